@@ -1,0 +1,3 @@
+//! The drivers, behind one thin and unsafe trait.
+
+pub(crate) mod launch;

@@ -1,0 +1,39 @@
+//! What the compiler must know of a device, and what it hands to the device's own compiler.
+
+/// The `u64` words of a fault record. A kernel claims the record by changing the low 32 bits of
+/// the first word from zero, and then fills in the others.
+pub(crate) const FAULT_WORDS: usize = 8;
+
+/// The language of generated source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Dialect {
+    Cuda,
+    OpenCl,
+}
+
+/// How generated code reaches the other lanes of a warp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Warps {
+    /// Every thread is a warp of its own.
+    Single,
+    /// NVIDIA's warps of 32, through inline PTX in either dialect.
+    Ptx,
+}
+
+/// Everything about a device that changes generated source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Target {
+    pub dialect: Dialect,
+    pub warps: Warps,
+    /// The device is a CPU, whose threads want runs of neighbouring elements.
+    pub is_cpu: bool,
+}
+
+/// One translation unit with one entry point.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub text: String,
+    pub entry: String,
+    /// Allows contraction to FMA, and inexact division and square root.
+    pub fast_math: bool,
+}

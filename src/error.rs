@@ -1,0 +1,73 @@
+//! The one error type of the library.
+
+use std::{fmt, sync::Arc};
+
+/// The result of a guanaco call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, as far as a program may want to tell cases apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An extent, range, size, device or setting does not fit the call.
+    InvalidArgument,
+    /// A driver or device is not on this machine.
+    Unavailable,
+    /// The device lacks a capability that the call needs.
+    Unsupported,
+    /// The device has too little memory left.
+    OutOfMemory,
+    /// Something else is using the resource.
+    Busy,
+    /// A kernel cannot be translated or compiled.
+    Compile,
+    /// A kernel indexed out of bounds, divided by zero or panicked.
+    KernelFault,
+    /// A host task panicked.
+    HostTaskPanic,
+    /// The device no longer answers. Every later call on it gives this error too.
+    DeviceLost,
+    /// The driver reported a failure of another kind.
+    Driver,
+}
+
+/// An error that names its cause and, where there is one, the way out.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: Arc<str>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Arc<str>>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn invalid(message: impl Into<Arc<str>>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<Arc<str>>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    /// The kind of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+// `fn main() -> Result<()>` prints this form, so it is written for people too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind, self.message)
+    }
+}
+
+impl std::error::Error for Error {}
