@@ -11,6 +11,7 @@ use std::{any::Any, sync::Arc};
 pub(crate) const SCRATCH_BYTES: usize = 1 << 20;
 
 /// What a launch runs. It can be run again, as a graph does.
+#[expect(clippy::large_enum_variant, reason = "a native launch must not allocate")]
 pub(crate) enum Work {
     Host(Box<dyn HostKernel>),
     Native(NativeKernel),

@@ -1,3 +1,288 @@
-//! The drivers, behind one thin and unsafe trait.
+//! The drivers, behind thin and unsafe traits.
+//!
+//! A back end translates. Validation, ordering and lifetimes are the job of `runtime`, once for
+//! all of them. A method with a default body is one that some back ends have no mechanism for.
 
+pub(crate) mod cpu;
 pub(crate) mod launch;
+mod op;
+mod properties;
+
+pub use op::Advice;
+pub(crate) use op::{Base, Bindings, BoxSize, Handle, Node, Op, Place};
+pub(crate) use properties::Properties;
+pub use properties::{Aspect, MemoryKind, PageAccess};
+
+use crate::{
+    compiler::{Source, Target},
+    error::{Error, ErrorKind, Result},
+};
+use launch::Function;
+use std::{any::Any, ops::Range, sync::Arc, time::Duration};
+
+/// The back end behind a tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tag {
+    CpuSerial,
+    CpuRayon,
+    Cuda,
+    SyclCpu,
+    SyclGpu,
+    SyclAccelerator,
+}
+
+/// Devices that share one context.
+pub(crate) type Members = Vec<Arc<dyn Backend>>;
+
+/// The default contexts of a tag, which are not empty, or why there are none and what to install.
+pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
+    let feature_is_off = |feature| {
+        let message = format!("guanaco was built without its `{feature}` feature; turn it on");
+        Err(Error::new(ErrorKind::Unavailable, message))
+    };
+    match tag {
+        Tag::CpuSerial => Ok(vec![vec![cpu::serial()]]),
+        #[cfg(feature = "cpu-rayon")]
+        Tag::CpuRayon => Ok(vec![vec![cpu::parallel()?]]),
+        #[cfg(not(feature = "cpu-rayon"))]
+        Tag::CpuRayon => feature_is_off("cpu-rayon"),
+        Tag::Cuda => feature_is_off("cuda"),
+        Tag::SyclCpu | Tag::SyclGpu | Tag::SyclAccelerator => feature_is_off("sycl"),
+    }
+}
+
+/// One device in one context.
+pub(crate) trait Backend: Any + Send + Sync {
+    fn properties(&self) -> &Properties;
+
+    /// `None` where the host runs the commands, so that each is done when `enqueue` returns.
+    fn target(&self) -> Option<Target>;
+
+    /// Equal for the same hardware in different contexts of one tag.
+    fn hardware(&self) -> usize;
+
+    /// The hardware of `members`, which are of this back end, in a context of its own.
+    fn new_context(&self, members: &[&dyn Backend]) -> Result<Members>;
+
+    fn stream(&self) -> Result<Box<dyn Stream>>;
+
+    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>>;
+
+    /// Whether [`MemoryKind::Host`] allocations have a [`Memory::host_address`].
+    fn shares_host_memory(&self) -> bool;
+
+    /// Lets the device use host memory in place, if it can.
+    ///
+    /// # Safety
+    /// The bytes stay valid until the result is detached or dropped.
+    unsafe fn wrap_host(&self, _at: *mut u8, _bytes: usize, _pin: bool) -> Option<Box<dyn Memory>> {
+        None
+    }
+
+    /// Whether [`Op::Fill`] takes this box and a pattern of this many bytes.
+    fn fills(&self, size: BoxSize, pattern: usize) -> bool;
+
+    /// Whether a kernel copies a box within device memory faster than [`Op::Copy`] does.
+    fn copies_boxes_slowly(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Op::Copy`] takes the handles of `other` too.
+    fn reaches(&self, _other: &dyn Backend) -> bool {
+        false
+    }
+
+    fn build(&self, _source: &Source) -> Result<Arc<dyn Function>> {
+        Err(self.properties().lacks("a compiler: it runs kernels as rustc compiled them"))
+    }
+
+    /// Makes one replayable unit of copies, fills and launches, if the driver has graphs.
+    ///
+    /// # Safety
+    /// Each node meets the conditions of [`Stream::enqueue`] whenever the result is enqueued.
+    unsafe fn instantiate(&self, _nodes: &[Node]) -> Result<Option<Box<dyn NativeGraph>>> {
+        Ok(None)
+    }
+
+    /// Virtual memory, if the device has [`Aspect::VirtualMemory`].
+    fn pages(&self) -> Option<&dyn Pages> {
+        None
+    }
+
+    fn free_bytes(&self) -> Result<usize> {
+        Err(self.properties().lacks("a way to report free memory"))
+    }
+
+    /// Gives the unused memory of the driver's pool back.
+    fn trim(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lets go of everything in the driver. Functions built before no longer run.
+    fn reset(&self) {}
+}
+
+/// What to allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Request {
+    /// More than zero.
+    pub bytes: usize,
+    /// A power of two, at least [`Request::MIN_ALIGN`].
+    pub align: usize,
+    pub kind: MemoryKind,
+    pub buffer_location: Option<u32>,
+    pub memory_channel: Option<u32>,
+}
+
+impl Request {
+    pub const MIN_ALIGN: usize = 128;
+
+    pub fn new(bytes: usize, kind: MemoryKind) -> Self {
+        Self { bytes, align: Self::MIN_ALIGN, kind, buffer_location: None, memory_channel: None }
+    }
+}
+
+/// An allocation, which dropping frees. No command may still use it then.
+pub(crate) trait Memory: Any + Send + Sync {
+    fn handle(&self) -> Handle;
+
+    /// The address that kernels see, if the driver tells.
+    fn address(&self) -> Option<usize> {
+        Some(self.handle().0)
+    }
+
+    /// Where the host reads and writes these very bytes, with no driver call.
+    fn host_address(&self) -> Option<*mut u8> {
+        None
+    }
+
+    fn starts_zeroed(&self) -> bool {
+        false
+    }
+
+    /// Whether dropping may wait for unrelated work of the device.
+    fn drop_may_block(&self) -> bool {
+        false
+    }
+
+    /// Frees memory from [`Stream::allocate`] after the work that `stream` has now. If that
+    /// fails it returns `false` and changes nothing.
+    fn free_after(&mut self, _stream: &dyn Stream) -> bool {
+        false
+    }
+
+    /// Stops using the bytes given to [`Backend::wrap_host`].
+    fn detach(&self) {}
+}
+
+/// A driver's in-order queue.
+pub(crate) trait Stream: Any + Send + Sync {
+    /// # Safety
+    /// Every handle and address in `op` is of this context and covers the bytes that `op` names,
+    /// until the operation is done. Nothing else writes those bytes meanwhile, or reads those
+    /// that it writes. The two ends of a copy do not overlap.
+    unsafe fn enqueue(&self, op: &Op) -> Result<()>;
+
+    /// Marks the work enqueued so far.
+    fn fence(&self, timed: bool) -> Result<Arc<dyn Fence>>;
+
+    /// Makes later work wait for a fence of the same device.
+    fn wait_for(&self, fence: &dyn Fence) -> Result<()>;
+
+    /// Waits for the work enqueued so far.
+    fn finish(&self) -> Result<()>;
+
+    /// Allocates from the driver's pool, for the work enqueued from now on.
+    fn allocate(&self, _request: &Request) -> Result<Option<Box<dyn Memory>>> {
+        Ok(None)
+    }
+
+    /// Has the driver show some bytes to the host until [`Stream::unmap`], if it can.
+    ///
+    /// # Safety
+    /// The bytes lie in `memory`, which no command uses against `mode` until they are unmapped.
+    unsafe fn map(&self, _memory: Handle, _bytes: Range<usize>, _mode: MapMode) -> Option<*mut u8> {
+        None
+    }
+
+    /// # Safety
+    /// `at` came from [`Stream::map`] of `memory`, and is not used again.
+    unsafe fn unmap(&self, _memory: Handle, _at: *mut u8) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the host does with mapped memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MapMode {
+    Read,
+    Write,
+    /// Writes without caring for the old values.
+    Discard,
+}
+
+/// A point in a [`Stream`].
+pub(crate) trait Fence: Any + Send + Sync {
+    fn is_done(&self) -> Result<bool>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// The time from `earlier` to this fence, or zero if that is negative. Both are timed, done
+    /// and of one device.
+    fn since(&self, earlier: &dyn Fence) -> Result<Duration>;
+}
+
+/// A driver's graph, for [`Op::Graph`]. It may be dropped while it runs.
+pub(crate) trait NativeGraph: Any + Send + Sync {}
+
+/// A device's virtual memory. Every address and size is a multiple of the minimum granularity.
+pub(crate) trait Pages: Send + Sync {
+    /// The minimum and the recommended granularity.
+    fn granularity(&self) -> Result<[usize; 2]>;
+
+    /// Address space, at `hint` if that is not zero and is free. Unmap it before dropping it.
+    fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>>;
+
+    /// Physical memory, which has no address. Its mappings keep it alive.
+    fn create(&self, bytes: usize) -> Result<Box<dyn Memory>>;
+
+    /// Maps all of `physical`, with no access yet.
+    ///
+    /// # Safety
+    /// `range` is reserved and not mapped, and as long as `physical`, which is mapped nowhere.
+    unsafe fn map(&self, range: Range<usize>, physical: &dyn Memory) -> Result<()>;
+
+    /// # Safety
+    /// `range` is exactly one mapping, and nothing uses it.
+    unsafe fn unmap(&self, range: Range<usize>) -> Result<()>;
+
+    /// # Safety
+    /// `range` is exactly one mapping, and nothing uses it.
+    unsafe fn protect(&self, range: Range<usize>, access: PageAccess) -> Result<()>;
+}
+
+/// The concrete type behind a trait object that the same back end made.
+pub(crate) fn own<T: Any>(object: &dyn Any) -> &T {
+    object.downcast_ref().expect("the runtime gives a back end only its own objects")
+}
+
+/// The stack of each thread that runs kernels or host tasks: what a main thread usually has.
+pub(crate) const STACK_BYTES: usize = 8 << 20;
+
+/// Polls `done` for about as long as a sleep and a wake-up take, and returns its last answer.
+pub(crate) fn spin_until(done: impl Fn() -> bool) -> bool {
+    let mut start = None;
+    loop {
+        for _ in 0..32 {
+            if done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        if start.get_or_insert_with(std::time::Instant::now).elapsed() > Duration::from_micros(50) {
+            return false;
+        }
+        // The thread that we wait for may need this very core.
+        std::thread::yield_now();
+    }
+}

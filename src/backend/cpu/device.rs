@@ -1,0 +1,107 @@
+//! The CPU as a device.
+
+use super::{
+    host,
+    memory::{Borrowed, HostMemory},
+    stream::CpuStream,
+    workers::Serial,
+};
+use crate::{
+    backend::launch::Workers,
+    backend::{Aspect, Backend, BoxSize, Members, Memory, Properties, Request, Stream},
+    compiler::Target,
+    error::Result,
+};
+use std::sync::Arc;
+
+pub(crate) fn serial() -> Arc<dyn Backend> {
+    Arc::new(Cpu::new(Arc::new(Serial)))
+}
+
+#[cfg(feature = "cpu-rayon")]
+pub(crate) fn parallel() -> Result<Arc<dyn Backend>> {
+    Ok(match super::workers::Pool::start()? {
+        Some(pool) => Arc::new(Cpu::new(Arc::new(pool))),
+        None => serial(),
+    })
+}
+
+#[derive(Clone)]
+struct Cpu {
+    properties: Properties,
+    workers: Arc<dyn Workers + Send + Sync>,
+}
+
+impl Cpu {
+    fn new(workers: Arc<dyn Workers + Send + Sync>) -> Self {
+        let properties = Properties {
+            name: host::processor_name(),
+            driver: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            memory_bytes: host::memory_bytes(),
+            max_allocation_bytes: host::memory_bytes(),
+            compute_units: workers.count(),
+            warp_sizes: vec![1],
+            max_block_threads: 1024,
+            max_block_extent: [1024; 3],
+            max_grid_extent: [isize::MAX as usize; 3],
+            shared_memory_bytes: 1 << 20,
+            aspects: Properties::aspects_among(&[
+                (Aspect::Fp64, true),
+                (Aspect::ExactDivision, true),
+                (Aspect::Subnormals, true),
+                (Aspect::Atomics64, cfg!(target_has_atomic = "64")),
+                (Aspect::HostMemory, true),
+                (Aspect::ManagedMemory, true),
+                (Aspect::VirtualMemory, cfg!(target_os = "linux")),
+            ]),
+        };
+        Self { properties, workers }
+    }
+}
+
+impl Backend for Cpu {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn target(&self) -> Option<Target> {
+        None
+    }
+
+    fn hardware(&self) -> usize {
+        0
+    }
+
+    fn new_context(&self, _members: &[&dyn Backend]) -> Result<Members> {
+        Ok(vec![Arc::new(self.clone())])
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CpuStream { workers: self.workers.clone() }))
+    }
+
+    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(HostMemory::zeroed(request.bytes, request.align)?))
+    }
+
+    fn shares_host_memory(&self) -> bool {
+        true
+    }
+
+    unsafe fn wrap_host(&self, at: *mut u8, _bytes: usize, _pin: bool) -> Option<Box<dyn Memory>> {
+        Some(Box::new(Borrowed { address: at.expose_provenance() }))
+    }
+
+    fn fills(&self, _size: BoxSize, _pattern: usize) -> bool {
+        true
+    }
+
+    #[cfg(target_os = "linux")]
+    fn pages(&self) -> Option<&dyn crate::backend::Pages> {
+        Some(&super::pages::HostPages)
+    }
+
+    fn free_bytes(&self) -> Result<usize> {
+        host::available_bytes().ok_or_else(|| self.properties.lacks("a way to report free memory"))
+    }
+}

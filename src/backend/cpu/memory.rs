@@ -1,0 +1,103 @@
+//! Zeroed host memory.
+
+use crate::{
+    backend::{Handle, Memory},
+    error::{Error, ErrorKind, Result},
+};
+use memmap2::{MmapMut, MmapRaw};
+use std::{
+    alloc::{self, Layout},
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+pub(super) const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+pub(crate) struct HostMemory {
+    address: usize,
+    source: Source,
+}
+
+enum Source {
+    Heap(Layout),
+    /// The system zeroes a page when a thread first touches it, and puts it near that thread.
+    Mapping(#[expect(dead_code, reason = "held to be unmapped")] MmapRaw),
+}
+
+impl HostMemory {
+    /// `align` is a power of two.
+    pub fn zeroed(bytes: usize, align: usize) -> Result<Self> {
+        let memory = if bytes < HUGE_PAGE_BYTES {
+            Self::on_heap(bytes.max(1), align)
+        } else {
+            Self::mapped(bytes, align)
+        };
+        memory.ok_or_else(|| {
+            let message = format!("the host cannot allocate {bytes} bytes aligned to {align}");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })
+    }
+
+    fn on_heap(bytes: usize, align: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(bytes, align).ok()?;
+        // SAFETY: `zeroed` asks for at least one byte.
+        let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
+        (address != 0).then(|| Self { address, source: Source::Heap(layout) })
+    }
+
+    fn mapped(bytes: usize, align: usize) -> Option<Self> {
+        // Arrays that all start on a huge page would fight for the same cache sets when a kernel
+        // walks them in step.
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % 16 * (4096 + 256);
+        let slack = HUGE_PAGE_BYTES + stagger + align;
+        let mapping = MmapRaw::from(MmapMut::map_anon(bytes.checked_add(slack)?).ok()?);
+        #[cfg(target_os = "linux")]
+        mapping.advise(memmap2::Advice::HugePage).ok(); // Small pages work too.
+        let start = mapping.as_mut_ptr().expose_provenance().next_multiple_of(HUGE_PAGE_BYTES);
+        let address = (start + stagger).next_multiple_of(align);
+        Some(Self { address, source: Source::Mapping(mapping) })
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.address)
+    }
+}
+
+impl Memory for HostMemory {
+    fn handle(&self) -> Handle {
+        Handle(self.address)
+    }
+
+    fn host_address(&self) -> Option<*mut u8> {
+        Some(self.as_ptr())
+    }
+
+    fn starts_zeroed(&self) -> bool {
+        true
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        if let Source::Heap(layout) = self.source {
+            // SAFETY: `on_heap` allocated this address with this layout.
+            unsafe { alloc::dealloc(self.as_ptr(), layout) };
+        }
+    }
+}
+
+/// Host memory that someone else frees.
+pub(super) struct Borrowed {
+    pub address: usize,
+}
+
+impl Memory for Borrowed {
+    fn handle(&self) -> Handle {
+        Handle(self.address)
+    }
+
+    fn host_address(&self) -> Option<*mut u8> {
+        Some(ptr::with_exposed_provenance_mut(self.address))
+    }
+}

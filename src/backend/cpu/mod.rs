@@ -1,0 +1,13 @@
+//! The host's own cores. A command runs on the thread that enqueues it.
+
+mod device;
+pub(crate) mod host;
+pub(crate) mod memory;
+#[cfg(target_os = "linux")]
+mod pages;
+mod stream;
+mod workers;
+
+#[cfg(feature = "cpu-rayon")]
+pub(super) use device::parallel;
+pub(crate) use device::serial;

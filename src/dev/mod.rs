@@ -1,0 +1,72 @@
+//! Devices, and what can be asked of them.
+
+mod query;
+
+pub use query::{DeviceInfo, FreeMemory, Reset};
+
+use crate::{acc::Acc, error::Result, runtime::DeviceState};
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    marker::PhantomData,
+    sync::Arc,
+};
+
+/// One piece of hardware in one [`Context`](crate::Context).
+///
+/// Get one from a [`Platform`](crate::Platform) or from [`for_each_device!`](crate::for_each_device).
+/// Handles are cheap to clone, and equal when they are the same device. [`DeviceInfo`] has the
+/// properties.
+#[derive(Clone)]
+pub struct Device<A> {
+    state: Arc<DeviceState>,
+    tag: PhantomData<A>,
+}
+
+impl<A: Acc> Device<A> {
+    pub(crate) fn from_state(state: Arc<DeviceState>) -> Self {
+        Self { state, tag: PhantomData }
+    }
+
+    pub(crate) fn state(&self) -> &Arc<DeviceState> {
+        &self.state
+    }
+
+    /// Waits for everything submitted so far to any queue of the device, dropped ones included.
+    ///
+    /// # Errors
+    /// What [`Queue::wait`](crate::Queue::wait) would give for the first queue that has a failure.
+    pub fn wait(&self) -> Result<()> {
+        self.state.wait()
+    }
+
+    /// Gives back the memory of dropped buffers, also what pools keep for reuse.
+    ///
+    /// It waits for the work that the device already has, but not for host tasks. Allocation does
+    /// this by itself before it reports that no memory is left.
+    pub fn release_unused_memory(&self) -> Result<()> {
+        self.state.reclaim()
+    }
+}
+
+impl<A> PartialEq for Device<A> {
+    fn eq(&self, other: &Self) -> bool {
+        self.state.id() == other.state.id()
+    }
+}
+
+impl<A> Eq for Device<A> {}
+
+impl<A> Hash for Device<A> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.state.id().hash(hasher);
+    }
+}
+
+impl<A: Acc> fmt::Debug for Device<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Device");
+        fields.field("tag", &A::NAME).field("name", &self.name()).field("id", &self.state.id());
+        fields.finish()
+    }
+}

@@ -1,0 +1,170 @@
+//! Choosing how a buffer is allocated.
+
+use super::{Buffer, Extent, host::check_length};
+use crate::{
+    acc::Acc,
+    backend::{MemoryKind, Request},
+    dev::Device,
+    error::{Error, Result},
+    kernel::Element,
+    platform::Context,
+    runtime::{Contents, DeviceState, QueueState, Sink, Span},
+};
+use std::{alloc::Layout, marker::PhantomData, sync::Arc};
+
+/// Makes buffers of a chosen kind, alignment and layout.
+///
+/// Get one from [`Device::allocator`], [`Context::allocator`] or
+/// [`Queue::allocator`](crate::Queue::allocator).
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// # for_each_device!(|dev| {
+/// let image: Buffer<u8, _, 2> = dev.allocator().kind(MemoryKind::Host).pitched().zeros([4, 100])?;
+/// assert_eq!(image.strides(), [128, 1]);
+/// # Ok(()) }).unwrap();
+/// ```
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Allocator<'a, A> {
+    pub(super) settings: Settings<'a>,
+    tag: PhantomData<A>,
+}
+
+/// The part of an [`Allocator`] that needs no types.
+#[derive(Clone, Copy)]
+pub(super) struct Settings<'a> {
+    pub device: &'a Arc<DeviceState>,
+    queue: Option<&'a Arc<QueueState>>,
+    /// But for its size. The alignment is as the user gave it.
+    pub request: Request,
+    pub is_pitched: bool,
+}
+
+impl<A: Acc> Device<A> {
+    /// An allocator whose buffers are ready when they are returned.
+    pub fn allocator(&self) -> Allocator<'_, A> {
+        Allocator::new(self.state(), None)
+    }
+}
+
+impl<A: Acc> Context<A> {
+    /// The allocator of one device of this context.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the device is outside it.
+    pub fn allocator<'a>(&self, device: &'a Device<A>) -> Result<Allocator<'a, A>> {
+        self.check_member(device).map(|()| device.allocator())
+    }
+}
+
+impl<'a, A: Acc> Allocator<'a, A> {
+    fn new(device: &'a Arc<DeviceState>, queue: Option<&'a Arc<QueueState>>) -> Self {
+        let request = Request { align: 1, ..Request::new(0, MemoryKind::Device) };
+        Self { settings: Settings { device, queue, request, is_pitched: false }, tag: PhantomData }
+    }
+
+    pub(crate) fn pooled(queue: &'a Arc<QueueState>) -> Self {
+        Self::new(queue.device(), Some(queue))
+    }
+
+    /// Chooses the kind of memory. The default is [`MemoryKind::Device`].
+    pub fn kind(mut self, kind: MemoryKind) -> Self {
+        self.settings.request.kind = kind;
+        self
+    }
+
+    /// Aligns the first element to a power of two. The default is 128 bytes, or the element's own.
+    pub fn align(mut self, bytes: usize) -> Self {
+        self.settings.request.align = bytes;
+        self
+    }
+
+    /// Pads rows, so that each is aligned as the first is.
+    pub fn pitched(mut self) -> Self {
+        self.settings.is_pitched = true;
+        self
+    }
+
+    /// Asks for one of an FPGA's memories. Devices without
+    /// [`Aspect::BufferLocation`](crate::Aspect::BufferLocation) ignore it, as in SYCL.
+    pub fn buffer_location(mut self, location: u32) -> Self {
+        self.settings.request.buffer_location = Some(location);
+        self
+    }
+
+    /// Asks for one of an FPGA's memory channels. Devices without
+    /// [`Aspect::MemoryChannel`](crate::Aspect::MemoryChannel) ignore it, as in SYCL.
+    pub fn memory_channel(mut self, channel: u32) -> Self {
+        self.settings.request.memory_channel = Some(channel);
+        self
+    }
+
+    /// A buffer whose every byte is zero.
+    ///
+    /// # Errors
+    /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or the
+    ///   alignment is no power of two.
+    /// - [`Unsupported`](crate::ErrorKind::Unsupported) if the device lacks the kind or cannot
+    ///   align so far.
+    /// - [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if it has too little left.
+    #[track_caller]
+    pub fn zeros<T: Element, const D: usize>(
+        self,
+        extent: impl Extent<D>,
+    ) -> Result<Buffer<T, A, D>> {
+        let span =
+            self.settings.allocate(&extent.lengths(), Layout::new::<T>(), Contents::Zeros)?;
+        Ok(Buffer::new(span))
+    }
+
+    /// A buffer with valid but unspecified elements, which saves a fill.
+    #[track_caller]
+    pub fn unspecified<T: Element, const D: usize>(
+        self,
+        extent: impl Extent<D>,
+    ) -> Result<Buffer<T, A, D>> {
+        let span = self.settings.allocate(&extent.lengths(), Layout::new::<T>(), Contents::Any)?;
+        Ok(Buffer::new(span))
+    }
+
+    /// A copy of `host`, which holds `extent` in row-major order.
+    #[track_caller]
+    pub fn copy_of<T: Element, const D: usize>(
+        self,
+        extent: impl Extent<D>,
+        host: &[T],
+    ) -> Result<Buffer<T, A, D>> {
+        let extent = extent.lengths();
+        check_length(host.len(), &extent)?;
+        let mut buffer = self.unspecified(extent)?;
+        buffer.write(host)?;
+        Ok(buffer)
+    }
+}
+
+impl Settings<'_> {
+    fn allocate(&self, extent: &[usize], element: Layout, contents: Contents) -> Result<Span> {
+        let asked = self.request.align;
+        if !asked.is_power_of_two() || asked > 1 << 30 {
+            let message = format!("the alignment {asked} is not a power of two up to 2^30");
+            return Err(Error::invalid(message));
+        }
+        let align = asked.max(element.align()).max(Request::MIN_ALIGN);
+        let mut count = Span::count(extent, element.size())?;
+        let mut padded = Span::pad(extent);
+        if self.is_pitched && extent.len() > 1 && count > 0 {
+            let step = align >> element.size().trailing_zeros().min(align.trailing_zeros());
+            padded[2] = padded[2].next_multiple_of(step);
+            count = Span::count(&padded, element.size())?;
+        }
+        // Drivers refuse a size of zero, and this way every handle is real.
+        let bytes = (count.max(1) * element.size()).max(1);
+        let request = Request { bytes, align, ..self.request };
+        let allocation = match self.queue {
+            Some(queue) => queue.allocate(request, contents),
+            None => self.device.allocate(request, contents),
+        }?;
+        Ok(Span { extent: Span::pad(extent), ..Span::dense(allocation, padded) })
+    }
+}

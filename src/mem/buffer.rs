@@ -1,0 +1,104 @@
+//! Owned device memory.
+
+use super::{Extent, Region};
+use crate::{
+    acc::Acc,
+    dev::Device,
+    error::Result,
+    kernel::Element,
+    runtime::{DeviceUse, Span},
+};
+use std::{
+    fmt,
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+    panic::Location,
+};
+
+/// An array of rank `D` in a device's memory. It derefs to [`Region`], which has most methods.
+///
+/// Dropping it never waits: its memory is released after the commands that use it.
+/// [`Allocator`](crate::Allocator) makes buffers of other kinds and layouts.
+///
+/// A buffer cannot be used with a queue of another tag:
+///
+/// ```compile_fail,E0308
+/// # use guanaco::prelude::*;
+/// fn mix(queue: &Queue<Cuda>, x: &mut Buffer<u8, CpuSerial>) -> Result<()> {
+///     queue.fill(x, 1)
+/// }
+/// ```
+pub struct Buffer<T, A, const D: usize = 1> {
+    span: Span,
+    _counted: DeviceUse,
+    types: PhantomData<(T, A)>,
+}
+
+impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
+    /// Takes the only span of a new allocation.
+    #[track_caller]
+    pub(crate) fn new(span: Span) -> Self {
+        span.allocation.set_element_bytes(span.len() * size_of::<T>());
+        trace_creation(&span, D, std::any::type_name::<T>(), Location::caller());
+        Self { _counted: span.allocation.device().count_use(), span, types: PhantomData }
+    }
+
+    /// A buffer whose every byte is zero.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows, and
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
+    #[track_caller]
+    pub fn zeros(device: &Device<A>, extent: impl Extent<D>) -> Result<Self> {
+        device.allocator().zeros(extent)
+    }
+
+    /// A copy of `host`, which holds `extent` in row-major order.
+    #[track_caller]
+    pub fn from_shape(device: &Device<A>, extent: impl Extent<D>, host: &[T]) -> Result<Self> {
+        device.allocator().copy_of(extent, host)
+    }
+}
+
+impl<T: Element, A: Acc> Buffer<T, A> {
+    /// A copy of `host`.
+    #[track_caller]
+    pub fn from_slice(device: &Device<A>, host: &[T]) -> Result<Self> {
+        Self::from_shape(device, host.len(), host)
+    }
+}
+
+fn trace_creation(span: &Span, rank: usize, element: &str, caller: &Location) {
+    let (id, extent) = (span.allocation.id(), &span.extent[3 - rank..]);
+    tracing::debug!(target: "guanaco", id, element, ?extent, %caller, "buffer created");
+}
+
+fn trace_destruction(span: &Span) {
+    tracing::debug!(target: "guanaco", id = span.allocation.id(), "buffer destroyed");
+}
+
+impl<T, A, const D: usize> Drop for Buffer<T, A, D> {
+    fn drop(&mut self) {
+        trace_destruction(&self.span);
+    }
+}
+
+impl<T, A, const D: usize> Deref for Buffer<T, A, D> {
+    type Target = Region<T, A, D>;
+
+    fn deref(&self) -> &Self::Target {
+        Region::from_span(&self.span)
+    }
+}
+
+impl<T, A, const D: usize> DerefMut for Buffer<T, A, D> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        Region::from_span_mut(&mut self.span)
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> fmt::Debug for Buffer<T, A, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Buffer", f)
+    }
+}

@@ -1,0 +1,109 @@
+//! What buffers and slices have in common.
+
+use crate::{
+    acc::Acc,
+    backend::MemoryKind,
+    dev::Device,
+    error::Result,
+    kernel::Element,
+    runtime::{Access, Span},
+};
+use std::{fmt, marker::PhantomData, ptr, slice};
+
+/// A box of elements of rank `D` in a device's memory.
+///
+/// A [`Buffer`](crate::Buffer) and its slices deref to this, as a `Vec` does to `[T]`. Take
+/// `&Region` to read and `&mut Region` to write, and a function accepts them all.
+#[repr(transparent)]
+pub struct Region<T, A, const D: usize = 1> {
+    types: PhantomData<(T, A)>,
+    /// Exactly one. A slice makes the type unsized, so that `mem::swap` cannot move a region out
+    /// of the buffer or slice that vouches for it.
+    span: [Span],
+}
+
+impl<T, A, const D: usize> Region<T, A, D> {
+    pub(crate) fn from_span(span: &Span) -> &Self {
+        // SAFETY: `Region` is a transparent wrapper of `[Span]`.
+        unsafe { &*(ptr::from_ref(slice::from_ref(span)) as *const Self) }
+    }
+
+    pub(crate) fn from_span_mut(span: &mut Span) -> &mut Self {
+        // SAFETY: `Region` is a transparent wrapper of `[Span]`.
+        unsafe { &mut *(ptr::from_mut(slice::from_mut(span)) as *mut Self) }
+    }
+
+    pub(crate) fn span(&self) -> &Span {
+        &self.span[0]
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
+    /// The number of elements along each axis, the slowest first.
+    pub fn extent(&self) -> [usize; D] {
+        std::array::from_fn(|axis| self.span().extent[3 - D + axis])
+    }
+
+    /// How many elements apart neighbours along each axis lie. The last is 1.
+    pub fn strides(&self) -> [usize; D] {
+        std::array::from_fn(|axis| self.span().strides[3 - D + axis])
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.span().len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.span().is_empty()
+    }
+
+    /// Whether the elements lie one after another, with no gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.span().is_contiguous()
+    }
+
+    /// The device that the memory belongs to.
+    pub fn device(&self) -> Device<A> {
+        Device::from_state(self.span().allocation.device().clone())
+    }
+
+    /// The kind of the memory.
+    pub fn kind(&self) -> MemoryKind {
+        self.span().allocation.kind()
+    }
+
+    /// The address of the first element as kernels see it. `None` for a plain OpenCL buffer,
+    /// whose address the runtime keeps to itself.
+    pub fn address(&self) -> Option<usize> {
+        let span = self.span();
+        Some(span.allocation.memory().address()? + span.offset * size_of::<T>())
+    }
+
+    /// Waits for every command submitted so far that uses the buffer that this region is in.
+    ///
+    /// The library orders its own commands. This is for code that uses native handles.
+    ///
+    /// # Errors
+    /// What [`Region::to_vec`] gives if the buffer is poisoned.
+    pub fn wait(&self) -> Result<()> {
+        self.span().allocation.wait(Access::Write)?;
+        self.span().allocation.check_poison()
+    }
+
+    pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(name)
+            .field("element", &std::any::type_name::<T>())
+            .field("extent", &self.extent())
+            .field("kind", &self.kind())
+            .field("device", &self.device())
+            .finish()
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> fmt::Debug for Region<T, A, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Region", f)
+    }
+}

@@ -1,0 +1,144 @@
+//! Borrowed parts of a region.
+
+use super::{Extent, Ranges, Region};
+use crate::{acc::Acc, error::Result, kernel::Element, runtime::Span};
+use std::{
+    fmt,
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+};
+
+/// A part of a buffer, borrowed for reading. It derefs to [`Region`].
+#[derive(Clone)]
+pub struct Slice<'a, T, A, const D: usize = 1> {
+    span: Span,
+    borrow: PhantomData<&'a Region<T, A, D>>,
+}
+
+/// A part of a buffer, borrowed for writing. It derefs to [`Region`].
+///
+/// ```compile_fail,E0499
+/// # use guanaco::prelude::*;
+/// fn alias<A: Acc>(queue: &Queue<A>, x: &mut Region<u8, A>) -> Result<()> {
+///     let (mut a, b) = (x.slice_mut(0..2)?, x.slice_mut(1..3)?);
+///     queue.copy(&mut a, &b)
+/// }
+/// ```
+pub struct SliceMut<'a, T, A, const D: usize = 1> {
+    span: Span,
+    borrow: PhantomData<&'a mut Region<T, A, D>>,
+}
+
+impl<T, A, const D: usize> Slice<'_, T, A, D> {
+    pub(super) fn new(span: Span) -> Self {
+        Self { span, borrow: PhantomData }
+    }
+}
+
+impl<T, A, const D: usize> SliceMut<'_, T, A, D> {
+    pub(super) fn new(span: Span) -> Self {
+        Self { span, borrow: PhantomData }
+    }
+}
+
+/// Each of these gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for what does not
+/// fit the extent. None copies anything, and any offset is allowed.
+impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
+    /// The box that has one range on each axis.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # for_each_device!(|dev| {
+    /// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// assert_eq!(grid.slice((.., 1..))?.to_vec()?, [2, 3, 5, 6]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub fn slice(&self, ranges: impl Ranges<D>) -> Result<Slice<'_, T, A, D>> {
+        Ok(Slice::new(self.span().slice(&self.span().resolve(&ranges.bounds())?)))
+    }
+
+    /// As [`Region::slice`], for writing.
+    pub fn slice_mut(&mut self, ranges: impl Ranges<D>) -> Result<SliceMut<'_, T, A, D>> {
+        self.slice(ranges).map(|slice| SliceMut::new(slice.span))
+    }
+
+    /// The parts before and from index `at` of `axis`, which can be written independently.
+    pub fn split_at_mut(
+        &mut self,
+        axis: usize,
+        at: usize,
+    ) -> Result<(SliceMut<'_, T, A, D>, SliceMut<'_, T, A, D>)> {
+        Ok(self.span().split(D, axis, at)?.map(SliceMut::new).into())
+    }
+
+    /// The same elements in the same order, with another extent or rank. There must be no gaps.
+    pub fn reshape<const E: usize>(&self, extent: impl Extent<E>) -> Result<Slice<'_, T, A, E>> {
+        self.span().reshape(D, &extent.lengths()).map(Slice::new)
+    }
+
+    /// As [`Region::reshape`], for writing.
+    pub fn reshape_mut<const E: usize>(
+        &mut self,
+        extent: impl Extent<E>,
+    ) -> Result<SliceMut<'_, T, A, E>> {
+        self.span().reshape(D, &extent.lengths()).map(SliceMut::new)
+    }
+}
+
+impl<T: Element, A: Acc> Region<T, A, 2> {
+    /// One row, as a region of rank 1.
+    pub fn row(&self, index: usize) -> Result<Slice<'_, T, A>> {
+        self.span().index(2, index).map(Slice::new)
+    }
+
+    /// As [`Region::row`], for writing.
+    pub fn row_mut(&mut self, index: usize) -> Result<SliceMut<'_, T, A>> {
+        self.span().index(2, index).map(SliceMut::new)
+    }
+}
+
+impl<T: Element, A: Acc> Region<T, A, 3> {
+    /// One plane, as a region of rank 2.
+    pub fn plane(&self, index: usize) -> Result<Slice<'_, T, A, 2>> {
+        self.span().index(3, index).map(Slice::new)
+    }
+
+    /// As [`Region::plane`], for writing.
+    pub fn plane_mut(&mut self, index: usize) -> Result<SliceMut<'_, T, A, 2>> {
+        self.span().index(3, index).map(SliceMut::new)
+    }
+}
+
+impl<T, A, const D: usize> Deref for Slice<'_, T, A, D> {
+    type Target = Region<T, A, D>;
+
+    fn deref(&self) -> &Self::Target {
+        Region::from_span(&self.span)
+    }
+}
+
+impl<T, A, const D: usize> Deref for SliceMut<'_, T, A, D> {
+    type Target = Region<T, A, D>;
+
+    fn deref(&self) -> &Self::Target {
+        Region::from_span(&self.span)
+    }
+}
+
+impl<T, A, const D: usize> DerefMut for SliceMut<'_, T, A, D> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        Region::from_span_mut(&mut self.span)
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> fmt::Debug for Slice<'_, T, A, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Slice", f)
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> fmt::Debug for SliceMut<'_, T, A, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("SliceMut", f)
+    }
+}

@@ -1,0 +1,90 @@
+//! What can be submitted to a queue or recorded in a graph.
+
+use crate::{
+    acc::Acc,
+    backend::Advice,
+    error::Result,
+    kernel::{Element, bytes_of},
+    mem::{Ranges, Region},
+    runtime::{Sink, transfer},
+};
+
+pub(crate) trait Sealed {
+    fn sink(&self) -> &dyn Sink;
+}
+
+/// The commands that queues and graph recorders both take.
+///
+/// A command is checked when it is submitted, and one that is refused changes nothing. It runs
+/// after the earlier commands of its queue, and after those of any queue that write what it uses
+/// or read what it writes.
+///
+/// # Errors
+/// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if extents do not match, or a buffer
+///   belongs to another device.
+/// - [`Busy`](crate::ErrorKind::Busy) if a buffer is mapped in a way that conflicts.
+/// - On a blocking queue, whatever [`Queue::wait`](crate::Queue::wait) gives.
+#[expect(private_bounds, reason = "sealed")]
+pub trait Commands<A: Acc>: Sealed {
+    /// Sets every element to `value`, whatever its size.
+    fn fill<T: Element, const D: usize>(&self, to: &mut Region<T, A, D>, value: T) -> Result<()> {
+        transfer::fill(self.sink(), to.span(), &bytes_of(&value))
+    }
+
+    /// Sets every byte of every element to `byte`.
+    fn set_bytes<T: Element, const D: usize>(
+        &self,
+        to: &mut Region<T, A, D>,
+        byte: u8,
+    ) -> Result<()> {
+        transfer::fill(self.sink(), to.span(), &vec![byte; size_of::<T>()])
+    }
+
+    /// Copies between any two regions, also of other devices and tags.
+    ///
+    /// Regions of one rank need the same extent. Regions of different ranks need the same number
+    /// of elements, which are taken in row-major order.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # for_each_device!(|dev| {
+    /// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// let mut column = Buffer::zeros(&dev, 2)?;
+    /// Queue::non_blocking(&dev)?.copy(&mut column, &grid.slice([0..2, 1..2])?)?;
+    /// assert_eq!(column.to_vec()?, [2, 5]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    fn copy<T: Element, To: Acc, From: Acc, const D: usize, const E: usize>(
+        &self,
+        to: &mut Region<T, To, D>,
+        from: &Region<T, From, E>,
+    ) -> Result<()> {
+        transfer::check_extents(&to.extent(), &from.extent())?;
+        transfer::copy(self.sink(), to.span(), from.span(), size_of::<T>())
+    }
+
+    /// Copies the box `from` of a region to the box that starts at `to`. As with
+    /// [`slice::copy_within`], the two may overlap.
+    fn copy_within<T: Element, const D: usize>(
+        &self,
+        region: &mut Region<T, A, D>,
+        from: impl Ranges<D>,
+        to: [usize; D],
+    ) -> Result<()> {
+        transfer::copy_within(self.sink(), region.span(), &from.bounds(), &to, size_of::<T>())
+    }
+
+    /// Starts to move managed memory to this device. Memory of other kinds stays where it is.
+    fn prefetch<T: Element, const D: usize>(&self, region: &Region<T, A, D>) -> Result<()> {
+        transfer::hint(self.sink(), region.span(), size_of::<T>(), None)
+    }
+
+    /// Tells the driver how managed memory is going to be used. Other kinds need no advice.
+    fn advise<T: Element, const D: usize>(
+        &self,
+        region: &Region<T, A, D>,
+        advice: Advice,
+    ) -> Result<()> {
+        transfer::hint(self.sink(), region.span(), size_of::<T>(), Some(advice))
+    }
+}

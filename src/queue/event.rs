@@ -1,0 +1,146 @@
+//! Points in a queue's work.
+
+use crate::{
+    acc::{Acc, CpuSerial},
+    backend::Fence,
+    dev::Device,
+    error::{Error, Result},
+    runtime::{Action, DeviceState, Point, QueueState, Sink},
+};
+use std::{
+    fmt,
+    marker::PhantomData,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+/// A time-out too long for an `Instant` is as good as thirty years.
+pub(super) fn deadline(timeout: Duration) -> Instant {
+    Instant::now() + timeout.min(Duration::from_secs(1 << 30))
+}
+
+/// One point in the work of a queue, for good. Get it from [`Queue::event`](crate::Queue::event).
+///
+/// An event says when work is done, not whether it went well: faults come from
+/// [`Queue::wait`](crate::Queue::wait), and from reading the buffers that they poisoned.
+#[derive(Clone)]
+pub struct Event<A> {
+    point: Point,
+    /// `None` for the event of a [`Trigger`].
+    device: Option<Arc<DeviceState>>,
+    fence: Arc<OnceLock<Arc<dyn Fence>>>,
+    tag: PhantomData<A>,
+}
+
+impl<A: Acc> Event<A> {
+    pub(super) fn record(queue: &Arc<QueueState>) -> Result<Self> {
+        let fence = Arc::default();
+        let point = queue.submit_point(Action::Mark(Arc::clone(&fence)))?;
+        Ok(Self { point, device: Some(queue.device().clone()), fence, tag: PhantomData })
+    }
+
+    pub(crate) fn point(&self) -> &Point {
+        &self.point
+    }
+
+    /// The driver's own event. If the queue still holds this one back, that takes a wait.
+    pub(crate) fn fence(&self) -> Result<&dyn Fence> {
+        if self.fence.get().is_none() {
+            self.wait()?;
+        }
+        self.fence.get().map(|fence| &**fence).ok_or_else(|| {
+            Error::invalid("no device recorded this event: it is a trigger's, or its queue failed")
+        })
+    }
+
+    /// Whether the work before the event is done. It does not wait.
+    pub fn is_complete(&self) -> Result<bool> {
+        self.point.is_complete()
+    }
+
+    /// Waits until the event is complete.
+    pub fn wait(&self) -> Result<()> {
+        self.point.wait()
+    }
+
+    /// As [`Event::wait`], but gives `false` if the event is not complete after `timeout`.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.point.wait_until(deadline(timeout))
+    }
+
+    /// Waits for both events, and gives the time from `earlier` to this one by the device's
+    /// clock. It is zero if `earlier` came later.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless queues of one device
+    /// recorded both.
+    pub fn duration_since(&self, earlier: &Self) -> Result<Duration> {
+        let device = match (&self.device, &earlier.device) {
+            (Some(own), Some(other)) if own.id() == other.id() => own,
+            _ => {
+                let message = "only events from the queues of one device share a clock";
+                return Err(Error::invalid(message));
+            }
+        };
+        earlier.wait()?;
+        self.wait()?;
+        self.fence()?.since(earlier.fence()?).map_err(|error| device.note(error))
+    }
+}
+
+impl<A: Acc> fmt::Debug for Event<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").field("tag", &A::NAME).finish_non_exhaustive()
+    }
+}
+
+impl<A: Acc> Device<A> {
+    /// Holds the later commands of every queue that the device has now, until an event of any
+    /// device or tag is complete. It does not wait itself.
+    pub fn wait_for<B: Acc>(&self, event: &Event<B>) -> Result<()> {
+        self.state().wait_for(&event.point)
+    }
+}
+
+/// An event that the host completes. Dropping it completes it too, so no queue is left stuck.
+///
+/// ```
+/// # use guanaco::{Trigger, prelude::*};
+/// # for_each_device!(|dev| {
+/// let (queue, trigger) = (Queue::non_blocking(&dev)?, Trigger::new());
+/// queue.wait_for(&trigger.event())?;
+/// assert!(!queue.is_empty()?);
+/// trigger.fire();
+/// queue.wait()?;
+/// # Ok(()) }).unwrap();
+/// ```
+#[derive(Debug)]
+pub struct Trigger(Event<CpuSerial>);
+
+impl Trigger {
+    /// A trigger that has not fired.
+    pub fn new() -> Self {
+        let point = Point::untriggered();
+        Self(Event { point, device: None, fence: Arc::default(), tag: PhantomData })
+    }
+
+    /// The event, which queues and devices of every tag can wait for.
+    pub fn event(&self) -> Event<CpuSerial> {
+        self.0.clone()
+    }
+
+    /// Completes the event.
+    pub fn fire(self) {}
+}
+
+impl Default for Trigger {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Trigger {
+    fn drop(&mut self) {
+        self.0.point.trigger();
+    }
+}

@@ -1,0 +1,150 @@
+//! The queue.
+
+use super::{Commands, Event, commands, event::deadline};
+use crate::{
+    acc::Acc,
+    dev::Device,
+    error::Result,
+    mem::Allocator,
+    runtime::{Action, QueueHandle, QueueState, Sink},
+};
+use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
+
+/// Whether submitting waits for the command: [`Blocking`] or [`NonBlocking`].
+#[expect(private_bounds, reason = "sealed")]
+pub trait QueueKind: Sealed + Send + Sync + 'static {}
+
+pub(crate) trait Sealed {
+    const IS_BLOCKING: bool;
+}
+
+/// Submitting returns when the command is done, with its fault if it had one.
+#[derive(Clone, Copy, Debug)]
+pub struct Blocking;
+
+/// Submitting returns at once, unless the device is about a thousand commands behind.
+#[derive(Clone, Copy, Debug)]
+pub struct NonBlocking;
+
+impl QueueKind for Blocking {}
+impl QueueKind for NonBlocking {}
+
+impl Sealed for Blocking {
+    const IS_BLOCKING: bool = true;
+}
+
+impl Sealed for NonBlocking {
+    const IS_BLOCKING: bool = false;
+}
+
+/// Runs [`Commands`] on one device, in the order of submission.
+///
+/// Clones are the same queue, and threads may share it. Dropping the last clone neither waits nor
+/// cancels anything.
+pub struct Queue<A, K = NonBlocking> {
+    handle: Arc<QueueHandle>,
+    types: PhantomData<(A, K)>,
+}
+
+impl<A: Acc> Queue<A, Blocking> {
+    /// A new queue whose commands are done when the call that submits them returns.
+    pub fn blocking(device: &Device<A>) -> Result<Self> {
+        Self::new(device)
+    }
+}
+
+impl<A: Acc> Queue<A, NonBlocking> {
+    /// A new queue whose commands run while the program goes on.
+    pub fn non_blocking(device: &Device<A>) -> Result<Self> {
+        Self::new(device)
+    }
+}
+
+impl<A: Acc, K: QueueKind> Queue<A, K> {
+    /// A new queue of the kind that the type names.
+    pub fn new(device: &Device<A>) -> Result<Self> {
+        QueueHandle::new(device.state(), K::IS_BLOCKING).map(Self::from_handle)
+    }
+
+    pub(crate) fn from_handle(handle: QueueHandle) -> Self {
+        Self { handle: Arc::new(handle), types: PhantomData }
+    }
+
+    pub(crate) fn state(&self) -> &Arc<QueueState> {
+        &self.handle.state
+    }
+
+    /// The device that runs the commands.
+    pub fn device(&self) -> Device<A> {
+        Device::from_state(self.state().device().clone())
+    }
+
+    /// An allocator that draws on a pool, in the order of this queue. It suits temporaries: a
+    /// dropped buffer goes back to the pool, and neither step waits for the device.
+    pub fn allocator(&self) -> Allocator<'_, A> {
+        Allocator::pooled(self.state())
+    }
+
+    /// Runs `task` on the host after the earlier commands, and holds later ones until it returns.
+    ///
+    /// The task may use the library. If it waits for something that follows it, such as its own
+    /// queue, it gets an error instead of a deadlock. If it panics, the next [`Queue::wait`] gives
+    /// [`HostTaskPanic`](crate::ErrorKind::HostTaskPanic) and the queue goes on.
+    pub fn host_task(&self, task: impl FnOnce() + Send + 'static) -> Result<()> {
+        let mut task = Some(task);
+        self.state().submit(Action::task(move || task.take().map_or((), |task| task())).into())
+    }
+
+    /// An event that is complete once the commands submitted so far are done.
+    pub fn event(&self) -> Result<Event<A>> {
+        Event::record(self.state())
+    }
+
+    /// Holds later commands until an event of any device or tag is complete.
+    pub fn wait_for<B: Acc>(&self, event: &Event<B>) -> Result<()> {
+        self.state().submit(Action::WaitFor(event.point().clone()).into())
+    }
+
+    /// Waits for the commands submitted so far.
+    ///
+    /// # Errors
+    /// The first failure since the last `wait`, such as a kernel's fault or a host task's panic.
+    /// It is returned once, and the queue works again.
+    pub fn wait(&self) -> Result<()> {
+        self.state().wait()
+    }
+
+    /// As [`Queue::wait`], but gives `false` if the commands are not done after `timeout`.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        if !self.state().end()?.wait_until(deadline(timeout))? {
+            return Ok(false);
+        }
+        self.state().take_error().map(|()| true)
+    }
+
+    /// Whether every command submitted so far is done. It does not wait.
+    pub fn is_empty(&self) -> Result<bool> {
+        self.state().last().is_complete()
+    }
+}
+
+impl<A: Acc, K: QueueKind> Commands<A> for Queue<A, K> {}
+
+impl<A: Acc, K: QueueKind> commands::Sealed for Queue<A, K> {
+    fn sink(&self) -> &dyn Sink {
+        self.state()
+    }
+}
+
+impl<A, K> Clone for Queue<A, K> {
+    fn clone(&self) -> Self {
+        Self { handle: self.handle.clone(), types: PhantomData }
+    }
+}
+
+impl<A: Acc, K: QueueKind> fmt::Debug for Queue<A, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Queue");
+        fields.field("device", &self.device()).field("blocking", &K::IS_BLOCKING).finish()
+    }
+}

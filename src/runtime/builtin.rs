@@ -1,0 +1,165 @@
+//! Launches of the library's own kernel, for fills and copies of boxes.
+
+use super::{
+    Access, Action, Contents, DeviceState, Span,
+    command::Uses,
+    transfer::{self, HostBox},
+};
+use crate::{
+    backend::{
+        BoxSize, MemoryKind, Place, Request,
+        launch::{Arg, Function, NativeKernel, Pass, Work},
+    },
+    compiler::Source,
+    error::Result,
+};
+use parking_lot::Mutex;
+use smallvec::{SmallVec, smallvec};
+use std::{collections::HashMap, sync::Arc};
+
+/// The longest pattern that travels as an argument. A longer one is put in device memory.
+const PATTERN_BYTES: usize = 256;
+
+/// How many words of a row one thread moves.
+const WORDS_PER_THREAD: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Job {
+    Copy,
+    Fill,
+    FillFromMemory,
+}
+
+/// A form of the kernel: its job, and the bytes that it moves at a time.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Variant {
+    job: Job,
+    word_bytes: usize,
+}
+
+/// The variants that a device has built.
+#[derive(Default)]
+pub(super) struct Builtins(Mutex<HashMap<Variant, Arc<dyn Function>>>);
+
+impl Builtins {
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+}
+
+impl Variant {
+    fn source(self) -> Source {
+        let job = match self.job {
+            Job::Copy => "COPY",
+            Job::Fill => "FILL",
+            Job::FillFromMemory => "FILL_FROM_MEMORY",
+        };
+        let text = format!(
+            "#define {job}\n#define WORD_BYTES {}\n#define PATTERN_BYTES {PATTERN_BYTES}\n{}",
+            self.word_bytes,
+            include_str!("builtin.c")
+        );
+        Source { text, entry: "guanaco_box".into(), fast_math: false }
+    }
+
+    fn function(self, device: &DeviceState) -> Result<Arc<dyn Function>> {
+        if let Some(built) = device.builtins.0.lock().get(&self) {
+            return Ok(built.clone());
+        }
+        let built = device.build(&self.source())?;
+        Ok(device.builtins.0.lock().entry(self).or_insert(built).clone())
+    }
+
+    /// `places` are the destination and the source, and `element` is what a fill repeats.
+    fn launch(
+        self,
+        device: &DeviceState,
+        places: [Place; 2],
+        size: BoxSize,
+        element: &[u8],
+    ) -> Result<Action> {
+        let function = self.function(device)?;
+        let properties = device.properties();
+        let columns = size.row_bytes / self.word_bytes;
+        let period = (element.len() / self.word_bytes).max(1);
+        let step = columns.div_ceil(WORDS_PER_THREAD).min(1 << 30);
+        // Whole warps keep the accesses of neighbouring threads in the same lines of the cache.
+        let step = if step > 32 { step.next_multiple_of(32) } else { columns.min(32) };
+        let step = step.next_multiple_of(period);
+
+        let [_, most_y, most_x] = properties.max_block_extent;
+        let threads = function.max_block_threads().min(256);
+        let block_x = step.next_power_of_two().min(threads).min(most_x);
+        let block_y = (threads / block_x).min(most_y);
+        let [grid_z, grid_y, _] = properties.max_grid_extent;
+        let grid = [
+            step.div_ceil(block_x),
+            size.rows.div_ceil(block_y).min(grid_y),
+            size.planes.min(grid_z),
+        ];
+
+        let places = places.iter().flat_map(|at| [at.offset, at.row_pitch, at.plane_pitch]);
+        let numbers = [size.planes, size.rows, columns, period, step].into_iter();
+        let numbers = numbers.chain(places.map(|bytes| bytes / self.word_bytes));
+        let mut pattern = [0; PATTERN_BYTES];
+        let mut args: SmallVec<_> = smallvec![Arg::Allocation(0), Arg::Allocation(1), Arg::Words];
+        if self.job == Job::Fill {
+            pattern[..element.len()].copy_from_slice(element);
+            args.remove(1);
+        }
+        let pattern = pattern.as_chunks().0.iter().map(|bytes| u64::from_le_bytes(*bytes));
+        let pass = Pass {
+            function,
+            grid: grid.map(|blocks| blocks as u32),
+            block: [block_x as u32, block_y as u32, 1],
+            args,
+            words: numbers.map(|number| number as u64).chain(pattern).collect(),
+        };
+        Ok(Action::Launch(Work::Native(NativeKernel { passes: smallvec![pass], faults: None })))
+    }
+}
+
+/// The largest power of two that divides `others` and every number of the places.
+fn widest_word(places: &[Place], others: &[usize]) -> usize {
+    let numbers = places.iter().flat_map(|at| [at.offset, at.row_pitch, at.plane_pitch]);
+    1 << numbers.chain(others.iter().copied()).fold(0, |all, number| all | number).trailing_zeros()
+}
+
+/// A copy from a command's second allocation to its first. Both are aligned to `align`.
+pub(super) fn copy(
+    device: &DeviceState,
+    to: Place,
+    from: Place,
+    size: BoxSize,
+    align: usize,
+) -> Result<Action> {
+    let word_bytes = widest_word(&[to, from], &[size.row_bytes, align, 16]);
+    Variant { job: Job::Copy, word_bytes }.launch(device, [to, from], size, &[])
+}
+
+/// A fill of the one allocation in `memory`, which is aligned to `align`.
+pub(super) fn fill(
+    device: &Arc<DeviceState>,
+    to: Place,
+    size: BoxSize,
+    align: usize,
+    element: &[u8],
+    memory: &mut Uses,
+) -> Result<Action> {
+    // Short elements are repeated, so that words can be wider than they are.
+    let widest = widest_word(&[to], &[size.row_bytes, align, 8]);
+    let times = widest / widest_word(&[], &[element.len(), widest]);
+    if element.len() * times <= PATTERN_BYTES {
+        let variant = Variant { job: Job::Fill, word_bytes: widest };
+        return variant.launch(device, [to; 2], size, &element.repeat(times));
+    }
+    let request = Request::new(element.len(), MemoryKind::Device);
+    let pattern = Span::dense(device.allocate(request, Contents::Any)?, [1, 1, element.len()]);
+    // SAFETY: the span is as long as `element`, which is only read.
+    unsafe {
+        transfer::write(&pattern, HostBox::dense(element.as_ptr().cast_mut(), pattern.extent), 1)
+    }?;
+    memory.push((pattern.allocation, Access::Read));
+    let variant = Variant { job: Job::FillFromMemory, word_bytes: widest / times };
+    variant.launch(device, [to; 2], size, element)
+}

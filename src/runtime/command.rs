@@ -1,0 +1,212 @@
+//! Everything that a queue does, as a value.
+
+use super::{Allocation, DeviceState, Point, order::Effects, transfer::ForeignCopy};
+use crate::{
+    backend::{
+        Advice, Bindings, BoxSize, Fence, Handle, Op, Place,
+        launch::{Arg, FaultDecoder, Work},
+    },
+    error::{Error, ErrorKind, Result},
+};
+use smallvec::SmallVec;
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, OnceLock},
+};
+
+/// What a command does with an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// Writes some of it, and may read it too.
+    Write,
+    /// Replaces all of it, and so its poison too.
+    Overwrite,
+    /// Is its last use. Only the order notes this, when the allocation is freed.
+    Forget,
+}
+
+impl Access {
+    pub fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
+
+    pub fn writes(self) -> bool {
+        self != Self::Read
+    }
+}
+
+/// The allocations of a command. One may be listed more than once.
+pub(crate) type Uses = SmallVec<[(Arc<Allocation>, Access); 4]>;
+
+/// A kernel launch that is validated and compiled.
+pub(crate) struct Launch {
+    pub memory: Uses,
+    /// `None` for an empty launch, which keeps its place in the order.
+    pub work: Option<Work>,
+}
+
+/// A validated command. The handles in its action are those of its allocations.
+pub(crate) struct Command {
+    pub memory: Uses,
+    pub action: Action,
+}
+
+pub(crate) enum Action {
+    /// Only keeps its place in the order.
+    Nothing,
+    /// Keeps the queue's thread, and so the queue, alive until earlier commands are done.
+    Drain,
+    WaitFor(Point),
+    /// Leaves a timed fence in the cell.
+    Mark(Arc<OnceLock<Arc<dyn Fence>>>),
+    Launch(Work),
+    Copy {
+        to: Place,
+        from: Place,
+        size: BoxSize,
+    },
+    ForeignCopy(Box<ForeignCopy>),
+    Fill {
+        to: Place,
+        size: BoxSize,
+        pattern: SmallVec<[u8; 32]>,
+    },
+    Prefetch {
+        memory: Handle,
+        bytes: Range<usize>,
+    },
+    Advise {
+        memory: Handle,
+        bytes: Range<usize>,
+        advice: Advice,
+    },
+    Task(Box<dyn FnMut() -> Result<()> + Send>),
+}
+
+/// Where to look for a command's faults once it is done.
+#[derive(Default)]
+pub(super) enum Check {
+    #[default]
+    Nowhere,
+    /// In the queue's record for its ticket.
+    Launch(Arc<dyn FaultDecoder>),
+}
+
+/// Takes commands: a queue or a graph recorder.
+pub(crate) trait Sink {
+    fn device(&self) -> &Arc<DeviceState>;
+
+    fn submit(&self, command: Command) -> Result<()>;
+
+    fn submit_launch(&self, launch: Launch) -> Result<()> {
+        self.submit(launch.into())
+    }
+}
+
+impl From<Launch> for Command {
+    fn from(Launch { memory, work }: Launch) -> Self {
+        Self { memory, action: work.map_or(Action::Nothing, Action::Launch) }
+    }
+}
+
+impl From<Action> for Command {
+    fn from(action: Action) -> Self {
+        Self { memory: Uses::new(), action }
+    }
+}
+
+impl Command {
+    pub(super) fn effects(&self) -> Effects {
+        self.memory.iter().map(|(allocation, access)| (allocation.id(), *access)).collect()
+    }
+
+    pub(super) fn handles(&self) -> SmallVec<[Handle; 8]> {
+        self.memory.iter().map(|(allocation, _)| allocation.handle()).collect()
+    }
+}
+
+impl Action {
+    /// A user's host task, whose panic becomes an error.
+    pub fn task(mut task: impl FnMut() + Send + 'static) -> Self {
+        Self::Task(Box::new(move || {
+            catch_unwind(AssertUnwindSafe(&mut task)).map_err(|panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+                Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"))
+            })
+        }))
+    }
+
+    pub(super) fn awaited(&self) -> Option<&Point> {
+        if let Self::WaitFor(point) = self { Some(point) } else { None }
+    }
+
+    pub(super) fn check(&self) -> Check {
+        match self.fault_decoder() {
+            Some(decoder) => Check::Launch(decoder.clone()),
+            None => Check::Nowhere,
+        }
+    }
+
+    pub(super) fn fault_decoder(&self) -> Option<&Arc<dyn FaultDecoder>> {
+        if let Self::Launch(Work::Native(kernel)) = self { kernel.faults.as_ref() } else { None }
+    }
+
+    pub(super) fn needs_scratch(&self) -> bool {
+        let Self::Launch(Work::Native(kernel)) = self else { return false };
+        kernel.passes.iter().flat_map(|pass| &pass.args).any(|arg| matches!(arg, Arg::Scratch))
+    }
+
+    /// Whether the host carries it out on every device, once all before it is done.
+    pub(super) fn is_for_host(&self) -> bool {
+        matches!(self, Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
+    }
+
+    /// Whether it takes no time even where the host is the device.
+    pub(super) fn is_instant(&self) -> bool {
+        matches!(self, Self::Nothing | Self::WaitFor(_) | Self::Mark(_))
+    }
+
+    /// Calls `each` with the stream operations that the action comes to.
+    pub(super) fn lower<'a>(
+        &'a self,
+        bindings: Bindings<'a>,
+        mut each: impl FnMut(Op<'a>) -> Result<()>,
+    ) -> Result<()> {
+        match *self {
+            Self::Launch(Work::Native(ref kernel)) => {
+                kernel.passes.iter().try_for_each(|pass| each(Op::Launch { pass, bindings }))
+            }
+            Self::Launch(Work::Host(ref kernel)) => {
+                each(Op::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
+            }
+            Self::Copy { to, from, size } => each(Op::Copy { to, from, size }),
+            Self::Fill { to, size, ref pattern } => each(Op::Fill { to, size, pattern }),
+            Self::Prefetch { memory, ref bytes } => {
+                each(Op::Prefetch { memory, bytes: bytes.clone() })
+            }
+            Self::Advise { memory, ref bytes, advice } => {
+                each(Op::Advise { memory, bytes: bytes.clone(), advice })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What traces and drawings call it.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Nothing => "empty",
+            Self::Drain => "drain",
+            Self::WaitFor(_) => "wait",
+            Self::Mark(_) => "event",
+            Self::Launch(_) => "launch",
+            Self::Copy { .. } | Self::ForeignCopy(_) => "copy",
+            Self::Fill { .. } => "fill",
+            Self::Prefetch { .. } => "prefetch",
+            Self::Advise { .. } => "advise",
+            Self::Task(_) => "host task",
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Allocations, commands and their order. Private and untyped, so it compiles once.
+//!
+//! Each queue numbers its commands on a [`timeline`]. Under the one lock of [`order`], a command
+//! takes its number and learns from its allocations which points of other queues it follows. It
+//! is then *issued* to the driver: at once if nothing before it waits for the host, and otherwise
+//! by the thread that drains the queue's [`backlog`]. When a fence shows it done it is *retired*,
+//! which is where faults are found and poison spreads.
+//!
+//! # Locks
+//!
+//! | lock | taken while holding | held across driver calls |
+//! |---|---|---|
+//! | the order | nothing | no |
+//! | a queue's backlog | the order | no |
+//! | a queue's fences | nothing | yes, but none that waits |
+//! | a channel's unread faults | the order or the fences | no |
+//!
+//! Other locks are leaves. No [`Allocation`] or user closure is dropped under any lock.
+
+mod allocate;
+mod allocation;
+mod backlog;
+mod builtin;
+mod channel;
+mod command;
+mod context;
+mod device;
+mod exit;
+mod faults;
+mod janitor;
+mod order;
+mod pool;
+mod progress;
+mod queue;
+mod span;
+mod timeline;
+pub(crate) mod transfer;
+
+pub(crate) use allocate::Contents;
+pub(crate) use allocation::Allocation;
+pub(crate) use command::{Access, Action, Command, Launch, Sink};
+pub(crate) use context::ContextState;
+pub(crate) use device::{DeviceState, DeviceUse};
+pub(crate) use queue::{QueueHandle, QueueState};
+pub(crate) use span::Span;
+pub(crate) use timeline::Point;

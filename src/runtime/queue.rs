@@ -1,0 +1,368 @@
+//! Submitting commands, and issuing them to the driver.
+
+use super::{
+    Action, Allocation, Command, Contents, DeviceState, DeviceUse, Launch, Point, Sink, Span,
+    backlog::{Backlog, Job},
+    channel::Channel,
+    order::{self, Log},
+    progress::Fences,
+    timeline::Timeline,
+    transfer,
+};
+use crate::{
+    backend::{Bindings, MemoryKind, Request, STACK_BYTES, Stream},
+    error::{Error, Result},
+};
+use parking_lot::Mutex;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+};
+
+/// A queue, for as long as it has a handle or unfinished commands.
+pub(crate) struct QueueState {
+    pub(super) device: Arc<DeviceState>,
+    pub(super) timeline: Arc<Timeline>,
+    pub(super) backlog: Backlog,
+    pub(super) fences: Fences,
+    /// `None` only while the queue is dropped.
+    channel: Option<Channel>,
+    blocking: bool,
+    /// Other code has the native stream, so it may hold work that has no ticket.
+    is_shared: AtomicBool,
+    /// Idle allocations for [`QueueState::with_result`].
+    results: Mutex<Vec<Arc<Allocation>>>,
+}
+
+/// The user's hold on a queue. Dropping it lets the queue finish in the background.
+pub(crate) struct QueueHandle {
+    pub state: Arc<QueueState>,
+    _counted: DeviceUse,
+}
+
+impl QueueHandle {
+    pub fn new(device: &Arc<DeviceState>, blocking: bool) -> Result<Self> {
+        Ok(Self::over(device, device.take_channel()?, blocking))
+    }
+
+    /// A queue on a stream that other code made.
+    pub fn import(device: &Arc<DeviceState>, stream: Box<dyn Stream>, blocking: bool) -> Self {
+        let handle = Self::over(device, Channel::new(stream), blocking);
+        handle.state.is_shared.store(true, Relaxed);
+        handle
+    }
+
+    fn over(device: &Arc<DeviceState>, channel: Channel, blocking: bool) -> Self {
+        let state = QueueState::new(device, channel, blocking, Log::new(false));
+        device.register(&state);
+        Self { state, _counted: device.count_use() }
+    }
+}
+
+impl Drop for QueueHandle {
+    fn drop(&mut self) {
+        self.state.backlog.close();
+        self.state.drain_if_closed();
+    }
+}
+
+impl Sink for Arc<QueueState> {
+    fn device(&self) -> &Arc<DeviceState> {
+        &self.device
+    }
+
+    fn submit(&self, command: Command) -> Result<()> {
+        self.submit_at(command).map(drop)
+    }
+}
+
+impl QueueState {
+    fn new(device: &Arc<DeviceState>, channel: Channel, blocking: bool, log: Log) -> Arc<Self> {
+        Arc::new_cyclic(|queue| Self {
+            device: device.clone(),
+            timeline: Timeline::new(queue.clone(), Some(device.id()), log),
+            backlog: Backlog::default(),
+            fences: Fences::default(),
+            channel: Some(channel),
+            blocking,
+            is_shared: AtomicBool::new(false),
+            results: Mutex::default(),
+        })
+    }
+
+    /// A blocking queue for one transfer of the library's own. A queue that all transfers shared
+    /// would make one wait for whatever holds up another.
+    pub fn for_transfer(device: &Arc<DeviceState>) -> Result<Arc<Self>> {
+        Ok(Self::new(device, device.take_channel()?, true, Log::new(true)))
+    }
+
+    pub(super) fn channel(&self) -> &Channel {
+        self.channel.as_ref().expect("only `drop` takes the channel")
+    }
+
+    pub(super) fn stream(&self) -> &dyn Stream {
+        &*self.channel().stream
+    }
+
+    /// The native stream, once it has every command submitted so far.
+    pub fn share_stream(&self) -> Result<&dyn Stream> {
+        let last = self.last();
+        if !last.is_issued() {
+            last.wait()?;
+        }
+        self.is_shared.store(true, Relaxed);
+        Ok(self.stream())
+    }
+
+    /// The end of the commands submitted so far.
+    pub fn last(&self) -> Point {
+        let ticket = order::lock().submitted(&self.timeline);
+        self.timeline.at(ticket)
+    }
+
+    /// The end of everything in the queue, also of what other code put in its stream.
+    pub fn end(self: &Arc<Self>) -> Result<Point> {
+        if self.is_shared.load(Relaxed) {
+            self.enqueue(Action::Nothing.into())?;
+        }
+        Ok(self.last())
+    }
+
+    /// Waits for the queue, and returns the first failure since the last time.
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
+        self.end()?.wait()?;
+        self.take_error()
+    }
+
+    pub fn take_error(&self) -> Result<()> {
+        order::lock().take_error(&self.timeline).map_or(Ok(()), Err)
+    }
+
+    /// Submits a command as the kind of queue says, and returns its ticket.
+    fn submit_at(self: &Arc<Self>, command: Command) -> Result<u64> {
+        self.device.check()?;
+        if self.blocking {
+            let ticket = self.run(command)?;
+            return self.take_error().map(|()| ticket);
+        }
+        let ticket = self.enqueue(command)?;
+        self.backlog.throttle();
+        Ok(ticket)
+    }
+
+    /// Submits an action and returns its end.
+    pub fn submit_point(self: &Arc<Self>, action: Action) -> Result<Point> {
+        self.device.check()?;
+        let command = action.into();
+        let ticket = if self.blocking { self.run(command) } else { self.enqueue(command) }?;
+        self.backlog.throttle();
+        Ok(self.timeline.at(ticket))
+    }
+
+    /// Submits a command and waits for nothing but work that the device has.
+    pub(super) fn enqueue(self: &Arc<Self>, mut command: Command) -> Result<u64> {
+        let mut order = order::lock();
+        let (ticket, after) = order.admit(&self.timeline, &command, None)?;
+        let is_ready = self.timeline.issued() + 1 == ticket
+            && if self.device.is_host() {
+                command.action.is_instant() && after.is_empty()
+            } else {
+                !command.action.is_for_host()
+                    && after.iter().all(|point| self.shares_device(point) && point.is_issued())
+            };
+        if is_ready {
+            drop(order);
+            return self.issue(ticket, &after, &mut command, true).map(|()| ticket);
+        }
+        // Still under the lock, so that the backlog is in the order of the tickets.
+        let needs_thread = self.backlog.push(Job { ticket, after, command });
+        drop(order);
+        if needs_thread {
+            self.start_thread();
+        } else {
+            self.backlog.wake();
+        }
+        Ok(ticket)
+    }
+
+    /// Carries a command out on this thread. It is over on return, also with an error.
+    fn run(self: &Arc<Self>, mut command: Command) -> Result<u64> {
+        let waiter = order::current_task();
+        let (ticket, after) = order::lock().admit(&self.timeline, &command, waiter.as_ref())?;
+        let issued = self.issue(ticket, &after, &mut command, true);
+        let completed = self.complete(ticket);
+        issued.and(completed).map(|()| ticket)
+    }
+
+    /// Has a queue without a handle stay alive until its commands are retired.
+    pub(super) fn drain_if_closed(self: &Arc<Self>) {
+        if self.backlog.is_closed() && !self.last().is_retired() {
+            self.enqueue(Action::Drain.into()).expect("an action without memory is admitted");
+        }
+    }
+
+    fn start_thread(self: &Arc<Self>) {
+        let queue = self.clone();
+        let builder = thread::Builder::new().name("guanaco-queue".into()).stack_size(STACK_BYTES);
+        if builder.spawn(move || queue.drain()).is_err() {
+            // The commands have their tickets, so someone has to run them.
+            self.drain();
+        }
+    }
+
+    fn drain(self: &Arc<Self>) {
+        self.backlog.drain(|Job { ticket, after, mut command }| {
+            // With no submitter to tell, `issue` leaves an error for the next `wait`.
+            self.issue(ticket, &after, &mut command, false).ok();
+        });
+    }
+
+    fn shares_device(&self, point: &Point) -> bool {
+        point.timeline.device == Some(self.device.id())
+    }
+
+    /// Waits for a command's turn and hands it to the driver, or carries it out. A driver's
+    /// refusal goes to the submitter if that `is_here`, and otherwise to the next `wait`.
+    fn issue(
+        self: &Arc<Self>,
+        ticket: u64,
+        after: &[Point],
+        command: &mut Command,
+        is_here: bool,
+    ) -> Result<()> {
+        let on_host = self.device.is_host() || command.action.is_for_host();
+        self.await_issue(&self.timeline, ticket - 1);
+        for point in after {
+            self.await_issue(&point.timeline, point.ticket);
+            if on_host || !self.shares_device(point) || self.follow(point).is_err() {
+                // If that device is lost, the point's outputs are poisoned, which says it all.
+                point.complete().ok();
+            }
+        }
+        let room = if on_host { self.complete(ticket - 1) } else { self.make_room(ticket) };
+        let outcome = room.and_then(|()| self.execute(ticket, command));
+        let outcome = outcome.map_err(|error| self.device.note(error));
+        if on_host {
+            order::finish(&self.timeline, ticket, outcome.err());
+            return Ok(());
+        }
+        match &outcome {
+            Ok(()) => {}
+            Err(_) if is_here => order::lock().withdraw(&self.timeline, ticket),
+            Err(error) => order::lock().fail(&self.timeline, ticket, error.clone()),
+        }
+        self.timeline.set_issued(ticket);
+        outcome
+    }
+
+    fn await_issue(&self, timeline: &Timeline, ticket: u64) {
+        if timeline.issued() < ticket {
+            self.backlog.gated(|| timeline.wait_issued(ticket, None));
+        }
+    }
+
+    fn execute(self: &Arc<Self>, ticket: u64, command: &mut Command) -> Result<()> {
+        self.device.check()?;
+        let _span = tracing::trace_span!(
+            target: "guanaco",
+            "command",
+            kind = command.action.name(),
+            device = self.device.id(),
+            ticket,
+            allocations = ?command.effects(),
+        )
+        .entered();
+        match &mut command.action {
+            Action::Task(task) => self.run_task(ticket, task),
+            // SAFETY: the command holds both allocations, and everything before it is done.
+            Action::ForeignCopy(copy) => unsafe { copy.run() },
+            Action::Mark(cell) => self.mark(ticket).map(|fence| _ = cell.set(fence)),
+            _ => self.enqueue_ops(ticket, command),
+        }
+    }
+
+    pub(super) fn run_task(&self, ticket: u64, task: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.backlog.gated(|| order::as_task(&self.timeline.at(ticket), task))
+    }
+
+    fn enqueue_ops(&self, ticket: u64, command: &Command) -> Result<()> {
+        let (channel, action) = (self.channel(), &command.action);
+        let can_fault = action.fault_decoder().is_some();
+        let allocations = command.handles();
+        let mut bindings = Bindings::of(&allocations);
+        if action.needs_scratch() {
+            bindings.scratch = channel.scratch(&self.device)?;
+        }
+        if can_fault {
+            bindings.fault_record = channel.fault_record(&self.device, ticket)?;
+        }
+        // SAFETY: the command was validated against its allocations, `issue` has put it after
+        // every conflicting one, and an allocation's memory outlives the commands in its history.
+        let outcome = action.lower(bindings, |op| unsafe { channel.stream.enqueue(&op) });
+        if can_fault {
+            channel.expect_fault(ticket);
+        }
+        outcome
+    }
+
+    /// Runs the launch that `make` returns and waits for it, as [`QueueState::wait`] does. `out`
+    /// receives the first bytes of the allocation that `make` was given.
+    pub fn with_result(
+        self: &Arc<Self>,
+        out: &mut [u8],
+        make: impl FnOnce(&Arc<Allocation>) -> Result<Launch>,
+    ) -> Result<()> {
+        self.device.check()?;
+        let idle = self.results.lock().pop().filter(|idle| idle.bytes() >= out.len());
+        let result = idle.map_or_else(|| self.new_result(out.len()), Ok)?;
+        self.read_result(out, &result, make(&result)?.into())?;
+        let poison = order::lock().set_poison(result.id(), None);
+        self.results.lock().push(result);
+        self.take_error().and(poison.map_or(Ok(()), Err))
+    }
+
+    fn new_result(&self, bytes: usize) -> Result<Arc<Allocation>> {
+        let is_shared = self.device.backend().shares_host_memory();
+        let kind = if is_shared { MemoryKind::Host } else { MemoryKind::Device };
+        // No type is aligned to more than its size.
+        let bytes = bytes.max(Request::MIN_ALIGN);
+        let align = Request::MIN_ALIGN.max(1 << bytes.trailing_zeros().min(12));
+        let align = if is_shared { align } else { Request::MIN_ALIGN };
+        self.device.allocate(Request { align, ..Request::new(bytes, kind) }, Contents::Any)
+    }
+
+    fn read_result(
+        self: &Arc<Self>,
+        out: &mut [u8],
+        result: &Arc<Allocation>,
+        launch: Command,
+    ) -> Result<(), Error> {
+        if let Some(address) = result.host_address() {
+            self.run(launch)?;
+            // SAFETY: the launch is done, only this call has `result`, and it is long enough.
+            unsafe { address.copy_to_nonoverlapping(out.as_mut_ptr(), out.len()) };
+            return Ok(());
+        }
+        // Refuse now what the read would refuse after the launch is in.
+        if order::current_task().is_some() {
+            self.run(launch)?;
+        } else {
+            self.enqueue(launch)?;
+        }
+        let span = Span::dense(result.clone(), [1, 1, out.len()]);
+        let host = transfer::HostBox::dense(out.as_mut_ptr(), span.extent);
+        // `run` returns only when the copy is over, so `out` outlives it.
+        self.run(transfer::download(host, &span, 1)).map(drop)
+    }
+}
+
+impl Drop for QueueState {
+    fn drop(&mut self) {
+        if let Some(channel) = self.channel.take() {
+            self.device.give_back(channel, !*self.is_shared.get_mut());
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! What every tag must do, written once.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod copies;
