@@ -4,9 +4,13 @@
 //! all of them. A method with a default body is one that some back ends have no mechanism for.
 
 pub(crate) mod cpu;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
 pub(crate) mod launch;
 mod op;
 mod properties;
+#[cfg(feature = "sycl")]
+pub(crate) mod sycl;
 
 pub use op::Advice;
 pub(crate) use op::{Base, Bindings, BoxSize, Handle, Node, Op, Place};
@@ -15,7 +19,7 @@ pub use properties::{Aspect, MemoryKind, PageAccess};
 
 use crate::{
     compiler::{Source, Target},
-    error::{Error, ErrorKind, Result},
+    error::Result,
 };
 use launch::Function;
 use std::{any::Any, ops::Range, sync::Arc, time::Duration};
@@ -36,18 +40,24 @@ pub(crate) type Members = Vec<Arc<dyn Backend>>;
 
 /// The default contexts of a tag, which are not empty, or why there are none and what to install.
 pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
-    let feature_is_off = |feature| {
-        let message = format!("guanaco was built without its `{feature}` feature; turn it on");
-        Err(Error::new(ErrorKind::Unavailable, message))
-    };
     match tag {
         Tag::CpuSerial => Ok(vec![vec![cpu::serial()]]),
         #[cfg(feature = "cpu-rayon")]
         Tag::CpuRayon => Ok(vec![vec![cpu::parallel()?]]),
-        #[cfg(not(feature = "cpu-rayon"))]
-        Tag::CpuRayon => feature_is_off("cpu-rayon"),
-        Tag::Cuda => feature_is_off("cuda"),
-        Tag::SyclCpu | Tag::SyclGpu | Tag::SyclAccelerator => feature_is_off("sycl"),
+        #[cfg(feature = "cuda")]
+        Tag::Cuda => cuda::discover(),
+        #[cfg(feature = "sycl")]
+        Tag::SyclCpu | Tag::SyclGpu | Tag::SyclAccelerator => sycl::discover(tag),
+        #[cfg(not(all(feature = "cpu-rayon", feature = "cuda", feature = "sycl")))]
+        off => {
+            let feature = match off {
+                Tag::CpuRayon => "cpu-rayon",
+                Tag::Cuda => "cuda",
+                _ => "sycl",
+            };
+            let message = format!("guanaco was built without its `{feature}` feature; turn it on");
+            Err(crate::Error::new(crate::ErrorKind::Unavailable, message))
+        }
     }
 }
 

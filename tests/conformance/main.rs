@@ -4,4 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod buffers;
 mod copies;
+mod devices;
+mod process;
+mod queues;

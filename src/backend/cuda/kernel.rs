@@ -1,0 +1,114 @@
+//! Loading kernels, and laying out their arguments.
+
+use super::{
+    api::{KernelCall, Raw, call, get},
+    context::Context,
+    device::Gpu,
+};
+use crate::{
+    backend::{
+        Bindings,
+        launch::{Arg, Function, Pass},
+        own,
+    },
+    compiler::{CacheEntry, Source},
+    error::{Error, Result},
+};
+use cudarc::driver::sys::CUfunction_attribute::*;
+use smallvec::SmallVec;
+use std::{
+    ffi::{CString, c_int, c_void},
+    ptr,
+    sync::{Arc, Weak},
+};
+
+struct Kernel {
+    raw: Raw,
+    /// It owns the module. A launch checks that it is the stream's, and so alive.
+    context: Weak<Context>,
+    max_block_threads: usize,
+}
+
+impl Function for Kernel {
+    fn max_block_threads(&self) -> usize {
+        self.max_block_threads
+    }
+}
+
+pub(super) fn build(
+    gpu: &Gpu,
+    context: &Arc<Context>,
+    source: &Source,
+) -> Result<Arc<dyn Function>> {
+    let options = gpu.nvrtc.options(source, gpu.sm).join(" ");
+    let entry = CacheEntry::new(&[&gpu.properties.driver, &options, &source.text]);
+    if let Some(image) = entry.as_ref().and_then(CacheEntry::read)
+        && let Ok(kernel) = load(gpu, context, &image, &source.entry)
+    {
+        return Ok(kernel);
+    }
+    let image = gpu.nvrtc.compile(source, gpu.sm)?;
+    entry.inspect(|entry| entry.write(&image));
+    load(gpu, context, &image, &source.entry)
+}
+
+fn load(gpu: &Gpu, context: &Arc<Context>, image: &[u8], entry: &str) -> Result<Arc<dyn Function>> {
+    let (api, _entered) = (context.api, context.enter()?);
+    let entry = CString::new(entry).expect("an entry point is an identifier");
+    // SAFETY: the image is whole, as NVRTC or the cache's checksum says, and the context keeps
+    // the module loaded.
+    unsafe {
+        let module = get!(api, cuModuleLoadData(image.as_ptr()))?;
+        context.modules.lock().push(module);
+        let raw = get!(api, cuModuleGetFunction(module, entry.as_ptr()))?;
+        let ask = |attribute| get!(api, cuFuncGetAttribute(attribute as c_int, raw));
+        // A kernel gets more than 48 KiB only if it asks.
+        let dynamic_bytes =
+            gpu.properties.shared_memory_bytes as c_int - ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as c_int;
+        call!(api, cuFuncSetAttribute(raw, limit, dynamic_bytes))?;
+        let max_block_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize;
+        Ok(Arc::new(Kernel { raw, context: Arc::downgrade(context), max_block_threads }))
+    }
+}
+
+/// Calls `body` with a launch in the driver's terms, whose pointers are valid meanwhile.
+#[inline]
+pub(super) fn with_call<R>(
+    context: &Context,
+    pass: &Pass,
+    bindings: &Bindings,
+    body: impl FnOnce(&KernelCall) -> Result<R>,
+) -> Result<R> {
+    let kernel = own::<Kernel>(&*pass.function);
+    if !ptr::eq(kernel.context.as_ptr(), context) {
+        return Err(Error::invalid("the kernel was built before its device was reset"));
+    }
+    fn at<T>(value: *const T) -> *mut c_void {
+        value.cast_mut().cast()
+    }
+    let mut parameters = SmallVec::<[*mut c_void; 16]>::new();
+    let mut shared_bytes = 0;
+    for arg in &pass.args {
+        match *arg {
+            Arg::Allocation(number) => {
+                parameters.push(at(&bindings.allocations[number as usize].0))
+            }
+            Arg::Scratch => parameters.push(at(&bindings.scratch.0)),
+            Arg::FaultRecord => {
+                parameters.push(at(&bindings.fault_record.0.0));
+                parameters.push(at(&bindings.fault_record.1));
+            }
+            Arg::Words => parameters.push(at(pass.words.as_ptr())),
+            Arg::Shared(bytes) => shared_bytes += bytes,
+        }
+    }
+    body(&KernelCall {
+        function: kernel.raw,
+        grid: pass.grid,
+        block: pass.block,
+        shared_bytes,
+        parameters: parameters.as_mut_ptr(),
+        extra: ptr::null_mut(),
+    })
+}

@@ -1,0 +1,16 @@
+//! NVIDIA GPUs, through the CUDA driver API and NVRTC.
+
+mod api;
+mod context;
+mod device;
+mod graph;
+mod kernel;
+mod memory;
+mod nvrtc;
+mod pages;
+mod stream;
+mod table;
+
+pub(crate) use device::{CudaDevice, discover};
+pub(crate) use nvrtc::compile_offline;
+pub(crate) use stream::{CudaFence, CudaStream};

@@ -1,0 +1,297 @@
+//! CUDA's streams and events.
+
+use super::{
+    api::{KernelCall, Raw, call, get},
+    context::{Context, NON_BLOCKING},
+    graph::CudaGraph,
+    kernel,
+    memory::CudaMemory,
+};
+use crate::{
+    backend::{Advice, Base, BoxSize, Fence, Memory, MemoryKind, Op, Place, Request, Stream, own},
+    error::{Error, Result},
+};
+use cudarc::driver::sys::{
+    CUDA_MEMCPY3D, CUevent_flags, CUmem_advise::*, CUmemorytype::*, CUresult,
+};
+use std::{
+    ffi::{c_int, c_uint, c_void},
+    ptr,
+    sync::Arc,
+    time::Duration,
+};
+
+pub(crate) struct CudaStream {
+    context: Arc<Context>,
+    pub(super) raw: Raw,
+    is_owned: bool,
+    has_pools: bool,
+}
+
+impl CudaStream {
+    pub(super) fn new(context: Arc<Context>, has_pools: bool) -> Result<Self> {
+        let _entered = context.enter()?;
+        // SAFETY: no conditions.
+        let raw = unsafe { get!(context.api, cuStreamCreate(NON_BLOCKING)) }?;
+        Ok(Self { context, raw, is_owned: true, has_pools })
+    }
+
+    /// # Safety
+    /// `raw` is a stream. It is ours to destroy if `is_owned`, and otherwise outlives the result.
+    pub(super) unsafe fn import(
+        context: Arc<Context>,
+        raw: Raw,
+        is_owned: bool,
+        has_pools: bool,
+    ) -> Result<Self> {
+        // `CU_STREAM_PER_THREAD`.
+        if raw.0.addr() == 2 {
+            return Err(Error::invalid(
+                "a queue works from several threads, so it cannot use the \
+                per-thread default stream; create a stream for it",
+            ));
+        }
+        let (mut own_context, _entered) = (Raw::default(), context.enter()?);
+        // SAFETY: the caller vouches for the stream.
+        unsafe { call!(context.api, cuStreamGetCtx(raw, &raw mut own_context)) }?;
+        if own_context != context.raw {
+            return Err(Error::invalid(
+                "the stream belongs to another CUDA context than the device; import that context",
+            ));
+        }
+        Ok(Self { context, raw, is_owned, has_pools })
+    }
+
+    pub fn native(&self) -> *mut c_void {
+        self.raw.0
+    }
+
+    /// # Safety
+    /// The context is entered, and the bytes are managed memory.
+    unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice) -> Result<()> {
+        const HOST: c_int = -1;
+        let (api, device) = (self.context.api, self.context.device);
+        let calls: &[_] = match advice {
+            Advice::ReadMostly => &[(CU_MEM_ADVISE_SET_READ_MOSTLY, device)],
+            Advice::PreferDevice => &[(CU_MEM_ADVISE_SET_PREFERRED_LOCATION, device)],
+            Advice::PreferHost => &[(CU_MEM_ADVISE_SET_PREFERRED_LOCATION, HOST)],
+            Advice::AccessedByDevice => &[(CU_MEM_ADVISE_SET_ACCESSED_BY, device)],
+            Advice::Normal => &[
+                (CU_MEM_ADVISE_UNSET_READ_MOSTLY, device),
+                (CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, device),
+                (CU_MEM_ADVISE_UNSET_ACCESSED_BY, device),
+            ],
+        };
+        // SAFETY: the caller vouches for the bytes.
+        calls.iter().try_for_each(|&(advice, whom)| unsafe {
+            call!(api, cuMemAdvise(address, bytes, advice as c_int, whom))
+        })
+    }
+}
+
+/// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
+pub(super) fn for_each_copy(
+    context: &Context,
+    [to, from]: [&Place; 2],
+    size: BoxSize,
+    mut each: impl FnMut(&CUDA_MEMCPY3D) -> Result<()>,
+) -> Result<()> {
+    let memory_type = |place: &Place| match place.base {
+        Base::Memory(_) => CU_MEMORYTYPE_UNIFIED,
+        Base::Host(_) => CU_MEMORYTYPE_HOST,
+    };
+    let describe = |to: &Place, from: &Place, size: BoxSize| CUDA_MEMCPY3D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        srcMemoryType: memory_type(from),
+        srcHost: ptr::with_exposed_provenance(from.row_address(0, 0)),
+        srcDevice: from.row_address(0, 0) as u64,
+        srcArray: ptr::null_mut(),
+        reserved0: ptr::null_mut(),
+        srcPitch: from.row_pitch,
+        srcHeight: from.plane_pitch / from.row_pitch,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        dstMemoryType: memory_type(to),
+        dstHost: ptr::with_exposed_provenance_mut(to.row_address(0, 0)),
+        dstDevice: to.row_address(0, 0) as u64,
+        dstArray: ptr::null_mut(),
+        reserved1: ptr::null_mut(),
+        dstPitch: to.row_pitch,
+        dstHeight: to.plane_pitch / to.row_pitch,
+        WidthInBytes: size.row_bytes,
+        Height: size.rows,
+        Depth: size.planes,
+    };
+    if to.row_pitch.max(from.row_pitch) <= context.max_pitch {
+        return each(&describe(to, from, size));
+    }
+    for (plane, row) in (0..size.planes).flat_map(|z| (0..size.rows).map(move |y| (z, y))) {
+        for start in (0..size.row_bytes).step_by(1 << 30) {
+            let piece = BoxSize::row((size.row_bytes - start).min(1 << 30));
+            let [to, from] = [to, from].map(|at| {
+                let offset = at.row_address(plane, row) - at.base.address() + start;
+                Place::dense(at.base, offset, piece)
+            });
+            each(&describe(&to, &from, piece))?;
+        }
+    }
+    Ok(())
+}
+
+impl Stream for CudaStream {
+    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+        let (context, stream) = (&*self.context, self.raw);
+        let (api, _entered) = (context.api, context.enter()?);
+        // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid.
+        unsafe {
+            match op {
+                Op::Launch { pass, bindings } => {
+                    kernel::with_call(context, pass, bindings, |call| {
+                        let &KernelCall { grid: [gx, gy, gz], block: [bx, by, bz], .. } = call;
+                        let &KernelCall { function, shared_bytes, parameters, extra, .. } = call;
+                        let status = (api.cuLaunchKernel)(
+                            function,
+                            gx,
+                            gy,
+                            gz,
+                            bx,
+                            by,
+                            bz,
+                            shared_bytes,
+                            stream,
+                            parameters,
+                            extra,
+                        );
+                        api.check(status, "cuLaunchKernel")
+                    })
+                }
+                Op::Copy { to, from, size } if size.is_row() => {
+                    let (to, from) = (to.row_address(0, 0), from.row_address(0, 0));
+                    call!(api, cuMemcpyAsync(to, from, size.row_bytes, stream))
+                }
+                Op::Copy { to, from, size } => for_each_copy(context, [to, from], *size, |copy| {
+                    call!(api, cuMemcpy3DAsync_v2(copy, stream))
+                }),
+                Op::Fill { to, size, pattern } => {
+                    let (to, count) = (to.row_address(0, 0), size.row_bytes / pattern.len());
+                    let value = fill_value(pattern);
+                    match pattern.len() {
+                        1 => call!(api, cuMemsetD8Async(to, value as u8, count, stream)),
+                        2 => call!(api, cuMemsetD16Async(to, value as u16, count, stream)),
+                        _ => call!(api, cuMemsetD32Async(to, value, count, stream)),
+                    }
+                }
+                Op::Prefetch { memory, bytes } => {
+                    let start = memory.0 + bytes.start;
+                    call!(api, cuMemPrefetchAsync(start, bytes.len(), context.device, stream))
+                }
+                Op::Advise { memory, bytes, advice } => {
+                    self.advise(memory.0 + bytes.start, bytes.len(), *advice)
+                }
+                Op::Graph(graph) => call!(api, cuGraphLaunch(own::<CudaGraph>(*graph).raw, stream)),
+                Op::HostKernel { .. } => unreachable!("only a CPU tag runs host kernels"),
+            }
+        }
+    }
+
+    fn fence(&self, timed: bool) -> Result<Arc<dyn Fence>> {
+        let (api, _entered) = (self.context.api, self.context.enter()?);
+        let flags = if timed { 0 } else { CUevent_flags::CU_EVENT_DISABLE_TIMING as c_uint };
+        let idle = if timed { None } else { self.context.idle_events.lock().pop() };
+        // SAFETY: the event and the stream are of this context. Recording again does not change
+        // what earlier waits for the event wait for.
+        unsafe {
+            let raw = idle.map_or_else(|| get!(api, cuEventCreate(flags)), Ok)?;
+            let fence = CudaFence { context: self.context.clone(), raw, timed };
+            call!(api, cuEventRecord(raw, self.raw))?;
+            Ok(Arc::new(fence))
+        }
+    }
+
+    fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
+        let _entered = self.context.enter()?;
+        // SAFETY: both objects are alive.
+        unsafe {
+            call!(self.context.api, cuStreamWaitEvent(self.raw, own::<CudaFence>(fence).raw, 0))
+        }
+    }
+
+    fn finish(&self) -> Result<()> {
+        let _entered = self.context.enter()?;
+        // SAFETY: the stream is alive.
+        unsafe { call!(self.context.api, cuStreamSynchronize(self.raw)) }
+    }
+
+    fn allocate(&self, request: &Request) -> Result<Option<Box<dyn Memory>>> {
+        if !self.has_pools || request.kind != MemoryKind::Device {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(CudaMemory::from_pool(self.context.clone(), self.raw, request)?)))
+    }
+}
+
+/// A pattern of up to four bytes as a number.
+pub(super) fn fill_value(pattern: &[u8]) -> u32 {
+    pattern.iter().rfold(0, |value, byte| value << 8 | u32::from(*byte))
+}
+
+impl Drop for CudaStream {
+    fn drop(&mut self) {
+        if self.is_owned {
+            // SAFETY: the stream is ours.
+            self.context.clean_up(|api| unsafe { (api.cuStreamDestroy_v2)(self.raw) });
+        }
+    }
+}
+
+pub(crate) struct CudaFence {
+    context: Arc<Context>,
+    raw: Raw,
+    timed: bool,
+}
+
+impl CudaFence {
+    pub fn native(&self) -> *mut c_void {
+        self.raw.0
+    }
+}
+
+impl Fence for CudaFence {
+    fn is_done(&self) -> Result<bool> {
+        let (api, _entered) = (self.context.api, self.context.enter()?);
+        // SAFETY: the event is alive.
+        match unsafe { (api.cuEventQuery)(self.raw) } {
+            status if status == CUresult::CUDA_ERROR_NOT_READY as c_int => Ok(false),
+            status => api.check(status, "cuEventQuery").map(|()| true),
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        let _entered = self.context.enter()?;
+        // SAFETY: the event is alive.
+        unsafe { call!(self.context.api, cuEventSynchronize(self.raw)) }
+    }
+
+    fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
+        let (earlier, _entered) = (own::<Self>(earlier).raw, self.context.enter()?);
+        // SAFETY: both events are alive.
+        let millis: f32 = unsafe { get!(self.context.api, cuEventElapsedTime(earlier, self.raw)) }?;
+        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for CudaFence {
+    fn drop(&mut self) {
+        if self.timed {
+            // SAFETY: the event is ours.
+            self.context.clean_up(|api| unsafe { (api.cuEventDestroy_v2)(self.raw) });
+        } else {
+            self.context.idle_events.lock().push(self.raw);
+        }
+    }
+}

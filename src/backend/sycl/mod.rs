@@ -1,0 +1,17 @@
+//! SYCL's model of a context and a device, on OpenCL.
+//!
+//! It calls cl3, the lower layer of opencl3. The upper one panics when a release fails, and makes
+//! an event for every command.
+
+mod api;
+mod context;
+mod device;
+mod kernel;
+mod memory;
+mod properties;
+mod stream;
+
+pub(crate) use api::{Object, kind};
+pub(crate) use device::{SyclDevice, discover};
+pub(crate) use memory::SyclMemory;
+pub(crate) use stream::{SyclFence, SyclStream};

@@ -1,0 +1,129 @@
+//! Start-up without drivers, the choice of devices, and exit. Each runs in processes of its own.
+
+use crate::{
+    queues::shut,
+    support::{self, refused},
+};
+use guanaco::prelude::*;
+use std::{any::Any, cell::RefCell, env, sync::Mutex};
+
+fn name_of<A: Acc>(_: &Device<A>) -> &'static str {
+    A::NAME
+}
+
+/// The tags that `for_each_device!` visits.
+fn visited() -> Result<Vec<&'static str>> {
+    let mut names = Vec::new();
+    for_each_device!(|dev| {
+        assert_eq!(Buffer::from_slice(&dev, &[1_u8])?.to_vec()?, [1]);
+        names.push(name_of(&dev));
+        Ok(())
+    })?;
+    Ok(names)
+}
+
+#[test]
+fn the_environment_narrows_the_choice() {
+    let Some(list) = env::var("GUANACO_DEVICE").ok().filter(|_| support::is_child()) else {
+        for list in [" CPU-Serial : 0 ,", "cpu-serial,cpu-serial:7", "gpu", "cpu-serial:x"] {
+            let mut child = support::child("process::the_environment_narrows_the_choice");
+            support::passes(child.env("GUANACO_DEVICE", list));
+        }
+        return;
+    };
+    let (kind, words) = match &*list {
+        "gpu" => (ErrorKind::InvalidArgument, ["GUANACO_DEVICE=gpu", "sycl-gpu"]),
+        "cpu-serial:x" => (ErrorKind::InvalidArgument, ["cpu-serial:x", "cpu-serial:0"]),
+        "cpu-serial,cpu-serial:7" => (ErrorKind::Unavailable, ["cpu-serial:7", "has 1"]),
+        _ => return assert_eq!(visited().unwrap(), ["cpu-serial"]),
+    };
+    refused(visited(), kind, &words);
+}
+
+/// A real library that has none of a driver's functions.
+#[cfg(target_os = "linux")]
+fn harmless_library() -> String {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    maps.split_whitespace().find(|path| path.contains("/libc.so")).unwrap().to_owned()
+}
+
+#[cfg(all(target_os = "linux", feature = "cuda", feature = "sycl"))]
+#[test]
+fn drivers_that_lack_functions_are_named_and_passed_over() {
+    if !support::is_child() {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(harmless_library(), folder.path().join("libcuda.so")).unwrap();
+        let mut child =
+            support::child("process::drivers_that_lack_functions_are_named_and_passed_over");
+        child.env("LD_LIBRARY_PATH", folder.path()).env("OPENCL_DYLIB_PATH", harmless_library());
+        support::passes(child.env_remove("GUANACO_DEVICE"));
+        return;
+    }
+    let absent = ErrorKind::Unavailable;
+    refused(Platform::<Cuda>::new(), absent, &["cuda", "`cuInit`", "install"]);
+    refused(Platform::<SyclGpu>::new(), absent, &["sycl-gpu", "`clGetPlatformIDs`"]);
+    refused(for_each_device!(in "cuda", |_| Ok(())), absent, &["`cuInit`"]);
+    let visited = visited().unwrap();
+    assert!(visited.contains(&"cpu-serial") && visited.iter().all(|name| name.starts_with("cpu")));
+}
+
+#[cfg(all(feature = "cuda", feature = "sycl"))]
+#[test]
+fn absent_drivers_say_what_to_install() {
+    if !support::is_child() {
+        let empty = tempfile::tempdir().unwrap();
+        let mut child = support::child("process::absent_drivers_say_what_to_install");
+        child.env("OCL_ICD_VENDORS", empty.path()).env_remove("OCL_ICD_FILENAMES");
+        child.env("GUANACO_NVRTC", empty.path().join("none")).env_remove("GUANACO_DEVICE");
+        let missing = if Platform::<Cuda>::new().is_ok() { "NVRTC" } else { "cuda" };
+        support::passes(child.env("MISSING", missing));
+        return;
+    }
+    refused(Platform::<Cuda>::new(), ErrorKind::Unavailable, &[&env::var("MISSING").unwrap()]);
+    refused(Platform::<SyclCpu>::new(), ErrorKind::Unavailable, &["install", "PoCL"]);
+    assert!(visited().unwrap().contains(&"cpu-serial"));
+}
+
+static LEFT_IN_A_STATIC: Mutex<Vec<Box<dyn Any + Send>>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static LEFT_IN_A_THREAD: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// No driver fills with this, so the library launches a kernel.
+type Triple = [u32; 3];
+
+/// A queue with fills that are not done, and their buffer.
+fn busy<A: Acc>(dev: &Device<A>) -> Result<(Queue<A>, Buffer<Triple, A>)> {
+    let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 100_000)?);
+    for round in 0..20 {
+        queue.fill(&mut x, [round, 1, 2])?;
+    }
+    Ok((queue, x))
+}
+
+conformance! {
+    /// `GUANACO_EXIT_RUNS` repeats it more often.
+    fn exit_finishes_queued_work_in_silence<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::is_child() {
+            for _ in 0..env::var("GUANACO_EXIT_RUNS").map_or(3, |runs| runs.parse().unwrap()) {
+                let output = support::passes(&mut support::this_test_again());
+                assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+                assert!(String::from_utf8_lossy(&output.stdout).contains("the last task ran"));
+            }
+            return Ok(());
+        }
+        LEFT_IN_A_THREAD.with_borrow_mut(|left| busy(dev).map(|busy| left.push(Box::new(busy))))?;
+        LEFT_IN_A_STATIC.lock().unwrap().push(Box::new(busy(dev)?));
+        busy(dev)?.0.host_task(|| println!("the last task ran"))
+    }
+
+    fn exit_does_not_wait_for_ever_for_a_host_task<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if support::in_own_process() {
+            let (queue, mut x) = busy(dev)?;
+            std::mem::forget(shut(&queue)?);
+            queue.fill(&mut x, [0; 3])?;
+        }
+        Ok(())
+    }
+}
