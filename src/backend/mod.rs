@@ -106,12 +106,17 @@ pub(crate) trait Backend: Any + Send + Sync {
         Err(self.properties().lacks("a compiler: it runs kernels as rustc compiled them"))
     }
 
-    /// Makes one replayable unit of copies, fills and launches, if the driver has graphs.
+    /// Whether [`Backend::instantiate`] works. If so, the device shares host memory.
+    fn has_graphs(&self) -> bool {
+        false
+    }
+
+    /// Makes one replayable unit of copies, fills and launches.
     ///
     /// # Safety
     /// Each node meets the conditions of [`Stream::enqueue`] whenever the result is enqueued.
-    unsafe fn instantiate(&self, _nodes: &[Node]) -> Result<Option<Box<dyn NativeGraph>>> {
-        Ok(None)
+    unsafe fn instantiate(&self, _nodes: &[Node]) -> Result<Box<dyn NativeGraph>> {
+        Err(self.properties().lacks("native graphs"))
     }
 
     /// Virtual memory, if the device has [`Aspect::VirtualMemory`].

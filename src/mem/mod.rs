@@ -3,12 +3,19 @@
 mod allocator;
 mod buffer;
 mod host;
+mod loan;
+mod map;
 mod region;
 mod shape;
 mod slice;
+mod virtual_range;
+mod virtual_vec;
 
 pub use allocator::Allocator;
 pub use buffer::Buffer;
+pub use map::{Map, MapMut};
 pub use region::Region;
 pub use shape::{Extent, Ranges};
 pub use slice::{Slice, SliceMut};
+pub use virtual_range::{Granularity, PhysicalMemory, VirtualRange};
+pub use virtual_vec::VirtualVec;

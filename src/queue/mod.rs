@@ -2,8 +2,12 @@
 
 mod commands;
 mod event;
+mod future;
+mod graph;
 mod handle;
 
 pub use commands::Commands;
 pub use event::{Event, Trigger};
+pub use future::Completion;
+pub use graph::{Graph, Recorder};
 pub use handle::{Blocking, NonBlocking, Queue, QueueKind};

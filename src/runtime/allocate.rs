@@ -119,7 +119,7 @@ impl DeviceState {
         outcome.map_err(|error| self.note(error))
     }
 
-    fn new_storage(&self, request: &Request, origin: Origin) -> Result<Storage> {
+    pub(super) fn new_storage(&self, request: &Request, origin: Origin) -> Result<Storage> {
         let charge = self.charge(request.bytes, request.kind)?;
         let mut backend = self.backend();
         if request.kind == MemoryKind::Host && !self.properties().has(Aspect::HostMemory) {

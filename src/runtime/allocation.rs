@@ -146,18 +146,15 @@ impl Allocation {
         })
     }
 
-    /// Memory that guanaco did not allocate. `request` describes it, and `owner` outlives it.
+    /// Memory that the device's allocator did not make. `request` describes it.
     pub fn import(
         device: &Arc<DeviceState>,
         request: &Request,
         memory: Box<dyn Memory>,
-        owner: Option<Box<dyn Any + Send>>,
     ) -> Arc<Self> {
         let id = Self::next_id();
         let _span = super::allocate::trace(id, device, request);
-        let storage =
-            Storage { owner: Mutex::new(owner), ..Storage::new(memory, Origin::Plain, None) };
-        Self::new(id, device, request, storage)
+        Self::new(id, device, request, Storage::new(memory, Origin::Plain, None))
     }
 
     /// Never that of another allocation of the process.
@@ -266,15 +263,16 @@ impl Allocation {
         self.history.get(&mut order::lock()).graphs > 0
     }
 
-    /// Refuses all later commands, waits for the earlier ones and lets go of the user's memory.
-    /// It cannot refuse to wait, so no command may follow a host task that this thread runs.
+    /// Refuses all later commands.
     pub fn revoke(&self) {
-        let points = {
-            let mut order = order::lock();
-            let history = self.history.get(&mut order);
-            history.is_revoked = true;
-            history.unfinished(Access::Write)
-        };
+        self.history.get(&mut order::lock()).is_revoked = true;
+    }
+
+    /// Revokes the allocation, waits for its commands and lets go of the user's memory. It cannot
+    /// refuse to wait, so no command may follow a host task that this thread runs.
+    pub fn detach(&self) {
+        self.revoke();
+        let points = self.history.get(&mut order::lock()).unfinished(Access::Write);
         // On a lost device the poison tells.
         points.iter().for_each(|point| _ = point.complete());
         self.memory().detach();

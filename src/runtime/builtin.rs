@@ -163,3 +163,28 @@ pub(super) fn fill(
     let variant = Variant { job: Job::FillFromMemory, word_bytes: widest / times };
     variant.launch(device, [to; 2], size, element)
 }
+
+#[cfg(all(test, feature = "cuda"))]
+mod tests {
+    use super::*;
+    use crate::{ErrorKind, backend::cuda::compile_offline};
+
+    #[test]
+    fn nvrtc_compiles_every_variant_and_reports_bad_source() {
+        let bad = Source { text: "no such thing".into(), entry: "bad".into(), fast_math: false };
+        let error = compile_offline(&bad, 90).unwrap_err();
+        if error.kind() == ErrorKind::Unavailable {
+            return eprintln!("LEFT OUT: {error}");
+        }
+        assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("bad.cu(1)"));
+        for (job, widest) in [(Job::Copy, 16), (Job::Fill, 8), (Job::FillFromMemory, 8)] {
+            for word_bytes in [1, 2, 4, 8, 16].into_iter().filter(|bytes| *bytes <= widest) {
+                let cubin = compile_offline(&Variant { job, word_bytes }.source(), 90).unwrap();
+                assert!(cubin.starts_with(b"\x7fELF"));
+            }
+        }
+        let source = Variant { job: Job::Copy, word_bytes: 4 }.source();
+        let for_a_future_gpu = compile_offline(&source, 990).unwrap();
+        assert!(String::from_utf8_lossy(&for_a_future_gpu).contains(".entry guanaco_box"));
+    }
+}

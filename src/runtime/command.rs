@@ -1,6 +1,11 @@
 //! Everything that a queue does, as a value.
 
-use super::{Allocation, DeviceState, Point, order::Effects, transfer::ForeignCopy};
+use super::{
+    Allocation, DeviceState, Point,
+    order::Effects,
+    segment::{Outline, Segment},
+    transfer::ForeignCopy,
+};
 use crate::{
     backend::{
         Advice, Bindings, BoxSize, Fence, Handle, Op, Place,
@@ -8,6 +13,7 @@ use crate::{
     },
     error::{Error, ErrorKind, Result},
 };
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::{
     ops::Range,
@@ -82,7 +88,11 @@ pub(crate) enum Action {
         bytes: Range<usize>,
         advice: Advice,
     },
-    Task(Box<dyn FnMut() -> Result<()> + Send>),
+    Task(Box<dyn Fn() -> Result<()> + Send + Sync>),
+    /// One action of a graph.
+    Recorded(Arc<Action>),
+    /// Many actions of a graph, as the driver's own graph.
+    Segment(Arc<Segment>),
 }
 
 /// Where to look for a command's faults once it is done.
@@ -92,6 +102,8 @@ pub(super) enum Check {
     Nowhere,
     /// In the queue's record for its ticket.
     Launch(Arc<dyn FaultDecoder>),
+    /// In the segment's own records.
+    Segment(Arc<Outline>),
 }
 
 /// Takes commands: a queue or a graph recorder.
@@ -129,9 +141,10 @@ impl Command {
 
 impl Action {
     /// A user's host task, whose panic becomes an error.
-    pub fn task(mut task: impl FnMut() + Send + 'static) -> Self {
+    pub fn task(task: impl FnMut() + Send + 'static) -> Self {
+        let task = Mutex::new(task);
         Self::Task(Box::new(move || {
-            catch_unwind(AssertUnwindSafe(&mut task)).map_err(|panic| {
+            catch_unwind(AssertUnwindSafe(|| task.lock()())).map_err(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
                 Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"))
@@ -139,34 +152,40 @@ impl Action {
         }))
     }
 
+    /// The action itself, also where a graph shares it.
+    pub(super) fn resolved(&self) -> &Self {
+        if let Self::Recorded(action) = self { action } else { self }
+    }
+
     pub(super) fn awaited(&self) -> Option<&Point> {
         if let Self::WaitFor(point) = self { Some(point) } else { None }
     }
 
     pub(super) fn check(&self) -> Check {
-        match self.fault_decoder() {
-            Some(decoder) => Check::Launch(decoder.clone()),
-            None => Check::Nowhere,
+        if let Self::Segment(segment) = self {
+            return Check::Segment(segment.outline.clone());
         }
+        self.fault_decoder().cloned().map_or(Check::Nowhere, Check::Launch)
     }
 
     pub(super) fn fault_decoder(&self) -> Option<&Arc<dyn FaultDecoder>> {
-        if let Self::Launch(Work::Native(kernel)) = self { kernel.faults.as_ref() } else { None }
+        let Self::Launch(Work::Native(kernel)) = self.resolved() else { return None };
+        kernel.faults.as_ref()
     }
 
     pub(super) fn needs_scratch(&self) -> bool {
-        let Self::Launch(Work::Native(kernel)) = self else { return false };
+        let Self::Launch(Work::Native(kernel)) = self.resolved() else { return false };
         kernel.passes.iter().flat_map(|pass| &pass.args).any(|arg| matches!(arg, Arg::Scratch))
     }
 
     /// Whether the host carries it out on every device, once all before it is done.
     pub(super) fn is_for_host(&self) -> bool {
-        matches!(self, Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
+        matches!(self.resolved(), Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
     }
 
     /// Whether it takes no time even where the host is the device.
     pub(super) fn is_instant(&self) -> bool {
-        matches!(self, Self::Nothing | Self::WaitFor(_) | Self::Mark(_))
+        matches!(self.resolved(), Self::Nothing | Self::WaitFor(_) | Self::Mark(_))
     }
 
     /// Calls `each` with the stream operations that the action comes to.
@@ -175,7 +194,7 @@ impl Action {
         bindings: Bindings<'a>,
         mut each: impl FnMut(Op<'a>) -> Result<()>,
     ) -> Result<()> {
-        match *self {
+        match *self.resolved() {
             Self::Launch(Work::Native(ref kernel)) => {
                 kernel.passes.iter().try_for_each(|pass| each(Op::Launch { pass, bindings }))
             }
@@ -207,6 +226,8 @@ impl Action {
             Self::Prefetch { .. } => "prefetch",
             Self::Advise { .. } => "advise",
             Self::Task(_) => "host task",
+            Self::Recorded(action) => action.name(),
+            Self::Segment(_) => "graph",
         }
     }
 }

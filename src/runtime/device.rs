@@ -161,7 +161,6 @@ impl DeviceState {
 
     pub(super) fn register(&self, queue: &Arc<QueueState>) {
         self.armed.call_once(exit::arm);
-        exit::arm_main_thread();
         let mut queues = self.queues.lock();
         queues.retain(|known| known.strong_count() > 0);
         queues.push(Arc::downgrade(queue));

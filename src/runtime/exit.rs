@@ -31,20 +31,29 @@ pub(super) fn arm() {
     unsafe { libc::atexit(handler) };
 }
 
-/// The main thread's destructors run before any exit handler, also before those that a driver
-/// registers later on, as LLVM does in the middle of compiling.
-pub(super) fn arm_main_thread() {
-    struct Guard(bool);
+/// A driver may register handlers after ours, as LLVM does in the middle of compiling. The main
+/// thread's destructors run before them all, and that thread may never call the library, so it
+/// gets one as the program is loaded.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ARM_MAIN_THREAD: extern "C" fn() = {
+    struct Guard;
     impl Drop for Guard {
         fn drop(&mut self) {
-            if self.0 {
-                finish_work();
-            }
+            finish_work();
         }
     }
-    thread_local!(static GUARD: Guard = Guard(std::thread::current().name() == Some("main")));
-    GUARD.try_with(|_| ()).ok();
-}
+    thread_local!(static GUARD: Guard = const { Guard });
+
+    extern "C" fn arm_main_thread() {
+        // SAFETY: neither call has conditions.
+        if unsafe { libc::gettid() == libc::getpid() } {
+            GUARD.with(|_| ());
+        }
+    }
+    arm_main_thread
+};
 
 fn finish_work() {
     /// Set once a gate has outlasted the patience, so that later handlers do not wait again.

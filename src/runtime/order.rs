@@ -4,7 +4,10 @@
 //! no driver call, and it makes a command's place among all its allocations one atomic step, so
 //! dependencies can never form a cycle.
 
-use super::{Access, Allocation, Command, Point, QueueState, command::Check, timeline::Timeline};
+use super::{
+    Access, Allocation, Command, Point, QueueState, command::Check, segment::Outline,
+    timeline::Timeline,
+};
 use crate::error::{Error, Result};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
@@ -107,7 +110,7 @@ pub(super) fn as_task<R>(point: &Point, body: impl FnOnce() -> R) -> R {
     result
 }
 
-pub(super) fn current_task() -> Option<Point> {
+pub(crate) fn current_task() -> Option<Point> {
     // SAFETY: `as_task` sets the pointer only for as long as it borrows the point.
     unsafe { TASK.get().as_ref() }.cloned()
 }
@@ -209,7 +212,16 @@ impl Order {
     pub fn withdraw(&mut self, timeline: &Timeline, ticket: u64) {
         if let Some(entry) = self.entry(timeline, ticket) {
             entry.effects.retain(|(_, access)| *access == Access::Forget);
+            // The submitter still has the command, so this drops no outline under the lock. A
+            // launch keeps its check, since an earlier pass may have claimed the record.
+            if matches!(entry.check, Check::Segment(_)) {
+                entry.check = Check::Nowhere;
+            }
         }
+    }
+
+    pub fn has_poison(&self) -> bool {
+        !self.poisoned.is_empty()
     }
 
     pub fn take_error(&mut self, timeline: &Timeline) -> Option<Error> {
@@ -283,9 +295,18 @@ impl Order {
         entry: Entry,
         ticket: u64,
         queue: Option<&QueueState>,
-        timeline: &Timeline,
-        _garbage: &mut Garbage,
+        timeline: &Arc<Timeline>,
+        garbage: &mut Garbage,
     ) -> Option<Error> {
+        if let Check::Segment(outline) = entry.check {
+            let failure = outline.conclude(self, &timeline.at(ticket), entry.error);
+            garbage.outlines.push(outline);
+            // The outline has the effects of each step, so only the ends of allocations are left.
+            for (id, _) in entry.effects.iter().filter(|(_, access)| *access == Access::Forget) {
+                self.set_poison(*id, None);
+            }
+            return failure;
+        }
         let fault = match (&entry.check, queue) {
             (Check::Launch(decoder), Some(queue)) => {
                 queue.channel().take_fault(ticket).map(|record| decoder.decode(&record))
@@ -303,6 +324,7 @@ impl Order {
 #[derive(Default)]
 struct Garbage {
     queues: SmallVec<[Arc<QueueState>; 2]>,
+    outlines: Vec<Arc<Outline>>,
 }
 
 /// Retires the commands up to `ticket`, which the device has finished.

@@ -1,17 +1,16 @@
 //! Submitting commands, and issuing them to the driver.
 
 use super::{
-    Action, Allocation, Command, Contents, DeviceState, DeviceUse, Launch, Point, Sink, Span,
+    Action, Allocation, Command, DeviceState, DeviceUse, Point, Sink,
     backlog::{Backlog, Job},
     channel::Channel,
     order::{self, Log},
     progress::Fences,
     timeline::Timeline,
-    transfer,
 };
 use crate::{
-    backend::{Bindings, MemoryKind, Request, STACK_BYTES, Stream},
-    error::{Error, Result},
+    backend::{Bindings, STACK_BYTES, Stream},
+    error::Result,
 };
 use parking_lot::Mutex;
 use std::{
@@ -30,11 +29,11 @@ pub(crate) struct QueueState {
     pub(super) fences: Fences,
     /// `None` only while the queue is dropped.
     channel: Option<Channel>,
-    blocking: bool,
+    pub(super) blocking: bool,
     /// Other code has the native stream, so it may hold work that has no ticket.
     is_shared: AtomicBool,
     /// Idle allocations for [`QueueState::with_result`].
-    results: Mutex<Vec<Arc<Allocation>>>,
+    pub(super) results: Mutex<Vec<Arc<Allocation>>>,
 }
 
 /// The user's hold on a queue. Dropping it lets the queue finish in the background.
@@ -75,7 +74,11 @@ impl Sink for Arc<QueueState> {
     }
 
     fn submit(&self, command: Command) -> Result<()> {
-        self.submit_at(command).map(drop)
+        self.device.check()?;
+        if self.blocking {
+            return self.run(command).and_then(|_| self.take_error());
+        }
+        self.enqueue(command).map(|_| self.backlog.throttle())
     }
 }
 
@@ -141,18 +144,6 @@ impl QueueState {
         order::lock().take_error(&self.timeline).map_or(Ok(()), Err)
     }
 
-    /// Submits a command as the kind of queue says, and returns its ticket.
-    fn submit_at(self: &Arc<Self>, command: Command) -> Result<u64> {
-        self.device.check()?;
-        if self.blocking {
-            let ticket = self.run(command)?;
-            return self.take_error().map(|()| ticket);
-        }
-        let ticket = self.enqueue(command)?;
-        self.backlog.throttle();
-        Ok(ticket)
-    }
-
     /// Submits an action and returns its end.
     pub fn submit_point(self: &Arc<Self>, action: Action) -> Result<Point> {
         self.device.check()?;
@@ -163,7 +154,7 @@ impl QueueState {
     }
 
     /// Submits a command and waits for nothing but work that the device has.
-    pub(super) fn enqueue(self: &Arc<Self>, mut command: Command) -> Result<u64> {
+    pub(super) fn enqueue(self: &Arc<Self>, command: Command) -> Result<u64> {
         let mut order = order::lock();
         let (ticket, after) = order.admit(&self.timeline, &command, None)?;
         let is_ready = self.timeline.issued() + 1 == ticket
@@ -175,7 +166,7 @@ impl QueueState {
             };
         if is_ready {
             drop(order);
-            return self.issue(ticket, &after, &mut command, true).map(|()| ticket);
+            return self.issue(ticket, &after, &command, true).map(|()| ticket);
         }
         // Still under the lock, so that the backlog is in the order of the tickets.
         let needs_thread = self.backlog.push(Job { ticket, after, command });
@@ -189,10 +180,10 @@ impl QueueState {
     }
 
     /// Carries a command out on this thread. It is over on return, also with an error.
-    fn run(self: &Arc<Self>, mut command: Command) -> Result<u64> {
+    pub(super) fn run(self: &Arc<Self>, command: Command) -> Result<u64> {
         let waiter = order::current_task();
         let (ticket, after) = order::lock().admit(&self.timeline, &command, waiter.as_ref())?;
-        let issued = self.issue(ticket, &after, &mut command, true);
+        let issued = self.issue(ticket, &after, &command, true);
         let completed = self.complete(ticket);
         issued.and(completed).map(|()| ticket)
     }
@@ -214,9 +205,9 @@ impl QueueState {
     }
 
     fn drain(self: &Arc<Self>) {
-        self.backlog.drain(|Job { ticket, after, mut command }| {
+        self.backlog.drain(|Job { ticket, after, command }| {
             // With no submitter to tell, `issue` leaves an error for the next `wait`.
-            self.issue(ticket, &after, &mut command, false).ok();
+            self.issue(ticket, &after, &command, false).ok();
         });
     }
 
@@ -230,7 +221,7 @@ impl QueueState {
         self: &Arc<Self>,
         ticket: u64,
         after: &[Point],
-        command: &mut Command,
+        command: &Command,
         is_here: bool,
     ) -> Result<()> {
         let on_host = self.device.is_host() || command.action.is_for_host();
@@ -264,7 +255,7 @@ impl QueueState {
         }
     }
 
-    fn execute(self: &Arc<Self>, ticket: u64, command: &mut Command) -> Result<()> {
+    fn execute(self: &Arc<Self>, ticket: u64, command: &Command) -> Result<()> {
         self.device.check()?;
         let _span = tracing::trace_span!(
             target: "guanaco",
@@ -275,16 +266,19 @@ impl QueueState {
             allocations = ?command.effects(),
         )
         .entered();
-        match &mut command.action {
+        match command.action.resolved() {
             Action::Task(task) => self.run_task(ticket, task),
             // SAFETY: the command holds both allocations, and everything before it is done.
             Action::ForeignCopy(copy) => unsafe { copy.run() },
+            // SAFETY: `issue` has put the command, which holds its allocations, after every
+            // conflicting one.
+            Action::Segment(segment) => unsafe { segment.launch(self, ticket) },
             Action::Mark(cell) => self.mark(ticket).map(|fence| _ = cell.set(fence)),
             _ => self.enqueue_ops(ticket, command),
         }
     }
 
-    pub(super) fn run_task(&self, ticket: u64, task: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn run_task(&self, ticket: u64, task: impl FnOnce() -> Result<()>) -> Result<()> {
         self.backlog.gated(|| order::as_task(&self.timeline.at(ticket), task))
     }
 
@@ -306,56 +300,6 @@ impl QueueState {
             channel.expect_fault(ticket);
         }
         outcome
-    }
-
-    /// Runs the launch that `make` returns and waits for it, as [`QueueState::wait`] does. `out`
-    /// receives the first bytes of the allocation that `make` was given.
-    pub fn with_result(
-        self: &Arc<Self>,
-        out: &mut [u8],
-        make: impl FnOnce(&Arc<Allocation>) -> Result<Launch>,
-    ) -> Result<()> {
-        self.device.check()?;
-        let idle = self.results.lock().pop().filter(|idle| idle.bytes() >= out.len());
-        let result = idle.map_or_else(|| self.new_result(out.len()), Ok)?;
-        self.read_result(out, &result, make(&result)?.into())?;
-        let poison = order::lock().set_poison(result.id(), None);
-        self.results.lock().push(result);
-        self.take_error().and(poison.map_or(Ok(()), Err))
-    }
-
-    fn new_result(&self, bytes: usize) -> Result<Arc<Allocation>> {
-        let is_shared = self.device.backend().shares_host_memory();
-        let kind = if is_shared { MemoryKind::Host } else { MemoryKind::Device };
-        // No type is aligned to more than its size.
-        let bytes = bytes.max(Request::MIN_ALIGN);
-        let align = Request::MIN_ALIGN.max(1 << bytes.trailing_zeros().min(12));
-        let align = if is_shared { align } else { Request::MIN_ALIGN };
-        self.device.allocate(Request { align, ..Request::new(bytes, kind) }, Contents::Any)
-    }
-
-    fn read_result(
-        self: &Arc<Self>,
-        out: &mut [u8],
-        result: &Arc<Allocation>,
-        launch: Command,
-    ) -> Result<(), Error> {
-        if let Some(address) = result.host_address() {
-            self.run(launch)?;
-            // SAFETY: the launch is done, only this call has `result`, and it is long enough.
-            unsafe { address.copy_to_nonoverlapping(out.as_mut_ptr(), out.len()) };
-            return Ok(());
-        }
-        // Refuse now what the read would refuse after the launch is in.
-        if order::current_task().is_some() {
-            self.run(launch)?;
-        } else {
-            self.enqueue(launch)?;
-        }
-        let span = Span::dense(result.clone(), [1, 1, out.len()]);
-        let host = transfer::HostBox::dense(out.as_mut_ptr(), span.extent);
-        // `run` returns only when the copy is over, so `out` outlives it.
-        self.run(transfer::download(host, &span, 1)).map(drop)
     }
 }
 

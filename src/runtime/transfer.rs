@@ -4,6 +4,7 @@ use super::{
     Access, Action, Allocation, Command, Contents, DeviceState, QueueState, Sink, Span, builtin,
     command::Uses,
     span::{dense_strides, is_contiguous},
+    staging,
 };
 use crate::{
     backend::{
@@ -103,7 +104,7 @@ pub(super) fn upload(to: &Span, from: HostBox, element_bytes: usize) -> Command 
 /// # Safety
 /// `to` has room for the span's extent, and is the caller's to write.
 pub(crate) unsafe fn read(to: HostBox, from: &Span, element_bytes: usize) -> Result<()> {
-    QueueState::for_transfer(from.allocation.device())?.submit(download(to, from, element_bytes))
+    run_for_host(&from.allocation, download(to, from, element_bytes))
 }
 
 /// Copies from the host to a span once its earlier uses are done.
@@ -111,7 +112,12 @@ pub(crate) unsafe fn read(to: HostBox, from: &Span, element_bytes: usize) -> Res
 /// # Safety
 /// `from` holds the span's extent, and is the caller's to read.
 pub(crate) unsafe fn write(to: &Span, from: HostBox, element_bytes: usize) -> Result<()> {
-    QueueState::for_transfer(to.allocation.device())?.submit(upload(to, from, element_bytes))
+    run_for_host(&to.allocation, upload(to, from, element_bytes))
+}
+
+fn run_for_host(allocation: &Allocation, Command { memory, action }: Command) -> Result<()> {
+    let action = staging::speed_up(allocation, action);
+    QueueState::for_transfer(allocation.device())?.submit(Command { memory, action })
 }
 
 /// Checks that regions of these extents can be copied: equal, or of two ranks and equal in count.
@@ -216,7 +222,7 @@ pub(crate) fn fill(sink: &dyn Sink, to: &Span, element: &[u8]) -> Result<()> {
     };
     let pattern = &element[..[1, 2, 4, 8].into_iter().find(repeats).unwrap_or(element.len())];
     let align = to.allocation.align();
-    let is_aligned = device.is_host() || align.is_multiple_of(pattern.len());
+    let is_aligned = device.is_host() || align.trailing_zeros() >= pattern.len().trailing_zeros();
     let action = if is_aligned && device.backend().fills(size, pattern.len()) {
         Action::Fill { to: place, size, pattern: pattern.into() }
     } else {

@@ -30,6 +30,7 @@ fn check_empty<A: Acc, const D: usize>(x: &mut Region<u32, A, D>) -> Result<()> 
     queue.prefetch(x)?;
     x.write(&[])?;
     assert!(x.is_empty() && x.to_vec()?.is_empty());
+    assert!(x.map()?.is_empty() && x.map_mut()?.is_empty() && x.map_discard()?.is_empty());
     queue.wait()
 }
 

@@ -63,6 +63,14 @@ conformance! {
         Ok(())
     }
 
+    fn large_host_transfers_are_exact<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let host = Vec::from_iter(0..251_u8).repeat(200_001);
+        let mut x = Buffer::zeros(dev, host.len() + 3)?;
+        x.slice_mut(3..)?.write(&host)?;
+        assert!(x.map()?[3..] == host && x.slice(4..)?.to_vec()? == host[1..]);
+        Ok(())
+    }
+
     fn fill_takes_elements_of_any_size<A: Acc>(dev: &Device<A>) -> Result<()> {
         check_fill(dev, 7_u8)?;
         check_fill(dev, 0x0102_u16)?;

@@ -7,5 +7,17 @@ mod support;
 mod buffers;
 mod copies;
 mod devices;
+mod features;
+mod futures;
+mod graphs;
+mod host_memory;
+mod model;
+#[cfg(feature = "cuda")]
+mod native_cuda;
+#[cfg(feature = "sycl")]
+mod native_opencl;
 mod process;
 mod queues;
+mod stress;
+mod traces;
+mod virtual_memory;

@@ -106,8 +106,9 @@ conformance! {
     /// `GUANACO_EXIT_RUNS` repeats it more often.
     fn exit_finishes_queued_work_in_silence<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !support::is_child() {
-            for _ in 0..env::var("GUANACO_EXIT_RUNS").map_or(3, |runs| runs.parse().unwrap()) {
-                let output = support::passes(&mut support::this_test_again());
+            for _ in 0..env::var("GUANACO_EXIT_RUNS").map_or(2, |runs| runs.parse().unwrap()) {
+                // With no cache, PoCL is still compiling when the exit begins.
+                let output = support::passes(support::this_test_again().env("POCL_KERNEL_CACHE", "0").env("GUANACO_CACHE_DIR", "off"));
                 assert_eq!(String::from_utf8_lossy(&output.stderr), "");
                 assert!(String::from_utf8_lossy(&output.stdout).contains("the last task ran"));
             }

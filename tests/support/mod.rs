@@ -5,10 +5,11 @@ use guanaco::{Context, Error, prelude::*};
 use std::{
     cell::Cell,
     env,
+    ffi::OsString,
     fmt::Debug,
     io::{self, Write},
     process::{Command, Output},
-    sync::Mutex,
+    sync::{LazyLock, Mutex},
 };
 
 /// Makes a `#[test]` of each function for each tag, such as `fill_reaches_the_end::cuda`.
@@ -45,6 +46,9 @@ macro_rules! conformance {
 /// Set in a process that runs one test for its parent.
 const CHILD: &str = "GUANACO_TEST_CHILD";
 
+/// Khronos's OpenCL loader cuts this variable short in place, so children need it as it was.
+static ICD_FILES: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os("OCL_ICD_FILENAMES"));
+
 thread_local! {
     static TEST: Cell<&'static str> = const { Cell::new("") };
 }
@@ -59,6 +63,7 @@ pub fn run<A: Acc>(path: &'static str, test: fn(&Device<A>) -> Result<()>) {
 
 /// The first device of a tag. If there is none, it says so, or panics if one is expected.
 pub fn device<A: Acc>() -> Option<Device<A>> {
+    LazyLock::force(&ICD_FILES);
     let why = match Platform::<A>::new() {
         Ok(platform) => return Some(platform.devices()[0].clone()),
         Err(why) => why,
@@ -89,10 +94,11 @@ pub fn is_child() -> bool {
     env::var_os(CHILD).is_some()
 }
 
-/// A command that runs one test of this binary, on the main thread of a new process.
+/// A command that runs one test of this binary, in a new process.
 pub fn child(test: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
     command.args([test, "--exact", "--test-threads=1", "--nocapture"]).env(CHILD, "1");
+    command.envs(ICD_FILES.iter().map(|files| ("OCL_ICD_FILENAMES", files)));
     command
 }
 

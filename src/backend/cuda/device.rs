@@ -253,9 +253,13 @@ impl Backend for CudaDevice {
         kernel::build(&self.gpu, &self.context()?, source)
     }
 
-    unsafe fn instantiate(&self, nodes: &[Node]) -> Result<Option<Box<dyn NativeGraph>>> {
+    fn has_graphs(&self) -> bool {
+        self.shares_host_memory()
+    }
+
+    unsafe fn instantiate(&self, nodes: &[Node]) -> Result<Box<dyn NativeGraph>> {
         // SAFETY: the caller's promise is passed on.
-        Ok(Some(Box::new(unsafe { graph::instantiate(self.context()?, nodes) }?)))
+        Ok(Box::new(unsafe { graph::instantiate(self.context()?, nodes) }?))
     }
 
     fn pages(&self) -> Option<&dyn Pages> {

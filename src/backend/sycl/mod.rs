@@ -11,7 +11,7 @@ mod memory;
 mod properties;
 mod stream;
 
-pub(crate) use api::{Object, kind};
+pub(crate) use api::{Kind, Object, kind};
 pub(crate) use device::{SyclDevice, discover};
 pub(crate) use memory::SyclMemory;
 pub(crate) use stream::{SyclFence, SyclStream};

@@ -1,0 +1,104 @@
+//! Commands that are recorded once and replayed.
+
+use super::{Commands, Queue, QueueKind, commands};
+use crate::{
+    acc::Acc,
+    dev::Device,
+    error::Result,
+    runtime::{Action, GraphState, Recording, Sink},
+};
+use std::{fmt, marker::PhantomData};
+
+/// Commands that were checked and compiled once, to be replayed at little cost.
+///
+/// A graph holds the memory that it was recorded with, not variables: dropping or swapping buffers
+/// later does not change it. On CUDA it is a native graph, whose independent branches run side by
+/// side.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// # for_each_device!(|dev| {
+/// let mut x = Buffer::from_slice(&dev, &[1, 2, 3, 4])?;
+/// let shift = Graph::record(&dev, |recorder| {
+///     recorder.copy_within(&mut x, 1.., [0])?;
+///     recorder.fill(&mut x.slice_mut(3..)?, 0)
+/// })?;
+/// let queue = Queue::non_blocking(&dev)?;
+/// queue.replay(&shift)?;
+/// queue.replay(&shift)?;
+/// assert_eq!(x.to_vec()?, [3, 4, 0, 0]);
+/// # Ok(()) }).unwrap();
+/// ```
+pub struct Graph<A> {
+    state: GraphState,
+    tag: PhantomData<A>,
+}
+
+/// Takes the [`Commands`] of a [`Graph`]. Each follows the earlier ones that write what it uses
+/// or read what it writes.
+pub struct Recorder<A> {
+    recording: Recording,
+    tag: PhantomData<A>,
+}
+
+impl<A: Acc> Graph<A> {
+    /// Records what `record` gives to the recorder. Nothing runs, and other threads and queues
+    /// can use the device meanwhile.
+    pub fn record(
+        device: &Device<A>,
+        record: impl FnOnce(&Recorder<A>) -> Result<()>,
+    ) -> Result<Self> {
+        let recorder = Recorder { recording: Recording::new(device.state())?, tag: PhantomData };
+        record(&recorder)?;
+        Ok(Self { state: recorder.recording.finish()?, tag: PhantomData })
+    }
+
+    /// The commands and their dependencies in Graphviz's DOT language.
+    pub fn to_dot(&self) -> String {
+        self.state.to_dot()
+    }
+}
+
+impl<A: Acc> Recorder<A> {
+    /// Makes every later command follow every earlier one.
+    pub fn barrier(&self) {
+        self.recording.barrier();
+    }
+
+    /// As [`Queue::host_task`], once in each replay. It is a [barrier](Self::barrier) too.
+    pub fn host_task(&self, task: impl FnMut() + Send + 'static) -> Result<()> {
+        self.recording.submit(Action::task(task).into())
+    }
+}
+
+impl<A: Acc> Commands<A> for Recorder<A> {}
+
+impl<A: Acc> commands::Sealed for Recorder<A> {
+    fn sink(&self) -> &dyn Sink {
+        &self.recording
+    }
+}
+
+impl<A: Acc, K: QueueKind> Queue<A, K> {
+    /// Submits the commands of a graph, with the results, faults and order among other commands
+    /// that submitting them one by one would have.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a graph of another device or one
+    /// that holds an ended loan, and [`Busy`](crate::ErrorKind::Busy) if a map conflicts with it.
+    pub fn replay(&self, graph: &Graph<A>) -> Result<()> {
+        graph.state.replay(self.state())
+    }
+}
+
+impl<A: Acc> fmt::Debug for Graph<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("tag", &A::NAME).field("commands", &self.state.len()).finish()
+    }
+}
+
+impl<A: Acc> fmt::Debug for Recorder<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("tag", &A::NAME).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,153 @@
+//! Tests that fail each driver call of a workload in turn, on a back end that wraps a real one.
+
+mod faulty;
+
+use super::ContextState;
+use crate::{
+    backend::{self, Backend, Tag},
+    prelude::*,
+};
+use faulty::{Faulty, Plan};
+use std::{
+    sync::{Arc, atomic::Ordering::SeqCst},
+    time::{Duration, Instant},
+};
+
+fn device<A: Acc>(inner: &Arc<dyn Backend>, plan: &Arc<Plan>, poses_as_gpu: bool) -> Device<A> {
+    let backend = Faulty::new(inner.clone(), plan.clone(), poses_as_gpu);
+    Device::from_state(ContextState::new(A::NAME, vec![Arc::new(backend)]).devices().remove(0))
+}
+
+/// Every kind of call. It may fail, but it never gives a wrong value.
+fn workload<A: Acc>(dev: &Device<A>, old_queue: &Queue<A>) -> Result<()> {
+    let queue = Queue::non_blocking(dev)?;
+    let mut x = Buffer::from_shape(dev, [2, 2], &[[1_u8; 3], [2; 3], [3; 3], [4; 3]])?;
+    let mut y = queue.allocator().zeros([2, 2])?;
+    let mut pinned = dev.allocator().kind(MemoryKind::Host).zeros(4)?;
+    queue.fill(&mut x.slice_mut((.., ..1))?, [5, 6, 7])?;
+    old_queue.copy(&mut y, &x)?;
+    queue.wait_for(&old_queue.event()?)?;
+    queue.host_task(|| ())?;
+    queue.fill(&mut y.row_mut(1)?, [8; 3])?;
+    old_queue.replay(&Graph::record(dev, |recorder| recorder.copy(&mut pinned, &y))?)?;
+    y.slice_mut((.., 1..))?.map_mut()?[0] = [9; 3];
+    drop(x);
+    assert_eq!(pinned.to_vec()?, [[5, 6, 7], [2; 3], [8; 3], [8; 3]]);
+    assert_eq!(*y.map()?, [[5, 6, 7], [9; 3], [8; 3], [8; 3]]);
+    let event = queue.event()?;
+    while !event.is_complete()? {}
+    queue.wait().and(old_queue.wait())
+}
+
+fn fail_each_call<A: Acc>(inner: &Arc<dyn Backend>, poses_as_gpu: bool) {
+    for kind in [ErrorKind::Driver, ErrorKind::OutOfMemory, ErrorKind::DeviceLost] {
+        for call in 0.. {
+            let plan = Arc::<Plan>::default();
+            let dev = device::<A>(inner, &plan, poses_as_gpu);
+            let queue = Queue::non_blocking(&dev).unwrap();
+            let bystander = Buffer::from_slice(&dev, &[42_u32; 4]).unwrap();
+            plan.fail(call, kind);
+            let outcome = workload(&dev, &queue);
+            let waited = dev.wait();
+            let Some(failed) = plan.disarm() else {
+                outcome.and(waited).unwrap();
+                assert!(call > 10);
+                break;
+            };
+            let case = format!("{kind:?} from call {call}, `{failed}`, on {dev:?}");
+            match outcome {
+                Err(error) => assert_eq!(error.kind(), kind, "{case}: {error}"),
+                // Waits have a second way, and an allocation is tried again with more room.
+                Ok(()) => assert!(
+                    !matches!(failed, "stream" | "enqueue" | "build" | "instantiate")
+                        && (failed != "allocate" || kind == ErrorKind::OutOfMemory),
+                    "{case} went unnoticed"
+                ),
+            }
+            if kind == ErrorKind::DeviceLost {
+                let later = [bystander.to_vec().map(drop), queue.wait(), workload(&dev, &queue)];
+                assert_eq!(later.map(|outcome| outcome.unwrap_err().kind()), [kind; 3], "{case}");
+            } else {
+                while dev.wait().is_err() {}
+                assert_eq!(bystander.to_vec().expect(&case), [42; 4]);
+                workload(&dev, &queue).expect(&case);
+            }
+            drop((bystander, queue, dev));
+            // Each of the driver's objects holds the plan. Background threads let go in their own
+            // time, so only a leak reaches the deadline.
+            let deadline = Instant::now() + Duration::from_secs(60);
+            while Arc::strong_count(&plan) > 1 {
+                assert!(Instant::now() < deadline, "{case} leaks");
+                std::thread::yield_now();
+            }
+        }
+    }
+}
+
+#[test]
+fn each_call_may_fail_on_the_host() {
+    fail_each_call::<CpuSerial>(&backend::cpu::serial(), false);
+}
+
+#[test]
+fn each_call_may_fail_on_a_stand_in_for_a_gpu() {
+    fail_each_call::<SyclGpu>(&backend::cpu::serial(), true);
+}
+
+#[test]
+fn each_call_may_fail_on_the_drivers_of_this_machine() {
+    fn on<A: Acc>(tag: Tag) {
+        if let Ok(contexts) = backend::discover(tag) {
+            fail_each_call::<A>(&contexts[0][0], false);
+        }
+    }
+    on::<Cuda>(Tag::Cuda);
+    on::<SyclCpu>(Tag::SyclCpu);
+    on::<SyclGpu>(Tag::SyclGpu);
+}
+
+/// A real driver would grant too much managed memory, and hang.
+#[test]
+fn a_full_device_refuses_before_the_driver_is_asked_and_pools_give_back() {
+    let plan = Arc::<Plan>::default();
+    let dev = device::<SyclGpu>(&backend::cpu::serial(), &plan, true);
+    let (queue, most) = (Queue::non_blocking(&dev).unwrap(), dev.memory_bytes() / 4 * 3);
+    for kind in [MemoryKind::Device, MemoryKind::Managed] {
+        let held = queue.allocator().kind(kind).zeros::<u8, 1>(most).unwrap();
+        let asked = plan.allocations.load(SeqCst);
+        let error = dev.allocator().kind(kind).zeros::<u8, 1>(most).unwrap_err();
+        assert_eq!((error.kind(), plan.allocations.load(SeqCst)), (ErrorKind::OutOfMemory, asked));
+        assert!(error.to_string().contains(&dev.memory_bytes().to_string()), "{error}");
+        drop(held);
+        dev.allocator().kind(kind).zeros::<u8, 1>(most + 1).unwrap();
+    }
+}
+
+#[test]
+fn a_large_transfer_is_whole_or_fails() {
+    let plan = Arc::<Plan>::default();
+    let dev = device::<SyclGpu>(&backend::cpu::serial(), &plan, true);
+    let host = Vec::from_iter(0..251_u8).repeat(140_001);
+    let mut x = Buffer::zeros(&dev, host.len() + 3).unwrap();
+    plan.fail(20, ErrorKind::Driver);
+    assert!(x.slice_mut(3..).unwrap().write(&host).is_err() && x.to_vec().is_err());
+    Queue::blocking(&dev).unwrap().fill(&mut x, 0).unwrap();
+    x.slice_mut(3..).unwrap().write(&host).unwrap();
+    assert!(x.map().unwrap()[3..] == host && x.slice(4..).unwrap().to_vec().unwrap() == host[1..]);
+}
+
+#[test]
+fn a_producer_cannot_outrun_the_device_without_bound() {
+    for poses_as_gpu in [false, true] {
+        let plan = Arc::<Plan>::default();
+        let dev = device::<CpuSerial>(&backend::cpu::serial(), &plan, poses_as_gpu);
+        let (queue, mut x) =
+            (Queue::non_blocking(&dev).unwrap(), Buffer::zeros(&dev, 1 << 14).unwrap());
+        plan.fences_lag.store(true, SeqCst);
+        for round in 0..10_000_u32 {
+            queue.fill(&mut x, round).unwrap();
+            let last = queue.state().last();
+            assert!(last.ticket - last.timeline.retired() <= 1025);
+        }
+    }
+}

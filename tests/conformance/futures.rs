@@ -1,0 +1,51 @@
+//! Events and queues as futures.
+
+use crate::{queues::shut, support::refused};
+use guanaco::prelude::*;
+use std::{
+    pin::pin,
+    sync::{Arc, mpsc},
+    task::{Context, Poll, Wake, Waker},
+};
+
+struct Ring(mpsc::Sender<()>);
+
+impl Wake for Ring {
+    fn wake(self: Arc<Self>) {
+        self.0.send(()).ok();
+    }
+}
+
+/// Polls a future that has to be pending, lets it go on, and then polls only when woken.
+fn block_on<T>(future: impl IntoFuture<Output = T>, release: impl FnOnce()) -> T {
+    let (mut future, (send, rings)) = (pin!(future.into_future()), mpsc::channel());
+    // The second poll brings another waker, which is the one that counts.
+    assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    let waker = Waker::from(Arc::new(Ring(send)));
+    assert!(future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+    release();
+    loop {
+        rings.recv().unwrap();
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+    }
+}
+
+conformance! {
+    fn events_and_queues_can_be_awaited<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 1000)?);
+        let first_gate = shut(&queue)?;
+        queue.fill(&mut x, 1)?;
+        let event = queue.event()?;
+        let second_gate = shut(&queue)?;
+        queue.host_task(|| std::panic::resume_unwind(Box::new("late")))?;
+        queue.fill(&mut x, 2)?;
+
+        block_on(event.clone(), || drop(first_gate))?;
+        assert!(event.is_complete()? && !queue.is_empty()?);
+        refused(block_on(&queue, || drop(second_gate)), ErrorKind::HostTaskPanic, &["late"]);
+        assert!(queue.is_empty()?);
+        queue.wait()
+    }
+}

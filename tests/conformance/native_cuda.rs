@@ -1,0 +1,95 @@
+//! Sharing with code that uses cudarc.
+
+use crate::{
+    queues::shut,
+    support::{self, refused},
+};
+use cudarc::driver::{CudaContext, DevicePtr, result, sys};
+use guanaco::{Ownership, prelude::*};
+
+type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
+
+#[test]
+fn cudarc_uses_our_buffer_stream_and_event() -> Outcome {
+    let Some(dev) = support::device::<Cuda>() else { return Ok(()) };
+    let context = CudaContext::new(dev.cuda_device() as usize)?;
+    assert_eq!(context.cu_ctx().cast(), dev.cuda_context()?);
+    let (queue, mut x) = (Queue::non_blocking(&dev)?, Buffer::zeros(&dev, 4)?);
+    let open = shut(&queue)?;
+    queue.fill(&mut x, 1_u8)?;
+    let event = queue.event()?;
+    drop(open);
+
+    let (theirs, mut seen) = (context.new_stream()?, [0_u8; 4]);
+    let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
+    // SAFETY: the handles are alive, and each use is ordered by a stream, an event or a wait.
+    unsafe {
+        result::stream::wait_event(theirs.cu_stream(), event.cuda_event()?.cast(), flags)?;
+        result::memcpy_dtoh_async(&mut seen, x.cuda_pointer(), theirs.cu_stream())?;
+        theirs.synchronize()?;
+        result::memset_d8_async(x.slice(2..)?.cuda_pointer(), 7, 2, queue.cuda_stream()?.cast())?;
+    }
+    queue.wait()?;
+    assert_eq!((seen, x.to_vec()?), ([1; 4], vec![1, 1, 7, 7]));
+    Ok(())
+}
+
+#[test]
+fn we_use_cudarcs_context_stream_and_memory() -> Outcome {
+    let Some(_) = support::device::<Cuda>() else { return Ok(()) };
+    let context = CudaContext::new(0)?;
+    let stream = context.new_stream()?;
+    let theirs = stream.clone_htod(&[1_u32, 2, 3, 4, 5])?;
+    let (pointer, _record) = theirs.device_ptr(&stream);
+    let borrowed = Ownership::Borrowed;
+    // SAFETY: the primary context outlives the process's tests, and the stream and the memory
+    // outlive the queue's work, which the stream puts after the upload.
+    unsafe {
+        let dev = Device::from_cuda_context(context.cu_ctx().cast(), borrowed)?;
+        let queue = Queue::<Cuda>::from_cuda_stream(&dev, stream.cu_stream().cast(), borrowed)?;
+        let mut x = Buffer::<u32, Cuda, 2>::from_cuda_pointer(&dev, pointer + 4, [2, 2], borrowed)?;
+        assert_eq!((x.cuda_pointer(), x.kind()), (pointer + 4, MemoryKind::Device));
+        queue.fill(&mut x.slice_mut((.., ..1))?, 9)?;
+        queue.wait()?;
+
+        let import = |pointer| Buffer::<u32, Cuda>::from_cuda_pointer(&dev, pointer, 1, borrowed);
+        refused(import(pointer + 1), ErrorKind::InvalidArgument, &["not aligned"]);
+        refused(import(64), ErrorKind::InvalidArgument, &["no memory at 0x40"]);
+    }
+    assert_eq!(stream.clone_dtoh(&theirs)?, [1, 9, 3, 9, 5]);
+    std::mem::forget(context.clone());
+    Ok(())
+}
+
+#[test]
+fn owned_cuda_handles_are_released() -> Outcome {
+    let Some(_) = support::device::<Cuda>() else { return Ok(()) };
+    if !support::is_child() {
+        support::passes(&mut support::child("native_cuda::owned_cuda_handles_are_released"));
+        return Ok(());
+    }
+    let dev = Platform::<Cuda>::new()?.device(0)?;
+    let context = CudaContext::new(0)?;
+    let attach = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL;
+    // SAFETY: the memory and the stream are new, and given away.
+    unsafe {
+        let stream = result::stream::create(result::stream::StreamKind::NonBlocking)?;
+        let queue =
+            Queue::<Cuda, Blocking>::from_cuda_stream(&dev, stream.cast(), Ownership::Owned)?;
+        for (pointer, kind) in [
+            (result::malloc_sync(1 << 22)?, MemoryKind::Device),
+            (result::malloc_managed(1 << 22, attach)?, MemoryKind::Managed),
+            (result::malloc_host(1 << 22, 0)? as u64, MemoryKind::Host),
+        ] {
+            let import = |ownership| Buffer::from_cuda_pointer(&dev, pointer, 1 << 20, ownership);
+            let mut x = import(Ownership::Owned)?;
+            queue.fill(&mut x, 3_u32)?;
+            assert_eq!((x.kind(), x.map()?[1000]), (kind, 3));
+            drop(x);
+            dev.release_unused_memory()?;
+            refused(import(Ownership::Borrowed), ErrorKind::InvalidArgument, &["no memory"]);
+        }
+    }
+    drop(context);
+    Ok(())
+}

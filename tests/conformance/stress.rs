@@ -1,0 +1,156 @@
+//! Many threads on shared queues and buffers, against a sequential model.
+//!
+//! A thread updates the model and submits under the locks of the buffers concerned, so the order
+//! of submission is the model's. The library has to keep that order across queues by itself.
+//! `GUANACO_STRESS_COMMANDS` makes the run longer, and `GUANACO_SEED` makes it another.
+
+use crate::{model::setting, support};
+use fastrand::Rng;
+use guanaco::{Trigger, prelude::*};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+const THREADS: u64 = 8;
+const LENGTH: usize = 48;
+
+struct Twin<A> {
+    buffer: Buffer<u32, A>,
+    model: Vec<u32>,
+}
+
+struct World<A: Acc> {
+    dev: Device<A>,
+    queues: [Mutex<Queue<A>>; 6],
+    twins: [Mutex<Twin<A>>; 12],
+    /// Host tasks that were submitted and have not run.
+    owed_tasks: Arc<AtomicU64>,
+}
+
+impl<A: Acc> World<A> {
+    fn queue(&self, rng: &mut Rng) -> Queue<A> {
+        rng.choice(&self.queues).unwrap().lock().unwrap().clone()
+    }
+
+    fn task(&self, queue: &Queue<A>) -> Result<()> {
+        let owed = self.owed_tasks.clone();
+        owed.fetch_add(1, Relaxed);
+        queue.host_task(move || _ = owed.fetch_sub(1, Relaxed))
+    }
+
+    fn step(&self, rng: &mut Rng) -> Result<()> {
+        let (queue, other) = (self.queue(rng), self.queue(rng));
+        let first = rng.usize(..self.twins.len() - 1);
+        let second = rng.usize(first + 1..self.twins.len());
+        let mut guards = [first, second].map(|number| self.twins[number].lock().unwrap());
+        rng.shuffle(&mut guards);
+        let [a, b] = guards.each_mut().map(|guard| &mut **guard);
+        let (start, value) = (rng.usize(..LENGTH), rng.u32(..));
+        match rng.u8(..100) {
+            0..20 => {
+                queue.fill(&mut a.buffer.slice_mut(start..)?, value)?;
+                a.model[start..].fill(value);
+            }
+            20..55 => {
+                queue
+                    .copy(&mut a.buffer.slice_mut(start..)?, &b.buffer.slice(..LENGTH - start)?)?;
+                a.model[start..].copy_from_slice(&b.model[..LENGTH - start]);
+            }
+            55..63 => self.task(&queue)?,
+            63..70 => other.wait_for(&queue.event()?)?,
+            70..78 => {
+                let mut moved = queue.allocator().unspecified(LENGTH)?;
+                other.copy(&mut moved, &a.buffer)?;
+                a.buffer = moved;
+            }
+            78..81 => {
+                let trigger = Trigger::new();
+                queue.wait_for(&trigger.event())?;
+                queue.copy(&mut a.buffer, &b.buffer)?;
+                other.fill(&mut b.buffer, value)?;
+                a.model = std::mem::replace(&mut b.model, vec![value; LENGTH]);
+            }
+            81..84 => {
+                let graph = Graph::record(&self.dev, |recorder| {
+                    recorder.copy(&mut b.buffer.slice_mut(1..)?, &a.buffer.slice(..LENGTH - 1)?)?;
+                    if value % 2 == 0 {
+                        recorder.host_task(|| ())?;
+                    }
+                    recorder.copy(&mut a.buffer, &b.buffer)
+                })?;
+                for queue in [&queue, &other] {
+                    queue.replay(&graph)?;
+                    b.model[1..].copy_from_slice(&a.model[..LENGTH - 1]);
+                    a.model.clone_from(&b.model);
+                }
+            }
+            84..90 => assert_eq!(a.buffer.to_vec()?, a.model),
+            90..93 => {
+                let mut guard = a.buffer.map_mut()?;
+                assert_eq!(*guard, a.model);
+                (guard[start], a.model[start]) = (value, value);
+            }
+            rest => {
+                drop(guards);
+                match rest {
+                    93..95 => {
+                        *rng.choice(&self.queues).unwrap().lock().unwrap() = Queue::new(&self.dev)?
+                    }
+                    95 => self.dev.wait_for(&queue.event()?)?,
+                    96 => self.dev.wait()?,
+                    97 => queue.event()?.wait()?,
+                    _ => queue.wait()?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The memory that the process has, where the system tells.
+fn resident_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+}
+
+conformance! {
+    fn threads_and_queues_keep_the_order_of_submission<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::in_own_process() {
+            return Ok(());
+        }
+        let twin = || Twin { buffer: Buffer::zeros(dev, LENGTH).unwrap(), model: vec![0; LENGTH] };
+        let world = &World {
+            dev: dev.clone(),
+            queues: [(); 6].map(|()| Mutex::new(Queue::new(dev).unwrap())),
+            twins: [(); 12].map(|()| Mutex::new(twin())),
+            owed_tasks: Arc::default(),
+        };
+        let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", 8000));
+        let mut resident = Vec::new();
+        for quarter in 0..4 {
+            std::thread::scope(|scope| {
+                for thread in 0..THREADS {
+                    let mut rng = Rng::with_seed((seed * 4 + quarter) * THREADS + thread);
+                    scope.spawn(move || {
+                        (0..steps / 4 / THREADS).for_each(|_| world.step(&mut rng).unwrap());
+                    });
+                }
+            });
+            dev.wait()?;
+            resident.extend(resident_bytes());
+        }
+        assert_eq!(world.owed_tasks.load(Relaxed), 0);
+        for twin in &world.twins {
+            let twin = twin.lock().unwrap();
+            assert_eq!(twin.buffer.to_vec()?, twin.model);
+        }
+        // The first half lets pools, drivers and compilers reach their size.
+        if let [_, half, _, end] = resident[..] {
+            println!("resident bytes after each quarter: {resident:?}");
+            assert!(end < half + (48 << 20), "memory grows: {resident:?}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! What a `tracing` subscriber sees.
+
+use crate::support;
+use guanaco::prelude::*;
+use std::{fmt::Debug, sync::Mutex};
+use tracing::{
+    Metadata, Subscriber,
+    field::Field,
+    span::{Attributes, Id, Record},
+};
+
+static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Writes a line for each span and event.
+struct Lines;
+
+fn note(name: &str, record: impl FnOnce(&mut dyn tracing::field::Visit)) {
+    let mut line = name.to_owned();
+    record(&mut |field: &Field, value: &dyn Debug| line += &format!(" {field}={value:?}"));
+    LINES.lock().unwrap().push(line + " ");
+}
+
+impl Subscriber for Lines {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target() == "guanaco"
+    }
+
+    fn new_span(&self, span: &Attributes) -> Id {
+        note(span.metadata().name(), |visitor| span.record(visitor));
+        Id::from_u64(1)
+    }
+
+    fn event(&self, event: &tracing::Event) {
+        note("event", |visitor| event.record(visitor));
+    }
+
+    fn record(&self, _: &Id, _: &Record) {}
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+    fn enter(&self, _: &Id) {}
+    fn exit(&self, _: &Id) {}
+}
+
+conformance! {
+    fn the_life_of_a_buffer_is_traced_under_one_id<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::in_own_process() {
+            return Ok(());
+        }
+        tracing::subscriber::set_global_default(Lines).unwrap();
+        let (mut x, line) = (Buffer::<f32, A, 2>::zeros(dev, [3, 5])?, line!());
+        Queue::blocking(dev)?.copy_within(&mut x, (..1, ..), [1, 0])?;
+        drop(x.map()?);
+        drop(x);
+        dev.release_unused_memory()?;
+
+        let lines = LINES.lock().unwrap().clone();
+        let id = lines[0].split(' ').find_map(|field| field.strip_prefix("id=")).unwrap();
+        let (field, caller) = (format!(" id={id} "), format!("traces.rs:{line}:"));
+        let expected: [&[&str]; 7] = [
+            &["allocate", &field, "bytes=60", "kind=Device"],
+            &["buffer created", &field, "\"f32\"", "extent=[3, 5]", &caller],
+            &["command", "kind=\"copy\"", &format!("({id}, Read)")],
+            &["map", &field, "mode=Read"],
+            &["unmap", &field],
+            &["buffer destroyed", &field],
+            &["release", &field],
+        ];
+        let mut rest = lines.iter();
+        for words in expected {
+            let found = rest.any(|line| words.iter().all(|word| line.contains(word)));
+            assert!(found, "{words:?} is missing or out of order in {lines:#?}");
+        }
+        Ok(())
+    }
+}
