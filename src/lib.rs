@@ -2,10 +2,15 @@
 #![warn(missing_docs)]
 #![allow(dead_code, unused_imports)]
 
+// Generated code names the crate, also where the crate uses its own macros.
+extern crate self as guanaco;
+
 mod error;
 
+#[doc(hidden)]
 mod compiler;
 mod kernel;
+mod macros;
 
 mod backend;
 
@@ -35,6 +40,17 @@ pub use platform::{Context, Platform};
 pub use queue::{
     Blocking, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder, Trigger,
 };
+pub use half::{bf16, f16};
+pub use kernel::{
+    Atomic, BlockKernel, Cell, Cells, Element, ElementKernel, Idx, Indices, Integer, Kernel,
+    Number, Real, Shared, SharedCell, Thread, View, WorkDiv, op, random,
+};
+pub use macros::{Element, device, inline_kernel, kernel};
+pub use mem::{Allocator, Buffer, Extent, Ranges, Region, Slice, SliceMut};
+pub use num_complex::Complex;
+pub use num_traits;
+pub use platform::{Context, Platform};
+pub use queue::{Blocking, Bound, Commands, Event, NonBlocking, Queue, QueueKind, Trigger};
 
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {
@@ -43,12 +59,34 @@ pub mod prelude {
         Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking, Platform, Queue,
         Region, Reset, Result, SyclAccelerator, SyclCpu, SyclGpu, for_each_device,
     };
+    pub use crate::{
+        Cells, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device, inline_kernel,
+        kernel, op,
+    };
+
+    #[doc(hidden)]
+    pub use crate::kernel::builtin::namesakes::*;
 }
 
 /// What the macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::platform::select::Selection;
+    pub use crate::{
+        compiler::{
+            intrinsic::Intrinsic,
+            syntax,
+            twin::*,
+            types::{Adt, Constant, Layout, Variant},
+        },
+        kernel::{
+            Kernel, Params,
+            builtin::{functions, macros, methods, mirrors, selectors as operators, variant_rank},
+            params,
+        },
+        platform::select::Selection,
+        queue::bind,
+        runtime::launch::Argument,
+    };
 }
 
 /// Runs the examples of the manual's pages on the runtime.

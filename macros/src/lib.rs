@@ -1,1 +1,70 @@
 //! The macros of guanaco. Use them through the `guanaco` crate, which documents them.
+//!
+//! A marked function stays as it is and gains a *twin*: a hidden function that is never run, and
+//! whose result type can describe the original. The macros infer no type and resolve no item; the
+//! twin has rustc do both. `docs/architecture.md` explains the scheme.
+
+mod body;
+mod builtin;
+mod data;
+mod derives;
+mod device;
+mod element;
+mod kernel;
+mod mirror;
+mod names;
+mod resumable;
+mod twin;
+
+use proc_macro::TokenStream;
+use syn::{Error, parse_macro_input};
+
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    let original = item.clone();
+    keep_on_error(
+        original,
+        syn::parse(item).and_then(|item| kernel::attribute(options.into(), item)),
+    )
+}
+
+#[proc_macro]
+pub fn inline_kernel(input: TokenStream) -> TokenStream {
+    kernel::inline(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    let original = item.clone();
+    keep_on_error(original, syn::parse(item).and_then(|item| device::expand(options.into(), item)))
+}
+
+#[proc_macro_derive(Element, attributes(guanaco_derives))]
+pub fn element(item: TokenStream) -> TokenStream {
+    element::expand(&parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// For guanaco's own use: gives twins to functions that are defined elsewhere, such as in `core`.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn builtin(_: TokenStream, item: TokenStream) -> TokenStream {
+    builtin::expand(parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// For guanaco's own use: the path of a function's twin.
+#[doc(hidden)]
+#[proc_macro]
+pub fn twin_of(path: TokenStream) -> TokenStream {
+    quote::ToTokens::into_token_stream(names::Form::Twin.of_path(&parse_macro_input!(path))).into()
+}
+
+/// A refused item is kept, so that its users report no errors of their own.
+fn keep_on_error(
+    mut original: TokenStream,
+    expanded: syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    expanded.map(TokenStream::from).unwrap_or_else(|error| {
+        original.extend(TokenStream::from(error.into_compile_error()));
+        original
+    })
+}

@@ -1,28 +1,118 @@
 //! The types that buffers hold.
 
-use smallvec::SmallVec;
+use crate::compiler::{
+    twin::{Data, Primitive},
+    types::Layout,
+};
+use smallvec::{SmallVec, smallvec};
+use std::mem::offset_of;
 
-/// A type that a buffer can hold.
+/// A type that a buffer can hold and a kernel can take by value.
+///
+/// Numbers, [`f16`](crate::f16), [`bf16`](crate::bf16) and [`Complex`](crate::Complex) are elements,
+/// and so are arrays and tuples of elements. For your own struct, use
+/// [`#[derive(Element)]`](derive@crate::Element).
 ///
 /// # Safety
-/// Every bit pattern must be a valid value.
-pub unsafe trait Element: Copy + Send + Sync + 'static {}
+/// Only the derive may implement it. Every bit pattern of an element is a valid value, padding
+/// aside, which makes a value harmless that is torn or was never written.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `Element`",
+    note = "an element is a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "`bool`, enums and references have invalid bit patterns: store an integer instead"
+)]
+pub unsafe trait Element: Copy + Send + Sync + 'static + Data {
+    #[doc(hidden)]
+    fn __layout() -> Layout;
 
-macro_rules! elements {
+    /// Calls `visit` with the offset and size of each scalar, for a value at the offset `at`.
+    #[doc(hidden)]
+    fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize));
+}
+
+macro_rules! numbers {
     ($($t:ty)*) => { $(
         // SAFETY: a primitive number has no invalid bit pattern.
-        unsafe impl Element for $t {}
+        unsafe impl Element for $t {
+            fn __layout() -> Layout {
+                Layout::scalar(Self::__TYPE)
+            }
+
+            #[inline(always)]
+            fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
+                visit(at, size_of::<Self>());
+            }
+        }
     )* };
 }
-elements!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
 // SAFETY: an array is its elements and nothing else.
-unsafe impl<T: Element, const N: usize> Element for [T; N] {}
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    fn __layout() -> Layout {
+        Layout::array(T::__layout(), N)
+    }
+
+    #[inline(always)]
+    fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
+        (0..N).for_each(|index| T::__scalars(at + index * size_of::<T>(), visit));
+    }
+}
+
+/// Implements `Element` for a struct or tuple, given its generics, its field names and its fields.
+macro_rules! record {
+    ([$($generics:tt)*] $record:ty, $names:expr, $($field:tt: $ty:ty),*) => {
+        // SAFETY: each field is an element, and both methods visit exactly the fields.
+        unsafe impl<$($generics)*> Element for $record {
+            fn __layout() -> Layout {
+                Layout::record::<Self>($names, vec![$((offset_of!(Self, $field), <$ty>::__layout())),*])
+            }
+
+            #[inline(always)]
+            fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
+                $(<$ty>::__scalars(at + offset_of!(Self, $field), visit);)*
+            }
+        }
+    };
+}
+record!([A: Element, B: Element] (A, B), &[], 0: A, 1: B);
+record!([A: Element, B: Element, C: Element] (A, B, C), &[], 0: A, 1: B, 2: C);
+record!([A: Element, B: Element, C: Element, D: Element] (A, B, C, D), &[], 0: A, 1: B, 2: C, 3: D);
+record!([T: Element] num_complex::Complex<T>, &["re", "im"], re: T, im: T);
+
+macro_rules! halves {
+    ($($t:ty)*) => { $(
+        // SAFETY: it is a transparent `u16`, and each of those is a number or a NaN.
+        unsafe impl Element for $t {
+            fn __layout() -> Layout {
+                Layout::record::<Self>(&[], vec![(0, u16::__layout())])
+            }
+
+            #[inline(always)]
+            fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
+                u16::__scalars(at, visit);
+            }
+        }
+    )* };
+}
+halves!(half::f16 half::bf16);
+
+/// Copies the scalars of an element, and leaves the target's padding as it is.
+///
+/// # Safety
+/// `from` must be readable and `to` writable for the size of a `T`, and they must not overlap.
+#[inline(always)]
+pub(crate) unsafe fn copy_scalars<T: Element>(from: *const T, to: *mut u8) {
+    // SAFETY: by the contract of `Element`, each scalar lies within a `T`.
+    T::__scalars(0, &mut |at, size| unsafe {
+        from.cast::<u8>().add(at).copy_to_nonoverlapping(to.add(at), size)
+    });
+}
 
 /// The bytes of `value`, with zeros for its padding.
 pub(crate) fn bytes_of<T: Element>(value: &T) -> SmallVec<[u8; 32]> {
-    // SAFETY: none of the types above has padding.
-    SmallVec::from_slice(unsafe {
-        std::slice::from_raw_parts((&raw const *value).cast(), size_of::<T>())
-    })
+    let mut bytes = smallvec![0; size_of::<T>()];
+    // SAFETY: `bytes` is new and has the size of a `T`.
+    unsafe { copy_scalars(value, bytes.as_mut_ptr()) };
+    bytes
 }

@@ -1,6 +1,31 @@
-//! What kernel code sees.
+//! What kernel code sees, and how a CPU runs it.
 
+mod atomic;
+#[doc(hidden)]
+pub mod builtin;
+mod cells;
 mod element;
+pub(crate) mod host;
+mod indices;
+mod number;
+pub mod op;
+#[doc(hidden)]
+pub mod params;
+pub mod random;
+mod signature;
+mod thread;
+mod view;
+mod warp;
+mod work_div;
 
+pub use atomic::Atomic;
+pub use cells::{Cell, Cells, Shared, SharedCell};
 pub use element::Element;
 pub(crate) use element::bytes_of;
+pub use indices::{Idx, Indices};
+pub use number::{Integer, Number, Real};
+pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
+pub use thread::Thread;
+pub use view::View;
+pub(crate) use work_div::Division;
+pub use work_div::WorkDiv;

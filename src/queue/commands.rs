@@ -1,10 +1,11 @@
 //! What can be submitted to a queue or recorded in a graph.
 
+use super::{Bound, kernels};
 use crate::{
     acc::Acc,
     backend::Advice,
     error::Result,
-    kernel::{Element, bytes_of},
+    kernel::{BlockKernel, Element, ElementKernel, Number, WorkDiv, bytes_of, op::Reduction},
     mem::{Ranges, Region},
     runtime::{Sink, transfer},
 };
@@ -26,6 +27,50 @@ pub(crate) trait Sealed {
 /// - On a blocking queue, whatever [`Queue::wait`](crate::Queue::wait) gives.
 #[expect(private_bounds, reason = "sealed")]
 pub trait Commands<A: Acc>: Sealed {
+    /// Runs an element kernel at every index of its extent, in no particular order.
+    ///
+    /// # Errors
+    /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if it needs an aspect that the device lacks.
+    fn for_each<K: ElementKernel, const D: usize>(&self, kernel: Bound<'_, K, A, D>) -> Result<()> {
+        self.sink().submit_launch(kernels::for_each(self.sink().device(), &kernel)?)
+    }
+
+    /// Runs a block kernel.
+    ///
+    /// # Errors
+    /// Those of [`for_each`](Self::for_each), and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a block needs more threads or
+    /// shared memory than the device or the kernel allows.
+    fn launch<K: BlockKernel, const D: usize>(
+        &self,
+        work: WorkDiv<D>,
+        kernel: Bound<'_, K, A, D>,
+    ) -> Result<()> {
+        self.sink().submit_launch(kernels::launch(self.sink().device(), work, &kernel)?)
+    }
+
+    /// As [`Queue::reduce`](crate::Queue::reduce), but leaves the total in `to`, a region of one
+    /// element, where later kernels can read it. It does not wait.
+    fn reduce_into<K, T, R, const D: usize, const E: usize>(
+        &self,
+        op: R,
+        to: &mut Region<T, A, E>,
+        kernel: Bound<'_, K, A, D>,
+    ) -> Result<()>
+    where
+        K: ElementKernel<Output = T>,
+        T: Number,
+        R: Reduction<T>,
+    {
+        let _ = op;
+        self.sink().submit_launch(kernels::reduce_into::<K, T, R, A, D>(
+            self.sink().device(),
+            &kernel,
+            to.span(),
+        )?)
+    }
+
     /// Sets every element to `value`, whatever its size.
     fn fill<T: Element, const D: usize>(&self, to: &mut Region<T, A, D>, value: T) -> Result<()> {
         transfer::fill(self.sink(), to.span(), &bytes_of(&value))

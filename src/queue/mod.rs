@@ -1,11 +1,14 @@
 //! Queues, the commands that they take, and events.
 
+mod bound;
 mod commands;
 mod event;
 mod future;
 mod graph;
 mod handle;
+mod kernels;
 
+pub use bound::{Bound, bind};
 pub use commands::Commands;
 pub use event::{Event, Trigger};
 pub use future::Completion;

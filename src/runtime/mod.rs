@@ -32,6 +32,7 @@ mod graph;
 mod injection;
 mod janitor;
 mod mapping;
+pub(crate) mod launch;
 mod order;
 mod pool;
 mod progress;

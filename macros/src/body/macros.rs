@@ -1,0 +1,244 @@
+//! The macros of `std` that a kernel may use. A procedural macro cannot expand any other.
+
+use super::{Node, Translator, refusal};
+use crate::names::{bare, hidden, last_name};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{parse::ParseStream, punctuated::Punctuated, spanned::Spanned, *};
+
+const KNOWN: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
+    panic unreachable todo unimplemented print println matches cfg";
+
+impl Translator {
+    pub(super) fn std_macro(&mut self, mac: &Macro) -> Result<Node> {
+        let (path, name) = (&mac.path, last_name(&mac.path).to_string());
+        let in_std = path.segments.len() == 1
+            || ["std", "core"].iter().any(|root| path.segments[0].ident == root);
+        if !in_std || !KNOWN.split_whitespace().any(|known| known == name) {
+            let instead =
+                "call a #[device] function, or put the whole marked item inside the macro";
+            return Err(refusal(path, &format!("`{name}!`"), instead));
+        }
+        // The glob makes a user's macro of the same name ambiguous, instead of silently ignored.
+        let probe = match name.as_str() {
+            "assert" | "debug_assert" => quote!(true),
+            "matches" => quote!((), _),
+            "cfg" => quote!(all()),
+            _ if name.contains("assert") => quote!((), ()),
+            _ => quote!(""),
+        };
+        self.unreached(&quote!({ use ::guanaco::__private::macros::*; #path!(#probe) }));
+
+        let could_not_suspend = std::mem::replace(&mut self.cannot_suspend, true);
+        let node = self.expansion(&name, mac);
+        self.cannot_suspend = could_not_suspend;
+        node
+    }
+
+    fn expansion(&mut self, name: &str, mac: &Macro) -> Result<Node> {
+        match name {
+            "cfg" => return Ok(Node::new(quote!(#mac), quote!(E::Bool(#mac)))),
+            "matches" => {
+                let (scrutinee, arm) = mac.parse_body_with(matches_arguments)?;
+                return self.choice(&scrutinee, &[arm, parse_quote!(_ => false)]);
+            }
+            _ => {}
+        }
+        let args: Vec<_> = mac
+            .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?
+            .into_iter()
+            .collect();
+        if let Some(assertion) = name.strip_prefix("debug_") {
+            let Node { copy, tree, .. } = self.assertion(assertion, mac, &args)?;
+            return Ok(Node::new(
+                copy,
+                quote!(E::If(&E::Bool(cfg!(debug_assertions)), &#tree, &E::Tuple(&[]))),
+            ));
+        }
+        let prefix = match name {
+            "print" | "println" => {
+                let (site, end) =
+                    (self.site(mac.path.span()), if name == "print" { "" } else { "\n" });
+                let Node { copy, tree, .. } = self.message(&args)?;
+                return Ok(Node::new(
+                    quote!(({ #copy })),
+                    quote!(E::Print(#site, &[#tree Piece::Text(#end)])),
+                ));
+            }
+            "panic" if args.is_empty() => "explicit panic",
+            "panic" => "",
+            "unreachable" => "internal error: entered unreachable code",
+            "todo" => "not yet implemented",
+            "unimplemented" => "not implemented",
+            _ => return self.assertion(name, mac, &args),
+        };
+        self.panic(mac, prefix, &args, &quote!())
+    }
+
+    /// A panic whose message is `prefix`, then the formatted `args`, then the pieces of `suffix`.
+    fn panic(
+        &mut self,
+        mac: &Macro,
+        prefix: &str,
+        args: &[Expr],
+        suffix: &TokenStream,
+    ) -> Result<Node> {
+        let prefix = if prefix.is_empty() || args.is_empty() {
+            prefix.to_owned()
+        } else {
+            format!("{prefix}: ")
+        };
+        let (site, Node { copy, tree, .. }) = (self.site(mac.path.span()), self.message(args)?);
+        Ok(Node::new(
+            quote!(({ #copy loop {} })),
+            quote!(E::Panic(#site, &[Piece::Text(#prefix), #tree #suffix])),
+        ))
+    }
+
+    fn assertion(&mut self, name: &str, mac: &Macro, args: &[Expr]) -> Result<Node> {
+        let unless = |Node { copy: test, tree: test_tree, .. }, Node { copy, tree, .. }| {
+            Node::new(
+                quote!((if #test {} else { #copy })),
+                quote!(E::If(&#test_tree, &E::Tuple(&[]), &#tree)),
+            )
+        };
+        match (name, args) {
+            ("assert", [condition, message @ ..]) => {
+                let text = condition
+                    .span()
+                    .source_text()
+                    .unwrap_or_else(|| condition.to_token_stream().to_string());
+                let prefix = if message.is_empty() {
+                    format!("assertion failed: {text}")
+                } else {
+                    String::new()
+                };
+                Ok(unless(self.expr(condition)?, self.panic(mac, &prefix, message, &quote!())?))
+            }
+            (_, [left, right, message @ ..]) => {
+                let (depth, span) = (self.scope.depth(), mac.path.span());
+                let Node { copy: both, tree: both_tree, .. } =
+                    self.expr(&parse_quote!((&(#left), &(#right))))?;
+                let (left, right) = (hidden("left"), hidden("right"));
+                let names =
+                    self.pattern(&parse_quote!((#left, #right)), super::Context::Irrefutable)?;
+                let op: BinOp = if name == "assert_eq" {
+                    parse_quote_spanned!(span=> ==)
+                } else {
+                    parse_quote_spanned!(span=> !=)
+                };
+                let test = self.expr(&parse_quote!(*#left #op *#right))?;
+                let [left, right] = [left, right].map(|name| self.scope.resolve(&name));
+                let suffix = quote! {
+                    Piece::Text("\n  left: "), Piece::Value(&E::Local(#left), "?"),
+                    Piece::Text("\n right: "), Piece::Value(&E::Local(#right), "?")
+                };
+                let prefix = format!("assertion `left {} right` failed", op.to_token_stream());
+                let Node { copy, tree, .. } =
+                    unless(test, self.panic(mac, &prefix, message, &suffix)?);
+                self.scope.leave(depth);
+                let Node { copy: names, tree: names_tree, .. } = names;
+                let tree = quote!(E::Block(&[S::Let(#names_tree, #both_tree, None)], &#tree));
+                Ok(Node::new(quote!(({ let #names = #both; #copy })), tree))
+            }
+            _ => Err(Error::new_spanned(mac, "this assertion needs more arguments")),
+        }
+    }
+
+    /// A format string and its arguments. The copy is statements, and the tree is pieces, each with
+    /// a comma after it.
+    fn message(&mut self, args: &[Expr]) -> Result<Node> {
+        let Some((format, args)) = args.split_first() else {
+            return Ok(Node::new(quote!(), quote!()));
+        };
+        let Expr::Lit(ExprLit { lit: Lit::Str(format), .. }) = bare(format) else {
+            return Err(refusal(format, "a computed message", "write a string literal"));
+        };
+        // Each argument is evaluated once and in order, however often the string shows it.
+        let (mut copy, mut pieces, mut values) = (TokenStream::new(), Vec::new(), Vec::new());
+        let mut evaluate =
+            |this: &mut Self, expr: &Expr, pieces: &mut Vec<TokenStream>| -> Result<u32> {
+                let (Node { copy: value, tree, .. }, local) =
+                    (this.expr(expr)?, this.scope.temporary());
+                copy.extend(quote!(let _ = &#value;));
+                pieces.push(quote!(Piece::Argument(#local, &#tree)));
+                Ok(local)
+            };
+        for arg in args {
+            values.push(match arg {
+                Expr::Assign(named) => (
+                    named.left.to_token_stream().to_string(),
+                    evaluate(self, &named.right, &mut pieces)?,
+                ),
+                _ => (values.len().to_string(), evaluate(self, arg, &mut pieces)?),
+            });
+        }
+        let mut next_position = 0..;
+        for (text, field) in split_format(&format.value()) {
+            pieces.push(quote!(Piece::Text(#text)));
+            let Some(field) = field else { continue };
+            let (name, spec) = field.split_once(':').unwrap_or((&field, ""));
+            if spec.contains(['$', '*']) {
+                return Err(refusal(
+                    format,
+                    "a width or precision from an argument",
+                    "write the number in the string",
+                ));
+            }
+            let name = if name.is_empty() {
+                next_position.next().unwrap_or(0).to_string()
+            } else {
+                name.trim().to_owned()
+            };
+            let given = values
+                .iter()
+                .enumerate()
+                .find(|(position, (own, _))| *own == name || position.to_string() == name);
+            let local = match (given, parse_str::<Ident>(&name)) {
+                (Some((_, (_, local))), _) => *local,
+                (None, Ok(_)) => {
+                    let captured = Ident::new(&name, format.span());
+                    evaluate(self, &parse_quote!(#captured), &mut pieces)?
+                }
+                (None, Err(_)) => {
+                    return Err(Error::new_spanned(
+                        format,
+                        format!("there is no argument `{name}`"),
+                    ));
+                }
+            };
+            pieces.push(quote!(Piece::Value(&E::Local(#local), #spec)));
+        }
+        Ok(Node::new(copy, quote!(#(#pieces,)*)))
+    }
+}
+
+/// Each run of text, with what stands in the braces after it.
+fn split_format(format: &str) -> Vec<(String, Option<String>)> {
+    let (mut parts, mut text, mut chars) = (Vec::new(), String::new(), format.chars().peekable());
+    while let Some(c) = chars.next() {
+        if c == '{' && chars.next_if_eq(&'{').is_none() {
+            parts.push((
+                std::mem::take(&mut text),
+                Some(chars.by_ref().take_while(|&c| c != '}').collect()),
+            ));
+            continue;
+        }
+        chars.next_if(|&next| c == '}' && next == '}');
+        text.push(c);
+    }
+    parts.push((text, None));
+    parts
+}
+
+fn matches_arguments(input: ParseStream) -> Result<(Expr, Arm)> {
+    let (scrutinee, _, pattern) =
+        (input.parse()?, input.parse::<Token![,]>()?, Pat::parse_multi_with_leading_vert(input)?);
+    let guard = input
+        .parse::<Option<Token![if]>>()?
+        .map(|_| input.parse::<Expr>())
+        .transpose()?
+        .into_iter();
+    input.parse::<Option<Token![,]>>()?;
+    Ok((scrutinee, parse_quote!(#pattern #(if #guard)* => true)))
+}

@@ -1,0 +1,128 @@
+//! A function's body, as three things: its syntax tree, a copy in which rustc infers the types, and
+//! the lookups that read those types and tell the log about each site of the tree.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod scope;
+mod slots;
+
+use crate::{
+    names::hidden,
+    resumable::{ThreadCalls, is_thread},
+    twin,
+};
+use pattern::Context;
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+use scope::Scope;
+use slots::Group;
+use syn::*;
+
+/// Lowering recurses over the tree, and so does rustc over the copy.
+const MAX_NESTING: usize = 512;
+
+pub struct Body {
+    /// Statements that expect `log` and the parameters' slots in scope.
+    pub lookups: TokenStream,
+    pub thread_calls: ThreadCalls,
+}
+
+/// One expression or pattern, translated.
+struct Node {
+    copy: TokenStream,
+    tree: TokenStream,
+    /// The slot that the copy puts its type in, if it has one already.
+    slot: Option<Ident>,
+}
+
+impl Node {
+    fn new(copy: TokenStream, tree: TokenStream) -> Self {
+        Self { copy, tree, slot: None }
+    }
+
+    fn unit() -> Self {
+        Self::new(quote!(()), quote!(E::Tuple(&[])))
+    }
+}
+
+fn unzip(nodes: Vec<Node>) -> (Vec<TokenStream>, Vec<TokenStream>) {
+    nodes.into_iter().map(|node| (node.copy, node.tree)).unzip()
+}
+
+/// `Some(&tree)` or `None`.
+fn optional(tree: Option<&TokenStream>) -> TokenStream {
+    tree.map_or(quote!(None), |tree| quote!(Some(&#tree)))
+}
+
+fn refusal(node: impl ToTokens, what: &str, instead: &str) -> Error {
+    Error::new_spanned(node, format!("{what} cannot be used in a kernel; {instead}"))
+}
+
+#[derive(Default)]
+struct Translator {
+    scope: Scope,
+    group: Group,
+    /// The source line of each site.
+    lines: Vec<u32>,
+    names: u32,
+    nesting: usize,
+    /// Set inside `-1 as i64`, where the literal takes its type from the cast.
+    in_cast_literal: bool,
+    /// Set in a closure or a macro's arguments, where the resumable form cannot wait.
+    cannot_suspend: bool,
+    thread_calls: ThreadCalls,
+}
+
+impl Translator {
+    /// A new place in the tree that a lookup describes, or that can fault.
+    fn site(&mut self, span: Span) -> Literal {
+        self.lines.push(span.unwrap().line() as u32);
+        Literal::usize_unsuffixed(self.lines.len() - 1)
+    }
+}
+
+pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Body> {
+    let mut translator = Translator::default();
+    let (_, patterns) = twin::signature(sig);
+    let mut params = Vec::new();
+    for (pattern, input) in patterns.iter().zip(&sig.inputs) {
+        params.push(translator.pattern(pattern, Context::Irrefutable)?);
+        if matches!((pattern, input), (Pat::Ident(_), FnArg::Typed(typed)) if is_thread(&typed.ty))
+        {
+            translator.scope.mark_thread();
+        }
+    }
+    let (patterns, params) = unzip(params);
+    let Node { copy, tree, .. } = translator.block(block)?;
+
+    let Translator {
+        scope, group: Group { slots, lookups, operators }, lines, thread_calls, ..
+    } = translator;
+    let (log, late, result) = (hidden("log"), hidden("late"), twin::result_type(sig));
+    let (file, locals) = (sig.fn_token.span.unwrap().file(), scope.local_count());
+    let param_slots = (0..patterns.len()).map(twin::parameter);
+    let lookups = quote! {
+        #log.tree({
+            use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Pat as P, Piece, Stmt as S};
+            use ::core::option::Option::{None, Some};
+            static TREE: Function = Function {
+                file: #file, lines: &[#(#lines),*], locals: #locals, is_builtin: #is_builtin,
+                params: &[#(#params),*], body: #tree,
+            };
+            &TREE
+        });
+        #(let #slots = ::guanaco::__private::slot();)*
+        // rustc infers types after `loop {}`, but does not borrow-check there.
+        let _ = || -> #result { loop {} #(let #patterns = ::guanaco::__private::get(#param_slots);)* #copy };
+        {
+            use ::guanaco::__private::methods::*;
+            let #late = 0;
+            #lookups
+            #operators
+        }
+    };
+    Ok(Body { lookups, thread_calls })
+}

@@ -1,0 +1,140 @@
+//! Slots hold a type and no bytes. The copy fills them, and the lookups read them afterwards, where
+//! they cannot disturb inference.
+
+use super::{Node, Translator};
+use crate::names::{bare, hidden, locate};
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{spanned::Spanned, *};
+
+/// The slots and lookups of a statement, or of a run of statements. rustc revisits every open type
+/// at each call, so a group is one slot until it is needed, and operators (open to the end) come last.
+#[derive(Default)]
+pub struct Group {
+    pub slots: Vec<Ident>,
+    pub lookups: TokenStream,
+    pub operators: TokenStream,
+}
+
+impl Group {
+    /// Makes this group one slot of `parent`, and returns the statement that unpacks it. `items` are
+    /// those that its lookups must see. `own_closure` keeps each function that rustc compiles small.
+    pub fn nest(
+        self,
+        name: Ident,
+        parent: &mut Self,
+        items: &TokenStream,
+        own_closure: bool,
+    ) -> TokenStream {
+        let (log, slots) = (hidden("log"), self.slots);
+        let open = (!slots.is_empty())
+            .then(|| quote!(let (#(#slots,)*) = ::guanaco::__private::open(#name);));
+        for (to, code) in
+            [(&mut parent.lookups, self.lookups), (&mut parent.operators, self.operators)]
+        {
+            if !code.is_empty() {
+                let block = quote!({ #items #open #code });
+                to.extend(if own_closure { quote!(#log.part(&|#log| #block);) } else { block });
+            }
+        }
+        parent.slots.extend(open.is_some().then_some(name));
+        open.unwrap_or_default()
+    }
+}
+
+fn is_closure(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Reference(reference) => is_closure(&reference.expr),
+        other => matches!(other, Expr::Closure(_)),
+    }
+}
+
+/// Whether `expr` could be a reference to a reference, which a coercion would shorten.
+fn may_be_reference(expr: &Expr) -> bool {
+    use Expr::*;
+    match bare(expr) {
+        Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
+        Array(_) | Binary(_) | Cast(_) | Closure(_) | Lit(_) | Range(_) | Repeat(_) | Struct(_)
+        | Tuple(_) => false,
+        _ => true,
+    }
+}
+
+impl Translator {
+    pub(super) fn name(&mut self) -> Ident {
+        self.names += 1;
+        hidden(&format!("s{}", self.names))
+    }
+
+    fn slot(&mut self) -> Ident {
+        let slot = self.name();
+        self.group.slots.push(slot.clone());
+        slot
+    }
+
+    /// Has the copy put the type of `node`, as a value and after coercions, in a slot.
+    pub(super) fn watch(&mut self, node: &mut Node) -> Ident {
+        match &node.slot {
+            Some(slot) => slot.clone(),
+            None => self.watch_as(node, self.in_cast_literal),
+        }
+    }
+
+    /// A call hides the expected type from a closure, and a cast's target from a literal. A block
+    /// does not, so those are watched `transparently`.
+    fn watch_as(&mut self, node: &mut Node, transparently: bool) -> Ident {
+        let (slot, copy) = (self.slot(), &node.copy);
+        let label = Lifetime::new(&format!("'{slot}"), Span::mixed_site());
+        node.copy = match transparently {
+            true => {
+                quote!((#label: { if false { break #label ::guanaco::__private::get(#slot); } #copy }))
+            }
+            false => quote!(::guanaco::__private::watch(#slot, #copy)),
+        };
+        node.slot.insert(slot).clone()
+    }
+
+    /// Translates an argument and watches it.
+    pub(super) fn watched(&mut self, expr: &Expr) -> Result<(Node, Ident)> {
+        let mut node = self.expr(expr)?;
+        let slot =
+            if is_closure(expr) { self.watch_as(&mut node, true) } else { self.watch(&mut node) };
+        Ok((node, slot))
+    }
+
+    /// Has the copy put the type of `node` in a slot, without moving it or needing its size.
+    pub(super) fn watch_place(&mut self, node: &mut Node, span: Span) -> Ident {
+        let (slot, copy) = (self.slot(), &node.copy);
+        node.copy = quote_spanned!(span.resolved_at(Span::call_site())=> (*::guanaco::__private::place(#slot, &#copy)));
+        node.slot = None;
+        slot
+    }
+
+    /// Translates an expression at a place where rustc may coerce it.
+    pub(super) fn coerced(&mut self, expr: &Expr) -> Result<Node> {
+        let node = self.expr(expr)?;
+        Ok(if may_be_reference(expr) { self.coerce(node, expr.span()) } else { node })
+    }
+
+    pub(super) fn coerce(&mut self, mut node: Node, span: Span) -> Node {
+        let slot = self.watch(&mut node);
+        let (site, tree) = (self.lookup(span, "coerced", quote!(#slot)), &node.tree);
+        node.tree = quote!(E::Coerce(#site, &#tree));
+        node
+    }
+
+    /// Makes a site and adds `log.kind(site, arguments)`, whose errors point at `span`.
+    pub(super) fn lookup(&mut self, span: Span, kind: &str, arguments: TokenStream) -> Literal {
+        let (site, log) = (self.site(span), hidden("log"));
+        let to =
+            if kind == "operator" { &mut self.group.operators } else { &mut self.group.lookups };
+        let kind = Ident::new(kind, Span::call_site());
+        to.extend(locate(quote!(::guanaco::__private::Log::#kind(#log, #site, #arguments);), span));
+        site
+    }
+
+    /// Adds code that is type-checked after the copy, but neither run nor borrow-checked.
+    pub(super) fn unreached(&mut self, code: &TokenStream) {
+        self.group.lookups.extend(quote!(if false { loop {} #code; }));
+    }
+}

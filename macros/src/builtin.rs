@@ -1,0 +1,67 @@
+//! `#[builtin]`: twins with no original. A body says what the real function of that name does.
+//!
+//! A body that is just `intrinsic!(value)` names an operation that the compiler knows.
+
+use crate::{
+    device,
+    names::hidden,
+    twin::{self, Forms, Original},
+};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::*;
+
+pub fn expand(item: Item) -> Result<TokenStream> {
+    match item {
+        Item::Fn(item) => {
+            // Other twins name this function, so it must exist. None runs it.
+            let ItemFn { attrs, vis, sig, block } = &item;
+            let namesake = device::namesake_of(&item, forms(sig, block)?);
+            Ok(
+                quote!(#(#attrs)* #[allow(warnings)] #vis #sig { ::guanaco::__private::never() } #namesake),
+            )
+        }
+        Item::Impl(mut item) => {
+            for member in &mut item.items {
+                if let ImplItem::Fn(f) = member {
+                    *member =
+                        ImplItem::Verbatim(forms(&f.sig, &f.block)?.members(&f.attrs, &f.vis));
+                }
+            }
+            Ok(item.into_token_stream())
+        }
+        Item::Trait(mut item) => {
+            for member in &mut item.items {
+                if let TraitItem::Fn(f) = member {
+                    *member = TraitItem::Verbatim(match &f.default {
+                        Some(block) => {
+                            forms(&f.sig, block)?.members(&f.attrs, &Visibility::Inherited)
+                        }
+                        None => {
+                            let (sig, _) = twin::signature(&f.sig);
+                            quote!(#[doc(hidden)] #[allow(non_snake_case)] #sig;)
+                        }
+                    });
+                }
+            }
+            Ok(item.into_token_stream())
+        }
+        other => Err(Error::new_spanned(other, "#[builtin] marks a function, impl or trait")),
+    }
+}
+
+fn forms(sig: &Signature, block: &Block) -> Result<Forms> {
+    match block.stmts.as_slice() {
+        [Stmt::Expr(Expr::Macro(ExprMacro { mac, .. }), None)]
+            if mac.path.is_ident("intrinsic") =>
+        {
+            let (log, intrinsic) = (hidden("log"), &mac.tokens);
+            let description = quote!(#log.intrinsic(#intrinsic););
+            Ok(Forms {
+                twin: twin::describing(sig, &Original::Builtin, &description),
+                resumable: None,
+            })
+        }
+        _ => twin::forms(sig, block, &Original::Builtin, &quote!()),
+    }
+}

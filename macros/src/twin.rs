@@ -1,0 +1,189 @@
+//! The twin of one function: the same parameters, and the result paired with a describer.
+
+use crate::{
+    body,
+    mirror::Mirror,
+    names::{Form, generated, hidden, mentions},
+    resumable,
+};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{visit_mut::VisitMut, *};
+
+/// The function that a twin describes.
+pub enum Original {
+    /// The marked function at this path.
+    Marked(TokenStream),
+    /// A function of `core` or of a dependency, which the body stands in for.
+    Builtin,
+}
+
+/// The forms that a function gains, named as those of a method are.
+pub struct Forms {
+    pub twin: Generated,
+    /// Only a function that takes a `Thread` has one.
+    pub resumable: Option<Generated>,
+}
+
+/// A generated function, whose signature its caller may still adjust.
+pub struct Generated {
+    pub sig: Signature,
+    pub body: TokenStream,
+}
+
+impl Generated {
+    /// The function as a member of an `impl` or trait, under the `#[cfg]`s of `attrs`.
+    pub fn member(&self, attrs: &[Attribute], vis: &Visibility) -> TokenStream {
+        let (Self { sig, body }, generated) = (self, generated());
+        let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+        quote!(#(#cfgs)* #generated #[inline] #vis #sig { #body })
+    }
+}
+
+impl Forms {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Generated> {
+        std::iter::once(&mut self.twin).chain(&mut self.resumable)
+    }
+
+    pub fn members(mut self, attrs: &[Attribute], vis: &Visibility) -> TokenStream {
+        self.iter_mut().map(|form| form.member(attrs, vis)).collect()
+    }
+}
+
+pub fn result_type(sig: &Signature) -> TokenStream {
+    match &sig.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
+}
+
+/// The twin's signature. Its parameters have plain names, and the patterns are returned.
+pub fn signature(original: &Signature) -> (Signature, Vec<Pat>) {
+    let result = result_type(original);
+    let mut sig = Signature {
+        ident: Form::Twin.of_method(&original.ident),
+        constness: None,
+        ..original.clone()
+    };
+    Mirror.visit_signature_mut(&mut sig);
+    sig.output = parse_quote!(-> (#result, impl ::guanaco::__private::Describe));
+    let patterns = sig.inputs.iter_mut().enumerate().map(|(position, input)| match input {
+        FnArg::Receiver(receiver) => {
+            let by_value = receiver.reference.is_none();
+            let mutability = if by_value { receiver.mutability.take() } else { None };
+            let ident = Ident::new("self", receiver.self_token.span);
+            Pat::Ident(PatIdent {
+                attrs: Vec::new(),
+                by_ref: None,
+                mutability,
+                ident,
+                subpat: None,
+            })
+        }
+        FnArg::Typed(typed) => {
+            let name = parameter(position);
+            std::mem::replace(&mut *typed.pat, parse_quote!(#name))
+        }
+    });
+    let patterns = patterns.collect();
+    (sig, patterns)
+}
+
+/// The slot that holds the type of a parameter.
+pub fn parameter(position: usize) -> Ident {
+    hidden(&format!("p{position}"))
+}
+
+/// Makes the twin and the resumable form. `check` runs first, with `log` in scope.
+pub fn forms(
+    sig: &Signature,
+    block: &Block,
+    original: &Original,
+    check: &TokenStream,
+) -> Result<Forms> {
+    refuse_signature(sig)?;
+    let mut block = block.clone();
+    let body = body::translate(sig, &block, matches!(original, Original::Builtin))?;
+    let resumable =
+        resumable::takes_thread(sig).then(|| resumable::form(sig, &mut block, &body.thread_calls));
+    let lookups = body.lookups;
+    Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable })
+}
+
+/// A twin whose describer states the signature and then runs `description`.
+pub fn describing(
+    original_sig: &Signature,
+    original: &Original,
+    description: &TokenStream,
+) -> Generated {
+    let (log, me, result) = (hidden("log"), hidden("me"), result_type(original_sig));
+    let (sig, _) = signature(original_sig);
+    let slots: Vec<_> = (0..sig.inputs.len()).map(parameter).collect();
+    let values = sig.inputs.iter().zip(&slots).map(|(input, slot)| match input {
+        FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+        FnArg::Typed(_) => slot.to_token_stream(),
+    });
+    let identity = match original {
+        Original::Builtin => {
+            let name = original_sig.ident.to_string();
+            quote!(#log.builtin(#name);)
+        }
+        Original::Marked(path) => {
+            let generics = generic_arguments(&original_sig.generics);
+            quote! {
+                let #me = ::guanaco::__private::slot();
+                if false { loop {} ::guanaco::__private::watch(#me, #path::<#(#generics),*>)(#(::guanaco::__private::get(#slots)),*); }
+                #log.marked(#me);
+            }
+        }
+    };
+    let body = quote! {
+        #(let #slots = ::guanaco::__private::slot_of(&#values);)*
+        (::guanaco::__private::never(), move |#log: &mut ::guanaco::__private::Log| {
+            #identity
+            #(#log.parameter(#slots);)*
+            #log.result(::guanaco::__private::slot::<#result>());
+            #description
+        })
+    };
+    Generated { sig, body }
+}
+
+/// The names of the type and const parameters.
+pub fn generic_arguments(generics: &Generics) -> Vec<&Ident> {
+    let names = generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
+}
+
+fn refuse_signature(sig: &Signature) -> Result<()> {
+    let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
+    if mentions(&sig.output, "impl") {
+        return refuse(
+            &sig.output,
+            "a device function cannot return `impl Trait`; name the type, or take a closure and call it",
+        );
+    }
+    if sig.asyncness.is_some() {
+        return refuse(&sig.asyncness, "a device function cannot be `async`; remove the keyword");
+    }
+    if sig.unsafety.is_some() {
+        return refuse(
+            &sig.unsafety,
+            "a device function cannot be `unsafe`; write it in safe Rust",
+        );
+    }
+    let cfg = sig.inputs.iter().find_map(|input| match input {
+        FnArg::Typed(typed) => typed.attrs.iter().find(|attr| attr.path().is_ident("cfg")),
+        FnArg::Receiver(_) => None,
+    });
+    cfg.map_or(Ok(()), |cfg| {
+        refuse(
+            cfg,
+            "a parameter of a device function cannot have #[cfg]; put it on the whole function",
+        )
+    })
+}

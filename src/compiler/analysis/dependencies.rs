@@ -1,0 +1,50 @@
+//! Which temporaries and variables a value is computed from.
+
+use crate::compiler::ir::{Op, Operand, Operands, Stmt, Temp, Var, walk};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub(super) struct Dependencies<'a> {
+    temps: HashMap<Temp, (&'a Op, &'a Operands)>,
+    /// The indices and values of each variable's assignments.
+    variables: HashMap<Var, Vec<Operand>>,
+}
+
+#[derive(Default)]
+pub(super) struct Reached {
+    pub temps: HashSet<Temp>,
+    pub variables: HashSet<Var>,
+}
+
+impl<'a> Dependencies<'a> {
+    pub fn of(body: &'a [Stmt]) -> Self {
+        let mut all = Self::default();
+        walk(body, &mut |stmt| match stmt {
+            Stmt::Let(temp, _, op, operands) => drop(all.temps.insert(*temp, (op, operands))),
+            Stmt::Set(var, at, value) => {
+                all.variables.entry(*var).or_default().extend([*at, *value])
+            }
+            _ => {}
+        });
+        all
+    }
+
+    /// Everything that flows into `roots`.
+    pub fn closure(&self, mut roots: Vec<Operand>) -> Reached {
+        let mut reached = Reached::default();
+        while let Some(operand) = roots.pop() {
+            if let Operand::Temp(temp, _) = operand
+                && reached.temps.insert(temp)
+                && let Some((op, operands)) = self.temps.get(&temp)
+            {
+                roots.extend(operands.iter());
+                if let Op::Get(var) = op
+                    && reached.variables.insert(*var)
+                {
+                    roots.extend(self.variables.get(var).into_iter().flatten());
+                }
+            }
+        }
+        reached
+    }
+}

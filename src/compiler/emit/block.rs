@@ -1,0 +1,96 @@
+//! The entry point of a block kernel, and its barriers.
+
+use super::{Emitter, put};
+use crate::compiler::{
+    Program,
+    ir::{Op, Stmt},
+    types::Parameter,
+};
+
+impl Program {
+    /// The bytes of shared memory that generated code may need for itself.
+    pub(crate) const RESERVED_SHARED_BYTES: usize = 32;
+
+    pub(crate) fn uses_shared(&self) -> bool {
+        !self.shared_offsets.is_empty()
+            || self.params.iter().any(|param| matches!(param.0, Parameter::Shared(..)))
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn block_kernel(&mut self, name: &str) {
+        let program = self.program;
+        let has = |test: fn(&Stmt) -> bool| program.body.iter().any(|stmt| stmt.contains(&test));
+        if let Some([z, y, x]) = self.specialisation.block {
+            put!(self, "#undef THREADS");
+            put!(self, "#define THREADS(axis) THREADS_##axis");
+            put!(self, "#define THREADS_z {z}u\n#define THREADS_y {y}u\n#define THREADS_x {x}u");
+        }
+        self.open_entry(name);
+        if !self.is_cuda() && has(|stmt| matches!(stmt, Stmt::Let(_, _, Op::BarrierCount(_), _))) {
+            put!(self, "BLOCK_VARIABLE u32 count;");
+        }
+        if self.uses_checkpoints() {
+            put!(self, "BLOCK_VARIABLE volatile u32 faulted_phase;");
+            put!(self, "u32 phase = 1;");
+            put!(self, "if (THREAD_IN_BLOCK == 0u) faulted_phase = 0;");
+            put!(self, "BARRIER();");
+        }
+        if program.uses_shared() {
+            match self.is_cuda() {
+                true => put!(self, "extern __shared__ __align__(16) char shared[];"),
+                false => put!(self, "LOCAL char* shared = (LOCAL char*)shared_memory;"),
+            }
+        }
+        for (number, (_, word)) in program
+            .params
+            .iter()
+            .enumerate()
+            .filter(|(_, param)| matches!(param.0, Parameter::Shared(..)))
+        {
+            put!(self, "LOCAL char* p{number} = shared + w->at[{word}];");
+        }
+        if self.has_ptx()
+            && has(|stmt| {
+                matches!(
+                    stmt,
+                    Stmt::WarpBarrier(_) | Stmt::Let(_, _, Op::Shuffle(_) | Op::Vote(..), _)
+                )
+            })
+        {
+            put!(
+                self,
+                "u32 lanes = 0xffffffffu >> (32u - min(32u, THREADS_IN_BLOCK - (THREAD_IN_BLOCK & ~31u)));"
+            );
+        }
+        self.declared_body();
+        if self.uses_checkpoints() {
+            put!(self, "checkpoint{}:;", self.checkpoints);
+        }
+        put!(self, "}}");
+    }
+
+    /// A thread that is past this barrier may fault while another still looks at the flag, so
+    /// neighbouring phases write different values.
+    pub(super) fn checkpoint(&mut self) {
+        if self.uses_checkpoints() {
+            put!(self, "checkpoint{}: BARRIER();", self.checkpoints);
+            put!(self, "if (faulted_phase == phase) return;");
+            put!(self, "phase ^= 3u;");
+            self.checkpoints += 1;
+        }
+    }
+
+    /// Emits a barrier, and returns how many threads came to it with `holds`.
+    pub(super) fn barrier_count(&mut self, holds: &str) -> String {
+        if self.is_cuda() {
+            return format!("(u32)__syncthreads_count({holds})");
+        }
+        put!(self, "BARRIER();");
+        put!(self, "if (THREAD_IN_BLOCK == 0u) count = 0;");
+        put!(self, "BARRIER();");
+        put!(self, "if ({holds}) atomic_inc(&count);");
+        put!(self, "BARRIER();");
+        "count".into()
+    }
+}

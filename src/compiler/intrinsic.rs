@@ -1,0 +1,61 @@
+//! The library functions that the compiler knows itself. The rest are written in terms of these.
+
+pub use super::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, UnaryOp, Vote};
+use super::types::{Constant, Layout, Type};
+
+#[derive(Clone, Debug)]
+pub enum Intrinsic {
+    /// Returns its argument.
+    Identity,
+    Constant(Constant),
+    /// An error at first use, with this text.
+    Refused(&'static str),
+
+    // On scalars, or references to them.
+    Unary(UnaryOp),
+    /// Division and remainder check their operands.
+    Binary(BinaryOp),
+    /// As `Binary`, into what the first argument points to.
+    Update(BinaryOp),
+    Cast(Type),
+    Reinterpret(Type),
+    /// The function of C's math library with this name.
+    Math(&'static str),
+    ToLittleEndian,
+    FromLittleEndian(Type),
+
+    /// Copies what a reference points to.
+    Read,
+    Write,
+    /// An `i64` that orders and tells apart the variants of what a reference points to.
+    VariantRank,
+    /// Calls a function with each index below this length.
+    ArrayFromFn(usize),
+
+    // On a reference to an array or slice. A key is an index or a range.
+    Len,
+    /// Whether the key is in bounds.
+    Contains,
+    /// The part at a key that is known to be in bounds.
+    Take,
+    Index,
+    /// The same elements, known to be this many, as a reference to an array.
+    AsArray(usize),
+    /// Indexes a `View`, `Cells` or `Shared`.
+    IndexGrid,
+
+    Atomic(AtomicOp),
+    /// A `[usize; 3]`, with leading axes that the launch lacks as 0 or 1.
+    Coordinate(Coordinate),
+    /// Returns how many threads passed `true`, if it is given a `bool`.
+    Barrier,
+    Fence(FenceScope),
+    /// Takes a `Thread` and a constant extent. The name is that of the element type.
+    DeclareShared(Layout, &'static str),
+    WarpSize,
+    WarpIndex,
+    WarpBarrier,
+    /// Takes a value and the lane to read it from.
+    Shuffle,
+    Vote(Vote),
+}

@@ -1,0 +1,72 @@
+//! Values that the host computed.
+
+use super::{
+    Flow, Lowering,
+    value::{ByAddress, Head, Place, Value},
+};
+use crate::compiler::{
+    ir::Operand,
+    syntax::Site,
+    twin::Fact,
+    types::{Adt, Constant},
+};
+
+impl Lowering {
+    /// The value of a literal or constant. A table is converted once, however often it is named.
+    pub(super) fn constant_at(&mut self, site: Site) -> Flow<Value> {
+        let description = self.frame().description.clone();
+        self.frame().site = site;
+        let Some(Fact::Constant(constant)) = &description.facts[site as usize] else {
+            return Err(self.defect("a constant has no value"));
+        };
+        if let Constant::Scalar(scalar) = constant {
+            return Ok(Operand::Constant(*scalar).into());
+        }
+        let key = (ByAddress(description.clone()), site);
+        if !self.constants.contains_key(&key) {
+            let value = self.constant(constant)?;
+            self.constants.insert(key.clone(), value);
+        }
+        Ok(self.constants[&key].clone())
+    }
+
+    pub(super) fn constant(&mut self, constant: &Constant) -> Flow<Value> {
+        let mut all = |parts: &[Constant]| {
+            parts.iter().map(|part| self.constant(part)).collect::<Flow<Vec<_>>>()
+        };
+        Ok(match constant {
+            Constant::Scalar(scalar) => Operand::Constant(*scalar).into(),
+            Constant::Text(text) => self.case(Head::Text(text.as_str().into()), Value::unit()),
+            Constant::Tuple(fields) => Value::tuple(all(fields)?),
+            Constant::Array(elements) => {
+                let elements = all(elements)?;
+                self.listed(elements)
+            }
+            Constant::Adt(adt, variant, fields) => {
+                let fields = all(fields)?;
+                self.build(adt, *variant, fields)
+            }
+            Constant::Reference(inner) => {
+                let place = Place::Value(self.constant(inner)?);
+                self.borrow(&place, false)?
+            }
+        })
+    }
+
+    /// A struct or variant from its fields, in the order of their declaration.
+    pub(super) fn build(&mut self, adt: &'static Adt, variant: usize, fields: Vec<Value>) -> Value {
+        let record = Value::Record(adt.variants[variant].fields, fields.into());
+        if adt.is_enum { self.case(Head::Variant(adt, variant), record) } else { record }
+    }
+
+    /// The number of the variant that a path ends in.
+    pub(super) fn variant_named(&self, adt: &Adt, name: &str) -> Flow<usize> {
+        let found = adt.variants.iter().position(|variant| !adt.is_enum || variant.name == name);
+        found.ok_or_else(|| {
+            self.refusal(format!(
+                "`{name}` is another name for a variant of `{}`; use its own name",
+                adt.name
+            ))
+        })
+    }
+}

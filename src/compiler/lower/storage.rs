@@ -1,0 +1,292 @@
+//! Cells: where mutable variables live. A cell takes its shape from what is stored in it.
+//!
+//! An array of structs is a struct of arrays, so that every leaf is one variable of the IR. A cell
+//! inside arrays has one position for each combination of their indices.
+
+use super::{
+    Flow, Lowering, Stop,
+    builder::Time,
+    value::{Array, Elements, HeadId, Names, Place, Store, Value},
+};
+use crate::compiler::{
+    ir::{Operand, Stmt, Var},
+    types::Type,
+};
+use std::rc::Rc;
+
+/// An array of up to this many scalars is handled element by element, and a larger one in a loop.
+pub(super) const MAX_UNROLLED: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CellId(u32);
+
+pub(super) struct Cell {
+    pub shape: Shape,
+    positions: usize,
+    /// When the variable that it is part of was made.
+    made: Time,
+    last_read: Time,
+}
+
+#[derive(Clone)]
+pub(super) enum Shape {
+    Empty,
+    Scalar(Var),
+    Record(Names, Rc<[CellId]>),
+    Array(usize, CellId),
+    /// The tag, and the payload of each case that has been stored.
+    Choice(Var, Vec<(HeadId, CellId)>),
+}
+
+/// A loop that is being lowered.
+pub(super) struct OpenLoop {
+    pub started: Time,
+    /// A cell grew after the body read it, so the next round could see what the read did not expect.
+    pub is_stale: bool,
+}
+
+impl Lowering {
+    pub(super) fn new_cell(&mut self, positions: usize) -> CellId {
+        let made = self.ir.tick();
+        self.cells.push(Cell { shape: Shape::Empty, positions, made, last_read: 0 });
+        CellId(self.cells.len() as u32 - 1)
+    }
+
+    fn part_of(&mut self, whole: CellId, len: usize) -> CellId {
+        let Cell { positions, made, .. } = self.cells[whole.0 as usize];
+        let part = self.new_cell(positions.saturating_mul(len));
+        self.cells[part.0 as usize].made = made;
+        part
+    }
+
+    /// A mutable variable with no value yet.
+    pub(super) fn declare(&mut self) -> Place {
+        Place::At(Store::Cell(self.new_cell(1)), Operand::size(0))
+    }
+
+    /// A mutable variable that holds `value`.
+    pub(super) fn variable(&mut self, value: &Value) -> Flow<Place> {
+        let place = self.declare();
+        self.store(&place, value)?;
+        Ok(place)
+    }
+
+    /// The shape of a cell, for code that depends on it.
+    pub(super) fn shape(&mut self, id: CellId) -> Shape {
+        let now = self.ir.tick();
+        let cell = &mut self.cells[id.0 as usize];
+        cell.last_read = now;
+        cell.shape.clone()
+    }
+
+    fn grow(&mut self, id: CellId, shape: Shape) {
+        let cell = &mut self.cells[id.0 as usize];
+        cell.shape = shape;
+        if let Some(open) = self
+            .loops
+            .iter_mut()
+            .find(|open| cell.made < open.started && open.started < cell.last_read)
+        {
+            open.is_stale = true;
+        }
+    }
+
+    /// Gives the cell the outermost shape of `value`, and room for each of its cases.
+    fn shape_for(&mut self, id: CellId, value: &Value) -> Shape {
+        let Cell { shape, positions, .. } = &self.cells[id.0 as usize];
+        let (old, positions) = (shape.clone(), *positions);
+        let mut shape = match (&old, value) {
+            (Shape::Empty, Value::Scalar(scalar)) => {
+                Shape::Scalar(self.ir.variable(scalar.ty(), positions))
+            }
+            (Shape::Empty, Value::Record(names, fields)) => {
+                Shape::Record(names, fields.iter().map(|_| self.part_of(id, 1)).collect())
+            }
+            (Shape::Empty, Value::Array(array)) => {
+                Shape::Array(array.len, self.part_of(id, array.len))
+            }
+            (Shape::Empty, Value::Choice(..)) => {
+                Shape::Choice(self.ir.variable(Type::U32, positions), Vec::new())
+            }
+            _ => old.clone(),
+        };
+        let mut grew = matches!(old, Shape::Empty);
+        if let (Shape::Choice(_, known), Value::Choice(_, cases)) = (&mut shape, value) {
+            for (head, _) in cases.iter() {
+                if known.iter().all(|(own, _)| own != head) {
+                    known.push((*head, self.part_of(id, 1)));
+                    grew = true;
+                }
+            }
+        }
+        if grew {
+            self.grow(id, shape.clone());
+        }
+        shape
+    }
+
+    pub(super) fn write_cell(&mut self, id: CellId, at: Operand, value: &Value) -> Flow<()> {
+        self.spend(1)?;
+        match (self.shape_for(id, value), value) {
+            (Shape::Scalar(var), _) if self.ir.variables[var.0 as usize].table.is_some() => {
+                return Err(self
+                    .refusal("an element of a constant is changed; copy it to a `let mut` first"));
+            }
+            (Shape::Scalar(var), Value::Scalar(scalar)) => {
+                self.ir.push(Stmt::Set(var, at, *scalar))
+            }
+            (Shape::Record(_, cells), Value::Record(_, fields)) if cells.len() == fields.len() => {
+                cells
+                    .iter()
+                    .zip(fields.iter())
+                    .try_for_each(|(&cell, field)| self.write_cell(cell, at, field))?;
+            }
+            (Shape::Array(len, element), Value::Array(array)) if len == array.len => {
+                let first = self.ir.offset(Operand::size(0), at, Operand::size(len));
+                self.write_elements(&Store::Cell(element), first, array)?;
+            }
+            (Shape::Choice(var, cells), Value::Choice(tag, cases)) => {
+                self.ir.push(Stmt::Set(var, at, *tag));
+                for (head, cell) in cells {
+                    if let Some((_, payload)) = cases.iter().find(|case| case.0 == head) {
+                        self.write_cell(cell, at, payload)?;
+                    }
+                }
+            }
+            _ => return Err(self.defect("a variable is assigned a value of another shape")),
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_cell(&mut self, id: CellId, at: Operand) -> Flow<Value> {
+        self.spend(1)?;
+        Ok(match self.shape(id) {
+            // rustc has proved that no path reads a variable before it has a value.
+            Shape::Empty => return Err(Stop::Diverged),
+            Shape::Scalar(var) => self.ir.get(var, at).into(),
+            Shape::Record(names, cells) => Value::Record(
+                names,
+                cells.iter().map(|&cell| self.read_cell(cell, at)).collect::<Flow<_>>()?,
+            ),
+            Shape::Array(len, element) => {
+                let first = self.ir.offset(Operand::size(0), at, Operand::size(len));
+                self.read_elements(&Store::Cell(element), first, len)?
+            }
+            Shape::Choice(var, cells) => {
+                let tag = self.cell_tag(var, &cells, at);
+                Value::Choice(
+                    tag,
+                    cells
+                        .into_iter()
+                        .map(|(head, cell)| Ok((head, self.read_cell(cell, at)?)))
+                        .collect::<Flow<_>>()?,
+                )
+            }
+        })
+    }
+
+    pub(super) fn cell_tag(
+        &mut self,
+        var: Var,
+        cases: &[(HeadId, CellId)],
+        at: Operand,
+    ) -> Operand {
+        match cases {
+            [(only, _)] => only.tag(),
+            _ => self.ir.get(var, at),
+        }
+    }
+
+    /// How many scalars one position of a cell has.
+    pub(super) fn cell_width(&self, id: CellId) -> usize {
+        match &self.cells[id.0 as usize].shape {
+            Shape::Empty | Shape::Scalar(_) => 1,
+            Shape::Record(_, cells) => {
+                cells.iter().fold(0, |sum, &cell| sum.saturating_add(self.cell_width(cell)))
+            }
+            Shape::Array(len, element) => len.saturating_mul(self.cell_width(*element)),
+            Shape::Choice(_, cases) => {
+                cases.iter().fold(1, |sum, case| sum.saturating_add(self.cell_width(case.1)))
+            }
+        }
+    }
+
+    /// The elements of an array that cannot change, in a cell that can be indexed at run time.
+    pub(super) fn spill(&mut self, array: &Array) -> Flow<CellId> {
+        match (&array.elements, array.spilled.get()) {
+            (Elements::Stored(cell), _) => return Ok(*cell),
+            (_, Some((cell, block))) if self.ir.is_open(block) => return Ok(cell),
+            _ => {}
+        }
+        let mut scalars = Vec::new();
+        let (cell, block) = if self.constant_scalars(array, &mut scalars) {
+            (self.table(array, scalars)?, 0)
+        } else {
+            // The copy is made where the array is, so that a loop which reads it does not repeat that.
+            let cell = self.new_cell(array.len);
+            self.ir.open();
+            let written = self.write_elements(&Store::Cell(cell), Operand::size(0), array);
+            let stmts = self.ir.close();
+            written?;
+            (cell, self.ir.hoist(array.made, stmts))
+        };
+        array.spilled.set(Some((cell, block)));
+        Ok(cell)
+    }
+
+    /// Collects what tells a constant array from every other, and says whether it is one.
+    fn constant_scalars(&self, array: &Array, scalars: &mut Vec<Operand>) -> bool {
+        let Elements::Listed(elements) = &array.elements else { return false };
+        scalars.push(Operand::size(array.len));
+        elements.iter().all(|element| self.constant_value(element, scalars))
+    }
+
+    fn constant_value(&self, value: &Value, scalars: &mut Vec<Operand>) -> bool {
+        match value {
+            Value::Scalar(scalar) => {
+                scalars.push(*scalar);
+                matches!(scalar, Operand::Constant(_))
+            }
+            Value::Record(names, fields) => {
+                scalars
+                    .extend([Operand::size(names.as_ptr() as usize), Operand::size(fields.len())]);
+                fields.iter().all(|field| self.constant_value(field, scalars))
+            }
+            Value::Array(array) => {
+                scalars.push(Operand::flag(true));
+                self.constant_scalars(array, scalars)
+            }
+            Value::Choice(tag, cases) => {
+                scalars.extend([Operand::flag(false), *tag]);
+                matches!(&**cases, [(_, payload)] if self.constant_value(payload, scalars))
+            }
+        }
+    }
+
+    /// A cell whose variables are read-only tables of the constant `array`.
+    fn table(&mut self, array: &Array, key: Vec<Operand>) -> Flow<CellId> {
+        if let Some(&cell) = self.tables.get(&key) {
+            return Ok(cell);
+        }
+        // Data is not code, so it does not count towards the kernel's size.
+        let spent = (std::mem::take(&mut self.steps), std::mem::take(&mut self.ir.emitted));
+        let cell = self.new_cell(array.len);
+        self.ir.open();
+        let written = self.write_elements(&Store::Cell(cell), Operand::size(0), array);
+        for stmt in self.ir.close() {
+            if let Stmt::Set(var, Operand::Constant(at), Operand::Constant(value)) = stmt {
+                let variable = &mut self.ir.variables[var.0 as usize];
+                variable.table.get_or_insert_with(|| vec![0; variable.len])[at.bits as usize] =
+                    value.bits;
+            }
+        }
+        (self.steps, self.ir.emitted) = spent;
+        written.map_err(|_| {
+            self.refusal(
+                "a constant table is too large to be part of a kernel; pass it in a buffer",
+            )
+        })?;
+        self.tables.insert(key, cell);
+        Ok(cell)
+    }
+}

@@ -1,0 +1,139 @@
+//! A function's syntax tree, which the macros write as a static.
+//!
+//! The tree holds no types. What depends on one is a [`Site`], which the function's twin describes.
+
+/// The number of a place in the tree that the twin describes, or that can fault.
+pub type Site = u32;
+/// The number of a variable in its function.
+pub type Local = u32;
+/// The number of a loop or labelled block in its function.
+pub type Label = u32;
+
+type Boxed = &'static Expr;
+type List = &'static [Expr];
+
+pub struct Function {
+    pub file: &'static str,
+    /// The source line of each site.
+    pub lines: &'static [u32],
+    pub locals: u32,
+    /// It stands in for a library function, so its faults are reported at its caller.
+    pub is_builtin: bool,
+    pub params: &'static [Pat],
+    pub body: Expr,
+}
+
+pub enum Expr {
+    Bool(bool),
+    Text(&'static str),
+    Constant(Site),
+    Local(Local),
+    Function(Site),
+    Closure(&'static Closure),
+    Tuple(List),
+    Array(List),
+    Repeat(Site, Boxed),
+    /// A struct or the named variant, its fields as written, and the value after `..`.
+    Build(Site, &'static str, &'static [(&'static str, Expr)], Option<Boxed>),
+    /// The flag is set for `..=`.
+    Range(Option<Boxed>, Option<Boxed>, bool),
+
+    Field(Boxed, &'static str),
+    Index(Site, Boxed, Boxed),
+    Deref(Boxed),
+    /// The flag is set for `&mut`.
+    Borrow(bool, Boxed),
+    /// A place where rustc may turn `&&T` into `&T`.
+    Coerce(Site, Boxed),
+    Cast(Site, Boxed),
+
+    /// The flag says that the resumable form, which CPUs run, can wait at a barrier in this call.
+    Call(Site, bool, Boxed, List),
+    Method(Site, bool, Boxed, List),
+    /// An operator that takes its operands by value.
+    Operator(Site, List),
+    Compare(Site, Boxed, Boxed),
+    /// `+=` and its kin. The second site, if any, says whether the right side is evaluated first.
+    Update(Site, Option<Site>, Boxed, Boxed),
+    Assign(&'static Pat, Boxed),
+
+    And(Boxed, Boxed),
+    Or(Boxed, Boxed),
+    /// Stands only in a condition.
+    Let(&'static Pat, Boxed),
+    If(Boxed, Boxed, Boxed),
+    Match(Boxed, &'static [Arm]),
+    Block(&'static [Stmt], Boxed),
+    Labelled(Label, Boxed),
+    Loop(Label, Boxed),
+    /// The sites are `into_iter` and `next`; then come the pattern, the source and the body.
+    For(Label, [Site; 2], &'static Pat, Boxed, Boxed),
+    Break(Label, Boxed),
+    Continue(Label),
+    Return(Boxed),
+    Try(Boxed),
+    Panic(Site, &'static [Piece]),
+    Print(Site, &'static [Piece]),
+}
+
+pub enum Stmt {
+    Do(Expr),
+    /// With the block after `else`, if any.
+    Let(Pat, Expr, Option<Boxed>),
+    /// A `let` with no value.
+    Declare(&'static [Local]),
+}
+
+pub struct Arm {
+    pub pattern: Pat,
+    pub guard: Option<Boxed>,
+    pub body: Expr,
+}
+
+pub struct Closure {
+    pub moves: bool,
+    /// The variables of the function that the body names, each with whether it is mutable.
+    pub captures: &'static [(Local, bool)],
+    pub params: &'static [Pat],
+    pub body: Expr,
+}
+
+pub enum Pat {
+    Wild,
+    /// `..` in a tuple or slice.
+    Rest,
+    /// The variable; for `ref`, whether that is `ref mut`; whether the variable is mutable; and the
+    /// pattern after `@`.
+    Bind(Local, Option<bool>, bool, &'static Pat),
+    /// What a destructuring assignment assigns to.
+    Place(Boxed),
+    Deref(&'static Pat),
+    /// A tuple, a tuple struct or the named variant.
+    Tuple(&'static str, &'static [Pat]),
+    Struct(&'static str, &'static [(&'static str, Pat)]),
+    Slice(&'static [Pat]),
+    Equal(Bound),
+    /// The flag is set for `..=`.
+    Range(Option<&'static Bound>, Option<&'static Bound>, bool),
+    /// An or-pattern that binds nothing.
+    Any(&'static [Pat]),
+    /// A whole pattern as one case for each choice in its or-patterns, and the variables that all of
+    /// them bind, each with whether it is mutable. A guard is tried for each case that matches.
+    Cases(&'static [Pat], &'static [(Local, bool)]),
+}
+
+/// What a pattern compares with.
+pub enum Bound {
+    /// A number in decimal, of the type of the value that is matched.
+    Literal(&'static str),
+    Constant(Site),
+}
+
+/// A part of a formatted message.
+pub enum Piece {
+    Text(&'static str),
+    /// Evaluates an argument into a variable, and shows nothing.
+    Argument(Local, Boxed),
+    /// With what follows the colon in its braces.
+    Value(Boxed, &'static str),
+}

@@ -1,0 +1,69 @@
+//! What twins call, to tell the compiler what rustc inferred. See `docs/architecture.md`.
+
+mod log;
+mod slot;
+
+pub(crate) use log::{Body, Description, Fact, Passing};
+pub use log::{Callee, Late, Log, Operator, callee_of, hider};
+pub use slot::*;
+
+use super::{
+    intrinsic::Intrinsic,
+    types::{Adt, Constant, Type},
+};
+
+/// A type whose constants a kernel can use.
+#[diagnostic::on_unimplemented(
+    message = "a constant of type `{Self}` cannot be used in a kernel",
+    note = "if the type is your own, mark it #[device] or derive `Element`"
+)]
+pub trait Data {
+    #[doc(hidden)]
+    fn __constant(&self) -> Constant;
+}
+
+/// A struct or enum that a kernel can build.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be built in a kernel",
+    note = "if the type is your own, mark it #[device] or derive `Element`"
+)]
+pub trait Marked {
+    const ADT: &'static Adt;
+}
+
+/// A primitive number or `bool`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot cast to `{Self}`",
+    note = "cast to a number of at most 64 bits; for a reference or function, write `let x: Type = ..`"
+)]
+pub trait Primitive: Copy {
+    #[doc(hidden)]
+    const __TYPE: Type;
+}
+
+/// A marked type implements this, which conflicts if it has a destructor that would run unseen.
+pub trait DeviceTypesHaveNoDrop {}
+#[allow(drop_bounds)]
+impl<T: Drop> DeviceTypesHaveNoDrop for T {}
+
+/// Likewise for a `Deref` that would run unseen.
+pub trait DeviceTypesHaveNoDeref {}
+impl<T: std::ops::Deref> DeviceTypesHaveNoDeref for T {}
+
+/// What `?` may return from a function with the result `R`: an error is never converted.
+#[diagnostic::on_unimplemented(
+    message = "`?` on `{Self}` would convert its error for `{R}`, which a kernel cannot do",
+    note = "convert it first, with `map_err`"
+)]
+pub trait Residual<R> {}
+impl<T, U> Residual<Option<U>> for Option<T> {}
+impl<T, U, E> Residual<Result<U, E>> for Result<T, E> {}
+
+pub fn residual<T: Residual<R>, R>(_: &T) -> R {
+    never()
+}
+
+/// A derived `default`, as the host computes it.
+pub fn host_default<T: Default + Data>() -> Intrinsic {
+    Intrinsic::Constant(T::default().__constant())
+}

@@ -1,0 +1,84 @@
+//! Slots, and the functions that tie their types to those of a function's copy.
+
+use super::Log;
+use std::marker::PhantomData;
+
+/// Holds a type and no value. The copy of a body fills slots; the lookups after it read them.
+pub struct Slot<T: ?Sized>(PhantomData<*mut T>);
+
+impl<T: ?Sized> Copy for Slot<T> {}
+
+impl<T: ?Sized> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+#[inline(always)]
+pub fn slot<T: ?Sized>() -> Slot<T> {
+    Slot(PhantomData)
+}
+
+pub fn slot_of<T>(_: &T) -> Slot<T> {
+    slot()
+}
+
+/// Makes a tuple of slots.
+#[inline(always)]
+pub fn open<T: Copy>(_: Slot<T>) -> T {
+    const { assert!(size_of::<T>() == 0) };
+    // SAFETY: only the macros call this, with a tuple of slots or a closure that captures only
+    // slots. Such a type has no bytes, as checked above, and no invariant.
+    unsafe { std::mem::zeroed() }
+}
+
+// What follows is type-checked, but never run.
+
+pub fn never<T>() -> T {
+    unreachable!("a twin is never run")
+}
+
+pub fn get<T>(_: Slot<T>) -> T {
+    never()
+}
+
+pub fn at<'a, T: ?Sized>(_: Slot<T>) -> &'a mut T {
+    never()
+}
+
+pub fn watch<T>(_: Slot<T>, value: T) -> T {
+    value
+}
+
+/// `*place(slot, &e)` watches `e` without moving it and without needing its size.
+pub fn place<'a, T: ?Sized>(_: Slot<T>, _: &T) -> &'a mut T {
+    never()
+}
+
+/// A twin returns the original's result and a describer. This keeps the describer's type.
+pub fn split<R, D>(_: Slot<D>, (result, _): (R, D)) -> R {
+    result
+}
+
+/// A closure with no bytes that logs one function. Its type carries the generic arguments.
+pub trait Describe: Fn(&mut Log) + Copy {}
+impl<F: Fn(&mut Log) + Copy> Describe for F {}
+
+/// A function's signature, whatever its arity.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a function that a kernel can call",
+    note = "a device function has at most 24 parameters, and a constant's name is in capitals"
+)]
+pub trait Signature<Args> {
+    type Out;
+}
+
+macro_rules! signatures {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<F: FnOnce($($first, $($rest),*)?) -> R, R, $($first, $($rest),*)?> Signature<($($first, $($rest,)*)?)> for F {
+            type Out = R;
+        }
+        $(signatures!($($rest)*);)?
+    };
+}
+signatures!(A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 B0 B1 B2 B3 B4 B5 B6 B7 B8 B9 C0 C1 C2 C3);

@@ -1,0 +1,214 @@
+//! The types and constant values that a kernel's description is made of.
+
+use std::{fmt, rc::Rc, sync::Arc};
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!(
+    "guanaco needs a 64-bit little-endian host, since buffers have the same bytes on every device"
+);
+
+/// A primitive type. `usize` and `isize` are the 64-bit ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Type {
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::Bool | Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U64 | Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        8 * self.bytes() as u32
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub(crate) fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The unsigned integer of the same size.
+    pub(crate) fn unsigned(self) -> Self {
+        match self.bytes() {
+            1 => Self::U8,
+            2 => Self::U16,
+            4 => Self::U32,
+            _ => Self::U64,
+        }
+    }
+
+    /// The least and the greatest value of an integer type or `bool`.
+    pub(crate) fn limits(self) -> (i128, i128) {
+        match self {
+            Self::Bool => (0, 1),
+            _ if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
+            _ => (0, (1 << self.bits()) - 1),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A value of a primitive type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scalar {
+    pub(crate) ty: Type,
+    /// Zero above the type's own bits.
+    pub(crate) bits: u64,
+}
+
+impl Scalar {
+    /// Keeps as many of the low `bits` as the type has.
+    pub(crate) fn new(ty: Type, bits: u64) -> Self {
+        Self { ty, bits: bits & (u64::MAX >> (64 - ty.bits())) }
+    }
+
+    /// The value of an integer or `bool`.
+    pub(crate) fn integer(self) -> i128 {
+        let spare = 64 - self.ty.bits();
+        if self.ty.is_signed() {
+            i128::from(((self.bits << spare) as i64) >> spare)
+        } else {
+            i128::from(self.bits)
+        }
+    }
+
+    /// The value of a float.
+    pub(crate) fn float(self) -> f64 {
+        if self.ty == Type::F32 {
+            f32::from_bits(self.bits as u32).into()
+        } else {
+            f64::from_bits(self.bits)
+        }
+    }
+}
+
+/// The shape of a struct or enum.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Adt {
+    pub name: &'static str,
+    pub is_enum: bool,
+    /// A struct has one.
+    pub variants: &'static [Variant],
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub name: &'static str,
+    pub fields: &'static [&'static str],
+    /// What `as` gives. Zero where the type cannot be cast.
+    pub discriminant: i128,
+}
+
+/// A value that the host computed.
+#[derive(Clone, Debug)]
+pub enum Constant {
+    Scalar(Scalar),
+    Text(String),
+    Tuple(Vec<Constant>),
+    Array(Vec<Constant>),
+    /// The variant's number and its fields.
+    Adt(&'static Adt, usize, Vec<Constant>),
+    Reference(Rc<Constant>),
+}
+
+/// Where the scalars of an `Element` lie in memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub(crate) size: usize,
+    pub(crate) align: usize,
+    pub(crate) shape: Shape,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shape {
+    Scalar(Type),
+    Array(Arc<Layout>, usize),
+    /// The names of the fields (none for a tuple), and the offset and layout of each.
+    Record(&'static [&'static str], Arc<[(usize, Layout)]>),
+}
+
+impl Layout {
+    pub(crate) fn scalar(ty: Type) -> Self {
+        Self { size: ty.bytes(), align: ty.bytes(), shape: Shape::Scalar(ty) }
+    }
+
+    pub(crate) fn array(element: Self, len: usize) -> Self {
+        Self {
+            size: element.size * len,
+            align: element.align,
+            shape: Shape::Array(Arc::new(element), len),
+        }
+    }
+
+    pub fn record<T>(names: &'static [&'static str], fields: Vec<(usize, Self)>) -> Self {
+        Self {
+            size: size_of::<T>(),
+            align: align_of::<T>(),
+            shape: Shape::Record(names, fields.into()),
+        }
+    }
+}
+
+/// What a parameter of a kernel is. Each `usize` is a rank.
+#[derive(Clone, Debug)]
+pub enum Parameter {
+    Index(usize),
+    Thread(usize),
+    /// The flag is set for `&mut T`.
+    Element(Layout, bool),
+    Slice(Layout),
+    View(Layout, usize),
+    Cells(Layout, usize),
+    Shared(Layout, usize),
+    Value(Layout),
+}
+
+/// How a reduction combines two values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combine {
+    Sum,
+    Product,
+    Min,
+    Max,
+}
+
+impl Combine {
+    /// The result of reducing nothing.
+    pub(crate) fn identity(self, ty: Type) -> Scalar {
+        let (float, integer) = match self {
+            Self::Sum => (0.0, 0),
+            Self::Product => (1.0, 1),
+            Self::Min => (f64::INFINITY, ty.limits().1),
+            Self::Max => (f64::NEG_INFINITY, ty.limits().0),
+        };
+        let bits = match ty {
+            Type::F32 => (float as f32).to_bits().into(),
+            Type::F64 => float.to_bits(),
+            _ => integer as u64,
+        };
+        Scalar::new(ty, bits)
+    }
+}

@@ -1,0 +1,253 @@
+//! Conversions, and what integers and floats have in common.
+
+use super::{
+    cast, pretend, read, reinterpret,
+    slice::{as_array, as_array_mut},
+};
+use crate::{
+    compiler::{intrinsic::Intrinsic, twin::Primitive},
+    kernel::{Integer, Number},
+};
+use guanaco_macros::builtin;
+use num_traits::{NumCast, ToPrimitive};
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "`From<{T}>` for `{Self}` is not marked #[device]",
+    note = "put #[device] on the impl"
+)]
+pub trait FromTwin<T>: From<T> {
+    fn from(value: T) -> Self;
+}
+
+#[builtin]
+#[diagnostic::do_not_recommend]
+impl<A: Primitive, B: Primitive + From<A>> FromTwin<A> for B {
+    fn from(_: A) -> Self {
+        intrinsic!(Intrinsic::Cast(B::__TYPE))
+    }
+}
+
+#[builtin]
+impl<T> FromTwin<T> for Option<T> {
+    fn from(value: T) -> Self {
+        Some(value)
+    }
+}
+
+#[builtin]
+pub trait IntoTwin<T>: Into<T> {
+    fn into(self) -> T;
+}
+
+#[builtin]
+impl<A, B: FromTwin<A>> IntoTwin<B> for A {
+    fn into(self) -> B {
+        B::from(self)
+    }
+}
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "`TryFrom<{T}>` for `{Self}` is not marked #[device]",
+    note = "put #[device] on the impl"
+)]
+pub trait TryFromTwin<T>: TryFrom<T> {
+    fn try_from(value: T) -> Result<Self, Self::Error>;
+}
+
+#[builtin]
+pub trait TryIntoTwin<T>: TryInto<T> {
+    fn try_into(self) -> Result<T, Self::Error>;
+}
+
+#[builtin]
+impl<A, B: TryFromTwin<A>> TryIntoTwin<B> for A {
+    fn try_into(self) -> Result<B, B::Error> {
+        B::try_from(self)
+    }
+}
+
+#[builtin]
+#[diagnostic::do_not_recommend]
+impl<A: Integer, B: Integer + TryFrom<A>> TryFromTwin<A> for B {
+    fn try_from(value: A) -> Result<B, B::Error> {
+        checked_cast::<A, B>(value).ok_or(pretend(()))
+    }
+}
+
+#[builtin]
+impl<T: Copy, const N: usize> TryFromTwin<&[T]> for [T; N] {
+    fn try_from(slice: &[T]) -> Result<Self, std::array::TryFromSliceError> {
+        if slice.len() == N { Ok(read(as_array::<T, N>(slice))) } else { Err(pretend(())) }
+    }
+}
+
+#[builtin]
+impl<'a, T, const N: usize> TryFromTwin<&'a [T]> for &'a [T; N] {
+    fn try_from(slice: &'a [T]) -> Result<Self, std::array::TryFromSliceError> {
+        if slice.len() == N { Ok(as_array(slice)) } else { Err(pretend(())) }
+    }
+}
+
+#[builtin]
+impl<'a, T, const N: usize> TryFromTwin<&'a mut [T]> for &'a mut [T; N] {
+    fn try_from(slice: &'a mut [T]) -> Result<Self, std::array::TryFromSliceError> {
+        if slice.len() == N { Ok(as_array_mut(slice)) } else { Err(pretend(())) }
+    }
+}
+
+#[builtin]
+fn truncate<T>(_: T) -> T {
+    intrinsic!(Intrinsic::Math("trunc"))
+}
+
+/// `as`, unless the result is an integer that is not the value's whole part.
+#[builtin]
+fn checked_cast<A: Number, B: Number>(value: A) -> Option<B> {
+    let converted: B = cast(value);
+    let fits = if B::__IS_FLOAT {
+        true
+    } else if A::__IS_FLOAT {
+        let half_limit: A = cast(B::__MAX / (B::__ONE + B::__ONE) + B::__ONE);
+        truncate(value) >= cast(B::__MIN) && truncate(value) < half_limit + half_limit
+    } else {
+        (cast::<B, A>(converted) == value) & ((converted < B::__ZERO) == (value < A::__ZERO))
+    };
+    if fits { Some(converted) } else { None }
+}
+
+/// It is reached only through a bound, so that `f32::from` stays that of `From`.
+#[builtin]
+pub trait NumCastTwin: NumCast {
+    fn from<A: Number + ToPrimitive>(value: A) -> Option<Self>;
+}
+
+macro_rules! numbers {
+    ($($t:ty)*) => { $(
+        #[builtin]
+        impl NumCastTwin for $t {
+            fn from<A: Number + ToPrimitive>(value: A) -> Option<Self> {
+                checked_cast(value)
+            }
+        }
+    )* };
+}
+numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+
+#[builtin]
+fn little_endian<T: Number>(_: T) -> T::__Bytes {
+    intrinsic!(Intrinsic::ToLittleEndian)
+}
+
+#[builtin]
+fn of_little_endian<T: Number>(_: T::__Bytes) -> T {
+    intrinsic!(Intrinsic::FromLittleEndian(T::__TYPE))
+}
+
+/// The bits of a number, and zeros above them.
+#[builtin]
+pub(super) fn bits_of<T: Number>(value: T) -> u64 {
+    match T::__BITS {
+        8 => reinterpret::<T, u8>(value).into(),
+        16 => reinterpret::<T, u16>(value).into(),
+        32 => reinterpret::<T, u32>(value).into(),
+        _ => reinterpret(value),
+    }
+}
+
+/// The number with the low bits of `bits`.
+#[builtin]
+pub(super) fn of_bits<T: Number>(bits: u64) -> T {
+    match (T::__IS_FLOAT, T::__BITS) {
+        (false, _) => cast(bits),
+        (true, 32) => reinterpret(bits as u32),
+        _ => reinterpret(bits),
+    }
+}
+
+#[builtin]
+pub(super) fn swap_bytes<T: Number>(value: T) -> T {
+    let bits = bits_of(value);
+    let bits = (bits & 0x00ff_00ff_00ff_00ff) << 8 | bits >> 8 & 0x00ff_00ff_00ff_00ff;
+    let bits = (bits & 0x0000_ffff_0000_ffff) << 16 | bits >> 16 & 0x0000_ffff_0000_ffff;
+    of_bits((bits << 32 | bits >> 32) >> (64 - T::__BITS))
+}
+
+macro_rules! number_twin {
+    ($($to:ident $t:ty),*) => {
+        #[builtin]
+        pub trait NumberTwin: Number {
+            fn of<N: Number>(_: N) -> Self {
+                intrinsic!(Intrinsic::Cast(Self::__TYPE))
+            }
+
+            fn zero() -> Self {
+                Self::__ZERO
+            }
+
+            fn one() -> Self {
+                Self::__ONE
+            }
+
+            fn min_value() -> Self {
+                Self::__MIN
+            }
+
+            fn max_value() -> Self {
+                Self::__MAX
+            }
+
+            fn is_zero(&self) -> bool {
+                *self == Self::__ZERO
+            }
+
+            fn is_one(&self) -> bool {
+                *self == Self::__ONE
+            }
+
+            $(fn $to(&self) -> Option<$t> {
+                checked_cast(*self)
+            })*
+
+            fn to_le_bytes(self) -> Self::__Bytes {
+                little_endian(self)
+            }
+
+            fn to_ne_bytes(self) -> Self::__Bytes {
+                little_endian(self)
+            }
+
+            fn to_be_bytes(self) -> Self::__Bytes {
+                little_endian(swap_bytes(self))
+            }
+
+            fn from_le_bytes(bytes: Self::__Bytes) -> Self {
+                of_little_endian(bytes)
+            }
+
+            fn from_ne_bytes(bytes: Self::__Bytes) -> Self {
+                of_little_endian(bytes)
+            }
+
+            fn from_be_bytes(bytes: Self::__Bytes) -> Self {
+                swap_bytes(of_little_endian::<Self>(bytes))
+            }
+
+            fn __plus(self, other: Self) -> Self {
+                self + other
+            }
+
+            fn __times(self, other: Self) -> Self {
+                self * other
+            }
+
+            fn __to_bits(self) -> u64 {
+                bits_of(self)
+            }
+        }
+    };
+}
+number_twin!(to_u8 u8, to_u16 u16, to_u32 u32, to_u64 u64, to_usize usize, to_i8 i8, to_i16 i16, to_i32 i32, to_i64 i64, to_isize isize, to_f32 f32, to_f64 f64);
+
+impl<T: Number> NumberTwin for T {}

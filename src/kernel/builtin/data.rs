@@ -1,0 +1,255 @@
+//! The shapes and constants of `core`'s types, and copying, defaulting and moving values.
+
+use super::read;
+use crate::compiler::{
+    intrinsic::Intrinsic,
+    twin::{Data, Marked, Primitive, host_default},
+    types::{Adt, Constant, Scalar, Type, Variant},
+};
+use guanaco_macros::builtin;
+use std::{
+    cmp::Ordering,
+    num::FpCategory,
+    ops::{Range, RangeInclusive},
+};
+
+impl Primitive for bool {
+    const __TYPE: Type = Type::Bool;
+}
+
+impl Data for bool {
+    fn __constant(&self) -> Constant {
+        Constant::Scalar(Scalar::new(Type::Bool, u64::from(*self)))
+    }
+}
+
+impl Data for &str {
+    fn __constant(&self) -> Constant {
+        Constant::Text((*self).to_owned())
+    }
+}
+
+impl<T: Data + ?Sized> Data for &T {
+    fn __constant(&self) -> Constant {
+        Constant::Reference(T::__constant(self).into())
+    }
+}
+
+impl<T: Data> Data for [T] {
+    fn __constant(&self) -> Constant {
+        Constant::Array(self.iter().map(T::__constant).collect())
+    }
+}
+
+impl<T: Data, const N: usize> Data for [T; N] {
+    fn __constant(&self) -> Constant {
+        self.as_slice().__constant()
+    }
+}
+
+/// Describes a struct or enum of another crate, from a pattern and a discriminant for each variant.
+macro_rules! marked {
+    ($name:ident $(<$($t:ident),*>)?, $is_enum:literal: $($variant:ident { $($field:tt: $value:ident),* } = $discriminant:literal),*) => {
+        impl<$($($t),*)?> Marked for $name<$($($t),*)?> {
+            const ADT: &'static Adt = &Adt {
+                name: stringify!($name),
+                is_enum: $is_enum,
+                variants: &[$(Variant { name: stringify!($variant), fields: &[$(stringify!($field)),*], discriminant: $discriminant }),*],
+            };
+        }
+
+        impl<$($($t: Data),*)?> Data for $name<$($($t),*)?> {
+            fn __constant(&self) -> Constant {
+                let (name, fields) = match self {
+                    $($variant { $($field: $value),* } => (stringify!($variant), vec![$($value.__constant()),*]),)*
+                };
+                let variant = Self::ADT.variants.iter().position(|variant| variant.name == name);
+                Constant::Adt(Self::ADT, variant.unwrap_or_default(), fields)
+            }
+        }
+    };
+}
+
+mod shapes {
+    use super::*;
+    use num_complex::Complex;
+    use {FpCategory::*, Ordering::*};
+
+    marked!(Option<T>, true: None {} = 0, Some { 0: value } = 0);
+    marked!(Result<T, E>, true: Ok { 0: value } = 0, Err { 0: error } = 0);
+    marked!(Ordering, true: Less {} = -1, Equal {} = 0, Greater {} = 1);
+    marked!(FpCategory, true: Nan {} = 0, Infinite {} = 1, Zero {} = 2, Subnormal {} = 3, Normal {} = 4);
+    marked!(Range<T>, false: Range { start: start, end: end } = 0);
+    marked!(Complex<T>, false: Complex { re: re, im: im } = 0);
+}
+
+macro_rules! halves {
+    ($($t:ty)*) => { $(
+        impl Data for $t {
+            fn __constant(&self) -> Constant {
+                (self.to_bits(),).__constant()
+            }
+        }
+    )* };
+}
+halves!(half::f16 half::bf16);
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "`Clone` for `{Self}` is not marked #[device]",
+    note = "put #[device] on the impl, or above the type's #[derive]"
+)]
+pub trait CloneTwin: Clone {
+    fn clone(&self) -> Self;
+}
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "`Default` for `{Self}` is not marked #[device]",
+    note = "put #[device] on the impl, or above the type's #[derive]"
+)]
+pub trait DefaultTwin: Default {
+    fn default() -> Self;
+}
+
+/// Types whose clone is a copy.
+macro_rules! copied {
+    ($([$($generics:tt)*] $t:ty),*) => { $(
+        #[builtin]
+        impl<$($generics)*> CloneTwin for $t {
+            fn clone(&self) -> Self {
+                intrinsic!(Intrinsic::Read)
+            }
+        }
+    )* };
+}
+copied!([T: ?Sized] &T, [] Ordering, [T: Primitive] Range<T>, [T: Primitive] RangeInclusive<T>, [T: Primitive] num_complex::Complex<T>);
+copied!([T] std::slice::Iter<'_, T>);
+
+macro_rules! plain {
+    ($($t:ty),*) => { $(
+        copied!([] $t);
+
+        #[builtin]
+        impl DefaultTwin for $t {
+            fn default() -> Self {
+                intrinsic!(host_default::<Self>())
+            }
+        }
+    )* };
+}
+plain!(
+    (),
+    bool,
+    u8,
+    u16,
+    u32,
+    u64,
+    usize,
+    i8,
+    i16,
+    i32,
+    i64,
+    isize,
+    f32,
+    f64,
+    half::f16,
+    half::bf16
+);
+
+#[builtin]
+impl<T: Primitive + Default + Data> DefaultTwin for num_complex::Complex<T> {
+    fn default() -> Self {
+        intrinsic!(host_default::<Self>())
+    }
+}
+
+#[builtin]
+impl<T: CloneTwin, const N: usize> CloneTwin for [T; N] {
+    fn clone(&self) -> Self {
+        std::array::from_fn(|index| T::clone(&self[index]))
+    }
+}
+
+#[builtin]
+impl<T: DefaultTwin, const N: usize> DefaultTwin for [T; N]
+where
+    Self: Default,
+{
+    fn default() -> Self {
+        std::array::from_fn(|_| T::default())
+    }
+}
+
+#[builtin]
+impl<T: CloneTwin> CloneTwin for Option<T> {
+    fn clone(&self) -> Self {
+        self.as_ref().map(T::clone)
+    }
+}
+
+#[builtin]
+impl<T> DefaultTwin for Option<T> {
+    fn default() -> Self {
+        None
+    }
+}
+
+impl Data for () {
+    fn __constant(&self) -> Constant {
+        Constant::Tuple(Vec::new())
+    }
+}
+
+macro_rules! tuples {
+    ($(($($t:ident $field:tt),*))*) => { $(
+        impl<$($t: Data),*> Data for ($($t,)*) {
+            fn __constant(&self) -> Constant {
+                Constant::Tuple(vec![$(self.$field.__constant()),*])
+            }
+        }
+
+        #[builtin]
+        impl<$($t: CloneTwin),*> CloneTwin for ($($t,)*) {
+            fn clone(&self) -> Self {
+                ($($t::clone(&self.$field),)*)
+            }
+        }
+
+        #[builtin]
+        impl<$($t: DefaultTwin),*> DefaultTwin for ($($t,)*) {
+            fn default() -> Self {
+                ($($t::default(),)*)
+            }
+        }
+    )* };
+}
+tuples!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
+
+/// A number that orders and tells apart the variants of an enum. It is 0 for a struct.
+#[builtin]
+pub fn variant_rank<T>(_: &T) -> i64 {
+    intrinsic!(Intrinsic::VariantRank)
+}
+
+#[builtin]
+pub fn replace<T>(target: &mut T, value: T) -> T {
+    let old = read(target);
+    *target = value;
+    old
+}
+
+#[builtin]
+pub fn swap<T>(a: &mut T, b: &mut T) {
+    *b = replace(a, read(b));
+}
+
+#[builtin]
+pub fn take<T: Default>(target: &mut T) -> T {
+    replace(target, T::default())
+}
+
+#[builtin]
+pub fn size_of<T>() -> usize {
+    intrinsic!(Intrinsic::Constant(std::mem::size_of::<T>().__constant()))
+}

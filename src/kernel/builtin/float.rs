@@ -1,0 +1,133 @@
+//! The methods of floats.
+
+use super::{
+    convert::{bits_of, of_bits},
+    reinterpret,
+};
+use crate::{
+    compiler::{intrinsic::Intrinsic, twin::Data},
+    kernel::Real,
+};
+use guanaco_macros::builtin;
+use std::{cmp::Ordering, num::FpCategory};
+
+/// Whether the sign bit is set.
+#[builtin]
+fn has_sign<T: Real>(value: T) -> bool {
+    bits_of(value) >> (T::__BITS - 1) != 0
+}
+
+/// An integer whose order is that of `total_cmp`.
+#[builtin]
+fn total_rank<T: Real>(value: T) -> i64 {
+    let bits = (bits_of(value) << (64 - T::__BITS)) as i64;
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+#[builtin]
+fn next_up<T: Real>(value: T) -> T {
+    if value.is_nan() || value == T::infinity() {
+        return value;
+    }
+    of_bits(if value == T::__ZERO {
+        1
+    } else if has_sign(value) {
+        bits_of(value) - 1
+    } else {
+        bits_of(value) + 1
+    })
+}
+
+/// The first table maps methods to the functions of C's math library. The second lists those that
+/// take nothing, which the host evaluates.
+macro_rules! real_twin {
+    ($($method:ident($($arg:ident)*) $c:literal)*; $($constant:ident)*; $($methods:tt)*) => {
+        #[builtin]
+        pub trait RealTwin: Real {
+            $(fn $method(self $(, $arg: Self)*) -> Self { intrinsic!(Intrinsic::Math($c)) })*
+            $(fn $constant() -> Self { intrinsic!(Intrinsic::Constant(Data::__constant(&Self::$constant()))) })*
+            $($methods)*
+        }
+    };
+}
+
+real_twin! {
+    abs() "fabs"  copysign(sign) "copysign"  min(other) "fmin"  max(other) "fmax"  mul_add(factor term) "fma"
+    floor() "floor"  ceil() "ceil"  round() "round"  round_ties_even() "rint"  trunc() "trunc"
+    sqrt() "sqrt"  rsqrt() "rsqrt"  cbrt() "cbrt"  hypot(other) "hypot"  remainder(divisor) "remainder"
+    exp() "exp"  exp2() "exp2"  exp_m1() "expm1"  powf(exponent) "pow"  erf() "erf"
+    ln() "log"  log2() "log2"  log10() "log10"  ln_1p() "log1p"
+    sin() "sin"  cos() "cos"  tan() "tan"  asin() "asin"  acos() "acos"  atan() "atan"  atan2(other) "atan2"
+    sinh() "sinh"  cosh() "cosh"  tanh() "tanh"  asinh() "asinh"  acosh() "acosh"  atanh() "atanh";
+
+    nan infinity neg_infinity neg_zero min_positive_value epsilon
+    E PI TAU SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
+    FRAC_1_PI FRAC_2_PI FRAC_1_SQRT_2 FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8;
+
+    fn fract(self) -> Self { self - self.trunc() }
+    fn recip(self) -> Self { Self::__ONE / self }
+    fn signum(self) -> Self { if self.is_nan() { self } else { Self::__ONE.copysign(self) } }
+    fn log(self, base: Self) -> Self { self.ln() / base.ln() }
+    fn sin_cos(self) -> (Self, Self) { (self.sin(), self.cos()) }
+    fn abs_sub(self, other: Self) -> Self { if self <= other { Self::__ZERO } else { self - other } }
+    fn to_degrees(self) -> Self { self * Self::__DEGREES_IN_RADIAN }
+    fn to_radians(self) -> Self { self * (Self::PI() / Self::of(180)) }
+
+    // Squares and multiplies in the order that the host's runtime does.
+    fn powi(self, exponent: i32) -> Self {
+        let (mut base, mut rest, mut result) = (self, exponent.unsigned_abs(), Self::__ONE);
+        while rest > 0 {
+            result = if rest & 1 == 1 { result * base } else { result };
+            (base, rest) = (base * base, rest >> 1);
+        }
+        if exponent < 0 { result.recip() } else { result }
+    }
+
+    fn div_euclid(self, divisor: Self) -> Self {
+        let quotient = (self / divisor).trunc();
+        if !(self % divisor < Self::__ZERO) { quotient } else if divisor > Self::__ZERO { quotient - Self::__ONE } else { quotient + Self::__ONE }
+    }
+
+    fn rem_euclid(self, divisor: Self) -> Self {
+        let remainder = self % divisor;
+        if remainder < Self::__ZERO { remainder + divisor.abs() } else { remainder }
+    }
+
+    fn clamp(self, min: Self, max: Self) -> Self {
+        assert!(min <= max, "min > max, or either was NaN. min = {min:?}, max = {max:?}");
+        let raised = if self < min { min } else { self };
+        if raised > max { max } else { raised }
+    }
+
+    fn midpoint(self, other: Self) -> Self {
+        let half = Self::of(0.5_f32);
+        let is_small = |value: Self| value.abs() <= Self::__MAX * half;
+        if is_small(self) && is_small(other) { (self + other) * half } else { self * half + other * half }
+    }
+
+    fn is_nan(self) -> bool { self != self }
+    fn is_infinite(self) -> bool { self.abs() == Self::infinity() }
+    fn is_finite(self) -> bool { self.abs() < Self::infinity() }
+    fn is_normal(self) -> bool { self.is_finite() & (self.abs() >= Self::min_positive_value()) }
+    fn is_subnormal(self) -> bool { (self != Self::__ZERO) & (self.abs() < Self::min_positive_value()) }
+    fn is_sign_negative(self) -> bool { has_sign(self) }
+    fn is_sign_positive(self) -> bool { !has_sign(self) }
+
+    fn classify(self) -> FpCategory {
+        match () {
+            () if self.is_nan() => FpCategory::Nan,
+            () if self.is_infinite() => FpCategory::Infinite,
+            () if self.is_normal() => FpCategory::Normal,
+            () if self == Self::__ZERO => FpCategory::Zero,
+            () => FpCategory::Subnormal,
+        }
+    }
+
+    fn to_bits(self) -> Self::__Bits { reinterpret(self) }
+    fn from_bits(bits: Self::__Bits) -> Self { reinterpret(bits) }
+    fn total_cmp(&self, other: &Self) -> Ordering { total_rank(*self).cmp(&total_rank(*other)) }
+    fn next_up(self) -> Self { next_up(self) }
+    fn next_down(self) -> Self { -next_up(-self) }
+}
+
+impl<T: Real> RealTwin for T {}

@@ -1,0 +1,328 @@
+//! The iterator traits. `adaptors.rs` has the types that their methods return.
+
+use super::{
+    adaptors::{Chained, Counted, Flattened, Stepped, With},
+    pretend, read,
+};
+use crate::{
+    compiler::{
+        syntax::Site,
+        twin::{Fact, Log, Slot, callee_of},
+    },
+    kernel::Number,
+};
+use guanaco_macros::{builtin, twin_of};
+use std::{cmp::Ordering, iter::*};
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot iterate over `{Self}`",
+    note = "if the iterator is your own, put #[device] on its impl; otherwise write a loop over a range"
+)]
+pub trait IteratorTwin: Iterator + Sized {
+    fn next(&mut self) -> Option<Self::Item>;
+
+    fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
+        for _ in 0..skipped {
+            Iterator::next(self)?;
+        }
+        Iterator::next(self)
+    }
+
+    fn by_ref(&mut self) -> &mut Self {
+        self
+    }
+
+    fn map<B, F: FnMut(Self::Item) -> B>(self, with: F) -> Map<Self, F> {
+        pretend(With { inner: self, with })
+    }
+
+    fn filter<P: FnMut(&Self::Item) -> bool>(self, with: P) -> Filter<Self, P> {
+        pretend(With { inner: self, with })
+    }
+
+    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, with: F) -> FilterMap<Self, F> {
+        pretend(With { inner: self, with })
+    }
+
+    fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, with: F) -> MapWhile<Self, F> {
+        pretend(With { inner: self, with })
+    }
+
+    fn take_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> TakeWhile<Self, P> {
+        pretend(With { inner: self, with: (test, false) })
+    }
+
+    fn skip_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> SkipWhile<Self, P> {
+        pretend(With { inner: self, with: (test, false) })
+    }
+
+    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, with: F) -> FlatMap<Self, U, F> {
+        pretend(Flattened::<_, U::IntoIter> { outer: Some(self.map(with)), inner: None })
+    }
+
+    fn flatten(self) -> Flatten<Self>
+    where
+        Self::Item: IntoIterator,
+    {
+        pretend(Flattened::<_, <Self::Item as IntoIterator>::IntoIter> {
+            outer: Some(self),
+            inner: None,
+        })
+    }
+
+    fn copied<'a, T: Copy + 'a>(self) -> Copied<Self>
+    where
+        Self: Iterator<Item = &'a T>,
+    {
+        pretend(self)
+    }
+
+    fn cloned<'a, T: Clone + 'a>(self) -> Cloned<Self>
+    where
+        Self: Iterator<Item = &'a T>,
+    {
+        pretend(self)
+    }
+
+    fn rev(self) -> Rev<Self>
+    where
+        Self: DoubleEndedIterator,
+    {
+        pretend(self)
+    }
+
+    fn enumerate(self) -> Enumerate<Self> {
+        pretend(Counted { inner: self, count: 0 })
+    }
+
+    fn skip(self, count: usize) -> Skip<Self> {
+        pretend(Counted { inner: self, count })
+    }
+
+    fn take(self, count: usize) -> Take<Self> {
+        pretend(Counted { inner: self, count })
+    }
+
+    fn step_by(self, step: usize) -> StepBy<Self> {
+        assert!(step != 0);
+        pretend(Stepped { inner: self, skipped: step - 1, is_first: true })
+    }
+
+    fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter> {
+        pretend((self, IntoIterator::into_iter(other)))
+    }
+
+    fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter> {
+        pretend(Chained {
+            first: self,
+            second: IntoIterator::into_iter(other),
+            are_done: (false, false),
+        })
+    }
+
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, mut total: B, mut step: F) -> B {
+        for item in self {
+            total = step(total, item);
+        }
+        total
+    }
+
+    fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(
+        mut self,
+        step: F,
+    ) -> Option<Self::Item> {
+        let first = self.next()?;
+        Some(self.fold(first, step))
+    }
+
+    fn for_each<F: FnMut(Self::Item)>(self, mut visit: F) {
+        for item in self {
+            visit(item);
+        }
+    }
+
+    fn count(self) -> usize {
+        self.fold(0, |count, _| count + 1)
+    }
+
+    fn last(self) -> Option<Self::Item> {
+        self.fold(None, |_, item| Some(item))
+    }
+
+    fn sum<S: Sum<Self::Item>>(self) -> S {
+        Sum::sum(self)
+    }
+
+    fn product<P: Product<Self::Item>>(self) -> P {
+        Product::product(self)
+    }
+
+    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, mut test: F) -> Option<B> {
+        loop {
+            if let Some(found) = test(Iterator::next(self)?) {
+                return Some(found);
+            }
+        }
+    }
+
+    fn find<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {
+        loop {
+            let item = Iterator::next(self)?;
+            if test(&item) {
+                return Some(item);
+            }
+        }
+    }
+
+    fn position<P: FnMut(Self::Item) -> bool>(&mut self, mut test: P) -> Option<usize> {
+        let mut position = 0;
+        while !test(Iterator::next(self)?) {
+            position += 1;
+        }
+        Some(position)
+    }
+
+    fn any<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
+        while let Some(item) = Iterator::next(self) {
+            if test(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
+        !Iterator::any(self, |item| !test(item))
+    }
+
+    // Of equal items, the least is the first and the greatest is the last.
+
+    fn min_by<F: FnMut(&Self::Item, &Self::Item) -> Ordering>(
+        self,
+        mut compare: F,
+    ) -> Option<Self::Item> {
+        self.reduce(|best, item| if compare(&best, &item).is_gt() { item } else { best })
+    }
+
+    fn max_by<F: FnMut(&Self::Item, &Self::Item) -> Ordering>(
+        self,
+        mut compare: F,
+    ) -> Option<Self::Item> {
+        self.reduce(|best, item| if compare(&best, &item).is_gt() { best } else { item })
+    }
+
+    fn min(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.min_by(Ord::cmp)
+    }
+
+    fn max(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.max_by(Ord::cmp)
+    }
+
+    fn min_by_key<B: Ord, F: FnMut(&Self::Item) -> B>(self, mut key: F) -> Option<Self::Item> {
+        Some(self.map(|item| (key(&item), item)).min_by(|a, b| Ord::cmp(&a.0, &b.0))?.1)
+    }
+
+    fn max_by_key<B: Ord, F: FnMut(&Self::Item) -> B>(self, mut key: F) -> Option<Self::Item> {
+        Some(self.map(|item| (key(&item), item)).max_by(|a, b| Ord::cmp(&a.0, &b.0))?.1)
+    }
+}
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot iterate over `{Self}` from the back",
+    note = "write a loop over a reversed range"
+)]
+pub trait DoubleEndedIteratorTwin: DoubleEndedIterator + IteratorTwin {
+    fn next_back(&mut self) -> Option<Self::Item>;
+
+    fn nth_back(&mut self, skipped: usize) -> Option<Self::Item> {
+        for _ in 0..skipped {
+            DoubleEndedIterator::next_back(self)?;
+        }
+        DoubleEndedIterator::next_back(self)
+    }
+
+    fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {
+        loop {
+            let item = DoubleEndedIterator::next_back(self)?;
+            if test(&item) {
+                return Some(item);
+            }
+        }
+    }
+}
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take the length of `{Self}`",
+    note = "if the iterator is your own, write `len` in a #[device] impl"
+)]
+pub trait ExactSizeIteratorTwin: ExactSizeIterator + IteratorTwin {
+    fn len(&self) -> usize;
+}
+
+#[builtin]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot iterate over `{Self}`",
+    note = "if the type is your own, put #[device] on its impl; otherwise write a loop over a range"
+)]
+pub trait IntoIteratorTwin: IntoIterator<IntoIter: IteratorTwin> + Sized {
+    fn into_iter(self) -> Self::IntoIter;
+}
+
+#[builtin]
+#[diagnostic::do_not_recommend]
+impl<I: IteratorTwin> IntoIteratorTwin for I {
+    fn into_iter(self) -> Self {
+        intrinsic!(crate::compiler::intrinsic::Intrinsic::Identity)
+    }
+}
+
+/// The two calls of a `for` loop.
+impl Log {
+    pub fn iterated<T: IntoIteratorTwin>(&mut self, site: Site, _: Slot<T>) {
+        self.fact(site, Fact::Callee(callee_of(twin_of!(<T as IntoIteratorTwin>::into_iter))));
+    }
+
+    pub fn advanced<T: IntoIteratorTwin>(&mut self, site: Site, _: Slot<T>) {
+        self.fact(site, Fact::Callee(callee_of(twin_of!(<T::IntoIter as IteratorTwin>::next))));
+    }
+}
+
+macro_rules! totals {
+    ($($total:ident $twin:ident $method:ident $op:tt $start:expr;)*) => { $(
+        #[builtin]
+        #[diagnostic::on_unimplemented(message = "a kernel cannot total `{A}` into `{Self}`", note = "put #[device] on the impl, or use `fold`")]
+        pub trait $twin<A = Self>: $total<A> {
+            fn $method<I: Iterator<Item = A>>(items: I) -> Self;
+        }
+
+        #[builtin]
+        impl<T: Number> $twin for T {
+            fn $method<I: Iterator<Item = T>>(items: I) -> T {
+                items.fold($start, |total, item| total $op item)
+            }
+        }
+
+        #[builtin]
+        impl<'a, T: Number> $twin<&'a T> for T {
+            fn $method<I: Iterator<Item = &'a T>>(items: I) -> T {
+                items.fold($start, |total, item| total $op read(item))
+            }
+        }
+    )* };
+}
+
+totals! {
+    // A float's sum starts from -0, as `core`'s does.
+    Sum SumTwin sum + T::of(-0.0_f32);
+    Product ProductTwin product * T::__ONE;
+}

@@ -1,0 +1,203 @@
+//! Ranges, as values and as iterators.
+
+use super::{
+    cast,
+    mirrors::{DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IteratorTwin, PartialOrdTwin},
+    state, state_mut,
+};
+use crate::kernel::Integer;
+use guanaco_macros::builtin;
+use std::ops::{Range, RangeFrom, RangeInclusive};
+
+/// The compiler's record for `start..=last`.
+struct Inclusive<T> {
+    start: T,
+    last: T,
+    is_exhausted: bool,
+}
+
+/// `end - start`, which may not fit in `T` itself.
+#[builtin]
+fn distance<T: Integer>(start: T, end: T) -> usize {
+    cast(cast::<T, T::__Unsigned>(end - start))
+}
+
+#[builtin]
+pub trait RangeTwin<T: PartialOrdTwin>: Sized {
+    fn contains(&self, value: &T) -> bool {
+        let this: &Range<T> = state(self);
+        this.start <= *value && *value < this.end
+    }
+
+    fn is_empty(&self) -> bool {
+        let this: &Range<T> = state(self);
+        !(this.start < this.end)
+    }
+}
+
+impl<T: PartialOrdTwin> RangeTwin<T> for Range<T> {}
+
+#[builtin]
+pub trait RangeInclusiveTwin<T: PartialOrdTwin>: Sized {
+    fn contains(&self, value: &T) -> bool {
+        let this: &Inclusive<T> = state(self);
+        this.start <= *value
+            && if this.is_exhausted { *value < this.last } else { *value <= this.last }
+    }
+
+    fn is_empty(&self) -> bool {
+        let this: &Inclusive<T> = state(self);
+        this.is_exhausted | !(this.start <= this.last)
+    }
+
+    fn start(&self) -> &T {
+        &state::<_, Inclusive<T>>(self).start
+    }
+
+    fn end(&self) -> &T {
+        &state::<_, Inclusive<T>>(self).last
+    }
+}
+
+impl<T: PartialOrdTwin> RangeInclusiveTwin<T> for RangeInclusive<T> {}
+
+#[builtin]
+impl<T: Integer> IteratorTwin for Range<T>
+where
+    Self: Iterator<Item = T>,
+{
+    fn next(&mut self) -> Option<T> {
+        let item = self.start;
+        if item >= self.end {
+            return None;
+        }
+        self.start = item + T::__ONE;
+        Some(item)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        if self.start >= self.end || distance(self.start, self.end) <= skipped {
+            self.start = self.end;
+            return None;
+        }
+        let item = self.start + cast::<usize, T>(skipped);
+        self.start = item + T::__ONE;
+        Some(item)
+    }
+}
+
+#[builtin]
+impl<T: Integer> DoubleEndedIteratorTwin for Range<T>
+where
+    Self: DoubleEndedIterator<Item = T>,
+{
+    fn next_back(&mut self) -> Option<T> {
+        if self.start >= self.end {
+            return None;
+        }
+        self.end -= T::__ONE;
+        Some(self.end)
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<T> {
+        if self.start >= self.end || distance(self.start, self.end) <= skipped {
+            self.end = self.start;
+            return None;
+        }
+        self.end -= cast::<usize, T>(skipped) + T::__ONE;
+        Some(self.end)
+    }
+}
+
+#[builtin]
+impl<T: Integer> ExactSizeIteratorTwin for Range<T>
+where
+    Self: ExactSizeIterator<Item = T>,
+{
+    fn len(&self) -> usize {
+        if self.start < self.end { distance(self.start, self.end) } else { 0 }
+    }
+}
+
+#[builtin]
+impl<T: Integer> IteratorTwin for RangeFrom<T>
+where
+    Self: Iterator<Item = T>,
+{
+    fn next(&mut self) -> Option<T> {
+        self.nth(0)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        let item = self.start + cast::<usize, T>(skipped);
+        self.start = item + T::__ONE;
+        Some(item)
+    }
+}
+
+/// Takes the item after `skipped` others from one end. The ends never pass each other, so that they
+/// cannot wrap.
+#[builtin]
+fn take_inclusive<T: Integer>(
+    this: &mut Inclusive<T>,
+    skipped: usize,
+    from_back: bool,
+) -> Option<T> {
+    if this.is_exhausted | (this.start > this.last) {
+        return None;
+    }
+    let others = distance(this.start, this.last);
+    this.is_exhausted = skipped >= others;
+    let step: T = cast(skipped.min(others));
+    let item = if from_back { this.last - step } else { this.start + step };
+    let beyond: T = cast(skipped < others);
+    if from_back {
+        this.last = item - beyond
+    } else {
+        this.start = item + beyond
+    }
+    (skipped <= others).then_some(item)
+}
+
+#[builtin]
+impl<T: Integer> IteratorTwin for RangeInclusive<T>
+where
+    Self: Iterator<Item = T>,
+{
+    fn next(&mut self) -> Option<T> {
+        take_inclusive(state_mut(self), 0, false)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        take_inclusive(state_mut(self), skipped, false)
+    }
+}
+
+#[builtin]
+impl<T: Integer> DoubleEndedIteratorTwin for RangeInclusive<T>
+where
+    Self: DoubleEndedIterator<Item = T>,
+{
+    fn next_back(&mut self) -> Option<T> {
+        take_inclusive(state_mut(self), 0, true)
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<T> {
+        take_inclusive(state_mut(self), skipped, true)
+    }
+}
+
+#[builtin]
+impl<T: Integer> ExactSizeIteratorTwin for RangeInclusive<T>
+where
+    Self: ExactSizeIterator<Item = T>,
+{
+    fn len(&self) -> usize {
+        let this: &Inclusive<T> = state(self);
+        if this.is_exhausted | (this.start > this.last) {
+            0
+        } else {
+            distance(this.start, this.last) + 1
+        }
+    }
+}

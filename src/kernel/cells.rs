@@ -1,0 +1,159 @@
+//! Memory that many threads write: a region, or a block's shared memory.
+
+use super::{
+    Element,
+    builtin::mirrors::{CloneTwin, IndexTwin},
+    element::copy_scalars,
+    view::{Grid, grid_handle},
+};
+use crate::compiler::intrinsic::Intrinsic;
+use guanaco_macros::{builtin, device};
+use std::{
+    cell::UnsafeCell,
+    marker::PhantomData,
+    mem::MaybeUninit,
+    ops::Index,
+    sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed},
+};
+
+/// A region of rank `D` that a kernel reads and writes anywhere. Indexing checks the bounds and
+/// gives a [`Cell`].
+///
+/// If threads race on an element without atomics, it gets an unspecified value. That is never
+/// undefined behaviour.
+pub struct Cells<'a, T, const D: usize = 1> {
+    pub(super) grid: Grid<T, D>,
+    pub(super) borrow: PhantomData<&'a [Cell<T>]>,
+}
+
+// SAFETY: it is a shared slice of `Cell`s with a shape, and those are `Sync`.
+unsafe impl<T: Element, const D: usize> Send for Cells<'_, T, D> {}
+// SAFETY: as above.
+unsafe impl<T: Element, const D: usize> Sync for Cells<'_, T, D> {}
+
+grid_handle!(Cells, Cell<T>);
+
+impl<'a, T: Element, const D: usize> Cells<'a, T, D> {
+    /// Cells over host memory in row-major order, to call a kernel as an ordinary function.
+    ///
+    /// # Panics
+    /// If `extent` does not have as many elements as `elements`.
+    #[track_caller]
+    pub fn new(elements: &'a mut [T], extent: [usize; D]) -> Self {
+        Self {
+            grid: Grid::dense(elements.as_mut_ptr(), elements.len(), extent),
+            borrow: PhantomData,
+        }
+    }
+}
+
+/// Memory of rank `D` that the threads of one block share. Indexing checks the bounds and gives a
+/// [`SharedCell`].
+///
+/// It comes from [`Thread::shared`](super::Thread::shared), or is a kernel's parameter that is bound
+/// to an extent. Its contents are unspecified until the block writes them.
+pub struct Shared<'a, T, const D: usize = 1> {
+    pub(super) grid: Grid<T, D>,
+    pub(super) borrow: PhantomData<&'a [SharedCell<T>]>,
+}
+
+grid_handle!(Shared, SharedCell<T>);
+
+/// One element of [`Cells`].
+#[repr(transparent)]
+pub struct Cell<T>(pub(super) UnsafeCell<T>);
+
+// SAFETY: every access is an atomic one of a whole scalar.
+unsafe impl<T: Element> Sync for Cell<T> {}
+
+/// Runs `$body` with `$atomic` as the atomic type of this size.
+macro_rules! by_size {
+    ($size:expr, |$atomic:ident| $body:expr) => {
+        match $size {
+            1 => {
+                type $atomic = AtomicU8;
+                $body
+            }
+            2 => {
+                type $atomic = AtomicU16;
+                $body
+            }
+            4 => {
+                type $atomic = AtomicU32;
+                $body
+            }
+            _ => {
+                type $atomic = AtomicU64;
+                $body
+            }
+        }
+    };
+}
+
+impl<T: Element> Cell<T> {
+    /// Reads the element.
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        let (from, to) = (self.0.get().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
+        // SAFETY: `Element` vouches that the scalars lie in a `T`, aligned to their size of 1, 2, 4
+        // or 8, and that they make a valid `T` whatever their bits. Others access them atomically too.
+        unsafe {
+            T::__scalars(0, &mut |at, size| {
+                by_size!(size, |Atomic| to
+                    .add(at)
+                    .cast::<Atomic>()
+                    .write(Atomic::new(Atomic::from_ptr(from.add(at).cast()).load(Relaxed))));
+            });
+            value.assume_init()
+        }
+    }
+
+    /// Writes the element.
+    #[inline(always)]
+    pub fn set(&self, value: T) {
+        let (from, to) = ((&raw const value).cast::<u8>(), self.0.get().cast::<u8>());
+        // SAFETY: as in `get`.
+        T::__scalars(0, &mut |at, size| unsafe {
+            by_size!(size, |Atomic| Atomic::from_ptr(to.add(at).cast())
+                .store(from.add(at).cast::<Atomic>().read().into_inner(), Relaxed));
+        });
+    }
+}
+
+/// One element of [`Shared`].
+#[repr(transparent)]
+pub struct SharedCell<T>(UnsafeCell<T>);
+
+impl<T: Element> SharedCell<T> {
+    /// Reads the element.
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        // SAFETY: the type is not `Sync`, and one OS thread runs all threads of a block. Shared
+        // memory starts zeroed, and `set` never makes a byte of it uninitialised.
+        unsafe { self.0.get().read() }
+    }
+
+    /// Writes the element.
+    #[inline(always)]
+    pub fn set(&self, value: T) {
+        // SAFETY: as in `get`; no reference to the contents is ever made.
+        unsafe { copy_scalars(&raw const value, self.0.get().cast()) }
+    }
+}
+
+macro_rules! access_twins {
+    ($($cell:ident)*) => { $(
+        #[builtin]
+        impl<T: Element> $cell<T> {
+            pub fn get(&self) -> T {
+                intrinsic!(Intrinsic::Read)
+            }
+
+            pub fn set(&self, _: T) {
+                intrinsic!(Intrinsic::Write)
+            }
+        }
+    )* };
+}
+access_twins!(Cell SharedCell);

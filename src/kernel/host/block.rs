@@ -1,0 +1,145 @@
+//! Block kernels on a CPU. One OS thread runs a block: each of its threads is a future, and a round
+//! of polling takes all of them from one barrier to the next.
+
+use super::{Job, with_widest_vectors};
+use crate::kernel::{BlockKernel, Element, Params, indices::padded, params::Position, view::Grid};
+use std::{
+    alloc::{self, Layout},
+    any::TypeId,
+    cell::{Cell, RefCell},
+    ops::Range,
+    pin::{Pin, pin},
+    task::{Context, Waker},
+};
+
+/// What the threads of a block share. The blocks that one call runs use it in turn.
+pub struct Block {
+    pub(crate) index: Cell<[usize; 3]>,
+    pub(crate) blocks: [usize; 3],
+    /// The threads that have passed `true` to the coming barrier, and to the last one.
+    pub(crate) votes: Cell<usize>,
+    pub(crate) last_votes: Cell<usize>,
+    arrays: RefCell<Vec<(Declaration, Zeroed)>>,
+}
+
+/// A call site of `shared`, with its element type and extent.
+type Declaration = (*const u8, TypeId, [usize; 3]);
+
+/// Memory that starts as zeros.
+struct Zeroed(*mut u8, Layout);
+
+impl Zeroed {
+    fn new(layout: Layout) -> Self {
+        if layout.size() == 0 {
+            return Self(std::ptr::without_provenance_mut(layout.align()), layout);
+        }
+        // SAFETY: the size is not zero.
+        let address = unsafe { alloc::alloc_zeroed(layout) };
+        if address.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        Self(address, layout)
+    }
+}
+
+impl Drop for Zeroed {
+    fn drop(&mut self) {
+        if self.1.size() > 0 {
+            // SAFETY: `new` allocated it with this layout.
+            unsafe { alloc::dealloc(self.0, self.1) };
+        }
+    }
+}
+
+impl Block {
+    /// The array of a call site. It lives as long as the block does.
+    #[inline(always)]
+    pub(crate) fn shared<T: Element, const D: usize>(
+        &self,
+        site: &'static u8,
+        extent: [usize; D],
+    ) -> Grid<T, D> {
+        let (declaration, len) =
+            ((&raw const *site, TypeId::of::<T>(), padded(extent, 1)), extent.iter().product());
+        let known =
+            self.arrays.borrow().iter().find(|array| array.0 == declaration).map(|array| array.1.0);
+        Grid::dense(
+            known.unwrap_or_else(|| self.declare::<T>(declaration, len)).cast(),
+            len,
+            extent,
+        )
+    }
+
+    #[cold]
+    fn declare<T>(&self, declaration: Declaration, len: usize) -> *mut u8 {
+        let memory = Zeroed::new(
+            Layout::array::<T>(len).expect("the launch checked the size of shared memory"),
+        );
+        let address = memory.0;
+        self.arrays.borrow_mut().push((declaration, memory));
+        address
+    }
+}
+
+/// An [`Entry`](super::Entry).
+pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usize>) -> u64 {
+    let sized_at_launch = Zeroed::new(job.shared);
+    let block = Block {
+        index: Cell::new([0; 3]),
+        blocks: job.extent(),
+        votes: 0.into(),
+        last_votes: 0.into(),
+        arrays: RefCell::default(),
+    };
+    // SAFETY: the job is for this kernel, and its words place each `Shared` within `job.shared`.
+    let state = unsafe { K::Params::prepare(&mut job.arguments(sized_at_launch.0)) };
+    let start = |index, threads| {
+        // SAFETY: a block kernel has no `&mut` parameter, and its memory outlives this call.
+        K::__start(unsafe {
+            K::Params::values(&state, Position { index, block: Some((&block, threads)) })
+        })
+    };
+    let mut context = Context::from_waker(Waker::noop());
+
+    if job.threads == [1; 3] {
+        with_widest_vectors(
+            #[inline(always)]
+            || {
+                job.for_each_row(
+                    positions,
+                    #[inline(always)]
+                    |z, y, columns| {
+                        for x in columns {
+                            block.index.set([z, y, x]);
+                            let is_done = pin!(start([0; 3], [1; 3])).poll(&mut context).is_ready();
+                            debug_assert!(is_done, "a lone thread never waits");
+                        }
+                    },
+                );
+            },
+        );
+        return 0;
+    }
+
+    let ([depth, height, width], extent) = (job.threads, job.threads.map(|axis| axis as u16));
+    let mut threads = Vec::with_capacity(depth * height * width);
+    job.for_each_row(positions, |z, y, columns| {
+        for x in columns {
+            block.index.set([z, y, x]);
+            threads.clear();
+            for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
+                threads.extend((0..width).map(|x| start([z, y, x], extent)));
+            }
+            // The compiler has proved that all threads meet the same barriers, so they end together.
+            let mut is_done = false;
+            while !is_done {
+                for thread in &mut threads {
+                    // SAFETY: the vector is not grown or moved again before `clear` drops its futures.
+                    is_done = unsafe { Pin::new_unchecked(thread) }.poll(&mut context).is_ready();
+                }
+                block.last_votes.set(block.votes.take());
+            }
+        }
+    });
+    0
+}

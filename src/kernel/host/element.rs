@@ -1,0 +1,98 @@
+//! Element kernels on a CPU.
+
+use super::{Job, with_widest_vectors};
+use crate::kernel::{
+    ElementKernel, Number, Params,
+    op::{Sealed, combine},
+    params::Position,
+};
+use std::ops::Range;
+
+/// A reduction keeps this many running results, so that it vectorises with the same order of
+/// operations for every vector width.
+const LANES: usize = 32;
+
+/// # Safety
+/// As [`Entry`](super::Entry) says, for the one position at this index.
+#[inline(always)]
+unsafe fn call<K: ElementKernel>(
+    state: &<K::Params as Params>::State,
+    index: [usize; 3],
+) -> K::Output {
+    // SAFETY: the caller's promise is what `values` needs.
+    K::__call(unsafe { K::Params::values(state, Position { index, block: None }) })
+}
+
+/// An [`Entry`](super::Entry).
+pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usize>) -> u64 {
+    with_widest_vectors(
+        #[inline(always)]
+        || {
+            // SAFETY: the job is for this kernel.
+            let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
+            job.for_each_row(
+                positions,
+                #[inline(always)]
+                |z, y, columns| {
+                    for x in columns {
+                        // SAFETY: the index is one of the caller's positions.
+                        unsafe { call::<K>(&state, [z, y, x]) };
+                    }
+                },
+            );
+        },
+    );
+    0
+}
+
+/// An [`Entry`](super::Entry).
+pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Number, R: Sealed>(
+    job: &Job,
+    positions: Range<usize>,
+) -> u64 {
+    let identity = T::__from_bits(R::COMBINE.identity(T::__TYPE).bits);
+    with_widest_vectors(
+        #[inline(always)]
+        || {
+            // SAFETY: the job is for this kernel.
+            let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
+            let (mut lanes, mut rest) = ([identity; LANES], identity);
+            job.for_each_row(
+                positions,
+                #[inline(always)]
+                |z, y, Range { start: mut x, end }| {
+                    while end - x >= LANES {
+                        for (offset, lane) in lanes.iter_mut().enumerate() {
+                            // SAFETY: the index is one of the caller's positions.
+                            *lane = combine(R::COMBINE, *lane, unsafe {
+                                call::<K>(&state, [z, y, x + offset])
+                            });
+                        }
+                        x += LANES;
+                    }
+                    for x in x..end {
+                        // SAFETY: as above.
+                        rest = combine(R::COMBINE, rest, unsafe { call::<K>(&state, [z, y, x]) });
+                    }
+                },
+            );
+            combine(R::COMBINE, combine_lanes::<T, R>(lanes), rest).__to_bits()
+        },
+    )
+}
+
+/// Kept apart, since its order would make the vectoriser shuffle the lanes in the main loop.
+#[inline(never)]
+fn combine_lanes<T: Number, R: Sealed>(mut lanes: [T; LANES]) -> T {
+    for width in (0..LANES.ilog2()).rev().map(|level| 1 << level) {
+        for lane in 0..width {
+            lanes[lane] = combine(R::COMBINE, lanes[lane], lanes[lane + width]);
+        }
+    }
+    lanes[0]
+}
+
+/// Combines what two calls of [`reduce`] returned.
+pub(crate) fn combine_bits<T: Number, R: Sealed>(a: u64, b: u64) -> u64 {
+    combine(R::COMBINE, T::__from_bits(a), T::__from_bits(b)).__to_bits()
+}

@@ -1,0 +1,61 @@
+//! On a CPU a kernel's fault is a panic. It is caught, kept off the terminal, and given its place.
+
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Once,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+thread_local! {
+    /// While this thread runs a kernel: whether any thread of that launch has faulted.
+    static LAUNCH_FAULTED: Cell<*const AtomicBool> = const { Cell::new(std::ptr::null()) };
+    static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// What a thread unwinds with when it stops because another faulted.
+struct GaveUp;
+
+/// Only a panic hook learns where a panic happened. Panics outside kernels go to the earlier hook.
+fn install_hook() {
+    static INSTALLED: Once = Once::new();
+    // Where panics abort, the message is all that the user will get.
+    if cfg!(panic = "unwind") && !std::thread::panicking() {
+        INSTALLED.call_once(|| {
+            let earlier = panic::take_hook();
+            panic::set_hook(Box::new(move |panic| match LAUNCH_FAULTED.get().is_null() {
+                true => earlier(panic),
+                false => PANIC_PLACE.set(
+                    panic.location().map(|place| format!("{}:{}", place.file(), place.line())),
+                ),
+            }));
+        });
+    }
+}
+
+/// Runs a part of a launch. If that is the launch's first fault, it returns the place and message.
+pub(crate) fn catch_fault(faulted: &AtomicBool, kernel: impl FnOnce()) -> Option<(String, String)> {
+    install_hook();
+    let outer = LAUNCH_FAULTED.replace(faulted);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(kernel));
+    LAUNCH_FAULTED.set(outer);
+    let payload = outcome.err()?;
+    let place =
+        PANIC_PLACE.take().unwrap_or_else(|| "a place that the program's panic hook shows".into());
+    let message = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    (!faulted.swap(true, Relaxed)).then(|| (place, message.unwrap_or("it panicked").to_owned()))
+}
+
+/// Ends this thread's work if another has faulted, since that one may hold the lock it spins on.
+#[inline]
+pub(crate) fn give_up_if_faulted() {
+    // SAFETY: `catch_fault` resets the pointer before its borrow of the flag ends.
+    if unsafe { LAUNCH_FAULTED.get().as_ref() }.is_some_and(|faulted| faulted.load(Relaxed)) {
+        panic::resume_unwind(Box::new(GaveUp));
+    }
+}

@@ -1,0 +1,121 @@
+//! Indices into a launch.
+
+use guanaco_macros::device;
+
+/// An element kernel's index in its launch, the slowest axis first.
+///
+/// It is the kernel's first parameter, usually taken apart there: `Idx([y, x]): Idx<2>`.
+#[device]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Idx<const D: usize = 1>(pub [usize; D]);
+
+#[device]
+impl<const D: usize> Idx<D> {
+    /// The position of this index in row-major order within `extent`.
+    pub fn flatten(self, extent: [usize; D]) -> usize {
+        let ([z, y, x], [_, height, width]) = (padded(self.0, 0), padded(extent, 1));
+        (z * height + y) * width + x
+    }
+
+    /// The index at `position` in row-major order within `extent`.
+    pub fn unflatten(position: usize, extent: [usize; D]) -> Self {
+        let [_, height, width] = padded(extent, 1);
+        Self(last_axes(match D {
+            1 => [0, 0, position],
+            2 => [0, position / width, position % width],
+            _ => [position / width / height, position / width % height, position % width],
+        }))
+    }
+}
+
+/// `axes` as the last of three.
+#[device]
+#[inline(always)]
+pub(super) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize; 3] {
+    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+    [
+        if D > 2 { axes[D.wrapping_sub(3)] } else { filler },
+        if D > 1 { axes[D.wrapping_sub(2)] } else { filler },
+        axes[D - 1],
+    ]
+}
+
+#[device]
+#[inline(always)]
+pub(super) fn last_axes<const D: usize>(axes: [usize; 3]) -> [usize; D] {
+    std::array::from_fn(|axis| axes[3 - D + axis])
+}
+
+/// One axis of [`Indices`].
+#[device]
+#[derive(Clone, Copy, Debug)]
+struct Axis {
+    first: usize,
+    step: usize,
+    end: usize,
+    /// Below `end` until the axis is used up.
+    next: usize,
+}
+
+#[device]
+impl Axis {
+    /// Moves on, and says whether there is more.
+    #[inline(always)]
+    fn advance(&mut self) -> bool {
+        self.next = self.next.saturating_add(self.step);
+        self.next < self.end
+    }
+}
+
+/// The indices of an extent that fall to one thread or block. See
+/// [`Thread::block_elements`](super::Thread::block_elements).
+#[device]
+#[derive(Clone, Debug)]
+pub struct Indices<const D: usize> {
+    z: Axis,
+    y: Axis,
+    x: Axis,
+}
+
+#[device]
+impl<const D: usize> Indices<D> {
+    #[inline(always)]
+    pub(super) fn new(first: [usize; D], step: [usize; D], end: [usize; D]) -> Self {
+        let (first, step, end) = (padded(first, 0), padded(step, 1), padded(end, 1));
+        let axis = |axis: usize| Axis {
+            first: first[axis],
+            step: step[axis],
+            end: end[axis],
+            next: first[axis],
+        };
+        let (z, y, x) = (axis(0), axis(1), axis(2));
+        // An empty axis empties them all.
+        let is_empty = D > 1 && (z.first >= z.end) | (y.first >= y.end) | (x.first >= x.end);
+        let limit = |axis: Axis| Axis { end: if is_empty { 0 } else { axis.end }, ..axis };
+        Self { z: limit(z), y: limit(y), x: limit(x) }
+    }
+}
+
+#[device]
+impl<const D: usize> Iterator for Indices<D> {
+    type Item = [usize; D];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<[usize; D]> {
+        if self.x.next >= self.x.end {
+            if D == 1 {
+                return None;
+            }
+            if !self.y.advance() {
+                if D == 2 || !self.z.advance() {
+                    return None;
+                }
+                self.y.next = self.y.first;
+            }
+            self.x.next = self.x.first;
+        }
+        let index = last_axes([self.z.next, self.y.next, self.x.next]);
+        self.x.advance();
+        Some(index)
+    }
+}

@@ -1,0 +1,210 @@
+//! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
+
+use super::{host::Block, indices::last_axes, view::Grid};
+use crate::compiler::types::{Layout, Parameter, Type};
+use std::marker::PhantomData;
+
+/// What is left of a launch's arguments. [`Parameter::words`] gives their format.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    pub(crate) words: &'a [u64],
+    /// The address of each region's allocation.
+    pub(crate) bases: &'a [*mut u8],
+    /// The block's shared memory that is sized at launch.
+    pub(crate) shared: *mut u8,
+}
+
+impl Arguments<'_> {
+    #[inline(always)]
+    fn word(&mut self) -> usize {
+        *self.words.split_off_first().expect("a launch has the words of its parameters") as usize
+    }
+
+    #[inline(always)]
+    fn region<T>(&mut self) -> *mut T {
+        let base =
+            self.bases.split_off_first().expect("a launch has the allocations of its parameters");
+        base.wrapping_add(self.word()).cast()
+    }
+
+    #[inline(always)]
+    fn grid<T, const D: usize>(&mut self, first: *mut T) -> Grid<T, D> {
+        let extent = std::array::from_fn(|_| self.word());
+        Grid {
+            first,
+            extent,
+            strides: std::array::from_fn(|axis| if axis + 1 < D { self.word() } else { 1 }),
+        }
+    }
+}
+
+/// Which call of a launch a value is for.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    /// The element's index in the launch, or the thread's in its block.
+    pub(crate) index: [usize; 3],
+    /// A block kernel's block, and the threads that it has.
+    pub(crate) block: Option<(&'a Block, [u16; 3])>,
+}
+
+pub trait Param: 'static {
+    /// What is the same for the whole launch.
+    type State: Copy;
+    type Value<'a>;
+
+    fn describe() -> Parameter;
+
+    /// # Safety
+    /// `arguments` must start with those of this parameter.
+    unsafe fn prepare(arguments: &mut Arguments) -> Self::State;
+
+    /// # Safety
+    /// The launch must have been validated, and own its memory for `'a`. `at` must lie in the
+    /// launch, and no other live value may have been made for it.
+    unsafe fn value<'a>(state: &Self::State, at: Position<'a>) -> Self::Value<'a>;
+}
+
+/// A type that a kernel takes by value.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}` by value",
+    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "`&T`, `&[T]`, `View`, `Cells`, `Shared`, `Idx` and `Thread` must be spelled so, not through an alias"
+)]
+pub trait Plain: Copy + 'static {
+    #[doc(hidden)]
+    fn layout() -> Layout;
+    #[doc(hidden)]
+    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: super::Element> Plain for T {
+    fn layout() -> Layout {
+        T::__layout()
+    }
+
+    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]> {
+        super::bytes_of(self)
+    }
+}
+
+impl Plain for bool {
+    fn layout() -> Layout {
+        Layout::scalar(Type::Bool)
+    }
+
+    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]> {
+        smallvec::smallvec![u8::from(*self)]
+    }
+}
+
+/// Defines a marker from its state, its value, its description and the two steps between them.
+macro_rules! param {
+    (
+        $name:ident<$($t:ident: $bound:path)? $(; $d:ident)?>: $state:ty => $value:ty, $describe:expr,
+        |$arguments:pat_param| $prepare:expr, |$prepared:pat_param, $at:pat_param| $make:expr
+    ) => {
+        pub struct $name<$($t,)? $(const $d: usize)?>(PhantomData<($($t,)?)>);
+
+        impl<$($t: $bound,)? $(const $d: usize)?> Param for $name<$($t,)? $($d)?> {
+            type State = $state;
+            type Value<'a> = $value;
+
+            fn describe() -> Parameter {
+                $describe
+            }
+
+            #[inline(always)]
+            unsafe fn prepare($arguments: &mut Arguments) -> Self::State {
+                $prepare
+            }
+
+            #[inline(always)]
+            unsafe fn value<'a>($prepared: &Self::State, $at: Position<'a>) -> Self::Value<'a> {
+                $make
+            }
+        }
+    };
+}
+
+param!(Index<; D>: () => super::Idx<D>, Parameter::Index(D), |_| (), |_, at| super::Idx(last_axes(at.index)));
+
+param!(Thread<; D>: () => super::Thread<'a, D>, Parameter::Thread(D), |_| (), |_, at| {
+    let (block, threads) = at.block.expect("a block kernel runs in a block");
+    super::Thread { block, index: at.index.map(|axis| axis as u16), threads }
+});
+
+/// Where the elements of a `&T` or `&mut T` lie.
+pub struct Strided<T>(*mut T, [usize; 2]);
+
+impl<T> Copy for Strided<T> {}
+
+impl<T> Clone for Strided<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Strided<T> {
+    #[inline(always)]
+    fn take(arguments: &mut Arguments) -> Self {
+        Self(arguments.region(), [arguments.word(), arguments.word()])
+    }
+
+    /// # Safety
+    /// The index must lie in the region.
+    #[inline(always)]
+    unsafe fn at(self, [z, y, x]: [usize; 3]) -> *mut T {
+        // SAFETY: the region lies in one allocation.
+        unsafe { self.0.add(z * self.1[0] + y * self.1[1]).add(x) }
+    }
+}
+
+param!(
+    Element<T: super::Element>: Strided<T> => &'a T, Parameter::Element(T::__layout(), false),
+    |arguments| Strided::take(arguments),
+    // SAFETY: validation gave the region the launch's extent, and no command writes it meanwhile.
+    |elements, at| unsafe { &*elements.at(at.index) }
+);
+
+param!(
+    ElementMut<T: super::Element>: Strided<T> => &'a mut T, Parameter::Element(T::__layout(), true),
+    |arguments| Strided::take(arguments),
+    // SAFETY: as above; `bind` took the region as `&mut`, and only this call has this index.
+    |elements, at| unsafe { &mut *elements.at(at.index) }
+);
+
+param!(
+    Slice<T: super::Element>: (*const T, usize) => &'a [T], Parameter::Slice(T::__layout()),
+    |arguments| (arguments.region(), arguments.word()),
+    // SAFETY: a region of rank 1 has no gaps, and no command writes it meanwhile.
+    |&(first, len), _| unsafe { std::slice::from_raw_parts(first, len) }
+);
+
+param!(
+    View<T: super::Element; D>: Grid<T, D> => super::View<'a, T, D>, Parameter::View(T::__layout(), D),
+    |arguments| { let first = arguments.region(); arguments.grid(first) },
+    |&grid, _| super::View { grid, borrow: PhantomData }
+);
+
+param!(
+    Cells<T: super::Element; D>: Grid<T, D> => super::Cells<'a, T, D>, Parameter::Cells(T::__layout(), D),
+    |arguments| { let first = arguments.region(); arguments.grid(first) },
+    |&grid, _| super::Cells { grid, borrow: PhantomData }
+);
+
+param!(
+    Shared<T: super::Element; D>: Grid<T, D> => super::Shared<'a, T, D>, Parameter::Shared(T::__layout(), D),
+    |arguments| { let first = arguments.shared.wrapping_add(arguments.word()).cast(); arguments.grid(first) },
+    |&grid, _| super::Shared { grid, borrow: PhantomData }
+);
+
+param!(
+    Value<T: Plain>: T => T, Parameter::Value(T::layout()),
+    |arguments| {
+        let words = arguments.words.split_off(..size_of::<T>().div_ceil(8)).expect("a launch has the words of its parameters");
+        // SAFETY: the caller promises that these words hold the bytes of a `T`.
+        unsafe { words.as_ptr().cast::<T>().read_unaligned() }
+    },
+    |&value, _| value
+);

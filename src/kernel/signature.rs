@@ -1,0 +1,93 @@
+//! What `#[kernel]` implements for a kernel's namesake.
+
+use super::params::{Arguments, Param, Position};
+use crate::compiler::{twin::Callee, types::Parameter};
+
+/// A kernel with all its generic arguments.
+pub trait Kernel: 'static {
+    /// The markers of the parameters, as a list: `(First, (Second, ()))`.
+    #[doc(hidden)]
+    type Params: Params;
+    #[doc(hidden)]
+    const NAME: &'static str;
+    #[doc(hidden)]
+    const FAST_MATH: bool;
+
+    #[doc(hidden)]
+    fn callee() -> Callee;
+}
+
+/// A [`#[kernel]`](macro@crate::kernel) that says what happens at one index. Only the macro implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an element kernel",
+    note = "a kernel that takes a `Thread` runs with `launch`"
+)]
+pub trait ElementKernel: Kernel {
+    /// What the kernel returns.
+    type Output;
+
+    #[doc(hidden)]
+    fn __call(args: <Self::Params as Params>::Values<'_>) -> Self::Output;
+}
+
+/// A [`#[kernel]`](macro@crate::kernel) that takes a [`Thread`](super::Thread). Only the macro implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a block kernel",
+    note = "a kernel that takes no `Thread` runs with `for_each` or `reduce`"
+)]
+pub trait BlockKernel: Kernel {
+    #[doc(hidden)]
+    fn __start(args: <Self::Params as Params>::Values<'_>) -> impl Future<Output = ()>;
+}
+
+/// A list of [`Param`]s, with the same operations on all of them.
+#[doc(hidden)]
+pub trait Params: 'static {
+    type State: Copy;
+    type Values<'a>;
+
+    fn describe(params: &mut Vec<Parameter>);
+
+    /// # Safety
+    /// As [`Param::prepare`], for each parameter in turn.
+    unsafe fn prepare(arguments: &mut Arguments) -> Self::State;
+
+    /// # Safety
+    /// As [`Param::value`].
+    unsafe fn values<'a>(state: &Self::State, at: Position<'a>) -> Self::Values<'a>;
+}
+
+impl Params for () {
+    type State = ();
+    type Values<'a> = ();
+
+    fn describe(_: &mut Vec<Parameter>) {}
+
+    #[inline(always)]
+    unsafe fn prepare(_: &mut Arguments) {}
+
+    #[inline(always)]
+    unsafe fn values<'a>(_: &(), _: Position<'a>) -> Self::Values<'a> {}
+}
+
+impl<First: Param, Rest: Params> Params for (First, Rest) {
+    type State = (First::State, Rest::State);
+    type Values<'a> = (First::Value<'a>, Rest::Values<'a>);
+
+    fn describe(params: &mut Vec<Parameter>) {
+        params.push(First::describe());
+        Rest::describe(params);
+    }
+
+    #[inline(always)]
+    unsafe fn prepare(arguments: &mut Arguments) -> Self::State {
+        // SAFETY: the caller's promise covers each parameter.
+        unsafe { (First::prepare(arguments), Rest::prepare(arguments)) }
+    }
+
+    #[inline(always)]
+    unsafe fn values<'a>(state: &Self::State, at: Position<'a>) -> Self::Values<'a> {
+        // SAFETY: the caller's promise covers each parameter.
+        unsafe { (First::value(&state.0, at), Rest::values(&state.1, at)) }
+    }
+}

@@ -1,0 +1,282 @@
+//! A thread of a block kernel: its coordinates, its block's barriers and shared memory.
+
+use super::{
+    Element, Idx, Indices, Shared, builtin::mirrors::CloneTwin, host::Block, indices::last_axes,
+};
+use crate::compiler::intrinsic::{Coordinate, FenceScope, Intrinsic};
+use guanaco_macros::{builtin, device};
+use std::{
+    any::type_name,
+    future::poll_fn,
+    marker::PhantomData,
+    sync::atomic::{Ordering, fence},
+    task::Poll,
+};
+
+/// One thread of a launch of rank `D`. As a kernel's first parameter, it makes that a block kernel.
+///
+/// Axis 0 is the slowest everywhere. The barriers and [`shared`](Self::shared) must be called on a
+/// function's own `Thread` parameter and outside closures, since a CPU suspends the function there.
+#[derive(Clone, Copy)]
+pub struct Thread<'a, const D: usize = 1> {
+    pub(super) block: &'a Block,
+    pub(super) index: [u16; 3],
+    /// It is not in the block, so that the code for a block of one thread knows it.
+    pub(super) threads: [u16; 3],
+}
+
+impl<const D: usize> std::fmt::Debug for Thread<'_, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Thread")
+            .field("block", &self.block_idx())
+            .field("thread", &self.thread_idx())
+            .finish()
+    }
+}
+
+#[device]
+impl<const D: usize> Thread<'_, D> {
+    /// This thread's index in its block.
+    #[inline(always)]
+    pub fn thread_idx(self) -> [usize; D] {
+        last_axes(self.own_index())
+    }
+
+    /// This block's index in the grid.
+    #[inline(always)]
+    pub fn block_idx(self) -> [usize; D] {
+        last_axes(self.block_index())
+    }
+
+    /// This thread's index among all threads of the grid.
+    #[inline(always)]
+    pub fn global_idx(self) -> [usize; D] {
+        let (block, threads, thread) = (self.block_idx(), self.block_extent(), self.thread_idx());
+        std::array::from_fn(|axis| block[axis] * threads[axis] + thread[axis])
+    }
+
+    /// The threads of a block.
+    #[inline(always)]
+    pub fn block_extent(self) -> [usize; D] {
+        last_axes(self.threads_in_block())
+    }
+
+    /// The blocks of the grid.
+    #[inline(always)]
+    pub fn grid_extent(self) -> [usize; D] {
+        last_axes(self.blocks_in_grid())
+    }
+
+    /// The threads of the grid.
+    #[inline(always)]
+    pub fn global_extent(self) -> [usize; D] {
+        let (blocks, threads) = (self.grid_extent(), self.block_extent());
+        std::array::from_fn(|axis| blocks[axis] * threads[axis])
+    }
+
+    /// This thread's position in its block, in row-major order.
+    #[inline(always)]
+    pub fn thread_rank(self) -> usize {
+        Idx(self.thread_idx()).flatten(self.block_extent())
+    }
+
+    /// This block's position in the grid, in row-major order.
+    #[inline(always)]
+    pub fn block_rank(self) -> usize {
+        Idx(self.block_idx()).flatten(self.grid_extent())
+    }
+
+    /// The number of threads in a block.
+    #[inline(always)]
+    pub fn block_len(self) -> usize {
+        let [depth, height, width] = super::indices::padded(self.block_extent(), 1);
+        depth * height * width
+    }
+
+    /// This thread's share of `extent`, when the threads of its block divide that among them.
+    ///
+    /// A loop over it is right for any number of threads, so [`WorkDiv::blocks`](super::WorkDiv::blocks)
+    /// can leave that to the device.
+    #[inline(always)]
+    pub fn block_elements(self, extent: [usize; D]) -> Indices<D> {
+        Indices::new(self.thread_idx(), self.block_extent(), extent)
+    }
+
+    /// This thread's share of `extent`, when all threads of the grid divide that among them.
+    #[inline(always)]
+    pub fn grid_elements(self, extent: [usize; D]) -> Indices<D> {
+        Indices::new(self.global_idx(), self.global_extent(), extent)
+    }
+
+    /// This block's share of `extent`, when the blocks of the grid divide that among them. It is the
+    /// same for all threads of the block, so a loop over it may hold barriers.
+    #[inline(always)]
+    pub fn grid_tiles(self, extent: [usize; D]) -> Indices<D> {
+        Indices::new(self.block_idx(), self.grid_extent(), extent)
+    }
+}
+
+/// The CPU runs a kernel's resumable form, and the compiler refuses a kernel in which that would
+/// still call one of the plain methods.
+fn outside_resumable_form() -> ! {
+    panic!("a barrier or `shared` must be called on the function's own `Thread` parameter")
+}
+
+impl<'a, const D: usize> Thread<'a, D> {
+    /// An array that the threads of the block share. `extent` must be a constant.
+    ///
+    /// Each place in the source that calls this has one array, however often it runs.
+    pub fn shared<T: Element, const E: usize>(self, extent: [usize; E]) -> Shared<'a, T, E> {
+        let _ = extent;
+        outside_resumable_form()
+    }
+
+    /// Waits until every thread of the block is here, and makes their writes visible to each other.
+    ///
+    /// A kernel is refused unless all threads of a block provably reach this call together.
+    pub fn sync(self) {
+        outside_resumable_form()
+    }
+
+    /// As [`sync`](Self::sync), and returns how many threads passed `true`.
+    pub fn sync_count(self, holds: bool) -> usize {
+        let _ = holds;
+        outside_resumable_form()
+    }
+
+    /// As [`sync`](Self::sync), and returns whether all threads passed `true`.
+    pub fn sync_and(self, holds: bool) -> bool {
+        self.sync_count(!holds) == 0
+    }
+
+    /// As [`sync`](Self::sync), and returns whether any thread passed `true`.
+    pub fn sync_or(self, holds: bool) -> bool {
+        self.sync_count(holds) != 0
+    }
+
+    /// Other threads of the block see this thread's earlier writes before its later ones.
+    #[inline(always)]
+    pub fn fence_block(self) {}
+
+    /// Other threads of the grid see this thread's earlier writes before its later ones.
+    #[inline(always)]
+    pub fn fence_device(self) {
+        fence(Ordering::SeqCst);
+    }
+
+    #[inline(always)]
+    fn own_index(self) -> [usize; 3] {
+        self.index.map(usize::from)
+    }
+
+    #[inline(always)]
+    fn threads_in_block(self) -> [usize; 3] {
+        self.threads.map(usize::from)
+    }
+
+    #[inline(always)]
+    fn block_index(self) -> [usize; 3] {
+        self.block.index.get()
+    }
+
+    #[inline(always)]
+    fn blocks_in_grid(self) -> [usize; 3] {
+        self.block.blocks
+    }
+}
+
+/// What the resumable form calls.
+#[doc(hidden)]
+#[expect(non_snake_case, reason = "the macros' naming")]
+impl<'a, const D: usize> Thread<'a, D> {
+    #[inline(always)]
+    pub fn __shared_at<T: Element, const E: usize>(
+        self,
+        extent: [usize; E],
+        site: &'static u8,
+    ) -> Shared<'a, T, E> {
+        Shared { grid: self.block.shared(site, extent), borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn sync__has_no_thread_parameter(self) -> impl Future<Output = ()> + use<D> {
+        let mut must_wait = self.threads != [1; 3];
+        poll_fn(
+            move |_| if std::mem::take(&mut must_wait) { Poll::Pending } else { Poll::Ready(()) },
+        )
+    }
+
+    #[inline(always)]
+    pub async fn sync_count__has_no_thread_parameter(self, holds: bool) -> usize {
+        if self.threads == [1; 3] {
+            return holds.into();
+        }
+        self.block.votes.update(|votes| votes + usize::from(holds));
+        self.sync__has_no_thread_parameter().await;
+        self.block.last_votes.get()
+    }
+
+    #[inline(always)]
+    pub async fn sync_and__has_no_thread_parameter(self, holds: bool) -> bool {
+        self.sync_count__has_no_thread_parameter(!holds).await == 0
+    }
+
+    #[inline(always)]
+    pub async fn sync_or__has_no_thread_parameter(self, holds: bool) -> bool {
+        self.sync_count__has_no_thread_parameter(holds).await != 0
+    }
+}
+
+#[builtin]
+impl<'a, const D: usize> Thread<'a, D> {
+    pub fn shared<T: Element, const E: usize>(self, _: [usize; E]) -> Shared<'a, T, E> {
+        intrinsic!(Intrinsic::DeclareShared(T::__layout(), type_name::<T>()))
+    }
+
+    pub fn sync(self) {
+        intrinsic!(Intrinsic::Barrier)
+    }
+
+    pub fn sync_count(self, _: bool) -> usize {
+        intrinsic!(Intrinsic::Barrier)
+    }
+
+    pub fn sync_and(self, holds: bool) -> bool {
+        self.sync_count(!holds) == 0
+    }
+
+    pub fn sync_or(self, holds: bool) -> bool {
+        self.sync_count(holds) != 0
+    }
+
+    pub fn fence_block(self) {
+        intrinsic!(Intrinsic::Fence(FenceScope::Block))
+    }
+
+    pub fn fence_device(self) {
+        intrinsic!(Intrinsic::Fence(FenceScope::Device))
+    }
+
+    fn own_index(self) -> [usize; 3] {
+        intrinsic!(Intrinsic::Coordinate(Coordinate::Thread))
+    }
+
+    fn threads_in_block(self) -> [usize; 3] {
+        intrinsic!(Intrinsic::Coordinate(Coordinate::ThreadsInBlock))
+    }
+
+    fn block_index(self) -> [usize; 3] {
+        intrinsic!(Intrinsic::Coordinate(Coordinate::Block))
+    }
+
+    fn blocks_in_grid(self) -> [usize; 3] {
+        intrinsic!(Intrinsic::Coordinate(Coordinate::BlocksInGrid))
+    }
+}
+
+#[builtin]
+impl<const D: usize> CloneTwin for Thread<'_, D> {
+    fn clone(&self) -> Self {
+        intrinsic!(Intrinsic::Read)
+    }
+}

@@ -1,0 +1,216 @@
+//! Read-only access to a whole region.
+
+use super::{
+    Element,
+    builtin::mirrors::{CloneTwin, IndexTwin},
+};
+use crate::compiler::intrinsic::Intrinsic;
+use guanaco_macros::{builtin, device};
+use std::{marker::PhantomData, ops::Index};
+
+/// Where the elements of a region lie. The compiler knows a `View`, `Cells` and `Shared` as a
+/// record with these same fields.
+pub struct Grid<T, const D: usize> {
+    pub first: *mut T,
+    pub extent: [usize; D],
+    /// In elements. The last is 1.
+    pub strides: [usize; D],
+}
+
+impl<T, const D: usize> Copy for Grid<T, D> {}
+
+impl<T, const D: usize> Clone for Grid<T, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const D: usize> Grid<T, D> {
+    /// Elements without gaps. Panics unless there are exactly `len`.
+    #[track_caller]
+    pub fn dense(first: *mut T, len: usize, extent: [usize; D]) -> Self {
+        const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+        let count = extent.iter().try_fold(1_usize, |count, len| count.checked_mul(*len));
+        assert!(
+            count == Some(len) || len == 0 && extent.contains(&0),
+            "extent {extent:?} does not have {len} elements"
+        );
+        Self {
+            first,
+            extent,
+            strides: std::array::from_fn(|axis| {
+                extent[axis + 1..].iter().fold(1, |all, len| len.wrapping_mul(all))
+            }),
+        }
+    }
+
+    /// The address of an element, which is in bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at(&self, index: [usize; D]) -> *mut T {
+        let mut position = index[D - 1];
+        for axis in 0..D {
+            if index[axis] >= self.extent[axis] {
+                // Passed as scalars, so that the arrays need no address in the loop around this.
+                let axis = |of: [usize; D], axis: usize| if axis < D { of[axis] } else { 0 };
+                let (i, e) = (index, self.extent);
+                out_of_bounds(
+                    D,
+                    axis(i, 0),
+                    axis(i, 1),
+                    axis(i, 2),
+                    axis(e, 0),
+                    axis(e, 1),
+                    axis(e, 2),
+                );
+            }
+            if axis + 1 < D {
+                position = position.wrapping_add(index[axis].wrapping_mul(self.strides[axis]));
+            }
+        }
+        // SAFETY: whoever made the grid vouched that every index below its extent lies in one
+        // allocation, and the loop above checked this index.
+        unsafe { self.first.add(position) }
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn out_of_bounds(
+    rank: usize,
+    i0: usize,
+    i1: usize,
+    i2: usize,
+    e0: usize,
+    e1: usize,
+    e2: usize,
+) -> ! {
+    panic!(
+        "index {:?} is out of bounds for extent {:?}",
+        &[i0, i1, i2][..rank],
+        &[e0, e1, e2][..rank]
+    )
+}
+
+/// What `View`, `Cells` and `Shared` have in common. `$output` is what indexing gives.
+macro_rules! grid_handle {
+    ($handle:ident, $output:ty) => {
+        impl<T, const D: usize> Copy for $handle<'_, T, D> {}
+
+        impl<T, const D: usize> Clone for $handle<'_, T, D> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T, const D: usize> std::fmt::Debug for $handle<'_, T, D> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($handle)).field("extent", &self.grid.extent).finish_non_exhaustive()
+            }
+        }
+
+        impl<T: Element, const D: usize> $handle<'_, T, D> {
+            /// The length of each axis, the slowest first.
+            #[inline(always)]
+            pub fn extent(&self) -> [usize; D] {
+                self.grid.extent
+            }
+        }
+
+        #[device]
+        impl<T: Element, const D: usize> $handle<'_, T, D> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                let extent = self.extent();
+                let axis = |axis: usize| if axis < D { extent[axis] } else { 1 };
+                axis(0).wrapping_mul(axis(1)).wrapping_mul(axis(2))
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+
+        #[builtin]
+        impl<T: Element, const D: usize> $handle<'_, T, D> {
+            pub fn extent(&self) -> [usize; D] {
+                super::builtin::state::<_, super::view::GridFields<D>>(self).extent
+            }
+        }
+
+        #[builtin]
+        impl<T, const D: usize> CloneTwin for $handle<'_, T, D> {
+            fn clone(&self) -> Self {
+                intrinsic!(Intrinsic::Read)
+            }
+        }
+
+        grid_handle!(@index $handle, $output, [const D: usize] D, [usize; D], std::convert::identity);
+        grid_handle!(@index $handle, $output, [] 1, usize, |index| [index]);
+    };
+    (@index $handle:ident, $output:ty, [$($generics:tt)*] $rank:tt, $index:ty, $axes:expr) => {
+        impl<T: Element, $($generics)*> Index<$index> for $handle<'_, T, $rank> {
+            type Output = $output;
+
+            #[inline(always)]
+            #[track_caller]
+            fn index(&self, index: $index) -> &$output {
+                // SAFETY: `at` checks the bounds, the handle borrows the elements for its lifetime,
+                // and the output type is `T` or a transparent cell of it.
+                unsafe { &*self.grid.at($axes(index)).cast() }
+            }
+        }
+
+        #[builtin]
+        impl<T: Element, $($generics)*> IndexTwin<$index> for $handle<'_, T, $rank> {
+            fn index(&self, _: $index) -> &$output {
+                intrinsic!(Intrinsic::IndexGrid)
+            }
+        }
+    };
+}
+pub(super) use grid_handle;
+
+/// The part of the compiler's record that twins read.
+pub(super) struct GridFields<const D: usize> {
+    pub extent: [usize; D],
+}
+
+/// A region of rank `D` that a kernel reads anywhere, as `u[[y, x]]`. Every index is checked.
+pub struct View<'a, T, const D: usize = 1> {
+    pub(super) grid: Grid<T, D>,
+    pub(super) borrow: PhantomData<&'a [T]>,
+}
+
+// SAFETY: it is a shared slice with a shape.
+unsafe impl<T: Sync, const D: usize> Send for View<'_, T, D> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, const D: usize> Sync for View<'_, T, D> {}
+
+grid_handle!(View, T);
+
+impl<'a, T: Element, const D: usize> View<'a, T, D> {
+    /// A view of host memory in row-major order, to call a kernel as an ordinary function.
+    ///
+    /// # Panics
+    /// If `extent` does not have as many elements as `elements`.
+    #[track_caller]
+    pub fn new(elements: &'a [T], extent: [usize; D]) -> Self {
+        Self {
+            grid: Grid::dense(elements.as_ptr().cast_mut(), elements.len(), extent),
+            borrow: PhantomData,
+        }
+    }
+}
+
+#[device]
+impl<T: Element, const D: usize> View<'_, T, D> {
+    /// The element at `index`, or `None` out of bounds.
+    pub fn get(&self, index: [usize; D]) -> Option<&T> {
+        let extent = self.extent();
+        let is_inside = |axis: usize| axis >= D || index[axis] < extent[axis];
+        if is_inside(0) && is_inside(1) && is_inside(2) { Some(&self[index]) } else { None }
+    }
+}

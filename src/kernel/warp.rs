@@ -1,0 +1,135 @@
+//! Warps: the threads of a block that run in step, and exchange values without memory.
+
+use super::{Element, Thread};
+use crate::compiler::intrinsic::{Intrinsic, Vote};
+use guanaco_macros::{builtin, device};
+
+/// Warp operations.
+///
+/// Threads form warps in the order of [`thread_rank`](Self::thread_rank), and the last warp of a
+/// block may lack lanes. Where a device has no warps, CPUs included, each thread is a warp of one.
+/// A kernel is refused unless all lanes of a warp provably reach each operation together.
+impl<const D: usize> Thread<'_, D> {
+    /// The lanes of a full warp: the device's preferred warp size.
+    #[inline(always)]
+    pub fn warp_size(self) -> usize {
+        1
+    }
+
+    /// This warp's position in its block.
+    #[inline(always)]
+    pub fn warp_idx(self) -> usize {
+        self.thread_rank()
+    }
+
+    /// Waits for the other lanes, and makes their writes visible to each other.
+    #[inline(always)]
+    pub fn sync_warp(self) {}
+
+    /// Whether any lane passed `true`.
+    #[inline(always)]
+    pub fn warp_any(self, holds: bool) -> bool {
+        holds
+    }
+
+    /// Whether all lanes passed `true`.
+    #[inline(always)]
+    pub fn warp_all(self, holds: bool) -> bool {
+        holds
+    }
+
+    /// A bit for each lane that passed `true`, lane 0 lowest.
+    #[inline(always)]
+    pub fn ballot(self, holds: bool) -> u64 {
+        holds.into()
+    }
+
+    /// The `value` of a lane that exists.
+    #[inline(always)]
+    fn read_lane<T: Element>(self, value: T, _lane: usize) -> T {
+        value
+    }
+}
+
+#[builtin]
+impl<const D: usize> Thread<'_, D> {
+    pub fn warp_size(self) -> usize {
+        intrinsic!(Intrinsic::WarpSize)
+    }
+
+    pub fn warp_idx(self) -> usize {
+        intrinsic!(Intrinsic::WarpIndex)
+    }
+
+    pub fn sync_warp(self) {
+        intrinsic!(Intrinsic::WarpBarrier)
+    }
+
+    pub fn warp_any(self, _: bool) -> bool {
+        intrinsic!(Intrinsic::Vote(Vote::Any))
+    }
+
+    pub fn warp_all(self, _: bool) -> bool {
+        intrinsic!(Intrinsic::Vote(Vote::All))
+    }
+
+    pub fn ballot(self, _: bool) -> u64 {
+        intrinsic!(Intrinsic::Vote(Vote::Ballot))
+    }
+
+    fn read_lane<T: Element>(self, _: T, _: usize) -> T {
+        intrinsic!(Intrinsic::Shuffle)
+    }
+}
+
+#[device]
+impl<const D: usize> Thread<'_, D> {
+    /// This thread's position in its warp.
+    pub fn lane(self) -> usize {
+        self.thread_rank() % self.warp_size()
+    }
+
+    /// The lanes that this warp has: fewer than [`warp_size`](Self::warp_size) in a block's last.
+    pub fn warp_len(self) -> usize {
+        self.warp_size().min(self.block_len() - self.warp_idx() * self.warp_size())
+    }
+
+    /// The `value` of `lane`, or this thread's own if the warp has no such lane.
+    pub fn shuffle<T: Element>(self, value: T, lane: usize) -> T {
+        self.read_lane(value, if lane < self.warp_len() { lane } else { self.lane() })
+    }
+
+    /// [`shuffle`](Self::shuffle) from the lane that is `distance` lower.
+    pub fn shuffle_up<T: Element>(self, value: T, distance: usize) -> T {
+        self.shuffle(value, self.lane().checked_sub(distance).unwrap_or(usize::MAX))
+    }
+
+    /// [`shuffle`](Self::shuffle) from the lane that is `distance` higher.
+    pub fn shuffle_down<T: Element>(self, value: T, distance: usize) -> T {
+        self.shuffle(value, self.lane().saturating_add(distance))
+    }
+
+    /// [`shuffle`](Self::shuffle) from the lane whose number differs in the bits of `mask`.
+    pub fn shuffle_xor<T: Element>(self, value: T, mask: usize) -> T {
+        self.shuffle(value, self.lane() ^ mask)
+    }
+
+    /// The `value` of `lane`, or of the last lane if there is no such. For the same `lane` it is the
+    /// same in the whole warp, so it may decide whether a warp operation runs.
+    pub fn broadcast<T: Element>(self, value: T, lane: usize) -> T {
+        self.read_lane(value, lane.min(self.warp_len() - 1))
+    }
+
+    /// The values of all lanes, combined in lane order as a tree. Every lane gets the result.
+    pub fn warp_reduce<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        let mut distance = 1;
+        while distance < self.warp_size() {
+            let other = self.shuffle_down(value, distance);
+            if self.lane() + distance < self.warp_len() {
+                value = combine(value, other);
+            }
+            distance *= 2;
+        }
+        self.broadcast(value, 0)
+    }
+}

@@ -1,0 +1,97 @@
+//! The macros, with their documentation.
+
+/// Marks a function as a kernel, which can run on any device. It stays an ordinary function too.
+///
+/// `name::bind(args)` pairs it with its arguments, one for each parameter but `Idx` and `Thread`.
+/// A parameter's type says what it is, and must be spelled as here, not through an alias:
+///
+/// | parameter | bound to | meaning |
+/// |---|---|---|
+/// | [`Idx<D>`](crate::Idx), first | nothing | this call's index in the launch |
+/// | `&T`, `&mut T` | a region with the launch's extent | this index's own element |
+/// | `&[T]`, [`View<T, D>`](crate::View) | `&Region` | read anywhere |
+/// | [`Cells<T, D>`](crate::Cells) | `&mut Region` | `get`, `set` and atomics anywhere |
+/// | any [`Element`](trait@crate::Element), or `bool` | a value | the same for all |
+/// | [`Thread<D>`](crate::Thread), first | nothing | makes it a block kernel |
+/// | [`Shared<T, D>`](crate::Shared) | an extent | shared memory sized at launch |
+///
+/// ```
+/// use guanaco::prelude::*;
+///
+/// #[kernel]
+/// fn axpy<T: Real>(y: &mut T, x: &T, a: T) {
+///     *y += a * *x;
+/// }
+///
+/// for_each_device!(|dev| {
+///     let x = Buffer::from_slice(&dev, &[1.0_f32, 2.0])?;
+///     let mut y = Buffer::from_slice(&dev, &[10.0, 20.0])?;
+///     Queue::blocking(&dev)?.for_each(axpy::bind(&mut y, &x, 3.0))?;
+///     assert_eq!(y.to_vec()?, [13.0, 26.0]);
+///     Ok(())
+/// })
+/// .unwrap();
+/// ```
+///
+/// Arithmetic gives the host's bits on every device. `#[kernel(fast_math)]` gives that up, and lets
+/// a device fuse a product with a sum and use its quicker division and square root.
+pub use guanaco_macros::kernel;
+
+/// Marks a function, `impl`, trait, struct or enum that kernels use, also from another crate.
+///
+/// The item stays ordinary Rust. Constants and statics need no mark, and neither does a struct that
+/// derives [`Element`](trait@crate::Element). On a type, the mark goes above `#[derive]`.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[device]
+/// #[derive(Clone, Copy, PartialEq)]
+/// enum Side {
+///     Inside,
+///     Outside,
+/// }
+///
+/// #[device]
+/// fn side(x: f32) -> Side {
+///     if x.abs() <= 1.0 { Side::Inside } else { Side::Outside }
+/// }
+///
+/// #[kernel]
+/// fn is_inside(x: &f32) -> u32 {
+///     (side(*x) == Side::Inside).into()
+/// }
+/// # assert_eq!(is_inside(&0.5), 1);
+/// ```
+pub use guanaco_macros::device;
+
+/// A one-off kernel, written as a closure with typed parameters. The result has `bind`.
+///
+/// It captures nothing: what it needs, it takes as parameters. Type parameters go before the
+/// closure, as in `inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt())`.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// # for_each_device!(|dev| {
+/// # let queue = Queue::blocking(&dev)?;
+/// let mut x = Buffer::from_slice(&dev, &[1, 2, 3])?;
+/// queue.for_each(inline_kernel!(|x: &mut i32, by: i32| *x *= by).bind(&mut x, 10))?;
+/// assert_eq!(x.to_vec()?, [10, 20, 30]);
+/// # Ok(()) }).unwrap();
+/// ```
+pub use guanaco_macros::inline_kernel;
+
+/// Makes a struct of elements an [`Element`](trait@crate::Element), and usable in kernels.
+///
+/// The struct may be generic and have padding, but not be packed. Devices use the layout that rustc
+/// chose, so `#[repr(C)]` is needed only to share the bytes with other code. `Clone`, `Default`,
+/// `PartialEq`, `PartialOrd` and `Ord` work in kernels if they are derived beside it.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[derive(Clone, Copy, PartialEq, Element)]
+/// struct Particle {
+///     position: [f32; 3],
+///     kind: u8,
+/// }
+/// ```
+pub use guanaco_macros::Element;

@@ -1,0 +1,117 @@
+//! A kernel with its arguments.
+
+use crate::{
+    acc::Acc,
+    compiler::Dialect,
+    dev::Device,
+    error::Result,
+    kernel::{BlockKernel, Element, ElementKernel, Kernel, host::Entry, params::Plain},
+    mem::{Extent, Region},
+    runtime::{
+        DeviceState, Span,
+        launch::{Argument, Compiled, Given, Request, block_limits, example_source},
+    },
+};
+use smallvec::SmallVec;
+use std::{fmt, marker::PhantomData};
+
+/// The kernel `K` with its arguments, for a launch of rank `D` on a device of `A`.
+///
+/// `name::bind(args)` makes it. It borrows the arguments until it is submitted.
+#[must_use = "a kernel runs only when it is submitted to a queue"]
+pub struct Bound<'a, K, A, const D: usize = 1> {
+    arguments: SmallVec<[Argument<'a>; 6]>,
+    pub(super) over: Option<[usize; 3]>,
+    types: PhantomData<fn() -> (K, A)>,
+}
+
+/// What `name::bind` calls, with an argument of the right type for each parameter of `K`.
+pub fn bind<'a, K, A, const D: usize, const N: usize>(
+    arguments: [Argument<'a>; N],
+) -> Bound<'a, K, A, D> {
+    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+    Bound { arguments: arguments.into_iter().collect(), over: None, types: PhantomData }
+}
+
+#[doc(hidden)]
+impl<'a> Argument<'a> {
+    pub fn region<T: Element, A: Acc, const D: usize>(region: &'a Region<T, A, D>) -> Self {
+        Self(Given::Region(region.span()))
+    }
+
+    pub fn value<T: Plain>(value: T) -> Self {
+        Self(Given::Value(value.bytes()))
+    }
+
+    pub fn extent<const D: usize>(extent: impl Extent<D>) -> Self {
+        Self(Given::Extent(Span::pad(&extent.lengths())))
+    }
+}
+
+impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
+    /// The CUDA C++ that the kernel is translated to. It needs no driver.
+    ///
+    /// A launch may use a variant with another loop around the same body. To see exactly what is
+    /// built, set `GUANACO_DUMP` to a folder.
+    ///
+    /// # Errors
+    /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
+    pub fn cuda_source(&self) -> Result<String> {
+        Ok(example_source(Compiled::of::<K>()?, Dialect::Cuda, D))
+    }
+
+    /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
+    ///
+    /// # Errors
+    /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
+    pub fn opencl_source(&self) -> Result<String> {
+        Ok(example_source(Compiled::of::<K>()?, Dialect::OpenCl, D))
+    }
+
+    pub(super) fn request<'r>(
+        &'r self,
+        device: &'r DeviceState,
+        entry: Option<Entry>,
+    ) -> Result<Request<'r>> {
+        Ok(Request {
+            device,
+            kernel: Compiled::of::<K>()?,
+            arguments: &self.arguments,
+            rank: D,
+            entry,
+        })
+    }
+}
+
+impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
+    /// Gives the extent of the launch, for a kernel with no `&T` or `&mut T` to take it from.
+    pub fn over(self, extent: impl Extent<D>) -> Self {
+        Self { over: Some(Span::pad(&extent.lengths())), ..self }
+    }
+}
+
+impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
+    /// The most threads of a block that `device`'s driver allows this kernel as it is. A kernel that
+    /// needs many registers has fewer than the device's limit. A larger block still runs if the
+    /// kernel can be rebuilt to keep some values in memory, which is slower.
+    ///
+    /// # Errors
+    /// Those of [`launch`](crate::Commands::launch) that do not depend on the work division.
+    pub fn max_block_threads(&self, device: &Device<A>) -> Result<usize> {
+        Ok(block_limits(&self.request(device.state(), None)?)?.0)
+    }
+
+    /// The bytes of shared memory that a block needs, fixed and sized at launch.
+    ///
+    /// # Errors
+    /// As [`max_block_threads`](Self::max_block_threads).
+    pub fn shared_bytes(&self, device: &Device<A>) -> Result<usize> {
+        Ok(block_limits(&self.request(device.state(), None)?)?.1)
+    }
+}
+
+impl<K: Kernel, A, const D: usize> fmt::Debug for Bound<'_, K, A, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Bound").field("kernel", &K::NAME).finish_non_exhaustive()
+    }
+}

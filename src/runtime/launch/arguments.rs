@@ -1,0 +1,128 @@
+//! A kernel's arguments without their types, and the words that a launch makes of them.
+
+use super::Request;
+use crate::{
+    compiler::{Program, header, types::Parameter},
+    error::{Error, Result},
+    runtime::{Access, Span, command::Uses},
+};
+use smallvec::{SmallVec, smallvec};
+
+pub(super) type Words = SmallVec<[u64; 16]>;
+
+/// What `bind` was given for one parameter.
+pub struct Argument<'a>(pub(crate) Given<'a>);
+
+pub(crate) enum Given<'a> {
+    Region(&'a Span),
+    Value(SmallVec<[u8; 32]>),
+    /// The extent of a `Shared`, with leading 1s.
+    Extent([usize; 3]),
+}
+
+/// Checked arguments in the format of [`Parameter::words`].
+pub(super) struct Packed {
+    /// The header is left as zeros.
+    pub words: Words,
+    pub memory: Uses,
+    /// The bytes of shared memory, fixed and sized at launch. It saturates.
+    pub shared_bytes: usize,
+}
+
+impl<'a> Request<'a> {
+    /// Each parameter that takes an argument, with its number from 1, its first word and that argument.
+    pub(super) fn pairs(
+        &self,
+    ) -> impl Iterator<Item = (usize, &'static Parameter, usize, &'a Given<'a>)> + use<'a> {
+        let params = self
+            .kernel
+            .program
+            .params
+            .iter()
+            .filter(|param| !matches!(param.0, Parameter::Index(_) | Parameter::Thread(_)));
+        (1..)
+            .zip(params)
+            .zip(self.arguments)
+            .map(|((number, (param, word)), argument)| (number, param, *word, &argument.0))
+    }
+
+    pub(super) fn invalid(&self, why: impl std::fmt::Display) -> Error {
+        Error::invalid(format!("cannot run kernel `{}`: {why}", self.kernel.program.name))
+    }
+
+    /// The last axes of `extent`, as many as the launch has.
+    pub(super) fn axes<'e>(&self, extent: &'e [usize; 3]) -> &'e [usize] {
+        &extent[3 - self.rank..]
+    }
+
+    pub(super) fn pack(&self) -> Result<Packed> {
+        let Program { words, shared_bytes, shared_align, .. } = *self.kernel.program;
+        let mut packed = Packed { words: smallvec![0; words], memory: Uses::new(), shared_bytes };
+        for (_, param, word, given) in self.pairs() {
+            let words = &mut packed.words[word..word + param.words()];
+            match (param, given) {
+                (_, Given::Value(bytes)) => {
+                    for (position, &byte) in bytes.iter().enumerate() {
+                        words[position / 8] |= u64::from(byte) << (position % 8 * 8);
+                    }
+                }
+                (Parameter::Shared(layout, rank), Given::Extent(extent)) => {
+                    let offset = packed
+                        .shared_bytes
+                        .checked_next_multiple_of(shared_align)
+                        .unwrap_or(usize::MAX);
+                    let bytes =
+                        extent.iter().fold(layout.size, |bytes, &len| bytes.saturating_mul(len));
+                    packed.shared_bytes = offset.saturating_add(bytes);
+                    describe(
+                        words,
+                        offset,
+                        *rank,
+                        *extent,
+                        [extent[1].wrapping_mul(extent[2]), extent[2]],
+                    );
+                }
+                (_, Given::Region(span)) => {
+                    span.allocation.usable_on(self.device)?;
+                    packed.memory.push((
+                        span.allocation.clone(),
+                        if param.is_writable() { Access::Write } else { Access::Read },
+                    ));
+                    let offset = span.offset * param.region().map_or(0, |layout| layout.size);
+                    match param {
+                        Parameter::Element(..) => words.copy_from_slice(
+                            &[offset, span.strides[0], span.strides[1]].map(|n| n as u64),
+                        ),
+                        _ => describe(
+                            words,
+                            offset,
+                            words.len() / 2,
+                            span.extent,
+                            [span.strides[0], span.strides[1]],
+                        ),
+                    }
+                }
+                (_, Given::Extent(_)) => unreachable!("`bind` gives an extent only for `Shared`"),
+            }
+        }
+        Ok(packed)
+    }
+}
+
+fn describe(
+    words: &mut [u64],
+    offset: usize,
+    rank: usize,
+    extent: [usize; 3],
+    outer_strides: [usize; 2],
+) {
+    let numbers = [&[offset], &extent[3 - rank..], &outer_strides[3 - rank..]];
+    words
+        .iter_mut()
+        .zip(numbers.into_iter().flatten())
+        .for_each(|(word, &number)| *word = number as u64);
+}
+
+pub(super) fn set_extent(words: &mut Words, extent: [usize; 3]) {
+    words[header::EXTENT..][..3].copy_from_slice(&extent.map(|len| len as u64));
+}

@@ -1,0 +1,178 @@
+//! Launches of block kernels.
+
+use super::{
+    Request,
+    arguments::{Packed, set_extent},
+    elements::{GPU_BLOCK_THREADS, fit_block, native},
+    host::HostLaunch,
+};
+use crate::{
+    backend::launch::{Function, NativeKernel, Pass, Work},
+    compiler::{Dialect, Program, Specialisation, header},
+    error::Result,
+    kernel::Division,
+    runtime::{Launch, Span},
+};
+use smallvec::SmallVec;
+use std::{alloc::Layout, sync::Arc};
+
+/// A grid beyond the device's limits runs in up to this many parts.
+const MAX_PASSES: usize = 1 << 16;
+/// The width of a block of several axes that the device chooses: one warp.
+const ROW_THREADS: usize = 32;
+/// The threads of a block that covers an extent on an OpenCL CPU device.
+const CPU_COVER_THREADS: usize = 16;
+/// A CPU keeps the arrays of all threads of a block at once, which must fit an OpenCL runtime's stack.
+const CPU_BLOCK_PRIVATE_BYTES: usize = 4 << 20;
+
+/// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
+pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
+    Ok((request.max_threads(request.function(None)?.as_deref()), request.pack()?.shared_bytes))
+}
+
+pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launch> {
+    let Packed { mut words, memory, shared_bytes } = request.pack()?;
+    request.check_shared(shared_bytes)?;
+    let (mut blocks, mut threads) = request.divide(division, request.max_threads(None));
+    request.check_threads(
+        threads,
+        request.device.properties().max_block_threads,
+        "the device's",
+    )?;
+    // A kernel is built for its block, which makes the compiler fit it to that many threads.
+    let mut function = request.function(Some(threads))?;
+    let most = request.max_threads(function.as_deref());
+    if threads.iter().product::<usize>() > most && !matches!(division, Division::Exact { .. }) {
+        (blocks, threads) = request.divide(division, most);
+        function = request.function(Some(threads))?;
+    }
+    request.check_threads(threads, request.max_threads(function.as_deref()), "this kernel's")?;
+    if Span::count(&[blocks, threads].concat(), 1).is_err() {
+        let (blocks, threads) = (request.axes(&blocks), request.axes(&threads));
+        return Err(request.invalid(format!(
+            "the number of threads in {blocks:?} blocks of {threads:?} overflows; use fewer blocks"
+        )));
+    }
+    if blocks.contains(&0) {
+        return Ok(Launch { memory, work: None });
+    }
+    set_extent(&mut words, blocks);
+
+    let Some(function) = function else {
+        let shared = Layout::from_size_align(shared_bytes, request.kernel.program.shared_align)
+            .map_err(|why| request.invalid(why))?;
+        let launch =
+            HostLaunch { threads, shared, ..HostLaunch::new(request.kernel, request.entry, words) };
+        return Ok(Launch { memory, work: Some(Work::Host(Box::new(launch))) });
+    };
+    let limits = request.device.properties().max_grid_extent;
+    let parts: [usize; 3] = std::array::from_fn(|axis| blocks[axis].div_ceil(limits[axis]));
+    if parts.iter().product::<usize>() > MAX_PASSES {
+        let (blocks, limits) = (request.axes(&blocks), request.axes(&limits));
+        return Err(request.invalid(format!("{blocks:?} blocks are over {MAX_PASSES} times the device's grid of {limits:?}; loop with `grid_elements`")));
+    }
+    let mut passes = SmallVec::new();
+    for part in 0..parts.iter().product() {
+        let part = [part / parts[2] / parts[1], part / parts[2] % parts[1], part % parts[2]];
+        let (first, mut words) =
+            (std::array::from_fn::<_, 3, _>(|axis| part[axis] * limits[axis]), words.clone());
+        words[header::FIRST_BLOCK..][..3].copy_from_slice(&first.map(|block| block as u64));
+        let grid =
+            native(std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis])));
+        let args = request.kernel.args(memory.len(), false, shared_bytes);
+        passes.push(Pass { function: function.clone(), grid, block: native(threads), args, words });
+    }
+    Ok(Launch {
+        memory,
+        work: Some(Work::Native(NativeKernel { passes, faults: request.kernel.fault_decoder() })),
+    })
+}
+
+impl Request<'_> {
+    /// `None` on a CPU tag.
+    fn function(&self, block: Option<[usize; 3]>) -> Result<Option<Arc<dyn Function>>> {
+        let build = |target| {
+            self.kernel.function(
+                self.device,
+                Specialisation { block, ..self.kernel.specialisation(self.device, target)? },
+            )
+        };
+        self.device.target().map(build).transpose()
+    }
+
+    fn max_threads(&self, function: Option<&dyn Function>) -> usize {
+        let by_stack = match self.device.target() {
+            Some(target) if target.is_cpu => {
+                CPU_BLOCK_PRIVATE_BYTES / self.kernel.program.usage.private_bytes.max(1)
+            }
+            _ => usize::MAX,
+        };
+        function
+            .map_or(usize::MAX, Function::max_block_threads)
+            .min(self.device.properties().max_block_threads)
+            .min(by_stack)
+    }
+
+    fn check_shared(&self, bytes: usize) -> Result<()> {
+        let (program, mut limit) =
+            (&self.kernel.program, self.device.properties().shared_memory_bytes);
+        if self.device.target().is_some_and(|target| target.dialect == Dialect::OpenCl) {
+            limit = limit.saturating_sub(Program::RESERVED_SHARED_BYTES);
+        }
+        if bytes <= limit {
+            return Ok(());
+        }
+        let (fixed, at_launch) = (program.shared_bytes, bytes - program.shared_bytes);
+        Err(self.invalid(format!(
+            "a block needs {bytes} bytes of shared memory ({fixed} fixed and {at_launch} sized at launch), \
+             and the device's limit is {limit}; use smaller tiles"
+        )))
+    }
+
+    fn check_threads(&self, threads: [usize; 3], most: usize, whose: &str) -> Result<()> {
+        let limits = self.device.properties().max_block_extent;
+        let count = threads.iter().fold(1_usize, |count, &len| count.saturating_mul(len));
+        let why = match count {
+            0 => "is empty; give it at least one thread along each axis".into(),
+            _ if count > most => {
+                format!("has {count}, and {whose} limit is {most}; use fewer, or `WorkDiv::blocks`")
+            }
+            _ if threads.iter().zip(limits).any(|(&len, limit)| len > limit) => {
+                format!(
+                    "is beyond the device's {:?}; put more along the last axis",
+                    self.axes(&limits)
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(self.invalid(format!("a block of {:?} threads {why}", self.axes(&threads))))
+    }
+
+    /// The blocks and the threads of each.
+    fn divide(&self, division: Division, most: usize) -> ([usize; 3], [usize; 3]) {
+        let limits = self.device.properties().max_block_extent;
+        // A block of several axes is rows of one warp, so that it suits tiles.
+        let gpu_block = |[depth, height, width]: [usize; 3]| {
+            let width = if depth > 1 || height > 1 { width.min(ROW_THREADS) } else { width };
+            fit_block([depth, height, width], most.min(GPU_BLOCK_THREADS), limits)
+        };
+        let is_cpu = self.device.target().map(|target| target.is_cpu);
+        match (division, is_cpu) {
+            (Division::Exact { blocks, threads }, _) => (blocks, threads),
+            (Division::Blocks(blocks), None | Some(true)) | (Division::Cover(blocks), None) => {
+                (blocks, [1; 3])
+            }
+            (Division::Blocks(blocks), Some(false)) => {
+                (blocks, gpu_block([1, if self.rank > 1 { usize::MAX } else { 1 }, usize::MAX]))
+            }
+            (Division::Cover(extent), Some(is_cpu)) => {
+                let threads = if is_cpu {
+                    fit_block(extent, most.min(CPU_COVER_THREADS), limits)
+                } else {
+                    gpu_block(extent)
+                };
+                (std::array::from_fn(|axis| extent[axis].div_ceil(threads[axis])), threads)
+            }
+        }
+    }
+}

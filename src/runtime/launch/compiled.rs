@@ -1,0 +1,177 @@
+//! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
+
+use crate::{
+    backend::{
+        Aspect,
+        launch::{Arg, FaultDecoder, Function},
+    },
+    compiler::{Dialect, FAULT_WORDS, Program, Specialisation, Target, Warps, emit, types::Type},
+    error::{Error, Result},
+    kernel::{Kernel, Params},
+    runtime::DeviceState,
+};
+use once_cell::sync::OnceCell;
+use parking_lot::RwLock;
+use smallvec::SmallVec;
+use std::{
+    any::TypeId,
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    sync::Arc,
+};
+
+/// Names a folder that gets the source of each kernel that is built.
+const DUMP_VARIABLE: &str = "GUANACO_DUMP";
+
+/// A device, as it is since its last reset, and a form of the kernel.
+type Variant = (usize, u64, Specialisation);
+
+/// Threads that want one function at once share one build.
+type Built = OnceCell<Arc<dyn Function>>;
+
+pub(crate) struct Compiled {
+    pub program: Arc<Program>,
+    functions: RwLock<Vec<(Variant, Arc<Built>)>>,
+}
+
+impl FaultDecoder for Program {
+    fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
+        self.decode_fault(record)
+    }
+}
+
+impl Compiled {
+    /// Lowers a kernel on first use. CPU tags do so too, so that every tag refuses the same kernels.
+    pub fn of<K: Kernel>() -> Result<&'static Self> {
+        Self::cached(TypeId::of::<K>(), || {
+            let mut params = Vec::new();
+            K::Params::describe(&mut params);
+            Program::new(K::NAME, K::FAST_MATH, params, K::callee())
+        })
+    }
+
+    fn cached(kernel: TypeId, lower: fn() -> Result<Program>) -> Result<&'static Self> {
+        // A program has as many kernels as its source does, so they are kept for good.
+        static KERNELS: RwLock<BTreeMap<TypeId, &'static OnceCell<Compiled>>> =
+            RwLock::new(BTreeMap::new());
+        let known = KERNELS.read().get(&kernel).copied();
+        let slot = known.unwrap_or_else(|| {
+            *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
+        });
+        slot.get_or_try_init(|| {
+            Ok(Self { program: Arc::new(lower()?), functions: RwLock::default() })
+        })
+    }
+
+    /// The plainest form of the kernel for a device, or why the device cannot run it.
+    pub(super) fn specialisation(
+        &self,
+        device: &DeviceState,
+        target: Target,
+    ) -> Result<Specialisation> {
+        let (usage, properties) = (&self.program.usage, device.properties());
+        let widens_division =
+            usage.divides_f32 && !self.program.fast_math && !properties.has(Aspect::ExactDivision);
+        let needs = [
+            (usage.uses_f64, Aspect::Fp64, "uses `f64`"),
+            (usage.uses_atomics64, Aspect::Atomics64, "uses 64-bit atomics"),
+            (
+                widens_division && !properties.has(Aspect::Fp64),
+                Aspect::ExactDivision,
+                "divides, and is not #[kernel(fast_math)]",
+            ),
+        ];
+        match needs.into_iter().find(|&(is_needed, aspect, _)| is_needed && !properties.has(aspect))
+        {
+            Some((_, aspect, why)) => Err(properties
+                .lacks(&format!("`Aspect::{aspect:?}`, and kernel `{}` {why}", self.program.name))),
+            None => Ok(Specialisation { widens_division, ..Specialisation::plain(target) }),
+        }
+    }
+
+    pub(super) fn function(
+        &self,
+        device: &DeviceState,
+        specialisation: Specialisation,
+    ) -> Result<Arc<dyn Function>> {
+        let variant = (device.id(), device.generation(), specialisation);
+        let built = self
+            .functions
+            .read()
+            .iter()
+            .find(|entry| entry.0 == variant)
+            .and_then(|entry| entry.1.get().cloned());
+        if let Some(function) = built {
+            return Ok(function);
+        }
+        let slot = {
+            let mut functions = self.functions.write();
+            functions
+                .retain(|((id, generation, _), _)| *id != variant.0 || *generation == variant.1);
+            let position =
+                functions.iter().position(|entry| entry.0 == variant).unwrap_or_else(|| {
+                    functions.push((variant, Arc::default()));
+                    functions.len() - 1
+                });
+            functions[position].1.clone()
+        };
+        let build = || {
+            if matches!(specialisation.reduction, Some((_, Type::F64))) {
+                device.properties().require(Aspect::Fp64)?;
+            }
+            if let Some(folder) =
+                std::env::var_os(DUMP_VARIABLE).filter(|folder| !folder.is_empty())
+            {
+                self.dump(Path::new(&folder), specialisation)?;
+            }
+            device.build(&emit(&self.program, specialisation))
+        };
+        slot.get_or_try_init(build).cloned()
+    }
+
+    /// Writes the source that is about to be built, and the same form of the kernel for CUDA.
+    fn dump(&self, folder: &Path, specialisation: Specialisation) -> Result<()> {
+        let cuda = Specialisation {
+            target: Target { dialect: Dialect::Cuda, warps: Warps::Ptx, is_cpu: false },
+            ..specialisation
+        };
+        for form in [specialisation, cuda] {
+            let (source, mut hasher) = (emit(&self.program, form), DefaultHasher::new());
+            source.text.hash(&mut hasher);
+            let extension = if form.target.dialect == Dialect::Cuda { "cu" } else { "cl" };
+            let path =
+                folder.join(format!("{}-{:016x}.{extension}", source.entry, hasher.finish()));
+            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, source.text)).map_err(|error| {
+                Error::invalid(format!("cannot write {}: {error}; set {DUMP_VARIABLE} to a writable folder, or unset it", path.display()))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The entry point's arguments, in the order that [`emit`] declares them.
+    pub(super) fn args(
+        &self,
+        allocations: usize,
+        reduces: bool,
+        shared_bytes: usize,
+    ) -> SmallVec<[Arg; 8]> {
+        let regions = allocations - usize::from(reduces);
+        let mut args: SmallVec<_> = (0..regions as u16).map(Arg::Allocation).collect();
+        if reduces {
+            args.extend([Arg::Scratch, Arg::Allocation(regions as u16)]);
+        }
+        args.extend(self.program.usage.can_fault.then_some(Arg::FaultRecord));
+        args.push(Arg::Words);
+        args.extend(
+            self.program
+                .uses_shared()
+                .then_some(Arg::Shared(shared_bytes.max(1).next_multiple_of(16) as u32)),
+        );
+        args
+    }
+
+    pub(super) fn fault_decoder(&self) -> Option<Arc<dyn FaultDecoder>> {
+        self.program.usage.can_fault.then(|| self.program.clone() as _)
+    }
+}

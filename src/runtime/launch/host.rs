@@ -1,0 +1,164 @@
+//! Shares a launch among a CPU's workers.
+//!
+//! The positions are cut into chunks whose size depends only on the kernel and the extent, so a
+//! reduction gives the same bits with any number of workers. Each worker starts on the chunks whose
+//! pages it touched first, and then helps the others.
+
+use super::{Compiled, arguments::Words};
+use crate::{
+    backend::launch::{HostKernel, Workers},
+    compiler::{header, types::Scalar},
+    error::Result,
+    kernel::host::{Entry, Job, catch_fault},
+};
+use smallvec::SmallVec;
+use std::{
+    alloc::Layout,
+    ops::Range,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+const MAX_CHUNKS: usize = 512;
+/// A chunk has at least about this many statements to run, which pays for handing it out.
+const CHUNK_STATEMENTS: usize = 1 << 15;
+/// Waking the workers pays from this many chunks on, unless loops make each chunk's cost unknown.
+const LEAST_SHARED_CHUNKS: usize = 4;
+/// A reduction adds this many results in lanes, and combines such runs pairwise.
+const REDUCTION_RUN: usize = 1 << 13;
+
+pub(super) struct HostReduction {
+    pub identity: Scalar,
+    pub combine_bits: fn(u64, u64) -> u64,
+}
+
+pub(super) struct HostLaunch {
+    pub kernel: &'static Compiled,
+    pub entry: Entry,
+    pub words: Words,
+    pub threads: [usize; 3],
+    pub shared: Layout,
+    /// Its total goes to the launch's last allocation.
+    pub reduction: Option<HostReduction>,
+}
+
+/// The next chunk of one worker's share, on a cache line of its own.
+#[repr(align(128))]
+struct Cursor(AtomicUsize);
+
+impl HostLaunch {
+    pub fn new(kernel: &'static Compiled, entry: Option<Entry>, words: Words) -> Self {
+        let entry = entry.expect("a CPU tag gives the kernel's loop");
+        Self { kernel, entry, words, threads: [1; 3], shared: Layout::new::<()>(), reduction: None }
+    }
+
+    /// The positions of a chunk, which are a power of two, and how many chunks are worth sharing.
+    fn chunking(&self, count: usize) -> (usize, usize) {
+        let usage = &self.kernel.program.usage;
+        let cost = usage.statements.max(1) * self.threads.iter().product::<usize>();
+        let (least, shared_from) =
+            if usage.has_loop { (1, 2) } else { (CHUNK_STATEMENTS / cost, LEAST_SHARED_CHUNKS) };
+        (count.div_ceil(MAX_CHUNKS).max(least).next_power_of_two(), shared_from)
+    }
+
+    /// # Safety
+    /// As [`Entry`].
+    unsafe fn run_chunk(&self, job: &Job, Range { start, end }: Range<usize>) -> u64 {
+        // SAFETY: the caller's positions are passed on, each once.
+        unsafe {
+            match &self.reduction {
+                Some(reduction) if end - start > REDUCTION_RUN => {
+                    let middle = start + (end - start).next_power_of_two() / 2;
+                    (reduction.combine_bits)(
+                        self.run_chunk(job, start..middle),
+                        self.run_chunk(job, middle..end),
+                    )
+                }
+                _ => (self.entry)(job, start..end),
+            }
+        }
+    }
+}
+
+impl HostReduction {
+    fn total(&self, partials: &[AtomicU64]) -> u64 {
+        match partials {
+            [] => self.identity.bits,
+            [only] => only.load(Relaxed),
+            _ => {
+                let (first, second) = partials.split_at(partials.len().next_power_of_two() / 2);
+                (self.combine_bits)(self.total(first), self.total(second))
+            }
+        }
+    }
+}
+
+impl HostKernel for HostLaunch {
+    unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()> {
+        let job = Job { words: &self.words, bases, threads: self.threads, shared: self.shared };
+        let count = self.words[header::EXTENT..][..3].iter().product::<u64>() as usize;
+        let (size, shared_from) = self.chunking(count);
+        let chunks = count.div_ceil(size);
+        let partials: SmallVec<[AtomicU64; 4]> =
+            (0..if self.reduction.is_some() { chunks } else { 0 }).map(|_| 0.into()).collect();
+        let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
+
+        let work = |chunks: &mut dyn Iterator<Item = usize>| {
+            let caught = catch_fault(&faulted, || {
+                for chunk in chunks.take_while(|_| !faulted.load(Relaxed)) {
+                    // SAFETY: the launch was validated and the runtime lends it `bases`. Each chunk is
+                    // handed out once, and lies below `count`.
+                    let result = unsafe {
+                        self.run_chunk(&job, chunk * size..count.min((chunk + 1) * size))
+                    };
+                    partials
+                        .get(chunk)
+                        .into_iter()
+                        .for_each(|partial| partial.store(result, Relaxed));
+                }
+            });
+            caught.into_iter().for_each(|caught| drop(fault.set(caught)));
+        };
+        match workers.count() {
+            workers_count if workers_count > 1 && chunks >= shared_from => {
+                let start = |worker: usize| worker * chunks / workers_count;
+                let cursors: Vec<_> =
+                    (0..workers_count).map(|worker| Cursor(start(worker).into())).collect();
+                let share = |worker: usize| {
+                    let (cursor, end) = (&cursors[worker].0, start(worker + 1));
+                    let take = move || {
+                        (cursor.load(Relaxed) < end)
+                            .then(|| cursor.fetch_add(1, Relaxed))
+                            .filter(|&chunk| chunk < end)
+                    };
+                    std::iter::from_fn(take)
+                };
+                // Looking at every other cursor costs more than one short chunk could gain.
+                let reach = if chunks > 2 * workers_count || self.kernel.program.usage.has_loop {
+                    workers_count
+                } else {
+                    1
+                };
+                workers.broadcast(&|own| {
+                    work(&mut (own..own + reach).flat_map(|worker| share(worker % workers_count)))
+                });
+            }
+            _ => work(&mut (0..chunks)),
+        }
+
+        if let Some((place, message)) = fault.get() {
+            return Err(self.kernel.program.fault(place, message));
+        }
+        if let (Some(reduction), Some(base)) = (&self.reduction, bases.last()) {
+            let total = reduction.total(&partials).to_le_bytes();
+            // SAFETY: the plan put the result's allocation last, and the offset of its element in the header.
+            unsafe {
+                base.add(self.words[header::RESULT] as usize)
+                    .copy_from(total.as_ptr(), reduction.identity.ty.bytes())
+            };
+        }
+        Ok(())
+    }
+}

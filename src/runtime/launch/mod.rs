@@ -1,0 +1,27 @@
+//! From a kernel and its arguments to a launch: validation, the same on every tag, then a plan for
+//! the CPU's workers or for a grid.
+
+mod arguments;
+mod blocks;
+mod compiled;
+mod elements;
+mod host;
+
+pub use arguments::Argument;
+pub(crate) use arguments::Given;
+pub(crate) use blocks::{block_limits, plan_blocks};
+pub(crate) use compiled::Compiled;
+pub(crate) use elements::{Reduce, example_source, plan_elements};
+
+use super::DeviceState;
+use crate::kernel::host::Entry;
+
+/// A kernel with its arguments, for one device.
+pub(crate) struct Request<'a> {
+    pub device: &'a DeviceState,
+    pub kernel: &'static Compiled,
+    pub arguments: &'a [Argument<'a>],
+    pub rank: usize,
+    /// The kernel's loop as rustc compiled it. Only CPU tags have it.
+    pub entry: Option<Entry>,
+}
