@@ -29,28 +29,25 @@ pub use acc::{Acc, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, Sy
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
 pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
 pub use error::{Error, ErrorKind, Result};
-pub use kernel::Element;
-pub use mem::{
-    Allocator, Buffer, Extent, Granularity, Map, MapMut, PhysicalMemory, Ranges, Region, Slice,
-    SliceMut, VirtualRange, VirtualVec,
-};
-#[cfg(any(feature = "cuda", feature = "sycl"))]
-pub use native::Ownership;
-pub use platform::{Context, Platform};
-pub use queue::{
-    Blocking, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder, Trigger,
-};
 pub use half::{bf16, f16};
 pub use kernel::{
     Atomic, BlockKernel, Cell, Cells, Element, ElementKernel, Idx, Indices, Integer, Kernel,
     Number, Real, Shared, SharedCell, Thread, View, WorkDiv, op, random,
 };
 pub use macros::{Element, device, inline_kernel, kernel};
-pub use mem::{Allocator, Buffer, Extent, Ranges, Region, Slice, SliceMut};
+pub use mem::{
+    Allocator, Buffer, Extent, Granularity, Map, MapMut, PhysicalMemory, Ranges, Region, Slice,
+    SliceMut, VirtualRange, VirtualVec,
+};
+#[cfg(any(feature = "cuda", feature = "sycl"))]
+pub use native::Ownership;
 pub use num_complex::Complex;
 pub use num_traits;
 pub use platform::{Context, Platform};
-pub use queue::{Blocking, Bound, Commands, Event, NonBlocking, Queue, QueueKind, Trigger};
+pub use queue::{
+    Blocking, Bound, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder,
+    Trigger,
+};
 
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {

@@ -31,8 +31,8 @@ mod graph;
 #[cfg(test)]
 mod injection;
 mod janitor;
-mod mapping;
 pub(crate) mod launch;
+mod mapping;
 mod order;
 mod pool;
 mod progress;
