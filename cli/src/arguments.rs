@@ -1,0 +1,101 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use std::fmt;
+
+/// Lists the devices that guanaco can use, and benchmarks them.
+#[derive(Parser)]
+#[command(name = "guanaco", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the devices, and say what each absent back end needs
+    Devices {
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
+    },
+    /// Time kernels, launches and copies, and check their results
+    Bench(BenchOptions),
+}
+
+#[derive(Args)]
+pub struct BenchOptions {
+    /// The groups of rows to run [default: all]
+    #[arg(value_name = "GROUP")]
+    pub groups: Vec<Group>,
+
+    /// The devices, such as `cuda:0,cpu-rayon` [default: all]
+    #[arg(short, long, env = "GUANACO_DEVICE", value_name = "LIST")]
+    pub device: Option<String>,
+
+    /// Elements in each array, such as `1000003` or `2^20`; a list runs each size
+    /// [default: 2^28 on a GPU, 2^25 on a CPU, less if that does not fit]
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = parse_size)]
+    pub size: Vec<usize>,
+
+    /// Run only the rows whose names contain one of these words, such as `triad,heat`
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
+    pub only: Vec<String>,
+
+    /// Timings of each row [default: 15, or down to 3 for a slow row]
+    #[arg(long, value_name = "COUNT", value_parser = value_parser!(u16).range(1..))]
+    pub samples: Option<u16>,
+
+    /// Print the rows' names and what they measure, and run nothing
+    #[arg(long, conflicts_with = "json")]
+    pub list: bool,
+
+    /// Print JSON instead of tables
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Group {
+    /// BabelStream's five kernels, in f32 and f64
+    Stream,
+    /// The cost of a launch
+    Launch,
+    /// Stencils, transpose, matrix product, n-body and sums
+    Kernels,
+    /// Copies, fills, transfers and allocation
+    Memory,
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no group is hidden").get_name())
+    }
+}
+
+fn parse_size(text: &str) -> Result<usize, String> {
+    let text = text.trim().replace('_', "");
+    let size = match text.split_once('^') {
+        Some((base, power)) => Option::zip(base.parse().ok(), power.parse().ok())
+            .and_then(|(base, power)| usize::checked_pow(base, power)),
+        None => text.parse().ok(),
+    };
+    size.filter(|size| *size > 0).ok_or_else(|| {
+        let bits = usize::BITS;
+        format!("give a count of elements from 1 to below 2^{bits}, such as 1000003 or 2^20")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn a_size_is_a_number_or_a_power() {
+        let sizes = ["7", " 1_000 ", "2^20", "10^3"].map(parse_size);
+        assert_eq!(sizes, [Ok(7), Ok(1000), Ok(1 << 20), Ok(1000)]);
+        for bad in ["", "0", "0^2", "-1", "1.5", "2^", "^2", "2^64", "1k"] {
+            assert!(parse_size(bad).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! What a launch costs when the kernel does little or nothing.
+
+use super::{
+    check, noise,
+    row::{Bench, Row},
+    stream::triad,
+};
+use crate::results::{Measurement, Work};
+use anyhow::Result;
+use guanaco::prelude::*;
+
+#[kernel]
+fn nothing(_index: Idx<1>) {}
+
+pub fn rows<A: Acc>() -> Vec<Row<A>> {
+    vec![
+        Row::new("launch", "10000 empty launches, then a wait", launch_row),
+        Row::new("launch-wait", "an empty launch and a wait", launch_wait_row),
+        Row::new("triad-1024", "200 triads of 1024 f64, then a wait", |b| triad_row(b, 1024)),
+        Row::new("triad-65536", "200 triads of 65536 f64, then a wait", |b| triad_row(b, 65536)),
+    ]
+}
+
+fn launch_row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
+    const LAUNCHES: usize = 10_000;
+    let timing = bench.time_on_host(|| {
+        (0..LAUNCHES).try_for_each(|_| bench.queue.for_each(nothing::bind().over(1)))?;
+        bench.queue.wait()
+    })?;
+    Ok(Measurement::new(&[1], Work::Calls(LAUNCHES), timing))
+}
+
+fn launch_wait_row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
+    let timing = bench.time_on_host(|| {
+        bench.queue.for_each(nothing::bind().over(1))?;
+        bench.queue.wait()
+    })?;
+    Ok(Measurement::new(&[1], Work::Calls(1), timing))
+}
+
+fn triad_row<A: Acc>(bench: &Bench<A>, n: usize) -> Result<Measurement> {
+    const LAUNCHES: usize = 200;
+    let (mut a, b, c) = (bench.zeros([n])?, bench.noise([n], 1)?, bench.noise([n], 2)?);
+    let timing = bench.time_on_host(|| {
+        (0..LAUNCHES).try_for_each(|_| bench.queue.for_each(triad::bind(&mut a, &b, &c, 0.4)))?;
+        bench.queue.wait()
+    })?;
+    check::every(&a, |i| noise::at::<f64>(1, i) + 0.4 * noise::at::<f64>(2, i))?;
+    Ok(Measurement::new(&[n], Work::Calls(LAUNCHES), timing))
+}

@@ -1,0 +1,61 @@
+//! A row of the benchmark, and what it has to work with.
+
+use super::{noise, size::Size, timer::Timer};
+use crate::results::{Measurement, Timing};
+use anyhow::Result;
+use guanaco::prelude::*;
+
+/// Makes its arrays, times one operation on them, and fails if the result is wrong.
+type Run<A> = fn(&Bench<A>) -> Result<Measurement>;
+
+#[derive(Clone, Copy)]
+pub struct Row<A> {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub run: Run<A>,
+}
+
+impl<A: Acc> Row<A> {
+    pub fn new(name: &'static str, about: &'static str, run: Run<A>) -> Self {
+        Self { name, about, run }
+    }
+
+    pub fn matches(&self, word: &str) -> bool {
+        self.name.contains(&word.trim().to_lowercase())
+    }
+}
+
+pub struct Bench<A> {
+    pub dev: Device<A>,
+    pub queue: Queue<A>,
+    pub size: Size,
+    pub timer: Timer,
+}
+
+impl<A: Acc> Bench<A> {
+    pub fn zeros<T: Element, const D: usize>(&self, extent: [usize; D]) -> Result<Buffer<T, A, D>> {
+        Ok(Buffer::zeros(&self.dev, extent)?)
+    }
+
+    /// An array whose element at the row-major position `i` is `noise::at(seed, i)`.
+    pub fn noise<T: Real, const D: usize>(
+        &self,
+        extent: [usize; D],
+        seed: u32,
+    ) -> Result<Buffer<T, A, D>> {
+        let mut array = self.zeros::<T, D>(extent)?;
+        let len = array.len();
+        self.queue.for_each(noise::fill::bind(&mut array.reshape_mut(len)?, seed))?;
+        Ok(array)
+    }
+
+    /// Times what `submit` puts in the queue, by the device's clock.
+    pub fn time(&self, mut submit: impl FnMut() -> guanaco::Result<()>) -> Result<Timing> {
+        self.timer.on_device(&self.queue, &mut submit)
+    }
+
+    /// Times `run`, which waits for its own work, by the host's clock.
+    pub fn time_on_host(&self, mut run: impl FnMut() -> guanaco::Result<()>) -> Result<Timing> {
+        self.timer.on_host(&mut run)
+    }
+}

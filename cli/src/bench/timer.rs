@@ -1,0 +1,67 @@
+//! Taking samples. `benches/harness.hpp` does the same for the native baselines.
+
+use crate::results::{Clock, Seconds, Timing};
+use anyhow::{Result, ensure};
+use guanaco::prelude::*;
+use std::time::Instant;
+
+/// A shorter sample would measure the clock, so quick runs are repeated within one.
+const SAMPLE_SECONDS: f64 = 0.005;
+const MOST_RUNS_PER_SAMPLE: u32 = 1000;
+
+/// A slow row gets fewer samples, to take about this long.
+const ROW_SECONDS: f64 = 2.0;
+const FEWEST_SAMPLES: u32 = 3;
+const MOST_SAMPLES: u32 = 15;
+
+type Run<'a> = &'a mut dyn FnMut() -> guanaco::Result<()>;
+
+pub struct Timer {
+    /// `None` lets the row's speed decide.
+    pub samples: Option<u32>,
+}
+
+impl Timer {
+    /// Nothing waits between samples, so the latency of a launch hides behind the one before it.
+    pub fn on_device<A: Acc>(&self, queue: &Queue<A>, submit: Run) -> Result<Timing> {
+        let (samples, runs) = self.warm_up(&mut || submit().and_then(|()| queue.wait()))?;
+        // The first batch only gets the queue ahead of the device.
+        let events = (0..=samples).map(|_| {
+            (0..runs).try_for_each(|_| submit())?;
+            queue.event()
+        });
+        let events = events.collect::<guanaco::Result<Vec<_>>>()?;
+        queue.wait()?;
+        let batches =
+            events.windows(2).map(|pair| Ok(pair[1].duration_since(&pair[0])?.as_secs_f64()));
+        timing(Clock::Device, runs, batches.collect::<Result<_>>()?)
+    }
+
+    pub fn on_host(&self, run: Run) -> Result<Timing> {
+        let (samples, runs) = self.warm_up(run)?;
+        let batches = (0..samples).map(|_| seconds_for(runs, run));
+        timing(Clock::Host, runs, batches.collect::<Result<_>>()?)
+    }
+
+    /// Compiles and touches memory, then chooses the number of samples and the runs in each.
+    fn warm_up(&self, run: Run) -> Result<(u32, u32)> {
+        run()?;
+        let once = seconds_for(1, run)?;
+        let affordable = ((ROW_SECONDS / once) as u32).clamp(FEWEST_SAMPLES, MOST_SAMPLES);
+        let runs = ((SAMPLE_SECONDS / once).ceil() as u32).clamp(1, MOST_RUNS_PER_SAMPLE);
+        Ok((self.samples.unwrap_or(affordable), runs))
+    }
+}
+
+fn seconds_for(runs: u32, run: Run) -> Result<f64> {
+    let start = Instant::now();
+    (0..runs).try_for_each(|_| run())?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+fn timing(clock: Clock, runs_per_sample: u32, batches: Vec<f64>) -> Result<Timing> {
+    let each = batches.into_iter().map(|batch| batch / f64::from(runs_per_sample));
+    let seconds = Seconds::of(each.collect());
+    ensure!(seconds.median > 0.0, "the clock is too coarse for this row; give a larger --size");
+    Ok(Timing { clock, runs_per_sample, seconds })
+}

@@ -1,0 +1,32 @@
+//! The `guanaco` program: lists the devices of this machine, and benchmarks them.
+
+mod arguments;
+mod bench;
+mod devices;
+mod machine;
+mod output;
+mod results;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use std::{io, process::ExitCode};
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Devices { json } => devices::run(json),
+        Command::Bench(options) => bench::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// A reader such as `head` has seen all that it wants.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
