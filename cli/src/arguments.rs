@@ -21,6 +21,9 @@ pub enum Command {
     },
     /// Time kernels, launches and copies, and check their results
     Bench(BenchOptions),
+    /// One sample of the rows `first-cold` and `first-cached`
+    #[command(hide = true)]
+    FirstLaunch { device: String },
 }
 
 #[derive(Args)]
@@ -42,6 +45,10 @@ pub struct BenchOptions {
     #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
     pub only: Vec<String>,
 
+    /// Take the words of `--only` as whole names
+    #[arg(long, requires = "only")]
+    pub exact: bool,
+
     /// Timings of each row [default: 15, or down to 3 for a slow row]
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u16).range(1..))]
     pub samples: Option<u16>,
@@ -49,6 +56,10 @@ pub struct BenchOptions {
     /// Print the rows' names and what they measure, and run nothing
     #[arg(long, conflicts_with = "json")]
     pub list: bool,
+
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
 
     /// Print JSON instead of tables
     #[arg(long)]
@@ -59,7 +70,7 @@ pub struct BenchOptions {
 pub enum Group {
     /// BabelStream's five kernels, in f32 and f64
     Stream,
-    /// The cost of a launch
+    /// The cost of a launch, of a graph, and of compiling
     Launch,
     /// Stencils, transpose, matrix product, n-body and sums
     Kernels,

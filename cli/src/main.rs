@@ -15,6 +15,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Devices { json } => devices::run(json),
         Command::Bench(options) => bench::run(&options),
+        Command::FirstLaunch { device } => bench::first_launch::run_child(&device),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

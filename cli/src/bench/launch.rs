@@ -12,10 +12,16 @@ use guanaco::prelude::*;
 #[kernel]
 fn nothing(_index: Idx<1>) {}
 
+#[kernel]
+fn increment(count: &mut u32) {
+    *count += 1;
+}
+
 pub fn rows<A: Acc>() -> Vec<Row<A>> {
     vec![
         Row::new("launch", "10000 empty launches, then a wait", launch_row),
         Row::new("launch-wait", "an empty launch and a wait", launch_wait_row),
+        Row::new("graph", "a replay of a chain of 1000 small kernels, and a wait", graph_row),
         Row::new("triad-1024", "200 triads of 1024 f64, then a wait", |b| triad_row(b, 1024)),
         Row::new("triad-65536", "200 triads of 65536 f64, then a wait", |b| triad_row(b, 65536)),
     ]
@@ -36,6 +42,21 @@ fn launch_wait_row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
         bench.queue.wait()
     })?;
     Ok(Measurement::new(&[1], Work::Calls(1), timing))
+}
+
+fn graph_row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
+    const NODES: usize = 1000;
+    let (mut count, mut replays) = (bench.zeros([1])?, 0);
+    let graph = Graph::record(&bench.dev, |recorder| {
+        (0..NODES).try_for_each(|_| recorder.for_each(increment::bind(&mut count)))
+    })?;
+    let timing = bench.time_on_host(|| {
+        replays += 1;
+        bench.queue.replay(&graph)?;
+        bench.queue.wait()
+    })?;
+    check::every(&count, |_| (replays * NODES) as u32)?;
+    Ok(Measurement::new(&[NODES], Work::Calls(NODES), timing))
 }
 
 fn triad_row<A: Acc>(bench: &Bench<A>, n: usize) -> Result<Measurement> {

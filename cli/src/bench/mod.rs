@@ -1,6 +1,7 @@
 //! `guanaco bench`: chooses rows, runs them on each device and prints what they measured.
 
 mod check;
+pub mod first_launch;
 mod launch;
 mod memory;
 mod nbody;
@@ -28,6 +29,7 @@ use std::time::SystemTime;
 use timer::Timer;
 
 pub fn run(options: &BenchOptions) -> Result<()> {
+    first_launch::remember_environment();
     check_filter(options)?;
     if options.list {
         return list(options);
@@ -66,6 +68,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
     let all = [
         (Group::Stream, stream::rows()),
         (Group::Launch, launch::rows()),
+        (Group::Launch, first_launch::rows()),
         (Group::Kernels, stencil::rows()),
         (Group::Kernels, transpose::rows()),
         (Group::Kernels, sgemm::rows()),
@@ -82,7 +85,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
 fn chosen_rows<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
     let mut rows = rows_of_groups(options);
     if !options.only.is_empty() {
-        rows.retain(|(_, row)| options.only.iter().any(|word| row.matches(word)));
+        rows.retain(|(_, row)| options.only.iter().any(|word| row.matches(word, options.exact)));
     }
     rows
 }
@@ -92,7 +95,7 @@ fn check_filter(options: &BenchOptions) -> Result<()> {
     let rows = rows_of_groups::<CpuSerial>(options);
     let names: Vec<_> = rows.iter().map(|(_, row)| row.name).collect();
     for word in &options.only {
-        let is_known = rows.iter().any(|(_, row)| row.matches(word));
+        let is_known = rows.iter().any(|(_, row)| row.matches(word, options.exact));
         ensure!(is_known, "--only {word} matches no row; choose from {}", names.join(", "));
     }
     Ok(())
@@ -131,7 +134,8 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
         let rows = steps.iter().zip(1..).map(|(&(group, row, size), number)| {
             let label = format!("{} {}", device.id, row.name);
             let progress = format!("[{number}/{}] {label}", steps.len());
-            let outcome = output::with_progress(progress, || run_row(&dev, row, size, options));
+            let run = || run_row(&dev, row, size, options);
+            let outcome = if options.quiet { run() } else { output::with_progress(progress, run) };
             if let Outcome::Failed { reason } = &outcome {
                 output::note(format_args!("error: {label}: {reason}"));
             }

@@ -20,8 +20,9 @@ impl<A: Acc> Row<A> {
         Self { name, about, run }
     }
 
-    pub fn matches(&self, word: &str) -> bool {
-        self.name.contains(&word.trim().to_lowercase())
+    pub fn matches(&self, word: &str, exact: bool) -> bool {
+        let word = word.trim().to_lowercase();
+        if exact { self.name == word } else { self.name.contains(&word) }
     }
 }
 

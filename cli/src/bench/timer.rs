@@ -1,4 +1,4 @@
-//! Taking samples. `benches/harness.hpp` does the same for the native baselines.
+//! Taking samples. `benches/native/harness.hpp` does the same for the native baselines.
 
 use crate::results::{Clock, Seconds, Timing};
 use anyhow::{Result, ensure};
@@ -59,7 +59,7 @@ fn seconds_for(runs: u32, run: Run) -> Result<f64> {
     Ok(start.elapsed().as_secs_f64())
 }
 
-fn timing(clock: Clock, runs_per_sample: u32, batches: Vec<f64>) -> Result<Timing> {
+pub fn timing(clock: Clock, runs_per_sample: u32, batches: Vec<f64>) -> Result<Timing> {
     let each = batches.into_iter().map(|batch| batch / f64::from(runs_per_sample));
     let seconds = Seconds::of(each.collect());
     ensure!(seconds.median > 0.0, "the clock is too coarse for this row; give a larger --size");

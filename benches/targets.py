@@ -1,0 +1,86 @@
+"""What each row of `guanaco bench` is compared with, and the ratio that it should reach."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Native:
+    """The baseline `<row>/<name>` of a program in native/."""
+
+    source: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Own:
+    """Another row of the same run of `guanaco bench`."""
+
+    tag: str
+    row: str
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound on our speed or our time, as a multiple of the baseline's. With neither, a remark."""
+
+    tag: str
+    row: str
+    baseline: Native | Own
+    least_speed: float | None = None
+    most_time: float | None = None
+
+
+PLAIN = Native("cuda_kernels.cu", "plain")
+WIDE = Native("cuda_kernels.cu", "16-byte")
+RAW = Native("cuda_runtime.cu", "raw")
+MEMCPY = Native("cuda_runtime.cu", "cudaMemcpy")
+CUBLAS = Native("cublas.cu", "cuBLAS")
+CUB = Native("cub.cu", "CUB")
+OPENMP = Native("openmp.cpp", "OpenMP")
+
+STREAM = [f"{op}-{t}" for t in ("f32", "f64") for op in ("copy", "mul", "add", "triad", "dot")]
+
+TARGETS = [
+    Target("cuda", "copy-f32", WIDE, least_speed=0.98),
+    Target("cuda", "copy-f32", PLAIN, least_speed=1.2),
+    Target("cuda", "triad-f32", WIDE, least_speed=0.98),
+    Target("cuda", "dot-f32", CUBLAS, least_speed=0.98),
+    Target("cuda", "copy-f64", WIDE, least_speed=0.98),
+    Target("cuda", "copy-f64", PLAIN, least_speed=0.97),
+    Target("cuda", "triad-f64", WIDE, least_speed=0.98),
+    Target("cuda", "triad-f64", PLAIN, least_speed=0.97),
+    Target("cuda", "dot-f64", CUBLAS, least_speed=0.98),
+    Target("cuda", "sum-f32", CUB, least_speed=0.98),
+    Target("cuda", "heat", PLAIN, least_speed=1.25),
+    Target("cuda", "heat-edge", PLAIN, least_speed=1.1),
+    Target("cuda", "heat-3d", PLAIN, least_speed=1.1),
+    Target("cuda", "transpose", PLAIN, least_speed=0.95),
+    Target("cuda", "sgemm", PLAIN, least_speed=0.95),
+    Target("cuda", "nbody", PLAIN, least_speed=0.95),
+    Target("cuda", "tree-sum", PLAIN),
+    Target("cuda", "scan", CUB, least_speed=0.9),
+    Target("cuda", "histogram", CUB, least_speed=0.85),
+    Target("cuda", "sort", Native("cub_sort.cu", "CUB"), least_speed=0.7),
+    Target("cuda", "launch", RAW, most_time=1.1),
+    Target("cuda", "launch-wait", RAW, most_time=1.1),
+    Target("cuda", "graph", RAW, most_time=1.2),
+    Target("cuda", "first-cached", Own("cuda", "first-cold"), most_time=0.1),
+    Target("cuda", "memcpy", MEMCPY, least_speed=0.97),
+    Target("cuda", "box-copy", MEMCPY, least_speed=0.7),
+    Target("cuda", "fill-12", MEMCPY, least_speed=0.7),
+    Target("cuda", "pool", Native("cuda_runtime.cu", "cudaMallocAsync"), most_time=3),
+    Target("cuda", "upload", MEMCPY, least_speed=4),
+    Target("cuda", "download", MEMCPY, least_speed=3),
+    *(Target("sycl-gpu", row, Own("cuda", row), least_speed=0.9) for row in [*STREAM, "heat"]),
+    Target("cpu-rayon", "triad-f32", OPENMP, least_speed=1.2),
+    Target("cpu-rayon", "copy-f64", OPENMP, least_speed=0.95),
+    Target("cpu-rayon", "triad-f64", OPENMP, least_speed=1.2),
+    Target("cpu-rayon", "dot-f64", OPENMP, least_speed=1),
+    Target("cpu-rayon", "heat", OPENMP, least_speed=1),
+    Target("cpu-rayon", "heat-edge", OPENMP, least_speed=1),
+    Target("cpu-rayon", "heat-edge", Native("openmp.cpp", "OpenMP-interior")),
+    Target("cpu-rayon", "triad-1024", OPENMP, most_time=0.25),
+    Target("cpu-rayon", "triad-65536", OPENMP, most_time=1.2),
+    Target("cpu-rayon", "tree-sum", Native("opencl.cpp", "OpenCL"), most_time=1),
+    Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
+]
