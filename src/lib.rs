@@ -86,11 +86,5 @@ pub mod __private {
     };
 }
 
-/// Runs the examples of the manual's pages on the runtime.
 #[cfg(doctest)]
-#[doc = concat!(
-    include_str!("../docs/devices.md"),
-    include_str!("../docs/memory.md"),
-    include_str!("../docs/queues.md"),
-)]
-struct RuntimePages;
+mod manual;
