@@ -63,6 +63,8 @@ pub(crate) struct Properties {
     pub driver: String,
     pub memory_bytes: usize,
     pub max_allocation_bytes: usize,
+    /// In bytes a second, if the driver tells.
+    pub peak_bandwidth: Option<f64>,
     pub compute_units: usize,
     /// Descending, and not empty.
     pub warp_sizes: Vec<usize>,

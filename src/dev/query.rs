@@ -47,6 +47,11 @@ pub trait DeviceInfo: Sealed {
         self.properties().max_allocation_bytes
     }
 
+    /// The bytes a second that the memory's clock and bus allow. Only CUDA's driver tells.
+    fn peak_bandwidth(&self) -> Option<f64> {
+        self.properties().peak_bandwidth
+    }
+
     /// The multiprocessors of a GPU, or the threads of a CPU.
     fn compute_units(&self) -> usize {
         self.properties().compute_units

@@ -39,6 +39,7 @@ impl Cpu {
             driver: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             memory_bytes: host::memory_bytes(),
             max_allocation_bytes: host::memory_bytes(),
+            peak_bandwidth: None,
             compute_units: workers.count(),
             warp_sizes: vec![1],
             max_block_threads: 1024,

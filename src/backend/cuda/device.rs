@@ -71,11 +71,16 @@ impl Gpu {
         let nvrtc = Nvrtc::get(Some(major))?;
         let sm = 10 * ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let kilohertz = ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).unwrap_or(0);
+        let bus_bits = ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH).unwrap_or(0);
+        // The bus moves data on both edges of its clock.
+        let bandwidth = 2e3 * kilohertz as f64 * bus_bits as f64 / 8.0;
         let properties = Properties {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             driver: format!("CUDA {major}.{minor}, {nvrtc}, sm_{sm}"),
             memory_bytes,
             max_allocation_bytes: memory_bytes,
+            peak_bandwidth: (bandwidth > 0.0).then_some(bandwidth),
             compute_units: ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             warp_sizes: vec![32],
             max_block_threads: ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,

@@ -43,6 +43,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         driver: format!("{runtime} {}, {}", text(CL_DRIVER_VERSION)?, text(CL_DEVICE_VERSION)?),
         memory_bytes: bytes(CL_DEVICE_GLOBAL_MEM_SIZE)?,
         max_allocation_bytes: bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+        peak_bandwidth: None,
         compute_units: ask(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize,
         warp_sizes: vec![if is_nvidia { 32 } else { 1 }],
         max_block_threads: ask(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size(),
