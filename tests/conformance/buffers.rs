@@ -1,6 +1,7 @@
 //! Allocation, and the regions of a buffer.
 
 use crate::{
+    kernels::{add, stir, value},
     queues::shut,
     support::{self, refused},
 };
@@ -28,11 +29,17 @@ fn check_empty<A: Acc, const D: usize>(x: &mut Region<u32, A, D>) -> Result<()> 
     queue.copy(&mut other, x)?;
     queue.copy(x, &other)?;
     queue.prefetch(x)?;
+    queue.for_each(add::bind(x, &other))?;
+    assert_eq!(queue.reduce(op::Sum, value::bind(x))?, 0);
     x.write(&[])?;
     assert!(x.is_empty() && x.to_vec()?.is_empty());
     assert!(x.map()?.is_empty() && x.map_mut()?.is_empty() && x.map_discard()?.is_empty());
     queue.wait()
 }
+
+#[derive(Clone, Copy, Element)]
+#[repr(align(256))]
+struct Aligned(u32);
 
 conformance! {
     fn empty_extents_do_nothing<A: Acc>(dev: &Device<A>) -> Result<()> {
@@ -62,7 +69,8 @@ conformance! {
                 }
                 queue.fill(&mut x.slice_mut((.., ..1))?, 9)?;
                 queue.copy(&mut y.slice_mut((.., 1..))?, &x.slice((.., ..2))?)?;
-                assert_eq!(y.to_vec()?, [0, 9, 2, 0, 9, 5], "{from:?} to {to:?}");
+                queue.for_each(add::bind(&mut y, &x))?;
+                assert_eq!(y.to_vec()?, [9, 11, 5, 9, 14, 11], "{from:?} to {to:?}");
             }
         }
         queue.wait()
@@ -99,6 +107,15 @@ conformance! {
                         refused(outcome, ErrorKind::Unsupported, &[&align.to_string()]);
                     }
                 }
+            }
+        }
+        for kind in kinds(dev) {
+            match dev.allocator().kind(kind).copy_of(2, &[Aligned(1), Aligned(2)]) {
+                Ok(x) => {
+                    assert_eq!(x.address().unwrap_or(0) % 256, 0);
+                    assert_eq!((x.map()?.as_ptr().addr() % 256, x.map()?[1].0), (0, 2));
+                }
+                outcome => _ = refused(outcome, ErrorKind::Unsupported, &["256"]),
             }
         }
         let outcome = dev.allocator().align(48).zeros::<u8, 1>(1);
@@ -193,6 +210,9 @@ conformance! {
         let x = dev.allocator().pitched().copy_of([2, 3], &[[7_u32; 3]; 6])?;
         assert_eq!((x.strides(), x.is_contiguous()), ([32, 1], false));
         assert_eq!(x.to_vec()?, [[7; 3]; 6]);
+        let mut y = dev.allocator().pitched().copy_of([2, 3], &[0, 1, 2, 3, 4, 5])?;
+        Queue::blocking(dev)?.for_each(stir::bind(&mut y, 1))?;
+        assert_eq!(y.to_vec()?, [1, 32, 63, 94, 125, 156]);
         Ok(())
     }
 

@@ -1,6 +1,9 @@
 //! Copies and fills.
 
-use crate::support::{self, refused};
+use crate::{
+    kernels::{add, stir, value},
+    support::{self, refused},
+};
 use guanaco::prelude::*;
 use std::fmt::Debug;
 
@@ -179,6 +182,8 @@ conformance! {
         let invalid = ErrorKind::InvalidArgument;
         refused(queue.copy(&mut to, &Buffer::zeros(dev, [3, 2])?), invalid, &["[3, 2]", "[2, 3]"]);
         refused(queue.copy(&mut to, &Buffer::zeros(dev, 7)?), invalid, &["7 elements", "6 elements"]);
+        let other = Buffer::zeros(dev, [3, 2])?;
+        refused(queue.for_each(add::bind(&mut to, &other)), invalid, &["[3, 2]", "[2, 3]"]);
         queue.fill(&mut to, 1)?;
         queue.wait()?;
         assert_eq!(to.to_vec()?, [1; 6]);
@@ -188,7 +193,9 @@ conformance! {
     fn a_buffer_of_another_device_is_refused<A: Acc>(dev: &Device<A>) -> Result<()> {
         let queue = Queue::non_blocking(dev)?;
         let mut foreign = Buffer::zeros(&support::private_device(dev)?, 4)?;
-        refused(queue.fill(&mut foreign, 1_u8), ErrorKind::InvalidArgument, &["another device"]);
+        refused(queue.fill(&mut foreign, 1), ErrorKind::InvalidArgument, &["another device"]);
+        refused(queue.for_each(stir::bind(&mut foreign, 1)), ErrorKind::InvalidArgument, &["another device"]);
+        refused(queue.reduce(op::Sum, value::bind(&foreign)), ErrorKind::InvalidArgument, &["another device"]);
         refused(queue.prefetch(&foreign), ErrorKind::InvalidArgument, &["another device"]);
         queue.wait()?;
         assert_eq!(foreign.to_vec()?, [0; 4]);

@@ -1,6 +1,7 @@
 //! Platforms, contexts, properties, and what reaches all queues of a device.
 
 use crate::{
+    kernels::value,
     queues::shut,
     support::{self, refused},
 };
@@ -79,6 +80,9 @@ where
         let mut x = queue.allocator().zeros(9).unwrap();
         queue.fill(&mut x, [1_u8, 2, 3]).unwrap();
         assert_eq!(x.to_vec().unwrap(), [[1, 2, 3]; 9]);
+        let ones = Buffer::from_slice(&dev, &[1; 5]).unwrap();
+        assert_eq!(queue.reduce(op::Sum, value::bind(&ones)).unwrap(), 5);
+        drop(ones);
         refused(dev.reset(), ErrorKind::Busy, &["2 of its"]);
         drop(x);
         refused(dev.reset(), ErrorKind::Busy, &["1 of its"]);

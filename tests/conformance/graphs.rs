@@ -2,6 +2,7 @@
 
 use crate::{
     buffers::kinds,
+    kernels::{add, look_up, stir, value},
     queues::shut,
     support::{self, refused},
 };
@@ -12,6 +13,14 @@ use std::sync::{
     mpsc,
 };
 
+#[kernel]
+fn reverse(t: Thread<1>, x: Cells<u32>) {
+    let (tile, i) = (t.shared::<u32, 1>([4]), t.thread_idx()[0]);
+    tile[i].set(x[i].get());
+    t.sync();
+    x[i].set(tile[3 - i].get());
+}
+
 conformance! {
     fn a_graph_holds_its_memory<A: Acc>(dev: &Device<A>) -> Result<()> {
         let queue = Queue::non_blocking(dev)?;
@@ -19,7 +28,7 @@ conformance! {
         let graph = Graph::record(dev, |recorder| {
             recorder.fill(&mut scratch, 5)?;
             recorder.copy_within(&mut log, ..3, [1])?;
-            recorder.copy(&mut log.slice_mut(..1)?, &scratch)
+            recorder.for_each(add::bind(&mut log.slice_mut(..1)?, &scratch))
         })?;
         drop(scratch);
         assert_eq!(log.to_vec()?, [0; 4]);
@@ -29,7 +38,7 @@ conformance! {
             others.push(Buffer::from_slice(dev, &[99])?);
         }
         drop(graph);
-        assert_eq!(log.to_vec()?, [5, 5, 5, 0]);
+        assert_eq!(log.to_vec()?, [15, 10, 5, 0]);
         others.into_iter().try_for_each(|other| other.to_vec().map(|got| assert_eq!(got, [99])))?;
         drop(log);
         queue.wait()
@@ -44,7 +53,7 @@ conformance! {
                 let queue = Queue::blocking(dev)?;
                 while !is_done.load(Relaxed) {
                     queue.fill(&mut Buffer::zeros(dev, 100)?, [1_u32, 2, 3])?;
-                    queue.fill(&mut untouched, 1)?;
+                    queue.for_each(stir::bind(&mut untouched, 1))?;
                 }
                 queue.fill(&mut untouched, 0)
             });
@@ -142,6 +151,41 @@ conformance! {
         assert!(dot.contains(r#"2 [label="copy\nwrites buffer 2\nreads buffer 0"];"#), "{dot}");
         Queue::non_blocking(dev)?.replay(&graph)?;
         assert_eq!([a, b, c, d].map(|x| x.to_vec().unwrap()[0]), [2, 1, 1, 2]);
+        Ok(())
+    }
+
+    fn kernels_and_reductions_feed_each_other_in_a_graph<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // Long enough for reductions of two passes, which share scratch memory.
+        const N: usize = 100_000;
+        let (mut a, mut b) = (Buffer::zeros(dev, N)?, Buffer::zeros(dev, N)?);
+        let (mut sum_a, mut sum_b) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 1)?);
+        let mut log = Buffer::from_slice(dev, &[1, 2, 3, 4])?;
+        let graph = Graph::record(dev, |recorder| {
+            recorder.for_each(stir::bind(&mut a, 1))?;
+            recorder.for_each(stir::bind(&mut b, 2))?;
+            recorder.reduce_into(op::Sum, &mut sum_a, value::bind(&a))?;
+            recorder.reduce_into(op::Sum, &mut sum_b, value::bind(&b))?;
+            recorder.for_each(add::bind(&mut sum_a, &sum_b))?;
+            recorder.for_each(look_up::bind(&mut log.slice_mut(..1)?, &sum_a, 0))?;
+            recorder.launch(WorkDiv::new([1], [4]), reverse::bind(&mut log))
+        })?;
+        assert!(graph.to_dot().contains("launch"));
+        Queue::non_blocking(dev)?.replay(&graph)?;
+        Queue::non_blocking(dev)?.replay(&graph)?;
+        assert_eq!(log.to_vec()?, [3 * N as u32, 2, 3, 96 * N as u32]);
+        Ok(())
+    }
+
+    fn a_thousand_kernels_replay_in_order<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut x, mut expected) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 3)?, 0);
+        let graph = Graph::record(dev, |recorder| {
+            (0..1000).try_for_each(|salt| recorder.for_each(stir::bind(&mut x, salt)))
+        })?;
+        for _ in 0..3 {
+            queue.replay(&graph)?;
+            (0..1000).for_each(|salt| stir(&mut expected, salt));
+        }
+        assert_eq!(x.to_vec()?, [expected; 3]);
         Ok(())
     }
 }

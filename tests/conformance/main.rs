@@ -11,11 +11,13 @@ mod features;
 mod futures;
 mod graphs;
 mod host_memory;
+mod kernels;
 mod model;
 #[cfg(feature = "cuda")]
 mod native_cuda;
 #[cfg(feature = "sycl")]
 mod native_opencl;
+mod poison;
 mod process;
 mod queues;
 mod stress;

@@ -1,6 +1,7 @@
 //! Start-up without drivers, the choice of devices, and exit. Each runs in processes of its own.
 
 use crate::{
+    kernels::stir,
     queues::shut,
     support::{self, refused},
 };
@@ -15,7 +16,9 @@ fn name_of<A: Acc>(_: &Device<A>) -> &'static str {
 fn visited() -> Result<Vec<&'static str>> {
     let mut names = Vec::new();
     for_each_device!(|dev| {
-        assert_eq!(Buffer::from_slice(&dev, &[1_u8])?.to_vec()?, [1]);
+        let mut x = Buffer::from_slice(&dev, &[1])?;
+        Queue::blocking(&dev)?.for_each(stir::bind(&mut x, 2))?;
+        assert_eq!(x.to_vec()?, [33]);
         names.push(name_of(&dev));
         Ok(())
     })?;
@@ -90,14 +93,11 @@ thread_local! {
     static LEFT_IN_A_THREAD: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// No driver fills with this, so the library launches a kernel.
-type Triple = [u32; 3];
-
-/// A queue with fills that are not done, and their buffer.
-fn busy<A: Acc>(dev: &Device<A>) -> Result<(Queue<A>, Buffer<Triple, A>)> {
+/// A queue with kernels that are not done, and their buffer.
+fn busy<A: Acc>(dev: &Device<A>) -> Result<(Queue<A>, Buffer<u32, A>)> {
     let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 100_000)?);
     for round in 0..20 {
-        queue.fill(&mut x, [round, 1, 2])?;
+        queue.for_each(stir::bind(&mut x, round))?;
     }
     Ok((queue, x))
 }
@@ -123,7 +123,7 @@ conformance! {
         if support::in_own_process() {
             let (queue, mut x) = busy(dev)?;
             std::mem::forget(shut(&queue)?);
-            queue.fill(&mut x, [0; 3])?;
+            queue.fill(&mut x, 0)?;
         }
         Ok(())
     }

@@ -1,6 +1,9 @@
 //! Order, host tasks and events. Gates hold queues shut; nothing here depends on timing.
 
-use crate::support::{self, refused};
+use crate::{
+    kernels::{add, stir, value},
+    support::{self, refused},
+};
 use guanaco::{Trigger, prelude::*};
 use std::{
     sync::{Arc, Mutex, mpsc},
@@ -41,17 +44,17 @@ conformance! {
     fn submitting_never_waits_for_a_host_task<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (queue, count) = (Queue::non_blocking(dev)?, Arc::new(Mutex::new(0)));
         let submit = || {
-            let mut x = Buffer::zeros(dev, 16)?;
-            for round in 0..500 {
+            let (mut x, one) = (Buffer::zeros(dev, 1)?, Buffer::from_slice(dev, &[1])?);
+            for _ in 0..500 {
                 let held = count.lock().unwrap();
-                queue.fill(&mut x, round)?;
+                queue.for_each(add::bind(&mut x, &one))?;
                 for count in [count.clone(), count.clone()] {
                     queue.host_task(move || *count.lock().unwrap() += 1)?;
                 }
                 drop(held);
                 queue.wait()?;
             }
-            Ok::<_, guanaco::Error>(())
+            x.to_vec().map(|x| assert_eq!(x, [500]))
         };
         thread::scope(|scope| [scope.spawn(submit), scope.spawn(submit)].map(|t| t.join().unwrap()))
             .into_iter()
@@ -65,18 +68,21 @@ conformance! {
         let (queue, other) = (Queue::non_blocking(dev)?, Queue::blocking(dev)?);
         let mut x = Buffer::zeros(dev, 4)?;
         let open = shut(&queue)?;
-        for round in 1..=100_000 {
-            queue.fill(&mut x, round)?;
+        let mut expected = 0;
+        for round in 0..100_000 {
+            queue.for_each(stir::bind(&mut x, round))?;
+            stir(&mut expected, round);
         }
         // An allocation, a first compilation, a host task, a read and a free.
         let mut y = Buffer::zeros(dev, 1000)?;
-        other.fill(&mut y, [1_u32, 2, 3])?;
+        other.fill(&mut y, 3)?;
+        assert_eq!(other.reduce(op::Sum, value::bind(&y))?, 3000);
         other.host_task(|| ())?;
-        assert_eq!(y.to_vec()?[999], [1, 2, 3]);
+        assert_eq!(y.to_vec()?[999], 3);
         drop(y);
         dev.release_unused_memory()?;
         drop(open);
-        assert_eq!(x.to_vec()?, [100_000; 4]);
+        assert_eq!(x.to_vec()?, [expected; 4]);
         Ok(())
     }
 
@@ -145,7 +151,7 @@ conformance! {
         let other = support::private_device(dev)?;
         for dev in [dev, &other, dev, &other] {
             let mut x = Buffer::zeros(dev, 8)?;
-            Queue::non_blocking(dev)?.fill(&mut x, 9)?;
+            Queue::non_blocking(dev)?.for_each(stir::bind(&mut x, 9))?;
             assert_eq!((x.to_vec()?, &x.device()), (vec![9; 8], dev));
         }
         Ok(())
@@ -237,8 +243,8 @@ conformance! {
         let (first, second) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);
         let mut x = Buffer::zeros(dev, 4)?;
         let open = shut(&first)?;
-        first.fill(&mut x.slice_mut(4..4)?, 1_u8)?;
-        second.fill(&mut x.slice_mut(0..0)?, 2)?;
+        first.fill(&mut x.slice_mut(4..4)?, 1)?;
+        second.for_each(stir::bind(&mut x.slice_mut(0..0)?, 2))?;
         assert!(!second.is_empty()?);
         drop(open);
         assert_eq!(x.to_vec()?, [0; 4]);

@@ -4,11 +4,15 @@
 //! of submission is the model's. The library has to keep that order across queues by itself.
 //! `GUANACO_STRESS_COMMANDS` makes the run longer, and `GUANACO_SEED` makes it another.
 
-use crate::{model::setting, support};
+use crate::{
+    kernels::{add, look_up, stir, value as value_of},
+    model::setting,
+    support::{self, refused},
+};
 use fastrand::Rng;
 use guanaco::{Trigger, prelude::*};
 use std::sync::{
-    Arc, Mutex,
+    Arc, Mutex, RwLock,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -26,6 +30,8 @@ struct World<A: Acc> {
     twins: [Mutex<Twin<A>>; 12],
     /// Host tasks that were submitted and have not run.
     owed_tasks: Arc<AtomicU64>,
+    /// Keeps a wait for the whole device from taking the fault that a step expects.
+    faults: RwLock<()>,
 }
 
 impl<A: Acc> World<A> {
@@ -48,11 +54,40 @@ impl<A: Acc> World<A> {
         let [a, b] = guards.each_mut().map(|guard| &mut **guard);
         let (start, value) = (rng.usize(..LENGTH), rng.u32(..));
         match rng.u8(..100) {
-            0..20 => {
+            0..10 => {
+                queue.for_each(stir::bind(&mut a.buffer, value))?;
+                a.model.iter_mut().for_each(|x| stir(x, value));
+            }
+            10..20 => {
                 queue.fill(&mut a.buffer.slice_mut(start..)?, value)?;
                 a.model[start..].fill(value);
             }
-            20..55 => {
+            20..30 => {
+                queue.for_each(add::bind(&mut a.buffer, &b.buffer))?;
+                a.model.iter_mut().zip(&b.model).for_each(|(x, step)| add(x, step));
+            }
+            30..35 => {
+                queue.for_each(look_up::bind(&mut a.buffer.slice_mut(..4)?, &b.buffer, start))?;
+                a.model[..4].fill(b.model[start]);
+            }
+            35..39 => {
+                let mut to = a.buffer.slice_mut(start..=start)?;
+                queue.reduce_into(op::Max, &mut to, value_of::bind(&b.buffer))?;
+                a.model[start] = *b.model.iter().max().unwrap();
+            }
+            // A fault, on a queue of its own so that no other thread's `wait` gets it.
+            39 => {
+                let own = Queue::non_blocking(&self.dev)?;
+                let mut spoilt = own.allocator().zeros(4)?;
+                let _no_device_wait = self.faults.read().unwrap();
+                own.for_each(look_up::bind(&mut spoilt, &b.buffer, LENGTH + start))?;
+                queue.copy(&mut a.buffer.slice_mut(..4)?, &spoilt)?;
+                refused(a.buffer.to_vec(), ErrorKind::KernelFault, &["look_up"]);
+                refused(own.wait(), ErrorKind::KernelFault, &["look_up"]);
+                other.copy(&mut a.buffer, &b.buffer)?;
+                a.model.clone_from(&b.model);
+            }
+            40..55 => {
                 queue
                     .copy(&mut a.buffer.slice_mut(start..)?, &b.buffer.slice(..LENGTH - start)?)?;
                 a.model[start..].copy_from_slice(&b.model[..LENGTH - start]);
@@ -77,12 +112,12 @@ impl<A: Acc> World<A> {
                     if value % 2 == 0 {
                         recorder.host_task(|| ())?;
                     }
-                    recorder.copy(&mut a.buffer, &b.buffer)
+                    recorder.for_each(add::bind(&mut a.buffer, &b.buffer))
                 })?;
                 for queue in [&queue, &other] {
                     queue.replay(&graph)?;
                     b.model[1..].copy_from_slice(&a.model[..LENGTH - 1]);
-                    a.model.clone_from(&b.model);
+                    a.model.iter_mut().zip(&b.model).for_each(|(x, step)| add(x, step));
                 }
             }
             84..90 => assert_eq!(a.buffer.to_vec()?, a.model),
@@ -98,7 +133,7 @@ impl<A: Acc> World<A> {
                         *rng.choice(&self.queues).unwrap().lock().unwrap() = Queue::new(&self.dev)?
                     }
                     95 => self.dev.wait_for(&queue.event()?)?,
-                    96 => self.dev.wait()?,
+                    96 => self.faults.write().map(|_alone| self.dev.wait()).unwrap()?,
                     97 => queue.event()?.wait()?,
                     _ => queue.wait()?,
                 }
@@ -126,6 +161,7 @@ conformance! {
             queues: [(); 6].map(|()| Mutex::new(Queue::new(dev).unwrap())),
             twins: [(); 12].map(|()| Mutex::new(twin())),
             owed_tasks: Arc::default(),
+            faults: RwLock::default(),
         };
         let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", 8000));
         let mut resident = Vec::new();

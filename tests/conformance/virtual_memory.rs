@@ -1,6 +1,7 @@
 //! Virtual memory, and the vector on top of it.
 
 use crate::{
+    kernels::value,
     queues::shut,
     support::{self, refused},
 };
@@ -39,6 +40,9 @@ conformance! {
         for range in &mut ranges {
             let mut seen = Buffer::zeros(dev, 4)?;
             queue.copy(&mut seen, &range.region::<u8, 1>(page - 2, 4)?)?;
+            let words = range.region(page / 4 - 1, 2)?;
+            assert_eq!(queue.reduce(op::Sum, value::bind(&words))?, 0x0303_0303);
+            drop(words);
             range.unmap(page..3 * page)?;
             assert_eq!(seen.to_vec()?, [1, 1, 2, 2]);
             assert_eq!(range.region::<u8, 1>(page - 2, 2)?.to_vec()?, [1, 1]);

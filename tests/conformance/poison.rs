@@ -1,0 +1,143 @@
+//! What a kernel's fault spoils, and what it leaves alone.
+
+use crate::{
+    kernels::{add, divide, look_up, value},
+    queues::shut,
+    support::{self, refused},
+};
+use guanaco::prelude::*;
+use std::fmt::Debug;
+
+/// Checks for the fault of `look_up` at `index`, in a table of four.
+#[track_caller]
+pub fn faulted<T: Debug>(outcome: Result<T>, index: usize) {
+    refused(outcome, ErrorKind::KernelFault, &["look_up", "kernels.rs", &index.to_string()]);
+}
+
+pub fn buffers<A: Acc, const N: usize>(dev: &Device<A>) -> [Buffer<u32, A>; N] {
+    std::array::from_fn(|_| Buffer::from_slice(dev, &[1, 2, 3, 4]).unwrap())
+}
+
+conformance! {
+    fn a_fault_is_reported_once_and_poisons_only_outputs<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [mut out, table, mut later]) = (Queue::non_blocking(dev)?, buffers(dev));
+        queue.for_each(look_up::bind(&mut out.slice_mut(..1)?, &table, 7001))?;
+        queue.for_each(add::bind(&mut later, &table))?;
+        faulted(queue.wait(), 7001);
+        queue.wait()?;
+        faulted(out.to_vec(), 7001);
+        faulted(out.slice(2..)?.map(), 7001);
+        faulted(out.map_mut(), 7001);
+        faulted(out.wait(), 7001);
+        faulted(queue.reduce(op::Sum, value::bind(&out)), 7001);
+        assert_eq!((table.to_vec()?, later.to_vec()?), (vec![1, 2, 3, 4], vec![2, 4, 6, 8]));
+        assert_eq!(queue.reduce(op::Sum, value::bind(&later))?, 20);
+
+        let blocking = Queue::blocking(dev)?;
+        faulted(blocking.for_each(look_up::bind(&mut later, &table, 7002)), 7002);
+        blocking.wait()?;
+        faulted(later.into_vec(), 7002);
+        Ok(())
+    }
+
+    fn poison_follows_commands_that_were_already_queued<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let host = Platform::<CpuSerial>::new()?.device(0)?;
+        for is_held in [false, true] {
+            let (queue, other) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);
+            let [mut out, table, mut before, mut copied, mut summed, mut total] = buffers(dev);
+            let [mut abroad] = buffers(&host);
+            let open = is_held.then(|| shut(&queue)).transpose()?;
+            other.copy(&mut before, &out)?;
+            queue.for_each(look_up::bind(&mut out, &table, 7003))?;
+            other.copy(&mut copied, &out)?;
+            other.fill(&mut out, 5)?;
+            queue.for_each(add::bind(&mut summed, &copied))?;
+            other.reduce_into(op::Sum, &mut total.slice_mut(..1)?, value::bind(&summed))?;
+            queue.copy(&mut abroad, &total)?;
+            drop((open, copied));
+            faulted(abroad.to_vec(), 7003);
+            faulted(summed.to_vec(), 7003);
+            assert_eq!((before.to_vec()?, out.to_vec()?), (vec![1, 2, 3, 4], vec![5; 4]));
+            other.wait()?;
+            faulted(queue.wait(), 7003);
+        }
+        Ok(())
+    }
+
+    fn only_covering_the_whole_buffer_clears_poison<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [table]) = (Queue::blocking(dev)?, buffers(dev));
+        let cures: [&dyn Fn(&mut Region<u32, A>) -> Result<()>; 5] = [
+            &|x| queue.fill(x, 9),
+            &|x| queue.set_bytes(x, 0),
+            &|x| queue.copy(x, &table.slice(..x.len())?),
+            &|x| x.write(&vec![9; x.len()]),
+            &|x| x.map_discard().map(|mut guard| guard.fill(9)),
+        ];
+        for cure in cures {
+            let mut out = queue.allocator().zeros(4)?;
+            faulted(queue.for_each(look_up::bind(&mut out, &table, 7004)), 7004);
+            cure(&mut out.slice_mut(..3)?)?;
+            faulted(out.slice(..3)?.to_vec(), 7004);
+            cure(&mut out)?;
+            out.to_vec()?;
+            // The next buffer from the pool gets this memory, and must not get its poison.
+            faulted(queue.for_each(look_up::bind(&mut out, &table, 7004)), 7004);
+        }
+        queue.allocator().unspecified::<u32, 1>(4)?.to_vec().map(drop)
+    }
+
+    fn each_of_thousands_of_launches_has_its_own_fault<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [table, mut sound]) = (Queue::non_blocking(dev)?, buffers(dev));
+        let mut spoilt = buffers::<A, 3>(dev);
+        for (round, out) in spoilt.iter_mut().enumerate() {
+            queue.for_each(look_up::bind(out, &table, 7010 + round))?;
+            (0..1100).try_for_each(|_| queue.for_each(look_up::bind(&mut sound, &table, round)))?;
+        }
+        faulted(queue.wait(), 7010);
+        spoilt.iter().zip(7010..).for_each(|(out, index)| faulted(out.to_vec(), index));
+        assert_eq!(sound.to_vec()?, [3; 4]);
+        queue.wait()
+    }
+
+    fn a_fault_outlives_its_queue_and_spares_the_next<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let dev = &support::private_device(dev)?;
+        let [table, mut out, mut sound] = buffers(dev);
+        for _ in 0..3 {
+            Queue::non_blocking(dev)?.for_each(look_up::bind(&mut out, &table, 7005))?;
+            faulted(out.to_vec(), 7005);
+            Queue::blocking(dev)?.for_each(look_up::bind(&mut sound, &table, 1))?;
+        }
+        assert_eq!(sound.to_vec()?, [2; 4]);
+        Ok(())
+    }
+
+    fn a_fault_in_a_loan_is_the_error_of_the_loan<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [table]) = (Queue::non_blocking(dev)?, buffers(dev));
+        let body = |out: &mut Region<u32, A>| queue.for_each(look_up::bind(out, &table, 7006));
+        faulted(dev.allocator().lend_mut(2, &mut [0; 2], body), 7006);
+        Ok(())
+    }
+
+    fn a_fault_is_laid_to_the_replay_and_the_step_that_had_it<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let queue = Queue::non_blocking(dev)?;
+        let [mut divisors, table, mut quotients, mut beside] = buffers(dev);
+        let graph = Graph::record(dev, |recorder| {
+            recorder.for_each(look_up::bind(&mut beside, &table, 3))?;
+            recorder.fill(&mut quotients, 0)?;
+            recorder.for_each(divide::bind(&mut quotients, &divisors))
+        })?;
+        let mut seen = buffers::<A, 40>(dev);
+        for (round, seen) in (0..).zip(&mut seen) {
+            queue.fill(&mut divisors, round % 7)?;
+            queue.replay(&graph)?;
+            queue.copy(seen, &quotients)?;
+        }
+        drop(graph);
+        refused(queue.wait(), ErrorKind::KernelFault, &["divide by zero"]);
+        for (round, seen) in (0..).zip(&seen) {
+            assert_eq!(seen.to_vec().ok(), 60_u32.checked_div(round % 7).map(|q| vec![q; 4]));
+        }
+        assert_eq!(beside.to_vec()?, [4; 4]);
+        queue.wait()
+    }
+}
