@@ -12,6 +12,8 @@ mod compiler;
 mod kernel;
 mod macros;
 
+mod checker;
+
 mod backend;
 
 mod runtime;
@@ -25,7 +27,9 @@ mod queue;
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 mod native;
 
-pub use acc::{Acc, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu, sycl_kind};
+pub use acc::{
+    Acc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu, sycl_kind,
+};
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
 pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
 pub use error::{Error, ErrorKind, Result};
@@ -52,9 +56,9 @@ pub use queue::{
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Acc, Aspect, Blocking, Buffer, Commands, CpuRayon, CpuSerial, Cuda, Device, DeviceInfo,
-        Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking, Platform, Queue,
-        Region, Reset, Result, SyclAccelerator, SyclCpu, SyclGpu, for_each_device,
+        Acc, Aspect, Blocking, Buffer, Commands, CpuChecked, CpuRayon, CpuSerial, Cuda, Device,
+        DeviceInfo, Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking,
+        Platform, Queue, Region, Reset, Result, SyclAccelerator, SyclCpu, SyclGpu, for_each_device,
     };
     pub use crate::{
         Cells, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device, inline_kernel,

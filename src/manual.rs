@@ -11,6 +11,7 @@ macro_rules! pages {
 mod readme {}
 
 pages! {
+    debugging
     devices
     memory
     queues

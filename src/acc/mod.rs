@@ -17,6 +17,9 @@ pub(crate) trait Sealed {
 
     /// Whether kernels run as rustc compiled them.
     const IS_HOST: bool = matches!(Self::TAG, Tag::CpuSerial | Tag::CpuRayon);
+
+    /// Whether kernels are interpreted and watched.
+    const IS_CHECKED: bool = matches!(Self::TAG, Tag::CpuChecked);
 }
 
 /// The host, on one thread.
@@ -26,6 +29,15 @@ pub struct CpuSerial;
 /// The host, on all its cores or on as many threads as `RAYON_NUM_THREADS` says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CpuRayon;
+
+/// The host, interpreting kernels to find the bugs that other devices may hide.
+///
+/// A race on [`Cells`](crate::Cells) or [`Shared`](crate::Shared), a read of unwritten shared memory
+/// and a divergent barrier are each a [`KernelFault`](crate::ErrorKind::KernelFault) that names the
+/// source lines and threads. It has a GPU's blocks and warps of 32, and is slow.
+/// [`for_each_device!`](crate::for_each_device) passes over it unless `GUANACO_DEVICE` names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CpuChecked;
 
 /// NVIDIA GPUs, through the CUDA driver and NVRTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,4 +97,5 @@ tags! {
     SyclCpu "sycl-cpu"
     SyclGpu "sycl-gpu"
     SyclAccelerator "sycl-accelerator"
+    CpuChecked "cpu-checked"
 }

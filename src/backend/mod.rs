@@ -33,6 +33,7 @@ pub(crate) enum Tag {
     SyclCpu,
     SyclGpu,
     SyclAccelerator,
+    CpuChecked,
 }
 
 /// Devices that share one context.
@@ -42,6 +43,7 @@ pub(crate) type Members = Vec<Arc<dyn Backend>>;
 pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
     match tag {
         Tag::CpuSerial => Ok(vec![vec![cpu::serial()]]),
+        Tag::CpuChecked => Ok(vec![vec![cpu::checked()]]),
         #[cfg(feature = "cpu-rayon")]
         Tag::CpuRayon => Ok(vec![vec![cpu::parallel()?]]),
         #[cfg(feature = "cuda")]

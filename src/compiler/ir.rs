@@ -67,6 +67,14 @@ pub(crate) enum Space {
     Shared(u16),
 }
 
+/// A fixed shared array, as the source declares it.
+#[derive(Clone, Debug)]
+pub(crate) struct SharedArray {
+    pub element_bytes: usize,
+    pub extent: Vec<usize>,
+    pub origin: Origin,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     Neg,
@@ -221,6 +229,8 @@ pub(crate) enum Stmt {
     /// Reports the message with this number and ends the thread.
     Fault(u32, Vec<Operand>),
     Print(u32, Vec<Operand>),
+    /// Where the next access to memory is. Only a program that is lowered for checking has these.
+    Line(Origin),
 }
 
 impl Stmt {

@@ -3,7 +3,7 @@
 use super::{
     analysis::{self, Usage},
     fault::Message,
-    ir::{Stmt, Variable},
+    ir::{SharedArray, Stmt, Variable},
     lower,
     twin::Callee,
     types::{Layout, Parameter, Type},
@@ -67,6 +67,8 @@ impl Parameter {
 pub(crate) struct Program {
     pub name: &'static str,
     pub fast_math: bool,
+    /// It is for `CpuChecked`: it has [`Stmt::Line`]s, and its barriers need not be proved uniform.
+    pub is_checked: bool,
     /// Each with the first of its words in a launch's arguments.
     pub params: Vec<(Parameter, usize)>,
     /// The words of a launch's arguments.
@@ -77,6 +79,7 @@ pub(crate) struct Program {
     pub messages: Vec<Message>,
     /// The byte offset of each fixed shared array.
     pub shared_offsets: Vec<usize>,
+    pub shared_arrays: Vec<SharedArray>,
     /// The bytes of all fixed shared arrays, and the alignment of all shared memory.
     pub shared_bytes: usize,
     pub shared_align: usize,
@@ -92,12 +95,13 @@ impl Program {
         fast_math: bool,
         params: Vec<Parameter>,
         callee: Callee,
+        is_checked: bool,
     ) -> Result<Self> {
         let refused = |why: String| {
             Error::new(ErrorKind::Compile, format!("kernel `{name}` cannot be translated: {why}"))
         };
         let build = move || {
-            let mut program = Self::declare(name, fast_math, params)?;
+            let mut program = Self { is_checked, ..Self::declare(name, fast_math, params)? };
             lower::kernel(&mut program, callee)?;
             analysis::run(&mut program)?;
             match program.usage.private_bytes {
@@ -143,6 +147,7 @@ impl Program {
         Ok(Self {
             name,
             fast_math,
+            is_checked: false,
             params: params.collect(),
             words,
             body: Vec::new(),
@@ -150,6 +155,7 @@ impl Program {
             variables: Vec::new(),
             messages: Vec::new(),
             shared_offsets: Vec::new(),
+            shared_arrays: Vec::new(),
             shared_bytes: 0,
             shared_align: 16,
             result: None,

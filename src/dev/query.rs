@@ -2,7 +2,7 @@
 
 use super::Device;
 use crate::{
-    acc::{Acc, CpuRayon, CpuSerial, Cuda},
+    acc::{Acc, CpuChecked, CpuRayon, CpuSerial, Cuda},
     backend::{Aspect, Properties},
     error::Result,
     runtime::DeviceState,
@@ -138,7 +138,9 @@ pub trait Reset: Sealed {
 
 impl FreeMemory for Device<CpuSerial> {}
 impl FreeMemory for Device<CpuRayon> {}
+impl FreeMemory for Device<CpuChecked> {}
 impl FreeMemory for Device<Cuda> {}
 impl Reset for Device<CpuSerial> {}
 impl Reset for Device<CpuRayon> {}
+impl Reset for Device<CpuChecked> {}
 impl Reset for Device<Cuda> {}

@@ -13,7 +13,8 @@ const VARIABLE: &str = "GUANACO_DEVICE";
 /// Runs a closure once for each device of this machine, and stops at the first error.
 ///
 /// The closure is compiled once for each tag. It takes a [`Device`](crate::Device) and returns a
-/// [`Result<()>`](crate::Result). Tags without a driver are passed over.
+/// [`Result<()>`](crate::Result). Tags without a driver are passed over, and so is
+/// [`CpuChecked`](crate::CpuChecked) unless it is named.
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -36,7 +37,8 @@ macro_rules! for_each_device {
     };
     (@ $selection:expr, $visit:expr) => {
         $crate::for_each_device!(
-            @ $selection, $visit, CpuSerial CpuRayon Cuda SyclCpu SyclGpu SyclAccelerator
+            @ $selection, $visit,
+            CpuSerial CpuRayon Cuda SyclCpu SyclGpu SyclAccelerator CpuChecked
         )
     };
     (@ $selection:expr, $visit:expr, $($tag:ident)*) => {
@@ -72,7 +74,7 @@ impl Selection {
     /// Calls `visit` with each chosen device of a tag.
     pub fn visit<A: Acc>(&self, mut visit: impl FnMut(Device<A>) -> Result<()>) -> Result<()> {
         // Loading a driver takes time, so a tag that is not named is left alone.
-        if !self.0.is_empty() && self.0.iter().all(|(tag, _)| *tag != A::TAG) {
+        if (A::IS_CHECKED || !self.0.is_empty()) && self.0.iter().all(|(tag, _)| *tag != A::TAG) {
             return Ok(());
         }
         for (index, device) in devices_of(A::TAG).unwrap_or_default().iter().enumerate() {

@@ -75,7 +75,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     ) -> Result<Request<'r>> {
         Ok(Request {
             device,
-            kernel: Compiled::of::<K>()?,
+            kernel: Compiled::lowered::<K>(A::IS_CHECKED)?,
             arguments: &self.arguments,
             rank: D,
             entry,

@@ -31,6 +31,7 @@ macro_rules! conformance {
                 sycl_cpu SyclCpu
                 sycl_gpu SyclGpu
                 sycl_accelerator SyclAccelerator
+                cpu_checked CpuChecked
             );
         }
     )* };

@@ -18,6 +18,12 @@ pub(crate) fn serial() -> Arc<dyn Backend> {
     Arc::new(Cpu::new(Arc::new(Serial)))
 }
 
+pub(crate) fn checked() -> Arc<dyn Backend> {
+    let mut cpu = Cpu::new(Arc::new(Serial));
+    cpu.properties.warp_sizes = vec![crate::checker::WARP_SIZE];
+    Arc::new(cpu)
+}
+
 #[cfg(feature = "cpu-rayon")]
 pub(crate) fn parallel() -> Result<Arc<dyn Backend>> {
     Ok(match super::workers::Pool::start()? {

@@ -10,4 +10,4 @@ mod workers;
 
 #[cfg(feature = "cpu-rayon")]
 pub(super) use device::parallel;
-pub(crate) use device::serial;
+pub(crate) use device::{checked, serial};

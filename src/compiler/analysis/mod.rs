@@ -3,6 +3,7 @@
 mod checkpoints;
 mod dependencies;
 mod elements;
+mod polls;
 mod prune;
 mod uniformity;
 
@@ -43,7 +44,7 @@ pub(crate) struct Usage {
 pub(super) fn run(program: &mut Program) -> Result<(), String> {
     prune::run(&mut program.body);
     program.usage = usage(program);
-    if program.is_block_kernel() {
+    if program.is_block_kernel() && !program.is_checked {
         let uniform = uniformity::check(program)?;
         if program.usage.has_barrier && program.usage.can_fault {
             checkpoints::insert(&mut program.body, &uniform, program.usage.may_wait_forever);

@@ -44,7 +44,7 @@ impl Emitter<'_> {
             Stmt::Yield(value) if self.specialisation.reduction.is_some() => {
                 put!(self, "*result = {};", self.operand(*value))
             }
-            Stmt::Yield(_) => {}
+            Stmt::Yield(_) | Stmt::Line(_) => {}
             Stmt::If(condition, body) => {
                 put!(self, "if ({}) {{", self.operand(*condition));
                 self.body(body);

@@ -13,14 +13,14 @@ use crate::compiler::{
 
 /// Fills in the body of `program`, or says why the kernel is refused.
 pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Result<(), String> {
-    let mut lowering = Lowering::new();
+    let mut lowering = Lowering { notes_lines: program.is_checked, ..Lowering::new() };
     program.result = match unless_diverged(lowering.run_kernel(&program.params, callee)) {
         Ok(result) => result.flatten(),
         Err(Stop::Refused(why)) => return Err(why),
         Err(Stop::Diverged) => None,
     };
     (program.body, program.temps, program.variables) = lowering.ir.finish();
-    program.messages = lowering.messages;
+    (program.messages, program.shared_arrays) = (lowering.messages, lowering.shared.arrays);
     (program.shared_offsets, program.shared_bytes) =
         (lowering.shared.offsets, lowering.shared.bytes);
     let sized_at_launch = program

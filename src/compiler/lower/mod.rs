@@ -23,13 +23,13 @@ pub(super) use entry::kernel;
 
 use super::{
     fault::Message,
-    ir::{Operand, Origin},
+    ir::{Operand, Origin, Stmt},
     syntax::{self, Function, Site},
     twin::{Description, Fact},
 };
 use builder::Builder;
 use join::{Join, JoinId};
-use std::{collections::HashMap, rc::Rc};
+use std::{collections::HashMap, path::Path, rc::Rc};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 
@@ -57,6 +57,12 @@ fn unless_diverged<T>(flow: Flow<T>) -> Flow<Option<T>> {
         Err(Stop::Diverged) => Ok(None),
         Err(refused) => Err(refused),
     }
+}
+
+/// Whether a function stands in for std's or is in [`crate::kernel`], so that its lines mean nothing to users.
+fn is_library(function: &Function) -> bool {
+    let sources = Path::new(file!()).ancestors().nth(3).unwrap_or(Path::new(""));
+    function.is_builtin || Path::new(function.file).starts_with(sources.join("kernel"))
 }
 
 /// One inlined call of a function or closure.
@@ -90,6 +96,7 @@ struct Lowering {
     borrowers: HashMap<CellId, Vec<(ByAddress<&'static syntax::Closure>, bool)>>,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
+    notes_lines: bool,
     steps: usize,
     depth: usize,
 }
@@ -110,6 +117,7 @@ impl Lowering {
             borrowers: HashMap::new(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
+            notes_lines: false,
             steps: 0,
             depth: 0,
         }
@@ -128,12 +136,20 @@ impl Lowering {
 
     /// The line of the user's code that is being evaluated.
     fn origin(&self) -> Origin {
-        let frame = self.frames.iter().rfind(|frame| !frame.tree.is_builtin);
+        let frame = self.frames.iter().rfind(|frame| !is_library(frame.tree));
         let line = |frame: &Frame| frame.tree.lines.get(frame.site as usize).copied().unwrap_or(0);
         frame.map_or(Origin { file: "its signature", line: 0 }, |frame| Origin {
             file: frame.tree.file,
             line: line(frame),
         })
+    }
+
+    /// Comes before an access to memory, whose line `CpuChecked` may have to report.
+    fn note_line(&mut self) {
+        if self.notes_lines {
+            // It is no step, so that every tag has the same limit of size.
+            self.ir.extend([Stmt::Line(self.origin())]);
+        }
     }
 
     fn refusal(&self, why: impl std::fmt::Display) -> Stop {

@@ -48,7 +48,10 @@ impl Lowering {
     fn read_memory(&mut self, space: Space, layout: &Layout, at: Operand) -> Flow<Value> {
         self.spend(1)?;
         Ok(match &layout.shape {
-            types::Shape::Scalar(ty) => self.ir.op(*ty, Op::Load(space), &[at]).into(),
+            types::Shape::Scalar(ty) => {
+                self.note_line();
+                self.ir.op(*ty, Op::Load(space), &[at]).into()
+            }
             types::Shape::Array(element, len) => {
                 self.read_elements(&Store::Memory(space, Layout::clone(element)), at, *len)?
             }
@@ -72,6 +75,7 @@ impl Lowering {
         self.spend(1)?;
         match (&layout.shape, value) {
             (types::Shape::Scalar(_), Value::Scalar(scalar)) => {
+                self.note_line();
                 self.ir.push(Stmt::Store(space, at, *scalar))
             }
             (types::Shape::Array(element, _), Value::Array(array)) => {

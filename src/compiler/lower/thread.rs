@@ -6,7 +6,7 @@ use super::{
 };
 use crate::compiler::{
     intrinsic::Intrinsic,
-    ir::{BinaryOp, Op, Operand, Space, Stmt, Vote},
+    ir::{BinaryOp, Op, Operand, SharedArray, Space, Stmt, Vote},
     syntax::{Function, Site},
     types::{Layout, Type},
 };
@@ -18,6 +18,7 @@ type Declaration = (ByAddress<&'static Function>, Site, &'static str, Vec<Operan
 #[derive(Default)]
 pub(super) struct SharedArrays {
     declarations: Vec<Declaration>,
+    pub arrays: Vec<SharedArray>,
     pub offsets: Vec<usize>,
     pub bytes: usize,
     pub align: usize,
@@ -95,6 +96,7 @@ impl Lowering {
     ) -> Flow<Value> {
         match cell {
             Place::At(Store::Memory(space, _), at) => {
+                self.note_line();
                 Ok(self.ir.op(values[0].ty(), op(*space), &[&[*at], values].concat()).into())
             }
             Place::Either(tag, cells) => {
@@ -169,6 +171,8 @@ impl Lowering {
             })?;
             self.shared.align = self.shared.align.max(layout.align);
             self.shared.offsets.push(offset);
+            let (element_bytes, origin) = (layout.size, self.origin());
+            self.shared.arrays.push(SharedArray { element_bytes, extent: lens.clone(), origin });
             self.shared.declarations.push(declaration);
         }
         let space = Space::Shared(known.unwrap_or(self.shared.offsets.len() - 1) as u16);

@@ -58,6 +58,10 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
     }
     set_extent(&mut words, blocks);
 
+    if request.kernel.program.is_checked {
+        let work = super::checked::work(request.kernel, words, threads, None);
+        return Ok(Launch { memory, work: Some(work) });
+    }
     let Some(function) = function else {
         let shared = Layout::from_size_align(shared_bytes, request.kernel.program.shared_align)
             .map_err(|why| request.invalid(why))?;
@@ -156,7 +160,9 @@ impl Request<'_> {
             let width = if depth > 1 || height > 1 { width.min(ROW_THREADS) } else { width };
             fit_block([depth, height, width], most.min(GPU_BLOCK_THREADS), limits)
         };
+        // `CpuChecked` takes a GPU's blocks, since threads that it leaves out cannot race.
         let is_cpu = self.device.target().map(|target| target.is_cpu);
+        let is_cpu = is_cpu.or(self.kernel.program.is_checked.then_some(false));
         match (division, is_cpu) {
             (Division::Exact { blocks, threads }, _) => (blocks, threads),
             (Division::Blocks(blocks), None | Some(true)) | (Division::Cover(blocks), None) => {

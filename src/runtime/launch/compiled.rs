@@ -44,23 +44,28 @@ impl FaultDecoder for Program {
 impl Compiled {
     /// Lowers a kernel on first use. CPU tags do so too, so that every tag refuses the same kernels.
     pub fn of<K: Kernel>() -> Result<&'static Self> {
-        Self::cached(TypeId::of::<K>(), || {
+        Self::lowered::<K>(false)
+    }
+
+    /// As [`Self::of`], or for `CpuChecked`.
+    pub fn lowered<K: Kernel>(is_checked: bool) -> Result<&'static Self> {
+        Self::cached((TypeId::of::<K>(), is_checked), |is_checked| {
             let mut params = Vec::new();
             K::Params::describe(&mut params);
-            Program::new(K::NAME, K::FAST_MATH, params, K::callee())
+            Program::new(K::NAME, K::FAST_MATH, params, K::callee(), is_checked)
         })
     }
 
-    fn cached(kernel: TypeId, lower: fn() -> Result<Program>) -> Result<&'static Self> {
+    fn cached(kernel: (TypeId, bool), lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
         // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: RwLock<BTreeMap<TypeId, &'static OnceCell<Compiled>>> =
+        static KERNELS: RwLock<BTreeMap<(TypeId, bool), &'static OnceCell<Compiled>>> =
             RwLock::new(BTreeMap::new());
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
-            Ok(Self { program: Arc::new(lower()?), functions: RwLock::default() })
+            Ok(Self { program: Arc::new(lower(kernel.1)?), functions: RwLock::default() })
         })
     }
 

@@ -59,6 +59,7 @@ pub(crate) fn plan_elements(
         }
         extent = [1, 1, 0];
     } else if !request.kernel.program.usage.uses_index
+        && !request.kernel.program.is_checked
         && request.elements().all(|(_, span)| span.is_contiguous())
     {
         extent = [1, 1, extent.iter().product()];
@@ -67,6 +68,9 @@ pub(crate) fn plan_elements(
     let work = match (request.entry, request.device.target()) {
         (_, Some(target)) => {
             Work::Native(request.grid(target, extent, words, memory.len(), reduce.as_ref())?)
+        }
+        _ if request.kernel.program.is_checked => {
+            super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
         }
         (entry, None) => {
             let reduction = reduce.map(|Reduce { combine, ty, combine_bits, .. }| HostReduction {

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod blocks;
+mod checked;
 mod compiled;
 mod elements;
 mod host;

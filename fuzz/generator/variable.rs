@@ -1,0 +1,137 @@
+//! Variables: their scopes, what a borrow leaves of them, and the places inside them.
+
+use crate::{program::Generator, types::Type};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Access {
+    Nothing,
+    Read,
+    Write,
+}
+
+pub struct Variable {
+    /// How to name its value: `(*r1)` for a reference.
+    pub path: String,
+    pub ty: Type,
+    /// It is a closure from this type to `ty`.
+    pub parameter: Option<Type>,
+    pub access: Access,
+    /// Nothing has read its latest value.
+    pub is_unread: bool,
+}
+
+/// A variable or a part of one. `[?4]` in the path is an index below 4 that is still to be chosen.
+#[derive(Clone)]
+pub struct Place {
+    pub root: usize,
+    pub ty: Type,
+    path: String,
+}
+
+impl Generator {
+    pub fn declare(&mut self, path: String, ty: &Type, access: Access) {
+        let ty = ty.clone();
+        self.variables.push(Variable { path, ty, parameter: None, access, is_unread: true });
+    }
+
+    /// Declares an immutable variable, and gives its name.
+    pub fn bind(&mut self, ty: &Type) -> String {
+        let name = self.name("v");
+        self.declare(name.clone(), ty, Access::Read);
+        name
+    }
+
+    /// Forgets the variables that `code` declares.
+    pub fn scoped<T>(&mut self, code: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.variables.len();
+        let result = code(self);
+        self.variables.truncate(outer);
+        result
+    }
+
+    /// Statements that trace the variables from `first` on whose values could otherwise be lost.
+    pub fn close_scope(&mut self, first: usize) -> Vec<String> {
+        let variables = self.variables[first..].iter_mut().filter(|variable| {
+            let matters = variable.is_unread || variable.access == Access::Write;
+            self.can_trace && matters && variable.parameter.is_none()
+        });
+        let trace = |variable: &mut Variable| {
+            variable.is_unread = false;
+            format!("{}.trace(&mut trace);", variable.path)
+        };
+        variables.map(trace).collect()
+    }
+
+    /// Generates `code` with no more access to each variable than `limit` gives for its number.
+    pub fn limited<T>(
+        &mut self,
+        limit: impl Fn(usize, &Variable) -> Access,
+        code: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let before: Vec<_> = self.variables.iter().map(|variable| variable.access).collect();
+        for (number, variable) in self.variables.iter_mut().enumerate() {
+            if limit(number, variable) < variable.access {
+                variable.access = limit(number, variable);
+            }
+        }
+        let result = code(self);
+        self.variables.iter_mut().zip(before).for_each(|(variable, old)| variable.access = old);
+        result
+    }
+
+    pub fn read_only<T>(&mut self, code: impl FnOnce(&mut Self) -> T) -> T {
+        self.limited(|_, _| Access::Read, code)
+    }
+
+    /// A random place that allows `access` and whose type `suits`.
+    pub fn place(&mut self, access: Access, suits: impl Fn(&Type) -> bool) -> Option<Place> {
+        let variables = self.variables.iter().enumerate();
+        let mut open: Vec<_> = variables
+            .filter(|(_, variable)| variable.access >= access && variable.parameter.is_none())
+            .map(|(root, Variable { path, ty, .. })| Place {
+                root,
+                path: path.clone(),
+                ty: ty.clone(),
+            })
+            .collect();
+        let mut places = Vec::new();
+        while let Some(place) = open.pop() {
+            open.extend(place.ty.parts().into_iter().map(|(suffix, ty)| Place {
+                root: place.root,
+                path: format!("{}{suffix}", place.path),
+                ty: ty.clone(),
+            }));
+            let weight = if self.variables[place.root].is_unread { 4 } else { 1 };
+            places.extend(std::iter::repeat_n(
+                place.clone(),
+                if suits(&place.ty) { weight } else { 0 },
+            ));
+        }
+        self.rng.choice(places)
+    }
+
+    /// The code of a place, with its indices chosen.
+    pub fn spell(&mut self, place: &Place, depth: u32) -> String {
+        let mut pieces = place.path.split('?');
+        let mut code = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (len, rest) = piece.split_at(1);
+            code += &self.index(len.parse().expect("a length has one digit"), depth);
+            code += rest;
+        }
+        code
+    }
+
+    pub fn index(&mut self, len: usize, depth: u32) -> String {
+        if self.one_in(3) {
+            return self.rng.usize(..len).to_string();
+        }
+        self.operations += 2;
+        // An index from a variable could be indexed in turn, without end.
+        let value = match (self.integer(), depth) {
+            (ty, 0) => self.input(&ty),
+            (ty, _) => self.read_only(|this| this.expression(&ty, depth - 1)),
+        };
+        format!("{value} as usize % {len}")
+    }
+}

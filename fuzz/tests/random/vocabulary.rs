@@ -1,0 +1,145 @@
+//! The types and functions that every program may use.
+
+use guanaco::prelude::*;
+
+#[device]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Pair<A, B> {
+    pub left: A,
+    pub right: B,
+}
+
+#[device]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Shape<A, B> {
+    Empty,
+    One(A),
+    Two { first: A, second: B },
+}
+
+#[device]
+pub fn shape<A, B>(choice: u8, first: A, second: B) -> Shape<A, B> {
+    match choice % 3 {
+        0 => Shape::Two { first, second },
+        1 => Shape::One(first),
+        _ => Shape::Empty,
+    }
+}
+
+#[device]
+pub fn twice<T>(value: T, mut step: impl FnMut(T) -> T) -> T {
+    let once = step(value);
+    step(once)
+}
+
+#[device]
+pub trait Float {
+    /// Rust leaves the sign and payload of a NaN open, so a number takes its place.
+    fn unless_nan(self) -> Self;
+}
+
+/// A hash of the values that a program has traced, in order.
+#[device]
+pub struct Trace(pub u64);
+
+#[device]
+impl Trace {
+    /// One to one in the state and in `bits`, so a single wrong value always changes the result.
+    fn add(&mut self, bits: u64) {
+        let mixed = (self.0 ^ bits) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = (mixed ^ mixed >> 32) + 1;
+    }
+}
+
+#[device]
+pub trait Traced: Copy {
+    fn trace(self, trace: &mut Trace);
+}
+
+macro_rules! integers {
+    ($($ty:ty)*) => { $(
+        #[device]
+        impl Traced for $ty {
+            fn trace(self, trace: &mut Trace) {
+                trace.add(self as u64);
+            }
+        }
+    )* };
+}
+
+macro_rules! floats {
+    ($($ty:ty)*) => { $(
+        #[device]
+        impl Float for $ty {
+            fn unless_nan(self) -> Self {
+                if self.is_nan() { -1234.567 } else { self }
+            }
+        }
+
+        #[device]
+        impl Traced for $ty {
+            fn trace(self, trace: &mut Trace) {
+                trace.add(if self.is_nan() { u64::MAX } else { self.to_bits() as u64 });
+            }
+        }
+    )* };
+}
+
+integers!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+floats!(f32 f64);
+
+#[device]
+impl<A: Traced, B: Traced> Traced for (A, B) {
+    fn trace(self, trace: &mut Trace) {
+        self.0.trace(trace);
+        self.1.trace(trace);
+    }
+}
+
+#[device]
+impl<A: Traced, B: Traced, C: Traced> Traced for (A, B, C) {
+    fn trace(self, trace: &mut Trace) {
+        self.0.trace(trace);
+        self.1.trace(trace);
+        self.2.trace(trace);
+    }
+}
+
+#[device]
+impl<T: Traced, const N: usize> Traced for [T; N] {
+    fn trace(self, trace: &mut Trace) {
+        for at in 0..N {
+            self[at].trace(trace);
+        }
+    }
+}
+
+#[device]
+impl<T: Traced> Traced for Option<T> {
+    fn trace(self, trace: &mut Trace) {
+        if let Some(value) = self {
+            value.trace(trace);
+        }
+        trace.add(0);
+    }
+}
+
+#[device]
+impl<A: Traced, B: Traced> Traced for Pair<A, B> {
+    fn trace(self, trace: &mut Trace) {
+        self.left.trace(trace);
+        self.right.trace(trace);
+    }
+}
+
+#[device]
+impl<A: Traced, B: Traced> Traced for Shape<A, B> {
+    fn trace(self, trace: &mut Trace) {
+        match self {
+            Self::Empty => {}
+            Self::One(value) => value.trace(trace),
+            Self::Two { first, second } => (first, second).trace(trace),
+        }
+        trace.add(0);
+    }
+}

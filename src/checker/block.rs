@@ -1,0 +1,153 @@
+//! The threads of one block: whose turn it is, and what happens where they meet.
+
+use super::{
+    Machine, WARP_SIZE,
+    code::{Meeting, Purpose, Step, given},
+    thread::{State, TURN, Thread},
+    unflatten,
+};
+use crate::{compiler::ir::Vote, error::Result};
+
+/// Finds a block that has come back to an earlier state, by Brent's method.
+#[derive(Default)]
+struct Cycle {
+    changes: u64,
+    /// How often all threads have had their turn since memory last changed.
+    sweeps: u64,
+    earlier: Vec<Thread>,
+}
+
+impl Cycle {
+    fn closes(&mut self, threads: &[Thread], changes: u64) -> bool {
+        if changes != self.changes {
+            *self = Self { changes, ..Self::default() };
+            return false;
+        }
+        let is_same = |(a, b): (&Thread, &Thread)| {
+            (a.state, a.next, a.turn, &a.registers) == (b.state, b.next, b.turn, &b.registers)
+        };
+        if self.sweeps > 0 && threads.iter().zip(&self.earlier).all(is_same) {
+            return true;
+        }
+        self.sweeps += 1;
+        if self.sweeps.is_power_of_two() {
+            self.earlier = threads.to_vec();
+        }
+        false
+    }
+}
+
+fn set_index(registers: &mut [u64], first: usize, [z, y, x]: [usize; 3]) {
+    (registers[first], registers[first + 1], registers[first + 2]) = (z as u64, y as u64, x as u64);
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn threads(&self) -> Vec<Thread> {
+        let thread = |rank| {
+            let (mut registers, rounds) =
+                (self.code.registers.clone(), vec![0; self.code.counted_loops]);
+            set_index(&mut registers, given::THREAD, unflatten(rank, self.launch.threads));
+            registers[given::WARP] = (rank / WARP_SIZE) as u64;
+            Thread { rank, state: State::Done, next: 0, registers, rounds, turn: TURN }
+        };
+        (0..self.launch.block_len()).map(thread).collect()
+    }
+
+    pub(super) fn run_block(&mut self, block: usize, threads: &mut [Thread]) -> Result<()> {
+        let index = unflatten(block, self.launch.blocks());
+        self.memory.start_block(index);
+        self.order.start_block(block);
+        for thread in &mut *threads {
+            (thread.state, thread.next) = (State::Ready, 0);
+            set_index(&mut thread.registers, given::BLOCK, index);
+        }
+        let mut cycle = Cycle::default();
+        loop {
+            let mut busy = None;
+            for warp in threads.chunks_mut(WARP_SIZE) {
+                busy = busy.or(self.run_warp(warp)?);
+            }
+            match busy {
+                Some(rank) if cycle.closes(threads, self.memory.changes) => {
+                    return Err(self.endless(&threads[rank]));
+                }
+                Some(_) => continue,
+                None => self.suspicion.take().map_or(Ok(()), Err)?,
+            }
+            match threads.iter().position(|thread| thread.state == State::Waiting) {
+                Some(first) => self.meet(threads, first)?,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// Runs until each lane is done or at a barrier, or else gives the rank of one whose turn is over.
+    fn run_warp(&mut self, warp: &mut [Thread]) -> Result<Option<usize>> {
+        loop {
+            let (mut busy, mut first) = (None, None);
+            for thread in &mut *warp {
+                if thread.state == State::Ready {
+                    self.resume(thread)?;
+                }
+                match self.meeting(thread) {
+                    Some(meeting) if meeting.purpose != Purpose::Barrier => {
+                        first = first.or(Some(thread.rank % WARP_SIZE));
+                    }
+                    None if thread.state == State::Ready => busy = busy.or(Some(thread.rank)),
+                    _ => {}
+                }
+            }
+            match (busy, first) {
+                (None, Some(first)) => self.meet(warp, first)?,
+                _ => return Ok(busy),
+            }
+        }
+    }
+
+    /// Where a thread waits, if it does.
+    pub(super) fn meeting(&self, thread: &Thread) -> Option<&'a Meeting> {
+        match (thread.state, &self.code.steps[thread.next]) {
+            (State::Waiting, Step::Meet(meeting)) => Some(meeting),
+            _ => None,
+        }
+    }
+
+    /// Lets a block or warp go on, if all of it waits where the thread at `first` does.
+    fn meet(&mut self, group: &mut [Thread], first: usize) -> Result<()> {
+        let leader = &group[first];
+        let meeting = self.meeting(leader).expect("the caller found it waiting");
+        let is_elsewhere = |thread: &&Thread| {
+            (thread.state, thread.next) != (leader.state, leader.next)
+                || meeting.loops.iter().any(|&at| thread.rounds[at] != leader.rounds[at])
+        };
+        if let Some(other) = group.iter().find(is_elsewhere) {
+            return Err(self.divergence(meeting, leader, other));
+        }
+        let [value, lane, _] = meeting.operands;
+        let values: Vec<_> = group.iter().map(|thread| thread.registers[value]).collect();
+        let common = match meeting.purpose {
+            Purpose::Barrier => {
+                self.order.barrier();
+                values.iter().sum()
+            }
+            Purpose::WarpBarrier => {
+                self.order.warp_barrier(leader.rank / WARP_SIZE);
+                0
+            }
+            Purpose::Vote(Vote::Any) => values.contains(&1).into(),
+            Purpose::Vote(Vote::All) => (!values.contains(&0)).into(),
+            Purpose::Vote(Vote::Ballot) => values.iter().rfold(0, |bits, bit| bits << 1 | bit),
+            Purpose::Shuffle => 0,
+        };
+        for thread in group {
+            thread.registers[meeting.to] = match meeting.purpose {
+                Purpose::Shuffle => *values
+                    .get(thread.registers[lane] as usize)
+                    .ok_or_else(|| self.defect(thread.rank, "its warp"))?,
+                _ => common,
+            };
+            (thread.state, thread.next) = (State::Ready, thread.next + 1);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! One thread, which runs until it must wait.
+
+use super::{
+    Machine,
+    code::{Action, Register, Site, Step},
+    history::Use,
+};
+use crate::{compiler::ir::AtomicOp, error::Result};
+
+/// A thread lets the others run after this many rounds of loops, since it may be waiting for them.
+pub(super) const TURN: u32 = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Ready,
+    /// At the [`Step::Meet`] that is next.
+    Waiting,
+    Done,
+}
+
+#[derive(Clone)]
+pub(super) struct Thread {
+    /// Its position in its block.
+    pub rank: usize,
+    pub state: State,
+    pub next: usize,
+    pub registers: Vec<u64>,
+    pub rounds: Vec<u64>,
+    /// What is left of its [`TURN`].
+    pub turn: u32,
+}
+
+impl Machine<'_> {
+    /// Runs a thread that is ready. It is still ready afterwards only if its turn is over.
+    pub(super) fn resume(&mut self, thread: &mut Thread) -> Result<()> {
+        let (steps, registers) = (&*self.code.steps, &mut *thread.registers);
+        let (mut next, rank) = (thread.next, thread.rank);
+        let values = |registers: &[u64], list: &[Register]| -> Vec<u64> {
+            list.iter().map(|&register| registers[register]).collect()
+        };
+        thread.state = loop {
+            match steps[next] {
+                Step::Compute(to, function, wrap, [a, b, c]) => {
+                    registers[to] = wrap.apply(function(registers[a], registers[b], registers[c]));
+                }
+                Step::Copy { to, from } => registers[to] = registers[from],
+                Step::Get { len, index, .. } | Step::Set { len, index, .. }
+                    if registers[index] >= len as u64 =>
+                {
+                    return Err(self.defect(rank, "a private array"));
+                }
+                Step::Get { to, first, index, .. } => {
+                    registers[to] = registers[first + registers[index] as usize];
+                }
+                Step::Set { from, first, index, .. } => {
+                    registers[first + registers[index] as usize] = registers[from];
+                }
+                Step::LookUp { to, table, wrap, index } => {
+                    let bits = table.get(registers[index] as usize);
+                    registers[to] = wrap.apply(*bits.ok_or_else(|| self.defect(rank, "a table"))?);
+                }
+                Step::Access(site) => self.access(rank, site, registers)?,
+                Step::JumpUnless(condition, _) if registers[condition] != 0 => {}
+                Step::JumpUnless(_, target) | Step::Jump(target) => {
+                    next = target;
+                    continue;
+                }
+                Step::Repeat(target) => {
+                    (next, thread.turn) = (target, thread.turn - 1);
+                    if thread.turn == 0 {
+                        thread.turn = TURN;
+                        break State::Ready;
+                    }
+                    continue;
+                }
+                Step::ResetRounds(number) => thread.rounds[number] = 0,
+                Step::CountRound(number) => thread.rounds[number] += 1,
+                Step::Meet(_) => break State::Waiting,
+                Step::Fence(scope) => self.order.fence(rank, scope),
+                Step::Yield(value) => self.result = registers[value],
+                Step::Fault(message, ref numbers) => {
+                    return Err(self.fault(rank, message, &values(registers, numbers)));
+                }
+                Step::Print(message, ref numbers) => {
+                    let message = &self.launch.program.messages[message as usize];
+                    print!("{}", message.show(&values(registers, numbers)));
+                }
+                Step::End => break State::Done,
+            }
+            next += 1;
+        };
+        thread.next = next;
+        Ok(())
+    }
+
+    fn access(&mut self, rank: usize, number: usize, registers: &mut [u64]) -> Result<()> {
+        let site @ &Site { action, space, wrap, operands: [at, a, b], .. } =
+            &self.code.sites[number];
+        let (area, offset) = (self.memory.area(space), registers[at] as usize);
+        let Some(old) = area.read(offset, site.ty) else {
+            return Err(self.defect(rank, "an argument"));
+        };
+        let (old, is_racy) = (wrap.apply(old), area.history.is_some());
+        let new = match action {
+            Action::Load | Action::Poll => old,
+            Action::Store => registers[a],
+            Action::Atomic(_, function) => wrap.apply(function(old, registers[a], registers[b])),
+        };
+        if new != old {
+            area.write(offset, site.ty, new);
+            self.memory.changes += 1;
+        }
+        registers[site.to] = old;
+        if is_racy { self.watch(rank, number, offset, new != old) } else { Ok(()) }
+    }
+
+    /// Holds an access to `Cells` or `Shared` against the earlier ones.
+    fn watch(&mut self, rank: usize, number: usize, offset: usize, changes: bool) -> Result<()> {
+        let site = &self.code.sites[number];
+        let follows_fence = self.order.note_access(rank);
+        let (how, reads) = match site.action {
+            Action::Load => (Use::Read, true),
+            Action::Poll => (Use::Poll, true),
+            Action::Store if follows_fence => (Use::Atomic, false),
+            Action::Store if changes => (Use::Write, false),
+            Action::Store => (Use::Rewrite, false),
+            Action::Atomic(op, _) => (Use::Atomic, op != AtomicOp::Swap),
+        };
+        let (event, area) = (self.order.event(rank, number), self.memory.area(site.space));
+        let Some(history) = &mut area.history else { return Ok(()) };
+        let is_unwritten = area.is_shared && reads && !history.is_written(offset);
+        if let Some(earlier) = history.record(offset, event, how, &mut self.order) {
+            return Err(self.race(earlier, event, offset));
+        }
+        if is_unwritten && self.suspicion.is_none() {
+            self.suspicion = Some(self.unwritten(event, offset));
+        }
+        if matches!(how, Use::Poll | Use::Atomic) {
+            self.order.signal(rank, (site.space, offset), how == Use::Atomic);
+        }
+        Ok(())
+    }
+}
