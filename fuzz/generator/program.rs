@@ -7,7 +7,7 @@ use crate::{
 use fastrand::Rng;
 
 /// A program gains statements until it has this many operations.
-const ENOUGH_OPERATIONS: usize = 44;
+const ENOUGH_OPERATIONS: usize = 47;
 /// So many neighbouring seeds share their aggregate types, which saves rustc instantiations.
 const SEEDS_IN_FAMILY: u64 = 50;
 
