@@ -35,8 +35,8 @@ pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use kernel::{
-    Atomic, BlockKernel, Cell, Cells, Element, ElementKernel, Idx, Indices, Integer, Kernel,
-    Number, Real, Shared, SharedCell, Thread, View, WorkDiv, op, random,
+    Atomic, BlockKernel, Cell, Cells, DeviceConstant, DeviceGlobal, Element, ElementKernel, Idx,
+    Indices, Integer, Kernel, Number, Real, Shared, SharedCell, Thread, View, WorkDiv, op, random,
 };
 pub use macros::{Element, device, inline_kernel, kernel};
 pub use mem::{

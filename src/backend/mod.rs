@@ -209,6 +209,12 @@ pub(crate) trait Stream: Any + Send + Sync {
     /// Waits for the work enqueued so far.
     fn finish(&self) -> Result<()>;
 
+    /// Whether [`Stream::finish`] is quicker than a fence, and neither waits for nor holds up what
+    /// other threads enqueue meanwhile.
+    fn finishes_quickly(&self) -> bool {
+        false
+    }
+
     /// Allocates from the driver's pool, for the work enqueued from now on.
     fn allocate(&self, _request: &Request) -> Result<Option<Box<dyn Memory>>> {
         Ok(None)

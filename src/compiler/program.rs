@@ -6,7 +6,7 @@ use super::{
     ir::{SharedArray, Stmt, Variable},
     lower,
     twin::Callee,
-    types::{Layout, Parameter, Type},
+    types::{Declaration, Layout, Parameter, Type},
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -71,6 +71,8 @@ pub(crate) struct Program {
     pub is_checked: bool,
     /// Each with the first of its words in a launch's arguments.
     pub params: Vec<(Parameter, usize)>,
+    /// The statics that the last parameters stand for. No argument is given for those.
+    pub globals: Vec<&'static dyn Declaration>,
     /// The words of a launch's arguments.
     pub words: usize,
     pub body: Vec<Stmt>,
@@ -149,6 +151,7 @@ impl Program {
             fast_math,
             is_checked: false,
             params: params.collect(),
+            globals: Vec::new(),
             words,
             body: Vec::new(),
             temps: 0,

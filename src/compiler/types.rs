@@ -132,6 +132,21 @@ pub enum Constant {
     /// The variant's number and its fields.
     Adt(&'static Adt, usize, Vec<Constant>),
     Reference(Rc<Constant>),
+    Global(&'static dyn Declaration),
+}
+
+/// A static array that has an instance on each device.
+pub trait Declaration: fmt::Debug + Sync {
+    fn name(&self) -> &'static str;
+    /// The layout of an element, and how many there are.
+    fn elements(&self) -> (Layout, usize);
+    /// `None` if all are zero.
+    fn initial_bytes(&self) -> Option<Vec<u8>>;
+
+    /// What tells it from every other.
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
 }
 
 /// Where the scalars of an `Element` lie in memory.

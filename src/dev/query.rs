@@ -126,8 +126,8 @@ pub trait FreeMemory: Sealed {
 /// ```
 #[expect(private_bounds, reason = "sealed")]
 pub trait Reset: Sealed {
-    /// Lets go of all that the library holds on the device: kernels, streams, pools and its share
-    /// of the CUDA primary context. The next use sets them up again.
+    /// Lets go of all that the library holds on the device: kernels, streams, pools, device
+    /// globals and its share of the CUDA primary context. The next use sets them up again.
     ///
     /// # Errors
     /// [`Busy`](crate::ErrorKind::Busy) while the device has a buffer, a queue or a graph.

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod buffer;
+mod global;
 mod host;
 mod loan;
 mod map;

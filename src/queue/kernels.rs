@@ -94,7 +94,7 @@ impl<A: Acc, Q: QueueKind> Queue<A, Q> {
     {
         let (_, mut bytes) = (op, [0; 8]);
         let device = super::commands::Sealed::sink(self).device();
-        self.state().with_result(&mut bytes[..size_of::<T>()], |result| {
+        self.state().with_result(K::NAME, &mut bytes[..size_of::<T>()], |result| {
             reduce::<K, T, R, A, D>(device, &kernel, result, 0)
         })?;
         Ok(T::__from_bits(u64::from_le_bytes(bytes)))

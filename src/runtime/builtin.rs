@@ -115,7 +115,11 @@ impl Variant {
             args,
             words: numbers.map(|number| number as u64).chain(pattern).collect(),
         };
-        Ok(Action::Launch(Work::Native(NativeKernel { passes: smallvec![pass], faults: None })))
+        let kernel = NativeKernel { passes: smallvec![pass], faults: None };
+        Ok(Action::Launch(
+            Work::Native(kernel),
+            if self.job == Job::Copy { "copy" } else { "fill" },
+        ))
     }
 }
 

@@ -56,6 +56,11 @@ impl Channel {
         self.stream.finish().and(fetched)
     }
 
+    /// Whether the stream's own `finish` is quicker than a fence, and all that a wait takes.
+    pub fn finishes_quickly(&self) -> bool {
+        self.stream.finishes_quickly() && self.faults.get().is_none_or(FaultRing::is_in_host_memory)
+    }
+
     fn fetch_faults(&self) -> Result<()> {
         self.faults.get().map_or(Ok(()), |ring| ring.fetch(&*self.stream))
     }

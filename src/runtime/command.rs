@@ -67,7 +67,8 @@ pub(crate) enum Action {
     WaitFor(Point),
     /// Leaves a timed fence in the cell.
     Mark(Arc<OnceLock<Arc<dyn Fence>>>),
-    Launch(Work),
+    /// With the kernel's name.
+    Launch(Work, &'static str),
     Copy {
         to: Place,
         from: Place,
@@ -112,14 +113,17 @@ pub(crate) trait Sink {
 
     fn submit(&self, command: Command) -> Result<()>;
 
-    fn submit_launch(&self, launch: Launch) -> Result<()> {
-        self.submit(launch.into())
+    fn submit_launch(&self, kernel: &'static str, launch: Launch) -> Result<()> {
+        self.submit(launch.into_command(kernel)?)
     }
 }
 
-impl From<Launch> for Command {
-    fn from(Launch { memory, work }: Launch) -> Self {
-        Self { memory, action: work.map_or(Action::Nothing, Action::Launch) }
+impl Launch {
+    #[inline]
+    pub(super) fn into_command(self, kernel: &'static str) -> Result<Command> {
+        super::globals::check_aliases(kernel, &self.memory)?;
+        let action = self.work.map_or(Action::Nothing, |work| Action::Launch(work, kernel));
+        Ok(Command { memory: self.memory, action })
     }
 }
 
@@ -169,12 +173,12 @@ impl Action {
     }
 
     pub(super) fn fault_decoder(&self) -> Option<&Arc<dyn FaultDecoder>> {
-        let Self::Launch(Work::Native(kernel)) = self.resolved() else { return None };
+        let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return None };
         kernel.faults.as_ref()
     }
 
     pub(super) fn needs_scratch(&self) -> bool {
-        let Self::Launch(Work::Native(kernel)) = self.resolved() else { return false };
+        let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return false };
         kernel.passes.iter().flat_map(|pass| &pass.args).any(|arg| matches!(arg, Arg::Scratch))
     }
 
@@ -195,10 +199,10 @@ impl Action {
         mut each: impl FnMut(Op<'a>) -> Result<()>,
     ) -> Result<()> {
         match *self.resolved() {
-            Self::Launch(Work::Native(ref kernel)) => {
+            Self::Launch(Work::Native(ref kernel), _) => {
                 kernel.passes.iter().try_for_each(|pass| each(Op::Launch { pass, bindings }))
             }
-            Self::Launch(Work::Host(ref kernel)) => {
+            Self::Launch(Work::Host(ref kernel), _) => {
                 each(Op::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
             }
             Self::Copy { to, from, size } => each(Op::Copy { to, from, size }),
@@ -213,6 +217,10 @@ impl Action {
         }
     }
 
+    pub(super) fn kernel_name(&self) -> Option<&'static str> {
+        if let Self::Launch(_, name) = self.resolved() { Some(name) } else { None }
+    }
+
     /// What traces and drawings call it.
     pub(super) fn name(&self) -> &'static str {
         match self {
@@ -220,7 +228,7 @@ impl Action {
             Self::Drain => "drain",
             Self::WaitFor(_) => "wait",
             Self::Mark(_) => "event",
-            Self::Launch(_) => "launch",
+            Self::Launch(..) => "launch",
             Self::Copy { .. } | Self::ForeignCopy(_) => "copy",
             Self::Fill { .. } => "fill",
             Self::Prefetch { .. } => "prefetch",

@@ -2,7 +2,7 @@
 
 use super::{
     Action, ContextState, Point, QueueState, allocate::Ledger, builtin::Builtins, channel::Channel,
-    exit, janitor::Janitor, pool::Pool,
+    exit, globals::Globals, janitor::Janitor, pool::Pool,
 };
 use crate::{
     backend::{Backend, Properties, Stream, launch::Function},
@@ -22,6 +22,7 @@ use std::{
 const IDLE_CHANNELS: usize = 16;
 
 pub(crate) struct DeviceState {
+    this: Weak<Self>,
     id: usize,
     target: Option<Target>,
     generation: AtomicU64,
@@ -32,6 +33,7 @@ pub(crate) struct DeviceState {
     loss: Mutex<Option<Error>>,
     armed: Once,
     pub(super) builtins: Builtins,
+    pub(super) globals: Globals,
     pub(super) ledger: Ledger,
     pub(super) pool: Pool,
     pub(super) janitor: Janitor,
@@ -46,7 +48,8 @@ pub(crate) struct DeviceUse(Arc<()>);
 impl DeviceState {
     pub(super) fn new(context: Arc<ContextState>, backend: Arc<dyn Backend>) -> Arc<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let device = Arc::new(Self {
+        let device = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             id: COUNT.fetch_add(1, Relaxed),
             target: backend.target(),
             generation: AtomicU64::new(0),
@@ -57,6 +60,7 @@ impl DeviceState {
             loss: Mutex::default(),
             armed: Once::new(),
             builtins: Builtins::default(),
+            globals: Globals::default(),
             ledger: Ledger::default(),
             pool: Pool::default(),
             janitor: Janitor::default(),
@@ -65,6 +69,10 @@ impl DeviceState {
         });
         exit::register(&device);
         device
+    }
+
+    pub(super) fn to_arc(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a borrowed device is alive")
     }
 
     /// Small, and never that of another device of the process.
@@ -221,6 +229,7 @@ impl DeviceState {
             );
             return Err(Error::new(ErrorKind::Busy, message));
         }
+        self.globals.clear();
         self.janitor.catch_up();
         self.pool.clear();
         self.builtins.clear();

@@ -66,6 +66,10 @@ impl FaultRing {
         })
     }
 
+    pub fn is_in_host_memory(&self) -> bool {
+        self.mirror.is_none()
+    }
+
     /// The records, and the first word of the zeroed one for this ticket.
     pub fn prepare(&self, ticket: u64, stream: &dyn Stream) -> Result<(Handle, u32)> {
         let (slot, records) = (slot(ticket), self.records.handle());

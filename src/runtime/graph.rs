@@ -196,7 +196,7 @@ impl GraphState {
     pub fn to_dot(&self) -> String {
         let (mut dot, mut numbers) = (String::from("digraph {\n"), HashMap::new());
         for (number, step) in self.steps.iter().enumerate() {
-            let mut label = step.action.name().to_owned();
+            let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
             for (allocation, access) in &step.memory {
                 let next = numbers.len();
                 let buffer = *numbers.entry(allocation.id()).or_insert(next);

@@ -27,6 +27,7 @@ mod context;
 mod device;
 mod exit;
 mod faults;
+mod globals;
 mod graph;
 #[cfg(test)]
 mod injection;

@@ -85,11 +85,7 @@ impl QueueState {
     /// Waits for an issued command and retires it. Only a lost device makes this fail.
     pub(super) fn complete(&self, ticket: u64) -> Result<()> {
         if self.timeline.retired() < ticket {
-            let waited = self.fence_after(ticket).and_then(|(before, fence)| {
-                fence.wait()?;
-                Ok(before)
-            });
-            let done = waited.unwrap_or_else(|error| {
+            let done = self.wait_for_device(ticket).unwrap_or_else(|error| {
                 self.device.note(error);
                 self.finish_without_fence(ticket);
                 ticket
@@ -97,6 +93,15 @@ impl QueueState {
             self.retire(done);
         }
         self.device.check()
+    }
+
+    /// Waits for an issued command, and returns the last ticket that is then known to be done.
+    fn wait_for_device(&self, ticket: u64) -> Result<u64> {
+        if ticket == self.timeline.issued() && self.channel().finishes_quickly() {
+            return self.stream().finish().map(|()| ticket);
+        }
+        let (before, fence) = self.fence_after(ticket)?;
+        fence.wait().map(|()| before)
     }
 
     /// Memory is freed and borrows end on the word of `complete`, so it cannot just give up.

@@ -261,6 +261,7 @@ impl QueueState {
             target: "guanaco",
             "command",
             kind = command.action.name(),
+            kernel = command.action.kernel_name(),
             device = self.device.id(),
             ticket,
             allocations = ?command.effects(),

@@ -12,13 +12,14 @@ impl QueueState {
     /// receives the first bytes of the allocation that `make` was given.
     pub fn with_result(
         self: &Arc<Self>,
+        kernel: &'static str,
         out: &mut [u8],
         make: impl FnOnce(&Arc<Allocation>) -> Result<Launch>,
     ) -> Result<()> {
         self.device.check()?;
         let idle = self.results.lock().pop().filter(|idle| idle.bytes() >= out.len());
         let result = idle.map_or_else(|| self.new_result(out.len()), Ok)?;
-        self.read_result(out, &result, make(&result)?.into())?;
+        self.read_result(out, &result, make(&result)?.into_command(kernel)?)?;
         let poison = order::lock().set_poison(result.id(), None);
         self.results.lock().push(result);
         self.take_error().and(poison.map_or(Ok(()), Err))

@@ -49,7 +49,7 @@ impl Segment {
     /// Whether a native graph can hold an action.
     pub(super) fn takes(action: &Action) -> bool {
         use Action::*;
-        matches!(action, Nothing | Launch(Work::Native(_)) | Copy { .. } | Fill { .. })
+        matches!(action, Nothing | Launch(Work::Native(_), _) | Copy { .. } | Fill { .. })
     }
 
     /// `None` if the driver has no graphs. `first` is the number of the first step in its graph.

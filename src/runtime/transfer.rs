@@ -133,8 +133,12 @@ pub(crate) fn check_extents(to: &[usize], from: &[usize]) -> Result<()> {
     )))
 }
 
-/// Copies between spans with as many elements, which do not overlap.
+/// Copies between spans with as many elements. Only those of a global may overlap.
 pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
+    let is_within_one = Arc::ptr_eq(&to.allocation, &from.allocation);
+    if is_within_one && to.allocation.global_name().is_some() {
+        return copy_by_detour(sink, to, from, element_bytes);
+    }
     let (mut to_end, mut from_end, mut extent) = (End::from(to), End::from(from), to.extent);
     if to.extent != from.extent {
         if is_contiguous(from.extent, from.strides) {
@@ -154,7 +158,7 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
     };
     // OpenCL copies a box within one buffer only between equal pitches.
     let pitches = |place: Place| (place.row_pitch, place.plane_pitch);
-    if Arc::ptr_eq(&to.allocation, &from.allocation) && pitches(to_place) != pitches(from_place) {
+    if is_within_one && pitches(to_place) != pitches(from_place) {
         return copy_by_detour(sink, to, from, element_bytes);
     }
     let ends = [(&to.allocation, to_place), (&from.allocation, from_place)];

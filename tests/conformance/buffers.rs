@@ -176,18 +176,19 @@ conformance! {
 
     fn slices_of_slices_add_their_offsets<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut x = Buffer::from_slice(dev, &Vec::from_iter(0..12))?;
-        Queue::blocking(dev)?.fill(&mut x.slice_mut(3..11)?.slice_mut(2..=4)?, -1)?;
-        assert_eq!(x.to_vec()?, [0, 1, 2, 3, 4, -1, -1, -1, 8, 9, 10, 11]);
+        let negate = inline_kernel!(|x: &mut i32| *x = -*x);
+        Queue::blocking(dev)?.for_each(negate.bind(&mut x.slice_mut(3..11)?.slice_mut(2..=4)?))?;
+        assert_eq!(x.to_vec()?, [0, 1, 2, 3, 4, -5, -6, -7, 8, 9, 10, 11]);
 
         let cube = x.reshape([2, 2, 3])?;
         assert_eq!((cube.len(), cube.strides()), (12, [6, 3, 1]));
         assert_eq!(cube.plane(1)?.row(1)?.slice(1..)?.to_vec()?, [10, 11]);
-        assert_eq!(cube.slice((1.., .., ..=0))?.to_vec()?, [-1, 9]);
+        assert_eq!(cube.slice((1.., .., ..=0))?.to_vec()?, [-6, 9]);
         let mut sheet = x.reshape_mut([3, 4])?;
         let (mut left, mut right) = sheet.split_at_mut(1, 1)?;
         left.write(&[20, 21, 22])?;
         right.row_mut(2)?.write(&[30, 31, 32])?;
-        assert_eq!(x.to_vec()?, [20, 1, 2, 3, 21, -1, -1, -1, 22, 30, 31, 32]);
+        assert_eq!(x.to_vec()?, [20, 1, 2, 3, 21, -5, -6, -7, 22, 30, 31, 32]);
         Ok(())
     }
 
@@ -219,6 +220,23 @@ conformance! {
     fn fpga_placement_is_only_a_wish<A: Acc>(dev: &Device<A>) -> Result<()> {
         let x = dev.allocator().buffer_location(0).memory_channel(1).copy_of(2, &[1_u8, 2])?;
         assert_eq!(x.to_vec()?, [1, 2]);
+        Ok(())
+    }
+
+    fn a_copy_of_2_gib_is_exact<A: Acc>(dev: &Device<A>) -> Result<()> {
+        const LEN: usize = (1 << 28) + 1;
+        if dev.max_allocation_bytes() < 8 * LEN || dev.memory_bytes() < 100 * LEN {
+            support::note_left_out(&format!("{} has too little memory for a copy of 2 GiB", A::NAME));
+            return Ok(());
+        }
+        let dev = &support::private_device(dev)?;
+        let (mut to, mut from) = (Buffer::<f64, A>::zeros(dev, LEN)?, Buffer::zeros(dev, LEN)?);
+        let marked = [0, LEN / 2 + 1, LEN - 3];
+        marked.iter().try_for_each(|&at| from.slice_mut(at..at + 3)?.write(&[at as f64, 0.0, 0.5]))?;
+        Queue::non_blocking(dev)?.copy(&mut to, &from)?;
+        for at in marked {
+            assert_eq!(to.slice(at..at + 3)?.to_vec()?, [at as f64, 0.0, 0.5]);
+        }
         Ok(())
     }
 

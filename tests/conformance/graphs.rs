@@ -169,7 +169,7 @@ conformance! {
             recorder.for_each(look_up::bind(&mut log.slice_mut(..1)?, &sum_a, 0))?;
             recorder.launch(WorkDiv::new([1], [4]), reverse::bind(&mut log))
         })?;
-        assert!(graph.to_dot().contains("launch"));
+        assert!(graph.to_dot().contains("reverse"));
         Queue::non_blocking(dev)?.replay(&graph)?;
         Queue::non_blocking(dev)?.replay(&graph)?;
         assert_eq!(log.to_vec()?, [3 * N as u32, 2, 3, 96 * N as u32]);

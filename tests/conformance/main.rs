@@ -9,6 +9,7 @@ mod copies;
 mod devices;
 mod features;
 mod futures;
+mod globals;
 mod graphs;
 mod host_memory;
 mod kernels;

@@ -227,6 +227,10 @@ impl Stream for CudaStream {
         unsafe { call!(self.context.api, cuStreamSynchronize(self.raw)) }
     }
 
+    fn finishes_quickly(&self) -> bool {
+        true
+    }
+
     fn allocate(&self, request: &Request) -> Result<Option<Box<dyn Memory>>> {
         if !self.has_pools || request.kind != MemoryKind::Device {
             return Ok(None);

@@ -46,6 +46,7 @@ impl Lowering {
                 let fields = all(fields)?;
                 self.build(adt, *variant, fields)
             }
+            Constant::Global(global) => self.global(*global)?,
             Constant::Reference(inner) => {
                 let place = Place::Value(self.constant(inner)?);
                 self.borrow(&place, false)?

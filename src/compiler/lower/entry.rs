@@ -14,6 +14,7 @@ use crate::compiler::{
 /// Fills in the body of `program`, or says why the kernel is refused.
 pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Result<(), String> {
     let mut lowering = Lowering { notes_lines: program.is_checked, ..Lowering::new() };
+    lowering.globals = super::global::Globals::after_parameters_of(program);
     program.result = match unless_diverged(lowering.run_kernel(&program.params, callee)) {
         Ok(result) => result.flatten(),
         Err(Stop::Refused(why)) => return Err(why),
@@ -21,6 +22,7 @@ pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Resu
     };
     (program.body, program.temps, program.variables) = lowering.ir.finish();
     (program.messages, program.shared_arrays) = (lowering.messages, lowering.shared.arrays);
+    lowering.globals.declare(program);
     (program.shared_offsets, program.shared_bytes) =
         (lowering.shared.offsets, lowering.shared.bytes);
     let sized_at_launch = program

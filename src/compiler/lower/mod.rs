@@ -9,6 +9,7 @@ mod constant;
 mod control;
 mod entry;
 mod expr;
+mod global;
 mod intrinsic;
 mod join;
 mod message;
@@ -97,6 +98,7 @@ struct Lowering {
     messages: Vec<Message>,
     shared: thread::SharedArrays,
     notes_lines: bool,
+    globals: global::Globals,
     steps: usize,
     depth: usize,
 }
@@ -118,6 +120,7 @@ impl Lowering {
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
             notes_lines: false,
+            globals: global::Globals::default(),
             steps: 0,
             depth: 0,
         }

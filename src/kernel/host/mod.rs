@@ -4,11 +4,13 @@
 mod block;
 mod element;
 mod fault;
+mod globals;
 
 pub use block::Block;
 pub(crate) use block::run_blocks;
 pub(crate) use element::{combine_bits, for_each, reduce};
 pub(crate) use fault::{catch_fault, give_up_if_faulted};
+pub(crate) use globals::{instance_of, with_globals};
 
 use super::params::Arguments;
 use crate::compiler::header;

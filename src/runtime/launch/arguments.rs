@@ -105,7 +105,19 @@ impl<'a> Request<'a> {
                 (_, Given::Extent(_)) => unreachable!("`bind` gives an extent only for `Shared`"),
             }
         }
+        self.pack_globals(&mut packed)?;
         Ok(packed)
+    }
+
+    fn pack_globals(&self, packed: &mut Packed) -> Result<()> {
+        let Program { params, globals, .. } = &*self.kernel.program;
+        for ((param, word), global) in params[params.len() - globals.len()..].iter().zip(globals) {
+            let span = self.device.global(*global)?;
+            describe(&mut packed.words[*word..], 0, 1, span.extent, [0; 2]);
+            let access = if param.is_writable() { Access::Write } else { Access::Read };
+            packed.memory.push((span.allocation, access));
+        }
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     backend::launch::{HostKernel, Workers},
     compiler::{header, types::Scalar},
     error::Result,
-    kernel::host::{Entry, Job, catch_fault},
+    kernel::host::{Entry, Job, catch_fault, with_globals},
 };
 use smallvec::SmallVec;
 use std::{
@@ -106,7 +106,7 @@ impl HostKernel for HostLaunch {
         let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
 
         let work = |chunks: &mut dyn Iterator<Item = usize>| {
-            let caught = catch_fault(&faulted, || {
+            let run_chunks = || {
                 for chunk in chunks.take_while(|_| !faulted.load(Relaxed)) {
                     // SAFETY: the launch was validated and the runtime lends it `bases`. Each chunk is
                     // handed out once, and lies below `count`.
@@ -118,7 +118,9 @@ impl HostKernel for HostLaunch {
                         .into_iter()
                         .for_each(|partial| partial.store(result, Relaxed));
                 }
-            });
+            };
+            let caught =
+                with_globals(&self.kernel.program, job.bases, || catch_fault(&faulted, run_chunks));
             caught.into_iter().for_each(|caught| drop(fault.set(caught)));
         };
         match workers.count() {
