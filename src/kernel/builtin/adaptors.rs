@@ -146,13 +146,14 @@ adaptor! {
     len [I: ExactSizeIteratorTwin] { I::len(this) }
 }
 
+// It needs a record of its own, or `for` would take a reversed range for a plain one.
 adaptor! {
-    [I: DoubleEndedIteratorTwin] Rev<I> as I, |this|
-    next { I::next_back(this) }
-    nth(skipped) { I::nth_back(this, skipped) }
-    back [] { I::next(this) }
-    nth_back(skipped) { I::nth(this, skipped) }
-    len [I: ExactSizeIteratorTwin] { I::len(this) }
+    [I: DoubleEndedIteratorTwin] Rev<I> as (I,), |this|
+    next { I::next_back(&mut this.0) }
+    nth(skipped) { I::nth_back(&mut this.0, skipped) }
+    back [] { I::next(&mut this.0) }
+    nth_back(skipped) { I::nth(&mut this.0, skipped) }
+    len [I: ExactSizeIteratorTwin] { I::len(&this.0) }
 }
 
 adaptor! {

@@ -89,7 +89,7 @@ pub trait IteratorTwin: Iterator + Sized {
     where
         Self: DoubleEndedIterator,
     {
-        pretend(self)
+        pretend((self,))
     }
 
     fn enumerate(self) -> Enumerate<Self> {
