@@ -36,12 +36,13 @@ pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use kernel::{
     Atomic, BlockKernel, Cell, Cells, DeviceConstant, DeviceGlobal, Element, ElementKernel, Idx,
-    Indices, Integer, Kernel, Number, Real, Shared, SharedCell, Thread, View, WorkDiv, op, random,
+    Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface, Texture,
+    Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
 pub use macros::{Element, device, inline_kernel, kernel};
 pub use mem::{
-    Allocator, Buffer, Extent, Granularity, Map, MapMut, PhysicalMemory, Ranges, Region, Slice,
-    SliceMut, VirtualRange, VirtualVec,
+    Allocator, Buffer, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges, Region,
+    Slice, SliceMut, VirtualRange, VirtualVec,
 };
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 pub use native::Ownership;

@@ -11,6 +11,7 @@
 /// | `&T`, `&mut T` | a region with the launch's extent | this index's own element |
 /// | `&[T]`, [`View<T, D>`](crate::View) | `&Region` | read anywhere |
 /// | [`Cells<T, D>`](crate::Cells) | `&mut Region` | `get`, `set` and atomics anywhere |
+/// | [`Texture<P, D>`](crate::Texture), [`Surface<P, D>`](crate::Surface) | `&Image`, `&mut Image` | read and sample an image; write one |
 /// | any [`Element`](trait@crate::Element), or `bool` | a value | the same for all |
 /// | [`Thread<D>`](crate::Thread), first | nothing | makes it a block kernel |
 /// | [`Shared<T, D>`](crate::Shared) | an extent | shared memory sized at launch |

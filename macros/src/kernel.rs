@@ -26,6 +26,8 @@ enum Role<'a> {
     View(TokenStream, TokenStream),
     Cells(TokenStream, TokenStream),
     Shared(TokenStream, TokenStream),
+    Texture(TokenStream, TokenStream),
+    Surface(TokenStream, TokenStream),
     Value(&'a Type),
 }
 
@@ -60,6 +62,8 @@ impl<'a> Role<'a> {
                     "View" if !arguments.is_empty() => Self::View(argument(0), argument(1)),
                     "Cells" if !arguments.is_empty() => Self::Cells(argument(0), argument(1)),
                     "Shared" if !arguments.is_empty() => Self::Shared(argument(0), argument(1)),
+                    "Texture" if !arguments.is_empty() => Self::Texture(argument(0), argument(1)),
+                    "Surface" if !arguments.is_empty() => Self::Surface(argument(0), argument(1)),
                     _ => Self::Value(ty),
                 })
             }
@@ -81,6 +85,8 @@ impl<'a> Role<'a> {
             Self::View(ty, rank) => quote!(View<#ty, #rank>),
             Self::Cells(ty, rank) => quote!(Cells<#ty, #rank>),
             Self::Shared(ty, rank) => quote!(Shared<#ty, #rank>),
+            Self::Texture(ty, rank) => quote!(Texture<#ty, #rank>),
+            Self::Surface(ty, rank) => quote!(Surface<#ty, #rank>),
             Self::Value(ty) => quote!(Value<#ty>),
         };
         quote!(::guanaco::__private::params::#marker)
@@ -100,6 +106,12 @@ impl<'a> Role<'a> {
             Self::View(ty, rank) => reads(region(ty, rank)),
             Self::Cells(ty, rank) => writes(region(ty, rank)),
             Self::Shared(_, rank) => (quote!(impl ::guanaco::Extent<#rank>), quote!(extent)),
+            Self::Texture(ty, rank) => {
+                (quote!(&'__bound ::guanaco::Image<#ty, __A, #rank>), quote!(image))
+            }
+            Self::Surface(ty, rank) => {
+                (quote!(&'__bound mut ::guanaco::Image<#ty, __A, #rank>), quote!(image))
+            }
             Self::Value(ty) => (quote!(#ty), quote!(value)),
         })
     }

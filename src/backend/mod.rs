@@ -6,19 +6,21 @@
 pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod image;
 pub(crate) mod launch;
 mod op;
 mod properties;
 #[cfg(feature = "sycl")]
 pub(crate) mod sycl;
 
+pub(crate) use image::{ImageCopy, ImageEnd, ImageShape};
 pub use op::Advice;
 pub(crate) use op::{Base, Bindings, BoxSize, Handle, Node, Op, Place};
 pub(crate) use properties::Properties;
 pub use properties::{Aspect, MemoryKind, PageAccess};
 
 use crate::{
-    compiler::{Source, Target},
+    compiler::{Source, Target, image::HANDLES},
     error::Result,
 };
 use launch::Function;
@@ -79,6 +81,16 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn stream(&self) -> Result<Box<dyn Stream>>;
 
     fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>>;
+
+    /// The most pixels along z, y and x of an image of this rank.
+    fn max_image_extent(&self, _rank: usize) -> Result<[usize; 3]> {
+        Ok([usize::MAX; 3])
+    }
+
+    /// An image in the driver's own layout. The host keeps its images in plain memory.
+    fn allocate_image(&self, _shape: &ImageShape) -> Result<Box<dyn Memory>> {
+        Err(self.properties().lacks("images"))
+    }
 
     /// Whether [`MemoryKind::Host`] allocations have a [`Memory::host_address`].
     fn shares_host_memory(&self) -> bool;
@@ -171,6 +183,11 @@ pub(crate) trait Memory: Any + Send + Sync {
     /// Where the host reads and writes these very bytes, with no driver call.
     fn host_address(&self) -> Option<*mut u8> {
         None
+    }
+
+    /// What a kernel needs besides [`Memory::handle`] to read or write an image, or why it cannot.
+    fn image_handles(&self, _is_written: bool) -> Result<[u64; HANDLES]> {
+        Ok([0; HANDLES])
     }
 
     fn starts_zeroed(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The operations that a stream carries out.
 
 use super::{
-    NativeGraph,
+    ImageCopy, NativeGraph,
     launch::{HostKernel, Pass},
 };
 use std::ops::Range;
@@ -110,6 +110,7 @@ pub(crate) enum Op<'a> {
         from: Place,
         size: BoxSize,
     },
+    CopyImage(ImageCopy),
     /// A row is a whole number of patterns, and starts at a multiple of the pattern's length.
     Fill {
         to: Place,

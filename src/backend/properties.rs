@@ -22,6 +22,8 @@ pub enum Aspect {
     ManagedMemory,
     /// Addresses can be reserved, and mapped to physical memory later.
     VirtualMemory,
+    /// There can be an [`Image`](crate::Image).
+    Images,
     /// The runtime honours an allocation's buffer location, as FPGAs do.
     BufferLocation,
     /// The runtime honours an allocation's memory channel, as FPGAs do.

@@ -306,6 +306,7 @@ impl<'a> Decoder<'a> {
                     },
                 }
             }
+            Op::Image(..) => unreachable!("a checked program has its images in plain memory"),
             Op::Load(space) => {
                 let action = if self.polls.contains(&temp) { Action::Poll } else { Action::Load };
                 self.access(action, space, ty, to, operands)

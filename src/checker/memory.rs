@@ -104,6 +104,10 @@ impl Memory {
                     let (extent, strides) = words[1..].split_at(words.len() / 2);
                     Area::new(base, layout.size, extent, strides)
                 }
+                Parameter::Image(layout, image) => {
+                    let (extent, strides) = words[1..2 * image.rank].split_at(image.rank);
+                    Area::new(base, layout.size, extent, strides)
+                }
                 _ => Area { is_shared: false, ..Area::new(None, 0, &[0], &[]) },
             }
         });

@@ -43,6 +43,7 @@ pub enum Intrinsic {
     AsArray(usize),
     /// Indexes a `View`, `Cells` or `Shared`.
     IndexGrid,
+    Image(super::image::ImageMethod, super::image::Format),
 
     Atomic(AtomicOp),
     /// A `[usize; 3]`, with leading axes that the launch lacks as 0 or 1.

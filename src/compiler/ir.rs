@@ -3,7 +3,10 @@
 //! A temporary is assigned in one place and may be read wherever that assignment has run. Every
 //! operation is total; what Rust checks is a [`Stmt::Fault`] before it.
 
-use super::types::{Scalar, Type};
+use super::{
+    image::ImageOp,
+    types::{Scalar, Type},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Temp(pub u32);
@@ -176,6 +179,8 @@ pub(crate) enum Op {
     Load(Space),
     /// Takes a byte offset, then for `CompareSwap` the expected value, then the new one.
     Atomic(AtomicOp, Space),
+    /// With the number of the kernel's parameter.
+    Image(ImageOp, u16),
     /// Takes a `u32` and a lane that exists.
     Shuffle(Origin),
     Vote(Vote, Origin),
@@ -186,7 +191,7 @@ pub(crate) enum Op {
 impl Op {
     /// Whether it must run even if its result is unused.
     pub fn has_effect(self) -> bool {
-        matches!(self, Self::Atomic(..) | Self::BarrierCount(_))
+        matches!(self, Self::Atomic(..) | Self::Image(ImageOp::Write, _) | Self::BarrierCount(_))
     }
 }
 

@@ -7,6 +7,7 @@ mod analysis;
 mod cache;
 mod emit;
 mod fault;
+pub mod image;
 pub mod intrinsic;
 pub(crate) mod ir;
 mod lower;

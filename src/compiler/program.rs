@@ -43,6 +43,7 @@ impl Parameter {
             Self::Element(..) => 3,
             Self::Slice(_) => 2,
             Self::View(_, rank) | Self::Cells(_, rank) | Self::Shared(_, rank) => 2 * rank,
+            Self::Image(_, image) => 2 * image.rank + super::image::HANDLES,
             Self::Value(layout) => layout.size.div_ceil(8),
         }
     }
@@ -53,6 +54,7 @@ impl Parameter {
             Self::Element(layout, _)
             | Self::Slice(layout)
             | Self::View(layout, _)
+            | Self::Image(layout, _)
             | Self::Cells(layout, _) => Some(layout),
             _ => None,
         }
@@ -60,6 +62,7 @@ impl Parameter {
 
     pub(crate) fn is_writable(&self) -> bool {
         matches!(self, Self::Element(_, true) | Self::Cells(..) | Self::Shared(..))
+            || matches!(self, Self::Image(_, image) if image.is_written)
     }
 }
 

@@ -198,6 +198,7 @@ pub enum Parameter {
     View(Layout, usize),
     Cells(Layout, usize),
     Shared(Layout, usize),
+    Image(Layout, super::image::ImageParameter),
     Value(Layout),
 }
 

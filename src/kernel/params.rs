@@ -1,6 +1,7 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
 use super::{host::Block, indices::last_axes, view::Grid};
+use crate::compiler::image::{HANDLES, ImageParameter};
 use crate::compiler::types::{Layout, Parameter, Type};
 use std::marker::PhantomData;
 
@@ -25,6 +26,14 @@ impl Arguments<'_> {
         let base =
             self.bases.split_off_first().expect("a launch has the allocations of its parameters");
         base.wrapping_add(self.word()).cast()
+    }
+
+    #[inline(always)]
+    fn image<P, const D: usize>(&mut self) -> Grid<P, D> {
+        let first = self.region();
+        let grid = self.grid(first);
+        self.words = &self.words[HANDLES..];
+        grid
     }
 
     #[inline(always)]
@@ -197,6 +206,22 @@ param!(
     Shared<T: super::Element; D>: Grid<T, D> => super::Shared<'a, T, D>, Parameter::Shared(T::__layout(), D),
     |arguments| { let first = arguments.shared.wrapping_add(arguments.word()).cast(); arguments.grid(first) },
     |&grid, _| super::Shared { grid, borrow: PhantomData }
+);
+
+fn describe_image<P: super::Pixel>(rank: usize, is_written: bool) -> Parameter {
+    Parameter::Image(P::__layout(), ImageParameter { format: P::FORMAT, rank, is_written })
+}
+
+param!(
+    Texture<P: super::Pixel; D>: Grid<P, D> => super::Texture<'a, P, D>, describe_image::<P>(D, false),
+    |arguments| arguments.image(),
+    |&grid, _| super::Texture { grid, borrow: PhantomData }
+);
+
+param!(
+    Surface<P: super::Pixel; D>: Grid<P, D> => super::Surface<'a, P, D>, describe_image::<P>(D, true),
+    |arguments| arguments.image(),
+    |&grid, _| super::Surface { grid, borrow: PhantomData }
 );
 
 param!(

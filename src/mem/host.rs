@@ -3,6 +3,7 @@
 use super::{Extent, Region};
 use crate::{
     acc::Acc,
+    backend::cpu::memory::prefer_huge_pages,
     error::{Error, ErrorKind, Result},
     kernel::Element,
     runtime::{
@@ -19,6 +20,25 @@ pub(super) fn check_length(length: usize, extent: &[usize]) -> Result<()> {
             "the host data has {length} elements, but extent {extent:?} has {count}"
         ))),
     }
+}
+
+/// A vector of the `length` elements that `fill` writes at the address that it is given.
+///
+/// # Safety
+/// `fill` writes all of them, unless it fails.
+pub(super) unsafe fn new_vec<T: Element>(
+    length: usize,
+    fill: impl FnOnce(*mut u8) -> Result<()>,
+) -> Result<Vec<T>> {
+    let (mut host, bytes) = (Vec::<T>::new(), length * size_of::<T>());
+    host.try_reserve_exact(length).map_err(|_| {
+        Error::new(ErrorKind::OutOfMemory, format!("the host cannot allocate {bytes} bytes"))
+    })?;
+    prefer_huge_pages(host.as_mut_ptr().cast(), bytes);
+    fill(host.as_mut_ptr().cast())?;
+    // SAFETY: the elements are written, and every bit pattern is valid.
+    unsafe { host.set_len(length) };
+    Ok(host)
 }
 
 /// The box of extent `inner` at the start of `length` elements that are laid out as `outer`.
@@ -57,19 +77,13 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let (mut host, length) = (Vec::<T>::new(), self.len());
-        host.try_reserve_exact(length).map_err(|_| {
-            let message = format!("the host cannot allocate {} bytes", length * size_of::<T>());
-            Error::new(ErrorKind::OutOfMemory, message)
-        })?;
-        let to = HostBox::dense(host.as_mut_ptr().cast(), self.span().extent);
-        // SAFETY: the vector has room for the extent. Once `read` has written all of it, the
-        // elements are valid, since every bit pattern is.
+        let span = self.span();
+        // SAFETY: `read` writes the whole extent, and the vector has room for it.
         unsafe {
-            transfer::read(to, self.span(), size_of::<T>())?;
-            host.set_len(length);
+            new_vec(self.len(), |to| {
+                transfer::read(HostBox::dense(to, span.extent), span, size_of::<T>())
+            })
         }
-        Ok(host)
     }
 
     /// As [`Region::to_vec`], into a slice of the same length.

@@ -4,6 +4,7 @@ mod allocator;
 mod buffer;
 mod global;
 mod host;
+mod image;
 mod loan;
 mod map;
 mod region;
@@ -14,6 +15,7 @@ mod virtual_vec;
 
 pub use allocator::Allocator;
 pub use buffer::Buffer;
+pub use image::Image;
 pub use map::{Map, MapMut};
 pub use region::Region;
 pub use shape::{Extent, Ranges};

@@ -2,7 +2,7 @@
 //!
 //! CUDA counts no references, so an exported handle lives as long as what gave it.
 
-use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of};
+use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of, image_over};
 use crate::{
     acc::Cuda,
     backend::{
@@ -11,8 +11,8 @@ use crate::{
     },
     dev::Device,
     error::{Error, Result},
-    kernel::Element,
-    mem::{Buffer, Extent, Region},
+    kernel::{Element, Pixel},
+    mem::{Buffer, Extent, Image, Region},
     queue::{Event, Queue, QueueKind},
     runtime::QueueHandle,
 };
@@ -112,5 +112,35 @@ impl<T: Element, const D: usize> Buffer<T, Cuda, D> {
             device.native().import_memory(address, bytes, ownership == Ownership::Owned)
         }?;
         Ok(buffer_over(device, extent, memory, align))
+    }
+}
+
+impl<P: Pixel, const D: usize> Image<P, Cuda, D> {
+    /// An image over a `CUarray` of this rank and pixel type, with no copy. Kernels can write it
+    /// if it has the flag `CUDA_ARRAY3D_SURFACE_LDST`.
+    ///
+    /// # Safety
+    /// - `array` is null or an array of the device's context.
+    /// - Other code uses it only in order with the library's commands. If borrowed, it stays
+    ///   allocated until the image and the commands and graphs that use it are gone.
+    #[track_caller]
+    pub unsafe fn from_cuda_array(
+        device: &Device<Cuda>,
+        array: *mut c_void,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        if array.is_null() {
+            return Err(Error::invalid("the CUDA array is null"));
+        }
+        let is_owned = ownership == Ownership::Owned;
+        // SAFETY: the caller's promise is passed on.
+        Ok(image_over(device, unsafe {
+            device.native().import_image(array, P::FORMAT, D, is_owned)
+        }?))
+    }
+
+    /// The `CUarray`, to be used as [`Region::cuda_pointer`] says.
+    pub fn cuda_array(&self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.span().allocation.handle().0)
     }
 }

@@ -7,11 +7,11 @@ mod opencl;
 
 use crate::{
     acc::Acc,
-    backend::{Backend, Memory, MemoryKind, Request},
+    backend::{Backend, ImageShape, Memory, MemoryKind, Request},
     dev::Device,
     error::{Error, Result},
-    kernel::Element,
-    mem::Buffer,
+    kernel::{Element, Pixel},
+    mem::{Buffer, Image},
     runtime::{Allocation, ContextState, Span},
 };
 use std::sync::Arc;
@@ -59,4 +59,16 @@ fn buffer_over<T: Element, A: Acc, const D: usize>(
     let request = Request { align, ..Request::new(bytes, kind) };
     let allocation = Allocation::import(device.state(), &request, memory);
     Buffer::new(Span::dense(allocation, Span::pad(&extent)))
+}
+
+#[track_caller]
+fn image_over<P: Pixel, A: Acc, const D: usize>(
+    device: &Device<A>,
+    (memory, shape): (Box<dyn Memory>, ImageShape),
+) -> Image<P, A, D> {
+    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+    let bytes = shape.extent.iter().product::<usize>() * size_of::<P>();
+    let allocation =
+        Allocation::import(device.state(), &Request::new(bytes, MemoryKind::Device), memory);
+    Image::new(Span::dense(allocation, shape.extent))
 }

@@ -2,17 +2,17 @@
 //!
 //! As with SYCL's `get_native`, an export is a new reference, which the caller releases.
 
-use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of};
+use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of, image_over};
 use crate::{
     acc::{Acc, Sealed, Sycl},
     backend::{
         Fence, MemoryKind, own,
-        sycl::{Kind, Object, SyclDevice, SyclFence, SyclMemory, SyclStream, kind},
+        sycl::{Kind, Object, SyclDevice, SyclFence, SyclImage, SyclMemory, SyclStream, kind},
     },
     dev::Device,
     error::Result,
-    kernel::Element,
-    mem::{Buffer, Extent, Region},
+    kernel::{Element, Pixel},
+    mem::{Buffer, Extent, Image, Region},
     queue::{Event, Queue, QueueKind},
     runtime::{Access, Action, Command, QueueHandle, Sink},
 };
@@ -180,5 +180,36 @@ where
         let memory =
             unsafe { SyclMemory::import_svm(device.native(), pointer.cast(), bytes, is_owned) }?;
         Ok(buffer_over(device, extent, (Box::new(memory), MemoryKind::Managed), align))
+    }
+}
+
+impl<P: Pixel, S, const D: usize> Image<P, Sycl<S>, D>
+where
+    Sycl<S>: Acc,
+{
+    /// An image over an OpenCL image of the device's context, with no copy. That has this rank,
+    /// the pixel's channel type, and the order `CL_R`, `CL_RG` or `CL_RGBA`.
+    ///
+    /// # Safety
+    /// - `image` is null or a `cl_mem`.
+    /// - Other code uses it only in order with the library's commands. No other image is over it.
+    #[track_caller]
+    pub unsafe fn from_cl_image(
+        device: &Device<Sycl<S>>,
+        image: *mut c_void,
+        ownership: Ownership,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        unsafe {
+            let (memory, shape) =
+                SyclImage::import(device.native(), Object::retain(image)?, P::FORMAT, D)?;
+            take_over::<kind::Mem>(image, ownership);
+            Ok(image_over(device, (Box::new(memory), shape)))
+        }
+    }
+
+    /// A new reference to the `cl_mem`, to be used as [`Region::retain_cl_mem`] says.
+    pub fn retain_cl_image(&self) -> Result<*mut c_void> {
+        own::<SyclImage>(self.span().allocation.memory()).object.export()
     }
 }

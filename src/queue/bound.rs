@@ -5,8 +5,8 @@ use crate::{
     compiler::Dialect,
     dev::Device,
     error::Result,
-    kernel::{BlockKernel, Element, ElementKernel, Kernel, host::Entry, params::Plain},
-    mem::{Extent, Region},
+    kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, host::Entry, params::Plain},
+    mem::{Extent, Image, Region},
     runtime::{
         DeviceState, Span,
         launch::{Argument, Compiled, Given, Request, block_limits, example_source},
@@ -37,6 +37,10 @@ pub fn bind<'a, K, A, const D: usize, const N: usize>(
 impl<'a> Argument<'a> {
     pub fn region<T: Element, A: Acc, const D: usize>(region: &'a Region<T, A, D>) -> Self {
         Self(Given::Region(region.span()))
+    }
+
+    pub fn image<P: Pixel, A: Acc, const D: usize>(image: &'a Image<P, A, D>) -> Self {
+        Self(Given::Region(image.span()))
     }
 
     pub fn value<T: Plain>(value: T) -> Self {

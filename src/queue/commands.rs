@@ -5,9 +5,15 @@ use crate::{
     acc::Acc,
     backend::Advice,
     error::Result,
-    kernel::{BlockKernel, Element, ElementKernel, Number, WorkDiv, bytes_of, op::Reduction},
-    mem::{Ranges, Region},
-    runtime::{Sink, transfer},
+    kernel::{
+        BlockKernel, Element, ElementKernel, Number, Pixel, WorkDiv, bytes_of, op::Reduction,
+    },
+    mem::{Image, Ranges, Region},
+    runtime::{
+        Sink,
+        image::{self, Pixels},
+        transfer,
+    },
 };
 
 pub(crate) trait Sealed {
@@ -116,6 +122,51 @@ pub trait Commands<A: Acc>: Sealed {
         to: [usize; D],
     ) -> Result<()> {
         transfer::copy_within(self.sink(), region.span(), &from.bounds(), &to, size_of::<T>())
+    }
+
+    /// Copies a region of any device to the box of an image that starts at `corner`.
+    fn copy_to_image<P: Pixel, From: Acc, const D: usize>(
+        &self,
+        to: &mut Image<P, A, D>,
+        corner: [usize; D],
+        from: &Region<P, From, D>,
+    ) -> Result<()> {
+        let to = to.part_like(corner, from.span())?;
+        image::copy(self.sink(), Pixels::Image(&to), Pixels::Region(from.span()), size_of::<P>())
+    }
+
+    /// Fills a region of any device from the box of an image that starts at `corner`.
+    fn copy_from_image<P: Pixel, To: Acc, const D: usize>(
+        &self,
+        to: &mut Region<P, To, D>,
+        from: &Image<P, A, D>,
+        corner: [usize; D],
+    ) -> Result<()> {
+        let from = from.part_like(corner, to.span())?;
+        image::copy(self.sink(), Pixels::Region(to.span()), Pixels::Image(&from), size_of::<P>())
+    }
+
+    /// Copies the box `ranges` of one image to the box of another that starts at `corner`.
+    fn copy_image<P: Pixel, const D: usize>(
+        &self,
+        to: &mut Image<P, A, D>,
+        corner: [usize; D],
+        from: &Image<P, A, D>,
+        ranges: impl Ranges<D>,
+    ) -> Result<()> {
+        let from = from.part(ranges)?;
+        let to = to.part_like(corner, &from)?;
+        image::copy(self.sink(), Pixels::Image(&to), Pixels::Image(&from), size_of::<P>())
+    }
+
+    /// Sets every pixel in the box `ranges` of an image.
+    fn fill_image<P: Pixel, const D: usize>(
+        &self,
+        to: &mut Image<P, A, D>,
+        ranges: impl Ranges<D>,
+        pixel: P,
+    ) -> Result<()> {
+        image::fill(self.sink(), &to.part(ranges)?, &bytes_of(&pixel))
     }
 
     /// Starts to move managed memory to this device. Memory of other kinds stays where it is.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     backend::{
-        Advice, Bindings, BoxSize, Fence, Handle, Op, Place,
+        Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place,
         launch::{Arg, FaultDecoder, Work},
     },
     error::{Error, ErrorKind, Result},
@@ -75,6 +75,7 @@ pub(crate) enum Action {
         size: BoxSize,
     },
     ForeignCopy(Box<ForeignCopy>),
+    CopyImage(ImageCopy),
     Fill {
         to: Place,
         size: BoxSize,
@@ -206,6 +207,7 @@ impl Action {
                 each(Op::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
             }
             Self::Copy { to, from, size } => each(Op::Copy { to, from, size }),
+            Self::CopyImage(copy) => each(Op::CopyImage(copy)),
             Self::Fill { to, size, ref pattern } => each(Op::Fill { to, size, pattern }),
             Self::Prefetch { memory, ref bytes } => {
                 each(Op::Prefetch { memory, bytes: bytes.clone() })
@@ -229,7 +231,7 @@ impl Action {
             Self::WaitFor(_) => "wait",
             Self::Mark(_) => "event",
             Self::Launch(..) => "launch",
-            Self::Copy { .. } | Self::ForeignCopy(_) => "copy",
+            Self::Copy { .. } | Self::ForeignCopy(_) | Self::CopyImage(_) => "copy",
             Self::Fill { .. } => "fill",
             Self::Prefetch { .. } => "prefetch",
             Self::Advise { .. } => "advise",

@@ -29,6 +29,7 @@ mod exit;
 mod faults;
 mod globals;
 mod graph;
+pub(crate) mod image;
 #[cfg(test)]
 mod injection;
 mod janitor;

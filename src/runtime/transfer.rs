@@ -80,7 +80,7 @@ fn lower<const N: usize>(
     Some((size, std::array::from_fn(place)))
 }
 
-fn replacing(span: &Span, element_bytes: usize) -> (Arc<Allocation>, Access) {
+pub(super) fn replacing(span: &Span, element_bytes: usize) -> (Arc<Allocation>, Access) {
     (span.allocation.clone(), span.allocation.access_to_replace(span.len() * element_bytes))
 }
 
@@ -185,10 +185,19 @@ fn plan_copy(
     Ok(Action::Copy { to, from, size })
 }
 
+/// New memory with the extent of `like`, and no gaps.
+pub(super) fn temporary(
+    device: &Arc<DeviceState>,
+    like: &Span,
+    element_bytes: usize,
+) -> Result<Span> {
+    let request = Request::new((like.len() * element_bytes).max(1), MemoryKind::Device);
+    Ok(Span::dense(device.allocate(request, Contents::Any)?, like.extent))
+}
+
 /// Copies through a temporary, for what no single copy can do.
 fn copy_by_detour(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
-    let request = Request::new((from.len() * element_bytes).max(1), MemoryKind::Device);
-    let temporary = Span::dense(sink.device().allocate(request, Contents::Any)?, from.extent);
+    let temporary = temporary(sink.device(), from, element_bytes)?;
     copy(sink, &temporary, from, element_bytes)?;
     copy(sink, to, &temporary, element_bytes)
 }

@@ -12,6 +12,7 @@ mod futures;
 mod globals;
 mod graphs;
 mod host_memory;
+mod images;
 mod kernels;
 mod model;
 #[cfg(feature = "cuda")]

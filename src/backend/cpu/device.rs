@@ -57,6 +57,7 @@ impl Cpu {
                 (Aspect::ExactDivision, true),
                 (Aspect::Subnormals, true),
                 (Aspect::Atomics64, cfg!(target_has_atomic = "64")),
+                (Aspect::Images, true),
                 (Aspect::HostMemory, true),
                 (Aspect::ManagedMemory, true),
                 (Aspect::VirtualMemory, cfg!(target_os = "linux")),

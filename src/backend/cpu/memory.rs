@@ -13,6 +13,17 @@ use std::{
 
 pub(super) const HUGE_PAGE_BYTES: usize = 2 << 20;
 
+/// Asks for huge pages behind new memory. Filling small ones takes longer than a copy from a GPU.
+pub(crate) fn prefer_huge_pages(_start: *mut u8, _bytes: usize) {
+    #[cfg(target_os = "linux")]
+    if _bytes >= 4 * HUGE_PAGE_BYTES {
+        let skipped = _start.align_offset(HUGE_PAGE_BYTES);
+        let whole = (_bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        // SAFETY: this advice changes no byte at any address. Small pages work too.
+        unsafe { libc::madvise(_start.wrapping_add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
 pub(crate) struct HostMemory {
     address: usize,
     source: Source,

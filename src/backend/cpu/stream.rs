@@ -97,7 +97,9 @@ impl Stream for CpuStream {
             }
             // The host has only one memory.
             Op::Prefetch { .. } | Op::Advise { .. } => {}
-            Op::Launch { .. } | Op::Graph(_) => unreachable!("a CPU builds no native code"),
+            Op::Launch { .. } | Op::Graph(_) | Op::CopyImage(_) => {
+                unreachable!("a CPU has no native code or images")
+            }
         }
         Ok(())
     }

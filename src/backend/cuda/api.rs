@@ -60,6 +60,45 @@ pub(super) struct AccessDescription {
     pub flags: c_int,
 }
 
+/// `CUDA_ARRAY3D_DESCRIPTOR`, with a plain number for the format that the driver writes.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub(super) struct ArrayDescription {
+    pub extent: [usize; 3],
+    pub format: c_int,
+    pub channels: c_uint,
+    pub flags: c_uint,
+}
+
+/// `CUDA_RESOURCE_DESC` for an array.
+#[repr(C)]
+pub(super) struct ResourceDescription {
+    kind: c_int,
+    array: Raw,
+    rest: [u64; 16],
+}
+
+impl ResourceDescription {
+    pub fn of_array(array: Raw) -> Self {
+        Self { kind: sys::CUresourcetype::CU_RESOURCE_TYPE_ARRAY as c_int, array, rest: [0; 16] }
+    }
+}
+
+/// `CUDA_TEXTURE_DESC`, without mipmaps or a border.
+#[repr(C)]
+pub(super) struct TextureDescription {
+    pub address: [c_int; 3],
+    pub filter: c_int,
+    pub flags: c_uint,
+    pub rest: [c_uint; 21],
+}
+
+const _: () = assert!(
+    size_of::<ArrayDescription>() == size_of::<sys::CUDA_ARRAY3D_DESCRIPTOR>()
+        && size_of::<ResourceDescription>() == size_of::<sys::CUDA_RESOURCE_DESC>()
+        && size_of::<TextureDescription>() == size_of::<sys::CUDA_TEXTURE_DESC>()
+);
+
 /// The first version of `CUDA_KERNEL_NODE_PARAMS`.
 #[repr(C)]
 pub(super) struct KernelCall {
@@ -115,6 +154,16 @@ function_table! {
         cuMemMap(usize, usize, usize, u64, u64);
         cuMemUnmap(usize, usize);
         cuMemSetAccess(usize, usize, *const AccessDescription, usize);
+
+        cuArray3DCreate_v2(*mut Raw, *const ArrayDescription);
+        cuArray3DGetDescriptor_v2(*mut ArrayDescription, Raw);
+        cuArrayDestroy(Raw);
+        cuTexObjectCreate(
+            *mut u64, *const ResourceDescription, *const TextureDescription, *const c_void,
+        );
+        cuTexObjectDestroy(u64);
+        cuSurfObjectCreate(*mut u64, *const ResourceDescription);
+        cuSurfObjectDestroy(u64);
 
         cuStreamCreate(*mut Raw, c_uint);
         cuStreamDestroy_v2(Raw);

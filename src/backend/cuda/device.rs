@@ -3,17 +3,19 @@
 use super::{
     api::{Api, Raw, call, get},
     context::{Context, Hold},
-    graph, kernel,
+    graph,
+    image::CudaImage,
+    kernel,
     memory::CudaMemory,
     nvrtc::Nvrtc,
     stream::CudaStream,
 };
 use crate::{
     backend::{
-        Aspect, Backend, BoxSize, Members, Memory, MemoryKind, NativeGraph, Node, Pages,
-        Properties, Request, Stream, launch::Function, own,
+        Aspect, Backend, BoxSize, ImageShape, Members, Memory, MemoryKind, NativeGraph, Node,
+        Pages, Properties, Request, Stream, launch::Function, own,
     },
-    compiler::{Dialect, Source, Target, Warps},
+    compiler::{Dialect, Source, Target, Warps, image::Format},
     error::{Error, ErrorKind, Result},
 };
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
@@ -101,6 +103,7 @@ impl Gpu {
                 (Aspect::ExactDivision, true),
                 (Aspect::Subnormals, true),
                 (Aspect::Atomics64, true),
+                (Aspect::Images, true),
                 (Aspect::HostMemory, has(CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY)),
                 // Without concurrent access, the host crashes on a map while any kernel runs.
                 (Aspect::ManagedMemory, has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)),
@@ -178,6 +181,21 @@ impl CudaDevice {
     }
 
     /// # Safety
+    /// As for [`CudaImage::import`].
+    pub unsafe fn import_image(
+        &self,
+        array: *mut c_void,
+        format: Format,
+        rank: usize,
+        is_owned: bool,
+    ) -> Result<(Box<dyn Memory>, ImageShape)> {
+        // SAFETY: the caller's promise is passed on.
+        let (image, shape) =
+            unsafe { CudaImage::import(self.context()?, Raw(array), format, rank, is_owned) }?;
+        Ok((Box::new(image), shape))
+    }
+
+    /// # Safety
     /// As for [`CudaMemory::import`].
     pub unsafe fn import_memory(
         &self,
@@ -228,6 +246,38 @@ impl Backend for CudaDevice {
             return Err(Error::new(ErrorKind::OutOfMemory, message));
         }
         Ok(Box::new(CudaMemory::allocate(self.context()?, request)?))
+    }
+
+    fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
+        // The attributes of a rank's width, height and depth follow each other.
+        let widths = [
+            [
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH,
+            ],
+            [
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
+            ],
+            [
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
+                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
+            ],
+        ];
+        let (Gpu { api, device, .. }, mut most) = (&self.gpu, [usize::MAX; 3]);
+        for (axis, most) in (0..).zip(most.iter_mut().rev().take(rank)) {
+            for width in widths[rank - 1] {
+                // SAFETY: the driver checks both numbers.
+                let limit =
+                    unsafe { get!(api, cuDeviceGetAttribute(width as c_int + axis, *device)) }?;
+                *most = (*most).min(limit as usize);
+            }
+        }
+        Ok(most)
+    }
+
+    fn allocate_image(&self, shape: &ImageShape) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(CudaImage::allocate(self.context()?, shape)?))
     }
 
     fn shares_host_memory(&self) -> bool {

@@ -4,6 +4,7 @@ mod api;
 mod context;
 mod device;
 mod graph;
+mod image;
 mod kernel;
 mod memory;
 mod nvrtc;

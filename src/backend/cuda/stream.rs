@@ -4,6 +4,7 @@ use super::{
     api::{KernelCall, Raw, call, get},
     context::{Context, NON_BLOCKING},
     graph::CudaGraph,
+    image::describe_image_copy,
     kernel,
     memory::CudaMemory,
 };
@@ -89,18 +90,12 @@ impl CudaStream {
     }
 }
 
-/// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
-pub(super) fn for_each_copy(
-    context: &Context,
-    [to, from]: [&Place; 2],
-    size: BoxSize,
-    mut each: impl FnMut(&CUDA_MEMCPY3D) -> Result<()>,
-) -> Result<()> {
+pub(super) fn describe_copy(to: &Place, from: &Place, size: BoxSize) -> CUDA_MEMCPY3D {
     let memory_type = |place: &Place| match place.base {
         Base::Memory(_) => CU_MEMORYTYPE_UNIFIED,
         Base::Host(_) => CU_MEMORYTYPE_HOST,
     };
-    let describe = |to: &Place, from: &Place, size: BoxSize| CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D {
         srcXInBytes: 0,
         srcY: 0,
         srcZ: 0,
@@ -126,9 +121,18 @@ pub(super) fn for_each_copy(
         WidthInBytes: size.row_bytes,
         Height: size.rows,
         Depth: size.planes,
-    };
+    }
+}
+
+/// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
+pub(super) fn for_each_copy(
+    context: &Context,
+    [to, from]: [&Place; 2],
+    size: BoxSize,
+    mut each: impl FnMut(&CUDA_MEMCPY3D) -> Result<()>,
+) -> Result<()> {
     if to.row_pitch.max(from.row_pitch) <= context.max_pitch {
-        return each(&describe(to, from, size));
+        return each(&describe_copy(to, from, size));
     }
     for (plane, row) in (0..size.planes).flat_map(|z| (0..size.rows).map(move |y| (z, y))) {
         for start in (0..size.row_bytes).step_by(1 << 30) {
@@ -137,7 +141,7 @@ pub(super) fn for_each_copy(
                 let offset = at.row_address(plane, row) - at.base.address() + start;
                 Place::dense(at.base, offset, piece)
             });
-            each(&describe(&to, &from, piece))?;
+            each(&describe_copy(&to, &from, piece))?;
         }
     }
     Ok(())
@@ -177,6 +181,9 @@ impl Stream for CudaStream {
                 Op::Copy { to, from, size } => for_each_copy(context, [to, from], *size, |copy| {
                     call!(api, cuMemcpy3DAsync_v2(copy, stream))
                 }),
+                Op::CopyImage(copy) => {
+                    call!(api, cuMemcpy3DAsync_v2(&describe_image_copy(copy), stream))
+                }
                 Op::Fill { to, size, pattern } => {
                     let (to, count) = (to.row_address(0, 0), size.row_bytes / pattern.len());
                     let value = fill_value(pattern);

@@ -3,6 +3,7 @@
 use super::{
     api::{Named, Object, kind},
     context::Context,
+    image::SyclImage,
     kernel::{self, Kernel},
     memory::SyclMemory,
     properties::{Description, describe},
@@ -10,12 +11,18 @@ use super::{
 };
 use crate::{
     backend::{
-        Backend, BoxSize, Members, Memory, Properties, Request, Stream, Tag, launch::Function, own,
+        Backend, BoxSize, ImageShape, Members, Memory, Properties, Request, Stream, Tag,
+        launch::Function, own,
     },
     compiler::{Source, Target},
     error::{Error, ErrorKind, Result},
 };
-use cl3::{context::get_context_info, device::get_device_ids, ext::*, platform::get_platform_ids};
+use cl3::{
+    context::get_context_info,
+    device::{get_device_ids, get_device_info},
+    ext::*,
+    platform::get_platform_ids,
+};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -160,6 +167,26 @@ impl Backend for SyclDevice {
 
     fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
         Ok(Box::new(SyclMemory::allocate(self, request)?))
+    }
+
+    fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
+        let ask = |what| {
+            get_device_info(self.native_device().raw(), what)
+                .of("clGetDeviceInfo")
+                .map(|it| it.to_size())
+        };
+        Ok(match rank {
+            3 => [
+                ask(CL_DEVICE_IMAGE3D_MAX_DEPTH)?,
+                ask(CL_DEVICE_IMAGE3D_MAX_HEIGHT)?,
+                ask(CL_DEVICE_IMAGE3D_MAX_WIDTH)?,
+            ],
+            _ => [1, ask(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?, ask(CL_DEVICE_IMAGE2D_MAX_WIDTH)?],
+        })
+    }
+
+    fn allocate_image(&self, shape: &ImageShape) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(SyclImage::allocate(self, shape)?))
     }
 
     fn shares_host_memory(&self) -> bool {

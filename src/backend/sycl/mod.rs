@@ -6,6 +6,7 @@
 mod api;
 mod context;
 mod device;
+mod image;
 mod kernel;
 mod memory;
 mod properties;
@@ -13,5 +14,6 @@ mod stream;
 
 pub(crate) use api::{Kind, Object, kind};
 pub(crate) use device::{SyclDevice, discover};
+pub(crate) use image::SyclImage;
 pub(crate) use memory::SyclMemory;
 pub(crate) use stream::{SyclFence, SyclStream};

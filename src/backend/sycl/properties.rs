@@ -59,6 +59,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
                 Aspect::Atomics64,
                 has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
             ),
+            (Aspect::Images, ask(CL_DEVICE_IMAGE_SUPPORT)?.to_uint() != 0),
             (Aspect::HostMemory, true),
             (Aspect::ManagedMemory, svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0),
             (Aspect::BufferLocation, has("cl_intel_mem_alloc_buffer_location")),

@@ -3,7 +3,7 @@
 use super::{
     SyclDevice,
     api::{Named, Object, enqueue, error, kind},
-    kernel,
+    image, kernel,
 };
 use crate::{
     backend::{Base, BoxSize, Fence, Handle, MapMode, Op, Place, Stream, own},
@@ -147,6 +147,7 @@ impl Stream for SyclStream {
                     self.copy_row(to, from, size.row_bytes)
                 }
                 Op::Copy { to, from, size } => self.copy_box(to, from, *size),
+                Op::CopyImage(copy) => image::copy(queue, copy),
                 Op::Fill { to, size, pattern } => {
                     let (buffer, start) = (pointer(to.base.address()), pattern.as_ptr().cast());
                     enqueue!(clEnqueueFillBuffer(

@@ -56,10 +56,16 @@ pub(super) fn run(program: &mut Program) -> Result<(), String> {
 impl Program {
     /// Whether other threads may write `space` while this one uses it.
     pub(crate) fn is_racy(&self, space: Space) -> bool {
-        use super::types::Parameter::{Cells, Shared};
+        use super::{
+            image::ImageParameter,
+            types::Parameter::{Cells, Image, Shared},
+        };
         match space {
             Space::Parameter(number) => {
-                matches!(self.params[number as usize].0, Cells(..) | Shared(..))
+                matches!(
+                    self.params[number as usize].0,
+                    Cells(..) | Shared(..) | Image(_, ImageParameter { is_written: true, .. })
+                )
             }
             Space::Shared(_) => true,
         }
@@ -92,6 +98,10 @@ fn usage(program: &Program) -> Usage {
                     usage.divides_f32 |= *ty == Type::F32
                 }
                 Op::Get(_) => decisive.push(operands[0]),
+                Op::Image(..) => {
+                    usage.gathers = true;
+                    decisive.extend(operands);
+                }
                 Op::Atomic(..) => {
                     (has_atomic, usage.uses_atomics64) =
                         (true, usage.uses_atomics64 || ty.bytes() == 8);

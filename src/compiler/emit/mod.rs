@@ -3,6 +3,7 @@
 mod block;
 mod dialect;
 mod element;
+mod image;
 mod operation;
 mod statement;
 
@@ -165,6 +166,9 @@ impl Emitter<'_> {
 
     /// The declaration of the pointer to a region.
     fn pointer(&self, number: usize) -> String {
+        if let Some(image) = self.image_declaration(number) {
+            return image;
+        }
         match self.program.params[number].0 {
             // `restrict` would let the compiler move these accesses across barriers.
             Parameter::Cells(..) => format!("GLOBAL char* p{number}"),
@@ -204,7 +208,9 @@ impl Emitter<'_> {
         put!(self, "KERNEL {bounds}{name}({}) {{", params.join(", "));
         put!(self, "const Words* w = &words;");
         for number in self.regions() {
-            put!(self, "p{number} += w->at[{}];", program.params[number].1);
+            if self.image_declaration(number).is_none() {
+                put!(self, "p{number} += w->at[{}];", program.params[number].1);
+            }
         }
         if program.usage.can_fault {
             put!(self, "fault += fault_index;");

@@ -123,6 +123,7 @@ impl Emitter<'_> {
                 args[0] = format!("{pointer} + {}", args[0]);
                 self.atomic(op, ty, address_space, &args)
             }
+            Op::Image(op, number) => self.image_operation(op, number, &args),
             Op::Shuffle(_) => self.shuffle(args.remove(0), args.remove(0)),
             Op::Vote(vote, _) => self.vote(vote, args.remove(0)),
             Op::BarrierCount(_) => self.barrier_count(&args[0]),

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::compiler::{
     Program,
+    image::ImageParameter,
     ir::{Coordinate, Op, Operand, Space, Stmt},
     twin::Callee,
     types::{Layout, Parameter, Shape, Type},
@@ -13,7 +14,7 @@ use crate::compiler::{
 
 /// Fills in the body of `program`, or says why the kernel is refused.
 pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Result<(), String> {
-    let mut lowering = Lowering { notes_lines: program.is_checked, ..Lowering::new() };
+    let mut lowering = Lowering { is_checked: program.is_checked, ..Lowering::new() };
     lowering.globals = super::global::Globals::after_parameters_of(program);
     program.result = match unless_diverged(lowering.run_kernel(&program.params, callee)) {
         Ok(result) => result.flatten(),
@@ -70,6 +71,7 @@ impl Lowering {
             }
             Parameter::View(layout, rank)
             | Parameter::Cells(layout, rank)
+            | Parameter::Image(layout, ImageParameter { rank, .. })
             | Parameter::Shared(layout, rank) => {
                 let (extent, mut strides) = (
                     self.words(word + 1..word + 1 + rank),

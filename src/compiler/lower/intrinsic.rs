@@ -23,6 +23,7 @@ impl Lowering {
         let scalar = match (intrinsic, args) {
             (Intrinsic::Identity, [value]) => return Ok(value.clone()),
             (Intrinsic::Constant(constant), _) => return self.constant(constant),
+            (Intrinsic::Image(method, format), _) => return self.on_image(*method, *format, args),
             (Intrinsic::Refused(why), _) => return Err(self.refusal(why)),
             (Intrinsic::Read, [reference]) => {
                 return self.pointee(reference).and_then(|place| self.load(&place));

@@ -10,6 +10,7 @@ mod control;
 mod entry;
 mod expr;
 mod global;
+mod image;
 mod intrinsic;
 mod join;
 mod message;
@@ -97,7 +98,7 @@ struct Lowering {
     borrowers: HashMap<CellId, Vec<(ByAddress<&'static syntax::Closure>, bool)>>,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
-    notes_lines: bool,
+    is_checked: bool,
     globals: global::Globals,
     steps: usize,
     depth: usize,
@@ -119,7 +120,7 @@ impl Lowering {
             borrowers: HashMap::new(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
-            notes_lines: false,
+            is_checked: false,
             globals: global::Globals::default(),
             steps: 0,
             depth: 0,
@@ -149,7 +150,7 @@ impl Lowering {
 
     /// Comes before an access to memory, whose line `CpuChecked` may have to report.
     fn note_line(&mut self) {
-        if self.notes_lines {
+        if self.is_checked {
             // It is no step, so that every tag has the same limit of size.
             self.ir.extend([Stmt::Line(self.origin())]);
         }

@@ -93,6 +93,19 @@ impl<'a> Request<'a> {
                         Parameter::Element(..) => words.copy_from_slice(
                             &[offset, span.strides[0], span.strides[1]].map(|n| n as u64),
                         ),
+                        Parameter::Image(_, image) => {
+                            let (grid, handles) = words.split_at_mut(2 * image.rank);
+                            describe(
+                                grid,
+                                0,
+                                image.rank,
+                                span.extent,
+                                [span.strides[0], span.strides[1]],
+                            );
+                            handles.copy_from_slice(
+                                &span.allocation.memory().image_handles(image.is_written)?,
+                            );
+                        }
                         _ => describe(
                             words,
                             offset,
