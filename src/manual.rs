@@ -12,6 +12,7 @@ mod readme {}
 
 pages! {
     debugging
+    cli
     devices
     memory
     queues

@@ -1,7 +1,7 @@
 //! The command line.
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use std::fmt;
+use std::{fmt, path::PathBuf};
 
 /// Lists the devices that guanaco can use, and benchmarks them.
 #[derive(Parser)]
@@ -21,6 +21,8 @@ pub enum Command {
     },
     /// Time kernels, launches and copies, and check their results
     Bench(BenchOptions),
+    /// Turn results of `bench --json` into one HTML page with plots
+    Report(ReportOptions),
     /// One sample of the rows `first-cold` and `first-cached`
     #[command(hide = true)]
     FirstLaunch { device: String },
@@ -40,6 +42,10 @@ pub struct BenchOptions {
     /// [default: 2^28 on a GPU, 2^25 on a CPU, less if that does not fit]
     #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = parse_size)]
     pub size: Vec<usize>,
+
+    /// Run each power of 4 from 2^10 up to the default size
+    #[arg(long, conflicts_with = "size")]
+    pub sweep: bool,
 
     /// Run only the rows whose names contain one of these words, such as `triad,heat`
     #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
@@ -64,6 +70,37 @@ pub struct BenchOptions {
     /// Print JSON instead of tables
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ReportOptions {
+    /// Files that `guanaco bench --json` wrote, on any machines
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+
+    /// The peak GB/s of the hardware whose name contains NAME, such as `EPYC=460`; may be repeated
+    #[arg(long, value_name = "NAME=GB/S", value_parser = parse_peak)]
+    pub peak: Vec<Peak>,
+
+    /// Write only this row's plot of bandwidth against size, as SVG
+    #[arg(long, value_name = "ROW")]
+    pub plot: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Peak {
+    pub word: String,
+    pub gigabytes_per_second: f64,
+}
+
+impl Peak {
+    pub fn is_for(&self, hardware: &str) -> bool {
+        hardware.to_lowercase().contains(&self.word.to_lowercase())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -95,6 +132,14 @@ fn parse_size(text: &str) -> Result<usize, String> {
         let bits = usize::BITS;
         format!("give a count of elements from 1 to below 2^{bits}, such as 1000003 or 2^20")
     })
+}
+
+fn parse_peak(text: &str) -> Result<Peak, &'static str> {
+    let peak = text.rsplit_once('=').and_then(|(word, number)| {
+        let number = number.trim().parse().ok().filter(|n: &f64| n.is_normal() && *n > 0.0)?;
+        Some(Peak { word: word.trim().into(), gigabytes_per_second: number })
+    });
+    peak.ok_or("give a part of the hardware's name and a positive number of GB/s, such as EPYC=460")
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 /// The program that wrote a file.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub version: String,
     /// The figures of a debug build say nothing about the library.
@@ -20,7 +20,7 @@ impl Program {
 }
 
 /// The host. Files get shared, so it has no host or user name.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub os: String,
     pub architecture: String,
@@ -48,7 +48,7 @@ impl Machine {
 }
 
 /// What [`DeviceInfo`] says, and how to name the device.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeviceDescription {
     /// As `--device` takes it, such as `cuda:0`.
     pub id: String,
@@ -57,6 +57,7 @@ pub struct DeviceDescription {
     pub driver: String,
     pub memory_bytes: usize,
     pub max_allocation_bytes: usize,
+    pub peak_bytes_per_second: Option<f64>,
     pub compute_units: usize,
     pub warp_sizes: Vec<usize>,
     pub max_block_threads: usize,
@@ -78,6 +79,7 @@ impl DeviceDescription {
             driver: dev.driver().into(),
             memory_bytes: dev.memory_bytes(),
             max_allocation_bytes: dev.max_allocation_bytes(),
+            peak_bytes_per_second: dev.peak_bandwidth(),
             compute_units: dev.compute_units(),
             warp_sizes: dev.warp_sizes().into(),
             max_block_threads: dev.max_block_threads(),
@@ -86,5 +88,10 @@ impl DeviceDescription {
             shared_memory_bytes: dev.shared_memory_bytes(),
             aspects: dev.aspects().iter().map(aspect_name).collect(),
         })
+    }
+
+    /// Whether it is the host's processor, through whatever back end.
+    pub fn is_cpu(&self) -> bool {
+        self.tag.contains("cpu")
     }
 }

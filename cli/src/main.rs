@@ -5,6 +5,7 @@ mod bench;
 mod devices;
 mod machine;
 mod output;
+mod report;
 mod results;
 
 use arguments::{Arguments, Command};
@@ -15,6 +16,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Devices { json } => devices::run(json),
         Command::Bench(options) => bench::run(&options),
+        Command::Report(options) => report::run(&options),
         Command::FirstLaunch { device } => bench::first_launch::run_child(&device),
     };
     match outcome {

@@ -96,15 +96,35 @@ pub struct Seconds {
     pub samples: Vec<f64>,
 }
 
-impl Measurement {
-    pub fn new(extent: &[usize], work: Work, timing: Timing) -> Self {
-        let seconds = timing.seconds.median;
-        let (value, unit) = match work {
+impl RowResult {
+    pub fn measurement(&self) -> Option<&Measurement> {
+        match &self.outcome {
+            Outcome::Ok(measurement) => Some(measurement),
+            _ => None,
+        }
+    }
+}
+
+impl Work {
+    pub fn amount(self) -> usize {
+        let (Self::Bytes(n) | Self::Flops(n) | Self::Elements(n) | Self::Calls(n)) = self;
+        n
+    }
+
+    /// This work in this time, as a value and its unit.
+    pub fn figure(self, seconds: f64) -> (f64, &'static str) {
+        match self {
             Work::Bytes(bytes) => (bytes as f64 / seconds / 1e9, "GB/s"),
             Work::Flops(flops) => (flops as f64 / seconds / 1e9, "GFLOP/s"),
             Work::Elements(elements) => (seconds * 1e9 / elements as f64, "ns/element"),
             Work::Calls(calls) => (seconds * 1e6 / calls as f64, "us/call"),
-        };
+        }
+    }
+}
+
+impl Measurement {
+    pub fn new(extent: &[usize], work: Work, timing: Timing) -> Self {
+        let (value, unit) = work.figure(timing.seconds.median);
         Self { extent: extent.into(), work, timing, value, unit: unit.into() }
     }
 

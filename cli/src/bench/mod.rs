@@ -124,7 +124,7 @@ fn plan(options: &BenchOptions) -> Result<Vec<Job<'_>>> {
 
 fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>> {
     let device = DeviceDescription::of(&dev)?;
-    let sizes = Size::for_device(&device, &options.size)?;
+    let sizes = Size::for_device(&device, &options.size, options.sweep)?;
     let mut steps = Vec::new();
     for (group, row) in chosen_rows::<A>(options) {
         let sizes = if group == Group::Launch { &sizes[..1] } else { &sizes };

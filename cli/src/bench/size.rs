@@ -13,12 +13,18 @@ pub struct Size {
 }
 
 impl Size {
-    /// The sizes that were asked for, or else one that fits the device.
-    pub fn for_device(device: &DeviceDescription, asked: &[usize]) -> Result<Vec<Self>> {
+    /// The sizes that were asked for, or else one that fits the device, or a sweep up to that.
+    pub fn for_device(
+        device: &DeviceDescription,
+        asked: &[usize],
+        sweep: bool,
+    ) -> Result<Vec<Self>> {
         if asked.is_empty() {
-            let is_cpu = device.tag.contains("cpu");
-            let elements = fitting(is_cpu, device.memory_bytes, device.max_allocation_bytes);
-            return Ok(vec![Self { elements, is_default: true }]);
+            let top = fitting(device.is_cpu(), device.memory_bytes, device.max_allocation_bytes);
+            let below = (10..top.ilog2()).step_by(2).map(|power| 1 << power).filter(|_| sweep);
+            let sizes =
+                below.chain([top]).map(|elements| Self { elements, is_default: elements == top });
+            return Ok(sizes.collect());
         }
         let most = device.max_allocation_bytes / size_of::<f32>();
         let check = |&elements: &usize| {

@@ -1,0 +1,89 @@
+use crate::{guanaco, items, json_of, mentions, refused, run, text_of};
+use serde_json::{Value, json};
+
+fn names(device: &Value) -> Vec<&str> {
+    items(&device["rows"]).iter().map(|row| row["name"].as_str().unwrap()).collect()
+}
+
+/// Each row checks its own result, so this also tests its kernel. The size is odd on purpose.
+#[test]
+fn every_row_runs_on_every_device_and_makes_a_report() {
+    let list = text_of(&mut guanaco("bench --list"));
+    let listed = list.lines().skip(1).map(|line| line.split_whitespace().nth(1).unwrap());
+    let listed: Vec<_> = listed.collect();
+    let text = text_of(&mut guanaco("bench --size 5003 --samples 1 --json"));
+    let results: Value = serde_json::from_str(&text).unwrap();
+    let inventory = json_of(&mut guanaco("devices --json"));
+    assert_eq!(items(&results["devices"]).len(), items(&inventory["devices"]).len());
+    for device in items(&results["devices"]) {
+        assert_eq!(names(device), listed);
+        for row in items(&device["rows"]) {
+            let may_skip = device["tag"] != "cpu-rayon" || !cfg!(target_os = "linux");
+            assert!(row["status"] == "ok" || may_skip && row["status"] == "skipped", "{row}");
+        }
+    }
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    mentions(&text_of(guanaco("report").arg(file.path())), &listed);
+}
+
+#[test]
+fn json_has_the_version_the_machine_and_the_samples() {
+    let line = "bench stream -d cpu-serial -o triad-f64 -s 1000,2^11 --samples 5 --json";
+    let results = json_of(&mut guanaco(line));
+    assert_eq!((&results["format"], &results["version"]), (&json!("guanaco-bench"), &json!(1)));
+    assert_eq!(results["machine"]["architecture"], std::env::consts::ARCH);
+    let rows = items(&results["devices"][0]["rows"]);
+    assert_eq!(rows.len(), 2);
+    for (row, n) in rows.iter().zip([1000, 2048]) {
+        assert_eq!(row["extent"], json!([n]));
+        assert_eq!(row["work"], json!({ "kind": "bytes", "amount": 24 * n }));
+        let mut samples: Vec<f64> =
+            serde_json::from_value(row["seconds"]["samples"].clone()).unwrap();
+        samples.sort_by(f64::total_cmp);
+        assert_eq!((samples.len(), &row["seconds"]["median"]), (5, &json!(samples[2])));
+        let gigabytes = row["value"].as_f64().unwrap() * samples[2];
+        assert!((gigabytes * 1e9 - f64::from(24 * n)).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn stream_has_ten_rows_and_shows_progress_unless_quiet() {
+    let line = "bench stream --device CPU-Serial --size 1 --samples 1";
+    let (status, table, progress) = run(&mut guanaco(line));
+    assert_eq!(status, Some(0), "{progress}");
+    assert_eq!(table.matches("GB/s").count(), 10);
+    mentions(&table, &["cpu-serial:0", "MEDIAN", "SPREAD", "copy-f32", "dot-f64"]);
+    mentions(&progress, &["[1/10] cpu-serial:0 copy-f32", "[10/10] cpu-serial:0 dot-f64"]);
+    assert!(!run(guanaco(line).arg("--quiet")).2.contains("[1/10]"));
+}
+
+#[test]
+fn the_option_overrides_the_variable() {
+    let device_of = |option: &str| {
+        let mut command = guanaco(&format!("bench -o copy-f32 -s 8 --samples 1 --json {option}"));
+        let results = json_of(command.env("GUANACO_DEVICE", " cpu-rayon : 0"));
+        items(&results["devices"]).iter().map(|device| device["id"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(device_of(""), ["cpu-rayon:0"]);
+    assert_eq!(device_of("--device cpu-serial"), ["cpu-serial:0"]);
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_runs() {
+    for (line, words) in [
+        ("bench strem", &["strem", "stream"][..]),
+        ("bench --size 0", &["--size", "from 1"]),
+        ("bench --size 2^64", &["--size", "2^20"]),
+        ("bench --size 2^50 -d cpu-serial", &["1125899906842624", "does not fit cpu-serial:0"]),
+        ("bench --size 8 --sweep", &["--sweep", "--size"]),
+        ("bench --samples 0", &["--samples"]),
+        ("bench --device cuba", &["`cuba` is not a tag", "cuda"]),
+        ("bench --device cpu-serial,cpu-rayon:9", &["no device cpu-rayon:9"]),
+        ("bench stream --only heat", &["heat matches no row", "triad-f64"]),
+        ("bench --only triad --exact", &["triad matches no row"]),
+    ] {
+        refused(&mut guanaco(line), words);
+    }
+}
