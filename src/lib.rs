@@ -82,13 +82,17 @@ pub mod __private {
         },
         kernel::{
             Kernel, Params,
-            builtin::{functions, macros, methods, mirrors, selectors as operators, variant_rank},
+            builtin::{
+                NumCastTwin, RealTwin, functions, macros, methods, mirrors, selectors as operators,
+                variant_rank,
+            },
             params,
         },
         platform::select::Selection,
         queue::bind,
         runtime::launch::Argument,
     };
+    pub use guanaco_macros::mark_this_function_with_the_device_attribute;
 }
 
 #[cfg(doctest)]

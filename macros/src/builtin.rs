@@ -4,7 +4,7 @@
 
 use crate::{
     device,
-    names::hidden,
+    names::{hidden, last_name},
     twin::{self, Forms, Original},
 };
 use proc_macro2::TokenStream;
@@ -48,6 +48,23 @@ pub fn expand(item: Item) -> Result<TokenStream> {
         }
         other => Err(Error::new_spanned(other, "#[builtin] marks a function, impl or trait")),
     }
+}
+
+/// `#[builtin(extension)]`: the inherent methods of another crate's type, as an `impl` that also
+/// declares its trait. The trait has the impl's generics.
+pub fn extension(item: ItemImpl) -> Result<TokenStream> {
+    let Some((_, name, _)) = &item.trait_ else {
+        return Err(Error::new_spanned(item.self_ty, "name the extension's trait"));
+    };
+    let (name, generics) = (last_name(name), &item.generics);
+    let sized = (!matches!(*item.self_ty, Type::Slice(_))).then(|| quote!(: Sized));
+    let methods = item.items.iter().filter_map(|member| match member {
+        ImplItem::Fn(f) => Some(&f.sig),
+        _ => None,
+    });
+    let declaration = expand(parse_quote!(pub trait #name #generics #sized { #(#methods;)* }))?;
+    let implementation = expand(item.into())?;
+    Ok(quote!(#declaration #implementation))
 }
 
 fn forms(sig: &Signature, block: &Block) -> Result<Forms> {

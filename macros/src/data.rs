@@ -82,10 +82,12 @@ pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
 pub fn description(item: &DeriveInput) -> TokenStream {
     let (name, cases, generated) = (&item.ident, Case::all(item), generated());
     let is_enum = matches!(item.data, Data::Enum(_));
-    let is_castable = is_enum && cases.iter().all(|case| matches!(case.fields, Fields::Unit));
+    let is_castable = matches!(&item.data, Data::Enum(data) if data.variants.iter().all(|variant| {
+        matches!(variant.fields, Fields::Unit) || variant.fields.is_empty() && variant.discriminant.is_none()
+    }));
     let variants = cases.iter().map(|Case { path, name, fields }| {
         let (name, fields) = (name.unraw().to_string(), fields.members().map(|member| member_name(&member)));
-        let discriminant = if is_castable { quote!(#path as i128) } else { quote!(0) };
+        let discriminant = if is_castable { quote!((#path {}) as i128) } else { quote!(0) };
         quote!(::guanaco::__private::Variant { name: #name, fields: &[#(#fields),*], discriminant: #discriminant })
     });
     let arms = cases.iter().enumerate().map(|(index, case)| {

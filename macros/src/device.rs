@@ -152,10 +152,10 @@ fn not_hidden(this: &TokenStream, method: &Ident) -> TokenStream {
 /// still compile for the host.
 fn definition(mut item: ItemTrait) -> Result<TokenStream> {
     let (log, name, generics) = (hidden("log"), &item.ident, item.generics.split_for_impl().1);
-    if mirror::of_trait(&name.clone().into()).is_some() {
+    if mirror::of_bound(&name.clone().into()).is_some() {
         return Err(Error::new_spanned(
             name,
-            "a #[device] trait cannot share its name with a trait of `core`; rename it",
+            "a #[device] trait cannot share its name with a trait of `core` or num-traits; rename it",
         ));
     }
     let (this, generated) = (quote!(<Self as #name #generics>), generated());

@@ -47,8 +47,22 @@ pub fn element(item: TokenStream) -> TokenStream {
 /// For guanaco's own use: gives twins to functions that are defined elsewhere, such as in `core`.
 #[doc(hidden)]
 #[proc_macro_attribute]
-pub fn builtin(_: TokenStream, item: TokenStream) -> TokenStream {
-    builtin::expand(parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
+pub fn builtin(options: TokenStream, item: TokenStream) -> TokenStream {
+    let expanded = match options.to_string().as_str() {
+        "extension" => builtin::extension(parse_macro_input!(item)),
+        _ => builtin::expand(parse_macro_input!(item)),
+    };
+    expanded.unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// The path of a free function's twin. Where there is none, rustc's error names this macro.
+#[doc(hidden)]
+#[proc_macro]
+pub fn mark_this_function_with_the_device_attribute(path: TokenStream) -> TokenStream {
+    let mut path: syn::ExprPath = parse_macro_input!(path);
+    let name = &mut path.path.segments.last_mut().expect("a path has a segment").ident;
+    name.set_span(proc_macro2::Span::mixed_site().located_at(name.span()));
+    quote::ToTokens::into_token_stream(names::Form::Twin.of_path(&path)).into()
 }
 
 /// For guanaco's own use: the path of a function's twin.

@@ -54,8 +54,7 @@ impl Form {
     /// This form of the function at `path`: beside a method, and inside a free function's namesake.
     pub fn of_path(self, path: &ExprPath) -> ExprPath {
         let mut path = ExprPath { attrs: Vec::new(), ..path.clone() };
-        let owner = path.path.segments.iter().nth_back(1).map(|owner| &owner.ident);
-        let is_method = path.qself.is_some() || owner.is_some_and(names_a_type);
+        let is_method = names_a_method(&path);
         let last = path.path.segments.last_mut().expect("a path has a segment");
         if is_method {
             last.ident = self.of_method(&last.ident);
@@ -71,8 +70,9 @@ pub fn is_primitive(name: &Ident) -> bool {
     "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 bf16 f32 f64".split(' ').any(|p| name == p)
 }
 
-fn names_a_type(name: &Ident) -> bool {
-    is_capitalised(name) || is_primitive(name)
+pub fn names_a_method(path: &ExprPath) -> bool {
+    let owner = path.path.segments.iter().nth_back(1).map(|owner| &owner.ident);
+    path.qself.is_some() || owner.is_some_and(|name| is_capitalised(name) || is_primitive(name))
 }
 
 pub fn is_capitalised(name: &Ident) -> bool {

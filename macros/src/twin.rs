@@ -3,7 +3,7 @@
 use crate::{
     body,
     mirror::Mirror,
-    names::{Form, generated, hidden, mentions},
+    names::{Form, generated, hidden, last_name, mentions},
     resumable,
 };
 use proc_macro2::TokenStream;
@@ -103,11 +103,28 @@ pub fn forms(
 ) -> Result<Forms> {
     refuse_signature(sig)?;
     let mut block = block.clone();
+    mark_nested_items(&mut block);
     let body = body::translate(sig, &block, matches!(original, Original::Builtin))?;
     let resumable =
         resumable::takes_thread(sig).then(|| resumable::form(sig, &mut block, &body.thread_calls));
     let lookups = body.lookups;
     Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable })
+}
+
+/// What a marked function defines at its top level is marked too.
+fn mark_nested_items(block: &mut Block) {
+    for stmt in &mut block.stmts {
+        if let Stmt::Item(
+            Item::Fn(ItemFn { attrs, .. })
+            | Item::Struct(ItemStruct { attrs, .. })
+            | Item::Enum(ItemEnum { attrs, .. })
+            | Item::Impl(ItemImpl { attrs, .. }),
+        ) = stmt
+            && !attrs.iter().any(|attr| last_name(attr.path()) == "device")
+        {
+            attrs.insert(0, parse_quote!(#[::guanaco::device]));
+        }
+    }
 }
 
 /// A twin whose describer states the signature and then runs `description`.

@@ -10,6 +10,10 @@ pub enum Intrinsic {
     Constant(Constant),
     /// An error at first use, with this text.
     Refused(&'static str),
+    /// Whether a number is a constant while lowering. It picks between codes that do the same.
+    IsKnown,
+    /// Says that the innermost loop may go on for as long as what it reads stays the same.
+    MayNotEnd,
 
     // On scalars, or references to them.
     Unary(UnaryOp),
@@ -27,7 +31,9 @@ pub enum Intrinsic {
     /// Copies what a reference points to.
     Read,
     Write,
-    /// An `i64` that orders and tells apart the variants of what a reference points to.
+    /// Copies what lies behind any number of references.
+    Dereference,
+    /// A `u32` that orders and tells apart the variants of what a reference points to.
     VariantRank,
     /// Calls a function with each index below this length.
     ArrayFromFn(usize),

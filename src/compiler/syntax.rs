@@ -66,7 +66,7 @@ pub enum Expr {
     Block(&'static [Stmt], Boxed),
     Labelled(Label, Boxed),
     Loop(Label, Boxed),
-    /// The sites are `into_iter` and `next`; then come the pattern, the source and the body.
+    /// The sites are `into_iter` and the iterator's own loop; then come the pattern, the source and the body.
     For(Label, [Site; 2], &'static Pat, Boxed, Boxed),
     Break(Label, Boxed),
     Continue(Label),
@@ -137,3 +137,10 @@ pub enum Piece {
     /// With what follows the colon in its braces.
     Value(Boxed, &'static str),
 }
+
+// A range is a record with these names. The last two have an inclusive end.
+pub(crate) const RANGE: &[&str] = &["start", "end"];
+pub(crate) const RANGE_FROM: &[&str] = &["start"];
+pub(crate) const RANGE_TO: &[&str] = &["end"];
+pub(crate) const RANGE_INCLUSIVE: &[&str] = &["start", "last", "is_exhausted"];
+pub(crate) const RANGE_TO_INCLUSIVE: &[&str] = &["last"];

@@ -78,7 +78,20 @@ macro_rules! record {
 record!([A: Element, B: Element] (A, B), &[], 0: A, 1: B);
 record!([A: Element, B: Element, C: Element] (A, B, C), &[], 0: A, 1: B, 2: C);
 record!([A: Element, B: Element, C: Element, D: Element] (A, B, C, D), &[], 0: A, 1: B, 2: C, 3: D);
+record!([A: Element, B: Element, C: Element, D: Element, E: Element] (A, B, C, D, E), &[], 0: A, 1: B, 2: C, 3: D, 4: E);
+record!([A: Element, B: Element, C: Element, D: Element, E: Element, F: Element] (A, B, C, D, E, F), &[], 0: A, 1: B, 2: C, 3: D, 4: E, 5: F);
+record!([T: Element] std::num::Wrapping<T>, &[], 0: T);
 record!([T: Element] num_complex::Complex<T>, &["re", "im"], re: T, im: T);
+
+// SAFETY: it has no bytes.
+unsafe impl<T: ?Sized + Send + Sync + 'static> Element for std::marker::PhantomData<T> {
+    fn __layout() -> Layout {
+        Layout::record::<Self>(&[], Vec::new())
+    }
+
+    #[inline(always)]
+    fn __scalars(_: usize, _: &mut impl FnMut(usize, usize)) {}
+}
 
 macro_rules! halves {
     ($($t:ty)*) => { $(

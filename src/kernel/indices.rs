@@ -1,6 +1,10 @@
 //! Indices into a launch.
 
-use guanaco_macros::device;
+use super::builtin::{
+    looping::{exhaust, is_known},
+    mirrors::IteratorTwin,
+};
+use guanaco_macros::{builtin, device};
 
 /// An element kernel's index in its launch, the slowest axis first.
 ///
@@ -75,6 +79,8 @@ pub struct Indices<const D: usize> {
     z: Axis,
     y: Axis,
     x: Axis,
+    /// No index has been taken.
+    is_fresh: bool,
 }
 
 #[device]
@@ -91,17 +97,14 @@ impl<const D: usize> Indices<D> {
         let (z, y, x) = (axis(0), axis(1), axis(2));
         // An empty axis empties them all.
         let is_empty = D > 1 && (z.first >= z.end) | (y.first >= y.end) | (x.first >= x.end);
-        let limit = |axis: Axis| Axis { end: if is_empty { 0 } else { axis.end }, ..axis };
-        Self { z: limit(z), y: limit(y), x: limit(x) }
+        let start =
+            |axis: Axis| Axis { next: if is_empty { usize::MAX } else { axis.next }, ..axis };
+        Self { z: start(z), y: start(y), x: start(x), is_fresh: true }
     }
-}
-
-#[device]
-impl<const D: usize> Iterator for Indices<D> {
-    type Item = [usize; D];
 
     #[inline(always)]
-    fn next(&mut self) -> Option<[usize; D]> {
+    fn take_next(&mut self) -> Option<[usize; D]> {
+        self.is_fresh = false;
         if self.x.next >= self.x.end {
             if D == 1 {
                 return None;
@@ -117,5 +120,55 @@ impl<const D: usize> Iterator for Indices<D> {
         let index = last_axes([self.z.next, self.y.next, self.x.next]);
         self.x.advance();
         Some(index)
+    }
+}
+
+impl<const D: usize> Iterator for Indices<D> {
+    type Item = [usize; D];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<[usize; D]> {
+        self.take_next()
+    }
+}
+
+#[builtin]
+impl<const D: usize> IteratorTwin for Indices<D> {
+    fn next(&mut self) -> Option<[usize; D]> {
+        self.take_next()
+    }
+
+    fn __drive<V: FnMut([usize; D])>(self, mut visit: V) {
+        if !(is_known(self.is_fresh) && self.is_fresh) {
+            return exhaust(self, visit);
+        }
+        along(self.z, D > 2, |z| {
+            along(self.y, D > 1, |y| along(self.x, true, |x| visit(last_axes([z, y, x]))))
+        });
+    }
+}
+
+/// The loop over one axis, on a device. An axis that the rank lacks has just the index 0.
+#[builtin]
+fn along<V: FnMut(usize)>(Axis { first, step, end, .. }: Axis, exists: bool, mut visit: V) {
+    if !exists {
+        visit(0);
+    } else if is_known(end) {
+        // All threads take the same number of rounds, so a compiler that knows `step` can unroll them.
+        let mut base = 0;
+        while base < end {
+            let index = base + first;
+            if index < end {
+                visit(index);
+            }
+            base += step;
+        }
+    } else {
+        let mut next = first;
+        while next < end {
+            let index = next;
+            visit(index);
+            next = index + step;
+        }
     }
 }

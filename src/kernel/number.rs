@@ -3,18 +3,23 @@
 use super::{
     Element,
     builtin::{
-        Operand,
-        mirrors::{CloneTwin, DefaultTwin, NumCastTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
+        NumCastTwin, Operand,
+        mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
     },
 };
 use crate::compiler::{
     twin::{Data, Primitive},
     types::{Constant, Scalar, Type},
 };
-use num_traits::{Float, FloatConst, NumAssign, NumCast, PrimInt};
+use num_traits::{
+    Float, FloatConst, FromPrimitive, NumAssign, NumCast, PrimInt, WrappingAdd, WrappingMul,
+    WrappingSub,
+};
 use std::{
     fmt::{Debug, Display, LowerExp},
+    hash::Hash,
     iter::{Product, Sum},
+    ops::{BitAndAssign, BitOrAssign, BitXorAssign, ShlAssign, ShrAssign},
 };
 
 /// A primitive integer of up to 64 bits, `f32` or `f64`.
@@ -25,6 +30,7 @@ pub trait Number:
     Element
     + NumAssign
     + NumCast
+    + FromPrimitive
     + PartialOrd
     + Default
     + Debug
@@ -63,7 +69,21 @@ pub trait Real: Number + Float + FloatConst + LowerExp + RealParts {
 }
 
 /// A primitive integer of up to 64 bits, with the methods of num-traits' [`PrimInt`].
-pub trait Integer: Number + PrimInt + std::hash::Hash + IntegerParts {}
+pub trait Integer:
+    Number
+    + PrimInt
+    + WrappingAdd
+    + WrappingSub
+    + WrappingMul
+    + BitAndAssign
+    + BitOrAssign
+    + BitXorAssign
+    + ShlAssign<usize>
+    + ShrAssign<usize>
+    + Hash
+    + IntegerParts
+{
+}
 
 /// What built-in twins know of a number. No other crate can name it, which seals `Number`.
 pub trait NumberParts:

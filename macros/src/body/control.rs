@@ -147,32 +147,36 @@ impl Translator {
     fn for_loop(&mut self, each: &ExprForLoop) -> Result<Node> {
         let (Node { copy: source, tree: source_tree, .. }, slot) = self.watched(&each.expr)?;
         let start = self.lookup(each.expr.span(), "iterated", quote!(#slot));
-        let next = self.lookup(each.expr.span(), "advanced", quote!(#slot));
+        let drive = self.lookup(each.expr.span(), "driven", quote!(#slot));
         let (label, depth) = (each.label.as_ref(), self.scope.depth());
         let Node { copy: pattern, tree: pattern_tree, .. } =
             self.pattern(&each.pat, Context::Irrefutable)?;
         let (number, Node { copy, tree, .. }) =
             self.labelled(label, true, |this| this.block(&each.body))?;
         self.scope.leave(depth);
-        let tree = quote!(E::For(#number, [#start, #next], &#pattern_tree, &#source_tree, &#tree));
+        let tree = quote!(E::For(#number, [#start, #drive], &#pattern_tree, &#source_tree, &#tree));
         Ok(Node::new(quote!((#label for #pattern in #source #copy)), tree))
     }
 
     /// The copy is in braces.
     pub(super) fn block(&mut self, block: &Block) -> Result<Node> {
-        let (mut outer, depth) = (std::mem::take(&mut self.group), self.scope.depth());
         let items = block.stmts.iter().filter_map(|stmt| match stmt {
             Stmt::Item(
                 item @ (Item::Const(_) | Item::Static(_) | Item::Use(_) | Item::Type(_)),
             ) => Some(Ok(item.to_token_stream())),
             Stmt::Item(item) => Some(Err(refusal(
                 item,
-                "a nested item",
-                "move it out of the function, or write a closure",
+                "an item in an inner block",
+                "move it to the top of the function",
             ))),
             _ => None,
         });
-        let items = items.collect::<Result<TokenStream>>()?;
+        self.statements(block, &items.collect::<Result<_>>()?)
+    }
+
+    /// The copy and each group of lookups get their own `items`.
+    pub(super) fn statements(&mut self, block: &Block, items: &TokenStream) -> Result<Node> {
+        let (mut outer, depth) = (std::mem::take(&mut self.group), self.scope.depth());
         let stmts: Vec<_> =
             block.stmts.iter().filter(|stmt| !matches!(stmt, Stmt::Item(_))).collect();
         let (mut copy, mut trees, mut tail) = (items.clone(), Vec::new(), Node::unit().tree);
@@ -202,7 +206,7 @@ impl Translator {
                     node,
                 ]);
             }
-            copy.extend([group.nest(self.name(), &mut outer, &items, stmts.len() > RUN), copies]);
+            copy.extend([group.nest(self.name(), &mut outer, items, stmts.len() > RUN), copies]);
         }
         self.group = outer;
         self.scope.leave(depth);

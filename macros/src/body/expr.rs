@@ -1,7 +1,7 @@
 //! Expressions that make or name values. Every copy is in parentheses or needs none.
 
 use super::{MAX_NESTING, Node, Translator, optional, pattern::variant_name, refusal, unzip};
-use crate::names::{bare, hidden, is_all_capitals, is_capitalised, last_name, member_name};
+use crate::names::{bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{spanned::Spanned, *};
@@ -163,14 +163,11 @@ impl Translator {
         if single && let Some(local) = self.scope.resolve(name) {
             return Node::new(variable_in_copy(name).into_token_stream(), quote!(E::Local(#local)));
         }
-        if name == "Some" {
-            return self.function(&parse_quote!(::guanaco::__private::functions::some));
-        }
         if !is_capitalised(name) {
             return self.function(path);
         }
         if !is_all_capitals(name) {
-            return self.constructor(quote!(#path), path, &[], None);
+            return self.bare_constructor(path);
         }
         if single {
             return self.typed_constant(quote!(#path));
@@ -181,9 +178,21 @@ impl Translator {
         Node { tree: quote!(E::Constant(#site)), ..node }
     }
 
+    /// A unit struct or variant, or a tuple one as a function.
+    fn bare_constructor(&mut self, path: &ExprPath) -> Node {
+        let mut node = Node::new(quote!(#path), quote!());
+        let (slot, site) = (self.watch_place(&mut node, path.span()), self.site(path.span()));
+        let (log, built) = (hidden("log"), hidden("built"));
+        let lookup = quote!(let #built = ::guanaco::__private::Log::named(#log, #site, #slot););
+        self.group.lookups.extend(locate(lookup, path.span()));
+        self.unreached(&quote!(if let #path { .. } = ::guanaco::__private::get(#built) {}));
+        let name = variant_name(&path.path);
+        Node { tree: quote!(E::Build(#site, #name, &[], None)), ..node }
+    }
+
     /// A struct or variant. Only a real constructor is accepted as a struct pattern, so a wrong
     /// guess does not compile.
-    pub(super) fn constructor(
+    fn constructor(
         &mut self,
         copy: TokenStream,
         path: &ExprPath,

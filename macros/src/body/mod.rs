@@ -96,7 +96,8 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
         }
     }
     let (patterns, params) = unzip(params);
-    let Node { copy, tree, .. } = translator.block(block)?;
+    let Node { copy, tree, .. } = translator.statements(block, &quote!())?;
+    let items = block.stmts.iter().filter(|stmt| matches!(stmt, Stmt::Item(_)));
 
     let Translator {
         scope, group: Group { slots, lookups, operators }, lines, thread_calls, ..
@@ -104,7 +105,8 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
     let (log, late, result) = (hidden("log"), hidden("late"), twin::result_type(sig));
     let (file, locals) = (sig.fn_token.span.unwrap().file(), scope.local_count());
     let param_slots = (0..patterns.len()).map(twin::parameter);
-    let lookups = quote! {
+    let lookups = quote! {{
+        #(#items)*
         #log.tree({
             use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Pat as P, Piece, Stmt as S};
             use ::core::option::Option::{None, Some};
@@ -123,6 +125,6 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
             #lookups
             #operators
         }
-    };
+    }};
     Ok(Body { lookups, thread_calls })
 }

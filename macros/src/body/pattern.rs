@@ -211,6 +211,10 @@ impl Translator {
                 |c| quote!(#by_ref #mutability #name @ #(#c)*),
                 |t| tree(&t[0]),
             ),
+            // Were it a unit struct, a variable of that name would stand for the same value.
+            None if is_plain && is_capitalised(ident) => {
+                Ok(Cases::one(name, tree(&quote!(P::Wild))))
+            }
             // `x @ _` compiles only if `x` binds.
             None => Ok(Cases::one(quote!((#by_ref #mutability #name @ _)), tree(&quote!(P::Wild)))),
         }
@@ -241,8 +245,8 @@ impl Translator {
             Expr::Lit(ExprLit { lit: Lit::Bool(literal), .. }) => {
                 u8::from(literal.value).to_string()
             }
-            Expr::Path(path) => {
-                let site = self.lookup(path.span(), "value", quote!(&#path));
+            Expr::Path(_) | Expr::Lit(ExprLit { lit: Lit::ByteStr(_), .. }) => {
+                let site = self.lookup(expr.span(), "value", quote!(&#expr));
                 return Ok(quote!(Bound::Constant(#site)));
             }
             _ => return Err(refusal(expr, "this literal", "match on numbers, bytes or `bool`")),

@@ -3,7 +3,6 @@
 use super::{
     Flow, Lowering, Stop,
     join::JoinId,
-    sequence::{RANGE, RANGE_FROM},
     unless_diverged,
     value::{Head, Place, Value},
 };
@@ -11,6 +10,17 @@ use crate::compiler::{
     ir::{BinaryOp, Operand},
     syntax::{Arm, Expr, Label, Pat, Site, Stmt},
 };
+
+/// An open `for` loop. Its iterator's twin does the looping, and calls this with each item.
+#[derive(Clone, Copy)]
+pub(super) struct LoopBody {
+    /// How many frames are open, down to that of the loop's own function.
+    frames: usize,
+    label: Label,
+    done: JoinId,
+    pattern: &'static Pat,
+    body: &'static Expr,
+}
 
 /// Whether a condition binds variables.
 fn has_let(condition: &Expr) -> bool {
@@ -178,46 +188,37 @@ impl Lowering {
     fn for_loop(
         &mut self,
         label: Label,
-        [start, next]: [Site; 2],
+        [start, drive]: [Site; 2],
         pattern: &'static Pat,
         source: &'static Expr,
         body: &'static Expr,
     ) -> Flow<Value> {
         let (source, start) = (self.value(source)?, self.callee(start)?);
         let iterator = self.invoke(&start, vec![source], false)?;
-        let advance = self.callee(next)?;
-        // A plain range is the usual case, and deserves the plain loop that a person would write.
-        if let Value::Record(names, ends) = &iterator
-            && *names == RANGE
-            && advance.is_builtin
-            && let [Value::Scalar(first), Value::Scalar(end)] = **ends
-        {
-            let counter = self.variable(&first.into())?;
-            return self.region(|this, done| {
-                this.looping(true, |this| {
-                    let item = this.load(&counter).and_then(|item| this.scalar(item))?;
-                    let more = this.ir.binary(BinaryOp::Lt, item, end);
-                    this.require(more, Some(done))?;
-                    this.bind(pattern, Place::Value(item.into()))?;
-                    this.round(label, done, body)?;
-                    let next = this.ir.binary(BinaryOp::Add, item, Operand::integer(item.ty(), 1));
-                    this.store(&counter, &next.into())
-                })
-            });
-        }
-        let is_counted = !matches!(iterator, Value::Record(RANGE_FROM, _));
-        let iterator = self.variable(&iterator).and_then(|place| self.borrow(&place, true))?;
+        let drive = self.callee(drive)?;
         self.region(|this, done| {
-            this.looping(is_counted, |this| {
-                this.frame().site = next;
-                let item = Place::Value(this.invoke(&advance, vec![iterator.clone()], false)?);
-                let item = this
-                    .variant(&item, "Some", Some(done))
-                    .and_then(|some| this.field(&some, "0"))?;
-                this.bind(pattern, item)?;
-                this.round(label, done, body)
-            })
+            let visit = this.case(Head::LoopBody(this.loop_bodies.len()), Value::unit());
+            this.loop_bodies.push(LoopBody {
+                frames: this.frames.len(),
+                label,
+                done,
+                pattern,
+                body,
+            });
+            let ended = this.invoke(&drive, vec![iterator, visit], false);
+            this.loop_bodies.pop();
+            ended
         })
+    }
+
+    /// One round of an open `for` loop, in the function that it stands in.
+    pub(super) fn visit(&mut self, number: usize, item: Value) -> Flow<Value> {
+        let LoopBody { frames, label, done, pattern, body } = self.loop_bodies[number];
+        let drivers = self.frames.split_off(frames);
+        let ended =
+            self.bind(pattern, Place::Value(item)).and_then(|()| self.round(label, done, body));
+        self.frames.extend(drivers);
+        ended.map(|()| Value::unit())
     }
 
     /// `?` on an `Option`, or on a `Result` whose error needs no conversion.

@@ -2,14 +2,13 @@
 
 use super::{
     Flow, Lowering, MAX_DEPTH, Stop,
-    sequence::{RANGE, RANGE_FROM, RANGE_INCLUSIVE, RANGE_TO, RANGE_TO_INCLUSIVE},
     value::{ByAddress, Elements, Head, Place, Value, field_position},
 };
 use crate::compiler::{
     ir::{BinaryOp, Operand},
-    syntax::{Expr, Site},
+    syntax::{Expr, RANGE, RANGE_FROM, RANGE_INCLUSIVE, RANGE_TO, RANGE_TO_INCLUSIVE, Site},
     twin::Fact,
-    types::Type,
+    types::{Adt, Type},
 };
 
 impl Lowering {
@@ -94,7 +93,8 @@ impl Lowering {
             Expr::Cast(site, value) => match (self.value(value)?, self.fact(*site)?) {
                 (Value::Scalar(number), Fact::Type(ty)) => Ok(self.ir.cast(number, ty).into()),
                 (other, Fact::Type(ty)) => {
-                    self.variant_number(&Place::Value(other), ty, true).map(Value::from)
+                    let discriminant = |adt: &Adt, at: usize| adt.variants[at].discriminant;
+                    self.variant_number(&Place::Value(other), ty, discriminant).map(Value::from)
                 }
                 _ => Err(self.defect("a cast has no type")),
             },
@@ -141,6 +141,9 @@ impl Lowering {
         };
         let variant = self.variant_named(adt, variant)?;
         let names = adt.variants[variant].fields;
+        if given.is_empty() && base.is_none() && !names.is_empty() {
+            return Ok(self.case(Head::Constructor(adt, variant), Value::unit()));
+        }
         let mut fields = vec![None; names.len()];
         for ((name, _), value) in given.iter().zip(values) {
             let field = field_position(names, name).and_then(|position| fields.get_mut(position));
@@ -155,34 +158,32 @@ impl Lowering {
         Ok(self.build(adt, variant, fields))
     }
 
-    /// The discriminant of the enum in a place. Where the variants have data, that is their position.
-    pub(super) fn variant_number(
+    /// The position of the variant in a place, in the order of a derived `Ord`. A struct has 0.
+    pub(super) fn variant_rank(&mut self, place: &Place) -> Flow<Operand> {
+        if self.heads_of(place).is_empty() {
+            return Ok(Operand::integer(Type::U32, 0));
+        }
+        self.variant_number(place, Type::U32, |adt, at| {
+            let key = |at: usize| (adt.variants[at].discriminant, at);
+            (0..adt.variants.len()).filter(|&other| key(other) < key(at)).count() as i128
+        })
+    }
+
+    /// What `number_of` gives for the variant in a place.
+    fn variant_number(
         &mut self,
         place: &Place,
         ty: Type,
-        is_cast: bool,
+        number_of: impl Fn(&Adt, usize) -> i128,
     ) -> Flow<Operand> {
-        let heads = self.heads_of(place);
-        if heads.is_empty() && !is_cast {
-            return Ok(Operand::integer(ty, 0));
-        }
         let (tag, mut number) = (self.tag(place)?, None);
-        for id in heads {
+        for id in self.heads_of(place) {
             let Head::Variant(adt, position) = self.head(id) else {
                 return Err(
                     self.refusal("a function or reference is cast to a number; pass an index")
                 );
             };
-            let has_discriminants = adt.variants.iter().all(|variant| variant.fields.is_empty())
-                && adt.variants.iter().any(|variant| variant.discriminant != 0);
-            let own = Operand::integer(
-                ty,
-                if has_discriminants {
-                    adt.variants[position].discriminant
-                } else {
-                    position as i128
-                },
-            );
+            let own = Operand::integer(ty, number_of(adt, position));
             let is_this = self.ir.binary(BinaryOp::Eq, tag, id.tag());
             number = Some(number.map_or(own, |other| self.ir.select(is_this, own, other)));
         }

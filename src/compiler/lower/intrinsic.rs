@@ -29,10 +29,18 @@ impl Lowering {
                 return self.pointee(reference).and_then(|place| self.load(&place));
             }
             (Intrinsic::Write, [reference, value]) => {
-                return self
-                    .pointee(reference)
-                    .and_then(|place| self.store(&place, value))
-                    .map(|()| Value::unit());
+                let place = self.pointee(reference)?;
+                return self.store(&place, value).map(|()| Value::unit());
+            }
+            (Intrinsic::Dereference, [value]) => return self.dereference_all(value.clone()),
+            (Intrinsic::IsKnown, [value]) => {
+                Operand::flag(self.scalar(value.clone())?.known().is_some())
+            }
+            (Intrinsic::MayNotEnd, []) => {
+                if let Some(innermost) = self.loops.last_mut() {
+                    innermost.is_counted = false;
+                }
+                return Ok(Value::unit());
             }
             (Intrinsic::Update(op), [target, value]) => {
                 let (place, value) = (self.pointee(target)?, self.scalar(value.clone())?);
@@ -47,9 +55,9 @@ impl Lowering {
             (Intrinsic::FromLittleEndian(ty), [bytes]) => {
                 self.numbers(bytes).map(|bytes| self.assemble(*ty, &bytes))?
             }
-            (Intrinsic::VariantRank, [reference]) => self
-                .pointee(reference)
-                .and_then(|place| self.variant_number(&place, Type::I64, false))?,
+            (Intrinsic::VariantRank, [reference]) => {
+                self.pointee(reference).and_then(|place| self.variant_rank(&place))?
+            }
             (
                 Intrinsic::Unary(_)
                 | Intrinsic::Binary(_)

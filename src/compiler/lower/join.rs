@@ -116,11 +116,11 @@ impl Lowering {
         let edges: Vec<_> = self.joins.iter().map(|join| join.edges.len()).collect();
         for _ in 0..MAX_ATTEMPTS {
             let started = self.ir.tick();
-            self.loops.push(OpenLoop { started, is_stale: false });
+            self.loops.push(OpenLoop { started, is_counted, is_stale: false });
             self.ir.open();
             unless_diverged(body(self))?;
             let stmts = self.ir.close();
-            if !self.loops.pop().is_some_and(|open| open.is_stale) {
+            if let Some(OpenLoop { is_counted, is_stale: false, .. }) = self.loops.pop() {
                 self.ir.push(Stmt::Loop(is_counted, stmts));
                 return Err(Stop::Diverged);
             }

@@ -14,13 +14,6 @@ use std::rc::Rc;
 /// An immutable array up to this long is indexed by comparing, which keeps it in registers.
 const MAX_SELECTED: usize = 4;
 
-// A range is a record with these names. The last two have an inclusive end.
-pub(super) const RANGE: &[&str] = &["start", "end"];
-pub(super) const RANGE_FROM: &[&str] = &["start"];
-pub(super) const RANGE_TO: &[&str] = &["end"];
-pub(super) const RANGE_INCLUSIVE: &[&str] = &["start", "last", "is_exhausted"];
-pub(super) const RANGE_TO_INCLUSIVE: &[&str] = &["last"];
-
 /// What indexes a sequence.
 pub(super) enum Key {
     One(Operand),

@@ -41,6 +41,8 @@ pub(super) enum Shape {
 /// A loop that is being lowered.
 pub(super) struct OpenLoop {
     pub started: Time,
+    /// It ends whatever it reads.
+    pub is_counted: bool,
     /// A cell grew after the body read it, so the next round could see what the read did not expect.
     pub is_stale: bool,
 }

@@ -63,6 +63,10 @@ pub(super) enum Head {
     /// The payload is a tuple of the captures.
     Closure(ByAddress<&'static Closure>, ByAddress<Rc<Description>>),
     Function(ByAddress<Rc<Description>>),
+    /// A tuple struct or variant, as a function.
+    Constructor(&'static Adt, usize),
+    /// The body of the open `for` loop with this number, as a function of the item.
+    LoopBody(usize),
     /// A `&str`, which counts as a value since nothing can look inside it.
     Text(Rc<str>),
 }

@@ -1,6 +1,6 @@
 //! The log that a describer fills: one function's tree, and a fact for each of its sites.
 
-use super::{Data, Describe, Marked, Primitive, Signature, Slot, open, slot};
+use super::{Builds, Data, Describe, Marked, Primitive, Signature, Slot, open, slot};
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::{Function, Site},
@@ -238,6 +238,11 @@ impl Log {
 
     pub fn built<T: Marked>(&mut self, site: Site, _: Slot<T>) {
         self.fact(site, Fact::Adt(T::ADT));
+    }
+
+    pub fn named<T: Builds<Fields>, Fields>(&mut self, site: Site, _: Slot<T>) -> Slot<T::Built> {
+        self.built(site, slot::<T::Built>());
+        slot()
     }
 
     #[inline(never)]

@@ -31,6 +31,30 @@ pub trait Marked {
     const ADT: &'static Adt;
 }
 
+/// What the bare name of a struct or variant is: its value, or a function of its `Fields`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be built in a kernel",
+    note = "if the type is your own, mark it #[device] or derive `Element`"
+)]
+pub trait Builds<Fields> {
+    type Built: Marked;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Marked> Builds<()> for T {
+    type Built = T;
+}
+
+macro_rules! constructors {
+    ($(($($field:ident)*))*) => { $(
+        #[diagnostic::do_not_recommend]
+        impl<F: Fn($($field),*) -> T, T: Marked, $($field),*> Builds<($($field,)*)> for F {
+            type Built = T;
+        }
+    )* };
+}
+constructors!((A) (A B) (A B C));
+
 /// A primitive number or `bool`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot cast to `{Self}`",

@@ -1,11 +1,13 @@
 //! The iterator adaptors. A record of ours stands for each, since `core`'s fields are private.
 
 use super::{
+    looping::{Looping, exhaust, is_known, may_not_end},
     mirrors::{
         CloneTwin, DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IntoIteratorTwin, IteratorTwin,
     },
-    state, state_mut,
+    pretend, state, state_mut,
 };
+use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::{builtin, device};
 use std::iter::*;
 
@@ -42,18 +44,26 @@ pub(super) struct Flattened<O, I> {
     pub inner: Option<I>,
 }
 
-/// Gives an adaptor its methods, each of which sees the adaptor's record as `this`. Each trait after
-/// the first adds its own bounds.
+/// Gives an iterator its methods, each of which sees the iterator's record as `this`. Each trait after
+/// the first adds its own bounds. `numbered` is a condition, the count and an item: see [`Looping`].
 macro_rules! adaptor {
     (
         $generics:tt $t:ty as $state:ty, |$this:ident|
         next $next:block $(nth($skipped:ident) $nth:block)?
+        $(drive($visit:ident) $drive:block)?
+        $(numbered($is_numbered:expr, $count:expr, |$number:ident| $item:expr))?
         $(back $back_bounds:tt $next_back:block $(nth_back($back_skipped:ident) $nth_back:block)?)?
         $(len $len_bounds:tt $len:block)?
     ) => {
         adaptor!(@impl $generics [] IteratorTwin for $t {
             fn next(&mut self) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $next }
             $(fn nth(&mut self, $skipped: usize) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $nth })?
+            $(fn __drive<V: FnMut(Self::Item)>(self, mut $visit: V) { let $this: $state = pretend(self); $drive })?
+            $(
+                fn __is_numbered(&self) -> bool { let $this: &$state = state(self); $is_numbered }
+                fn __count(&self) -> usize { let $this: &$state = state(self); $count }
+                fn __item(&self, $number: usize) -> Self::Item { let $this: &$state = state(self); $item }
+            )?
         });
         $(adaptor!(@impl $generics $back_bounds DoubleEndedIteratorTwin for $t {
             fn next_back(&mut self) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $next_back }
@@ -67,6 +77,27 @@ macro_rules! adaptor {
         #[builtin]
         impl<$($generics)*> $twin for $t where $($bounds)* { $($methods)* }
     };
+}
+pub(super) use adaptor;
+
+/// Iterators whose clone is a copy.
+macro_rules! cloned {
+    ($($t:ident<$($parameter:ident),*>)*) => { $(
+        #[builtin]
+        impl<$($parameter),*> CloneTwin for $t<$($parameter),*> where Self: Clone {
+            fn clone(&self) -> Self {
+                intrinsic!(Intrinsic::Read)
+            }
+        }
+    )* };
+}
+cloned!(Map<I, F> Filter<I, F> FilterMap<I, F> Copied<I> Cloned<I> Rev<I> Enumerate<I> Skip<I> Take<I> StepBy<I> Zip<A, B> Chain<A, B>);
+
+#[builtin]
+impl<I: DoubleEndedIteratorTwin> DoubleEndedIteratorTwin for &mut I {
+    fn next_back(&mut self) -> Option<I::Item> {
+        <I as DoubleEndedIterator>::next_back(*self)
+    }
 }
 
 #[builtin]
@@ -83,6 +114,7 @@ impl<I: IteratorTwin> IteratorTwin for &mut I {
 adaptor! {
     [I: IteratorTwin, B, F: FnMut(I::Item) -> B] Map<I, F> as With<I, F>, |this|
     next { Some((this.with)(this.inner.next()?)) }
+    drive(visit) { let mut with = this.with; this.inner.__drive(|item| visit(with(item))) }
     back [I: DoubleEndedIteratorTwin] { Some((this.with)(this.inner.next_back()?)) }
     len [I: ExactSizeIteratorTwin] { this.inner.len() }
 }
@@ -90,12 +122,17 @@ adaptor! {
 adaptor! {
     [I: IteratorTwin, P: FnMut(&I::Item) -> bool] Filter<I, P> as With<I, P>, |this|
     next { this.inner.find(&mut this.with) }
+    drive(visit) { let mut test = this.with; this.inner.__drive(|item| if test(&item) { visit(item) }) }
     back [I: DoubleEndedIteratorTwin] { this.inner.rfind(&mut this.with) }
 }
 
 adaptor! {
     [I: IteratorTwin, B, F: FnMut(I::Item) -> Option<B>] FilterMap<I, F> as With<I, F>, |this|
     next { this.inner.find_map(&mut this.with) }
+    drive(visit) {
+        let mut with = this.with;
+        this.inner.__drive(|item| if let Some(found) = with(item) { visit(found) })
+    }
     back [I: DoubleEndedIteratorTwin] {
         loop {
             if let Some(found) = (this.with)(this.inner.next_back()?) {
@@ -135,6 +172,8 @@ adaptor! {
     ['a, T: Copy + 'a, I: IteratorTwin + Iterator<Item = &'a T>] Copied<I> as I, |this|
     next { I::next(this).copied() }
     nth(skipped) { I::nth(this, skipped).copied() }
+    drive(visit) { this.__drive(|item| visit(*item)) }
+    numbered(I::__is_numbered(this), I::__count(this), |number| *I::__item(this, number))
     back [I: DoubleEndedIteratorTwin] { I::next_back(this).copied() }
     len [I: ExactSizeIteratorTwin] { I::len(this) }
 }
@@ -142,15 +181,17 @@ adaptor! {
 adaptor! {
     ['a, T: CloneTwin + 'a, I: IteratorTwin + Iterator<Item = &'a T>] Cloned<I> as I, |this|
     next { I::next(this).cloned() }
+    drive(visit) { this.__drive(|item| visit(T::clone(item))) }
+    numbered(I::__is_numbered(this), I::__count(this), |number| T::clone(I::__item(this, number)))
     back [I: DoubleEndedIteratorTwin] { I::next_back(this).cloned() }
     len [I: ExactSizeIteratorTwin] { I::len(this) }
 }
 
-// It needs a record of its own, or `for` would take a reversed range for a plain one.
 adaptor! {
     [I: DoubleEndedIteratorTwin] Rev<I> as (I,), |this|
     next { I::next_back(&mut this.0) }
     nth(skipped) { I::nth_back(&mut this.0, skipped) }
+    numbered(I::__is_numbered(&this.0), I::__count(&this.0), |number| I::__item(&this.0, I::__count(&this.0) - 1 - number))
     back [] { I::next(&mut this.0) }
     nth_back(skipped) { I::nth(&mut this.0, skipped) }
     len [I: ExactSizeIteratorTwin] { I::len(&this.0) }
@@ -168,6 +209,14 @@ adaptor! {
         this.count += skipped + 1;
         Some((this.count - 1, item))
     }
+    drive(visit) {
+        let mut count = this.count;
+        this.inner.__drive(|item| {
+            visit((count, item));
+            count += 1;
+        })
+    }
+    numbered(this.inner.__is_numbered(), this.inner.__count(), |number| (this.count + number, this.inner.__item(number)))
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         let item = this.inner.next_back()?;
         Some((this.count + this.inner.len(), item))
@@ -179,6 +228,7 @@ adaptor! {
     [I: IteratorTwin] Skip<I> as Counted<I>, |this|
     next { this.inner.nth(std::mem::take(&mut this.count)) }
     nth(skipped) { this.inner.nth(std::mem::take(&mut this.count).saturating_add(skipped)) }
+    numbered(this.inner.__is_numbered(), this.inner.__count().saturating_sub(this.count), |number| this.inner.__item(this.count + number))
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         if this.inner.len() > this.count { this.inner.next_back() } else { None }
     }
@@ -191,6 +241,7 @@ adaptor! {
         this.count = this.count.checked_sub(1)?;
         this.inner.next()
     }
+    numbered(this.inner.__is_numbered(), this.inner.__count().min(this.count), |number| this.inner.__item(number))
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         let excess = this.inner.len().saturating_sub(this.count);
         this.count = this.count.checked_sub(1)?;
@@ -202,6 +253,22 @@ adaptor! {
 adaptor! {
     [I: IteratorTwin] StepBy<I> as Stepped<I>, |this|
     next { this.inner.nth(if std::mem::take(&mut this.is_first) { 0 } else { this.skipped }) }
+    drive(visit) {
+        let (step, is_fresh) = (this.skipped + 1, is_known(this.is_first) && this.is_first);
+        if !(is_fresh && this.inner.__is_numbered()) {
+            exhaust(pretend::<_, Self>(this), visit)
+        } else if is_known(step) {
+            (0..this.inner.__count().div_ceil(step)).__drive(|number| visit(this.inner.__item(number * step)))
+        } else {
+            // Counting the rounds would take a division.
+            this.inner.__drive_by(step, visit)
+        }
+    }
+    numbered(
+        is_known(this.is_first) && this.is_first && this.inner.__is_numbered(),
+        this.inner.__count().div_ceil(this.skipped + 1),
+        |number| this.inner.__item(number * (this.skipped + 1))
+    )
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         let remainder = this.inner.len() % (this.skipped + 1);
         this.inner.nth_back(if !this.is_first { remainder } else if remainder == 0 { this.skipped } else { remainder - 1 })
@@ -214,6 +281,11 @@ adaptor! {
 adaptor! {
     [A: IteratorTwin, B: IteratorTwin] Zip<A, B> as (A, B), |this|
     next { Some((this.0.next()?, this.1.next()?)) }
+    numbered(
+        this.0.__is_numbered() && this.1.__is_numbered(),
+        this.0.__count().min(this.1.__count()),
+        |number| (this.0.__item(number), this.1.__item(number))
+    )
     back [A: DoubleEndedIteratorTwin + ExactSizeIteratorTwin, B: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         let (first, second) = (this.0.len(), this.1.len());
         if first > second {
@@ -261,12 +333,79 @@ fn next_flattened<O: Iterator<Item = U>, U: IntoIterator>(
     }
 }
 
+#[builtin]
+fn drive_flattened<O: Iterator<Item = U>, U: IntoIterator, V: FnMut(U::Item)>(
+    this: Flattened<O, U::IntoIter>,
+    mut visit: V,
+) {
+    if let Some(inner) = this.inner {
+        inner.__drive(&mut visit);
+    }
+    if let Some(outer) = this.outer {
+        outer.__drive(|items| IntoIterator::into_iter(items).__drive(&mut visit));
+    }
+}
+
 adaptor! {
     [I: IteratorTwin, U: IntoIteratorTwin, F: FnMut(I::Item) -> U] FlatMap<I, U, F> as Flattened<Map<I, F>, U::IntoIter>, |this|
     next { next_flattened::<_, U>(this) }
+    drive(visit) { drive_flattened::<_, U, V>(this, visit) }
 }
 
 adaptor! {
     [I: IteratorTwin + Iterator<Item = U>, U: IntoIteratorTwin] Flatten<I> as Flattened<I, U::IntoIter>, |this|
     next { next_flattened::<_, U>(this) }
+    drive(visit) { drive_flattened::<_, U, V>(this, visit) }
+}
+
+adaptor! {
+    [I: IteratorTwin, S, B, F: FnMut(&mut S, I::Item) -> Option<B>] Scan<I, S, F> as With<I, (S, F)>, |this|
+    next { (this.with.1)(&mut this.with.0, this.inner.next()?) }
+}
+
+adaptor! {
+    [I: IteratorTwin, F: FnMut(&I::Item)] Inspect<I, F> as With<I, F>, |this|
+    next { this.inner.next().inspect(&mut this.with) }
+}
+
+adaptor! {
+    [I: IteratorTwin] Fuse<I> as Option<I>, |this|
+    next {
+        let item = I::next(this.as_mut()?);
+        if item.is_none() {
+            *this = None;
+        }
+        item
+    }
+}
+
+adaptor! {
+    [I: IteratorTwin + CloneTwin] Cycle<I> as With<I, I>, |this|
+    next {
+        may_not_end();
+        this.inner.next().or_else(|| {
+            this.inner = I::clone(&this.with);
+            this.inner.next()
+        })
+    }
+}
+
+/// `with` is what `peek` took, if it did.
+type Peeked<I> = With<I, Option<Option<<I as Iterator>::Item>>>;
+
+adaptor! {
+    [I: IteratorTwin] Peekable<I> as Peeked<I>, |this|
+    next { this.with.take().unwrap_or_else(|| this.inner.next()) }
+}
+
+#[builtin(extension)]
+impl<I: IteratorTwin> PeekableTwin<I> for Peekable<I> {
+    fn peek(&mut self) -> Option<&I::Item> {
+        let With { inner, with }: &mut Peeked<I> = state_mut(self);
+        with.get_or_insert_with(|| I::next(inner)).as_ref()
+    }
+
+    fn next_if(&mut self, test: impl FnOnce(&I::Item) -> bool) -> Option<I::Item> {
+        if test(self.peek()?) { self.next() } else { None }
+    }
 }

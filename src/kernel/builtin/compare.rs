@@ -48,18 +48,27 @@ pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
     message = "`Ord` for `{Self}` is not marked #[device]",
     note = "put #[device] on the impl, or above the type's #[derive]"
 )]
-pub trait OrdTwin: Ord + PartialOrdTwin + Sized {
+pub trait OrdTwin: Ord + PartialOrdTwin {
     fn cmp(&self, other: &Self) -> Ordering;
 
-    fn max(self, other: Self) -> Self {
+    fn max(self, other: Self) -> Self
+    where
+        Self: Sized,
+    {
         if other < self { self } else { other }
     }
 
-    fn min(self, other: Self) -> Self {
+    fn min(self, other: Self) -> Self
+    where
+        Self: Sized,
+    {
         if other < self { other } else { self }
     }
 
-    fn clamp(self, min: Self, max: Self) -> Self {
+    fn clamp(self, min: Self, max: Self) -> Self
+    where
+        Self: Sized,
+    {
         assert!(min <= max, "min > max in `clamp`");
         if self < min {
             min
@@ -79,6 +88,26 @@ pub fn max<T: Ord>(a: T, b: T) -> T {
 #[builtin]
 pub fn min<T: Ord>(a: T, b: T) -> T {
     Ord::min(a, b)
+}
+
+#[builtin]
+pub fn max_by<T, F: FnOnce(&T, &T) -> Ordering>(a: T, b: T, compare: F) -> T {
+    if compare(&a, &b).is_gt() { a } else { b }
+}
+
+#[builtin]
+pub fn min_by<T, F: FnOnce(&T, &T) -> Ordering>(a: T, b: T, compare: F) -> T {
+    if compare(&a, &b).is_le() { a } else { b }
+}
+
+#[builtin]
+pub fn max_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T {
+    if key(&b) < key(&a) { a } else { b }
+}
+
+#[builtin]
+pub fn min_by_key<T, F: FnMut(&T) -> K, K: Ord>(a: T, b: T, mut key: F) -> T {
+    if key(&b) < key(&a) { b } else { a }
 }
 
 #[builtin]
@@ -169,7 +198,7 @@ impl<A: PartialOrdTwin<B> + ?Sized, B: ?Sized> PartialOrdTwin<&B> for &A {
 }
 
 #[builtin]
-impl<T: OrdTwin> OrdTwin for &T {
+impl<T: OrdTwin + ?Sized> OrdTwin for &T {
     fn cmp(&self, other: &Self) -> Ordering {
         Ord::cmp(*self, *other)
     }
@@ -197,27 +226,34 @@ sequences! {
     [const N: usize] [A], [B; N];
     [const N: usize] &[A], [B; N];
     [const N: usize] [A; N], &[B];
+    [const N: usize] &mut [A], [B; N];
 }
 
-#[builtin]
-impl<T: PartialOrdTwin, const N: usize> PartialOrdTwin for [T; N] {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        let mut orders = (0..N).map(|index| PartialOrd::partial_cmp(&self[index], &other[index]));
-        orders
-            .find(|order| !matches!(order, Some(Ordering::Equal)))
-            .unwrap_or(Some(Ordering::Equal))
-    }
-}
+macro_rules! ordered_sequences {
+    ($([$($generics:tt)*] $t:ty),*) => { $(
+        #[builtin]
+        impl<T: PartialOrdTwin, $($generics)*> PartialOrdTwin for $t {
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                for (a, b) in self.iter().zip(other.iter()) {
+                    match PartialOrd::partial_cmp(a, b) {
+                        Some(Ordering::Equal) => {}
+                        unequal => return unequal,
+                    }
+                }
+                Some(order(&self.len(), &other.len()))
+            }
+        }
 
-#[builtin]
-impl<T: OrdTwin, const N: usize> OrdTwin for [T; N] {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (0..N)
-            .map(|index| Ord::cmp(&self[index], &other[index]))
-            .find(|order| order.is_ne())
-            .unwrap_or(Ordering::Equal)
-    }
+        #[builtin]
+        impl<T: OrdTwin, $($generics)*> OrdTwin for $t {
+            fn cmp(&self, other: &Self) -> Ordering {
+                let mut orders = self.iter().zip(other.iter()).map(|(a, b)| Ord::cmp(a, b));
+                orders.find(|order| order.is_ne()).unwrap_or(order(&self.len(), &other.len()))
+            }
+        }
+    )* };
 }
+ordered_sequences!([] [T], [const N: usize] [T; N]);
 
 macro_rules! tuples {
     ($(($($t:ident $field:tt),*))*) => { $(
@@ -310,42 +346,30 @@ macro_rules! plain_enums {
 plain_enums!(Ordering FpCategory);
 
 #[builtin]
-pub trait OrderingTwin: Sized {
-    fn is_eq(self) -> bool {
-        variant_rank(&self) == 0
-    }
-
-    fn is_ne(self) -> bool {
-        variant_rank(&self) != 0
-    }
-
-    fn is_lt(self) -> bool {
-        variant_rank(&self) < 0
-    }
-
-    fn is_le(self) -> bool {
-        variant_rank(&self) <= 0
-    }
-
-    fn is_gt(self) -> bool {
-        variant_rank(&self) > 0
-    }
-
-    fn is_ge(self) -> bool {
-        variant_rank(&self) >= 0
-    }
-
-    fn reverse(self) -> Ordering {
-        order(&0, &variant_rank(&self))
-    }
-
-    fn then(self, other: Self) -> Self {
-        if variant_rank(&self) == 0 { other } else { self }
-    }
-
-    fn then_with<F: FnOnce() -> Self>(self, other: F) -> Self {
-        if variant_rank(&self) == 0 { other() } else { self }
+impl PartialOrdTwin for Ordering {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(order(&(*self as i8), &(*other as i8)))
     }
 }
 
-impl OrderingTwin for Ordering {}
+macro_rules! ordering_twin {
+    ($($test:ident $op:tt)*) => {
+        #[builtin(extension)]
+        impl OrderingTwin for Ordering {
+            $(fn $test(self) -> bool { (self as i8) $op 0 })*
+
+            fn reverse(self) -> Self {
+                order(&0, &(self as i8))
+            }
+
+            fn then(self, other: Self) -> Self {
+                if self.is_eq() { other } else { self }
+            }
+
+            fn then_with<F: FnOnce() -> Self>(self, other: F) -> Self {
+                if self.is_eq() { other() } else { self }
+            }
+        }
+    };
+}
+ordering_twin!(is_eq == is_ne != is_lt < is_le <= is_gt > is_ge >=);

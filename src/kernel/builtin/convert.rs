@@ -21,11 +21,63 @@ pub trait FromTwin<T>: From<T> {
 }
 
 #[builtin]
+pub fn identity<T>(_: T) -> T {
+    intrinsic!(Intrinsic::Identity)
+}
+
+#[builtin]
 #[diagnostic::do_not_recommend]
-impl<A: Primitive, B: Primitive + From<A>> FromTwin<A> for B {
-    fn from(_: A) -> Self {
-        intrinsic!(Intrinsic::Cast(B::__TYPE))
+impl<T> FromTwin<T> for T {
+    fn from(_: T) -> Self {
+        intrinsic!(Intrinsic::Identity)
     }
+}
+
+macro_rules! widenings {
+    ($($from:ty: $($to:ty)*;)*) => { $($(
+        #[builtin]
+        #[diagnostic::do_not_recommend]
+        impl FromTwin<$from> for $to {
+            fn from(_: $from) -> Self {
+                intrinsic!(Intrinsic::Cast(Self::__TYPE))
+            }
+        }
+    )*)* };
+}
+
+widenings! {
+    bool: u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64;
+    u8: u16 u32 u64 usize i16 i32 i64 isize f32 f64;
+    u16: u32 u64 usize i32 i64 f32 f64;
+    u32: u64 i64 f64;
+    i8: i16 i32 i64 isize f32 f64;
+    i16: i32 i64 isize f32 f64;
+    i32: i64 f64;
+    f32: f64;
+}
+
+macro_rules! tuples_and_arrays {
+    ($($len:literal $tuple:ty: $($name:ident)*;)*) => { $(
+        #[builtin]
+        impl<T> FromTwin<$tuple> for [T; $len] {
+            fn from(($($name),*): $tuple) -> Self {
+                [$($name),*]
+            }
+        }
+
+        #[builtin]
+        impl<T> FromTwin<[T; $len]> for $tuple {
+            fn from([$($name),*]: [T; $len]) -> Self {
+                ($($name),*)
+            }
+        }
+    )* };
+}
+
+tuples_and_arrays! {
+    2 (T, T): a b;
+    3 (T, T, T): a b c;
+    4 (T, T, T, T): a b c d;
 }
 
 #[builtin]
@@ -175,7 +227,7 @@ pub(super) fn swap_bytes<T: Number>(value: T) -> T {
 }
 
 macro_rules! number_twin {
-    ($($to:ident $t:ty),*) => {
+    ($($to:ident $from:ident $t:ty),*) => {
         #[builtin]
         pub trait NumberTwin: Number {
             fn of<N: Number>(_: N) -> Self {
@@ -208,7 +260,15 @@ macro_rules! number_twin {
 
             $(fn $to(&self) -> Option<$t> {
                 checked_cast(*self)
+            }
+
+            fn $from(value: $t) -> Option<Self> {
+                checked_cast(value)
             })*
+
+            fn as_<N: Primitive>(self) -> N {
+                intrinsic!(Intrinsic::Cast(N::__TYPE))
+            }
 
             fn to_le_bytes(self) -> Self::__Bytes {
                 little_endian(self)
@@ -248,6 +308,10 @@ macro_rules! number_twin {
         }
     };
 }
-number_twin!(to_u8 u8, to_u16 u16, to_u32 u32, to_u64 u64, to_usize usize, to_i8 i8, to_i16 i16, to_i32 i32, to_i64 i64, to_isize isize, to_f32 f32, to_f64 f64);
+number_twin! {
+    to_u8 from_u8 u8, to_u16 from_u16 u16, to_u32 from_u32 u32, to_u64 from_u64 u64, to_usize from_usize usize,
+    to_i8 from_i8 i8, to_i16 from_i16 i16, to_i32 from_i32 i32, to_i64 from_i64 i64, to_isize from_isize isize,
+    to_f32 from_f32 f32, to_f64 from_f64 f64
+}
 
 impl<T: Number> NumberTwin for T {}

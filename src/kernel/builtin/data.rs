@@ -3,12 +3,14 @@
 use super::read;
 use crate::compiler::{
     intrinsic::Intrinsic,
+    syntax::RANGE_INCLUSIVE,
     twin::{Data, Marked, Primitive, host_default},
     types::{Adt, Constant, Scalar, Type, Variant},
 };
 use guanaco_macros::builtin;
 use std::{
     cmp::Ordering,
+    marker::PhantomData,
     num::FpCategory,
     ops::{Range, RangeInclusive},
 };
@@ -73,6 +75,7 @@ macro_rules! marked {
 mod shapes {
     use super::*;
     use num_complex::Complex;
+    use std::{cmp::Reverse, num::Wrapping};
     use {FpCategory::*, Ordering::*};
 
     marked!(Option<T>, true: None {} = 0, Some { 0: value } = 0);
@@ -81,6 +84,41 @@ mod shapes {
     marked!(FpCategory, true: Nan {} = 0, Infinite {} = 1, Zero {} = 2, Subnormal {} = 3, Normal {} = 4);
     marked!(Range<T>, false: Range { start: start, end: end } = 0);
     marked!(Complex<T>, false: Complex { re: re, im: im } = 0);
+    marked!(Wrapping<T>, false: Wrapping { 0: value } = 0);
+    marked!(Reverse<T>, false: Reverse { 0: value } = 0);
+}
+
+impl<T: ?Sized> Marked for PhantomData<T> {
+    const ADT: &'static Adt = &Adt {
+        name: "PhantomData",
+        is_enum: false,
+        variants: &[Variant { name: "PhantomData", fields: &[], discriminant: 0 }],
+    };
+}
+
+impl<T: ?Sized> Data for PhantomData<T> {
+    fn __constant(&self) -> Constant {
+        ().__constant()
+    }
+}
+
+impl<T: Data + PartialOrd> Data for RangeInclusive<T> {
+    fn __constant(&self) -> Constant {
+        const ADT: &Adt = &Adt {
+            name: "RangeInclusive",
+            is_enum: false,
+            variants: &[Variant {
+                name: "RangeInclusive",
+                fields: RANGE_INCLUSIVE,
+                discriminant: 0,
+            }],
+        };
+        Constant::Adt(
+            ADT,
+            0,
+            vec![self.start().__constant(), self.end().__constant(), self.is_empty().__constant()],
+        )
+    }
 }
 
 macro_rules! halves {
@@ -124,7 +162,8 @@ macro_rules! copied {
     )* };
 }
 copied!([T: ?Sized] &T, [] Ordering, [T: Primitive] Range<T>, [T: Primitive] RangeInclusive<T>, [T: Primitive] num_complex::Complex<T>);
-copied!([T] std::slice::Iter<'_, T>);
+copied!([T: ?Sized] PhantomData<T>, [T: Primitive] std::num::Wrapping<T>);
+copied!([T] std::slice::Iter<'_, T>, [T] std::slice::Windows<'_, T>, [T] std::slice::Chunks<'_, T>, [T] std::slice::ChunksExact<'_, T>);
 
 macro_rules! plain {
     ($($t:ty),*) => { $(
@@ -195,6 +234,20 @@ impl<T> DefaultTwin for Option<T> {
     }
 }
 
+#[builtin]
+impl<T: ?Sized> DefaultTwin for PhantomData<T> {
+    fn default() -> Self {
+        PhantomData
+    }
+}
+
+#[builtin]
+impl<T: CloneTwin, E: CloneTwin> CloneTwin for Result<T, E> {
+    fn clone(&self) -> Self {
+        self.as_ref().map(T::clone).map_err(E::clone)
+    }
+}
+
 impl Data for () {
     fn __constant(&self) -> Constant {
         Constant::Tuple(Vec::new())
@@ -228,9 +281,12 @@ tuples!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 
 
 /// A number that orders and tells apart the variants of an enum. It is 0 for a struct.
 #[builtin]
-pub fn variant_rank<T>(_: &T) -> i64 {
+pub fn variant_rank<T>(_: &T) -> u32 {
     intrinsic!(Intrinsic::VariantRank)
 }
+
+#[builtin]
+pub fn drop<T>(_: T) {}
 
 #[builtin]
 pub fn replace<T>(target: &mut T, value: T) -> T {

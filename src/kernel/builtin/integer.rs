@@ -1,8 +1,9 @@
 //! The methods of integers.
 
 use super::{
-    cast,
+    Operand, cast,
     convert::{bits_of, swap_bytes},
+    plain,
 };
 use crate::{
     compiler::intrinsic::{BinaryOp, Intrinsic, UnaryOp},
@@ -77,6 +78,12 @@ fn multiply<T: Integer>(a: T, b: T) -> (T, bool) {
 fn add_mixed<A: Integer, B: Integer>(a: A, b: B) -> (A, bool) {
     let (sum, overflows) = add(a, cast(b));
     (sum, overflows ^ is_negative::<A::__Signed>(cast(b)))
+}
+
+#[builtin]
+fn subtract_mixed<A: Integer, B: Integer>(a: A, b: B) -> (A, bool) {
+    let (difference, overflows) = subtract(a, cast(b));
+    (difference, overflows ^ is_negative::<A::__Signed>(cast(b)))
 }
 
 #[builtin]
@@ -172,18 +179,29 @@ fn logarithm<T: Integer>(mut value: T, base: T) -> u32 {
     exponent
 }
 
-/// Each family is the plain operation's overflowing, wrapping, checked and saturating forms.
+#[builtin]
+fn root<T: Integer>(value: T) -> Option<T> {
+    let mut root = 0_u64;
+    for bit in (0..T::__BITS / 2).rev() {
+        let guess = root | 1 << bit;
+        root = if guess * guess <= bits_of(value) { guess } else { root };
+    }
+    checked((cast(root), is_negative(value)))
+}
+
+/// Each family is the plain operation's overflowing, wrapping, checked and saturating forms. Those of
+/// num-traits take a reference where core's take a value.
 macro_rules! integer_twin {
     (
-        $(($overflowing:ident $wrapping:ident $checked:ident $saturating:ident)($a:ident $(, $b:ident: $t:ty)?) = $exact:expr, $downwards:expr;)*
+        $(($overflowing:ident $wrapping:ident $checked:ident $saturating:ident)($a:ident $(, $b:ident: $t:ty)?) = $exact:expr, $wrapped:expr, $downwards:expr;)*
         { $($methods:tt)* }
     ) => {
         #[builtin]
         pub trait IntegerTwin: Integer {
             $(
                 fn $overflowing(self $(, $b: $t)?) -> (Self, bool) { let $a = self; $exact }
-                fn $wrapping(self $(, $b: $t)?) -> Self { let $a = self; $exact.0 }
-                fn $checked(self $(, $b: $t)?) -> Option<Self> { let $a = self; checked($exact) }
+                fn $wrapping(self $(, $b: impl Operand)?) -> Self { let $a = self; $(let $b: $t = plain($b);)? $wrapped }
+                fn $checked(self $(, $b: impl Operand)?) -> Option<Self> { let $a = self; $(let $b: $t = plain($b);)? checked($exact) }
                 fn $saturating(self $(, $b: $t)?) -> Self { let $a = self; saturated($exact, $downwards) }
             )*
             $($methods)*
@@ -192,14 +210,16 @@ macro_rules! integer_twin {
 }
 
 integer_twin! {
-    (overflowing_add wrapping_add checked_add saturating_add)(a, b: Self) = add(a, b), is_negative(b);
-    (overflowing_sub wrapping_sub checked_sub saturating_sub)(a, b: Self) = subtract(a, b), !is_negative(b);
-    (overflowing_mul wrapping_mul checked_mul saturating_mul)(a, b: Self) = multiply(a, b), is_negative(a ^ b);
-    (overflowing_pow wrapping_pow checked_pow saturating_pow)(a, b: u32) = power(a, b), is_negative(a) & (b & 1 == 1);
-    (overflowing_neg wrapping_neg checked_neg saturating_neg)(a) = subtract(Self::__ZERO, a), false;
-    (overflowing_abs wrapping_abs checked_abs saturating_abs)(a) = (magnitude(a), a == Self::__MIN), false;
-    (overflowing_add_signed wrapping_add_signed checked_add_signed saturating_add_signed)(a, b: Self::__Signed) = add_mixed(a, b), is_negative(b);
-    (overflowing_add_unsigned wrapping_add_unsigned checked_add_unsigned saturating_add_unsigned)(a, b: Self::__Unsigned) = add_mixed(a, b), false;
+    (overflowing_add wrapping_add checked_add saturating_add)(a, b: Self) = add(a, b), a + b, is_negative(b);
+    (overflowing_sub wrapping_sub checked_sub saturating_sub)(a, b: Self) = subtract(a, b), a - b, !is_negative(b);
+    (overflowing_mul wrapping_mul checked_mul saturating_mul)(a, b: Self) = multiply(a, b), a * b, is_negative(a ^ b);
+    (overflowing_pow wrapping_pow checked_pow saturating_pow)(a, b: u32) = power(a, b), power(a, b).0, is_negative(a) & (b & 1 == 1);
+    (overflowing_neg wrapping_neg checked_neg saturating_neg)(a) = subtract(Self::__ZERO, a), Self::__ZERO - a, false;
+    (overflowing_abs wrapping_abs checked_abs saturating_abs)(a) = (magnitude(a), a == Self::__MIN), magnitude(a), false;
+    (overflowing_add_signed wrapping_add_signed checked_add_signed saturating_add_signed)(a, b: Self::__Signed) = add_mixed(a, b), a + cast::<_, Self>(b), is_negative(b);
+    (overflowing_add_unsigned wrapping_add_unsigned checked_add_unsigned saturating_add_unsigned)(a, b: Self::__Unsigned) = add_mixed(a, b), a + cast::<_, Self>(b), false;
+    (overflowing_sub_signed wrapping_sub_signed checked_sub_signed saturating_sub_signed)(a, b: Self::__Signed) = subtract_mixed(a, b), a - cast::<_, Self>(b), !is_negative(b);
+    (overflowing_sub_unsigned wrapping_sub_unsigned checked_sub_unsigned saturating_sub_unsigned)(a, b: Self::__Unsigned) = subtract_mixed(a, b), a - cast::<_, Self>(b), true;
     {
         fn abs(self) -> Self { magnitude(self) }
         fn unsigned_abs(self) -> Self::__Unsigned { cast(magnitude(self)) }
@@ -216,7 +236,27 @@ integer_twin! {
             if is_negative(floor) { floor + ((self ^ other) & Self::__ONE) } else { floor }
         }
 
-        fn checked_div(self, divisor: Self) -> Option<Self> { can_divide(self, divisor).then(|| self / divisor) }
+        fn carrying_add(self, other: Self, carry: bool) -> (Self, bool) {
+            let (sum, first) = add(self, other);
+            let (sum, second) = add(sum, cast(carry));
+            (sum, first | second)
+        }
+
+        fn borrowing_sub(self, other: Self, borrow: bool) -> (Self, bool) {
+            let (difference, first) = subtract(self, other);
+            let (difference, second) = subtract(difference, cast(borrow));
+            (difference, first | second)
+        }
+
+        fn carrying_mul(self, other: Self, carry: Self) -> (Self, Self) {
+            let (low, overflows) = add(self * other, carry);
+            let high = if Self::__BITS == 64 { upper_product(self, other) } else { cast(bits_of(self) * bits_of(other) >> Self::__BITS) };
+            (low, high + cast::<bool, Self>(overflows))
+        }
+
+        fn checked_div(self, divisor: impl Operand) -> Option<Self> { can_divide(self, plain(divisor)).then(|| self / plain::<_, Self>(divisor)) }
+        fn overflowing_div(self, divisor: Self) -> (Self, bool) { (self / wrapping_divisor(self, divisor), quotient_overflows(self, divisor)) }
+        fn overflowing_rem(self, divisor: Self) -> (Self, bool) { (self % wrapping_divisor(self, divisor), quotient_overflows(self, divisor)) }
         fn checked_rem(self, divisor: Self) -> Option<Self> { can_divide(self, divisor).then(|| self % divisor) }
         fn wrapping_div(self, divisor: Self) -> Self { self / wrapping_divisor(self, divisor) }
         fn wrapping_rem(self, divisor: Self) -> Self { self % wrapping_divisor(self, divisor) }
@@ -233,6 +273,11 @@ integer_twin! {
         fn next_multiple_of(self, step: Self) -> Self {
             let remainder = self % step;
             if remainder == Self::__ZERO { self } else { self + (step - remainder) }
+        }
+
+        fn checked_next_multiple_of(self, step: Self) -> Option<Self> {
+            let remainder = can_divide(self, step).then(|| self % step)?;
+            if remainder == Self::__ZERO { Some(self) } else { checked(add(self, step - remainder)) }
         }
 
         fn wrapping_shl(self, count: u32) -> Self { self << count as usize }
@@ -262,6 +307,8 @@ integer_twin! {
 
         fn ilog(self, base: Self) -> u32 { logarithm(self, base) }
         fn ilog10(self) -> u32 { logarithm(self, cast(10)) }
+        fn checked_ilog(self, base: Self) -> Option<u32> { (self > Self::__ZERO && base > Self::__ONE).then(|| logarithm(self, base)) }
+        fn checked_ilog10(self) -> Option<u32> { (self > Self::__ZERO).then(|| logarithm(self, cast(10))) }
         fn checked_ilog2(self) -> Option<u32> { checked((Self::__BITS - 1 - leading_zeros(self), self <= Self::__ZERO)) }
 
         fn ilog2(self) -> u32 {
@@ -269,15 +316,8 @@ integer_twin! {
             Self::__BITS - 1 - leading_zeros(self)
         }
 
-        fn isqrt(self) -> Self {
-            assert!(!is_negative(self), "argument of integer square root cannot be negative");
-            let mut root = 0_u64;
-            for bit in (0..Self::__BITS / 2).rev() {
-                let guess = root | 1 << bit;
-                root = if guess * guess <= bits_of(self) { guess } else { root };
-            }
-            cast(root)
-        }
+        fn isqrt(self) -> Self { root(self).expect("argument of integer square root cannot be negative") }
+        fn checked_isqrt(self) -> Option<Self> { root(self) }
 
         fn swap_bytes(self) -> Self { swap_bytes(self) }
         fn to_be(self) -> Self { swap_bytes(self) }
@@ -295,3 +335,32 @@ integer_twin! {
 }
 
 impl<T: Integer> IntegerTwin for T {}
+
+macro_rules! ascii_twin {
+    ($($test:ident $bytes:pat),*) => {
+        #[builtin(extension)]
+        impl AsciiTwin for u8 {
+            $(fn $test(&self) -> bool { matches!(*self, $bytes) })*
+
+            fn to_ascii_lowercase(&self) -> u8 {
+                if self.is_ascii_uppercase() { *self + 32 } else { *self }
+            }
+
+            fn to_ascii_uppercase(&self) -> u8 {
+                if self.is_ascii_lowercase() { *self - 32 } else { *self }
+            }
+        }
+    };
+}
+
+ascii_twin! {
+    is_ascii 0..=127,
+    is_ascii_digit b'0'..=b'9',
+    is_ascii_hexdigit b'0'..=b'9' | b'A'..=b'F' | b'a'..=b'f',
+    is_ascii_lowercase b'a'..=b'z',
+    is_ascii_uppercase b'A'..=b'Z',
+    is_ascii_alphabetic b'A'..=b'Z' | b'a'..=b'z',
+    is_ascii_alphanumeric b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z',
+    is_ascii_punctuation b'!'..=b'/' | b':'..=b'@' | b'['..=b'`' | b'{'..=b'~',
+    is_ascii_whitespace b'\t' | b'\n' | 12 | b'\r' | b' '
+}

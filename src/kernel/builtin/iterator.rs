@@ -2,16 +2,14 @@
 
 use super::{
     adaptors::{Chained, Counted, Flattened, Stepped, With},
+    looping::{Looping, exhaust},
     pretend, read,
 };
 use crate::{
-    compiler::{
-        syntax::Site,
-        twin::{Fact, Log, Slot, callee_of},
-    },
+    compiler::{intrinsic::Intrinsic, twin::Data},
     kernel::Number,
 };
-use guanaco_macros::{builtin, twin_of};
+use guanaco_macros::builtin;
 use std::{cmp::Ordering, iter::*};
 
 #[builtin]
@@ -27,6 +25,31 @@ pub trait IteratorTwin: Iterator + Sized {
             Iterator::next(self)?;
         }
         Iterator::next(self)
+    }
+
+    fn __drive<V: FnMut(Self::Item)>(self, mut visit: V) {
+        if !self.__is_numbered() {
+            return exhaust(self, visit);
+        }
+        for number in 0..self.__count() {
+            visit(self.__item(number));
+        }
+    }
+
+    fn __drive_by<V: FnMut(Self::Item)>(self, step: usize, mut visit: V) {
+        (0..self.__count()).__drive_by(step, |number| visit(self.__item(number)));
+    }
+
+    fn __is_numbered(&self) -> bool {
+        intrinsic!(Intrinsic::Constant(false.__constant()))
+    }
+
+    fn __count(&self) -> usize {
+        intrinsic!(Intrinsic::Refused("an iterator is not numbered"))
+    }
+
+    fn __item(&self, _: usize) -> Self::Item {
+        intrinsic!(Intrinsic::Refused("an iterator is not numbered"))
     }
 
     fn by_ref(&mut self) -> &mut Self {
@@ -55,6 +78,33 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn skip_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> SkipWhile<Self, P> {
         pretend(With { inner: self, with: (test, false) })
+    }
+
+    fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(
+        self,
+        start: S,
+        step: F,
+    ) -> Scan<Self, S, F> {
+        pretend(With { inner: self, with: (start, step) })
+    }
+
+    fn inspect<F: FnMut(&Self::Item)>(self, with: F) -> Inspect<Self, F> {
+        pretend(With { inner: self, with })
+    }
+
+    fn fuse(self) -> Fuse<Self> {
+        pretend(Some(self))
+    }
+
+    fn peekable(self) -> Peekable<Self> {
+        pretend(With { inner: self, with: None::<Option<Self::Item>> })
+    }
+
+    fn cycle(self) -> Cycle<Self>
+    where
+        Self: Clone,
+    {
+        pretend(With { with: Clone::clone(&self), inner: self })
     }
 
     fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, with: F) -> FlatMap<Self, U, F> {
@@ -126,6 +176,40 @@ pub trait IteratorTwin: Iterator + Sized {
             total = step(total, item);
         }
         total
+    }
+
+    fn try_fold<B, F: FnMut(B, Self::Item) -> R, R: Tried<Output = B>>(
+        &mut self,
+        mut total: B,
+        mut step: F,
+    ) -> R {
+        while let Some(item) = Iterator::next(self) {
+            let tried = step(total, item);
+            let Some(next) = output(&tried) else { return tried };
+            total = next;
+        }
+        if R::IS_OPTION { pretend(Some(total)) } else { pretend(Ok::<_, ()>(total)) }
+    }
+
+    fn eq<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialEq<U::Item>,
+    {
+        let mut others = IntoIterator::into_iter(other);
+        for item in self {
+            if !others.next().is_some_and(|other| item == other) {
+                return false;
+            }
+        }
+        others.next().is_none()
+    }
+
+    fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, mut test: P) -> Option<usize>
+    where
+        Self: ExactSizeIterator + DoubleEndedIterator,
+    {
+        while !test(DoubleEndedIterator::next_back(self)?) {}
+        Some(ExactSizeIterator::len(self))
     }
 
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(
@@ -250,6 +334,10 @@ pub trait DoubleEndedIteratorTwin: DoubleEndedIterator + IteratorTwin {
         DoubleEndedIterator::next_back(self)
     }
 
+    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, total: B, step: F) -> B {
+        self.rev().fold(total, step)
+    }
+
     fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {
         loop {
             let item = DoubleEndedIterator::next_back(self)?;
@@ -282,19 +370,29 @@ pub trait IntoIteratorTwin: IntoIterator<IntoIter: IteratorTwin> + Sized {
 #[diagnostic::do_not_recommend]
 impl<I: IteratorTwin> IntoIteratorTwin for I {
     fn into_iter(self) -> Self {
-        intrinsic!(crate::compiler::intrinsic::Intrinsic::Identity)
+        intrinsic!(Intrinsic::Identity)
     }
 }
 
-/// The two calls of a `for` loop.
-impl Log {
-    pub fn iterated<T: IntoIteratorTwin>(&mut self, site: Site, _: Slot<T>) {
-        self.fact(site, Fact::Callee(callee_of(twin_of!(<T as IntoIteratorTwin>::into_iter))));
-    }
+/// `Option` or `Result`, as `try_fold` sees it.
+pub trait Tried {
+    type Output;
+    const IS_OPTION: bool;
+}
 
-    pub fn advanced<T: IntoIteratorTwin>(&mut self, site: Site, _: Slot<T>) {
-        self.fact(site, Fact::Callee(callee_of(twin_of!(<T::IntoIter as IteratorTwin>::next))));
-    }
+impl<T> Tried for Option<T> {
+    type Output = T;
+    const IS_OPTION: bool = true;
+}
+
+impl<T, E> Tried for Result<T, E> {
+    type Output = T;
+    const IS_OPTION: bool = false;
+}
+
+#[builtin]
+fn output<R: Tried>(tried: &R) -> Option<R::Output> {
+    if R::IS_OPTION { pretend(read(tried)) } else { pretend::<_, Result<_, ()>>(read(tried)).ok() }
 }
 
 macro_rules! totals {

@@ -6,17 +6,26 @@
 
 mod adaptors;
 mod compare;
+mod complex;
 mod convert;
 mod data;
 mod float;
+mod half;
 mod integer;
 mod iterator;
+pub(super) mod looping;
 mod operators;
 mod option;
 mod ranges;
 mod slice;
+mod slice_iterators;
+mod sorting;
+mod sources;
+mod wrappers;
 
+pub use convert::NumCastTwin;
 pub use data::variant_rank;
+pub use float::RealTwin;
 pub use operators::{Operand, selectors};
 
 use crate::compiler::{intrinsic::Intrinsic, twin::Primitive};
@@ -26,7 +35,7 @@ use guanaco_macros::builtin;
 pub mod mirrors {
     pub use super::{
         compare::{OrdTwin, PartialEqTwin, PartialOrdTwin},
-        convert::{FromTwin, IntoTwin, NumCastTwin, TryFromTwin, TryIntoTwin},
+        convert::{FromTwin, IntoTwin, TryFromTwin, TryIntoTwin},
         data::{CloneTwin, DefaultTwin},
         iterator::{
             DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IntoIteratorTwin, IteratorTwin,
@@ -40,48 +49,74 @@ pub mod mirrors {
 /// The traits that are in scope where twins are looked up.
 pub mod methods {
     pub use super::{
+        adaptors::PeekableTwin as _,
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},
+        complex::{ComplexTwin as _, RealComplexTwin as _},
         convert::{
             FromTwin as _, IntoTwin as _, NumberTwin as _, TryFromTwin as _, TryIntoTwin as _,
         },
         data::{CloneTwin as _, DefaultTwin as _},
         float::RealTwin as _,
-        integer::IntegerTwin as _,
+        half::HalfTwin as _,
+        integer::{AsciiTwin as _, IntegerTwin as _},
         iterator::{
             DoubleEndedIteratorTwin as _, ExactSizeIteratorTwin as _, IntoIteratorTwin as _,
             IteratorTwin as _,
         },
         operators::methods::*,
         option::{
-            BoolTwin as _, NestedOptionTwin as _, OptionOfReferenceTwin as _, OptionTwin as _,
-            ResultTwin as _,
+            BoolTwin as _, NestedOptionTwin as _, OptionOfPairTwin as _,
+            OptionOfReferenceTwin as _, OptionTwin as _, ResultTwin as _,
         },
-        ranges::{RangeInclusiveTwin as _, RangeTwin as _},
+        ranges::{OpenRangeTwin as _, RangeInclusiveTwin as _, RangeTwin as _},
         slice::{ArrayTwin as _, IndexMutTwin as _, IndexTwin as _, SliceTwin as _},
+        slice_iterators::{ChunksExactTwin as _, IterTwin as _},
+        sorting::SortingTwin as _,
     };
 }
 
 /// The namesakes of the free functions of `core`.
 pub mod functions {
-    pub use super::{
-        compare::{max, min},
-        data::{replace, size_of, swap, take},
-        option::some,
-        slice::from_fn,
-    };
+    pub mod array {
+        pub use super::super::slice::{from_fn, repeat};
+    }
+
+    pub mod cmp {
+        pub use super::super::compare::{max, max_by, max_by_key, min, min_by, min_by_key};
+    }
+
+    pub mod convert {
+        pub use super::super::convert::identity;
+    }
+
+    pub mod iter {
+        pub use super::super::sources::{
+            empty, from_fn, once, repeat, repeat_n, repeat_with, successors, zip,
+        };
+    }
+
+    pub mod mem {
+        pub use super::super::data::{drop, replace, size_of, swap, take};
+    }
 }
 
 /// The same for the prelude, without the functions themselves: after `use std::mem::swap`, only the
-/// type `swap` is missing.
+/// type `swap` is missing. A name that a well-known crate has, such as `zip`, would clash with it.
 #[expect(non_camel_case_types, reason = "each shares its function's name")]
 pub mod namesakes {
-    pub type max<T> = super::functions::max<T>;
-    pub type min<T> = super::functions::min<T>;
-    pub type replace<T> = super::functions::replace<T>;
-    pub type size_of<T> = super::functions::size_of<T>;
-    pub type swap<T> = super::functions::swap<T>;
-    pub type take<T> = super::functions::take<T>;
-    pub type from_fn<T, const N: usize, F> = super::functions::from_fn<T, N, F>;
+    use super::functions::{array, cmp, iter, mem};
+
+    pub type drop<T> = mem::drop<T>;
+    pub type from_fn<T, const N: usize, F> = array::from_fn<T, N, F>;
+    pub type max<T> = cmp::max<T>;
+    pub type min<T> = cmp::min<T>;
+    pub type once<T> = iter::once<T>;
+    pub type repeat<T> = iter::repeat<T>;
+    pub type replace<T> = mem::replace<T>;
+    pub type size_of<T> = mem::size_of<T>;
+    pub type successors<T, F> = iter::successors<T, F>;
+    pub type swap<T> = mem::swap<T>;
+    pub type take<T> = mem::take<T>;
 }
 
 /// Imported by a glob beside each use, which makes a user's macro of the same name ambiguous.
@@ -113,6 +148,12 @@ pub(super) fn state_mut<A, B>(_: &mut A) -> &mut B {
 #[builtin]
 pub(super) fn read<T>(_: &T) -> T {
     intrinsic!(Intrinsic::Read)
+}
+
+/// The value behind any number of references, or none.
+#[builtin]
+fn plain<A, B>(_: A) -> B {
+    intrinsic!(Intrinsic::Dereference)
 }
 
 /// `as`.

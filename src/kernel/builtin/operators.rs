@@ -97,3 +97,37 @@ operators! {
     unary: Neg NegTwin neg, Not NotTwin not;
     comparisons: PartialEqTwin eq, PartialEqTwin ne, PartialOrdTwin lt, PartialOrdTwin le, PartialOrdTwin gt, PartialOrdTwin ge;
 }
+
+/// Gives twins to a binary operator of another crate, with each operand as a value or a reference.
+/// `$function` takes the two values. The assigning form, if it is named, gets the same result.
+macro_rules! operator {
+    ($generics:tt $op:ident $twin:ident $method:ident $(, $assign_twin:ident $assign:ident)?: $left:ty, $right:ty => $result:ty, $function:path) => {
+        operator!(@each $generics $op $twin $method $result, $function: ([] $left, $right) (['a,] &'a $left, $right) (['b,] $left, &'b $right) (['a, 'b,] &'a $left, &'b $right));
+        $(
+            operator!(@assign $generics $assign_twin $assign $function: $left, $right);
+            operator!(@assign $generics $assign_twin $assign $function: $left, &$right);
+        )?
+    };
+    (@each $generics:tt $op:ident $twin:ident $method:ident $result:ty, $function:path: $($operands:tt)*) => {
+        $(operator!(@one $generics $op $twin $method $result, $function: $operands);)*
+    };
+    (@one [$($generics:tt)*] $op:ident $twin:ident $method:ident $result:ty, $function:path: ([$($lifetimes:tt)*] $left:ty, $right:ty)) => {
+        #[builtin]
+        #[diagnostic::do_not_recommend]
+        impl<$($lifetimes)* $($generics)*> $twin<$right> for $left where $left: std::ops::$op<$right, Output = $result> {
+            fn $method(self, other: $right) -> $result {
+                $function(plain(self), plain(other))
+            }
+        }
+    };
+    (@assign [$($generics:tt)*] $twin:ident $method:ident $function:path: $left:ty, $right:ty) => {
+        #[builtin]
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $twin<$right> for $left {
+            fn $method(&mut self, other: $right) {
+                *self = $function(*self, plain(other));
+            }
+        }
+    };
+}
+pub(super) use operator;

@@ -2,12 +2,13 @@
 
 use super::{
     cast,
+    looping::{is_known, may_not_end},
     mirrors::{DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IteratorTwin, PartialOrdTwin},
     state, state_mut,
 };
 use crate::kernel::Integer;
 use guanaco_macros::builtin;
-use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// The compiler's record for `start..=last`.
 struct Inclusive<T> {
@@ -23,22 +24,50 @@ fn distance<T: Integer>(start: T, end: T) -> usize {
 }
 
 #[builtin]
-pub trait RangeTwin<T: PartialOrdTwin>: Sized {
-    fn contains(&self, value: &T) -> bool {
-        let this: &Range<T> = state(self);
-        this.start <= *value && *value < this.end
-    }
+fn count<T: Integer>(range: &Range<T>) -> usize {
+    if range.start <= range.end { distance(range.start, range.end) } else { 0 }
+}
 
-    fn is_empty(&self) -> bool {
-        let this: &Range<T> = state(self);
-        !(this.start < this.end)
+/// Zero also for the one range that has too many items.
+#[builtin]
+fn count_inclusive<T: Integer>(this: &Inclusive<T>) -> usize {
+    if this.is_exhausted | (this.start > this.last) {
+        0
+    } else {
+        distance(this.start, this.last) + 1
     }
 }
 
-impl<T: PartialOrdTwin> RangeTwin<T> for Range<T> {}
+#[builtin(extension)]
+impl<T: PartialOrdTwin> RangeTwin<T> for Range<T> {
+    fn contains(&self, value: &T) -> bool {
+        self.start <= *value && *value < self.end
+    }
+
+    fn is_empty(&self) -> bool {
+        !(self.start < self.end)
+    }
+}
 
 #[builtin]
-pub trait RangeInclusiveTwin<T: PartialOrdTwin>: Sized {
+pub trait OpenRangeTwin<T> {
+    fn contains(&self, value: &T) -> bool;
+}
+
+macro_rules! open_ranges {
+    ($($range:ident $op:tt)*) => { $(
+        #[builtin]
+        impl<T: PartialOrdTwin> OpenRangeTwin<T> for $range<T> {
+            fn contains(&self, value: &T) -> bool {
+                *value $op state::<_, (T,)>(self).0
+            }
+        }
+    )* };
+}
+open_ranges!(RangeFrom >= RangeTo < RangeToInclusive <=);
+
+#[builtin(extension)]
+impl<T: PartialOrdTwin> RangeInclusiveTwin<T> for RangeInclusive<T> {
     fn contains(&self, value: &T) -> bool {
         let this: &Inclusive<T> = state(self);
         this.start <= *value
@@ -59,8 +88,6 @@ pub trait RangeInclusiveTwin<T: PartialOrdTwin>: Sized {
     }
 }
 
-impl<T: PartialOrdTwin> RangeInclusiveTwin<T> for RangeInclusive<T> {}
-
 #[builtin]
 impl<T: Integer> IteratorTwin for Range<T>
 where
@@ -73,6 +100,39 @@ where
         }
         self.start = item + T::__ONE;
         Some(item)
+    }
+
+    fn __drive<V: FnMut(T)>(self, mut visit: V) {
+        let mut next = self.start;
+        while next < self.end {
+            let item = next;
+            visit(item);
+            next = item + T::__ONE;
+        }
+    }
+
+    fn __drive_by<V: FnMut(T)>(self, step: usize, mut visit: V) {
+        let mut next = self.start;
+        while next < self.end {
+            let item = next;
+            visit(item);
+            if distance(item, self.end) <= step {
+                break;
+            }
+            next = item + cast::<usize, T>(step);
+        }
+    }
+
+    fn __is_numbered(&self) -> bool {
+        true
+    }
+
+    fn __count(&self) -> usize {
+        count(self)
+    }
+
+    fn __item(&self, number: usize) -> T {
+        self.start + cast::<usize, T>(number)
     }
 
     fn nth(&mut self, skipped: usize) -> Option<T> {
@@ -115,7 +175,7 @@ where
     Self: ExactSizeIterator<Item = T>,
 {
     fn len(&self) -> usize {
-        if self.start < self.end { distance(self.start, self.end) } else { 0 }
+        count(self)
     }
 }
 
@@ -129,6 +189,7 @@ where
     }
 
     fn nth(&mut self, skipped: usize) -> Option<T> {
+        may_not_end();
         let item = self.start + cast::<usize, T>(skipped);
         self.start = item + T::__ONE;
         Some(item)
@@ -171,6 +232,37 @@ where
     fn nth(&mut self, skipped: usize) -> Option<T> {
         take_inclusive(state_mut(self), skipped, false)
     }
+
+    fn __drive<V: FnMut(T)>(self, mut visit: V) {
+        let this: &Inclusive<T> = state(&self);
+        if this.is_exhausted | (this.start > this.last) {
+            return;
+        }
+        let mut next = this.start;
+        loop {
+            let item = next;
+            visit(item);
+            if item == this.last {
+                break;
+            }
+            next = item + T::__ONE;
+        }
+    }
+
+    fn __is_numbered(&self) -> bool {
+        let this: &Inclusive<T> = state(self);
+        T::__BITS < 64
+            || is_known(this.start) && this.start > T::__MIN
+            || is_known(this.last) && this.last < T::__MAX
+    }
+
+    fn __count(&self) -> usize {
+        count_inclusive::<T>(state(self))
+    }
+
+    fn __item(&self, number: usize) -> T {
+        state::<_, Inclusive<T>>(self).start + cast::<usize, T>(number)
+    }
 }
 
 #[builtin]
@@ -193,11 +285,6 @@ where
     Self: ExactSizeIterator<Item = T>,
 {
     fn len(&self) -> usize {
-        let this: &Inclusive<T> = state(self);
-        if this.is_exhausted | (this.start > this.last) {
-            0
-        } else {
-            distance(this.start, this.last) + 1
-        }
+        count_inclusive::<T>(state(self))
     }
 }

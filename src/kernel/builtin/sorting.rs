@@ -1,0 +1,76 @@
+//! Sorting and searching slices.
+
+use super::{read, slice::part};
+use guanaco_macros::builtin;
+use std::cmp::Ordering;
+
+/// Inserts each element in turn, which is stable, needs no room and suits a thread's short arrays.
+#[builtin]
+fn insertion_sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
+    for next in 1..slice.len() {
+        let (moved, mut gap): (T, _) = (read(part(slice, next)), next);
+        while gap > 0 && is_less(&moved, part(slice, gap - 1)) {
+            *part::<T, _, &mut T>(slice, gap) = read(part(slice, gap - 1));
+            gap -= 1;
+        }
+        *part::<T, _, &mut T>(slice, gap) = moved;
+    }
+}
+
+macro_rules! sorting_twin {
+    ($($sort:ident $by:ident $by_key:ident),*; $($methods:tt)*) => {
+        #[builtin(extension)]
+        impl<T> SortingTwin<T> for [T] {
+            $(
+                fn $sort(&mut self) where T: Ord {
+                    insertion_sort(self, |a, b| *a < *b);
+                }
+
+                fn $by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut compare: F) {
+                    insertion_sort(self, |a, b| compare(a, b).is_lt());
+                }
+
+                fn $by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
+                    insertion_sort(self, |a, b| key(a) < key(b));
+                }
+            )*
+            $($methods)*
+        }
+    };
+}
+
+sorting_twin! {
+    sort sort_by sort_by_key, sort_unstable sort_unstable_by sort_unstable_by_key;
+
+    fn is_sorted(&self) -> bool where T: PartialOrd {
+        self.windows(2).all(|pair| pair[0] <= pair[1])
+    }
+
+    // Of equal elements it finds the last, as the host does.
+    fn binary_search_by<'a, F: FnMut(&'a T) -> Ordering>(&'a self, mut compare: F) -> Result<usize, usize> where T: 'a {
+        let (mut low, mut size) = (0, self.len());
+        if size == 0 {
+            return Err(0);
+        }
+        while size > 1 {
+            let middle = low + size / 2;
+            low = if compare(part(self, middle)).is_gt() { low } else { middle };
+            size -= size / 2;
+        }
+        let order = compare(part(self, low));
+        if order.is_eq() { Ok(low) } else { Err(low + usize::from(order.is_lt())) }
+    }
+
+    fn binary_search(&self, wanted: &T) -> Result<usize, usize> where T: Ord {
+        self.binary_search_by(|element| Ord::cmp(element, wanted))
+    }
+
+    fn binary_search_by_key<'a, K: Ord, F: FnMut(&'a T) -> K>(&'a self, wanted: &K, mut key: F) -> Result<usize, usize> where T: 'a {
+        self.binary_search_by(|element| Ord::cmp(&key(element), wanted))
+    }
+
+    fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
+        let order = |element| if is_before(element) { Ordering::Less } else { Ordering::Greater };
+        self.binary_search_by(order).unwrap_or_else(|gap| gap)
+    }
+}

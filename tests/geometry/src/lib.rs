@@ -1,0 +1,124 @@
+//! Marked items that the tests use from another crate. It imports as little as a user may, and
+//! forbids what a strict one would.
+#![deny(warnings, missing_docs, unreachable_pub, unused_qualifications, clippy::pedantic)]
+#![forbid(unsafe_code)]
+#![allow(clippy::must_use_candidate)]
+
+use guanaco::{Element, device, kernel};
+use std::ops::{Add, AddAssign, Mul, Neg};
+
+/// A vector.
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
+pub struct V3(pub [f32; 3]);
+
+#[device]
+impl V3 {
+    /// The last axis.
+    pub const UP: Self = Self([0.0, 0.0, 1.0]);
+
+    /// The same value on each axis.
+    pub fn splat(value: f32) -> Self {
+        Self([value; 3])
+    }
+}
+
+#[device]
+impl Add for &V3 {
+    type Output = V3;
+
+    fn add(self, other: Self) -> V3 {
+        V3(std::array::from_fn(|axis| self.0[axis] + other.0[axis]))
+    }
+}
+
+#[device]
+impl AddAssign for V3 {
+    fn add_assign(&mut self, other: Self) {
+        *self = &*self + &other;
+    }
+}
+
+#[device]
+impl Mul<f32> for V3 {
+    type Output = Self;
+
+    fn mul(self, scale: f32) -> Self {
+        Self(self.0.map(|part| part * scale))
+    }
+}
+
+#[device]
+impl Mul<V3> for f32 {
+    type Output = V3;
+
+    fn mul(self, vector: V3) -> V3 {
+        vector * self
+    }
+}
+
+#[device]
+impl Neg for V3 {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(self.0.map(flip))
+    }
+}
+
+/// Something with a size.
+#[device]
+pub trait Shape {
+    /// Its size.
+    fn size(&self) -> f32;
+
+    /// Half of that.
+    fn half(&self) -> f32 {
+        self.size() / 2.0
+    }
+}
+
+#[device]
+impl Shape for V3 {
+    fn size(&self) -> f32 {
+        self.0[0]
+    }
+
+    fn half(&self) -> f32 {
+        0.5
+    }
+}
+
+/// A side of zero.
+#[device]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    /// Negative.
+    Below,
+    /// Anything else.
+    Above,
+}
+
+#[device]
+impl Side {
+    /// Where `x` lies.
+    pub fn of(x: f32) -> Self {
+        if x < 0.0 { Self::Below } else { Self::Above }
+    }
+}
+
+/// Negates, through a private function.
+#[device]
+pub fn flip(x: f32) -> f32 {
+    private(x)
+}
+
+#[device]
+fn private(x: f32) -> f32 {
+    -x
+}
+
+/// Scales each vector.
+#[kernel]
+pub fn scale(vector: &mut V3, by: f32) {
+    *vector = *vector * by;
+}
