@@ -8,10 +8,10 @@ use super::{
     types::{Scalar, Type},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Temp(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Var(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,12 @@ pub(crate) struct Variable {
     pub len: usize,
     /// The bits of each element, if it is a constant table.
     pub table: Option<Vec<u64>>,
+}
+
+impl Variable {
+    pub fn is_scalar(&self) -> bool {
+        self.len <= 1 && self.table.is_none()
+    }
 }
 
 /// Memory that is addressed in bytes.

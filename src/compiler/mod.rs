@@ -17,7 +17,22 @@ mod target;
 pub mod twin;
 pub mod types;
 
+pub(crate) use analysis::{Claims, Facts, Proof, Prover};
 pub(crate) use cache::CacheEntry;
-pub(crate) use emit::{Specialisation, emit};
+pub(crate) use emit::{ElementLoop, Specialisation, emit};
 pub(crate) use program::{Program, header};
 pub(crate) use target::{Dialect, FAULT_WORDS, Source, Target, Warps};
+
+/// The compiler recurses as deep as a kernel nests, which is more than a thread's usual stack holds.
+pub(crate) fn on_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
+    const STACK_BYTES: usize = 256 << 20;
+    std::thread::scope(|scope| {
+        std::thread::Builder::new()
+            .name("guanaco-compiler".into())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+            .map_err(|error| format!("no thread could be started for the compiler ({error})"))?
+            .join()
+            .map_err(|_| "evaluating one of its constants panicked".into())
+    })
+}

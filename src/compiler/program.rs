@@ -1,7 +1,7 @@
 //! A kernel after lowering and analysis. One program serves every device.
 
 use super::{
-    analysis::{self, Usage},
+    analysis::{self, Claims, Usage},
     fault::Message,
     ir::{SharedArray, Stmt, Variable},
     lower,
@@ -10,8 +10,6 @@ use super::{
 };
 use crate::error::{Error, ErrorKind, Result};
 
-/// Lowering recurses as deep as the kernel nests, which is more than a thread's usual stack holds.
-const STACK_BYTES: usize = 256 << 20;
 /// The most bytes that a kernel takes by value. OpenCL devices may refuse more.
 const MAX_VALUE_BYTES: usize = 2048;
 /// The most bytes of a thread's own arrays.
@@ -29,6 +27,8 @@ pub(crate) mod header {
     pub(crate) const RESULT: usize = 4;
     /// In an element kernel on a CPU: how many neighbouring elements a thread takes at a time.
     pub(crate) const RUN: usize = 5;
+    /// In an element kernel on a GPU: how far before a row its first thread starts, to be aligned.
+    pub(crate) const SKEW: usize = 5;
     pub(crate) const WORDS: usize = 6;
 }
 
@@ -91,6 +91,8 @@ pub(crate) struct Program {
     /// The type of the result, if that is a scalar.
     pub result: Option<Type>,
     pub usage: Usage,
+    /// What this form of the kernel takes for granted.
+    pub claims: Claims,
 }
 
 impl Program {
@@ -116,17 +118,7 @@ impl Program {
                 _ => Ok(program),
             }
         };
-        let thread = std::thread::Builder::new()
-            .name("guanaco-compiler".into())
-            .stack_size(STACK_BYTES)
-            .spawn(build);
-        let thread = thread.map_err(|error| {
-            refused(format!("no thread could be started for the compiler ({error})"))
-        })?;
-        thread
-            .join()
-            .unwrap_or_else(|_| Err("evaluating one of its constants panicked".into()))
-            .map_err(refused)
+        super::on_deep_stack(build).flatten().map_err(refused)
     }
 
     fn declare(
@@ -166,6 +158,7 @@ impl Program {
             shared_align: 16,
             result: None,
             usage: Usage::default(),
+            claims: Claims::new(),
         })
     }
 

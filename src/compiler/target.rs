@@ -20,6 +20,12 @@ pub(crate) enum Warps {
     Ptx,
 }
 
+impl Warps {
+    pub fn size(self) -> usize {
+        if self == Self::Ptx { 32 } else { 1 }
+    }
+}
+
 /// Everything about a device that changes generated source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {

@@ -63,6 +63,12 @@ pub trait Param: 'static {
 
     fn describe() -> Parameter;
 
+    /// The length of its last axis, if it is a `View`.
+    #[inline(always)]
+    fn width(_: &Self::State) -> Option<usize> {
+        None
+    }
+
     /// # Safety
     /// `arguments` must start with those of this parameter.
     unsafe fn prepare(arguments: &mut Arguments) -> Self::State;
@@ -111,7 +117,7 @@ impl Plain for bool {
 macro_rules! param {
     (
         $name:ident<$($t:ident: $bound:path)? $(; $d:ident)?>: $state:ty => $value:ty, $describe:expr,
-        |$arguments:pat_param| $prepare:expr, |$prepared:pat_param, $at:pat_param| $make:expr
+        |$arguments:pat_param| $prepare:expr, |$prepared:pat_param, $at:pat_param| $make:expr $(, $more:item)?
     ) => {
         pub struct $name<$($t,)? $(const $d: usize)?>(PhantomData<($($t,)?)>);
 
@@ -132,6 +138,8 @@ macro_rules! param {
             unsafe fn value<'a>($prepared: &Self::State, $at: Position<'a>) -> Self::Value<'a> {
                 $make
             }
+
+            $($more)?
         }
     };
 }
@@ -160,12 +168,10 @@ impl<T> Strided<T> {
         Self(arguments.region(), [arguments.word(), arguments.word()])
     }
 
-    /// # Safety
-    /// The index must lie in the region.
+    /// It wraps because a launch may move the elements at hand elsewhere, without the others.
     #[inline(always)]
-    unsafe fn at(self, [z, y, x]: [usize; 3]) -> *mut T {
-        // SAFETY: the region lies in one allocation.
-        unsafe { self.0.add(z * self.1[0] + y * self.1[1]).add(x) }
+    fn at(self, [z, y, x]: [usize; 3]) -> *mut T {
+        self.0.wrapping_add(z * self.1[0] + y * self.1[1]).wrapping_add(x)
     }
 }
 
@@ -193,7 +199,11 @@ param!(
 param!(
     View<T: super::Element; D>: Grid<T, D> => super::View<'a, T, D>, Parameter::View(T::__layout(), D),
     |arguments| { let first = arguments.region(); arguments.grid(first) },
-    |&grid, _| super::View { grid, borrow: PhantomData }
+    |&grid, _| super::View { grid, borrow: PhantomData },
+    #[inline(always)]
+    fn width(grid: &Self::State) -> Option<usize> {
+        Some(grid.extent[D - 1])
+    }
 );
 
 param!(

@@ -48,6 +48,9 @@ pub trait Params: 'static {
 
     fn describe(params: &mut Vec<Parameter>);
 
+    /// Calls `visit` with each [`Param::width`].
+    fn widths(state: &Self::State, visit: impl FnMut(usize));
+
     /// # Safety
     /// As [`Param::prepare`], for each parameter in turn.
     unsafe fn prepare(arguments: &mut Arguments) -> Self::State;
@@ -64,6 +67,9 @@ impl Params for () {
     fn describe(_: &mut Vec<Parameter>) {}
 
     #[inline(always)]
+    fn widths(_: &(), _: impl FnMut(usize)) {}
+
+    #[inline(always)]
     unsafe fn prepare(_: &mut Arguments) {}
 
     #[inline(always)]
@@ -77,6 +83,14 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
     fn describe(params: &mut Vec<Parameter>) {
         params.push(First::describe());
         Rest::describe(params);
+    }
+
+    #[inline(always)]
+    fn widths(state: &Self::State, mut visit: impl FnMut(usize)) {
+        if let Some(width) = First::width(&state.0) {
+            visit(width);
+        }
+        Rest::widths(&state.1, visit);
     }
 
     #[inline(always)]

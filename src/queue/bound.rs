@@ -61,7 +61,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn cuda_source(&self) -> Result<String> {
-        Ok(example_source(Compiled::of::<K>()?, Dialect::Cuda, D))
+        example_source(Compiled::of::<K>()?, Dialect::Cuda, D)
     }
 
     /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
@@ -69,7 +69,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn opencl_source(&self) -> Result<String> {
-        Ok(example_source(Compiled::of::<K>()?, Dialect::OpenCl, D))
+        example_source(Compiled::of::<K>()?, Dialect::OpenCl, D)
     }
 
     pub(super) fn request<'r>(

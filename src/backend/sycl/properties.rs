@@ -71,7 +71,9 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         target: Target {
             dialect: Dialect::OpenCl,
             warps: if is_nvidia { Warps::Ptx } else { Warps::Single },
-            is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0,
+            // The variable lets tests run the code for GPUs where there is none.
+            is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0
+                && std::env::var_os("GUANACO_AS_GPU").is_none(),
         },
         device_type,
         platform,

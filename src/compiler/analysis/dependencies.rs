@@ -30,10 +30,16 @@ impl<'a> Dependencies<'a> {
     }
 
     /// Everything that flows into `roots`.
-    pub fn closure(&self, mut roots: Vec<Operand>) -> Reached {
+    pub fn closure(&self, roots: Vec<Operand>) -> Reached {
+        self.closure_through(roots, |_| true)
+    }
+
+    /// As [`Self::closure`], but only by way of the values that `passes`.
+    pub fn closure_through(&self, mut roots: Vec<Operand>, passes: fn(Operand) -> bool) -> Reached {
         let mut reached = Reached::default();
         while let Some(operand) = roots.pop() {
             if let Operand::Temp(temp, _) = operand
+                && passes(operand)
                 && reached.temps.insert(temp)
                 && let Some((op, operands)) = self.temps.get(&temp)
             {

@@ -4,10 +4,12 @@ mod checkpoints;
 mod dependencies;
 mod elements;
 mod polls;
+mod proof;
 mod prune;
 mod uniformity;
 
 pub(crate) use elements::Field;
+pub(crate) use proof::{Claim, Claims, Facts, Proof, Prover};
 
 use super::{
     Program,

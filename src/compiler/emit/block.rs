@@ -27,6 +27,11 @@ impl Emitter<'_> {
             put!(self, "#define THREADS_z {z}u\n#define THREADS_y {y}u\n#define THREADS_x {x}u");
         }
         self.open_entry(name);
+        if self.is_cuda() {
+            for axis in ["z", "y", "x"] {
+                put!(self, "__builtin_assume(THREAD({axis}) < THREADS({axis}));");
+            }
+        }
         if !self.is_cuda() && has(|stmt| matches!(stmt, Stmt::Let(_, _, Op::BarrierCount(_), _))) {
             put!(self, "BLOCK_VARIABLE u32 count;");
         }

@@ -237,7 +237,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn warp_size(&self) -> usize {
-        if self.has_ptx() { 32 } else { 1 }
+        self.specialisation.target.warps.size()
     }
 
     pub(super) fn warp_barrier(&self) -> &'static str {

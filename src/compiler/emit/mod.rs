@@ -1,18 +1,24 @@
 //! One C emitter for both dialects. They differ in a prelude of macros, and in [`dialect`].
 
 mod block;
+mod declarations;
 mod dialect;
 mod element;
 mod image;
+mod narrow;
 mod operation;
+mod reduction;
 mod statement;
+mod tile;
+
+pub(crate) use element::ElementLoop;
 
 use super::{
     Dialect, Program, Source, Target, Warps,
-    ir::{Space, Temp, Var},
+    ir::Space,
     types::{Combine, Parameter, Type},
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// Everything besides the kernel that its source depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,10 +28,9 @@ pub(crate) struct Specialisation {
     pub widens_division: bool,
     /// The threads of a block kernel's block, the slowest axis first, if the source may rely on them.
     pub block: Option<[usize; 3]>,
-    /// How many axes an element kernel's loop has.
-    pub rank: usize,
-    /// How many neighbouring elements a thread loads and stores at once.
-    pub lanes: usize,
+    pub elements: ElementLoop,
+    /// Every region that is not the launch's own elements starts at a multiple of 16 bytes.
+    pub is_aligned: bool,
     /// How results are combined, and their type.
     pub reduction: Option<(Combine, Type)>,
 }
@@ -34,21 +39,32 @@ impl Specialisation {
     /// The most threads of a block that reduces.
     pub const REDUCTION_THREADS: usize = 256;
 
+    /// The widest load of a GPU's thread.
+    pub const VECTOR_BYTES: usize = 16;
+
     pub fn plain(target: Target) -> Self {
-        Self { target, widens_division: false, block: None, rank: 1, lanes: 1, reduction: None }
+        Self {
+            target,
+            widens_division: false,
+            block: None,
+            elements: ElementLoop::plain(1),
+            is_aligned: false,
+            reduction: None,
+        }
     }
 }
 
 /// The entry point's parameters are a pointer for each region; for a reduction, the partial results
 /// and the result's allocation; the fault record, if it can fault; the words; and shared memory.
-pub(crate) fn emit(program: &Program, specialisation: Specialisation) -> Source {
+///
+/// `inner` is the form of `program` that runs inside the margin of [`ElementLoop`].
+pub(crate) fn emit(program: &Program, inner: &Program, specialisation: Specialisation) -> Source {
     let mut emitter = Emitter {
         program,
         specialisation,
         text: String::new(),
         indent: 0,
-        temps: BTreeMap::new(),
-        variables: BTreeSet::new(),
+        used: Default::default(),
         helpers: BTreeMap::new(),
         checkpoints: 0,
     };
@@ -59,7 +75,7 @@ pub(crate) fn emit(program: &Program, specialisation: Specialisation) -> Source 
     if program.is_block_kernel() {
         emitter.block_kernel(&entry)
     } else {
-        emitter.element_kernel(&entry)
+        emitter.element_kernel(&entry, inner)
     }
     let helpers: String = emitter.helpers.values().map(|helper| format!("{helper}\n")).collect();
     let text = format!(
@@ -76,9 +92,7 @@ struct Emitter<'a> {
     specialisation: Specialisation,
     text: String,
     indent: usize,
-    /// What the body has used, to be declared above it.
-    temps: BTreeMap<u32, Type>,
-    variables: BTreeSet<u32>,
+    used: declarations::Used,
     /// Functions and tables that the body has used, by name.
     helpers: BTreeMap<String, String>,
     checkpoints: usize,
@@ -113,41 +127,6 @@ impl Emitter<'_> {
     /// Whether a thread that faults must wait at a checkpoint. NVIDIA's barriers let it end at once.
     fn uses_checkpoints(&self) -> bool {
         !self.has_ptx() && self.program.usage.has_barrier && self.program.usage.can_fault
-    }
-
-    fn temp(&mut self, temp: Temp, ty: Type) -> String {
-        self.temps.insert(temp.0, ty);
-        format!("t{}", temp.0)
-    }
-
-    fn variable(&mut self, var: Var, index: &str) -> String {
-        let (name, variable) = (format!("v{}", var.0), &self.program.variables[var.0 as usize]);
-        let Some(table) = &variable.table else {
-            self.variables.insert(var.0);
-            return if variable.len <= 1 { name } else { format!("{name}[{index}]") };
-        };
-        // Floats are stored as bits, since a NaN or an infinity has no constant expression.
-        let stored = if variable.ty.is_float() { variable.ty.unsigned() } else { variable.ty };
-        if !self.helpers.contains_key(&name) {
-            let values: Vec<_> = table
-                .iter()
-                .map(|&bits| self.constant(super::types::Scalar::new(stored, bits)))
-                .collect();
-            let rows: Vec<_> = values.chunks(8).map(|row| row.join(", ")).collect();
-            self.helpers.insert(
-                name.clone(),
-                format!(
-                    "TABLE {stored} {name}[{}] = {{\n  {}\n}};",
-                    table.len(),
-                    rows.join(",\n  ")
-                ),
-            );
-        }
-        if variable.ty.is_float() {
-            format!("AS_{}({name}[{index}])", variable.ty)
-        } else {
-            format!("{name}[{index}]")
-        }
     }
 
     /// The pointer that `space` starts at, and its address space.
@@ -208,39 +187,23 @@ impl Emitter<'_> {
         put!(self, "KERNEL {bounds}{name}({}) {{", params.join(", "));
         put!(self, "const Words* w = &words;");
         for number in self.regions() {
-            if self.image_declaration(number).is_none() {
-                put!(self, "p{number} += w->at[{}];", program.params[number].1);
+            if self.image_declaration(number).is_some() {
+                continue;
+            }
+            let (param, word) = &program.params[number];
+            put!(self, "p{number} += w->at[{word}];");
+            // This lets the compiler join the loads of neighbouring fields.
+            let mut align = param.region().map_or(1, |layout| layout.align);
+            if self.specialisation.is_aligned && !matches!(param, Parameter::Element(..)) {
+                align = Specialisation::VECTOR_BYTES;
+            }
+            if self.is_cuda() && align > 1 {
+                let align = align.min(Specialisation::VECTOR_BYTES);
+                put!(self, "p{number} = (char*)__builtin_assume_aligned(p{number}, {align});");
             }
         }
         if program.usage.can_fault {
             put!(self, "fault += fault_index;");
         }
-    }
-
-    /// Emits the program's statements, under the declarations that they need.
-    fn declared_body(&mut self) {
-        let before = std::mem::take(&mut self.text);
-        self.body(&self.program.body);
-        let body = std::mem::replace(&mut self.text, before);
-        // A payload that its tag rules out is copied without ever being computed, so all start at zero.
-        let mut scalars: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for (temp, ty) in std::mem::take(&mut self.temps) {
-            scalars.entry(ty.to_string()).or_default().push(format!("t{temp} = 0"));
-        }
-        for var in std::mem::take(&mut self.variables) {
-            match &self.program.variables[var as usize] {
-                array if array.len > 1 => put!(self, "{} v{var}[{}];", array.ty, array.len),
-                scalar => {
-                    scalars.entry(scalar.ty.to_string()).or_default().push(format!("v{var} = 0"))
-                }
-            }
-        }
-        for (ty, names) in scalars {
-            names.chunks(10).for_each(|names| put!(self, "{ty} {};", names.join(", ")));
-        }
-        if self.program.usage.may_wait_forever {
-            put!(self, "u32 rounds = 0;");
-        }
-        self.text.push_str(&body);
     }
 }

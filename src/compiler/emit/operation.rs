@@ -12,6 +12,28 @@ fn wrapping(ty: Type) -> Type {
     if ty.bytes() == 8 { Type::U64 } else { Type::U32 }
 }
 
+pub(super) fn symbol(op: BinaryOp) -> &'static str {
+    use BinaryOp::*;
+    match op {
+        Add => "+",
+        Sub => "-",
+        Mul | MulHigh => "*",
+        Div => "/",
+        Rem => "%",
+        And => "&",
+        Or => "|",
+        Xor => "^",
+        Shl => "<<",
+        Shr => ">>",
+        Eq => "==",
+        Ne => "!=",
+        Lt => "<",
+        Le => "<=",
+        Gt => ">",
+        Ge => ">=",
+    }
+}
+
 impl Emitter<'_> {
     pub(super) fn constant(&self, value: Scalar) -> String {
         let (ty, long) = (value.ty, if self.is_cuda() { "ll" } else { "l" });
@@ -36,6 +58,9 @@ impl Emitter<'_> {
 
     pub(super) fn operand(&mut self, operand: Operand) -> String {
         match operand {
+            Operand::Temp(temp, ty) if self.is_narrow(temp) => {
+                format!("({ty}){}", self.temp(temp, ty))
+            }
             Operand::Temp(temp, ty) => self.temp(temp, ty),
             Operand::Constant(value) => self.constant(value),
         }
@@ -132,24 +157,7 @@ impl Emitter<'_> {
 
     pub(super) fn binary(&self, op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
         use BinaryOp::*;
-        let symbol = match op {
-            Add => "+",
-            Sub => "-",
-            Mul | MulHigh => "*",
-            Div => "/",
-            Rem => "%",
-            And => "&",
-            Or => "|",
-            Xor => "^",
-            Shl => "<<",
-            Shr => ">>",
-            Eq => "==",
-            Ne => "!=",
-            Lt => "<",
-            Le => "<=",
-            Gt => ">",
-            Ge => ">=",
-        };
+        let symbol = symbol(op);
         let (wide, mask) = (wrapping(ty), ty.bits() - 1);
         match op {
             MulHigh => self.multiply_high(ty, a, b),

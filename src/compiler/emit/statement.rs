@@ -25,7 +25,8 @@ impl Emitter<'_> {
     fn statement(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Let(temp, ty, op, operands) => {
-                let value = self.operation(*temp, *ty, *op, operands);
+                let value = self.narrow_operation(*temp, *ty, *op, operands);
+                let value = value.unwrap_or_else(|| self.operation(*temp, *ty, *op, operands));
                 put!(self, "{} = {value};", self.temp(*temp, *ty));
             }
             Stmt::Set(var, at, value) => {
@@ -66,7 +67,7 @@ impl Emitter<'_> {
                         self.give_up()
                     );
                 }
-                self.body(body);
+                self.scope(|emitter| emitter.body(body));
                 put!(self, "}}");
             }
             Stmt::Exit(label) => put!(self, "goto end{};", label.0),

@@ -6,7 +6,7 @@ use crate::kernel::{
     op::{Sealed, combine},
     params::Position,
 };
-use std::ops::Range;
+use std::{hint::assert_unchecked, ops::Range};
 
 /// A reduction keeps this many running results, so that it vectorises with the same order of
 /// operations for every vector width.
@@ -23,6 +23,52 @@ unsafe fn call<K: ElementKernel>(
     K::__call(unsafe { K::Params::values(state, Position { index, block: None }) })
 }
 
+/// A test for the edge of a `View` keeps a loop from being vectorised. So the columns that are at no
+/// view's edge have a loop of their own, where the compiler is told so.
+///
+/// # Safety
+/// As [`call`], for each of the columns. No `View` is narrower than `narrowest`.
+#[inline(always)]
+unsafe fn row<K: ElementKernel>(
+    state: &<K::Params as Params>::State,
+    narrowest: Option<usize>,
+    [z, y]: [usize; 2],
+    Range { mut start, end }: Range<usize>,
+) {
+    while start < end {
+        let mut stop = end;
+        if let Some(narrowest) = narrowest {
+            let inner_end = end.min(narrowest.saturating_sub(1));
+            if start == 0 {
+                stop = 1;
+            } else {
+                for x in start..inner_end {
+                    // SAFETY: `x` is neither the first column nor the last of the narrowest view.
+                    unsafe {
+                        assert_unchecked(x != 0);
+                        K::Params::widths(
+                            state,
+                            #[inline(always)]
+                            |width| {
+                                assert_unchecked(x < width);
+                                assert_unchecked(x < width - 1);
+                                assert_unchecked(x + 1 < width);
+                            },
+                        );
+                        call::<K>(state, [z, y, x]);
+                    }
+                }
+                start = start.max(inner_end);
+            }
+        }
+        for x in start..stop {
+            // SAFETY: it is one of the caller's columns.
+            unsafe { call::<K>(state, [z, y, x]) };
+        }
+        start = stop;
+    }
+}
+
 /// An [`Entry`](super::Entry).
 pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usize>) -> u64 {
     with_widest_vectors(
@@ -30,15 +76,15 @@ pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usiz
         || {
             // SAFETY: the job is for this kernel.
             let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
+            let mut narrowest = None::<usize>;
+            K::Params::widths(&state, |width| {
+                narrowest = Some(narrowest.unwrap_or(width).min(width))
+            });
             job.for_each_row(
                 positions,
                 #[inline(always)]
-                |z, y, columns| {
-                    for x in columns {
-                        // SAFETY: the index is one of the caller's positions.
-                        unsafe { call::<K>(&state, [z, y, x]) };
-                    }
-                },
+                // SAFETY: the indices are among the caller's positions.
+                |z, y, columns| unsafe { row::<K>(&state, narrowest, [z, y], columns) },
             );
         },
     );

@@ -51,7 +51,7 @@ impl Job<'_> {
 
     /// Calls `row` with the outer indices and the columns of each part of a row among `positions`.
     #[inline(always)]
-    fn for_each_row(
+    pub fn for_each_row(
         &self,
         positions: Range<usize>,
         mut row: impl FnMut(usize, usize, Range<usize>),
@@ -71,8 +71,7 @@ impl Job<'_> {
 /// Runs `code` as compiled for the widest vectors of this CPU. It must be `#[inline(always)]`.
 #[inline(always)]
 fn with_widest_vectors<R>(code: impl FnOnce() -> R) -> R {
-    // An unoptimised build gains nothing from three copies.
-    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+    #[cfg(target_arch = "x86_64")]
     {
         macro_rules! try_features {
             ($name:ident: $($feature:tt)*) => {

@@ -2,9 +2,10 @@
 
 use super::{
     Request,
-    arguments::{Packed, set_extent},
-    elements::{GPU_BLOCK_THREADS, fit_block, native},
+    arguments::{Packed, Words, set_extent},
+    grid::{GPU_BLOCK_THREADS, fit_block, native},
     host::HostLaunch,
+    proofs::{Proved, Shape},
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
@@ -27,7 +28,10 @@ const CPU_BLOCK_PRIVATE_BYTES: usize = 4 << 20;
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
-    Ok((request.max_threads(request.function(None)?.as_deref()), request.pack()?.shared_bytes))
+    Ok((
+        request.max_threads(request.function(None, None)?.as_deref()),
+        request.pack()?.shared_bytes,
+    ))
 }
 
 pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launch> {
@@ -40,11 +44,13 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         "the device's",
     )?;
     // A kernel is built for its block, which makes the compiler fit it to that many threads.
-    let mut function = request.function(Some(threads))?;
+    let mut proved = request.prove(&mut words, blocks, threads);
+    let mut function = request.function(proved, Some(threads))?;
     let most = request.max_threads(function.as_deref());
     if threads.iter().product::<usize>() > most && !matches!(division, Division::Exact { .. }) {
         (blocks, threads) = request.divide(division, most);
-        function = request.function(Some(threads))?;
+        proved = request.prove(&mut words, blocks, threads);
+        function = request.function(proved, Some(threads))?;
     }
     request.check_threads(threads, request.max_threads(function.as_deref()), "this kernel's")?;
     if Span::count(&[blocks, threads].concat(), 1).is_err() {
@@ -56,7 +62,6 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
     if blocks.contains(&0) {
         return Ok(Launch { memory, work: None });
     }
-    set_extent(&mut words, blocks);
 
     if request.kernel.program.is_checked {
         let work = super::checked::work(request.kernel, words, threads, None);
@@ -83,22 +88,43 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         words[header::FIRST_BLOCK..][..3].copy_from_slice(&first.map(|block| block as u64));
         let grid =
             native(std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis])));
-        let args = request.kernel.args(memory.len(), false, shared_bytes);
+        let args = request.kernel.args(proved, memory.len(), false, shared_bytes);
         passes.push(Pass { function: function.clone(), grid, block: native(threads), args, words });
     }
     Ok(Launch {
         memory,
-        work: Some(Work::Native(NativeKernel { passes, faults: request.kernel.fault_decoder() })),
+        work: Some(Work::Native(NativeKernel {
+            passes,
+            faults: request.kernel.fault_decoder(proved),
+        })),
     })
 }
 
 impl Request<'_> {
+    /// Puts the blocks in the header, and finds the form of the kernel that the launch allows.
+    fn prove(&self, words: &mut Words, blocks: [usize; 3], threads: [usize; 3]) -> Option<Proved> {
+        set_extent(words, blocks);
+        let warp_size = self.device.target()?.warps.size();
+        self.kernel
+            .proofs
+            .choose(&self.kernel.program, &Shape { words, extent: blocks, threads, warp_size })
+    }
+
     /// `None` on a CPU tag.
-    fn function(&self, block: Option<[usize; 3]>) -> Result<Option<Arc<dyn Function>>> {
+    fn function(
+        &self,
+        proved: Option<Proved>,
+        block: Option<[usize; 3]>,
+    ) -> Result<Option<Arc<dyn Function>>> {
         let build = |target| {
             self.kernel.function(
                 self.device,
-                Specialisation { block, ..self.kernel.specialisation(self.device, target)? },
+                proved,
+                Specialisation {
+                    block,
+                    is_aligned: proved.is_some() && self.is_aligned(),
+                    ..self.kernel.specialisation(self.device, target)?
+                },
             )
         };
         self.device.target().map(build).transpose()

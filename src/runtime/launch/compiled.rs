@@ -1,12 +1,16 @@
 //! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
 
+use super::proofs::{Proofs, Proved};
 use crate::{
     backend::{
         Aspect,
         launch::{Arg, FaultDecoder, Function},
     },
-    compiler::{Dialect, FAULT_WORDS, Program, Specialisation, Target, Warps, emit, types::Type},
-    error::{Error, Result},
+    compiler::{
+        Dialect, FAULT_WORDS, Program, Source, Specialisation, Target, Warps, emit, on_deep_stack,
+        types::Type,
+    },
+    error::{Error, ErrorKind, Result},
     kernel::{Kernel, Params},
     runtime::DeviceState,
 };
@@ -25,13 +29,14 @@ use std::{
 const DUMP_VARIABLE: &str = "GUANACO_DUMP";
 
 /// A device, as it is since its last reset, and a form of the kernel.
-type Variant = (usize, u64, Specialisation);
+type Variant = (usize, u64, (Option<usize>, Specialisation));
 
 /// Threads that want one function at once share one build.
 type Built = OnceCell<Arc<dyn Function>>;
 
 pub(crate) struct Compiled {
     pub program: Arc<Program>,
+    pub(super) proofs: Proofs,
     functions: RwLock<Vec<(Variant, Arc<Built>)>>,
 }
 
@@ -65,7 +70,11 @@ impl Compiled {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
-            Ok(Self { program: Arc::new(lower(kernel.1)?), functions: RwLock::default() })
+            Ok(Self {
+                program: Arc::new(lower(kernel.1)?),
+                proofs: Proofs::default(),
+                functions: RwLock::default(),
+            })
         })
     }
 
@@ -98,9 +107,14 @@ impl Compiled {
     pub(super) fn function(
         &self,
         device: &DeviceState,
+        proved: Option<Proved>,
         specialisation: Specialisation,
     ) -> Result<Arc<dyn Function>> {
-        let variant = (device.id(), device.generation(), specialisation);
+        let variant = (
+            device.id(),
+            device.generation(),
+            (proved.map(|proved| proved.number), specialisation),
+        );
         let built = self
             .functions
             .read()
@@ -128,21 +142,44 @@ impl Compiled {
             if let Some(folder) =
                 std::env::var_os(DUMP_VARIABLE).filter(|folder| !folder.is_empty())
             {
-                self.dump(Path::new(&folder), specialisation)?;
+                self.dump(Path::new(&folder), proved, specialisation)?;
             }
-            device.build(&emit(&self.program, specialisation))
+            device.build(&self.source(proved, specialisation)?)
         };
         slot.get_or_try_init(build).cloned()
     }
 
+    /// The form of the kernel that runs at the ends of a launch, and so has every check that is left.
+    fn outermost(&self, proved: Option<Proved>) -> &Program {
+        proved
+            .filter(|proved| proved.margin == [0; 3])
+            .map_or(&self.program, |proved| proved.program)
+    }
+
+    pub(super) fn source(
+        &self,
+        proved: Option<Proved>,
+        specialisation: Specialisation,
+    ) -> Result<Source> {
+        let outermost = self.outermost(proved);
+        let inner = proved.map_or(outermost, |proved| proved.program);
+        on_deep_stack(|| emit(outermost, inner, specialisation))
+            .map_err(|why| Error::new(ErrorKind::Compile, why))
+    }
+
     /// Writes the source that is about to be built, and the same form of the kernel for CUDA.
-    fn dump(&self, folder: &Path, specialisation: Specialisation) -> Result<()> {
+    fn dump(
+        &self,
+        folder: &Path,
+        proved: Option<Proved>,
+        specialisation: Specialisation,
+    ) -> Result<()> {
         let cuda = Specialisation {
             target: Target { dialect: Dialect::Cuda, warps: Warps::Ptx, is_cpu: false },
             ..specialisation
         };
         for form in [specialisation, cuda] {
-            let (source, mut hasher) = (emit(&self.program, form), DefaultHasher::new());
+            let (source, mut hasher) = (self.source(proved, form)?, DefaultHasher::new());
             source.text.hash(&mut hasher);
             let extension = if form.target.dialect == Dialect::Cuda { "cu" } else { "cl" };
             let path =
@@ -157,6 +194,7 @@ impl Compiled {
     /// The entry point's arguments, in the order that [`emit`] declares them.
     pub(super) fn args(
         &self,
+        proved: Option<Proved>,
         allocations: usize,
         reduces: bool,
         shared_bytes: usize,
@@ -166,7 +204,7 @@ impl Compiled {
         if reduces {
             args.extend([Arg::Scratch, Arg::Allocation(regions as u16)]);
         }
-        args.extend(self.program.usage.can_fault.then_some(Arg::FaultRecord));
+        args.extend(self.outermost(proved).usage.can_fault.then_some(Arg::FaultRecord));
         args.push(Arg::Words);
         args.extend(
             self.program
@@ -176,7 +214,7 @@ impl Compiled {
         args
     }
 
-    pub(super) fn fault_decoder(&self) -> Option<Arc<dyn FaultDecoder>> {
-        self.program.usage.can_fault.then(|| self.program.clone() as _)
+    pub(super) fn fault_decoder(&self, proved: Option<Proved>) -> Option<Arc<dyn FaultDecoder>> {
+        self.outermost(proved).usage.can_fault.then(|| self.program.clone() as _)
     }
 }

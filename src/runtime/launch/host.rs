@@ -4,7 +4,7 @@
 //! reduction gives the same bits with any number of workers. Each worker starts on the chunks whose
 //! pages it touched first, and then helps the others.
 
-use super::{Compiled, arguments::Words};
+use super::{Compiled, arguments::Words, streaming::Streaming};
 use crate::{
     backend::launch::{HostKernel, Workers},
     compiler::{header, types::Scalar},
@@ -42,6 +42,7 @@ pub(super) struct HostLaunch {
     pub shared: Layout,
     /// Its total goes to the launch's last allocation.
     pub reduction: Option<HostReduction>,
+    pub streaming: Option<Streaming>,
 }
 
 /// The next chunk of one worker's share, on a cache line of its own.
@@ -51,7 +52,15 @@ struct Cursor(AtomicUsize);
 impl HostLaunch {
     pub fn new(kernel: &'static Compiled, entry: Option<Entry>, words: Words) -> Self {
         let entry = entry.expect("a CPU tag gives the kernel's loop");
-        Self { kernel, entry, words, threads: [1; 3], shared: Layout::new::<()>(), reduction: None }
+        Self {
+            kernel,
+            entry,
+            words,
+            threads: [1; 3],
+            shared: Layout::new::<()>(),
+            reduction: None,
+            streaming: None,
+        }
     }
 
     /// The positions of a chunk, which are a power of two, and how many chunks are worth sharing.
@@ -68,8 +77,12 @@ impl HostLaunch {
     unsafe fn run_chunk(&self, job: &Job, Range { start, end }: Range<usize>) -> u64 {
         // SAFETY: the caller's positions are passed on, each once.
         unsafe {
-            match &self.reduction {
-                Some(reduction) if end - start > REDUCTION_RUN => {
+            match (&self.reduction, &self.streaming) {
+                (None, Some(streaming)) => {
+                    streaming.run(self.entry, job, start..end);
+                    0
+                }
+                (Some(reduction), _) if end - start > REDUCTION_RUN => {
                     let middle = start + (end - start).next_power_of_two() / 2;
                     (reduction.combine_bits)(
                         self.run_chunk(job, start..middle),

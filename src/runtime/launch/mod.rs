@@ -6,7 +6,11 @@ mod blocks;
 mod checked;
 mod compiled;
 mod elements;
+mod grid;
 mod host;
+mod proofs;
+mod streaming;
+mod tiles;
 
 pub use arguments::Argument;
 pub(crate) use arguments::Given;

@@ -1,0 +1,110 @@
+//! Names for temporaries and variables, and their declarations.
+//!
+//! A payload that its tag rules out is copied without ever being computed, so all start at zero. A
+//! temporary does so in the innermost loop that holds all its uses, or it would keep a register from
+//! one round to the next.
+
+use super::{Emitter, put};
+use crate::compiler::{
+    ir::{Temp, Var},
+    types::{Scalar, Type},
+};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What a function's body has used so far.
+#[derive(Default)]
+pub(super) struct Used {
+    /// Where the text of the body and of each open loop starts, the outermost first.
+    open: Vec<usize>,
+    /// Each with where the text of the scope starts that declares it.
+    temps: BTreeMap<Temp, (Type, usize)>,
+    variables: BTreeSet<Var>,
+}
+
+fn zeroed(names: impl IntoIterator<Item = (Type, String)>) -> String {
+    let mut by_type = BTreeMap::<String, Vec<String>>::new();
+    for (ty, name) in names {
+        by_type.entry(ty.to_string()).or_default().push(format!("{name} = 0"));
+    }
+    let lines = by_type.iter().flat_map(|(ty, names)| {
+        names.chunks(10).map(move |names| format!("  {ty} {};\n", names.join(", ")))
+    });
+    lines.collect()
+}
+
+impl Emitter<'_> {
+    pub(super) fn temp(&mut self, temp: Temp, ty: Type) -> String {
+        let ty = if self.is_narrow(temp) { Type::I32 } else { ty };
+        let Used { open, temps, .. } = &mut self.used;
+        let (_, scope) = temps.entry(temp).or_insert((ty, usize::MAX));
+        // An open scope that started no later than another holds that one.
+        *scope = open[open.partition_point(|start| start <= scope) - 1];
+        format!("t{}", temp.0)
+    }
+
+    pub(super) fn variable(&mut self, var: Var, index: &str) -> String {
+        let (name, variable) = (format!("v{}", var.0), &self.program.variables[var.0 as usize]);
+        let Some(table) = &variable.table else {
+            self.used.variables.insert(var);
+            return if variable.len <= 1 { name } else { format!("{name}[{index}]") };
+        };
+        // Floats are stored as bits, since a NaN or an infinity has no constant expression.
+        let stored = if variable.ty.is_float() { variable.ty.unsigned() } else { variable.ty };
+        if !self.helpers.contains_key(&name) {
+            let values: Vec<_> =
+                table.iter().map(|&bits| self.constant(Scalar::new(stored, bits))).collect();
+            let rows: Vec<_> = values.chunks(8).map(|row| row.join(", ")).collect();
+            self.helpers.insert(
+                name.clone(),
+                format!(
+                    "TABLE {stored} {name}[{}] = {{\n  {}\n}};",
+                    table.len(),
+                    rows.join(",\n  ")
+                ),
+            );
+        }
+        if variable.ty.is_float() {
+            format!("AS_{}({name}[{index}])", variable.ty)
+        } else {
+            format!("{name}[{index}]")
+        }
+    }
+
+    /// Emits what may have temporaries of its own.
+    pub(super) fn scope(&mut self, emit: impl FnOnce(&mut Self)) {
+        self.used.open.push(self.text.len());
+        emit(self);
+        self.used.open.pop();
+    }
+
+    /// Emits the program's statements, with the declarations that they need.
+    pub(super) fn declared_body(&mut self) {
+        let before = std::mem::take(&mut self.text);
+        self.scope(|emitter| emitter.body(&emitter.program.body));
+        let body = std::mem::replace(&mut self.text, before);
+        let Used { temps, variables, .. } = std::mem::take(&mut self.used);
+
+        let mut scopes = BTreeMap::<usize, Vec<_>>::new();
+        for (temp, (ty, scope)) in temps {
+            scopes.entry(scope).or_default().push((ty, format!("t{}", temp.0)));
+        }
+        for var in variables {
+            match &self.program.variables[var.0 as usize] {
+                array if array.len > 1 => put!(self, "{} v{}[{}];", array.ty, var.0, array.len),
+                scalar => {
+                    let ty = if self.is_narrow_variable(var) { Type::I32 } else { scalar.ty };
+                    scopes.entry(0).or_default().push((ty, format!("v{}", var.0)));
+                }
+            }
+        }
+        if self.program.usage.may_wait_forever {
+            put!(self, "u32 rounds = 0;");
+        }
+        let mut copied = 0;
+        for (start, names) in scopes {
+            self.text.extend([&body[copied..start], &zeroed(names)]);
+            copied = start;
+        }
+        self.text.push_str(&body[copied..]);
+    }
+}

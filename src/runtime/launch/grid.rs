@@ -1,0 +1,157 @@
+//! The grid of an element kernel: what each thread takes, and how threads form blocks.
+
+use super::{
+    Reduce, Request,
+    arguments::{Words, set_extent},
+    proofs::{LEAST_TUNED_POSITIONS, Shape},
+};
+use crate::{
+    backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
+    compiler::{ElementLoop, Specialisation, Target, header},
+    error::Result,
+};
+use smallvec::{SmallVec, smallvec};
+
+pub(super) const GPU_BLOCK_THREADS: usize = Specialisation::REDUCTION_THREADS;
+/// A launch takes smaller blocks, down to this, until each compute unit has [`BLOCKS_PER_UNIT`].
+const LEAST_GPU_BLOCK_THREADS: usize = 64;
+const BLOCKS_PER_UNIT: usize = 4;
+/// The width of a block whose threads read their neighbours in other rows.
+const STENCIL_BLOCK_WIDTH: usize = 64;
+/// An OpenCL CPU device runs a block on one core, and keeps all its threads' arrays on one stack.
+const CPU_BLOCK_THREADS: usize = 4;
+const CPU_LONGEST_RUN: usize = 4096;
+/// A reduction has this many blocks for each compute unit, unless its threads would then add more
+/// than [`LONGEST_CHAIN`] values one after the other.
+const REDUCTION_BLOCKS_PER_UNIT: usize = 32;
+const LONGEST_CHAIN: usize = 1 << 10;
+
+pub(super) fn tune(name: &str, default: usize) -> usize {
+    static TUNE: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
+        std::env::var("GUANACO_TUNE")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
+            .collect()
+    });
+    TUNE.iter().find(|pair| pair.0 == name).map_or(default, |pair| pair.1)
+}
+
+impl Request<'_> {
+    pub(super) fn grid(
+        &self,
+        target: Target,
+        extent: [usize; 3],
+        mut words: Words,
+        allocations: usize,
+        reduce: Option<&Reduce>,
+    ) -> Result<NativeKernel> {
+        let (properties, program) = (self.device.properties(), &*self.kernel.program);
+        let count: usize = extent.iter().product();
+        let proved = self
+            .kernel
+            .proofs
+            .choose(program, &Shape { words: &words, extent, threads: [1; 3], warp_size: 1 });
+        let is_tuned = count >= LEAST_TUNED_POSITIONS && !target.is_cpu;
+
+        let mut shape = ElementLoop {
+            margin: proved.map_or([0; 3], |proved| proved.margin),
+            is_wide: extent.iter().any(|&len| len > ElementLoop::LONGEST_NARROW_AXIS),
+            ..ElementLoop::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count())
+        };
+        let mut threads = extent.map(|len| len.max(1));
+        if target.is_cpu {
+            let run = (count / (properties.compute_units * CPU_BLOCK_THREADS * 8))
+                .clamp(1, CPU_LONGEST_RUN)
+                .next_power_of_two();
+            (words[header::RUN], threads[2]) = (run as u64, threads[2].div_ceil(run));
+        } else if is_tuned {
+            // The order of a reduction depends on the kernel and the extent alone.
+            let inner =
+                proved.filter(|_| reduce.is_none()).map_or(program, |proved| proved.program);
+            shape.tile = self.tile(inner, extent, reduce.is_some());
+            let skew = if reduce.is_some() { 0 } else { self.skew(extent, shape.tile[2]) };
+            (words[header::SKEW], threads[2]) = (skew as u64, threads[2] + skew);
+            shape.vectors = self.vectors(extent, shape.tile[2], skew);
+            threads = std::array::from_fn(|axis| threads[axis].div_ceil(shape.tile[axis]));
+        }
+
+        // Blocks of one row leave the most for the grid.
+        shape.strides =
+            reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
+        let specialisation = Specialisation {
+            elements: shape,
+            is_aligned: is_tuned && self.is_aligned(),
+            reduction: reduce.map(|reduce| (reduce.combine, reduce.ty)),
+            ..self.kernel.specialisation(self.device, target)?
+        };
+        let function = self.kernel.function(self.device, proved, specialisation)?;
+
+        let most = function.max_block_threads().min(if target.is_cpu {
+            CPU_BLOCK_THREADS
+        } else {
+            GPU_BLOCK_THREADS
+        });
+        let block = self.block(
+            threads,
+            if reduce.is_none() && !target.is_cpu { tune("block", most) } else { most },
+        );
+        let mut grid: [usize; 3] = std::array::from_fn(|axis| {
+            threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
+        });
+        if reduce.is_some() {
+            let enough =
+                threads.iter().product::<usize>() / block.iter().product::<usize>() / LONGEST_CHAIN;
+            let mut room = enough
+                .max(properties.compute_units * tune("rblocks", REDUCTION_BLOCKS_PER_UNIT))
+                .min(SCRATCH_BYTES / 8);
+            for blocks in grid.iter_mut().rev() {
+                *blocks = (*blocks).min(room);
+                room /= *blocks;
+            }
+        }
+
+        let args = self.kernel.args(proved, allocations, reduce.is_some(), 0);
+        let partials: usize = if reduce.is_some() { grid.iter().product() } else { 1 };
+        let combining = (partials > 1).then(|| {
+            let mut words = words.clone();
+            set_extent(&mut words, [0; 3]);
+            words[header::PARTIALS] = partials as u64;
+            let block = native(fit_block([1, 1, partials], most, properties.max_block_extent));
+            Pass { function: function.clone(), grid: [1; 3], block, args: args.clone(), words }
+        });
+        let mut passes: SmallVec<_> =
+            smallvec![Pass { function, grid: native(grid), block: native(block), args, words }];
+        passes.extend(combining);
+        Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(proved) })
+    }
+
+    /// A block of at most `most` of these `threads`.
+    fn block(&self, [depth, height, mut width]: [usize; 3], most: usize) -> [usize; 3] {
+        let (properties, usage) = (self.device.properties(), &self.kernel.program.usage);
+        let share = depth * height * width / (properties.compute_units * BLOCKS_PER_UNIT);
+        let most = most.min(share.max(LEAST_GPU_BLOCK_THREADS));
+        if usage.gathers && usage.uses_index && height >= most / tune("width", STENCIL_BLOCK_WIDTH)
+        {
+            width = width.min(tune("width", STENCIL_BLOCK_WIDTH));
+        }
+        fit_block([depth, height, width], most, properties.max_block_extent)
+    }
+}
+
+/// A block of at most `most` threads for `extent`: powers of two, as wide as is of use.
+pub(super) fn fit_block(extent: [usize; 3], most: usize, limits: [usize; 3]) -> [usize; 3] {
+    let (mut block, mut room) = ([1; 3], most.max(1));
+    for axis in (0..3).rev() {
+        block[axis] = 1
+            << extent[axis].clamp(1, room).next_power_of_two().min(room).min(limits[axis]).ilog2();
+        room /= block[axis];
+    }
+    block
+}
+
+/// From the slowest axis first to the drivers' x, y and z.
+pub(super) fn native([z, y, x]: [usize; 3]) -> [u32; 3] {
+    [x, y, z].map(|len| len as u32)
+}

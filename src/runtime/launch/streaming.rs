@@ -1,0 +1,138 @@
+//! Streaming stores for large outputs that a kernel only writes.
+//!
+//! An ordinary store first reads its cache line from memory. So the kernel writes a short piece of a
+//! row to a buffer in the nearest cache, and that goes to memory in whole lines, past the caches.
+
+use crate::{
+    compiler::{Program, types::Parameter},
+    kernel::host::{Entry, Job},
+};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Smaller outputs may well be in the last cache when they are next read.
+const LEAST_BYTES: usize = 32 << 20;
+const LINE_BYTES: usize = 64;
+/// A piece is short, so that its stores overlap the loads of the next.
+const PIECE_BYTES: usize = 1024;
+const STAGE_BYTES: usize = 16 << 10;
+
+#[repr(align(64))]
+struct Stage([u8; STAGE_BYTES]);
+
+struct Output {
+    /// Its number among the launch's allocations, and its first word.
+    region: usize,
+    word: usize,
+    element_bytes: usize,
+}
+
+pub(super) struct Streaming {
+    outputs: SmallVec<[Output; 2]>,
+    /// The elements of a piece. They fill whole lines of every output.
+    piece: usize,
+}
+
+impl Streaming {
+    /// `None` if ordinary stores are better.
+    pub fn of(program: &Program, extent: [usize; 3]) -> Option<Self> {
+        let count: usize = extent.iter().product();
+        if !cfg!(target_arch = "x86_64")
+            || count < LEAST_BYTES * LINE_BYTES / STAGE_BYTES
+            || program.usage.has_loop
+        {
+            return None;
+        }
+        let regions = (0..).zip(&program.params).filter(|(_, param)| param.0.region().is_some());
+        let outputs = regions.enumerate().filter_map(|(region, (number, (param, word)))| {
+            let Parameter::Element(layout, true) = param else { return None };
+            let fields = program.usage.fields.get(&number)?.iter();
+            let written: usize = fields
+                .filter(|field| field.is_stored && !field.is_loaded)
+                .map(|field| field.ty.bytes())
+                .sum();
+            let is_replaced = written == layout.size && written > 0 && layout.align <= LINE_BYTES;
+            is_replaced.then_some(Output { region, word: *word, element_bytes: layout.size })
+        });
+        let outputs: SmallVec<[_; 2]> = outputs.collect();
+        let bytes: usize = outputs.iter().map(|output| output.element_bytes).sum();
+        let piece = (super::grid::tune("piece", PIECE_BYTES) / outputs.first()?.element_bytes)
+            .max(1)
+            .next_multiple_of(LINE_BYTES);
+        let pays =
+            count * bytes >= LEAST_BYTES && piece * bytes <= STAGE_BYTES && extent[2] >= 2 * piece;
+        (pays && super::grid::tune("stream", 1) == 1).then_some(Self { outputs, piece })
+    }
+
+    /// Runs the kernel at `positions`.
+    ///
+    /// # Safety
+    /// As [`Entry`]. The job must be a launch of the program that `self` was made for.
+    pub unsafe fn run(&self, entry: Entry, job: &Job, positions: Range<usize>) {
+        let (mut stage, _fence) = (Stage([0; STAGE_BYTES]), Fence);
+        let (stage, mut bases) = (stage.0.as_mut_ptr(), SmallVec::<[_; 8]>::from_slice(job.bases));
+        let mut position = positions.start;
+        job.for_each_row(positions, |z, y, Range { start: mut x, end }| {
+            let offset = |output: &Output, x: usize| {
+                let word = |number: usize| job.words[output.word + number] as usize;
+                word(0) + (z * word(1) + y * word(2) + x) * output.element_bytes
+            };
+            // The first piece ends where a line does.
+            let leader = &self.outputs[0];
+            let address = job.bases[leader.region].addr() + offset(leader, x);
+            let mut len = self.piece - address % LINE_BYTES / leader.element_bytes;
+            while x < end {
+                len = len.min(end - x);
+                let mut place = stage;
+                for output in &self.outputs {
+                    bases[output.region] = place.wrapping_sub(offset(output, x));
+                    place = place.wrapping_add(self.piece * output.element_bytes);
+                }
+                // SAFETY: the positions are the caller's. Each output's elements now lie in a part of
+                // the stage of their own, aligned to a line, and any bytes are a valid element.
+                unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
+                for output in &self.outputs {
+                    let [from, to] = [&*bases, job.bases]
+                        .map(|bases| bases[output.region].wrapping_add(offset(output, x)));
+                    // SAFETY: these are the elements at the caller's positions, and their stand-ins.
+                    unsafe { stream(to, from, len * output.element_bytes) };
+                }
+                (x, position, len) = (x + len, position + len, self.piece);
+            }
+        });
+    }
+}
+
+/// Orders the streaming stores before whatever tells another thread of them, also after a fault.
+struct Fence;
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 CPU has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_sfence()
+        };
+    }
+}
+
+/// # Safety
+/// As [`std::ptr::copy_nonoverlapping`]. Nothing may use `to` before a [`Fence`] is dropped.
+unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize) {
+    let head = to.align_offset(LINE_BYTES).min(bytes);
+    let end = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
+    // SAFETY: the three parts lie within the caller's bytes, and the middle one is whole lines.
+    unsafe {
+        if end - head < bytes {
+            to.copy_from_nonoverlapping(from, head);
+            to.add(end).copy_from_nonoverlapping(from.add(end), bytes - end);
+        }
+        #[cfg(target_arch = "x86_64")]
+        for at in (head..end).step_by(16) {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+            _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        to.add(head).copy_from_nonoverlapping(from.add(head), end - head);
+    }
+}

@@ -1,0 +1,113 @@
+//! How a GPU's thread keeps enough bytes in flight: wide loads and stores, or several rows.
+
+use super::{
+    Request,
+    arguments::Given,
+    grid::{GPU_BLOCK_THREADS, tune},
+};
+use crate::{
+    compiler::{
+        Program, Specialisation,
+        types::{Layout, Parameter, Shape},
+    },
+    runtime::Span,
+};
+
+/// The statements of all copies of a kernel in one tile. A longer one is not bound by memory.
+const MAX_TILE_STATEMENTS: usize = 1600;
+/// Neighbouring rows of a stencil share most of what they read.
+const STENCIL_ROWS: usize = 8;
+/// A warp that stores whole cache lines leaves none to be merged.
+const LINE_BYTES: usize = 128;
+/// A shorter row cannot spare the threads that aligning to lines leaves idle.
+const LEAST_LINED_BYTES: usize = 16 * LINE_BYTES;
+
+/// The largest power of two of elements, up to `most`, that every row of `span` is equally far from.
+fn row_alignment(span: &Span, extent: [usize; 3], layout: &Layout, most: usize) -> usize {
+    let strides = (0..2).filter(|&axis| extent[axis] > 1).map(|axis| span.strides[axis]);
+    let base = (span.allocation.align() / layout.size).max(1);
+    1 << strides.fold(most | base, |all, stride| all | stride).trailing_zeros()
+}
+
+impl<'a> Request<'a> {
+    /// Each region that is bound to `&T` or `&mut T`, with its parameter's number.
+    fn own_elements(
+        &self,
+    ) -> impl Iterator<Item = (usize, &'static Parameter, &'static Layout, &'a Span)> + use<'a>
+    {
+        let params = self.kernel.program.params.iter().enumerate();
+        let layouts = params.filter_map(|(number, (param, _))| match param {
+            Parameter::Element(layout, _) => Some((number, param, layout)),
+            _ => None,
+        });
+        layouts
+            .zip(self.elements())
+            .map(|((number, param, layout), (_, span))| (number, param, layout, span))
+    }
+
+    /// The box of indices that a thread of `program` takes.
+    pub(super) fn tile(&self, program: &Program, extent: [usize; 3], reduces: bool) -> [usize; 3] {
+        let usage = &program.usage;
+        let copies = 1 << (MAX_TILE_STATEMENTS / usage.statements.max(1)).max(1).ilog2();
+        // A check is a branch, which no load is moved across.
+        if usage.has_loop || usage.gathers && usage.can_fault {
+            return [1; 3];
+        }
+        if usage.gathers && extent[..2] != [1; 2] {
+            let threads = self.device.properties().compute_units * GPU_BLOCK_THREADS;
+            let spare = 1 << (extent.iter().product::<usize>() / threads / 4).max(1).ilog2();
+            let rows = if reduces { 1 } else { tune("rows", STENCIL_ROWS).min(copies).min(spare) };
+            let (planes, lanes) = (tune("planes", 1), tune("lanes", 1));
+            if extent[0] >= 4 * planes && extent[1] >= 4 * rows {
+                return [planes, rows, lanes];
+            }
+            return if extent[1] >= 4 * rows {
+                [1, rows, lanes]
+            } else if extent[0] >= 4 * rows {
+                [rows, 1, 1]
+            } else {
+                [1; 3]
+            };
+        }
+        let lanes = self.own_elements().map(|(_, _, layout, _)| match layout.shape {
+            Shape::Scalar(_) => Specialisation::VECTOR_BYTES / layout.size,
+            _ => 1,
+        });
+        let lanes = lanes.min().unwrap_or(1).min(copies);
+        [1, 1, if extent[2] >= 4 * lanes { lanes } else { 1 }]
+    }
+
+    /// How far before each row to start, for aligned access to the first region that is written.
+    pub(super) fn skew(&self, extent: [usize; 3], lanes: usize) -> usize {
+        let leader = self.own_elements().min_by_key(|(_, param, ..)| !param.is_writable());
+        let Some((_, _, layout, span)) = leader.filter(|leader| leader.2.size.is_power_of_two())
+        else {
+            return 0;
+        };
+        let is_long = extent[2] * layout.size >= LEAST_LINED_BYTES && tune("skew", 1) == 1;
+        let most = if is_long { (LINE_BYTES / layout.size).max(1) } else { lanes };
+        span.offset % row_alignment(span, extent, layout, most)
+    }
+
+    /// [`ElementLoop::vectors`](crate::compiler::ElementLoop::vectors).
+    pub(super) fn vectors(&self, extent: [usize; 3], lanes: usize, skew: usize) -> u64 {
+        let aligned = self.own_elements().filter(|&(number, _, layout, span)| {
+            let is_vector = matches!(layout.shape, Shape::Scalar(_)) && lanes > 1 && number < 64;
+            is_vector
+                && row_alignment(span, extent, layout, lanes) == lanes
+                && span.offset % lanes == skew % lanes
+        });
+        aligned.fold(0, |bits, (number, ..)| bits | 1 << number)
+    }
+
+    /// [`Specialisation::is_aligned`]. A device's statics have allocations of their own.
+    pub(super) fn is_aligned(&self) -> bool {
+        self.pairs().all(|(_, param, _, given)| match (param.region(), given) {
+            (Some(layout), Given::Region(span)) if !matches!(param, Parameter::Element(..)) => {
+                ((span.offset * layout.size) | span.allocation.align())
+                    .is_multiple_of(Specialisation::VECTOR_BYTES)
+            }
+            _ => true,
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! Launches on every tag: element kernels, reductions, faults, and all that block kernels offer.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod atomics;
+mod barriers;
+mod elements;
+mod faults;
+mod random;
+mod reductions;
+mod shared;
+mod stencils;
+mod warps;
+mod work_division;

@@ -1,0 +1,101 @@
+//! Kernels over more indices than 32 bits or a grid can count. This package is always optimised, so
+//! it also tests the CPU loops as they are when vectorised.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+use guanaco::prelude::*;
+
+#[kernel]
+fn index(Idx([i]): Idx<1>) -> u64 {
+    i as u64
+}
+
+#[kernel]
+fn one<const D: usize>(_: Idx<D>) -> f32 {
+    1.0
+}
+
+#[kernel]
+fn mark_far(Idx([i]): Idx<1>, marks: Cells<u32>, from: usize) {
+    if i >= from {
+        marks[i - from].fetch_add(1);
+    }
+}
+
+#[kernel]
+fn coordinate_sum(Idx([y, x]): Idx<2>, out: &mut u64) {
+    *out = (y + x) as u64;
+}
+
+#[kernel]
+fn coordinate_sum_by_blocks(t: Thread<2>, out: Cells<u64, 2>) {
+    let [y, x] = t.global_idx();
+    out[[y, x]].set((y + x) as u64);
+}
+
+#[kernel]
+fn value<T: Number>(x: &T) -> T {
+    *x
+}
+
+#[kernel]
+fn ramp(Idx([i]): Idx<1>, out: &mut f32) {
+    *out = (i % 1000) as f32;
+}
+
+#[kernel]
+fn scaled(to: &mut f32, from: &f32, by: f32) {
+    *to = *from * by;
+}
+
+#[kernel]
+fn mismatches(Idx([i]): Idx<1>, x: &f32, first: usize) -> u32 {
+    u32::from(*x != ((first + i) % 1000) as f32 * 2.0)
+}
+
+conformance! {
+    fn an_index_counts_past_32_bits<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let queue = Queue::blocking(dev)?;
+        assert_eq!(queue.reduce(op::Sum, index::bind().over((1 << 32) + 5))?, 9_223_372_056_182_128_650);
+
+        let mut marks = Buffer::zeros(dev, 8)?;
+        queue.for_each(mark_far::bind(&mut marks, (1 << 32) - 3).over((1 << 32) + 4))?;
+        assert_eq!(marks.to_vec()?, [1, 1, 1, 1, 1, 1, 1, 0]);
+        Ok(())
+    }
+
+    fn no_axis_is_bound_by_the_grid<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let queue = Queue::non_blocking(dev)?;
+        for extent in [[2, 131_072], [131_072, 2]] {
+            let mut out = Buffer::zeros(dev, extent)?;
+            queue.for_each(coordinate_sum::bind(&mut out))?;
+            assert_eq!(queue.reduce(op::Sum, value::bind(&out))?, 17_179_869_184);
+
+            queue.fill(&mut out, 0)?;
+            queue.launch(WorkDiv::new(extent, [1, 1]), coordinate_sum_by_blocks::bind(&mut out))?;
+            assert_eq!(queue.reduce(op::Sum, value::bind(&out))?, 17_179_869_184);
+        }
+        assert_eq!(queue.reduce(op::Sum, one::<3>::bind().over([131_072, 3, 2]))?, 786_432.0);
+        Ok(())
+    }
+
+    fn a_hundred_million_ones_sum_exactly<A: Acc>(dev: &Device<A>) -> Result<()> {
+        assert_eq!(Queue::blocking(dev)?.reduce(op::Sum, one::<1>::bind().over(100_000_000))?, 1e8);
+        Ok(())
+    }
+
+    fn an_output_larger_than_the_caches_is_right_at_any_offset<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, len) = (Queue::non_blocking(dev)?, 40_000_003);
+        let (mut from, mut to) = (Buffer::zeros(dev, len)?, Buffer::zeros(dev, len)?);
+        queue.for_each(ramp::bind(&mut from))?;
+        for (first, end) in [(0, len), (3, len - 9)] {
+            queue.fill(&mut to, -1.0)?;
+            queue.for_each(scaled::bind(&mut to.slice_mut(first..end)?, &from.slice(first..end)?, 2.0))?;
+            assert_eq!(queue.reduce(op::Sum, mismatches::bind(&to.slice(first..end)?, first))?, 0);
+            assert_eq!(queue.reduce(op::Sum, mismatches::bind(&to, 0))? as usize, first + len - end);
+        }
+        Ok(())
+    }
+}
