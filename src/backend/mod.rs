@@ -111,7 +111,7 @@ pub(crate) trait Backend: Any + Send + Sync {
         false
     }
 
-    /// Whether [`Op::Copy`] takes the handles of `other` too.
+    /// Whether [`Op::CopyFromPeer`] takes the device memory of `other`, and [`Op::Copy`] the rest.
     fn reaches(&self, _other: &dyn Backend) -> bool {
         false
     }

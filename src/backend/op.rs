@@ -1,7 +1,7 @@
 //! The operations that a stream carries out.
 
 use super::{
-    ImageCopy, NativeGraph,
+    Backend, ImageCopy, NativeGraph,
     launch::{HostKernel, Pass},
 };
 use std::ops::Range;
@@ -109,6 +109,13 @@ pub(crate) enum Op<'a> {
         to: Place,
         from: Place,
         size: BoxSize,
+    },
+    /// From the device memory of `peer` to the stream's own. See [`Backend::reaches`].
+    CopyFromPeer {
+        to: Place,
+        from: Place,
+        size: BoxSize,
+        peer: &'a dyn Backend,
     },
     CopyImage(ImageCopy),
     /// A row is a whole number of patterns, and starts at a multiple of the pattern's length.

@@ -4,7 +4,11 @@ mod query;
 
 pub use query::{DeviceInfo, FreeMemory, Reset};
 
-use crate::{acc::Acc, error::Result, runtime::DeviceState};
+use crate::{
+    acc::Acc,
+    error::Result,
+    runtime::{DeviceState, Globals},
+};
 use std::{
     fmt,
     hash::{Hash, Hasher},
@@ -20,12 +24,13 @@ use std::{
 #[derive(Clone)]
 pub struct Device<A> {
     state: Arc<DeviceState>,
+    _globals: Arc<Globals>,
     tag: PhantomData<A>,
 }
 
 impl<A: Acc> Device<A> {
     pub(crate) fn from_state(state: Arc<DeviceState>) -> Self {
-        Self { state, tag: PhantomData }
+        Self { _globals: state.globals(), state, tag: PhantomData }
     }
 
     pub(crate) fn state(&self) -> &Arc<DeviceState> {

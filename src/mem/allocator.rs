@@ -10,7 +10,7 @@ use crate::{
     platform::Context,
     runtime::{Contents, DeviceState, QueueState, Sink, Span},
 };
-use std::{alloc::Layout, marker::PhantomData, sync::Arc};
+use std::{alloc::Layout, fmt, marker::PhantomData, sync::Arc};
 
 /// Makes buffers of a chosen kind, alignment and layout.
 ///
@@ -140,6 +140,18 @@ impl<'a, A: Acc> Allocator<'a, A> {
         let mut buffer = self.unspecified(extent)?;
         buffer.write(host)?;
         Ok(buffer)
+    }
+}
+
+impl<A: Acc> fmt::Debug for Allocator<'_, A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { device, queue, request, is_pitched } = self.settings;
+        f.debug_struct("Allocator")
+            .field("device", &Device::<A>::from_state(device.clone()))
+            .field("kind", &request.kind)
+            .field("pooled", &queue.is_some())
+            .field("pitched", &is_pitched)
+            .finish_non_exhaustive()
     }
 }
 

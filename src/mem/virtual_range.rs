@@ -10,6 +10,7 @@ use crate::{
     platform::Context,
     runtime::{DeviceUse, Physical, Reservation},
 };
+use num_integer::lcm;
 use std::{alloc::Layout, fmt, marker::PhantomData, ops::Range, sync::Arc};
 
 /// The units of virtual memory, in bytes.
@@ -38,13 +39,12 @@ impl<A: Acc> Device<A> {
 impl<A: Acc> Context<A> {
     /// The least units that suit every device of the context.
     pub fn granularity(&self) -> Result<Granularity> {
-        let multiple = |a: usize, b: usize| (1..).map(|n| n * a).find(|m| m % b == 0).unwrap_or(a);
         let any = Granularity { minimum: 1, recommended: 1 };
         self.devices().iter().try_fold(any, |all, device| {
             let own = device.granularity()?;
             Ok(Granularity {
-                minimum: multiple(own.minimum, all.minimum),
-                recommended: multiple(own.recommended, all.recommended),
+                minimum: lcm(own.minimum, all.minimum),
+                recommended: lcm(own.recommended, all.recommended),
             })
         })
     }

@@ -27,6 +27,8 @@ fn devices_of(tag: Tag) -> Result<&'static [Arc<DeviceState>]> {
         Ok(contexts
             .into_iter()
             .flat_map(|members| ContextState::new(name, members).devices())
+            // These devices last as long as the process, and so must their globals.
+            .inspect(|device| std::mem::forget(device.globals()))
             .collect())
     });
     found.as_deref().map_err(Error::clone)

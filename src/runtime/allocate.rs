@@ -4,7 +4,7 @@ use super::{
     Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
     allocation::{Origin, Storage},
     pool::Pool,
-    transfer,
+    trace, transfer,
 };
 use crate::{
     backend::{Aspect, MemoryKind, Request, cpu::host},
@@ -22,6 +22,8 @@ pub(crate) enum Contents {
     Zeros,
     /// Initialised bytes of any value.
     Any,
+    /// Nothing, since the library writes all of it first.
+    Unread,
 }
 
 /// The bytes that a device's allocations take.
@@ -44,16 +46,6 @@ impl Drop for Charge {
     fn drop(&mut self) {
         self.total.fetch_sub(self.bytes, Relaxed);
     }
-}
-
-pub(super) fn trace(
-    id: u64,
-    device: &DeviceState,
-    request: &Request,
-) -> tracing::span::EnteredSpan {
-    let Request { bytes, kind, .. } = *request;
-    tracing::debug_span!(target: "guanaco", "allocate", id, device = device.id(), bytes, ?kind)
-        .entered()
 }
 
 impl DeviceState {
@@ -136,7 +128,7 @@ impl DeviceState {
     ) -> Result<Arc<Allocation>> {
         self.validate(&request)?;
         let id = Allocation::next_id();
-        let _span = trace(id, self, &request);
+        let _span = trace::allocate(id, self, &request);
         let storage = self.with_reclaim(|| self.new_storage(&request, Origin::Plain))?;
         let allocation = Allocation::new(id, self, &request, storage);
         // A driver's memory that the host can reach may be uninitialised in Rust's sense, but
@@ -162,7 +154,7 @@ impl QueueState {
         let device = &self.device;
         device.validate(&request)?;
         let id = Allocation::next_id();
-        let _span = trace(id, device, &request);
+        let _span = trace::allocate(id, device, &request);
         let (storage, is_zeroed) = device.with_reclaim(|| self.pooled_storage(&request))?;
         let is_in_stream = matches!(storage.origin, Origin::Stream(_));
         let allocation = Allocation::new(id, device, &request, storage);
@@ -172,7 +164,9 @@ impl QueueState {
             self.enqueue(Command { memory, action: Action::Nothing })?;
         }
         // The last user of host memory may have left padding in it, which is not initialised.
-        if !is_zeroed && (contents == Contents::Zeros || device.is_host()) {
+        if !is_zeroed
+            && (contents == Contents::Zeros || contents == Contents::Any && device.is_host())
+        {
             zero(self, &allocation)?;
         }
         Ok(allocation)

@@ -5,6 +5,7 @@ use super::{
     allocate::Charge,
     order::{self, Dependencies, Guarded},
     timeline::Timeline,
+    trace,
 };
 use crate::{
     backend::{Handle, Memory, MemoryKind, Request},
@@ -153,7 +154,7 @@ impl Allocation {
         memory: Box<dyn Memory>,
     ) -> Arc<Self> {
         let id = Self::next_id();
-        let _span = super::allocate::trace(id, device, request);
+        let _span = trace::allocate(id, device, request);
         Self::new(id, device, request, Storage::new(memory, Origin::Plain, None))
     }
 
@@ -292,7 +293,7 @@ impl Drop for Allocation {
             && pending.iter().all(|point| point.is_on(&queue.timeline))
             && storage.memory.free_after(queue.stream())
         {
-            let _span = trace_release(id);
+            let _span = trace::release(id);
             return order::lock()
                 .forget_after(id, pending.first().unwrap_or(&queue.timeline.at(0)));
         }
@@ -308,12 +309,8 @@ impl Drop for Allocation {
     }
 }
 
-fn trace_release(id: u64) -> tracing::span::EnteredSpan {
-    tracing::debug_span!(target: "guanaco", "release", id).entered()
-}
-
 fn release(id: u64, storage: Storage, device: &DeviceState) {
-    let _span = trace_release(id);
+    let _span = trace::release(id);
     order::lock().set_poison(id, None);
     if let Origin::Pool(request) = storage.origin {
         device.pool.put(request, storage);

@@ -1,16 +1,18 @@
 //! The commands that a queue holds back, for its own thread to issue.
 
-use super::{Command, order::Dependencies};
-use crate::backend::spin_until;
-use parking_lot::{Condvar, Mutex};
-use std::{
-    collections::VecDeque,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    time::Duration,
+use super::{
+    Command,
+    order::Dependencies,
+    sync::{
+        Condvar, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        limit, spin_until,
+    },
 };
+use std::{collections::VecDeque, time::Duration};
 
 /// A producer that is this far ahead of a busy device waits until half of it is done.
-const LIMIT: usize = 1024;
+const LIMIT: usize = limit(1024);
 
 /// How long a queue's thread outlives its last command.
 const LINGER: Duration = Duration::from_secs(1);

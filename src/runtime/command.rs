@@ -1,14 +1,14 @@
 //! Everything that a queue does, as a value.
 
 use super::{
-    Allocation, DeviceState, Point,
+    Allocation, Contents, DeviceState, Point,
+    foreign_copy::ForeignCopy,
     order::Effects,
     segment::{Outline, Segment},
-    transfer::ForeignCopy,
 };
 use crate::{
     backend::{
-        Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place,
+        Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place, Request,
         launch::{Arg, FaultDecoder, Work},
     },
     error::{Error, ErrorKind, Result},
@@ -113,6 +113,11 @@ pub(crate) trait Sink {
     fn device(&self) -> &Arc<DeviceState>;
 
     fn submit(&self, command: Command) -> Result<()>;
+
+    /// Memory for the commands that follow, the first of which writes all of it.
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+        self.device().allocate(request, Contents::Unread)
+    }
 
     fn submit_launch(&self, kernel: &'static str, launch: Launch) -> Result<()> {
         self.submit(launch.into_command(kernel)?)

@@ -28,12 +28,13 @@ pub(crate) struct DeviceState {
     generation: AtomicU64,
     queues: Mutex<Vec<Weak<QueueState>>>,
     idle_channels: Mutex<Vec<Channel>>,
-    uses: DeviceUse,
+    /// Each [`DeviceUse`] has a clone.
+    uses: Arc<()>,
     is_lost: AtomicBool,
     loss: Mutex<Option<Error>>,
     armed: Once,
     pub(super) builtins: Builtins,
-    pub(super) globals: Globals,
+    pub(super) globals: Mutex<Weak<Globals>>,
     pub(super) ledger: Ledger,
     pub(super) pool: Pool,
     pub(super) janitor: Janitor,
@@ -42,8 +43,10 @@ pub(crate) struct DeviceState {
 }
 
 /// Held by each buffer, queue and graph of the user's, so that a reset can refuse.
-#[derive(Clone, Default)]
-pub(crate) struct DeviceUse(Arc<()>);
+pub(crate) struct DeviceUse {
+    _count: Arc<()>,
+    _globals: Arc<Globals>,
+}
 
 impl DeviceState {
     pub(super) fn new(context: Arc<ContextState>, backend: Arc<dyn Backend>) -> Arc<Self> {
@@ -55,14 +58,14 @@ impl DeviceState {
             generation: AtomicU64::new(0),
             queues: Mutex::default(),
             idle_channels: Mutex::default(),
-            uses: DeviceUse::default(),
+            uses: Arc::default(),
             is_lost: AtomicBool::new(false),
             loss: Mutex::default(),
             armed: Once::new(),
             builtins: Builtins::default(),
-            globals: Globals::default(),
+            globals: Mutex::default(),
             ledger: Ledger::default(),
-            pool: Pool::default(),
+            pool: Pool::new(backend.properties().memory_bytes),
             janitor: Janitor::default(),
             backend,
             context,
@@ -135,7 +138,7 @@ impl DeviceState {
     }
 
     pub fn count_use(&self) -> DeviceUse {
-        self.uses.clone()
+        DeviceUse { _count: self.uses.clone(), _globals: self.globals() }
     }
 
     pub(super) fn take_channel(&self) -> Result<Channel> {
@@ -213,7 +216,7 @@ impl DeviceState {
     }
 
     pub fn reset(&self) -> Result<()> {
-        let alive = Arc::strong_count(&self.uses.0) - 1;
+        let alive = Arc::strong_count(&self.uses) - 1;
         if alive > 0 {
             let message = format!(
                 "cannot reset {self} while {alive} of its buffers, queues and graphs are alive; \
@@ -229,7 +232,7 @@ impl DeviceState {
             );
             return Err(Error::new(ErrorKind::Busy, message));
         }
-        self.globals.clear();
+        self.globals().clear();
         self.janitor.catch_up();
         self.pool.clear();
         self.builtins.clear();

@@ -17,9 +17,10 @@ use std::{collections::BTreeMap, sync::Arc};
 /// Threads that want one instance at once share its initialisation.
 type Instance = OnceCell<(&'static str, Span)>;
 
-/// By the address of the static.
+/// By the address of the static. The user's handles own these: an instance holds its device, which
+/// would never be dropped if it held them in turn.
 #[derive(Default)]
-pub(super) struct Globals(Mutex<BTreeMap<usize, Arc<Instance>>>);
+pub(crate) struct Globals(Mutex<BTreeMap<usize, Arc<Instance>>>);
 
 impl Globals {
     pub fn clear(&self) {
@@ -29,9 +30,18 @@ impl Globals {
 }
 
 impl DeviceState {
+    pub fn globals(&self) -> Arc<Globals> {
+        let mut known = self.globals.lock();
+        known.upgrade().unwrap_or_else(|| {
+            let new = Arc::default();
+            *known = Arc::downgrade(&new);
+            new
+        })
+    }
+
     /// The instance of a static, which is made at first use.
     pub fn global(&self, global: &dyn Declaration) -> Result<Span> {
-        let instance = self.globals.0.lock().entry(global.address()).or_default().clone();
+        let instance = self.globals().0.lock().entry(global.address()).or_default().clone();
         let new = || Ok::<_, Error>((global.name(), initialise(&self.to_arc(), global)?));
         Ok(instance.get_or_try_init(new)?.1.clone())
     }
@@ -56,7 +66,8 @@ impl Allocation {
     /// The name of the static that this is an instance of. Such memory has many handles, so no
     /// borrow keeps two uses of it apart.
     pub(super) fn global_name(&self) -> Option<&'static str> {
-        let instances = self.device().globals.0.lock();
+        let globals = self.device().globals();
+        let instances = globals.0.lock();
         let mut instances = instances.values().filter_map(|instance| instance.get());
         instances.find(|(_, span)| span.allocation.id() == self.id()).map(|(name, _)| *name)
     }

@@ -42,7 +42,7 @@ impl DeviceState {
         }
         self.validate(&request)?;
         let id = Allocation::next_id();
-        let _span = super::allocate::trace(id, self, &request);
+        let _span = super::trace::allocate(id, self, &request);
         let storage = self.with_reclaim(|| {
             let charge = self.charge(bytes, MemoryKind::Device)?;
             Ok(Storage::new(self.backend().allocate_image(shape)?, Origin::Plain, Some(charge)))
@@ -101,7 +101,7 @@ pub(crate) fn copy(sink: &dyn Sink, to: Pixels, from: Pixels, pixel_bytes: usize
         return transfer::copy(sink, to.span(), from.span(), pixel_bytes);
     }
     let [Some(to_end), Some(from_end)] = [to, from].map(|end| end.end(device, pixel_bytes)) else {
-        let temporary = transfer::temporary(device, from.span(), pixel_bytes)?;
+        let temporary = transfer::temporary(sink, from.span(), pixel_bytes)?;
         copy(sink, Pixels::Region(&temporary), from, pixel_bytes)?;
         return copy(sink, to, Pixels::Region(&temporary), pixel_bytes);
     };
@@ -115,7 +115,7 @@ pub(crate) fn fill(sink: &dyn Sink, to: &Span, pixel: &[u8]) -> Result<()> {
     if sink.device().is_host() {
         return transfer::fill(sink, to, pixel);
     }
-    let temporary = transfer::temporary(sink.device(), to, pixel.len())?;
+    let temporary = transfer::temporary(sink, to, pixel.len())?;
     transfer::fill(sink, &temporary, pixel)?;
     copy(sink, Pixels::Image(to), Pixels::Region(&temporary), pixel.len())
 }

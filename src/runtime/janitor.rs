@@ -1,8 +1,8 @@
 //! A device's thread for clean-up that has to wait, so that `drop` never does.
 
-use once_cell::sync::OnceCell;
-use std::{
-    sync::mpsc::{self, Sender},
+use super::sync::{
+    Mutex,
+    mpsc::{self, Sender},
     thread::{self, ThreadId},
 };
 
@@ -11,25 +11,33 @@ type Chore = Box<dyn FnOnce() + Send>;
 /// A chore waits only for work that the device already has. The thread starts with the first
 /// one and ends with the janitor.
 #[derive(Default)]
-pub(super) struct Janitor(OnceCell<(Sender<Chore>, ThreadId)>);
+pub(super) struct Janitor(Mutex<Option<(Sender<Chore>, ThreadId)>>);
+
+fn start() -> Option<(Sender<Chore>, ThreadId)> {
+    let (sender, chores) = mpsc::channel::<Chore>();
+    let builder = thread::Builder::new().name("guanaco-janitor".into());
+    let thread = builder.spawn(move || chores.into_iter().for_each(|chore| chore())).ok()?;
+    Some((sender, thread.thread().id()))
+}
 
 impl Janitor {
     pub fn later(&self, chore: impl FnOnce() + Send + 'static) {
-        let started = self.0.get_or_try_init(|| {
-            let (sender, chores) = mpsc::channel::<Chore>();
-            let builder = thread::Builder::new().name("guanaco-janitor".into());
-            let thread = builder.spawn(move || chores.into_iter().for_each(|chore| chore()));
-            thread.map(|thread| (sender, thread.thread().id()))
-        });
-        match started {
-            Ok((sender, _)) => sender.send(Box::new(chore)).unwrap_or_else(|unsent| (unsent.0)()),
-            Err(_) => chore(),
+        let (mut thread, chore): (_, Chore) = (self.0.lock(), Box::new(chore));
+        *thread = thread.take().or_else(start);
+        let unsent = match &*thread {
+            Some((sender, _)) => sender.send(chore).err().map(|unsent| unsent.0),
+            None => Some(chore),
+        };
+        drop(thread);
+        if let Some(chore) = unsent {
+            chore();
         }
     }
 
     /// Waits for the chores given so far.
     pub fn catch_up(&self) {
-        if self.0.get().is_some_and(|(_, janitor)| *janitor != thread::current().id()) {
+        let janitor = self.0.lock().as_ref().map(|(_, id)| *id);
+        if janitor.is_some_and(|janitor| janitor != thread::current().id()) {
             let (done, is_done) = mpsc::channel::<()>();
             self.later(move || drop(done));
             is_done.recv().ok();

@@ -5,11 +5,13 @@
 //! dependencies can never form a cycle.
 
 use super::{
-    Access, Allocation, Command, Point, QueueState, command::Check, segment::Outline,
+    Access, Allocation, Command, Point, QueueState,
+    command::Check,
+    segment::Outline,
+    sync::{self, Mutex, MutexGuard},
     timeline::Timeline,
 };
 use crate::error::{Error, Result};
-use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::{
     cell::{Cell, UnsafeCell},
@@ -97,22 +99,22 @@ struct Entry {
     error: Option<Error>,
 }
 
-thread_local! {
+sync::thread_local! {
     /// The host task that this thread is running.
     static TASK: Cell<*const Point> = const { Cell::new(ptr::null()) };
 }
 
 /// Runs `body`, which does not unwind, as the host task at `point`.
 pub(super) fn as_task<R>(point: &Point, body: impl FnOnce() -> R) -> R {
-    let outer = TASK.replace(point);
+    let outer = TASK.with(|task| task.replace(point));
     let result = body();
-    TASK.set(outer);
+    TASK.with(|task| task.set(outer));
     result
 }
 
 pub(crate) fn current_task() -> Option<Point> {
     // SAFETY: `as_task` sets the pointer only for as long as it borrows the point.
-    unsafe { TASK.get().as_ref() }.cloned()
+    unsafe { TASK.with(Cell::get).as_ref() }.cloned()
 }
 
 /// Notes that this thread is about to wait for `points`, or refuses if that could never end.

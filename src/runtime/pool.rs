@@ -5,34 +5,50 @@ use crate::backend::Request;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
-/// Past this many blocks, the one that has waited longest is freed.
-const BLOCKS: usize = 64;
+const MOST_BLOCKS: usize = 64;
 
-#[derive(Default)]
-pub(super) struct Pool(Mutex<VecDeque<(Request, Storage)>>);
+/// Past either limit, the blocks that have waited longest are freed.
+pub(super) struct Pool {
+    blocks: Mutex<VecDeque<(Request, Storage)>>,
+    most_bytes: usize,
+}
 
 impl Pool {
+    /// Other programs need the device's memory too, and cannot ask for it back.
+    pub fn new(device_bytes: usize) -> Self {
+        Self { blocks: Mutex::default(), most_bytes: device_bytes / 4 }
+    }
+
     /// Rounds a size up by an eighth at most, so that similar sizes share blocks.
     pub fn size_class(bytes: usize) -> usize {
         bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(Request::MIN_ALIGN))
     }
 
     pub fn take(&self, request: &Request) -> Option<Storage> {
-        let mut blocks = self.0.lock();
+        let mut blocks = self.blocks.lock();
         let newest = blocks.iter().rposition(|(made_for, _)| made_for == request)?;
         blocks.remove(newest).map(|(_, storage)| storage)
     }
 
     pub fn put(&self, request: Request, storage: Storage) {
-        let mut blocks = self.0.lock();
+        if request.bytes > self.most_bytes {
+            return;
+        }
+        let mut blocks = self.blocks.lock();
         blocks.push_back((request, storage));
-        let oldest = if blocks.len() > BLOCKS { blocks.pop_front() } else { None };
+        let mut bytes = 0;
+        let fits = |(request, _): &&(Request, Storage)| {
+            bytes += request.bytes;
+            bytes <= self.most_bytes
+        };
+        let surplus = blocks.len() - blocks.iter().rev().take(MOST_BLOCKS).take_while(fits).count();
+        let oldest: Vec<_> = blocks.drain(..surplus).collect();
         drop(blocks);
         drop(oldest);
     }
 
     pub fn clear(&self) {
-        let blocks = std::mem::take(&mut *self.0.lock());
+        let blocks = std::mem::take(&mut *self.blocks.lock());
         drop(blocks);
     }
 }

@@ -1,8 +1,10 @@
 //! Learning from fences how far a queue's device has got.
 
-use super::{Point, QueueState, order};
+use super::{
+    Point, QueueState, order,
+    sync::{Mutex, limit},
+};
 use crate::{backend::Fence, error::Result};
-use parking_lot::Mutex;
 use std::{
     collections::VecDeque,
     sync::Arc,
@@ -10,10 +12,10 @@ use std::{
 };
 
 /// The most commands of one queue that a driver has at a time.
-pub(super) const WINDOW: u64 = 1024;
+pub(super) const WINDOW: u64 = limit(1024) as u64;
 
 /// A fence follows every so many commands, so that they are retired without a `wait`.
-const FENCE_EVERY: u64 = 128;
+const FENCE_EVERY: u64 = limit(128) as u64;
 
 /// Fences that are not known to be done, in order, each with the last ticket before it.
 #[derive(Default)]

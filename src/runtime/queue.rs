@@ -1,24 +1,23 @@
 //! Submitting commands, and issuing them to the driver.
 
 use super::{
-    Action, Allocation, Command, DeviceState, DeviceUse, Point, Sink,
+    Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink,
     backlog::{Backlog, Job},
     channel::Channel,
     order::{self, Log},
     progress::Fences,
+    sync::thread,
     timeline::Timeline,
+    trace,
 };
 use crate::{
-    backend::{Bindings, STACK_BYTES, Stream},
+    backend::{Bindings, Request, STACK_BYTES, Stream},
     error::Result,
 };
 use parking_lot::Mutex;
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    thread,
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 /// A queue, for as long as it has a handle or unfinished commands.
@@ -79,6 +78,10 @@ impl Sink for Arc<QueueState> {
             return self.run(command).and_then(|_| self.take_error());
         }
         self.enqueue(command).map(|_| self.backlog.throttle())
+    }
+
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+        self.allocate(request, Contents::Unread)
     }
 }
 
@@ -257,16 +260,7 @@ impl QueueState {
 
     fn execute(self: &Arc<Self>, ticket: u64, command: &Command) -> Result<()> {
         self.device.check()?;
-        let _span = tracing::trace_span!(
-            target: "guanaco",
-            "command",
-            kind = command.action.name(),
-            kernel = command.action.kernel_name(),
-            device = self.device.id(),
-            ticket,
-            allocations = ?command.effects(),
-        )
-        .entered();
+        let _span = trace::command(command, &self.device, ticket);
         match command.action.resolved() {
             Action::Task(task) => self.run_task(ticket, task),
             // SAFETY: the command holds both allocations, and everything before it is done.

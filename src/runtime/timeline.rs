@@ -3,14 +3,15 @@
 use super::{
     QueueState,
     order::{self, Guarded, Log},
-};
-use crate::{backend::spin_until, error::Result};
-use parking_lot::{Condvar, Mutex};
-use std::{
     sync::{
-        Arc, Weak,
+        Condvar, Mutex,
         atomic::{AtomicU64, AtomicUsize, Ordering::*},
+        spin_until,
     },
+};
+use crate::error::Result;
+use std::{
+    sync::{Arc, Weak},
     time::Instant,
 };
 

@@ -1,15 +1,14 @@
 //! Turning copies and fills of spans into commands.
 
 use super::{
-    Access, Action, Allocation, Command, Contents, DeviceState, QueueState, Sink, Span, builtin,
+    Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span, builtin,
     command::Uses,
+    foreign_copy::ForeignCopy,
     span::{dense_strides, is_contiguous},
     staging,
 };
 use crate::{
-    backend::{
-        Advice, Base, BoxSize, Memory, MemoryKind, Op, Place, Request, cpu::memory::HostMemory,
-    },
+    backend::{Advice, Base, BoxSize, MemoryKind, Place, Request},
     error::{Error, Result},
 };
 use smallvec::smallvec;
@@ -185,19 +184,15 @@ fn plan_copy(
     Ok(Action::Copy { to, from, size })
 }
 
-/// New memory with the extent of `like`, and no gaps.
-pub(super) fn temporary(
-    device: &Arc<DeviceState>,
-    like: &Span,
-    element_bytes: usize,
-) -> Result<Span> {
+/// New memory with the extent of `like` and no gaps, all of which the next command writes.
+pub(super) fn temporary(sink: &dyn Sink, like: &Span, element_bytes: usize) -> Result<Span> {
     let request = Request::new((like.len() * element_bytes).max(1), MemoryKind::Device);
-    Ok(Span::dense(device.allocate(request, Contents::Any)?, like.extent))
+    Ok(Span::dense(sink.allocate_temporary(request)?, like.extent))
 }
 
 /// Copies through a temporary, for what no single copy can do.
 fn copy_by_detour(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
-    let temporary = temporary(sink.device(), from, element_bytes)?;
+    let temporary = temporary(sink, from, element_bytes)?;
     copy(sink, &temporary, from, element_bytes)?;
     copy(sink, to, &temporary, element_bytes)
 }
@@ -261,41 +256,4 @@ pub(crate) fn hint(
         None => Action::Prefetch { memory, bytes },
     };
     sink.submit(Command { memory: smallvec![(allocation.clone(), Access::Read)], action })
-}
-
-/// A copy with an end that the queue's device cannot reach, which the host therefore directs.
-pub(crate) struct ForeignCopy {
-    to: (Arc<Allocation>, Place),
-    from: (Arc<Allocation>, Place),
-    size: BoxSize,
-}
-
-impl ForeignCopy {
-    /// # Safety
-    /// No other command uses the destination, or writes the source, until this returns.
-    pub(super) unsafe fn run(&self) -> Result<()> {
-        let Self { to: (target, to), from: (source, from), size } = self;
-        let copy = |by: &Allocation, to: Place, from: Place| {
-            let op = Op::Copy { to, from, size: *size };
-            // SAFETY: each end is a validated box that `by`'s device reaches, or host memory, and
-            // `with_stream` waits for the copy.
-            by.device().with_stream(|stream| unsafe { stream.enqueue(&op) })
-        };
-        let on_host = |allocation: &Allocation, place: &Place| {
-            let base = Base::Host(allocation.host_address()?.expose_provenance());
-            Some(Place { base, ..*place })
-        };
-        if target.device().backend().reaches(source.device().backend()) {
-            copy(target, *to, *from)
-        } else if let Some(from) = on_host(source, from) {
-            copy(target, *to, from)
-        } else if let Some(to) = on_host(target, to) {
-            copy(source, to, *from)
-        } else {
-            let memory = HostMemory::zeroed(size.bytes(), Request::MIN_ALIGN)?;
-            let staged = Place::dense(Base::Host(memory.handle().0), 0, *size);
-            copy(source, staged, *from)?;
-            copy(target, *to, staged)
-        }
-    }
 }

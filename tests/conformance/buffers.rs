@@ -22,6 +22,11 @@ pub fn kinds<A: Acc>(dev: &Device<A>) -> Vec<MemoryKind> {
     KINDS.into_iter().filter(has).collect()
 }
 
+#[kernel]
+fn never<const D: usize>(_t: Thread<D>) {
+    panic!("an empty launch has no threads");
+}
+
 fn check_empty<A: Acc, const D: usize>(x: &mut Region<u32, A, D>) -> Result<()> {
     let queue = Queue::non_blocking(&x.device())?;
     let mut other = queue.allocator().pitched().zeros(x.extent())?;
@@ -31,6 +36,7 @@ fn check_empty<A: Acc, const D: usize>(x: &mut Region<u32, A, D>) -> Result<()> 
     queue.prefetch(x)?;
     queue.for_each(add::bind(x, &other))?;
     assert_eq!(queue.reduce(op::Sum, value::bind(x))?, 0);
+    queue.launch(WorkDiv::cover(x.extent()), never::bind())?;
     x.write(&[])?;
     assert!(x.is_empty() && x.to_vec()?.is_empty());
     assert!(x.map()?.is_empty() && x.map_mut()?.is_empty() && x.map_discard()?.is_empty());

@@ -111,7 +111,7 @@ conformance! {
             let mut part = sheet.slice_mut((.., 1..4))?;
             if from_line { queue.copy(&mut part, &line) } else { queue.copy(&mut part, &corner) }?;
             assert_eq!(part.to_vec()?, expected);
-            assert_eq!(sheet.to_vec()?.iter().sum::<u32>(), expected.iter().sum());
+            assert_eq!(sheet.to_vec()?.iter().sum::<u32>(), expected.iter().sum::<u32>());
         }
         Ok(())
     }
@@ -160,7 +160,7 @@ conformance! {
     fn copies_cross_contexts_and_tags<A: Acc>(dev: &Device<A>) -> Result<()> {
         fn there_and_back<A: Acc, B: Acc>(here: &Device<A>, there: &Device<B>) -> Result<()> {
             let (near, far) = (Queue::non_blocking(here)?, Queue::non_blocking(there)?);
-            let mut x = Buffer::from_shape(here, [3, 4], &counting(12))?;
+            let mut x = near.allocator().copy_of([3, 4], &counting(12))?;
             let mut y = Buffer::zeros(there, [3, 3])?;
             near.copy(&mut y.slice_mut((.., ..2))?, &x.slice((.., 2..))?)?;
             far.fill(&mut y.slice_mut((.., 2..))?, 50)?;
@@ -170,6 +170,11 @@ conformance! {
             let mut z = Buffer::zeros(there, 9)?;
             near.copy(&mut z, &y)?;
             assert_eq!(z.to_vec()?, y.to_vec()?);
+            let mut pinned = there.allocator().kind(MemoryKind::Host).zeros(4)?;
+            far.copy(&mut pinned, &x.row(1)?)?;
+            near.copy(&mut z.slice_mut(..4)?, &x.row(2)?)?;
+            far.copy(&mut x.row_mut(0)?, &pinned)?;
+            assert_eq!([&x.to_vec()?[..4], &z.to_vec()?[..4]], [[6, 7, 50, 7], [10, 11, 50, 11]]);
             Ok(())
         }
         there_and_back(dev, &support::private_device(dev)?)?;

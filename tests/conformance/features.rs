@@ -1,6 +1,7 @@
 //! The tables of `docs/memory.md` say what the library does.
 
-use guanaco::{VirtualRange, prelude::*};
+use crate::globals::{LINES, TABLE};
+use guanaco::{Image, VirtualRange, prelude::*};
 
 const MANUAL: &str = include_str!("../../docs/memory.md");
 
@@ -42,6 +43,8 @@ fn probe<A: Acc>(dev: &Device<A>, feature: &str) -> Result<(bool, Option<Aspect>
         "Virtual memory" => {
             (works(VirtualRange::reserve(dev, 1 << 21)), Some(Aspect::VirtualMemory))
         }
+        "Images" => (works(Image::<[u8; 4], A>::zeros(dev, 1)), Some(Aspect::Images)),
+        "Device globals, constant memory" => (works(TABLE.on(dev)) && works(LINES.on(dev)), None),
         "FPGA buffer location" => (dev.has(Aspect::BufferLocation), Some(Aspect::BufferLocation)),
         "FPGA memory channel" => (dev.has(Aspect::MemoryChannel), Some(Aspect::MemoryChannel)),
         _ => panic!("no test checks the row \"{feature}\""),
@@ -69,7 +72,10 @@ conformance! {
 }
 
 /// The sources that define the functions in the table of SYCL's names.
-const SOURCES: [&str; 13] = [
+const SOURCES: &[&str] = &[
+    include_str!("../../src/kernel/image.rs"),
+    include_str!("../../src/mem/global.rs"),
+    include_str!("../../src/mem/image.rs"),
     include_str!("../../src/mem/allocator.rs"),
     include_str!("../../src/mem/buffer.rs"),
     include_str!("../../src/mem/host.rs"),

@@ -8,15 +8,15 @@ use crate::{
 use guanaco::{DeviceConstant, DeviceGlobal, device_global, prelude::*};
 
 #[derive(Clone, Copy, Debug, PartialEq, Element)]
-struct Line {
+pub struct Line {
     is_used: u8,
     slope: f32,
 }
 
 device_global! {
-    static TABLE: DeviceGlobal<u32, 4> = [1, 2, 3, 4];
+    pub static TABLE: DeviceGlobal<u32, 4> = [1, 2, 3, 4];
     static BINS: DeviceGlobal<u32, 3>;
-    static LINES: DeviceConstant<Line, 2> =
+    pub static LINES: DeviceConstant<Line, 2> =
         [Line { is_used: 0, slope: 9.0 }, Line { is_used: 1, slope: 0.5 }];
 }
 

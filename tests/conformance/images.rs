@@ -234,3 +234,13 @@ conformance! {
         Ok(())
     }
 }
+
+#[test]
+fn the_checker_sees_a_race_on_a_surface() -> Result<()> {
+    let dev = Platform::<CpuChecked>::new()?.device(0)?;
+    let mut image = Image::zeros(&dev, [2, 2])?;
+    let clash = inline_kernel!(|Idx([i]): Idx<1>, to: Surface<u32, 2>| to.write([1, 0], i as u32));
+    let outcome = Queue::blocking(&dev)?.for_each(clash.bind(&mut image).over(2));
+    refused(outcome, ErrorKind::KernelFault, &["race", "images.rs", "[1, 0]"]);
+    Ok(())
+}

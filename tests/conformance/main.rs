@@ -5,6 +5,7 @@
 mod support;
 
 mod buffers;
+mod cache;
 mod copies;
 mod devices;
 mod features;

@@ -1,11 +1,12 @@
 //! Sharing with code that uses cudarc.
 
 use crate::{
+    images::transfer,
     queues::shut,
     support::{self, refused},
 };
 use cudarc::driver::{CudaContext, DevicePtr, result, sys};
-use guanaco::{Ownership, prelude::*};
+use guanaco::{Image, Ownership, prelude::*};
 
 type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
 
@@ -91,5 +92,53 @@ fn owned_cuda_handles_are_released() -> Outcome {
         }
     }
     drop(context);
+    Ok(())
+}
+
+#[test]
+fn cuda_arrays_are_shared() -> Outcome {
+    let Some(dev) = support::device::<Cuda>() else { return Ok(()) };
+    let (queue, context) = (Queue::blocking(&dev)?, CudaContext::new(0)?);
+    let mut ours = Image::from_shape(&dev, 2, &[1_u32, 2])?;
+    let plain = sys::CUDA_ARRAY3D_DESCRIPTOR {
+        Width: 2,
+        Height: 0,
+        Depth: 0,
+        Format: sys::CUarray_format::CU_AD_FORMAT_UNSIGNED_INT32,
+        NumChannels: 1,
+        Flags: 0,
+    };
+    let (mut array, mut seen, invalid) =
+        (std::ptr::null_mut(), [0_u32; 2], ErrorKind::InvalidArgument);
+    // SAFETY: the array is new and is given away, the slices are as long as it, and each use is
+    // waited for.
+    unsafe {
+        sys::cuArray3DCreate_v2(&raw mut array, &plain).result()?;
+        sys::cuMemcpyHtoA_v2(array, 0, [7_u32, 8].as_ptr().cast(), 8).result()?;
+        context.synchronize()?;
+        let outcome = Image::<f32, Cuda>::from_cuda_array(&dev, array.cast(), Ownership::Owned);
+        refused(outcome, invalid, &["format"]);
+        let mut theirs = Image::from_cuda_array(&dev, array.cast(), Ownership::Owned)?;
+        let outcome = queue.for_each(transfer::bind(&mut theirs, &ours).over(2));
+        refused(outcome, invalid, &["SURFACE_LDST"]);
+        queue.for_each(transfer::bind(&mut ours, &theirs).over(2))?;
+        sys::cuMemcpyAtoH_v2(seen.as_mut_ptr().cast(), ours.cuda_array().cast(), 0, 8).result()?;
+    }
+    assert_eq!(seen, [7, 8]);
+    Ok(())
+}
+
+#[test]
+fn an_imported_context_is_never_left_current() -> Outcome {
+    let Some(_) = support::device::<Cuda>() else { return Ok(()) };
+    let context = CudaContext::new(0)?;
+    // SAFETY: the primary context outlives the process's tests.
+    let dev = unsafe { Device::from_cuda_context(context.cu_ctx().cast(), Ownership::Borrowed) }?;
+    let fresh = std::thread::spawn(move || {
+        assert_eq!(Buffer::from_slice(&dev, &[1]).and_then(|x| x.to_vec()), Ok(vec![1]));
+        result::ctx::get_current().map(|current| current.is_none())
+    });
+    assert!(fresh.join().unwrap()?);
+    std::mem::forget(context);
     Ok(())
 }

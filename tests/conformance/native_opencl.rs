@@ -1,7 +1,10 @@
 //! Sharing with code that uses opencl3.
 
-use crate::support::{self, refused};
-use guanaco::{Ownership, Sycl, prelude::*, sycl_kind};
+use crate::{
+    images::transfer,
+    support::{self, refused},
+};
+use guanaco::{Image, Ownership, Sycl, prelude::*, sycl_kind};
 use opencl3::{
     command_queue::{self as queues, CommandQueue},
     context::Context,
@@ -158,6 +161,44 @@ where
     Ok(())
 }
 
+fn images_are_shared<S>() -> Outcome
+where
+    Sycl<S>: Acc,
+{
+    let Some((context, their_queue, dev)) = shared::<S>() else { return Ok(()) };
+    let (queue, mut ours) = (Queue::blocking(&dev)?, Image::zeros(&dev, [1, 2])?);
+    let format = memory::cl_image_format {
+        image_channel_order: memory::CL_RGBA,
+        image_channel_data_type: memory::CL_UNSIGNED_INT8,
+    };
+    let (mut pixels, mut seen) = ([[1_u8, 2, 3, 4], [5, 6, 7, 8]], [[0_u8; 4]; 2]);
+    // SAFETY: zeros are valid in a description, the handles are alive, both arrays are as large as
+    // the images, and each use is waited for.
+    unsafe {
+        let shape = memory::cl_image_desc {
+            image_type: memory::CL_MEM_OBJECT_IMAGE2D,
+            image_width: 2,
+            image_height: 1,
+            ..std::mem::zeroed()
+        };
+        let flags = CL_MEM_READ_ONLY | memory::CL_MEM_COPY_HOST_PTR;
+        let native =
+            memory::Image::create(&context, flags, &format, &shape, pixels.as_mut_ptr().cast())?;
+        let (raw, borrowed) = (native.get(), Ownership::Borrowed);
+        refused(Image::<f32, _, 2>::from_cl_image(&dev, raw, borrowed), INVALID, &["channel"]);
+        refused(Image::<[u8; 4], _, 3>::from_cl_image(&dev, raw, borrowed), INVALID, &["IMAGE3D"]);
+        let mut theirs = Image::<[u8; 4], _, 2>::from_cl_image(&dev, raw, borrowed)?;
+        let outcome = queue.for_each(transfer::bind(&mut theirs, &ours).over([1, 2]));
+        refused(outcome, INVALID, &["cannot write"]);
+        queue.for_each(transfer::bind(&mut ours, &theirs).over([1, 2]))?;
+        let exported = memory::Image::new(ours.retain_cl_image()?);
+        let (origin, size, to) = ([0; 3].as_ptr(), [2, 1, 1].as_ptr(), seen.as_mut_ptr().cast());
+        their_queue.enqueue_read_image(&exported, CL_BLOCKING, origin, size, 0, 0, to, &[])?;
+    }
+    assert_eq!(seen, pixels);
+    Ok(())
+}
+
 macro_rules! on_each_kind {
     ($($test:ident)*) => { $(
         mod $test {
@@ -181,4 +222,5 @@ on_each_kind! {
     we_use_opencl3s_handles
     references_are_counted
     shared_virtual_memory_is_imported
+    images_are_shared
 }

@@ -1,6 +1,6 @@
 //! What a `tracing` subscriber sees.
 
-use crate::support;
+use crate::{kernels::stir, support};
 use guanaco::prelude::*;
 use std::{fmt::Debug, sync::Mutex};
 use tracing::{
@@ -8,6 +8,7 @@ use tracing::{
     field::Field,
     span::{Attributes, Id, Record},
 };
+use tracing_subscriber::layer::SubscriberExt;
 
 static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -41,6 +42,27 @@ impl Subscriber for Lines {
 }
 
 conformance! {
+    fn a_trace_in_perfettos_format_names_the_kernels<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::in_own_process() {
+            return Ok(());
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (layer, flush) = tracing_chrome::ChromeLayerBuilder::new().file(&file).include_args(true).build();
+        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer)).unwrap();
+        let (queue, mut x) = (Queue::blocking(dev)?, Buffer::zeros(dev, 4)?);
+        queue.for_each(stir::bind(&mut x, 1))?;
+        queue.host_task(|| ())?;
+        drop(flush);
+
+        let trace: Vec<serde_json::Value> = serde_json::from_reader(file).unwrap();
+        let named = |name: &str| Vec::from_iter(trace.iter().filter(|entry| entry["name"] == name));
+        for name in ["launch", "host task"] {
+            assert_eq!(Vec::from_iter(named(name).iter().map(|entry| &entry["ph"])), ["B", "E"]);
+        }
+        assert_eq!(named("launch")[0]["args"]["kernel"], "\"stir\"");
+        Ok(())
+    }
+
     fn the_life_of_a_buffer_is_traced_under_one_id<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !support::in_own_process() {
             return Ok(());
@@ -58,7 +80,7 @@ conformance! {
         let expected: [&[&str]; 7] = [
             &["allocate", &field, "bytes=60", "kind=Device"],
             &["buffer created", &field, "\"f32\"", "extent=[3, 5]", &caller],
-            &["command", "kind=\"copy\"", &format!("({id}, Read)")],
+            &["copy ", "ticket=", &format!("({id}, Read)")],
             &["map", &field, "mode=Read"],
             &["unmap", &field],
             &["buffer destroyed", &field],

@@ -1,6 +1,6 @@
 //! Virtual memory on Linux. Physical memory is an anonymous file, so it can move between addresses.
 
-use super::{host, memory::HUGE_PAGE_BYTES};
+use super::memory::{HUGE_PAGE_BYTES, prefer_huge_pages};
 use crate::{
     backend::{Handle, Memory, PageAccess, Pages},
     error::{Error, ErrorKind, Result},
@@ -43,7 +43,8 @@ unsafe fn map(address: usize, bytes: usize, flags: c_int, file: c_int) -> Result
 
 impl Pages for HostPages {
     fn granularity(&self) -> Result<[usize; 2]> {
-        Ok([host::page_bytes(), HUGE_PAGE_BYTES])
+        // SAFETY: `sysconf` only reads a setting.
+        Ok([unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize, HUGE_PAGE_BYTES])
     }
 
     fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>> {
@@ -67,7 +68,9 @@ impl Pages for HostPages {
     unsafe fn map(&self, range: Range<usize>, physical: &dyn Memory) -> Result<()> {
         let file = physical.handle().0 as c_int;
         // SAFETY: `Pages::map` requires a reserved range that is not mapped.
-        unsafe { map(range.start, range.len(), MAP_SHARED | MAP_FIXED, file) }.map(drop)
+        unsafe { map(range.start, range.len(), MAP_SHARED | MAP_FIXED, file) }?;
+        prefer_huge_pages(pointer(range.start).cast(), range.len());
+        Ok(())
     }
 
     unsafe fn unmap(&self, range: Range<usize>) -> Result<()> {

@@ -97,8 +97,8 @@ impl Stream for CpuStream {
             }
             // The host has only one memory.
             Op::Prefetch { .. } | Op::Advise { .. } => {}
-            Op::Launch { .. } | Op::Graph(_) | Op::CopyImage(_) => {
-                unreachable!("a CPU has no native code or images")
+            Op::Launch { .. } | Op::Graph(_) | Op::CopyImage(_) | Op::CopyFromPeer { .. } => {
+                unreachable!("a CPU has no native code, images or peers")
             }
         }
         Ok(())

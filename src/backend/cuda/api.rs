@@ -97,6 +97,7 @@ const _: () = assert!(
     size_of::<ArrayDescription>() == size_of::<sys::CUDA_ARRAY3D_DESCRIPTOR>()
         && size_of::<ResourceDescription>() == size_of::<sys::CUDA_RESOURCE_DESC>()
         && size_of::<TextureDescription>() == size_of::<sys::CUDA_TEXTURE_DESC>()
+        && size_of::<CUDA_MEMCPY3D>() == size_of::<sys::CUDA_MEMCPY3D_PEER>()
 );
 
 /// The first version of `CUDA_KERNEL_NODE_PARAMS`.
@@ -179,6 +180,8 @@ function_table! {
 
         cuMemcpyAsync(usize, usize, usize, Raw);
         cuMemcpy3DAsync_v2(*const CUDA_MEMCPY3D, Raw);
+        cuMemcpyPeerAsync(usize, Raw, usize, Raw, usize, Raw);
+        cuMemcpy3DPeerAsync(*const CUDA_MEMCPY3D, Raw);
         cuMemsetD8Async(usize, u8, usize, Raw);
         cuMemsetD16Async(usize, u16, usize, Raw);
         cuMemsetD32Async(usize, u32, usize, Raw);
@@ -278,34 +281,38 @@ impl Api {
 
     /// Makes `context` this thread's until the guard is dropped.
     ///
+    /// On a thread that had none, a primary context stays, which saves two calls each time. Any
+    /// other could be destroyed meanwhile, and the thread would be left with a dangling handle.
+    ///
     /// # Safety
     /// `context` is alive.
     #[inline]
-    pub unsafe fn enter(&'static self, context: Raw) -> Result<Entered> {
+    pub unsafe fn enter(&'static self, context: Raw, is_primary: bool) -> Result<Entered> {
         // SAFETY: the caller vouches for the context.
         unsafe {
             let previous: Raw = get!(self, cuCtxGetCurrent())?;
             if previous == context {
-                return Ok(Entered { api: self, previous: Raw::default() });
+                return Ok(Entered { api: self, previous: None });
             }
             call!(self, cuCtxSetCurrent(context))?;
-            Ok(Entered { api: self, previous })
+            let may_stay = is_primary && previous.0.is_null();
+            Ok(Entered { api: self, previous: (!may_stay).then_some(previous) })
         }
     }
 }
 
-/// Puts back the context that other code had chosen for this thread, if there was one.
+/// Puts back the context that the thread had.
 pub(super) struct Entered {
     api: &'static Api,
-    previous: Raw,
+    previous: Option<Raw>,
 }
 
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        if !self.previous.0.is_null() {
-            // SAFETY: the driver gave this context a moment ago.
-            unsafe { (self.api.cuCtxSetCurrent)(self.previous) };
+        if let Some(previous) = self.previous {
+            // SAFETY: the driver gave this context, or null for none, a moment ago.
+            unsafe { (self.api.cuCtxSetCurrent)(previous) };
         }
     }
 }

@@ -50,7 +50,7 @@ impl Context {
     #[inline]
     pub fn enter(&self) -> Result<Entered> {
         // SAFETY: `self` keeps the context alive.
-        unsafe { self.api.enter(self.raw) }
+        unsafe { self.api.enter(self.raw, matches!(self.hold, Hold::Primary)) }
     }
 
     /// Runs clean-up in the context. If that cannot be entered, nothing is left to clean up.

@@ -138,7 +138,7 @@ impl CudaDevice {
         let hold = if is_owned { Hold::Owned } else { Hold::Borrowed };
         // SAFETY: the caller vouches for the context, and the driver names its device.
         unsafe {
-            let _entered = api.enter(raw)?;
+            let _entered = api.enter(raw, false)?;
             let gpu = Gpu::query(api, get!(api, cuCtxGetDevice())?)?;
             let context = Context::new(api, raw, gpu.device, gpu.max_pitch, hold);
             Ok(Self { gpu, context: Mutex::new(Some(Arc::new(context))), is_imported: true })

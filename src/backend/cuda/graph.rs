@@ -3,20 +3,23 @@
 use super::{
     api::{Raw, call, get},
     context::Context,
+    copy::for_each_copy,
     kernel,
-    stream::{fill_value, for_each_copy},
+    stream::fill_value,
 };
 use crate::{
     backend::{NativeGraph, Node, Op},
     error::Result,
 };
 use cudarc::driver::sys::CUDA_MEMSET_NODE_PARAMS;
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// An executable graph.
 pub(super) struct CudaGraph {
     context: Arc<Context>,
-    pub raw: Raw,
+    /// The driver does not let two threads use one graph at a time.
+    pub raw: Mutex<Raw>,
 }
 
 impl NativeGraph for CudaGraph {}
@@ -24,7 +27,7 @@ impl NativeGraph for CudaGraph {}
 impl Drop for CudaGraph {
     fn drop(&mut self) {
         // SAFETY: the graph is ours. If it is running, the driver frees it afterwards.
-        self.context.clean_up(|api| unsafe { (api.cuGraphExecDestroy)(self.raw) });
+        self.context.clean_up(|api| unsafe { (api.cuGraphExecDestroy)(*self.raw.get_mut()) });
     }
 }
 
@@ -42,7 +45,7 @@ pub(super) unsafe fn instantiate(context: Arc<Context>, nodes: &[Node]) -> Resul
         });
         let raw = built.and_then(|()| get!(api, cuGraphInstantiateWithFlags(graph, 0)));
         (api.cuGraphDestroy)(graph);
-        Ok(CudaGraph { raw: raw?, context })
+        Ok(CudaGraph { raw: Mutex::new(raw?), context })
     }
 }
 

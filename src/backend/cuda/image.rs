@@ -3,10 +3,10 @@
 use super::{
     api::{ArrayDescription, Raw, ResourceDescription, TextureDescription, call, get},
     context::Context,
-    stream::describe_copy,
+    copy::describe_copy,
 };
 use crate::{
-    backend::{BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory, Place},
+    backend::{Base, BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory, Place},
     compiler::{
         image::{Channel, Format, HANDLES},
         types::Type,
@@ -159,7 +159,7 @@ pub(super) fn describe_image_copy(copy: &ImageCopy) -> CUDA_MEMCPY3D {
     let [to, from] = [copy.to, copy.from].map(|end| match end {
         ImageEnd::Dense(base, offset) => Place::dense(base, offset, size),
         // The driver ignores the pointers and pitches of an end that is an array.
-        ImageEnd::Image(..) => Place::dense(crate::backend::Base::Host(0), 0, size),
+        ImageEnd::Image(..) => Place::dense(Base::Host(0), 0, size),
     });
     let mut native = describe_copy(&to, &from, size);
     if let ImageEnd::Image(Handle(array), [x, y, z]) = copy.to {

@@ -2,6 +2,7 @@
 
 mod api;
 mod context;
+mod copy;
 mod device;
 mod graph;
 mod image;

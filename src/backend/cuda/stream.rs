@@ -3,21 +3,20 @@
 use super::{
     api::{KernelCall, Raw, call, get},
     context::{Context, NON_BLOCKING},
+    copy::{self, for_each_copy},
+    device::CudaDevice,
     graph::CudaGraph,
     image::describe_image_copy,
     kernel,
     memory::CudaMemory,
 };
 use crate::{
-    backend::{Advice, Base, BoxSize, Fence, Memory, MemoryKind, Op, Place, Request, Stream, own},
+    backend::{Advice, Fence, Memory, MemoryKind, Op, Request, Stream, own},
     error::{Error, Result},
 };
-use cudarc::driver::sys::{
-    CUDA_MEMCPY3D, CUevent_flags, CUmem_advise::*, CUmemorytype::*, CUresult,
-};
+use cudarc::driver::sys::{CUevent_flags, CUmem_advise::*, CUresult};
 use std::{
     ffi::{c_int, c_uint, c_void},
-    ptr,
     sync::Arc,
     time::Duration,
 };
@@ -90,63 +89,6 @@ impl CudaStream {
     }
 }
 
-pub(super) fn describe_copy(to: &Place, from: &Place, size: BoxSize) -> CUDA_MEMCPY3D {
-    let memory_type = |place: &Place| match place.base {
-        Base::Memory(_) => CU_MEMORYTYPE_UNIFIED,
-        Base::Host(_) => CU_MEMORYTYPE_HOST,
-    };
-    CUDA_MEMCPY3D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcZ: 0,
-        srcLOD: 0,
-        srcMemoryType: memory_type(from),
-        srcHost: ptr::with_exposed_provenance(from.row_address(0, 0)),
-        srcDevice: from.row_address(0, 0) as u64,
-        srcArray: ptr::null_mut(),
-        reserved0: ptr::null_mut(),
-        srcPitch: from.row_pitch,
-        srcHeight: from.plane_pitch / from.row_pitch,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstZ: 0,
-        dstLOD: 0,
-        dstMemoryType: memory_type(to),
-        dstHost: ptr::with_exposed_provenance_mut(to.row_address(0, 0)),
-        dstDevice: to.row_address(0, 0) as u64,
-        dstArray: ptr::null_mut(),
-        reserved1: ptr::null_mut(),
-        dstPitch: to.row_pitch,
-        dstHeight: to.plane_pitch / to.row_pitch,
-        WidthInBytes: size.row_bytes,
-        Height: size.rows,
-        Depth: size.planes,
-    }
-}
-
-/// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
-pub(super) fn for_each_copy(
-    context: &Context,
-    [to, from]: [&Place; 2],
-    size: BoxSize,
-    mut each: impl FnMut(&CUDA_MEMCPY3D) -> Result<()>,
-) -> Result<()> {
-    if to.row_pitch.max(from.row_pitch) <= context.max_pitch {
-        return each(&describe_copy(to, from, size));
-    }
-    for (plane, row) in (0..size.planes).flat_map(|z| (0..size.rows).map(move |y| (z, y))) {
-        for start in (0..size.row_bytes).step_by(1 << 30) {
-            let piece = BoxSize::row((size.row_bytes - start).min(1 << 30));
-            let [to, from] = [to, from].map(|at| {
-                let offset = at.row_address(plane, row) - at.base.address() + start;
-                Place::dense(at.base, offset, piece)
-            });
-            each(&describe_copy(&to, &from, piece))?;
-        }
-    }
-    Ok(())
-}
-
 impl Stream for CudaStream {
     unsafe fn enqueue(&self, op: &Op) -> Result<()> {
         let (context, stream) = (&*self.context, self.raw);
@@ -181,6 +123,10 @@ impl Stream for CudaStream {
                 Op::Copy { to, from, size } => for_each_copy(context, [to, from], *size, |copy| {
                     call!(api, cuMemcpy3DAsync_v2(copy, stream))
                 }),
+                Op::CopyFromPeer { to, from, size, peer } => {
+                    let peer = own::<CudaDevice>(*peer).context()?;
+                    copy::from_peer([context, &peer], [to, from], *size, stream)
+                }
                 Op::CopyImage(copy) => {
                     call!(api, cuMemcpy3DAsync_v2(&describe_image_copy(copy), stream))
                 }
@@ -200,7 +146,10 @@ impl Stream for CudaStream {
                 Op::Advise { memory, bytes, advice } => {
                     self.advise(memory.0 + bytes.start, bytes.len(), *advice)
                 }
-                Op::Graph(graph) => call!(api, cuGraphLaunch(own::<CudaGraph>(*graph).raw, stream)),
+                Op::Graph(graph) => {
+                    let graph = own::<CudaGraph>(*graph).raw.lock();
+                    call!(api, cuGraphLaunch(*graph, stream))
+                }
                 Op::HostKernel { .. } => unreachable!("only a CPU tag runs host kernels"),
             }
         }

@@ -164,7 +164,9 @@ impl Stream for SyclStream {
                 }
                 // OpenCL defines no advice.
                 Op::Advise { .. } => Ok(()),
-                Op::HostKernel { .. } | Op::Graph(_) => unreachable!("OpenCL devices make neither"),
+                Op::HostKernel { .. } | Op::Graph(_) | Op::CopyFromPeer { .. } => {
+                    unreachable!("an OpenCL device has no host kernels, graphs or peers")
+                }
             }?;
         }
         // The command is in, so it must not be reported as refused. The next fence flushes again.

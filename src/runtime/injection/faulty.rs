@@ -2,11 +2,13 @@
 
 use crate::{
     backend::{launch::Function, *},
-    compiler::{Dialect, Source, Target, Warps},
+    compiler::{Dialect, Source, Target, Warps, image::HANDLES},
     error::{Error, ErrorKind, Result},
+    runtime::faults::RECORD_BYTES,
 };
 use parking_lot::Mutex;
 use std::{
+    collections::HashMap,
     ops::Range,
     sync::{
         Arc,
@@ -57,8 +59,22 @@ impl Plan {
 /// One of the real back end's objects, which the plan's reference count keeps track of.
 struct Tracked<T>(T, Arc<Plan>);
 
+/// A back end, and the kernels that it has built for the many devices that wrap it.
+#[derive(Clone)]
+pub(super) struct Wrapped {
+    backend: Arc<dyn Backend>,
+    built: Arc<Mutex<HashMap<String, Arc<dyn Function>>>>,
+}
+
+impl From<Arc<dyn Backend>> for Wrapped {
+    fn from(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, built: Arc::default() }
+    }
+}
+
 pub(super) struct Faulty {
     inner: Arc<dyn Backend>,
+    built: Arc<Mutex<HashMap<String, Arc<dyn Function>>>>,
     plan: Arc<Plan>,
     target: Option<Target>,
     properties: Properties,
@@ -66,13 +82,27 @@ pub(super) struct Faulty {
 
 impl Faulty {
     /// A CPU that poses as a GPU of 64 MiB takes the runtime's paths for drivers, with none there.
-    pub fn new(inner: Arc<dyn Backend>, plan: Arc<Plan>, poses_as_gpu: bool) -> Self {
+    pub fn new(wrapped: Wrapped, plan: Arc<Plan>, poses_as_gpu: bool) -> Self {
+        let Wrapped { backend: inner, built } = wrapped;
         let (mut target, mut properties) = (inner.target(), inner.properties().clone());
         if poses_as_gpu {
             target = Some(Target { dialect: Dialect::OpenCl, warps: Warps::Single, is_cpu: false });
             properties.memory_bytes = 64 << 20;
         }
-        Self { inner, plan, target, properties }
+        Self { inner, built, plan, target, properties }
+    }
+
+    fn track(
+        &self,
+        name: &'static str,
+        make: impl FnOnce() -> Result<Box<dyn Memory>>,
+    ) -> Result<Box<dyn Memory>> {
+        self.plan.call(name)?;
+        Ok(Box::new(Tracked(make()?, self.plan.clone())))
+    }
+
+    fn inner_pages(&self) -> &dyn Pages {
+        self.inner.pages().unwrap()
     }
 }
 
@@ -100,8 +130,15 @@ impl Backend for Faulty {
 
     fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
         self.plan.allocations.fetch_add(1, SeqCst);
-        self.plan.call("allocate")?;
-        Ok(Box::new(Tracked(self.inner.allocate(request)?, self.plan.clone())))
+        self.track("allocate", || self.inner.allocate(request))
+    }
+
+    fn allocate_image(&self, shape: &ImageShape) -> Result<Box<dyn Memory>> {
+        self.track("allocate", || self.inner.allocate_image(shape))
+    }
+
+    fn pages(&self) -> Option<&dyn Pages> {
+        self.inner.pages().map(|_| self as _)
     }
 
     fn shares_host_memory(&self) -> bool {
@@ -113,7 +150,12 @@ impl Backend for Faulty {
     }
 
     fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {
-        self.plan.call("build").and_then(|()| self.inner.build(source))
+        self.plan.call("build")?;
+        let mut built = self.built.lock();
+        if !built.contains_key(&source.text) {
+            built.insert(source.text.clone(), self.inner.build(source)?);
+        }
+        Ok(built[&source.text].clone())
     }
 
     fn has_graphs(&self) -> bool {
@@ -126,6 +168,37 @@ impl Backend for Faulty {
     }
 }
 
+impl Pages for Faulty {
+    fn granularity(&self) -> Result<[usize; 2]> {
+        self.inner_pages().granularity()
+    }
+
+    fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>> {
+        self.track("reserve", || self.inner_pages().reserve(bytes, hint))
+    }
+
+    fn create(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        self.track("allocate", || self.inner_pages().create(bytes))
+    }
+
+    unsafe fn map(&self, range: Range<usize>, physical: &dyn Memory) -> Result<()> {
+        self.plan.call("map pages")?;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.inner_pages().map(range, physical) }
+    }
+
+    unsafe fn unmap(&self, range: Range<usize>) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.inner_pages().unmap(range) }.and(self.plan.call("unmap"))
+    }
+
+    unsafe fn protect(&self, range: Range<usize>, access: PageAccess) -> Result<()> {
+        self.plan.call("protect")?;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.inner_pages().protect(range, access) }
+    }
+}
+
 impl Memory for Tracked<Box<dyn Memory>> {
     fn handle(&self) -> Handle {
         self.0.handle()
@@ -133,6 +206,10 @@ impl Memory for Tracked<Box<dyn Memory>> {
 
     fn host_address(&self) -> Option<*mut u8> {
         self.0.host_address()
+    }
+
+    fn image_handles(&self, is_written: bool) -> Result<[u64; HANDLES]> {
+        self.0.image_handles(is_written)
     }
 
     fn drop_may_block(&self) -> bool {
@@ -149,8 +226,11 @@ type TrackedFence = Tracked<Arc<dyn Fence>>;
 
 impl Stream for Tracked<Box<dyn Stream>> {
     unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+        let is_of_faults = matches!(op, Op::Copy { to: Place { base: Base::Host(_), .. }, size, .. }
+            if size.row_bytes % RECORD_BYTES == 0);
+        let name = if is_of_faults { "fetch faults" } else { "enqueue" };
         // SAFETY: the caller's promise is passed on.
-        self.1.call("enqueue").and_then(|()| unsafe { self.0.enqueue(op) })?;
+        self.1.call(name).and_then(|()| unsafe { self.0.enqueue(op) })?;
         // A real loss stops the device, and the runtime frees memory on the strength of that. A
         // pretended one stops nothing, so nothing may be running when it comes.
         let may_be_lost = matches!(*self.1.armed.lock(), Some((_, ErrorKind::DeviceLost)));

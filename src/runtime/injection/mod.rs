@@ -4,22 +4,26 @@ mod faulty;
 
 use super::ContextState;
 use crate::{
-    backend::{self, Backend, Tag},
+    DeviceGlobal, Image, Texture, VirtualVec,
+    backend::{self, Tag},
+    device_global,
     prelude::*,
 };
-use faulty::{Faulty, Plan};
+use faulty::{Faulty, Plan, Wrapped};
 use std::{
     sync::{Arc, atomic::Ordering::SeqCst},
     time::{Duration, Instant},
 };
 
-fn device<A: Acc>(inner: &Arc<dyn Backend>, plan: &Arc<Plan>, poses_as_gpu: bool) -> Device<A> {
+fn device<A: Acc>(inner: &Wrapped, plan: &Arc<Plan>, poses_as_gpu: bool) -> Device<A> {
     let backend = Faulty::new(inner.clone(), plan.clone(), poses_as_gpu);
     Device::from_state(ContextState::new(A::NAME, vec![Arc::new(backend)]).devices().remove(0))
 }
 
-/// Every kind of call. It may fail, but it never gives a wrong value.
-fn workload<A: Acc>(dev: &Device<A>, old_queue: &Queue<A>) -> Result<()> {
+/// It may fail, but it never gives a wrong value. The queue is older than the failure.
+type Workload<A> = fn(&Device<A>, &Queue<A>) -> Result<()>;
+
+fn memory_and_queues<A: Acc>(dev: &Device<A>, old_queue: &Queue<A>) -> Result<()> {
     let queue = Queue::non_blocking(dev)?;
     let mut x = Buffer::from_shape(dev, [2, 2], &[[1_u8; 3], [2; 3], [3; 3], [4; 3]])?;
     let mut y = queue.allocator().zeros([2, 2])?;
@@ -39,7 +43,35 @@ fn workload<A: Acc>(dev: &Device<A>, old_queue: &Queue<A>) -> Result<()> {
     queue.wait().and(old_queue.wait())
 }
 
-fn fail_each_call<A: Acc>(inner: &Arc<dyn Backend>, poses_as_gpu: bool) {
+device_global! {
+    static OFFSET: DeviceGlobal<u32, 1> = [100];
+}
+
+#[kernel]
+fn add_pixels(Idx([i]): Idx<1>, x: &mut u32, image: Texture<[u32; 4], 1>) -> u32 {
+    *x += image.read([i])[0] + OFFSET[0].get();
+    *x
+}
+
+fn kernels<A: Acc>(dev: &Device<A>, queue: &Queue<A>) -> Result<()> {
+    let image = Image::from_shape(dev, 2, &[[1; 4], [2; 4]])?;
+    let (mut x, mut total) = (Buffer::zeros(dev, 2)?, Buffer::zeros(dev, 1)?);
+    queue.for_each(add_pixels::bind(&mut x, &image))?;
+    queue.replay(&Graph::record(dev, |recorder| {
+        recorder.reduce_into(op::Sum, &mut total, add_pixels::bind(&mut x, &image))
+    })?)?;
+    assert_eq!(queue.reduce(op::Sum, add_pixels::bind(&mut x, &image))?, 609);
+    assert_eq!(total.to_vec()?, [406]);
+    if dev.has(Aspect::VirtualMemory) {
+        let mut vector = VirtualVec::new(dev, 3)?;
+        vector.resize(3)?;
+        queue.copy(&mut vector.slice_mut(1..)?, &x)?;
+        assert_eq!(vector.to_vec()?, [0, 303, 306]);
+    }
+    queue.wait()
+}
+
+fn fail_each_call<A: Acc>(inner: &Wrapped, poses_as_gpu: bool, workload: Workload<A>) {
     for kind in [ErrorKind::Driver, ErrorKind::OutOfMemory, ErrorKind::DeviceLost] {
         for call in 0.. {
             let plan = Arc::<Plan>::default();
@@ -60,6 +92,7 @@ fn fail_each_call<A: Acc>(inner: &Arc<dyn Backend>, poses_as_gpu: bool) {
                 // Waits have a second way, and an allocation is tried again with more room.
                 Ok(()) => assert!(
                     !matches!(failed, "stream" | "enqueue" | "build" | "instantiate")
+                        && !matches!(failed, "reserve" | "map pages" | "protect")
                         && (failed != "allocate" || kind == ErrorKind::OutOfMemory),
                     "{case} went unnoticed"
                 ),
@@ -86,19 +119,22 @@ fn fail_each_call<A: Acc>(inner: &Arc<dyn Backend>, poses_as_gpu: bool) {
 
 #[test]
 fn each_call_may_fail_on_the_host() {
-    fail_each_call::<CpuSerial>(&backend::cpu::serial(), false);
+    fail_each_call::<CpuSerial>(&backend::cpu::serial().into(), false, memory_and_queues);
+    fail_each_call::<CpuSerial>(&backend::cpu::serial().into(), false, kernels);
 }
 
 #[test]
 fn each_call_may_fail_on_a_stand_in_for_a_gpu() {
-    fail_each_call::<SyclGpu>(&backend::cpu::serial(), true);
+    fail_each_call::<SyclGpu>(&backend::cpu::serial().into(), true, memory_and_queues);
 }
 
 #[test]
 fn each_call_may_fail_on_the_drivers_of_this_machine() {
     fn on<A: Acc>(tag: Tag) {
         if let Ok(contexts) = backend::discover(tag) {
-            fail_each_call::<A>(&contexts[0][0], false);
+            let wrapped = contexts[0][0].clone().into();
+            fail_each_call::<A>(&wrapped, false, memory_and_queues);
+            fail_each_call::<A>(&wrapped, false, kernels);
         }
     }
     on::<Cuda>(Tag::Cuda);
@@ -110,7 +146,7 @@ fn each_call_may_fail_on_the_drivers_of_this_machine() {
 #[test]
 fn a_full_device_refuses_before_the_driver_is_asked_and_pools_give_back() {
     let plan = Arc::<Plan>::default();
-    let dev = device::<SyclGpu>(&backend::cpu::serial(), &plan, true);
+    let dev = device::<SyclGpu>(&backend::cpu::serial().into(), &plan, true);
     let (queue, most) = (Queue::non_blocking(&dev).unwrap(), dev.memory_bytes() / 4 * 3);
     for kind in [MemoryKind::Device, MemoryKind::Managed] {
         let held = queue.allocator().kind(kind).zeros::<u8, 1>(most).unwrap();
@@ -124,9 +160,21 @@ fn a_full_device_refuses_before_the_driver_is_asked_and_pools_give_back() {
 }
 
 #[test]
+fn a_pool_keeps_a_quarter_of_the_device_at_most() {
+    let plan = Arc::<Plan>::default();
+    let dev = device::<CpuSerial>(&backend::cpu::serial().into(), &plan, true);
+    let (queue, eighth) = (Queue::blocking(&dev).unwrap(), dev.memory_bytes() / 8);
+    let allocate = || queue.allocator().unspecified::<u8, 1>(eighth).unwrap();
+    drop([(); 5].map(|()| allocate()));
+    let asked = plan.allocations.load(SeqCst);
+    drop([(); 5].map(|()| allocate()));
+    assert_eq!(plan.allocations.load(SeqCst) - asked, 3);
+}
+
+#[test]
 fn a_large_transfer_is_whole_or_fails() {
     let plan = Arc::<Plan>::default();
-    let dev = device::<SyclGpu>(&backend::cpu::serial(), &plan, true);
+    let dev = device::<SyclGpu>(&backend::cpu::serial().into(), &plan, true);
     let host = Vec::from_iter(0..251_u8).repeat(140_001);
     let mut x = Buffer::zeros(&dev, host.len() + 3).unwrap();
     plan.fail(20, ErrorKind::Driver);
@@ -140,7 +188,7 @@ fn a_large_transfer_is_whole_or_fails() {
 fn a_producer_cannot_outrun_the_device_without_bound() {
     for poses_as_gpu in [false, true] {
         let plan = Arc::<Plan>::default();
-        let dev = device::<CpuSerial>(&backend::cpu::serial(), &plan, poses_as_gpu);
+        let dev = device::<CpuSerial>(&backend::cpu::serial().into(), &plan, poses_as_gpu);
         let (queue, mut x) =
             (Queue::non_blocking(&dev).unwrap(), Buffer::zeros(&dev, 1 << 14).unwrap());
         plan.fences_lag.store(true, SeqCst);

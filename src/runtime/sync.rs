@@ -1,0 +1,19 @@
+//! The locks, atomics and threads of the ordering core, which `interleavings` replaces.
+
+#[cfg(all(test, shuttle))]
+pub(super) use super::interleavings::primitives::*;
+
+#[cfg(not(all(test, shuttle)))]
+pub(super) use {
+    crate::backend::spin_until,
+    parking_lot::{Condvar, Mutex, MutexGuard},
+    std::{
+        sync::{atomic, mpsc},
+        thread, thread_local,
+    },
+};
+
+/// A limit on waiting commands. A model checker's runs are short, so it gets one that they reach.
+pub(super) const fn limit(commands: usize) -> usize {
+    if cfg!(all(test, shuttle)) { commands.div_ceil(256) + 1 } else { commands }
+}
