@@ -43,7 +43,7 @@ pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generate
         ..sig.clone()
     };
     // The dead `return` gives the block its type, so that the body's results are coerced to it.
-    let body = quote!(::core::convert::identity(#[inline] async move { if false { return ::guanaco::__private::never::<#result>(); } #block }));
+    let body = quote!(::core::convert::identity(#[cfg_attr(not(debug_assertions), inline(always))] async move { if false { return ::guanaco::__private::never::<#result>(); } #block }));
     Generated { sig, body }
 }
 

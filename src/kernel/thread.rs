@@ -1,16 +1,17 @@
 //! A thread of a block kernel: its coordinates, its block's barriers and shared memory.
 
 use super::{
-    Element, Idx, Indices, Shared, builtin::mirrors::CloneTwin, host::Block, indices::last_axes,
+    Element, Idx, Indices, Shared,
+    builtin::mirrors::CloneTwin,
+    host::{Barrier, Block},
+    indices::last_axes,
 };
 use crate::compiler::intrinsic::{Coordinate, FenceScope, Intrinsic};
 use guanaco_macros::{builtin, device};
 use std::{
     any::type_name,
-    future::poll_fn,
     marker::PhantomData,
     sync::atomic::{Ordering, fence},
-    task::Poll,
 };
 
 /// One thread of a launch of rank `D`. As a kernel's first parameter, it makes that a block kernel.
@@ -200,10 +201,7 @@ impl<'a, const D: usize> Thread<'a, D> {
 
     #[inline(always)]
     pub fn sync__has_no_thread_parameter(self) -> impl Future<Output = ()> + use<D> {
-        let mut must_wait = self.threads != [1; 3];
-        poll_fn(
-            move |_| if std::mem::take(&mut must_wait) { Poll::Pending } else { Poll::Ready(()) },
-        )
+        Barrier
     }
 
     #[inline(always)]

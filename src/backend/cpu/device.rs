@@ -26,7 +26,7 @@ pub(crate) fn checked() -> Arc<dyn Backend> {
 
 #[cfg(feature = "cpu-rayon")]
 pub(crate) fn parallel() -> Result<Arc<dyn Backend>> {
-    Ok(match super::workers::Pool::start()? {
+    Ok(match super::pool::Pool::start()? {
         Some(pool) => Arc::new(Cpu::new(Arc::new(pool))),
         None => serial(),
     })

@@ -5,6 +5,8 @@ pub(crate) mod host;
 pub(crate) mod memory;
 #[cfg(target_os = "linux")]
 mod pages;
+#[cfg(feature = "cpu-rayon")]
+mod pool;
 mod stream;
 mod workers;
 

@@ -10,7 +10,7 @@ use crate::{
         launch::{Arg, Function, Pass},
         own,
     },
-    compiler::{CacheEntry, Source},
+    compiler::{CacheEntry, Source, Warps},
     error::{Error, ErrorKind, Result},
 };
 use cl3::{ext::*, kernel::*, program::*};
@@ -92,7 +92,13 @@ fn finish(
     // SAFETY: the kernel is new.
     let kernel = unsafe { Object::adopt(create_kernel(program, &entry).of("clCreateKernel")?) };
     let threads = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_WORK_GROUP_SIZE);
-    let max_block_threads = threads.of("clGetKernelWorkGroupInfo")?.to_size();
+    let mut max_block_threads = threads.of("clGetKernelWorkGroupInfo")?.to_size();
+    // NVIDIA answers 256 for any kernel, although it fits one to the block that it requires.
+    if device.target().is_some_and(|target| target.warps == Warps::Ptx) {
+        let block = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+        let required = block.of("clGetKernelWorkGroupInfo")?.to_vec_size().into_iter().product();
+        max_block_threads = max_block_threads.max(required);
+    }
     let kernel = Arc::new(Mutex::new(kernel));
     let function = SyclFunction { kernel: Arc::downgrade(&kernel), max_block_threads };
     device.kernels.lock().push(kernel);

@@ -1,7 +1,11 @@
 //! Block kernels on a CPU. One OS thread runs a block: each of its threads is a future, and a round
 //! of polling takes all of them from one barrier to the next.
 
-use super::{Job, with_widest_vectors};
+use super::{
+    Job,
+    barrier::{Passes, resume},
+    with_widest_vectors,
+};
 use crate::kernel::{BlockKernel, Element, Params, indices::padded, params::Position, view::Grid};
 use std::{
     alloc::{self, Layout},
@@ -9,7 +13,6 @@ use std::{
     cell::{Cell, RefCell},
     ops::Range,
     pin::{Pin, pin},
-    task::{Context, Waker},
 };
 
 /// What the threads of a block share. The blocks that one call runs use it in turn.
@@ -22,8 +25,8 @@ pub struct Block {
     arrays: RefCell<Vec<(Declaration, Zeroed)>>,
 }
 
-/// A call site of `shared`, with its element type and extent.
-type Declaration = (*const u8, TypeId, [usize; 3]);
+/// A call site of `shared`, with its element type and extent. They compare as scalars.
+type Declaration = (*const u8, TypeId, (usize, usize, usize));
 
 /// Memory that starts as zeros.
 struct Zeroed(*mut u8, Layout);
@@ -59,8 +62,10 @@ impl Block {
         site: &'static u8,
         extent: [usize; D],
     ) -> Grid<T, D> {
-        let (declaration, len) =
-            ((&raw const *site, TypeId::of::<T>(), padded(extent, 1)), extent.iter().product());
+        let (declaration, len) = (
+            (&raw const *site, TypeId::of::<T>(), padded(extent, 1).into()),
+            extent.iter().product(),
+        );
         let known =
             self.arrays.borrow().iter().find(|array| array.0 == declaration).map(|array| array.1.0);
         Grid::dense(
@@ -93,13 +98,15 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
     };
     // SAFETY: the job is for this kernel, and its words place each `Shared` within `job.shared`.
     let state = unsafe { K::Params::prepare(&mut job.arguments(sized_at_launch.0)) };
-    let start = |index, threads| {
-        // SAFETY: a block kernel has no `&mut` parameter, and its memory outlives this call.
-        K::__start(unsafe {
-            K::Params::values(&state, Position { index, block: Some((&block, threads)) })
-        })
-    };
-    let mut context = Context::from_waker(Waker::noop());
+    let start = std::convert::identity(
+        #[inline(always)]
+        |index, threads| {
+            // SAFETY: a block kernel has no `&mut` parameter, and its memory outlives this call.
+            K::__start(unsafe {
+                K::Params::values(&state, Position { index, block: Some((&block, threads)) })
+            })
+        },
+    );
 
     if job.threads == [1; 3] {
         with_widest_vectors(
@@ -111,7 +118,7 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
                     |z, y, columns| {
                         for x in columns {
                             block.index.set([z, y, x]);
-                            let is_done = pin!(start([0; 3], [1; 3])).poll(&mut context).is_ready();
+                            let is_done = resume(pin!(start([0; 3], [1; 3])), Passes::All);
                             debug_assert!(is_done, "a lone thread never waits");
                         }
                     },
@@ -121,23 +128,30 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
         return 0;
     }
 
-    let ([depth, height, width], extent) = (job.threads, job.threads.map(|axis| axis as u16));
-    let mut threads = Vec::with_capacity(depth * height * width);
+    let [depth, height, width] = job.threads.map(|axis| axis as u16);
+    let mut threads = Vec::with_capacity(job.threads.iter().product());
     job.for_each_row(positions, |z, y, columns| {
         for x in columns {
             block.index.set([z, y, x]);
             threads.clear();
-            for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
-                threads.extend((0..width).map(|x| start([z, y, x], extent)));
-            }
             // The compiler has proved that all threads meet the same barriers, so they end together.
             let mut is_done = false;
-            while !is_done {
-                for thread in &mut threads {
-                    // SAFETY: the vector is not grown or moved again before `clear` drops its futures.
-                    is_done = unsafe { Pin::new_unchecked(thread) }.poll(&mut context).is_ready();
+            for z in 0..depth {
+                for y in 0..height {
+                    for x in 0..width {
+                        let thread = threads
+                            .push_mut(start([z, y, x].map(usize::from), [depth, height, width]));
+                        // SAFETY: the vector has room for the block, and `clear` drops its futures in place.
+                        is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::None);
+                    }
                 }
+            }
+            while !is_done {
                 block.last_votes.set(block.votes.take());
+                for thread in &mut threads {
+                    // SAFETY: as above.
+                    is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::First);
+                }
             }
         }
     });

@@ -1,11 +1,13 @@
 //! The loops that run a kernel as rustc compiled it. They are instantiated in the user's crate, and
 //! reach the runtime as plain function pointers.
 
+mod barrier;
 mod block;
 mod element;
 mod fault;
 mod globals;
 
+pub(crate) use barrier::Barrier;
 pub use block::Block;
 pub(crate) use block::run_blocks;
 pub(crate) use element::{combine_bits, for_each, reduce};

@@ -23,9 +23,9 @@ use std::{
 
 const MAX_CHUNKS: usize = 512;
 /// A chunk has at least about this many statements to run, which pays for handing it out.
-const CHUNK_STATEMENTS: usize = 1 << 15;
+const CHUNK_STATEMENTS: usize = 1 << 13;
 /// Waking the workers pays from this many chunks on, unless loops make each chunk's cost unknown.
-const LEAST_SHARED_CHUNKS: usize = 4;
+const LEAST_SHARED_CHUNKS: usize = 8;
 /// A reduction adds this many results in lanes, and combines such runs pairwise.
 const REDUCTION_RUN: usize = 1 << 13;
 

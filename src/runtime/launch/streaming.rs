@@ -127,12 +127,39 @@ unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize) {
             to.copy_from_nonoverlapping(from, head);
             to.add(end).copy_from_nonoverlapping(from.add(end), bytes - end);
         }
-        #[cfg(target_arch = "x86_64")]
-        for at in (head..end).step_by(16) {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-            _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        to.add(head).copy_from_nonoverlapping(from.add(head), end - head);
+        stream_lines(to.add(head), from.add(head), end - head);
     }
+}
+
+/// # Safety
+/// As [`stream`], for whole lines of `to`.
+#[cfg(target_arch = "x86_64")]
+unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
+    use std::arch::x86_64::*;
+
+    /// One store for each line leaves none half written.
+    #[target_feature(enable = "avx512f")]
+    unsafe fn whole_lines(to: *mut u8, from: *const u8, bytes: usize) {
+        for at in (0..bytes).step_by(LINE_BYTES) {
+            // SAFETY: it is one of the caller's lines.
+            unsafe {
+                _mm512_stream_si512(to.add(at).cast(), _mm512_loadu_si512(from.add(at).cast()))
+            };
+        }
+    }
+
+    if is_x86_feature_detected!("avx512f") && super::grid::tune("avx", 1) == 1 {
+        // SAFETY: the CPU has the feature, and the caller's promise is passed on.
+        return unsafe { whole_lines(to, from, bytes) };
+    }
+    for at in (0..bytes).step_by(16) {
+        // SAFETY: it is an aligned quarter of one of the caller's lines.
+        unsafe { _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast())) };
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { to.copy_from_nonoverlapping(from, bytes) }
 }
