@@ -11,6 +11,8 @@ macro_rules! pages {
 mod readme {}
 
 pages! {
+    architecture
+    blocks
     debugging
     cli
     devices

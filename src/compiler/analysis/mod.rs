@@ -3,12 +3,14 @@
 mod checkpoints;
 mod dependencies;
 mod elements;
+mod low_bits;
 mod polls;
 mod proof;
 mod prune;
 mod uniformity;
 
 pub(crate) use elements::Field;
+pub(crate) use low_bits::{LowBits, Residue};
 pub(crate) use proof::{Claim, Claims, Facts, Proof, Prover};
 
 use super::{

@@ -6,6 +6,7 @@
 
 use super::{Emitter, put};
 use crate::compiler::{
+    analysis::LowBits,
     ir::{Temp, Var},
     types::{Scalar, Type},
 };
@@ -79,6 +80,7 @@ impl Emitter<'_> {
 
     /// Emits the program's statements, with the declarations that they need.
     pub(super) fn declared_body(&mut self) {
+        self.low_bits = LowBits::of(self.program);
         let before = std::mem::take(&mut self.text);
         self.scope(|emitter| emitter.body(&emitter.program.body));
         let body = std::mem::replace(&mut self.text, before);

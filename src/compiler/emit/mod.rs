@@ -1,5 +1,6 @@
 //! One C emitter for both dialects. They differ in a prelude of macros, and in [`dialect`].
 
+mod alignment;
 mod block;
 mod declarations;
 mod dialect;
@@ -15,6 +16,7 @@ pub(crate) use element::ElementLoop;
 
 use super::{
     Dialect, Program, Source, Target, Warps,
+    analysis::LowBits,
     ir::Space,
     types::{Combine, Parameter, Type},
 };
@@ -29,7 +31,7 @@ pub(crate) struct Specialisation {
     /// The threads of a block kernel's block, the slowest axis first, if the source may rely on them.
     pub block: Option<[usize; 3]>,
     pub elements: ElementLoop,
-    /// Every region that is not the launch's own elements starts at a multiple of 16 bytes.
+    /// Every region starts at a multiple of 16 bytes, except the launch's own scalars.
     pub is_aligned: bool,
     /// How results are combined, and their type.
     pub reduction: Option<(Combine, Type)>,
@@ -65,6 +67,7 @@ pub(crate) fn emit(program: &Program, inner: &Program, specialisation: Specialis
         text: String::new(),
         indent: 0,
         used: Default::default(),
+        low_bits: LowBits::default(),
         helpers: BTreeMap::new(),
         checkpoints: 0,
     };
@@ -93,6 +96,7 @@ struct Emitter<'a> {
     text: String,
     indent: usize,
     used: declarations::Used,
+    low_bits: LowBits,
     /// Functions and tables that the body has used, by name.
     helpers: BTreeMap<String, String>,
     checkpoints: usize,
@@ -187,19 +191,8 @@ impl Emitter<'_> {
         put!(self, "KERNEL {bounds}{name}({}) {{", params.join(", "));
         put!(self, "const Words* w = &words;");
         for number in self.regions() {
-            if self.image_declaration(number).is_some() {
-                continue;
-            }
-            let (param, word) = &program.params[number];
-            put!(self, "p{number} += w->at[{word}];");
-            // This lets the compiler join the loads of neighbouring fields.
-            let mut align = param.region().map_or(1, |layout| layout.align);
-            if self.specialisation.is_aligned && !matches!(param, Parameter::Element(..)) {
-                align = Specialisation::VECTOR_BYTES;
-            }
-            if self.is_cuda() && align > 1 {
-                let align = align.min(Specialisation::VECTOR_BYTES);
-                put!(self, "p{number} = (char*)__builtin_assume_aligned(p{number}, {align});");
+            if self.image_declaration(number).is_none() {
+                put!(self, "p{number} += w->at[{}];", program.params[number].1);
             }
         }
         if program.usage.can_fault {

@@ -79,11 +79,10 @@ impl Emitter<'_> {
         {
             return format!("*e{number}_{offset}");
         }
-        let ((pointer, address_space), at) = (self.memory(space), self.operand(at));
-        format!(
-            "*({}{address_space} {ty}*)({pointer} + {at})",
-            if is_volatile { "volatile " } else { "" }
-        )
+        let (pointer, address_space) = self.memory(space);
+        let address = format!("{pointer} + {}", self.operand(at));
+        let address = self.aligned(address, space, self.low_bits.get(at), ty);
+        format!("*({}{address_space} {ty}*)({address})", if is_volatile { "volatile " } else { "" })
     }
 
     /// What computes `result`, which has the type `ty`.

@@ -3,7 +3,8 @@
 use super::{Emitter, put};
 use crate::compiler::{
     Program,
-    analysis::Field,
+    analysis::{Field, Residue},
+    ir::Space,
     types::{Parameter, Type},
 };
 
@@ -137,8 +138,11 @@ impl<'a> Emitter<'a> {
         };
         self.helpers.insert(pack.clone(), definition);
         put!(self, "{pack} {name};");
-        let memory = |ty: &str, lane| {
-            format!("*(GLOBAL {ty}*)({} + {offset})", self.element_address(number, index, lane))
+        let memory = |moved: &str, lane| {
+            let address = format!("{} + {offset}", self.element_address(number, index, lane));
+            let (space, offset) =
+                (Space::Parameter(number as u16), Residue::new(u32::MAX, offset as u32));
+            format!("*(GLOBAL {moved}*)({})", self.aligned(address, space, offset, ty))
         };
         if lanes > 1 && number < 64 && self.specialisation.elements.vectors >> number & 1 == 1 {
             return vec![(format!("{name}{member}"), memory(whole, 0))];

@@ -6,7 +6,9 @@ use super::{
     barrier::{Passes, resume},
     with_widest_vectors,
 };
-use crate::kernel::{BlockKernel, Element, Params, indices::padded, params::Position, view::Grid};
+use crate::kernel::{
+    BlockKernel, Element, Idx, Params, indices::padded, params::Position, view::Grid,
+};
 use std::{
     alloc::{self, Layout},
     any::TypeId,
@@ -66,8 +68,9 @@ impl Block {
             (&raw const *site, TypeId::of::<T>(), padded(extent, 1).into()),
             extent.iter().product(),
         );
-        let known =
-            self.arrays.borrow().iter().find(|array| array.0 == declaration).map(|array| array.1.0);
+        // SAFETY: the borrow ends with the search, which runs no other code.
+        let mut arrays = unsafe { &*self.arrays.as_ptr() }.iter();
+        let known = arrays.find(|array| array.0 == declaration).map(|array| array.1.0);
         Grid::dense(
             known.unwrap_or_else(|| self.declare::<T>(declaration, len)).cast(),
             len,
@@ -128,29 +131,29 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
         return 0;
     }
 
-    let [depth, height, width] = job.threads.map(|axis| axis as u16);
-    let mut threads = Vec::with_capacity(job.threads.iter().product());
+    let extent = job.threads.map(|axis| axis as u16);
+    let ranks = 0..job.threads.iter().product();
+    let indices = Vec::from_iter(
+        ranks.map(|rank| Idx::unflatten(rank, job.threads).0.map(|axis| axis as u16)),
+    );
+    // A kernel holds nothing with a destructor, so its futures are never dropped.
+    let mut threads = Box::new_uninit_slice(indices.len());
     job.for_each_row(positions, |z, y, columns| {
         for x in columns {
             block.index.set([z, y, x]);
-            threads.clear();
             // The compiler has proved that all threads meet the same barriers, so they end together.
             let mut is_done = false;
-            for z in 0..depth {
-                for y in 0..height {
-                    for x in 0..width {
-                        let thread = threads
-                            .push_mut(start([z, y, x].map(usize::from), [depth, height, width]));
-                        // SAFETY: the vector has room for the block, and `clear` drops its futures in place.
-                        is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::None);
-                    }
-                }
+            for (thread, index) in threads.iter_mut().zip(&indices) {
+                let thread = thread.write(start(index.map(usize::from), extent));
+                // SAFETY: it stays in its place until it has ended, or the launch has faulted.
+                is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::None);
             }
             while !is_done {
                 block.last_votes.set(block.votes.take());
                 for thread in &mut threads {
-                    // SAFETY: as above.
-                    is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::First);
+                    // SAFETY: the loop above has written it, and pinned it.
+                    let thread = unsafe { Pin::new_unchecked(thread.assume_init_mut()) };
+                    is_done = resume(thread, Passes::First);
                 }
             }
         }

@@ -103,7 +103,12 @@ impl<'a> Request<'a> {
     /// [`Specialisation::is_aligned`]. A device's statics have allocations of their own.
     pub(super) fn is_aligned(&self) -> bool {
         self.pairs().all(|(_, param, _, given)| match (param.region(), given) {
-            (Some(layout), Given::Region(span)) if !matches!(param, Parameter::Element(..)) => {
+            (Some(layout), Given::Region(span))
+                if !matches!(
+                    (param, &layout.shape),
+                    (Parameter::Element(..), Shape::Scalar(_))
+                ) =>
+            {
                 ((span.offset * layout.size) | span.allocation.align())
                     .is_multiple_of(Specialisation::VECTOR_BYTES)
             }

@@ -1,0 +1,51 @@
+//! No module uses one that comes after it in the table of `docs/architecture.md`.
+
+use std::{fs, path::Path};
+
+/// The code of a file, or of all files in a folder, without comments or spaces.
+fn code(path: &Path) -> String {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().map(|entry| code(&entry.unwrap().path())).collect();
+    }
+    let text = fs::read_to_string(path).unwrap();
+    text.lines().flat_map(|line| line.split("//").next().unwrap().split_whitespace()).collect()
+}
+
+/// The first segment of each path that starts at `crate`, also within braces.
+fn roots(code: &str) -> Vec<String> {
+    let mut roots = Vec::new();
+    // `$crate` is where a macro expands, in the user's program.
+    for path in code.replace("$crate", "").split("crate::").skip(1) {
+        let (mut depth, mut outermost) = (0, String::new());
+        for c in path.chars() {
+            depth += i32::from(c == '{') - i32::from(c == '}');
+            if depth == 0 && !c.is_alphanumeric() && c != '_' {
+                break;
+            }
+            outermost.extend((depth <= 1 && c != '{').then_some(c));
+        }
+        roots.extend(outermost.split(',').map(|path| path.split(':').next().unwrap().to_owned()));
+    }
+    roots
+}
+
+#[test]
+fn a_module_uses_only_those_above_it() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let table = page.split("\n## ").nth(1).unwrap().lines();
+    let modules =
+        Vec::from_iter(table.filter_map(|row| row.strip_prefix("| `")?.split('`').next()));
+    for entry in fs::read_dir(root.join("src")).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        if ["lib", "manual"].contains(&name) {
+            continue;
+        }
+        let own = modules.iter().position(|module| *module == name);
+        let later = &modules[own.unwrap_or_else(|| panic!("the table lacks `{name}`")) + 1..];
+        let mut used = roots(&code(&path));
+        used.retain(|used| later.contains(&used.as_str()));
+        assert!(used.is_empty(), "`{name}` uses {used:?}, which come after it");
+    }
+}
