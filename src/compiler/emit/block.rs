@@ -70,7 +70,7 @@ impl Emitter<'_> {
         }
         self.declared_body();
         if self.uses_checkpoints() {
-            put!(self, "checkpoint{}:;", self.checkpoints);
+            put!(self, "faulted{}:;", self.checkpoints);
         }
         put!(self, "}}");
     }
@@ -79,6 +79,9 @@ impl Emitter<'_> {
     /// neighbouring phases write different values.
     pub(super) fn checkpoint(&mut self) {
         if self.uses_checkpoints() {
+            put!(self, "goto checkpoint{0};\nfaulted{0}: faulted_phase = phase;", self.checkpoints);
+            // Or a compiler would merge each value over each check, in quadratic time.
+            self.forget_recent();
             put!(self, "checkpoint{}: BARRIER();", self.checkpoints);
             put!(self, "if (faulted_phase == phase) return;");
             put!(self, "phase ^= 3u;");

@@ -20,6 +20,9 @@ pub(super) struct Used {
     /// Each with where the text of the scope starts that declares it.
     temps: BTreeMap<Temp, (Type, usize)>,
     variables: BTreeSet<Var>,
+    /// Those that were assigned since the last checkpoint.
+    pub recent_temps: Vec<Temp>,
+    pub recent_variables: BTreeSet<Var>,
 }
 
 fn zeroed(names: impl IntoIterator<Item = (Type, String)>) -> String {
@@ -69,6 +72,20 @@ impl Emitter<'_> {
         } else {
             format!("{name}[{index}]")
         }
+    }
+
+    /// Overwrites each scalar in scope that was assigned since the last checkpoint.
+    pub(super) fn forget_recent(&mut self) {
+        let Used { open, temps, recent_temps, recent_variables, .. } = &mut self.used;
+        let temps = recent_temps.drain(..).filter(|temp| open.contains(&temps[temp].1));
+        let scalars = std::mem::take(recent_variables)
+            .into_iter()
+            .filter(|var| self.program.variables[var.0 as usize].is_scalar());
+        let names: Vec<_> = temps
+            .map(|temp| format!("t{} = 0;", temp.0))
+            .chain(scalars.map(|var| format!("v{} = 0;", var.0)))
+            .collect();
+        names.chunks(10).for_each(|names| self.line(&names.join(" ")));
     }
 
     /// Emits what may have temporaries of its own.

@@ -28,10 +28,12 @@ impl Emitter<'_> {
                 let value = self.narrow_operation(*temp, *ty, *op, operands);
                 let value = value.unwrap_or_else(|| self.operation(*temp, *ty, *op, operands));
                 put!(self, "{} = {value};", self.temp(*temp, *ty));
+                self.used.recent_temps.push(*temp);
             }
             Stmt::Set(var, at, value) => {
                 let (at, value) = (self.operand(*at), self.operand(*value));
                 put!(self, "{} = {value};", self.variable(*var, &at));
+                self.used.recent_variables.insert(*var);
             }
             Stmt::Store(space, at, value) => {
                 let target = self.access(
@@ -104,9 +106,7 @@ impl Emitter<'_> {
     fn give_up(&self) -> String {
         match self.program.is_block_kernel() {
             false => "return false;".into(),
-            true if self.uses_checkpoints() => {
-                format!("faulted_phase = phase; goto checkpoint{};", self.checkpoints)
-            }
+            true if self.uses_checkpoints() => format!("goto faulted{};", self.checkpoints),
             true => "return;".into(),
         }
     }
