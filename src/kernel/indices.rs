@@ -142,24 +142,29 @@ impl<const D: usize> IteratorTwin for Indices<D> {
         if !(is_known(self.is_fresh) && self.is_fresh) {
             return exhaust(self, visit);
         }
-        along(self.z, D > 2, |z| {
-            along(self.y, D > 1, |y| along(self.x, true, |x| visit(last_axes([z, y, x]))))
+        along(self.z, D > 2, (self.y, self.x), |(rows, columns), z| {
+            along(rows, D > 1, columns, |columns, y| {
+                along(columns, true, (), |(), x| visit(last_axes([z, y, x])))
+            })
         });
     }
 }
 
 /// The loop over one axis, on a device. An axis that the rank lacks has just the index 0.
+///
+/// The `inner` axes are passed on, since what a `mut` closure captures is no longer known.
 #[builtin]
-fn along<V: FnMut(usize)>(Axis { first, step, end, .. }: Axis, exists: bool, mut visit: V) {
+fn along<I: Copy, V: FnMut(I, usize)>(axis: Axis, exists: bool, inner: I, mut visit: V) {
+    let Axis { first, step, end, .. } = axis;
     if !exists {
-        visit(0);
+        visit(inner, 0);
     } else if is_known(end) {
         // All threads take the same number of rounds, so a compiler that knows `step` can unroll them.
         let mut base = 0;
         while base < end {
             let index = base + first;
             if index < end {
-                visit(index);
+                visit(inner, index);
             }
             base += step;
         }
@@ -167,7 +172,7 @@ fn along<V: FnMut(usize)>(Axis { first, step, end, .. }: Axis, exists: bool, mut
         let mut next = first;
         while next < end {
             let index = next;
-            visit(index);
+            visit(inner, index);
             next = index + step;
         }
     }

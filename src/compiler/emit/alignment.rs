@@ -28,22 +28,47 @@ impl Emitter<'_> {
         Residue::new(align.trailing_zeros(), offset as u32)
     }
 
-    /// `address`, which is that of a `ty` at some `offset` in `space`.
-    pub(super) fn aligned(
-        &self,
-        address: String,
+    /// The `ty` at `address`, which is at some `offset` in `space`.
+    ///
+    /// It is named as a lane of an aligned struct, since after `__builtin_assume_aligned` the
+    /// compiler no longer knows that a region is only read.
+    pub(super) fn scalar_at(
+        &mut self,
+        address: &str,
         space: Space,
         offset: Residue,
         ty: Type,
     ) -> String {
         match self.start_of(space).plus(offset) {
             Residue { bits, value } if self.is_cuda() && 1 << bits > ty.bytes() => {
-                format!(
-                    "(char*)__builtin_assume_aligned({address} - {value}, {}) + {value}",
-                    1 << bits
-                )
+                let pack = self.pack(ty, (1 << bits) / ty.bytes());
+                format!("(({pack}*)({address} - {value}))->lane[{}]", value as usize / ty.bytes())
             }
-            _ => address,
+            _ => format!("*({} {ty}*)({address})", self.memory(space).1),
         }
+    }
+
+    /// The name of a type that has an array `lane`, and is aligned to its size.
+    pub(super) fn pack(&mut self, ty: Type, lanes: usize) -> String {
+        let (pack, bytes) = (format!("{ty}x{lanes}"), ty.bytes() * lanes);
+        let array = format!("{ty} lane[{lanes}];");
+        let definition = match self.is_cuda() {
+            true => format!("struct __align__({bytes}) {pack} {{ {array} }};"),
+            false => format!("typedef union {{ {array} {} whole; }} {pack};", vector(ty, lanes)),
+        };
+        self.helpers.insert(pack.clone(), definition);
+        pack
+    }
+}
+
+/// OpenCL's own type for some lanes, which unlike an aligned struct is sure to move as one.
+pub(super) fn vector(ty: Type, lanes: usize) -> String {
+    let sign = if ty.is_signed() { "" } else { "u" };
+    let width = ty.bytes().ilog2() as usize;
+    match ty {
+        _ if lanes == 1 => ty.to_string(),
+        Type::F32 => format!("float{lanes}"),
+        Type::F64 => format!("double{lanes}"),
+        _ => format!("{sign}{}{lanes}", ["char", "short", "int", "long"][width]),
     }
 }

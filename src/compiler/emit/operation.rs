@@ -81,8 +81,10 @@ impl Emitter<'_> {
         }
         let (pointer, address_space) = self.memory(space);
         let address = format!("{pointer} + {}", self.operand(at));
-        let address = self.aligned(address, space, self.low_bits.get(at), ty);
-        format!("*({}{address_space} {ty}*)({address})", if is_volatile { "volatile " } else { "" })
+        if is_volatile {
+            return format!("*(volatile {address_space} {ty}*)({address})");
+        }
+        self.scalar_at(&address, space, self.low_bits.get(at), ty)
     }
 
     /// What computes `result`, which has the type `ty`.

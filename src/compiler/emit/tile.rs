@@ -1,11 +1,11 @@
 //! An element kernel as a function of one index, and the loads, calls and stores for a box of indices.
 
-use super::{Emitter, put};
+use super::{Emitter, alignment::vector, put};
 use crate::compiler::{
     Program,
     analysis::{Field, Residue},
     ir::Space,
-    types::{Parameter, Type},
+    types::Parameter,
 };
 
 /// A function that has been emitted. It returns whether it ran without a fault.
@@ -123,33 +123,23 @@ impl<'a> Emitter<'a> {
         index: &[String; 3],
         lanes: usize,
     ) -> Vec<(String, String)> {
-        let (pack, bytes) = (format!("{ty}x{lanes}"), ty.bytes() * lanes);
-        // A vector of OpenCL's, unlike an aligned struct, is sure to move as one.
-        let vector = if lanes > 1 { format!("{}{lanes}", opencl_name(ty)) } else { ty.to_string() };
-        let (definition, whole, member) = match self.is_cuda() {
-            true => {
-                (format!("struct __align__({bytes}) {pack} {{ {ty} lane[{lanes}]; }};"), &pack, "")
-            }
-            false => (
-                format!("typedef union {{ {ty} lane[{lanes}]; {vector} whole; }} {pack};"),
-                &vector,
-                ".whole",
-            ),
-        };
-        self.helpers.insert(pack.clone(), definition);
+        let pack = self.pack(ty, lanes);
         put!(self, "{pack} {name};");
-        let memory = |moved: &str, lane| {
-            let address = format!("{} + {offset}", self.element_address(number, index, lane));
-            let (space, offset) =
-                (Space::Parameter(number as u16), Residue::new(u32::MAX, offset as u32));
-            format!("*(GLOBAL {moved}*)({})", self.aligned(address, space, offset, ty))
-        };
+        let addresses: Vec<_> = (0..lanes)
+            .map(|lane| format!("{} + {offset}", self.element_address(number, index, lane)))
+            .collect();
         if lanes > 1 && number < 64 && self.specialisation.elements.vectors >> number & 1 == 1 {
-            return vec![(format!("{name}{member}"), memory(whole, 0))];
+            let (member, whole) =
+                if self.is_cuda() { ("", pack) } else { (".whole", vector(ty, lanes)) };
+            let memory = format!("*(GLOBAL {whole}*)({})", addresses[0]);
+            return vec![(format!("{name}{member}"), memory)];
         }
-        (0..lanes)
-            .map(|lane| (format!("{name}.lane[{lane}]"), memory(&ty.to_string(), lane)))
-            .collect()
+        let (space, offset) =
+            (Space::Parameter(number as u16), Residue::new(u32::MAX, offset as u32));
+        let pair = |(lane, address): (usize, String)| {
+            (format!("{name}.lane[{lane}]"), self.scalar_at(&address, space, offset, ty))
+        };
+        addresses.into_iter().enumerate().map(pair).collect()
     }
 
     /// The address of a parameter's element that lies `lane` places after `index`.
@@ -164,17 +154,5 @@ impl<'a> Emitter<'a> {
             String::from_iter(terms),
             param.region().map_or(0, |layout| layout.size)
         )
-    }
-}
-
-fn opencl_name(ty: Type) -> String {
-    match ty {
-        Type::F32 => "float".into(),
-        Type::F64 => "double".into(),
-        _ => format!(
-            "{}{}",
-            if ty.is_signed() { "" } else { "u" },
-            ["char", "short", "int", "long"][ty.bytes().ilog2() as usize]
-        ),
     }
 }
