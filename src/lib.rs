@@ -24,12 +24,15 @@ mod mem;
 mod platform;
 mod queue;
 
+mod algo;
+
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 mod native;
 
 pub use acc::{
     Acc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu, sycl_kind,
 };
+pub use algo::{Algorithms, SortKey};
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
 pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
 pub use error::{Error, ErrorKind, Result};
@@ -57,8 +60,8 @@ pub use queue::{
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Acc, Aspect, Blocking, Buffer, Commands, CpuChecked, CpuRayon, CpuSerial, Cuda, Device,
-        DeviceInfo, Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking,
+        Acc, Algorithms, Aspect, Blocking, Buffer, Commands, CpuChecked, CpuRayon, CpuSerial, Cuda,
+        Device, DeviceInfo, Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking,
         Platform, Queue, Region, Reset, Result, SyclAccelerator, SyclCpu, SyclGpu, for_each_device,
     };
     pub use crate::{

@@ -111,6 +111,8 @@ pub enum Group {
     Launch,
     /// Stencils, transpose, matrix product, n-body and sums
     Kernels,
+    /// Scan, histogram and sort
+    Algorithms,
     /// Copies, fills, transfers and allocation
     Memory,
 }

@@ -137,13 +137,17 @@ impl<'a> Machine<'a> {
             Purpose::Vote(Vote::Any) => values.contains(&1).into(),
             Purpose::Vote(Vote::All) => (!values.contains(&0)).into(),
             Purpose::Vote(Vote::Ballot) => values.iter().rfold(0, |bits, bit| bits << 1 | bit),
-            Purpose::Shuffle => 0,
+            Purpose::Shuffle | Purpose::Vote(Vote::SameByte) => 0,
         };
         for thread in group {
             thread.registers[meeting.to] = match meeting.purpose {
                 Purpose::Shuffle => *values
                     .get(thread.registers[lane] as usize)
                     .ok_or_else(|| self.defect(thread.rank, "its warp"))?,
+                Purpose::Vote(Vote::SameByte) => {
+                    let own = thread.registers[value] as u8;
+                    values.iter().rfold(0, |bits, &other| bits << 1 | u64::from(other as u8 == own))
+                }
                 _ => common,
             };
             (thread.state, thread.next) = (State::Ready, thread.next + 1);

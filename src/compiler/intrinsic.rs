@@ -64,5 +64,7 @@ pub enum Intrinsic {
     WarpBarrier,
     /// Takes a value and the lane to read it from.
     Shuffle,
+    /// Takes a value, and a function that replaces each 32 bits of each of its scalars.
+    MapWords,
     Vote(Vote),
 }

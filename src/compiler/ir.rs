@@ -160,6 +160,8 @@ pub enum Vote {
     All,
     /// A `u64` with a bit for each lane.
     Ballot,
+    /// Takes a `u32`. A `u64` with a bit for each lane whose lowest byte is the same as this lane's.
+    SameByte,
 }
 
 /// What computes a temporary from its operands.

@@ -4,6 +4,7 @@ mod atomic;
 #[doc(hidden)]
 pub mod builtin;
 mod cells;
+pub(crate) mod collective;
 mod element;
 mod global;
 pub(crate) mod host;
@@ -20,6 +21,7 @@ mod signature;
 mod thread;
 mod view;
 mod warp;
+mod words;
 mod work_div;
 
 pub use atomic::Atomic;
@@ -35,5 +37,6 @@ pub use sampler::Sampler;
 pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
 pub use thread::Thread;
 pub use view::View;
+pub(crate) use words::{map_words, word_count};
 pub(crate) use work_div::Division;
 pub use work_div::WorkDiv;

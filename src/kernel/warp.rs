@@ -44,6 +44,12 @@ impl<const D: usize> Thread<'_, D> {
         holds.into()
     }
 
+    /// A bit for each lane whose `value` has the same lowest byte as this lane's.
+    #[inline(always)]
+    pub(crate) fn lanes_with_byte(self, _value: u32) -> u64 {
+        1
+    }
+
     /// The `value` of a lane that exists.
     #[inline(always)]
     fn read_lane<T: Element>(self, value: T, _lane: usize) -> T {
@@ -77,6 +83,10 @@ impl<const D: usize> Thread<'_, D> {
         intrinsic!(Intrinsic::Vote(Vote::Ballot))
     }
 
+    pub(crate) fn lanes_with_byte(self, _: u32) -> u64 {
+        intrinsic!(Intrinsic::Vote(Vote::SameByte))
+    }
+
     fn read_lane<T: Element>(self, _: T, _: usize) -> T {
         intrinsic!(Intrinsic::Shuffle)
     }
@@ -91,6 +101,10 @@ impl<const D: usize> Thread<'_, D> {
 
     /// The lanes that this warp has: fewer than [`warp_size`](Self::warp_size) in a block's last.
     pub fn warp_len(self) -> usize {
+        // The block's extent is a constant in generated code, so this test costs nothing.
+        if self.block_len().is_multiple_of(self.warp_size()) {
+            return self.warp_size();
+        }
         self.warp_size().min(self.block_len() - self.warp_idx() * self.warp_size())
     }
 
@@ -101,7 +115,7 @@ impl<const D: usize> Thread<'_, D> {
 
     /// [`shuffle`](Self::shuffle) from the lane that is `distance` lower.
     pub fn shuffle_up<T: Element>(self, value: T, distance: usize) -> T {
-        self.shuffle(value, self.lane().checked_sub(distance).unwrap_or(usize::MAX))
+        self.read_lane(value, self.lane() - if distance <= self.lane() { distance } else { 0 })
     }
 
     /// [`shuffle`](Self::shuffle) from the lane that is `distance` higher.
@@ -122,13 +136,12 @@ impl<const D: usize> Thread<'_, D> {
 
     /// The values of all lanes, combined in lane order as a tree. Every lane gets the result.
     pub fn warp_reduce<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
-        let mut distance = 1;
-        while distance < self.warp_size() {
+        for level in 0..self.warp_size().trailing_zeros() {
+            let distance = 1 << level;
             let other = self.shuffle_down(value, distance);
             if self.lane() + distance < self.warp_len() {
                 value = combine(value, other);
             }
-            distance *= 2;
         }
         self.broadcast(value, 0)
     }

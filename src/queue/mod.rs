@@ -10,6 +10,7 @@ mod kernels;
 
 pub use bound::{Bound, bind};
 pub use commands::Commands;
+pub(crate) use commands::Sealed as HasSink;
 pub use event::{Event, Trigger};
 pub use future::Completion;
 pub use graph::{Graph, Recorder};

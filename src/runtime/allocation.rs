@@ -227,6 +227,11 @@ impl Allocation {
         )))
     }
 
+    /// Refuses now what a command with this access would be refused for.
+    pub fn check_free(&self, access: Access) -> Result<()> {
+        self.history.get(&mut order::lock()).check_free(access)
+    }
+
     /// Waits for the commands that a use with this access would follow.
     pub fn wait(&self, access: Access) -> Result<()> {
         let points = self.history.get(&mut order::lock()).unfinished(access);

@@ -19,9 +19,9 @@ impl Pool {
         Self { blocks: Mutex::default(), most_bytes: device_bytes / 4 }
     }
 
-    /// Rounds a size up by an eighth at most, so that similar sizes share blocks.
+    /// Rounds a size up by a 32nd at most, so that similar sizes share blocks.
     pub fn size_class(bytes: usize) -> usize {
-        bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(Request::MIN_ALIGN))
+        bytes.next_multiple_of((bytes.next_power_of_two() / 64).max(Request::MIN_ALIGN))
     }
 
     pub fn take(&self, request: &Request) -> Option<Storage> {

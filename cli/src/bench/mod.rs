@@ -1,5 +1,6 @@
 //! `guanaco bench`: chooses rows, runs them on each device and prints what they measured.
 
+mod algorithms;
 mod check;
 pub mod first_launch;
 mod launch;
@@ -74,6 +75,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Kernels, sgemm::rows()),
         (Group::Kernels, nbody::rows()),
         (Group::Kernels, sum::rows()),
+        (Group::Algorithms, algorithms::rows()),
         (Group::Memory, memory::rows()),
     ];
     all.into_iter()
@@ -157,6 +159,7 @@ fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOpti
         let reason = format!("{error:#}");
         match error.downcast_ref().map(guanaco::Error::kind) {
             Some(ErrorKind::Unsupported) => Outcome::Skipped { reason },
+            None if error.is::<row::NotForDevice>() => Outcome::Skipped { reason },
             Some(ErrorKind::OutOfMemory) => {
                 Outcome::Failed { reason: format!("{reason}; give a smaller --size") }
             }

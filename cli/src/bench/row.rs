@@ -26,6 +26,16 @@ impl<A: Acc> Row<A> {
     }
 }
 
+/// The error of a row that means nothing on this device, with the reason. The row is skipped.
+#[derive(Debug)]
+pub struct NotForDevice(pub &'static str);
+
+impl std::fmt::Display for NotForDevice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
 pub struct Bench<A> {
     pub dev: Device<A>,
     pub queue: Queue<A>,

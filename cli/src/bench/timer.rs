@@ -3,7 +3,7 @@
 use crate::results::{Clock, Seconds, Timing};
 use anyhow::{Result, ensure};
 use guanaco::prelude::*;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A shorter sample would measure the clock, so quick runs are repeated within one.
 const SAMPLE_SECONDS: f64 = 0.005;
@@ -41,6 +41,17 @@ impl Timer {
         let (samples, runs) = self.warm_up(run)?;
         let batches = (0..samples).map(|_| seconds_for(runs, run));
         timing(Clock::Host, runs, batches.collect::<Result<_>>()?)
+    }
+
+    /// For what spoils its input. `run` makes that anew, and says how long the rest took.
+    pub fn one_by_one(
+        &self,
+        clock: Clock,
+        run: &mut dyn FnMut() -> guanaco::Result<Duration>,
+    ) -> Result<Timing> {
+        let (samples, _) = self.warm_up(&mut || run().map(drop))?;
+        let times = (0..samples).map(|_| Ok(run()?.as_secs_f64()));
+        timing(clock, 1, times.collect::<Result<_>>()?)
     }
 
     /// Compiles and touches memory, then chooses the number of samples and the runs in each.

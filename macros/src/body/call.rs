@@ -16,7 +16,15 @@ use quote::{format_ident, quote};
 use syn::{spanned::Spanned, visit::Visit, *};
 
 /// The methods of `Thread` that wait for the other threads of the block.
-const BARRIERS: [&str; 4] = ["sync", "sync_count", "sync_and", "sync_or"];
+const BARRIERS: [&str; 7] = [
+    "sync",
+    "sync_count",
+    "sync_and",
+    "sync_or",
+    "block_reduce",
+    "block_inclusive_scan",
+    "block_exclusive_scan",
+];
 
 enum Operator {
     ByValue(&'static str),

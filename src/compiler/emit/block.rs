@@ -65,7 +65,7 @@ impl Emitter<'_> {
         {
             put!(
                 self,
-                "u32 lanes = 0xffffffffu >> (32u - min(32u, THREADS_IN_BLOCK - (THREAD_IN_BLOCK & ~31u)));"
+                "u32 lanes = THREADS_IN_BLOCK % 32u == 0u ? 0xffffffffu : 0xffffffffu >> (32u - min(32u, THREADS_IN_BLOCK - (THREAD_IN_BLOCK & ~31u)));"
             );
         }
         self.declared_body();

@@ -263,6 +263,9 @@ impl Emitter<'_> {
     }
 
     pub(super) fn vote(&mut self, vote: Vote, holds: String) -> String {
+        if vote == Vote::SameByte {
+            return self.same_byte(holds);
+        }
         if !self.has_ptx() {
             return holds;
         }
@@ -278,7 +281,32 @@ impl Emitter<'_> {
         match vote {
             Vote::Any => format!("{ballot} != 0u"),
             Vote::All => format!("{ballot} == 0u"),
-            Vote::Ballot => ballot,
+            Vote::Ballot | Vote::SameByte => ballot,
         }
+    }
+
+    /// A vote for each bit. The same votes in C compile to twice the instructions, and with a
+    /// predicated `not` in place of `selp`, NVIDIA's assembler can run out of predicates.
+    fn same_byte(&mut self, value: String) -> String {
+        if !self.has_ptx() {
+            return "1u".into();
+        }
+        let vote = |bit| {
+            format!(
+                "and.b32 m, %1, {}; setp.ne.u32 p, m, 0; vote.sync.ballot.b32 m, p, %2; selp.b32 n, 0, -1, p; lop3.b32 %0, %0, m, n, 0x60; ",
+                1 << bit
+            )
+        };
+        let votes: String = (0..8).map(vote).collect();
+        let body = format!(
+            r#"u32 same; asm volatile("{{ .reg .pred p; .reg .b32 m, n; mov.b32 %0, -1; {votes}}}" : "=r"(same) : "r"(value), "r"(lanes)); return same;"#
+        );
+        self.helper(
+            Type::U32,
+            "warp_same_byte",
+            "u32 value, u32 lanes",
+            &body,
+            &[value, "lanes".into()],
+        )
     }
 }

@@ -54,7 +54,17 @@ impl Lowering {
             (Intrinsic::Shuffle, [_, value, lane]) => {
                 let lane = self.scalar(lane.clone())?;
                 let lane = self.ir.cast(lane, Type::U32);
-                return self.shuffle(value, lane);
+                let op = Op::Shuffle(origin);
+                return self.map_words(value, &mut |this, word| {
+                    Ok(this.ir.op(Type::U32, op, &[word, lane]))
+                });
+            }
+            (Intrinsic::MapWords, [value, function]) => {
+                let function = self.variable(function)?;
+                return self.map_words(value, &mut |this, word| {
+                    this.call(function.clone(), &[word.into()], false)
+                        .and_then(|word| this.scalar(word))
+                });
             }
             (Intrinsic::Atomic(op), [cell, values @ ..]) => {
                 let values = values
@@ -78,7 +88,7 @@ impl Lowering {
             Intrinsic::WarpIndex => (Type::U64, Op::WarpIndex),
             Intrinsic::Barrier => (Type::U64, Op::BarrierCount(origin)),
             Intrinsic::Vote(vote) => (
-                if *vote == Vote::Ballot { Type::U64 } else { Type::Bool },
+                if matches!(vote, Vote::Ballot | Vote::SameByte) { Type::U64 } else { Type::Bool },
                 Op::Vote(*vote, origin),
             ),
             _ => return Err(self.defect("an intrinsic has the wrong arguments")),
@@ -106,17 +116,21 @@ impl Lowering {
         }
     }
 
-    /// Each scalar of `value`, as another lane has it.
-    fn shuffle(&mut self, value: &Value, lane: Operand) -> Flow<Value> {
+    /// `value`, with each 32 bits of each scalar replaced by what `change` makes of them.
+    fn map_words(
+        &mut self,
+        value: &Value,
+        change: &mut dyn FnMut(&mut Self, Operand) -> Flow<Operand>,
+    ) -> Flow<Value> {
         match value {
             Value::Scalar(scalar) => {
-                let (ty, op) = (scalar.ty(), Op::Shuffle(self.origin()));
+                let ty = scalar.ty();
                 let bits = self.ir.reinterpret(*scalar, ty.unsigned());
                 let mut moved = Operand::integer(ty.unsigned(), 0);
                 for shift in (0..ty.bits() as usize).step_by(32).map(Operand::size) {
                     let half = self.ir.binary(BinaryOp::Shr, bits, shift);
                     let half = self.ir.cast(half, Type::U32);
-                    let half = self.ir.op(Type::U32, op, &[half, lane]);
+                    let half = change(self, half)?;
                     let half = self.ir.cast(half, ty.unsigned());
                     let half = self.ir.binary(BinaryOp::Shl, half, shift);
                     moved = self.ir.binary(BinaryOp::Or, moved, half);
@@ -125,7 +139,7 @@ impl Lowering {
             }
             Value::Record(names, fields) => Ok(Value::Record(
                 names,
-                fields.iter().map(|field| self.shuffle(field, lane)).collect::<Flow<_>>()?,
+                fields.iter().map(|field| self.map_words(field, change)).collect::<Flow<_>>()?,
             )),
             Value::Array(array) => {
                 let whole = Place::Value(value.clone());
@@ -133,12 +147,12 @@ impl Lowering {
                     let element = self
                         .element(&whole, Operand::size(index))
                         .and_then(|element| self.load(&element))?;
-                    self.spend(1).and_then(|()| self.shuffle(&element, lane))
+                    self.spend(1).and_then(|()| self.map_words(&element, change))
                 });
                 let elements = elements.collect::<Flow<_>>()?;
                 Ok(self.listed(elements))
             }
-            Value::Choice(..) => Err(self.defect("an enum is shuffled")),
+            Value::Choice(..) => Err(self.defect("an enum is split into words")),
         }
     }
 

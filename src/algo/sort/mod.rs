@@ -1,0 +1,150 @@
+//! A stable radix sort, from the lowest byte of the keys to the highest.
+//!
+//! For each byte, the keys are cut into chunks. A table gets the count of each digit in each chunk,
+//! its scan says where those keys go, and each chunk is moved there. No block waits for another.
+
+mod key;
+mod serial;
+mod tiled;
+
+pub use key::SortKey;
+
+use super::{
+    chunks::{chunk, visit_in_block},
+    scan::scan,
+    steps::{Steps, THREADS},
+};
+use crate::prelude::*;
+use key::{DIGITS, digit};
+use tiled::{TEAM, move_tiles};
+
+/// The value of a key that has none.
+pub(super) type NoValue = [u8; 0];
+
+type Pairs<'a, K, V, A> = (&'a Region<K, A>, &'a Region<V, A>);
+type PairsMut<'a, K, V, A> = (&'a mut Region<K, A>, &'a mut Region<V, A>);
+
+/// The table has 2 KiB for each chunk, which is then a 16th of it at most.
+const LEAST_CHUNK_BYTES: usize = 32 << 10;
+/// A CPU's thread should write a few cache lines for each digit of a chunk.
+const LEAST_SERIAL_CHUNK_BYTES: usize = 256 << 10;
+/// So many chunks for each compute unit keep all of them busy to the end.
+const CHUNKS_PER_UNIT: usize = 32;
+/// A chunk's digits are counted in 32 bits.
+const LONGEST_CHUNK: usize = 1 << 30;
+
+/// `values` has the length of `keys`, unless its elements have no size.
+pub(super) fn sort<K: SortKey, V: Element, A: Acc>(
+    steps: &Steps<A>,
+    keys: &mut Region<K, A>,
+    values: &mut Region<V, A>,
+) -> Result<()> {
+    if keys.len() < 2 {
+        return Ok(());
+    }
+    // The tests are constant, so that only the kernels in use are compiled. A tile has 32 KiB: the
+    // more keys of one digit leave together, the fewer cache lines are written in parts.
+    if const { !A::IS_HOST && size_of::<(K, V)>() <= 128 } && tiled::suits(steps.hardware) {
+        return if const { size_of::<K>() + size_of::<V>() <= 4 } {
+            in_tiles::<K, V, A, 32>(steps, keys, values)
+        } else if const { size_of::<K>() + size_of::<V>() <= 8 } {
+            in_tiles::<K, V, A, 16>(steps, keys, values)
+        } else if const { size_of::<K>() + size_of::<V>() <= 16 } {
+            in_tiles::<K, V, A, 8>(steps, keys, values)
+        } else if const { size_of::<K>() + size_of::<V>() <= 32 } {
+            in_tiles::<K, V, A, 4>(steps, keys, values)
+        } else {
+            in_tiles::<K, V, A, 1>(steps, keys, values)
+        };
+    }
+    let len = chunk_len::<K, V, A>(steps, keys.len(), LEAST_SERIAL_CHUNK_BYTES);
+    by_digits(steps, keys, values, len, |to, from, starts, shift| {
+        let kernel = serial::move_chunks::bind(to.0, to.1, from.0, from.1, starts, len, shift);
+        steps.for_each(kernel.over(starts.len() / DIGITS))
+    })
+}
+
+fn in_tiles<K: SortKey, V: Element, A: Acc, const ITEMS: usize>(
+    steps: &Steps<A>,
+    keys: &mut Region<K, A>,
+    values: &mut Region<V, A>,
+) -> Result<()> {
+    let len = chunk_len::<K, V, A>(steps, keys.len(), LEAST_CHUNK_BYTES)
+        .next_multiple_of(THREADS * ITEMS);
+    by_digits(steps, keys, values, len, |to, from, starts, shift| {
+        let work = WorkDiv::new([starts.len() / DIGITS], [THREADS]);
+        let ((to_keys, to_values), (keys, values)) = (to, from);
+        if steps.hardware.warp_size == TEAM {
+            steps.launch(
+                work,
+                move_tiles::<K, V, ITEMS, true>::bind(
+                    to_keys, to_values, keys, values, starts, len, shift,
+                ),
+            )
+        } else {
+            steps.launch(
+                work,
+                move_tiles::<K, V, ITEMS, false>::bind(
+                    to_keys, to_values, keys, values, starts, len, shift,
+                ),
+            )
+        }
+    })
+}
+
+fn chunk_len<K, V, A: Acc>(steps: &Steps<A>, len: usize, least_bytes: usize) -> usize {
+    let least = least_bytes.div_ceil(size_of::<K>() + size_of::<V>());
+    len.div_ceil(steps.hardware.compute_units * CHUNKS_PER_UNIT).clamp(least, LONGEST_CHUNK)
+}
+
+/// `move_chunks` takes where to and from, where each digit of each chunk starts, and the digit's shift.
+fn by_digits<K: SortKey, V: Element, A: Acc>(
+    steps: &Steps<A>,
+    keys: &mut Region<K, A>,
+    values: &mut Region<V, A>,
+    chunk_len: usize,
+    move_chunks: impl Fn(PairsMut<K, V, A>, Pairs<K, V, A>, &Region<usize, A>, u32) -> Result<()>,
+) -> Result<()> {
+    let chunks = keys.len().div_ceil(chunk_len);
+    let (mut other_keys, mut other_values) =
+        (steps.scratch(keys.len())?, steps.scratch(values.len())?);
+    let mut table = steps.scratch(DIGITS * chunks)?;
+    let (mut from, mut to) = ((keys, values), (&mut *other_keys, &mut *other_values));
+    for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
+        steps.launch(
+            WorkDiv::blocks([chunks]),
+            count_digits::bind(&mut table, from.0, chunk_len, shift),
+        )?;
+        scan(steps, op::Sum, &mut table, None, false)?;
+        move_chunks((to.0, to.1), (from.0, from.1), &table, shift)?;
+        std::mem::swap(&mut from, &mut to);
+    }
+    if size_of::<K>() == 1 {
+        steps.copy(to.0, from.0)?;
+        steps.copy(to.1, from.1)?;
+    }
+    Ok(())
+}
+
+/// `table` has a row for each digit and a column for each chunk.
+#[kernel]
+fn count_digits<K: SortKey>(
+    t: Thread,
+    table: Cells<usize>,
+    keys: &[K],
+    chunk_len: usize,
+    shift: u32,
+) {
+    let counts: Shared<u32> = t.shared([DIGITS]);
+    for [digit] in t.block_elements([DIGITS]) {
+        counts[digit].set(0);
+    }
+    t.sync();
+    visit_in_block(t, chunk(keys, t.block_rank(), chunk_len), |key| {
+        counts[digit(key, shift)].fetch_add(1);
+    });
+    t.sync();
+    for [digit] in t.block_elements([DIGITS]) {
+        table[digit * t.grid_extent()[0] + t.block_rank()].set(counts[digit].get() as usize);
+    }
+}

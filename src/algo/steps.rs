@@ -1,0 +1,85 @@
+//! What the algorithms share on the host: where their commands go, their scratch memory, and which
+//! of their kernels suit the device.
+
+use crate::{
+    Acc, Buffer, Commands, Element, Region, Result,
+    backend::{MemoryKind, Request},
+    compiler::Dialect,
+    queue::HasSink,
+    runtime::{Access, DeviceState, Sink, Span},
+};
+use std::marker::PhantomData;
+
+/// The threads of a block that works on tiles.
+pub(super) const THREADS: usize = 256;
+/// No kernel that works on tiles needs more shared memory.
+const TILE_SHARED_BYTES: usize = 48 << 10;
+
+/// What decides between the forms of an algorithm.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hardware {
+    /// Blocks of [`THREADS`] work on tiles in shared memory. If not, each thread works through a
+    /// chunk alone, which is what a CPU wants and any device can do.
+    pub uses_tiles: bool,
+    /// A block may wait for one that started before it. Only CUDA promises that the wait ends.
+    pub blocks_make_progress: bool,
+    pub warp_size: usize,
+    pub compute_units: usize,
+    pub shared_memory_bytes: usize,
+}
+
+impl Hardware {
+    fn of(device: &DeviceState) -> Self {
+        let (properties, target) = (device.properties(), device.target());
+        Self {
+            uses_tiles: target.is_some_and(|target| !target.is_cpu)
+                && properties.max_block_threads.min(properties.max_block_extent[2]) >= THREADS
+                && properties.shared_memory_bytes >= TILE_SHARED_BYTES,
+            blocks_make_progress: target.is_some_and(|target| target.dialect == Dialect::Cuda),
+            warp_size: properties.warp_sizes[0],
+            compute_units: properties.compute_units,
+            shared_memory_bytes: properties.shared_memory_bytes,
+        }
+    }
+}
+
+/// A queue or a recorder without its type, so that an algorithm is compiled once for both.
+pub(super) struct Steps<'a, A> {
+    sink: &'a dyn Sink,
+    pub hardware: Hardware,
+    tag: PhantomData<A>,
+}
+
+impl<A: Acc> Commands<A> for Steps<'_, A> {}
+
+impl<A> HasSink for Steps<'_, A> {
+    fn sink(&self) -> &dyn Sink {
+        self.sink
+    }
+}
+
+impl<'a, A: Acc> Steps<'a, A> {
+    /// Checks all that the algorithm `writes` and `reads`, so that it is not refused halfway.
+    pub fn new(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
+        for (spans, access) in [(writes, Access::Write), (reads, Access::Read)] {
+            for Span { allocation, .. } in spans {
+                allocation.usable_on(sink.device())?;
+                allocation.check_free(access)?;
+            }
+        }
+        Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
+    }
+
+    /// A buffer with unspecified elements.
+    pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
+        let bytes = (Span::count(&[len], size_of::<T>())? * size_of::<T>()).max(1);
+        let align = align_of::<T>().max(Request::MIN_ALIGN);
+        let request = Request { align, ..Request::new(bytes, MemoryKind::Device) };
+        Ok(Buffer::new(Span::dense(self.sink.allocate_temporary(request)?, [1, 1, len])))
+    }
+}
+
+/// No elements, which stand for an argument that a kernel does not use this time.
+pub(super) fn nothing<T: Element, A: Acc>(like: &Region<T, A>) -> Span {
+    Span::dense(like.span().allocation.clone(), [1, 1, 0])
+}

@@ -1,0 +1,101 @@
+//! The forms that only a GPU takes, on `CpuChecked` and on an OpenCL CPU device. The suite under
+//! `tests/algorithms` runs whatever form a device takes by itself.
+
+use super::{
+    histogram::histogram,
+    scan::scan,
+    sort::sort,
+    steps::{Steps, THREADS},
+};
+use crate::{op::Operator, prelude::*, queue::HasSink};
+use std::ops::Bound;
+
+fn as_gpu<A: Acc>(queue: &Queue<A>, is_cuda: bool) -> Result<Steps<'_, A>> {
+    let mut steps = Steps::new(queue.sink(), &[], &[])?;
+    steps.hardware.uses_tiles = true;
+    steps.hardware.blocks_make_progress = is_cuda;
+    Ok(steps)
+}
+
+fn checked() -> Result<Queue<CpuChecked>> {
+    Queue::non_blocking(&Platform::new()?.device(0)?)
+}
+
+/// Composes maps `x -> a * x + b`, which shows any change of order.
+#[device]
+#[derive(Clone, Copy)]
+struct Compose;
+
+/// So large that a tile has one for each thread, and many tiles are few elements.
+type Map = [u64; 5];
+
+#[device]
+impl Operator<Map> for Compose {
+    fn identity() -> Map {
+        [1, 0, 0, 0, 0]
+    }
+
+    fn combine(first: Map, then: Map) -> Map {
+        let offset = then[0].wrapping_mul(first[1]).wrapping_add(then[1]);
+        [then[0].wrapping_mul(first[0]), offset, 0, 0, 0]
+    }
+}
+
+#[test]
+fn tiles_are_scanned_in_order() -> Result<()> {
+    let (queue, mut random) = (checked()?, fastrand::Rng::with_seed(1));
+    // 34 tiles reach the second level of the look-back.
+    let maps = Vec::from_iter(
+        (0..33 * THREADS + 7).map(|_| [random.u64(..) | 1, random.u64(..), 0, 0, 0]),
+    );
+    let running =
+        |total: &mut Map, map: &Map| Some(std::mem::replace(total, Compose::combine(*total, *map)));
+    let expected = Vec::from_iter(maps.iter().scan(Compose::identity(), running));
+    for is_cuda in [true, false] {
+        let mut x = Buffer::from_slice(&queue.device(), &maps)?;
+        scan(&as_gpu(&queue, is_cuda)?, Compose, &mut x, None, false)?;
+        assert!(x.to_vec()? == expected, "is_cuda: {is_cuda}");
+    }
+    Ok(())
+}
+
+fn tiles_are_sorted_stably<A: Acc>(steps: &Steps<A>, dev: &Device<A>) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(2);
+    // The greatest key is also what fills up a short tile.
+    let mut pairs = Vec::from_iter((0..7000_u32).map(|i| (random.i8(..).saturating_mul(2), i)));
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let (mut keys, mut values) =
+        (Buffer::from_slice(dev, &keys)?, Buffer::from_slice(dev, &values)?);
+    sort(steps, &mut keys, &mut values)?;
+    pairs.sort_by_key(|pair| pair.0);
+    assert!(keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(pairs));
+    Ok(())
+}
+
+#[test]
+fn tiles_are_sorted_by_warps() -> Result<()> {
+    let queue = checked()?;
+    tiles_are_sorted_stably(&as_gpu(&queue, true)?, &queue.device())
+}
+
+#[test]
+fn tiles_are_sorted_without_warps() -> Result<()> {
+    let Ok(platform) = Platform::<SyclCpu>::new() else {
+        eprintln!("LEFT OUT: there is no OpenCL CPU device");
+        return Ok(());
+    };
+    let queue = Queue::non_blocking(&platform.device(0)?)?;
+    tiles_are_sorted_stably(&as_gpu(&queue, false)?, &queue.device())
+}
+
+#[test]
+fn bytes_are_counted_in_columns() -> Result<()> {
+    let queue = checked()?;
+    let bytes =
+        Buffer::from_slice(&queue.device(), &Vec::from_iter((0..256 * 80).map(|i| i as u8)))?;
+    let mut counts: Buffer<u32, _> = Buffer::zeros(&queue.device(), 4)?;
+    let all = (Bound::Unbounded, Bound::Unbounded);
+    histogram(&as_gpu(&queue, true)?, &mut counts, &bytes.slice(3..)?, all)?;
+    assert_eq!(counts.to_vec()?, [64 * 80 - 3, 64 * 80, 64 * 80, 64 * 80]);
+    Ok(())
+}
