@@ -29,6 +29,9 @@ mod algo;
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 mod native;
 
+#[cfg(feature = "mpi")]
+pub mod mpi;
+
 pub use acc::{
     Acc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu, sycl_kind,
 };

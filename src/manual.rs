@@ -1,7 +1,8 @@
 //! Makes a doctest of each Rust snippet in the README and under `docs/`.
 
 macro_rules! pages {
-    ($($page:ident)*) => { $(
+    ($($(#[$needs:meta])? $page:ident)*) => { $(
+        $(#[$needs])?
         #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
         mod $page {}
     )* };
@@ -14,6 +15,12 @@ pages! {
     architecture
     blocks
     debugging
+    #[cfg(all(feature = "glam", feature = "ndarray"))]
+    ecosystem
+    #[cfg(feature = "mpi")]
+    mpi
+    porting
+    tutorial
     cli
     devices
     memory

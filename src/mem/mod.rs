@@ -7,6 +7,8 @@ mod host;
 mod image;
 mod loan;
 mod map;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod region;
 mod shape;
 mod slice;

@@ -9,8 +9,8 @@ use crate::compiler::{
 use std::any::type_name;
 
 /// The crates whose functions have built-in twins.
-const LIBRARIES: [&str; 6] =
-    ["core::", "std::", "guanaco::", "half::", "num_complex::", "num_traits::"];
+const LIBRARIES: [&str; 7] =
+    ["core::", "std::", "guanaco::", "glam::", "half::", "num_complex::", "num_traits::"];
 
 /// A function with all its generic arguments, not yet described.
 #[derive(Clone, Copy)]

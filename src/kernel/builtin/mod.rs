@@ -10,6 +10,8 @@ mod complex;
 mod convert;
 mod data;
 mod float;
+#[cfg(feature = "glam")]
+mod glam;
 mod half;
 mod integer;
 mod iterator;
@@ -48,6 +50,8 @@ pub mod mirrors {
 
 /// The traits that are in scope where twins are looked up.
 pub mod methods {
+    #[cfg(feature = "glam")]
+    pub use super::glam::methods::*;
     pub use super::{
         adaptors::PeekableTwin as _,
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},

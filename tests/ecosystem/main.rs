@@ -1,0 +1,8 @@
+//! The features `glam` and `ndarray`, on every tag.
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod arrays;
+mod vectors;
