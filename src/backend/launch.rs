@@ -25,6 +25,11 @@ pub(crate) trait HostKernel: Send + Sync {
     /// `bases` holds the address of each allocation of the launch, in order, and no other command
     /// writes them, or reads those that this one writes, until the call returns.
     unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()>;
+
+    /// Whether it is sure to be over within microseconds, on the calling thread alone.
+    fn is_brief(&self) -> bool {
+        false
+    }
 }
 
 /// The threads of a CPU device.

@@ -18,6 +18,22 @@ use std::{
 ///
 /// Axis 0 is the slowest everywhere. The barriers and [`shared`](Self::shared) must be called on a
 /// function's own `Thread` parameter and outside closures, since a CPU suspends the function there.
+///
+/// It cannot be kept past the kernel's call, or given to another of the host's threads:
+///
+/// ```compile_fail,E0521
+/// # use guanaco::prelude::*;
+/// fn keep(t: Thread<1>) -> Box<dyn std::any::Any> {
+///     Box::new(t)
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// # use guanaco::prelude::*;
+/// fn give_away(t: Thread<1>) {
+///     std::thread::scope(|scope| _ = scope.spawn(move || t.thread_idx()));
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Thread<'a, const D: usize = 1> {
     pub(super) block: &'a Block,

@@ -21,6 +21,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+/// The host copies so many bytes in about the time that waking another thread would take.
+const BRIEF_BYTES: usize = 16 << 10;
+
 /// What a command does with an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -193,9 +196,14 @@ impl Action {
         matches!(self.resolved(), Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
     }
 
-    /// Whether it takes no time even where the host is the device.
-    pub(super) fn is_instant(&self) -> bool {
-        matches!(self.resolved(), Self::Nothing | Self::WaitFor(_) | Self::Mark(_))
+    /// Where the host is the device: whether doing it is quicker than handing it to a thread.
+    pub(super) fn is_brief(&self) -> bool {
+        match self.resolved() {
+            Self::Nothing | Self::WaitFor(_) | Self::Mark(_) => true,
+            Self::Launch(Work::Host(kernel), _) => kernel.is_brief(),
+            Self::Copy { size, .. } | Self::Fill { size, .. } => size.bytes() <= BRIEF_BYTES,
+            _ => false,
+        }
     }
 
     /// Calls `each` with the stream operations that the action comes to.

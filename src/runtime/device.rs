@@ -19,7 +19,7 @@ use std::{
 };
 
 /// How many idle channels a device keeps for later queues.
-const IDLE_CHANNELS: usize = 16;
+const IDLE_CHANNELS: usize = 32;
 
 pub(crate) struct DeviceState {
     this: Weak<Self>,
@@ -248,5 +248,19 @@ impl DeviceState {
 impl fmt::Display for DeviceState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the {} device \"{}\"", self.context.tag, self.properties().name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::runtime::{ContextState, QueueHandle};
+
+    #[test]
+    fn the_list_of_queues_keeps_none_alive_and_is_pruned() {
+        let device = ContextState::new("", vec![crate::backend::cpu::serial()]).devices().remove(0);
+        drop([(); 10].map(|()| QueueHandle::new(&device, false).unwrap()));
+        assert_eq!(device.queues().len(), 0);
+        let _kept = QueueHandle::new(&device, false).unwrap();
+        assert_eq!(device.queues.lock().len(), 1);
     }
 }

@@ -162,7 +162,7 @@ impl QueueState {
         let (ticket, after) = order.admit(&self.timeline, &command, None)?;
         let is_ready = self.timeline.issued() + 1 == ticket
             && if self.device.is_host() {
-                command.action.is_instant() && after.is_empty()
+                command.action.is_brief() && after.is_empty()
             } else {
                 !command.action.is_for_host()
                     && after.iter().all(|point| self.shares_device(point) && point.is_issued())

@@ -3,17 +3,25 @@
 //! A driver passes such memory through a pinned buffer on one thread, which reaches a fraction of
 //! the bus's speed. Several threads, each with two pinned chunks and a stream, fill the bus.
 
-use super::{Action, Allocation, DeviceState, allocation::Origin};
+use super::{Action, Allocation, DeviceState, allocation::Origin, launch::copy_past_caches};
 use crate::{
-    backend::{Base, Fence, MemoryKind, Op, Place, Request, Stream},
+    backend::{Base, MemoryKind, Op, Place, Request, Stream},
     error::Result,
 };
-use std::{num::NonZero, ops::Range, ptr, sync::Arc, thread};
+use std::{
+    iter,
+    num::NonZero,
+    ops::Range,
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
+};
 
 /// A smaller copy is done before the threads have paid for themselves.
 const WORTHWHILE_BYTES: usize = 32 << 20;
 const CHUNK_BYTES: usize = 2 << 20;
-const MOST_THREADS: usize = 8;
+const LEAST_BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
+const MOST_THREADS: usize = 16;
 
 /// One run of bytes, in the host's memory and in the device's.
 #[derive(Clone, Copy)]
@@ -43,33 +51,39 @@ impl Route {
     /// # Safety
     /// As for [`Stream::enqueue`] of the plain copy.
     unsafe fn copy(self, device: &DeviceState, bytes: usize) -> Result<()> {
-        let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
-        let share = bytes.div_ceil(threads).next_multiple_of(CHUNK_BYTES);
+        let threads = thread::available_parallelism().map_or(1, NonZero::get);
+        let threads = threads.min(MOST_THREADS).min(bytes / LEAST_BYTES_PER_THREAD);
+        // Threads start late and run unevenly, so each takes the next chunk when it is ready.
+        let taken = AtomicUsize::new(0);
+        let next = || {
+            let start = taken.fetch_add(CHUNK_BYTES, Relaxed);
+            (start < bytes).then(|| start..bytes.min(start + CHUNK_BYTES))
+        };
+        // SAFETY: the chunks are disjoint parts of what the caller vouches for.
+        let work = || unsafe { self.copy_chunks(device, iter::from_fn(next)) };
         thread::scope(|scope| {
-            let start = |first: usize| {
-                // SAFETY: the shares are disjoint parts of what the caller vouches for.
-                let work =
-                    move || unsafe { self.copy_share(device, first..bytes.min(first + share)) };
-                thread::Builder::new().spawn_scoped(scope, work).map_err(|_| work())
-            };
-            let started: Vec<_> = (0..bytes).step_by(share).map(start).collect();
-            let outcomes = started.into_iter().map(|started| match started {
-                Ok(thread) => thread.join().expect("a copy does not panic"),
-                Err(done_in_place) => done_in_place,
-            });
-            outcomes.collect()
+            // A thread that cannot be started leaves its chunks to the others.
+            let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let helpers: Vec<_> = (1..threads).filter_map(start).collect();
+            let outcomes = helpers.into_iter().map(|it| it.join().expect("a copy does not panic"));
+            outcomes.fold(work(), Result::and)
         })
     }
 
     /// # Safety
-    /// As for [`Route::copy`], for these bytes.
-    unsafe fn copy_share(self, device: &DeviceState, bytes: Range<usize>) -> Result<()> {
+    /// As for [`Route::copy`], for these bytes. No range is longer than a chunk.
+    unsafe fn copy_chunks(
+        self,
+        device: &DeviceState,
+        chunks: impl Iterator<Item = Range<usize>>,
+    ) -> Result<()> {
         let request = Request::new(2 * CHUNK_BYTES, MemoryKind::Host);
         let new = || device.new_storage(&request, Origin::Pool(request));
         let pinned = device.pool.take(&request).map_or_else(new, Ok)?;
         let start = pinned.memory.host_address().expect("the device shares host memory");
+        let chunks = chunks.zip([start, start.wrapping_add(CHUNK_BYTES)].into_iter().cycle());
         // SAFETY: the caller's promise is passed on, and `with_stream` outlasts the use of `pinned`.
-        let outcome = device.with_stream(|stream| unsafe { self.relay(stream, start, bytes) });
+        let outcome = device.with_stream(|stream| unsafe { self.relay(stream, chunks) });
         device.pool.put(request, pinned);
         outcome
     }
@@ -77,31 +91,34 @@ impl Route {
     /// Moves one chunk over the bus while the host copies the other.
     ///
     /// # Safety
-    /// As for [`Route::copy_share`], and `pinned` is two chunks that nothing else uses.
-    unsafe fn relay(self, stream: &dyn Stream, pinned: *mut u8, bytes: Range<usize>) -> Result<()> {
+    /// As for [`Route::copy_chunks`]. The chunks take turns with two pieces of pinned memory that
+    /// nothing else uses.
+    unsafe fn relay(
+        self,
+        stream: &dyn Stream,
+        chunks: impl Iterator<Item = (Range<usize>, *mut u8)>,
+    ) -> Result<()> {
         let host = |at: usize| ptr::with_exposed_provenance_mut::<u8>(self.host + at);
-        let length = |at: usize| CHUNK_BYTES.min(bytes.end - at);
-        let chunk = |at: usize| pinned.wrapping_add(at % (2 * CHUNK_BYTES));
-        let mut in_flight: Option<(usize, Arc<dyn Fence>)> = None;
-        for next in bytes.clone().step_by(CHUNK_BYTES).map(Some).chain([None]) {
+        let mut in_flight = None;
+        for next in chunks.map(Some).chain([None]) {
             let previous = in_flight.take();
-            // SAFETY: every range lies in `bytes` or in its chunk. A chunk's last transfer was
-            // waited for in the round before it is used again.
+            // SAFETY: every range lies in the copy and fits its pinned memory, whose last transfer
+            // was waited for in the round before it is used again.
             unsafe {
-                if let Some(at) = next {
-                    let near = (Base::Host(chunk(at).expose_provenance()), 0);
-                    let far = (self.device.0, self.device.1 + at);
+                if let Some((bytes, pinned)) = next {
+                    let near = (Base::Host(pinned.expose_provenance()), 0);
+                    let far = (self.device.0, self.device.1 + bytes.start);
                     if self.is_upload {
-                        chunk(at).copy_from_nonoverlapping(host(at), length(at));
+                        copy_past_caches(pinned, host(bytes.start), bytes.len());
                     }
                     let (to, from) = if self.is_upload { (far, near) } else { (near, far) };
-                    stream.enqueue(&Op::copy_bytes(to, from, length(at)))?;
-                    in_flight = Some((at, stream.fence(false)?));
+                    stream.enqueue(&Op::copy_bytes(to, from, bytes.len()))?;
+                    in_flight = Some((bytes, pinned, stream.fence(false)?));
                 }
-                if let Some((at, fence)) = previous {
+                if let Some((bytes, pinned, fence)) = previous {
                     fence.wait()?;
                     if !self.is_upload {
-                        host(at).copy_from_nonoverlapping(chunk(at), length(at));
+                        copy_past_caches(host(bytes.start), pinned, bytes.len());
                     }
                 }
             }

@@ -6,7 +6,11 @@ use crate::{
 };
 use guanaco::{Trigger, prelude::*};
 use std::{
-    sync::{Arc, Mutex, mpsc},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering::Relaxed},
+        mpsc,
+    },
     thread,
     time::Duration,
 };
@@ -16,6 +20,29 @@ pub fn shut<A: Acc>(queue: &Queue<A>) -> Result<mpsc::Sender<()>> {
     let (open, gate) = mpsc::channel();
     queue.host_task(move || _ = gate.recv())?;
     Ok(open)
+}
+
+#[kernel]
+fn wait_for_flag(_: Idx<1>, flag: Cells<u32>) {
+    while flag[0].fetch_add(0) == 0 {}
+}
+
+#[test]
+fn a_cpu_does_only_brief_commands_on_the_callers_thread() -> Result<()> {
+    let dev = Platform::<CpuSerial>::new()?.device(0)?;
+    let (queue, mut x) = (Queue::non_blocking(&dev)?, Buffer::zeros(&dev, 1000)?);
+    for round in 0..100 {
+        queue.fill(&mut x, round)?;
+        queue.for_each(stir::bind(&mut x, round))?;
+        assert!(queue.is_empty()?);
+    }
+    // One index, but a loop that ends only after the submission has returned.
+    let mut flag = Buffer::zeros(&dev, 1)?;
+    queue.for_each(wait_for_flag::bind(&mut flag).over(1))?;
+    let address = std::ptr::with_exposed_provenance_mut(flag.address().unwrap());
+    // SAFETY: the buffer is host memory that outlives the call, and the kernel uses it atomically.
+    unsafe { AtomicU32::from_ptr(address) }.store(1, Relaxed);
+    queue.wait()
 }
 
 conformance! {

@@ -77,7 +77,9 @@ pub(super) struct Faulty {
     built: Arc<Mutex<HashMap<String, Arc<dyn Function>>>>,
     plan: Arc<Plan>,
     target: Option<Target>,
-    properties: Properties,
+    pub properties: Properties,
+    /// The granularities that it reports are so many times the real ones.
+    pub coarseness: usize,
 }
 
 impl Faulty {
@@ -89,7 +91,7 @@ impl Faulty {
             target = Some(Target { dialect: Dialect::OpenCl, warps: Warps::Single, is_cpu: false });
             properties.memory_bytes = 64 << 20;
         }
-        Self { inner, built, plan, target, properties }
+        Self { inner, built, plan, target, properties, coarseness: 1 }
     }
 
     fn track(
@@ -170,7 +172,7 @@ impl Backend for Faulty {
 
 impl Pages for Faulty {
     fn granularity(&self) -> Result<[usize; 2]> {
-        self.inner_pages().granularity()
+        Ok(self.inner_pages().granularity()?.map(|bytes| bytes * self.coarseness))
     }
 
     fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>> {

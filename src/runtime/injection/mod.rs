@@ -1,6 +1,7 @@
 //! Tests that fail each driver call of a workload in turn, on a back end that wraps a real one.
 
 mod faulty;
+mod unequal;
 
 use super::ContextState;
 use crate::{

@@ -28,6 +28,8 @@ const CHUNK_STATEMENTS: usize = 1 << 13;
 const LEAST_SHARED_CHUNKS: usize = 8;
 /// A reduction adds this many results in lanes, and combines such runs pairwise.
 const REDUCTION_RUN: usize = 1 << 13;
+/// So many statements take about as long as waking another thread would.
+const BRIEF_STATEMENTS: usize = 1 << 15;
 
 pub(super) struct HostReduction {
     pub identity: Scalar,
@@ -61,6 +63,11 @@ impl HostLaunch {
             reduction: None,
             streaming: None,
         }
+    }
+
+    /// How many elements or blocks there are.
+    fn count(&self) -> usize {
+        self.words[header::EXTENT..][..3].iter().product::<u64>() as usize
     }
 
     /// The positions of a chunk, which are a power of two, and how many chunks are worth sharing.
@@ -109,9 +116,15 @@ impl HostReduction {
 }
 
 impl HostKernel for HostLaunch {
+    fn is_brief(&self) -> bool {
+        let usage = &self.kernel.program.usage;
+        let positions = self.count() * self.threads.iter().product::<usize>();
+        !usage.has_loop && positions.saturating_mul(usage.statements.max(1)) <= BRIEF_STATEMENTS
+    }
+
     unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()> {
         let job = Job { words: &self.words, bases, threads: self.threads, shared: self.shared };
-        let count = self.words[header::EXTENT..][..3].iter().product::<u64>() as usize;
+        let count = self.count();
         let (size, shared_from) = self.chunking(count);
         let chunks = count.div_ceil(size);
         let partials: SmallVec<[AtomicU64; 4]> =

@@ -17,6 +17,7 @@ pub(crate) use arguments::Given;
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use compiled::Compiled;
 pub(crate) use elements::{Reduce, example_source, plan_elements};
+pub(super) use streaming::copy_past_caches;
 
 use super::DeviceState;
 use crate::kernel::host::Entry;

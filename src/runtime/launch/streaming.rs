@@ -103,6 +103,16 @@ impl Streaming {
     }
 }
 
+/// Copies bytes that the CPU is not going to read soon.
+///
+/// # Safety
+/// As [`std::ptr::copy_nonoverlapping`].
+pub(crate) unsafe fn copy_past_caches(to: *mut u8, from: *const u8, bytes: usize) {
+    let _fence = Fence;
+    // SAFETY: the caller's promise is passed on, and the fence follows at once.
+    unsafe { stream(to, from, bytes) }
+}
+
 /// Orders the streaming stores before whatever tells another thread of them, also after a fault.
 struct Fence;
 
