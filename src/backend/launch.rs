@@ -1,17 +1,20 @@
 //! A kernel launch, planned down to what a back end needs to start it.
 
+use super::{Bindings, Handle};
 use crate::{
     compiler::FAULT_WORDS,
     error::{Error, Result},
 };
 use smallvec::SmallVec;
-use std::{any::Any, sync::Arc};
+use std::{any::Any, ffi::c_void, ptr, sync::Arc};
 
 /// The size of the device memory that each queue lends to its launches, for partial results.
 pub(crate) const SCRATCH_BYTES: usize = 1 << 20;
 
 /// What a launch runs. It can be run again, as a graph does.
-#[expect(clippy::large_enum_variant, reason = "a native launch must not allocate")]
+///
+/// It is moved many times on its way to a driver, so keeping it small saves more than an
+/// allocation costs.
 pub(crate) enum Work {
     Host(Box<dyn HostKernel>),
     Native(NativeKernel),
@@ -55,33 +58,55 @@ pub(crate) struct NativeKernel {
     pub faults: Option<Arc<dyn FaultDecoder>>,
 }
 
-/// One grid. The entry point's parameters are those of `args`, in order.
+/// One grid.
 pub(crate) struct Pass {
     pub function: Arc<dyn Function>,
     /// Blocks along x, y and z. None is zero.
     pub grid: [u32; 3],
     /// Threads of a block along x, y and z.
     pub block: [u32; 3],
-    pub args: SmallVec<[Arg; 8]>,
-    /// The bytes of [`Arg::Words`].
-    pub words: SmallVec<[u64; 16]>,
+    pub args: Args,
+    pub words: Vec<u64>,
 }
 
-/// One argument of a [`Pass`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Arg {
-    /// A global pointer to the start of the launch's allocation with this number.
-    Allocation(u16),
-    /// A global pointer to the queue's [`SCRATCH_BYTES`], aligned to 128 and with any content.
-    Scratch,
-    /// Two parameters: a global pointer to `u64` words, and the `u32` index of the first word of
-    /// this launch's own zeroed fault record among them.
-    FaultRecord,
-    /// [`Pass::words`], as one struct passed by value.
-    Words,
-    /// This many bytes of shared memory, more than zero. It is a `local` pointer in OpenCL, and in
-    /// CUDA no parameter but the launch's dynamic shared memory.
-    Shared(u32),
+/// The parameters of an entry point, in order.
+#[derive(Clone, Default)]
+pub(crate) struct Args {
+    /// A global pointer to the start of each of the launch's first so many allocations.
+    pub allocations: u16,
+    /// Two global pointers: to the queue's [`SCRATCH_BYTES`], aligned to 128 and with any content,
+    /// and to the next allocation.
+    pub reduces: bool,
+    /// A global pointer to `u64` words, and the `u32` index of the first word of this launch's own
+    /// zeroed fault record among them. [`Pass::words`] follow, as one struct passed by value.
+    pub can_fault: bool,
+    /// If not zero, a `local` pointer in OpenCL. In CUDA it is the launch's dynamic shared memory.
+    pub shared_bytes: u32,
+}
+
+impl Pass {
+    /// Gives the size and the address of each argument but shared memory.
+    #[inline]
+    pub fn for_each_arg(
+        &self,
+        bindings: &Bindings,
+        mut each: impl FnMut(usize, *const c_void) -> Result<()>,
+    ) -> Result<()> {
+        let (regions, rest) = bindings.allocations.split_at(self.args.allocations.into());
+        let mut give =
+            |Handle(value): &Handle| each(size_of_val(value), ptr::from_ref(value).cast());
+        regions.iter().try_for_each(&mut give)?;
+        if self.args.reduces {
+            give(&bindings.scratch)?;
+            give(&rest[0])?;
+        }
+        if self.args.can_fault {
+            let (records, index) = &bindings.fault_record;
+            give(records)?;
+            each(size_of_val(index), ptr::from_ref(index).cast())?;
+        }
+        each(size_of_val(&*self.words), self.words.as_ptr().cast())
+    }
 }
 
 /// Knows the places where a kernel can fault.

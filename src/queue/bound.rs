@@ -26,11 +26,14 @@ pub struct Bound<'a, K, A, const D: usize = 1> {
 }
 
 /// What `name::bind` calls, with an argument of the right type for each parameter of `K`.
+#[inline(always)]
 pub fn bind<'a, K, A, const D: usize, const N: usize>(
     arguments: [Argument<'a>; N],
 ) -> Bound<'a, K, A, D> {
     const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
-    Bound { arguments: arguments.into_iter().collect(), over: None, types: PhantomData }
+    let mut bound = Bound { arguments: SmallVec::new(), over: None, types: PhantomData };
+    arguments.into_iter().for_each(|argument| bound.arguments.push(argument));
+    bound
 }
 
 #[doc(hidden)]
@@ -89,8 +92,10 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
 
 impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// Gives the extent of the launch, for a kernel with no `&T` or `&mut T` to take it from.
-    pub fn over(self, extent: impl Extent<D>) -> Self {
-        Self { over: Some(Span::pad(&extent.lengths())), ..self }
+    #[inline(always)]
+    pub fn over(mut self, extent: impl Extent<D>) -> Self {
+        self.over = Some(Span::pad(&extent.lengths()));
+        self
     }
 }
 

@@ -8,13 +8,13 @@ use super::{
 use crate::{
     backend::{
         BoxSize, MemoryKind, Place, Request,
-        launch::{Arg, Function, NativeKernel, Pass, Work},
+        launch::{Args, Function, NativeKernel, Pass, Work},
     },
     compiler::Source,
     error::Result,
 };
 use parking_lot::Mutex;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 use std::{collections::HashMap, sync::Arc};
 
 /// The longest pattern that travels as an argument. A longer one is put in device memory.
@@ -102,10 +102,10 @@ impl Variant {
         let numbers = [size.planes, size.rows, columns, period, step].into_iter();
         let numbers = numbers.chain(places.map(|bytes| bytes / self.word_bytes));
         let mut pattern = [0; PATTERN_BYTES];
-        let mut args: SmallVec<_> = smallvec![Arg::Allocation(0), Arg::Allocation(1), Arg::Words];
+        let mut args = Args { allocations: 2, ..Args::default() };
         if self.job == Job::Fill {
             pattern[..element.len()].copy_from_slice(element);
-            args.remove(1);
+            args.allocations = 1;
         }
         let pattern = pattern.as_chunks().0.iter().map(|bytes| u64::from_le_bytes(*bytes));
         let pass = Pass {

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     backend::{
         Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place, Request,
-        launch::{Arg, FaultDecoder, Work},
+        launch::{FaultDecoder, Work},
     },
     error::{Error, ErrorKind, Result},
 };
@@ -143,12 +143,13 @@ impl From<Action> for Command {
 }
 
 impl Command {
+    #[inline]
     pub(super) fn effects(&self) -> Effects {
-        self.memory.iter().map(|(allocation, access)| (allocation.id(), *access)).collect()
-    }
-
-    pub(super) fn handles(&self) -> SmallVec<[Handle; 8]> {
-        self.memory.iter().map(|(allocation, _)| allocation.handle()).collect()
+        let mut effects = Effects::new();
+        self.memory
+            .iter()
+            .for_each(|(allocation, access)| effects.push((allocation.id(), *access)));
+        effects
     }
 }
 
@@ -188,7 +189,7 @@ impl Action {
 
     pub(super) fn needs_scratch(&self) -> bool {
         let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return false };
-        kernel.passes.iter().flat_map(|pass| &pass.args).any(|arg| matches!(arg, Arg::Scratch))
+        kernel.passes.iter().any(|pass| pass.args.reduces)
     }
 
     /// Whether the host carries it out on every device, once all before it is done.

@@ -99,6 +99,12 @@ struct Entry {
     error: Option<Error>,
 }
 
+impl Entry {
+    fn is_uneventful(&self) -> bool {
+        matches!(self.check, Check::Nowhere) && self.error.is_none() && self.after.is_empty()
+    }
+}
+
 sync::thread_local! {
     /// The host task that this thread is running.
     static TASK: Cell<*const Point> = const { Cell::new(ptr::null()) };
@@ -168,7 +174,7 @@ impl Order {
         }
         timeline.log.get(self).entries.push_back(Entry {
             effects: command.effects(),
-            after: after.iter().cloned().collect(),
+            after: if after.is_empty() { Dependencies::new() } else { after.clone() },
             check: command.action.check(),
             error: None,
         });
@@ -267,9 +273,25 @@ impl Order {
         poison
     }
 
+    /// Retires the commands up to `ticket`. Most have nothing to spread or report, and just go.
+    fn retire(&mut self, timeline: &Arc<Timeline>, ticket: u64, garbage: &mut Garbage) {
+        let mut retired = timeline.retired();
+        if self.poisoned.is_empty() {
+            let entries = &mut timeline.log.get(self).entries;
+            while retired < ticket && entries.front().is_some_and(Entry::is_uneventful) {
+                entries.pop_front();
+                retired += 1;
+            }
+            timeline.set_retired(retired);
+        }
+        if retired < ticket {
+            self.retire_in_order(timeline.at(ticket), garbage);
+        }
+    }
+
     /// Retires the commands up to `point`, each after those that it followed, so that poison
     /// spreads in the order in which the commands ran.
-    fn retire(&mut self, point: Point, garbage: &mut Garbage) {
+    fn retire_in_order(&mut self, point: Point, garbage: &mut Garbage) {
         let mut goals: SmallVec<[Point; 4]> = smallvec::smallvec![point];
         'goals: while let Some(goal) = goals.pop() {
             let timeline = &goal.timeline;
@@ -332,7 +354,7 @@ struct Garbage {
 /// Retires the commands up to `ticket`, which the device has finished.
 pub(super) fn retire(timeline: &Arc<Timeline>, ticket: u64) {
     let mut garbage = Garbage::default();
-    lock().retire(timeline.at(ticket), &mut garbage);
+    lock().retire(timeline, ticket, &mut garbage);
 }
 
 /// Issues and retires a command that the host has carried out.
@@ -342,6 +364,6 @@ pub(super) fn finish(timeline: &Arc<Timeline>, ticket: u64, error: Option<Error>
     if let Some(error) = error {
         order.fail(timeline, ticket, error);
     }
-    order.retire(timeline.at(ticket), &mut garbage);
+    order.retire(timeline, ticket, &mut garbage);
     timeline.set_issued(ticket);
 }

@@ -15,6 +15,7 @@ use crate::{
     error::Result,
 };
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering::Relaxed},
@@ -139,7 +140,14 @@ impl QueueState {
 
     /// Waits for the queue, and returns the first failure since the last time.
     pub fn wait(self: &Arc<Self>) -> Result<()> {
-        self.end()?.wait()?;
+        if self.is_shared.load(Relaxed) || order::current_task().is_some() {
+            self.end()?.wait()?;
+        } else {
+            // The same, without counting references to the queue and its timeline.
+            let last = order::lock().submitted(&self.timeline);
+            self.timeline.wait_issued(last, None);
+            self.complete(last)?;
+        }
         self.take_error()
     }
 
@@ -280,7 +288,8 @@ impl QueueState {
     fn enqueue_ops(&self, ticket: u64, command: &Command) -> Result<()> {
         let (channel, action) = (self.channel(), &command.action);
         let can_fault = action.fault_decoder().is_some();
-        let allocations = command.handles();
+        let mut allocations = SmallVec::<[_; 8]>::new();
+        command.memory.iter().for_each(|(allocation, _)| allocations.push(allocation.handle()));
         let mut bindings = Bindings::of(&allocations);
         if action.needs_scratch() {
             bindings.scratch = channel.scratch(&self.device)?;

@@ -27,7 +27,7 @@ pub(super) fn dense_strides([_, rows, columns]: [usize; 3]) -> [usize; 3] {
 /// Whether a box has no gaps.
 pub(super) fn is_contiguous(extent: [usize; 3], strides: [usize; 3]) -> bool {
     let dense = dense_strides(extent);
-    extent.contains(&0) || (0..2).all(|axis| extent[axis] == 1 || strides[axis] == dense[axis])
+    (0..2).all(|axis| extent[axis] == 1 || strides[axis] == dense[axis]) || extent.contains(&0)
 }
 
 impl Span {
@@ -37,6 +37,7 @@ impl Span {
     }
 
     /// An extent of any rank as one of rank 3.
+    #[inline]
     pub fn pad(extent: &[usize]) -> [usize; 3] {
         let mut padded = [1; 3];
         padded[3 - extent.len()..].copy_from_slice(extent);
@@ -44,6 +45,7 @@ impl Span {
     }
 
     /// The elements of an extent, if their count and their bytes fit an `isize`.
+    #[inline]
     pub fn count(extent: &[usize], element_bytes: usize) -> Result<usize> {
         if extent.contains(&0) {
             return Ok(0);

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     backend::{
         Bindings,
-        launch::{Arg, Function, Pass},
+        launch::{Function, Pass},
         own,
     },
     compiler::{CacheEntry, Source},
@@ -84,30 +84,16 @@ pub(super) fn with_call<R>(
     if !ptr::eq(kernel.context.as_ptr(), context) {
         return Err(Error::invalid("the kernel was built before its device was reset"));
     }
-    fn at<T>(value: *const T) -> *mut c_void {
-        value.cast_mut().cast()
-    }
     let mut parameters = SmallVec::<[*mut c_void; 16]>::new();
-    let mut shared_bytes = 0;
-    for arg in &pass.args {
-        match *arg {
-            Arg::Allocation(number) => {
-                parameters.push(at(&bindings.allocations[number as usize].0))
-            }
-            Arg::Scratch => parameters.push(at(&bindings.scratch.0)),
-            Arg::FaultRecord => {
-                parameters.push(at(&bindings.fault_record.0.0));
-                parameters.push(at(&bindings.fault_record.1));
-            }
-            Arg::Words => parameters.push(at(pass.words.as_ptr())),
-            Arg::Shared(bytes) => shared_bytes += bytes,
-        }
-    }
+    pass.for_each_arg(bindings, |_, value| {
+        parameters.push(value.cast_mut());
+        Ok(())
+    })?;
     body(&KernelCall {
         function: kernel.raw,
         grid: pass.grid,
         block: pass.block,
-        shared_bytes,
+        shared_bytes: pass.args.shared_bytes,
         parameters: parameters.as_mut_ptr(),
         extra: ptr::null_mut(),
     })

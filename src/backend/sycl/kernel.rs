@@ -7,7 +7,7 @@ use super::{
 use crate::{
     backend::{
         Aspect, Backend, Bindings,
-        launch::{Arg, Function, Pass},
+        launch::{Function, Pass},
         own,
     },
     compiler::{CacheEntry, Source, Warps},
@@ -121,21 +121,9 @@ pub(super) unsafe fn launch(
         // SAFETY: each call below gives a value of this size, or null for local memory.
         unsafe { set_kernel_arg(kernel.raw(), count - 1, bytes, value) }.of("clSetKernelArg")
     };
-    fn at<T>(value: &T) -> *const c_void {
-        ptr::from_ref(value).cast()
-    }
-    const MEM: usize = size_of::<cl_mem>();
-    for arg in &pass.args {
-        match *arg {
-            Arg::Allocation(number) => set(MEM, at(&bindings.allocations[number as usize].0))?,
-            Arg::Scratch => set(MEM, at(&bindings.scratch.0))?,
-            Arg::FaultRecord => {
-                set(MEM, at(&bindings.fault_record.0.0))?;
-                set(size_of::<u32>(), at(&bindings.fault_record.1))?;
-            }
-            Arg::Words => set(size_of_val(&*pass.words), pass.words.as_ptr().cast())?,
-            Arg::Shared(bytes) => set(bytes as usize, ptr::null())?,
-        }
+    pass.for_each_arg(bindings, &mut set)?;
+    if pass.args.shared_bytes > 0 {
+        set(pass.args.shared_bytes as usize, ptr::null())?;
     }
     let local = pass.block.map(|threads| threads as usize);
     let global = [0, 1, 2].map(|axis| local[axis] * pass.grid[axis] as usize);

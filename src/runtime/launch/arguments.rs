@@ -6,9 +6,11 @@ use crate::{
     error::{Error, Result},
     runtime::{Access, Span, command::Uses},
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-pub(super) type Words = SmallVec<[u64; 16]>;
+pub(super) type Words = Vec<u64>;
+
+static ZEROS: [u64; 64] = [0; 64];
 
 /// What `bind` was given for one parameter.
 pub struct Argument<'a>(pub(crate) Given<'a>);
@@ -55,15 +57,22 @@ impl<'a> Request<'a> {
         &extent[3 - self.rank..]
     }
 
+    #[inline(always)]
     pub(super) fn pack(&self) -> Result<Packed> {
         let Program { words, shared_bytes, shared_align, .. } = *self.kernel.program;
-        let mut packed = Packed { words: smallvec![0; words], memory: Uses::new(), shared_bytes };
+        // `vec![0; words]` would call `calloc`, which is several times as slow for so little.
+        let words = if words <= ZEROS.len() { ZEROS[..words].to_vec() } else { vec![0; words] };
+        let mut packed = Packed { words, memory: Uses::new(), shared_bytes };
         for (_, param, word, given) in self.pairs() {
             let words = &mut packed.words[word..word + param.words()];
             match (param, given) {
                 (_, Given::Value(bytes)) => {
-                    for (position, &byte) in bytes.iter().enumerate() {
-                        words[position / 8] |= u64::from(byte) << (position % 8 * 8);
+                    let (whole, rest) = bytes.as_chunks();
+                    for (word, bytes) in words.iter_mut().zip(whole) {
+                        *word = u64::from_le_bytes(*bytes);
+                    }
+                    for (position, &byte) in rest.iter().enumerate() {
+                        words[whole.len()] |= u64::from(byte) << (position * 8);
                     }
                 }
                 (Parameter::Shared(layout, rank), Given::Extent(extent)) => {
@@ -118,7 +127,9 @@ impl<'a> Request<'a> {
                 (_, Given::Extent(_)) => unreachable!("`bind` gives an extent only for `Shared`"),
             }
         }
-        self.pack_globals(&mut packed)?;
+        if !self.kernel.program.globals.is_empty() {
+            self.pack_globals(&mut packed)?;
+        }
         Ok(packed)
     }
 

@@ -4,7 +4,7 @@ use super::proofs::{Proofs, Proved};
 use crate::{
     backend::{
         Aspect,
-        launch::{Arg, FaultDecoder, Function},
+        launch::{Args, FaultDecoder, Function},
     },
     compiler::{
         Dialect, FAULT_WORDS, Program, Source, Specialisation, Target, Warps, emit, on_deep_stack,
@@ -16,9 +16,9 @@ use crate::{
 };
 use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
-use smallvec::SmallVec;
 use std::{
     any::TypeId,
+    cell::Cell,
     collections::BTreeMap,
     hash::{DefaultHasher, Hash, Hasher},
     path::Path,
@@ -27,6 +27,9 @@ use std::{
 
 /// Names a folder that gets the source of each kernel that is built.
 const DUMP_VARIABLE: &str = "GUANACO_DUMP";
+
+/// A kernel's type, and whether it is for `CpuChecked`.
+type Key = (TypeId, bool);
 
 /// A device, as it is since its last reset, and a form of the kernel.
 type Variant = (usize, u64, (Option<usize>, Specialisation));
@@ -61,9 +64,23 @@ impl Compiled {
         })
     }
 
-    fn cached(kernel: (TypeId, bool), lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
+    /// A thread's recent kernels take no lock.
+    fn cached(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
+        type Recent = Cell<Option<(Key, &'static Compiled)>>;
+        thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
+        RECENT.with(|recent| {
+            let slot = &recent[lower as usize % recent.len()];
+            match slot.get() {
+                Some((key, compiled)) if key == kernel => Ok(compiled),
+                _ => Self::shared(kernel, lower).inspect(|found| slot.set(Some((kernel, found)))),
+            }
+        })
+    }
+
+    #[cold]
+    fn shared(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
         // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: RwLock<BTreeMap<(TypeId, bool), &'static OnceCell<Compiled>>> =
+        static KERNELS: RwLock<BTreeMap<Key, &'static OnceCell<Compiled>>> =
             RwLock::new(BTreeMap::new());
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
@@ -198,20 +215,15 @@ impl Compiled {
         allocations: usize,
         reduces: bool,
         shared_bytes: usize,
-    ) -> SmallVec<[Arg; 8]> {
-        let regions = allocations - usize::from(reduces);
-        let mut args: SmallVec<_> = (0..regions as u16).map(Arg::Allocation).collect();
-        if reduces {
-            args.extend([Arg::Scratch, Arg::Allocation(regions as u16)]);
+    ) -> Args {
+        let shared_bytes =
+            if self.program.uses_shared() { shared_bytes.max(1).next_multiple_of(16) } else { 0 };
+        Args {
+            allocations: (allocations - usize::from(reduces)) as u16,
+            reduces,
+            can_fault: self.outermost(proved).usage.can_fault,
+            shared_bytes: shared_bytes as u32,
         }
-        args.extend(self.outermost(proved).usage.can_fault.then_some(Arg::FaultRecord));
-        args.push(Arg::Words);
-        args.extend(
-            self.program
-                .uses_shared()
-                .then_some(Arg::Shared(shared_bytes.max(1).next_multiple_of(16) as u32)),
-        );
-        args
     }
 
     pub(super) fn fault_decoder(&self, proved: Option<Proved>) -> Option<Arc<dyn FaultDecoder>> {
