@@ -33,40 +33,41 @@ pub enum ErrorKind {
 
 /// An error that names its cause and, where there is one, the way out.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error {
-    kind: ErrorKind,
-    message: Arc<str>,
-}
+pub struct Error(
+    /// One pointer, so that a `Result<()>` comes back in a register.
+    Arc<(ErrorKind, Box<str>)>,
+);
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<Arc<str>>) -> Self {
-        Self { kind, message: message.into() }
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Box<str>>) -> Self {
+        Self(Arc::new((kind, message.into())))
     }
 
-    pub(crate) fn invalid(message: impl Into<Arc<str>>) -> Self {
+    pub(crate) fn invalid(message: impl Into<Box<str>>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
-    pub(crate) fn unsupported(message: impl Into<Arc<str>>) -> Self {
+    pub(crate) fn unsupported(message: impl Into<Box<str>>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
 
     /// The kind of this error.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.0
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.1)
     }
 }
 
 // `fn main() -> Result<()>` prints this form, so it is written for people too.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.kind, self.message)
+        write!(f, "{:?}: {self}", self.kind())
     }
 }
 

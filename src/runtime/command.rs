@@ -208,6 +208,7 @@ impl Action {
     }
 
     /// Calls `each` with the stream operations that the action comes to.
+    #[inline]
     pub(super) fn lower<'a>(
         &'a self,
         bindings: Bindings<'a>,

@@ -118,6 +118,7 @@ impl DeviceState {
     }
 
     /// Fails if the device is lost.
+    #[inline]
     pub fn check(&self) -> Result<()> {
         if !self.is_lost.load(Acquire) {
             return Ok(());

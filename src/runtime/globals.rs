@@ -74,6 +74,7 @@ impl Allocation {
 }
 
 /// Refuses a launch that reaches one static in two ways and writes it.
+#[inline]
 pub(super) fn check_aliases(kernel: &str, memory: &Uses) -> Result<()> {
     for (position, (allocation, access)) in memory.iter().enumerate() {
         let conflicts = |(other, other_access): &(Arc<Allocation>, super::Access)| {

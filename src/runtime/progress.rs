@@ -129,7 +129,11 @@ impl QueueState {
                 && self.poll(self.timeline.retired() + 1).unwrap_or(false)
             {}
         }
-        self.complete(ticket.saturating_sub(WINDOW))
+        if self.timeline.retired() + WINDOW < ticket {
+            self.complete(ticket - WINDOW)
+        } else {
+            Ok(())
+        }
     }
 
     /// Waits for all work that does not wait for the user's own code.

@@ -96,6 +96,7 @@ impl Compiled {
     }
 
     /// The plainest form of the kernel for a device, or why the device cannot run it.
+    #[inline]
     pub(super) fn specialisation(
         &self,
         device: &DeviceState,
@@ -138,9 +139,16 @@ impl Compiled {
             .iter()
             .find(|entry| entry.0 == variant)
             .and_then(|entry| entry.1.get().cloned());
-        if let Some(function) = built {
-            return Ok(function);
-        }
+        built.map_or_else(|| self.build(device, proved, variant), Ok)
+    }
+
+    #[cold]
+    fn build(
+        &self,
+        device: &DeviceState,
+        proved: Option<Proved>,
+        variant @ (.., (_, specialisation)): Variant,
+    ) -> Result<Arc<dyn Function>> {
         let slot = {
             let mut functions = self.functions.write();
             functions
