@@ -57,7 +57,7 @@ pub use num_traits;
 pub use platform::{Context, Platform};
 pub use queue::{
     Blocking, Bound, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder,
-    Trigger,
+    Reducible, Trigger,
 };
 
 /// What most programs need: `use guanaco::prelude::*;`.

@@ -1,8 +1,10 @@
 //! Scan, sort, select and histogram, written as guanaco kernels.
 
+mod answers;
 mod chunks;
 mod histogram;
 mod scan;
+mod select;
 mod sort;
 mod steps;
 #[cfg(test)]
@@ -106,6 +108,24 @@ pub trait Algorithms<A: Acc>: Commands<A> {
             )));
         }
         sort::sort(&Steps::new(self.sink(), &[keys.span(), values.span()], &[])?, keys, values)
+    }
+
+    /// As [`Queue::select`](crate::Queue::select), but leaves the number of elements in `count`, a
+    /// region of one element, where later kernels can read it. It does not wait.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `from` and `keep` differ in length.
+    /// `to` may be shorter than they are, and it is a [`KernelFault`](crate::ErrorKind::KernelFault)
+    /// if more elements are selected than it holds.
+    fn select_into<T: Element, F: Integer>(
+        &self,
+        to: &mut Region<T, A>,
+        count: &mut Region<usize, A>,
+        from: &Region<T, A>,
+        keep: &Region<F, A>,
+    ) -> Result<()> {
+        let (writes, reads) = ([to.span(), count.span()], [from.span(), keep.span()]);
+        select::select(&Steps::new(self.sink(), &writes, &reads)?, to, count, from, keep)
     }
 
     /// Cuts `range` into as many bins of equal width as `counts` has elements, and sets each to the

@@ -70,7 +70,7 @@ impl<'a, A: Acc> Steps<'a, A> {
         Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
     }
 
-    /// A buffer with unspecified elements.
+    /// A buffer for commands that write all of it before they read any, and cannot fault.
     pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
         let bytes = (Span::count(&[len], size_of::<T>())? * size_of::<T>()).max(1);
         let align = align_of::<T>().max(Request::MIN_ALIGN);

@@ -61,7 +61,7 @@ pub(super) enum Step<'a> {
     CountRound(usize),
     Meet(Meeting),
     Fence(FenceScope),
-    Yield(Register),
+    Yield(usize, Register),
     Fault(u32, Vec<Register>),
     Print(u32, Vec<Register>),
     End,
@@ -249,7 +249,7 @@ impl<'a> Decoder<'a> {
             Stmt::Barrier(origin) => self.meeting(Purpose::Barrier, *origin, None, &[]),
             Stmt::WarpBarrier(origin) => self.meeting(Purpose::WarpBarrier, *origin, None, &[]),
             Stmt::Fence(scope) => Step::Fence(*scope),
-            Stmt::Yield(value) => Step::Yield(self.operand(*value)),
+            Stmt::Yield(number, value) => Step::Yield(*number, self.operand(*value)),
             Stmt::Fault(message, numbers) => Step::Fault(*message, self.list(numbers)),
             Stmt::Print(message, numbers) => Step::Print(*message, self.list(numbers)),
             Stmt::Line(origin) => {

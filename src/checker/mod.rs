@@ -14,7 +14,7 @@ mod report;
 mod thread;
 
 use crate::{
-    compiler::{Program, header, types::Parameter},
+    compiler::{Combiner, Program, header, types::Parameter},
     error::Result,
 };
 use code::Code;
@@ -42,7 +42,8 @@ struct Machine<'a> {
     /// A read of unwritten shared memory. It waits for the next barrier, since a write that comes
     /// before that makes it a race, which says more.
     suspicion: Option<crate::Error>,
-    result: u64,
+    /// The scalars of what an element kernel returns.
+    result: Vec<u64>,
 }
 
 impl Launch<'_> {
@@ -51,17 +52,18 @@ impl Launch<'_> {
     /// # Safety
     /// `bases` has the address of the allocation of each region that `words` describes, and nothing
     /// else uses those regions meanwhile, but to read what the launch only reads.
-    pub unsafe fn run(self, bases: &[*mut u8], mut each: impl FnMut(u64)) -> Result<()> {
+    pub unsafe fn run(self, bases: &[*mut u8], mut each: impl FnMut(&[u64])) -> Result<()> {
         let code = Code::new(self)?;
         // SAFETY: the caller's promise is passed on, and `memory` ends with this call.
         let memory = unsafe { Memory::new(self, bases, &code.sites) };
         let order = Order::new(self.block_len());
+        let result = vec![0; Combiner::MAX_BYTES];
         let mut machine =
-            Machine { launch: self, code: &code, memory, order, suspicion: None, result: 0 };
+            Machine { launch: self, code: &code, memory, order, suspicion: None, result };
         let mut threads = machine.threads();
         for block in 0..self.blocks().iter().product() {
             machine.run_block(block, &mut threads)?;
-            each(machine.result);
+            each(&machine.result);
         }
         Ok(())
     }

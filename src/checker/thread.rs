@@ -77,7 +77,7 @@ impl Machine<'_> {
                 Step::CountRound(number) => thread.rounds[number] += 1,
                 Step::Meet(_) => break State::Waiting,
                 Step::Fence(scope) => self.order.fence(rank, scope),
-                Step::Yield(value) => self.result = registers[value],
+                Step::Yield(number, value) => self.result[number] = registers[value],
                 Step::Fault(message, ref numbers) => {
                     return Err(self.fault(rank, message, &values(registers, numbers)));
                 }

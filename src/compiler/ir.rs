@@ -225,8 +225,8 @@ pub(crate) enum Stmt {
     Set(Var, Operand, Operand),
     /// With a byte offset and a value.
     Store(Space, Operand, Operand),
-    /// Sets an element kernel's result.
-    Yield(Operand),
+    /// Sets the scalar with this number of an element kernel's result.
+    Yield(usize, Operand),
     If(Operand, Vec<Stmt>),
     Block(Label, Vec<Stmt>),
     /// Repeats until an exit. The flag says that it ends whatever the body reads from memory.
@@ -268,7 +268,7 @@ impl Stmt {
             Self::Set(_, at, value) | Self::Store(_, at, value) => {
                 [*at, *value].into_iter().collect()
             }
-            Self::Yield(value) | Self::If(value, _) => [*value].into_iter().collect(),
+            Self::Yield(_, value) | Self::If(value, _) => [*value].into_iter().collect(),
             Self::Fault(_, values) | Self::Print(_, values) => values.iter().copied().collect(),
             _ => Operands::new(),
         }

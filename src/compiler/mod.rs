@@ -5,6 +5,7 @@
 
 mod analysis;
 mod cache;
+mod combiner;
 mod emit;
 mod fault;
 pub mod image;
@@ -19,6 +20,7 @@ pub mod types;
 
 pub(crate) use analysis::{Claims, Facts, Proof, Prover};
 pub(crate) use cache::CacheEntry;
+pub(crate) use combiner::Combiner;
 pub(crate) use emit::{ElementLoop, Specialisation, emit};
 pub(crate) use program::{Program, header};
 pub(crate) use target::{Dialect, FAULT_WORDS, Source, Target, Warps};

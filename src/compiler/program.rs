@@ -6,7 +6,7 @@ use super::{
     ir::{SharedArray, Stmt, Variable},
     lower,
     twin::Callee,
-    types::{Declaration, Layout, Parameter, Type},
+    types::{Declaration, Layout, Parameter},
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -88,8 +88,6 @@ pub(crate) struct Program {
     /// The bytes of all fixed shared arrays, and the alignment of all shared memory.
     pub shared_bytes: usize,
     pub shared_align: usize,
-    /// The type of the result, if that is a scalar.
-    pub result: Option<Type>,
     pub usage: Usage,
     /// What this form of the kernel takes for granted.
     pub claims: Claims,
@@ -156,7 +154,6 @@ impl Program {
             shared_arrays: Vec::new(),
             shared_bytes: 0,
             shared_align: 16,
-            result: None,
             usage: Usage::default(),
             claims: Claims::new(),
         })
@@ -174,9 +171,10 @@ impl Program {
         )
     }
 
-    /// The error that a device reported in `record`: one more than a message's number, then its numbers.
-    pub fn decode_fault(&self, record: &[u64]) -> Error {
-        match self.messages.get((record[0] as u32 as usize).wrapping_sub(1)) {
+    /// The error that a device reported in `record`: one more than the number of one of `messages`,
+    /// then its numbers.
+    pub fn decode_fault(&self, messages: &[Message], record: &[u64]) -> Error {
+        match messages.get((record[0] as u32 as usize).wrapping_sub(1)) {
             Some(message) => self.fault(message.origin, &message.show(&record[1..])),
             None => self.fault("an unknown place", "the device's report is damaged"),
         }

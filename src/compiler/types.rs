@@ -201,30 +201,3 @@ pub enum Parameter {
     Image(Layout, super::image::ImageParameter),
     Value(Layout),
 }
-
-/// How a reduction combines two values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Combine {
-    Sum,
-    Product,
-    Min,
-    Max,
-}
-
-impl Combine {
-    /// The result of reducing nothing.
-    pub(crate) fn identity(self, ty: Type) -> Scalar {
-        let (float, integer) = match self {
-            Self::Sum => (0.0, 0),
-            Self::Product => (1.0, 1),
-            Self::Min => (f64::INFINITY, ty.limits().1),
-            Self::Max => (f64::NEG_INFINITY, ty.limits().0),
-        };
-        let bits = match ty {
-            Type::F32 => (float as f32).to_bits().into(),
-            Type::F64 => float.to_bits(),
-            _ => integer as u64,
-        };
-        Scalar::new(ty, bits)
-    }
-}

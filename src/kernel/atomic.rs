@@ -1,11 +1,10 @@
 //! Atomic operations on the elements of `Cells` and `Shared`. All are relaxed, and return the old value.
 
 use super::{
-    Cell, Integer, Number, SharedCell, builtin::reinterpret, host::give_up_if_faulted, op::combine,
+    Cell, Integer, Number, SharedCell, builtin::reinterpret, host::give_up_if_faulted, op::{Max, Min, Operator},
 };
 use crate::compiler::{
     intrinsic::{AtomicOp, Intrinsic},
-    types::Combine,
 };
 use guanaco_macros::{builtin, device};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -37,8 +36,8 @@ atomics!(u32: u32 i32 f32; u64: u64 i64 f64 usize isize;);
 fn outcome<T: Number>(op: AtomicOp, old: T, value: T) -> T {
     match op {
         AtomicOp::Add => old.__plus(value),
-        AtomicOp::Min => combine(Combine::Min, old, value),
-        AtomicOp::Max => combine(Combine::Max, old, value),
+        AtomicOp::Min => Min::combine(old, value),
+        AtomicOp::Max => Max::combine(old, value),
         AtomicOp::And => T::__from_bits(old.__to_bits() & value.__to_bits()),
         AtomicOp::Or => T::__from_bits(old.__to_bits() | value.__to_bits()),
         AtomicOp::Xor => T::__from_bits(old.__to_bits() ^ value.__to_bits()),

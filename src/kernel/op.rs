@@ -1,36 +1,59 @@
-//! The ways that [`reduce`](crate::Queue::reduce) combines a kernel's results.
+//! The operators of reductions and scans.
+//!
+//! [`Sum`], [`Product`], [`Min`] and [`Max`] take numbers, and arrays of numbers element by element.
+//! A tuple of operators combines tuples, so `(Min, Max)` finds two results in one pass.
 //!
 //! A reduction adds in blocks and then as a tree, so its rounding error grows slowly. Its order
 //! depends on the kernel, the arguments' extent and alignment, and the device, never on timing.
 
-use super::{Element, Number};
-use crate::compiler::types::Combine;
+use super::{Element, Integer, Number, builtin::namesakes::*};
 use guanaco_macros::device;
+use num_complex::Complex;
+use std::array::from_fn;
 
-/// A way to combine two values, for reductions and scans.
+/// A way to combine two values.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[derive(Clone, Copy)]
+/// struct Union;
+///
+/// #[device]
+/// impl op::Operator<u32> for Union {
+///     fn identity() -> u32 {
+///         0
+///     }
+///
+///     fn combine(a: u32, b: u32) -> u32 {
+///         a | b
+///     }
+/// }
+/// # for_each_device!(|dev| {
+/// let sets = Buffer::from_slice(&dev, &[0b001_u32, 0b101])?;
+/// assert_eq!(Queue::blocking(&dev)?.reduce(Union, &sets)?, 0b101);
+/// # Ok(()) }).unwrap();
+/// ```
 #[device]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not combine values of `{T}`",
+    note = "a tuple of operators needs a tuple of values: reduce a kernel that returns one",
+    note = "`ArgMin` and `ArgMax` need `(index, value)`: for a region, use `argmin` or `argmax`",
+    note = "for a type of your own, implement `op::Operator` and mark the impl #[device]"
+)]
 pub trait Operator<T: Element>: Copy + 'static {
     /// The value that changes no other when it is combined with it.
     fn identity() -> T;
 
-    /// Combines two values. It must be associative, up to rounding.
+    /// Combines two values. It must be associative, up to rounding, and for a reduction commutative.
     fn combine(a: T, b: T) -> T;
 }
 
-/// One of [`Sum`], [`Product`], [`Min`] and [`Max`].
-#[expect(private_bounds, reason = "sealed")]
-pub trait Reduction<T>: Sealed + Copy + 'static {}
-
-pub(crate) trait Sealed {
-    const COMBINE: Combine;
-}
-
-/// Adds. Integers wrap, and the sum of nothing is 0.
+/// Adds, also [`Complex`] numbers. Integers wrap, and the sum of nothing is 0.
 #[device]
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
-/// Multiplies. Integers wrap, and the product of nothing is 1.
+/// Multiplies, also [`Complex`] numbers. Integers wrap, and the product of nothing is 1.
 #[device]
 #[derive(Clone, Copy, Debug)]
 pub struct Product;
@@ -45,62 +68,110 @@ pub struct Min;
 #[derive(Clone, Copy, Debug)]
 pub struct Max;
 
+/// Of pairs `(index, value)`, that with the least value, or with a NaN if there is one.
+///
+/// An index is an integer or a `[usize; D]`. Among equal values (-0 and +0 too) the least index
+/// wins. Of nothing, the index is `MAX`.
 #[device]
-impl<T: Number> Operator<T> for Sum {
-    #[inline(always)]
-    fn identity() -> T {
-        T::zero()
-    }
+#[derive(Clone, Copy, Debug)]
+pub struct ArgMin;
 
-    #[inline(always)]
-    fn combine(a: T, b: T) -> T {
-        a.__plus(b)
-    }
+/// As [`ArgMin`], for the greatest value.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct ArgMax;
+
+/// Each row has an operator's generics and type, its identity, and the combination of two values.
+macro_rules! operators {
+    ($($name:ty: [$($generics:tt)*] $ty:ty = $identity:expr, |$a:ident, $b:ident| $both:expr;)*) => { $(
+        #[device]
+        impl<$($generics)*> Operator<$ty> for $name {
+            #[inline(always)]
+            fn identity() -> $ty {
+                $identity
+            }
+
+            #[inline(always)]
+            fn combine($a: $ty, $b: $ty) -> $ty {
+                $both
+            }
+        }
+    )* };
+}
+
+// The tests have no branches, so that they vectorise.
+operators! {
+    Sum: [T: Number] T = T::zero(), |a, b| a.__plus(b);
+    Product: [T: Number] T = T::one(), |a, b| a.__times(b);
+    Min: [T: Number] T = T::of(f32::INFINITY),
+        |a, b| if is_nan(a) | (a < b) | (a == b) & has_minus(a) { a } else { b };
+    Max: [T: Number] T = T::of(f32::NEG_INFINITY),
+        |a, b| if is_nan(a) | (a > b) | (a == b) & !has_minus(a) { a } else { b };
+
+    Sum: [T: Number, const N: usize] [T; N] = [T::zero(); N], |a, b| each::<T, Self, N>(a, b);
+    Product: [T: Number, const N: usize] [T; N] = [T::one(); N], |a, b| each::<T, Self, N>(a, b);
+    Min: [T: Number, const N: usize] [T; N] = [T::of(f32::INFINITY); N],
+        |a, b| each::<T, Self, N>(a, b);
+    Max: [T: Number, const N: usize] [T; N] = [T::of(f32::NEG_INFINITY); N],
+        |a, b| each::<T, Self, N>(a, b);
+
+    Sum: [T: Number] Complex<T> = Complex { re: T::zero(), im: T::zero() },
+        |a, b| Complex { re: a.re.__plus(b.re), im: a.im.__plus(b.im) };
+    Product: [T: super::Real] Complex<T> = Complex { re: T::one(), im: T::zero() },
+        |a, b| Complex { re: a.re * b.re - a.im * b.im, im: a.re * b.im + a.im * b.re };
+
+    ArgMin: [I: Integer, T: Number] (I, T) = (I::of(f32::INFINITY), T::of(f32::INFINITY)),
+        |a, b| if wins(a.1, b.1, a.1 < b.1, a.0 < b.0) { a } else { b };
+    ArgMax: [I: Integer, T: Number] (I, T) = (I::of(f32::INFINITY), T::of(f32::NEG_INFINITY)),
+        |a, b| if wins(a.1, b.1, a.1 > b.1, a.0 < b.0) { a } else { b };
+    ArgMin: [T: Number, const D: usize] ([usize; D], T) = ([usize::MAX; D], T::of(f32::INFINITY)),
+        |a, b| if wins(a.1, b.1, a.1 < b.1, is_before(a.0, b.0)) { a } else { b };
+    ArgMax: [T: Number, const D: usize] ([usize; D], T) = ([usize::MAX; D], T::of(f32::NEG_INFINITY)),
+        |a, b| if wins(a.1, b.1, a.1 > b.1, is_before(a.0, b.0)) { a } else { b };
+}
+
+macro_rules! tuples {
+    ($(($($field:tt $t:ident $op:ident),*))*) => { operators! { $(
+        ($($op,)*): [$($t: Element, $op: Operator<$t>,)*] ($($t,)*) = ($($op::identity(),)*),
+            |a, b| ($($op::combine(a.$field, b.$field),)*);
+    )* } };
+}
+tuples! {
+    (0 T0 O0, 1 T1 O1)
+    (0 T0 O0, 1 T1 O1, 2 T2 O2)
+    (0 T0 O0, 1 T1 O1, 2 T2 O2, 3 T3 O3)
+    (0 T0 O0, 1 T1 O1, 2 T2 O2, 3 T3 O3, 4 T4 O4)
+    (0 T0 O0, 1 T1 O1, 2 T2 O2, 3 T3 O3, 4 T4 O4, 5 T5 O5)
 }
 
 #[device]
-impl<T: Number> Operator<T> for Product {
-    #[inline(always)]
-    fn identity() -> T {
-        T::one()
-    }
-
-    #[inline(always)]
-    fn combine(a: T, b: T) -> T {
-        a.__times(b)
-    }
+#[inline(always)]
+fn each<T: Element, O: Operator<T>, const N: usize>(a: [T; N], b: [T; N]) -> [T; N] {
+    from_fn(|i| O::combine(a[i], b[i]))
 }
 
+/// Whether the pair with the value `a` is kept, given how the values and the indices compare.
 #[device]
-impl<T: Number> Operator<T> for Min {
-    #[inline(always)]
-    fn identity() -> T {
-        T::of(f32::INFINITY)
-    }
-
-    #[inline(always)]
-    fn combine(a: T, b: T) -> T {
-        if is_nan(a) | (a < b) | (a == b) & has_minus(a) { a } else { b }
-    }
+#[inline(always)]
+fn wins<T: Number>(a: T, b: T, is_better: bool, is_first: bool) -> bool {
+    is_better | is_first & (a == b) | is_nan(a) & (is_first | !is_nan(b))
 }
 
+/// Whether `a` comes before `b` in row-major order.
 #[device]
-impl<T: Number> Operator<T> for Max {
-    #[inline(always)]
-    fn identity() -> T {
-        T::of(f32::NEG_INFINITY)
+#[inline(always)]
+fn is_before<const D: usize>(a: [usize; D], b: [usize; D]) -> bool {
+    let mut is_before = false;
+    for axis in (0..D).rev() {
+        is_before = (a[axis] < b[axis]) | (a[axis] == b[axis]) & is_before;
     }
-
-    #[inline(always)]
-    fn combine(a: T, b: T) -> T {
-        if is_nan(a) | (a > b) | (a == b) & !has_minus(a) { a } else { b }
-    }
+    is_before
 }
 
 #[device]
 #[inline(always)]
 #[expect(clippy::eq_op, reason = "only a NaN differs from itself")]
-pub(super) fn is_nan<T: Number>(value: T) -> bool {
+fn is_nan<T: Number>(value: T) -> bool {
     value != value
 }
 
@@ -109,30 +180,4 @@ pub(super) fn is_nan<T: Number>(value: T) -> bool {
 #[inline(always)]
 fn has_minus<T: Number>(value: T) -> bool {
     T::__IS_FLOAT & (value.__to_bits() >> (T::__BITS - 1) != 0)
-}
-
-macro_rules! reductions {
-    ($($name:ident)*) => { $(
-        impl Sealed for $name {
-            const COMBINE: Combine = Combine::$name;
-        }
-
-        impl<T: Number> Reduction<T> for $name {}
-    )* };
-}
-reductions!(Sum Product Min Max);
-
-/// The same as generated code does, and without branches so that it vectorises.
-#[inline(always)]
-pub(crate) fn combine<T: Number>(how: Combine, a: T, b: T) -> T {
-    #[expect(clippy::eq_op, reason = "a test for NaN")]
-    let is_nan = a != a;
-    let is_negative = T::__IS_FLOAT & (a.__to_bits() >> (T::__BITS - 1) != 0);
-    let a_wins = match how {
-        Combine::Sum => return a.__plus(b),
-        Combine::Product => return a.__times(b),
-        Combine::Min => (a < b) | (a == b) & is_negative,
-        Combine::Max => (a > b) | (a == b) & !is_negative,
-    };
-    if is_nan | a_wins { a } else { b }
 }

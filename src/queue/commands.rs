@@ -1,13 +1,11 @@
 //! What can be submitted to a queue or recorded in a graph.
 
-use super::{Bound, kernels};
+use super::{Bound, Reducible, kernels, reduce};
 use crate::{
     acc::Acc,
     backend::Advice,
     error::Result,
-    kernel::{
-        BlockKernel, Element, ElementKernel, Number, Pixel, WorkDiv, bytes_of, op::Reduction,
-    },
+    kernel::{BlockKernel, Element, ElementKernel, Pixel, WorkDiv, bytes_of, op::Operator},
     mem::{Image, Ranges, Region},
     runtime::{
         Sink,
@@ -58,22 +56,14 @@ pub trait Commands<A: Acc>: Sealed {
 
     /// As [`Queue::reduce`](crate::Queue::reduce), but leaves the total in `to`, a region of one
     /// element, where later kernels can read it. It does not wait.
-    fn reduce_into<K, T, R, const D: usize, const E: usize>(
+    fn reduce_into<T: Element, O: Operator<T>, V: Reducible<T, A>, const D: usize>(
         &self,
-        op: R,
-        to: &mut Region<T, A, E>,
-        kernel: Bound<'_, K, A, D>,
-    ) -> Result<()>
-    where
-        K: ElementKernel<Output = T>,
-        T: Number,
-        R: Reduction<T>,
-    {
+        op: O,
+        to: &mut Region<T, A, D>,
+        values: V,
+    ) -> Result<()> {
         let _ = op;
-        self.sink().submit_launch(
-            K::NAME,
-            kernels::reduce_into::<K, T, R, A, D>(self.sink().device(), &kernel, to.span())?,
-        )
+        reduce::reduce_into::<T, O, A, V>(self.sink(), to.span(), values)
     }
 
     /// Sets every element to `value`, whatever its size.

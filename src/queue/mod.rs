@@ -7,6 +7,7 @@ mod future;
 mod graph;
 mod handle;
 mod kernels;
+mod reduce;
 
 pub use bound::{Bound, bind};
 pub use commands::Commands;
@@ -15,3 +16,4 @@ pub use event::{Event, Trigger};
 pub use future::Completion;
 pub use graph::{Graph, Recorder};
 pub use handle::{Blocking, NonBlocking, Queue, QueueKind};
+pub use reduce::Reducible;

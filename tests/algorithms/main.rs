@@ -6,7 +6,9 @@ mod support;
 
 mod collectives;
 mod histogram;
+mod reduce;
 mod scan;
+mod select;
 mod sort;
 
 use fastrand::Rng;

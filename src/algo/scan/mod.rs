@@ -46,6 +46,10 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
     let chunks = to.len().div_ceil(CHUNK);
     let mut carries = steps.scratch(if chunks > 1 { chunks } else { 0 })?;
     if chunks > 1 {
+        if A::IS_HOST {
+            // An operator that faults leaves some unwritten, and Rust code goes on to read them.
+            steps.set_bytes(&mut carries, 0)?;
+        }
         let input = if from.is_empty() { &*to } else { from };
         steps.for_each(serial::chunk_totals::<T, O>::bind(&mut carries, input))?;
         scan(steps, op, &mut carries, None, false)?;

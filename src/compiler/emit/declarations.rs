@@ -52,6 +52,7 @@ impl Emitter<'_> {
             self.used.variables.insert(var);
             return if variable.len <= 1 { name } else { format!("{name}[{index}]") };
         };
+        let name = if self.open_combiner().is_some() { format!("operator_{name}") } else { name };
         // Floats are stored as bits, since a NaN or an infinity has no constant expression.
         let stored = if variable.ty.is_float() { variable.ty.unsigned() } else { variable.ty };
         if !self.helpers.contains_key(&name) {

@@ -61,7 +61,8 @@ const COMMON: &str =
 impl Emitter<'_> {
     pub(super) fn prelude(&self) -> String {
         let (usage, is_opencl) = (&self.program.usage, !self.is_cuda());
-        let reduces_f64 = matches!(self.specialisation.reduction, Some((_, Type::F64)));
+        let reduces_f64 =
+            self.specialisation.reduction.is_some_and(|own| own.program.usage.uses_f64);
         let uses_f64 = usage.uses_f64 || self.specialisation.widens_division || reduces_f64;
         let words = format!("typedef struct {{ u64 at[{}]; }} Words;\n", self.program.words);
         let parts = [

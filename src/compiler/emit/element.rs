@@ -40,14 +40,15 @@ impl<'a> Emitter<'a> {
     pub(super) fn element_kernel(&mut self, name: &str, inner: &'a Program) {
         let ElementLoop { margin, is_wide, .. } = self.specialisation.elements;
         put!(self, "typedef {} Index;", if is_wide { "i64" } else { "i32" });
+        if let Some(combiner) = self.specialisation.reduction {
+            self.define_combine(combiner);
+        }
         let edge = self.element_function("element", self.program);
         let inner =
             if margin == [0; 3] { edge } else { self.element_function("inner_element", inner) };
         self.open_entry(name);
         match self.specialisation.reduction {
-            Some((combine, ty)) => {
-                self.reduction(combine, ty, |emitter| emitter.launch_loop(inner, edge))
-            }
+            Some(combiner) => self.reduction(combiner, |emitter| emitter.launch_loop(inner, edge)),
             None => self.launch_loop(inner, edge),
         }
         put!(self, "}}");
@@ -83,8 +84,8 @@ impl<'a> Emitter<'a> {
                 put!(self, "if ({name}0 < {name}_len) {{");
             }
         }
-        if let Some((combine, ty)) = self.specialisation.reduction {
-            put!(self, "{ty} part = {}, result = part;", self.constant(combine.identity(ty)));
+        if self.specialisation.reduction.is_some() {
+            put!(self, "Total part = identity(), result = part;");
         }
         if is_cpu {
             self.run_of_elements(inner, edge)
@@ -92,7 +93,7 @@ impl<'a> Emitter<'a> {
             self.tile_of_elements(inner, edge)
         }
         if self.specialisation.reduction.is_some() {
-            put!(self, "total = combine(total, part);");
+            put!(self, "COMBINE(total, part);");
         }
         (0..rank).for_each(|_| put!(self, "}}"));
     }

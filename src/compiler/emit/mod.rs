@@ -15,10 +15,8 @@ mod tile;
 pub(crate) use element::ElementLoop;
 
 use super::{
-    Dialect, Program, Source, Target, Warps,
-    analysis::LowBits,
-    ir::Space,
-    types::{Combine, Parameter, Type},
+    Combiner, Dialect, Program, Source, Target, Warps, analysis::LowBits, ir::Space,
+    types::Parameter,
 };
 use std::collections::BTreeMap;
 
@@ -33,14 +31,11 @@ pub(crate) struct Specialisation {
     pub elements: ElementLoop,
     /// Every region starts at a multiple of 16 bytes, except the launch's own scalars.
     pub is_aligned: bool,
-    /// How results are combined, and their type.
-    pub reduction: Option<(Combine, Type)>,
+    /// How results are combined.
+    pub reduction: Option<&'static Combiner>,
 }
 
 impl Specialisation {
-    /// The most threads of a block that reduces.
-    pub const REDUCTION_THREADS: usize = 256;
-
     /// The widest load of a GPU's thread.
     pub const VECTOR_BYTES: usize = 16;
 
@@ -175,9 +170,10 @@ impl Emitter<'_> {
         params.extend(
             self.specialisation
                 .reduction
-                .map(|(_, ty)| format!("GLOBAL {ty}* partials, GLOBAL char* results")),
+                .map(|_| "GLOBAL char* scratch, GLOBAL char* results".into()),
         );
-        params.extend(program.usage.can_fault.then(|| "GLOBAL u64* fault, u32 fault_index".into()));
+        let can_fault = program.can_fault_with(self.specialisation.reduction);
+        params.extend(can_fault.then(|| "GLOBAL u64* fault, u32 fault_index".into()));
         params.push("const Words words".into());
         params.extend(
             (program.uses_shared() && !self.is_cuda())
@@ -195,7 +191,7 @@ impl Emitter<'_> {
                 put!(self, "p{number} += w->at[{}];", program.params[number].1);
             }
         }
-        if program.usage.can_fault {
+        if can_fault {
             put!(self, "fault += fault_index;");
         }
     }

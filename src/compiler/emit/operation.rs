@@ -113,6 +113,7 @@ impl Emitter<'_> {
                 format!("(f32)sqrt((f64){})", args[0])
             }
             Op::Math(name) => self.math(name, ty, &args),
+            Op::Argument(offset) if self.open_combiner().is_some() => self.combined_scalar(offset),
             Op::Argument(offset) => {
                 let word = format!("w->at[{}]", offset / 8);
                 let bits =

@@ -1,69 +1,83 @@
 //! The fused reduction: each block combines its threads' totals, and a second pass those of the blocks.
 
-use super::{Emitter, Specialisation, put};
-use crate::compiler::{
-    header,
-    ir::BinaryOp,
-    types::{Combine, Type},
-};
+use super::{Emitter, put};
+use crate::compiler::{Combiner, header};
+use std::cmp::Reverse;
 
 impl Emitter<'_> {
+    /// Defines `Total`, with a member `s<offset>` for each scalar, and the operator as `COMBINE`.
+    pub(super) fn define_combine(&mut self, combiner: &'static Combiner) {
+        // With the widest first, it is no larger than the Rust type.
+        let mut scalars = combiner.scalars.clone();
+        scalars.sort_by_key(|(_, ty)| Reverse(ty.bytes()));
+        let members: String = scalars.iter().map(|(at, ty)| format!("{ty} s{at}; ")).collect();
+        put!(self, "typedef struct {{ {members}}} Total;");
+        put!(self, "FUNCTION Total identity() {{");
+        put!(self, "Total total;");
+        for ((at, _), value) in combiner.scalars.iter().zip(combiner.identity_scalars()) {
+            put!(self, "total.s{at} = {};", self.constant(value));
+        }
+        put!(self, "return total;");
+        put!(self, "}}");
+
+        let (param, arg) = match combiner.program.usage.can_fault {
+            true => (", GLOBAL u64* fault", ", fault"),
+            false => ("", ""),
+        };
+        put!(self, "FUNCTION bool combine(Total* result, const Total a, const Total b{param}) {{");
+        let kernel = std::mem::replace(&mut self.program, combiner.program);
+        self.declared_body();
+        self.program = kernel;
+        put!(self, "return true;");
+        put!(self, "}}");
+        // After a fault the total means nothing, but the thread must still meet the barriers.
+        put!(self, "#define COMBINE(total, other) combine(&total, total, other{arg})");
+        put!(self, "");
+    }
+
+    /// The reduction's operator, if that is what is being emitted.
+    pub(super) fn open_combiner(&self) -> Option<&'static Combiner> {
+        self.specialisation.reduction.filter(|own| std::ptr::eq(own.program, self.program))
+    }
+
+    /// What the operator reads at this offset of its arguments.
+    pub(super) fn combined_scalar(&self, offset: usize) -> String {
+        let [a, b] = [0, 1].map(|number| 8 * self.program.params[number].1);
+        if offset < b { format!("a.s{}", offset - a) } else { format!("b.s{}", offset - b) }
+    }
+
     /// `each_element` emits the loop that adds to `total`, and leaves for `done` after a fault.
-    pub(super) fn reduction(
-        &mut self,
-        combine: Combine,
-        ty: Type,
-        each_element: impl FnOnce(&mut Self),
-    ) {
-        self.define_combine(combine, ty);
-        put!(self, "BLOCK_VARIABLE {ty} tree[{}];", Specialisation::REDUCTION_THREADS);
-        put!(self, "{ty} total = {};", self.constant(combine.identity(ty)));
+    pub(super) fn reduction(&mut self, combiner: &Combiner, each_element: impl FnOnce(&mut Self)) {
+        put!(self, "BLOCK_VARIABLE Total tree[{}];", combiner.block_threads());
+        put!(self, "GLOBAL Total* partials = (GLOBAL Total*)scratch;");
+        put!(self, "Total total = identity();");
         put!(
             self,
-            "for (u64 i = THREAD_IN_BLOCK; i < w->at[{}]; i += THREADS_IN_BLOCK) total = combine(total, partials[i]);",
+            "for (u32 i = THREAD_IN_BLOCK; i < (u32)w->at[{}]; i += THREADS_IN_BLOCK) COMBINE(total, partials[i]);",
             header::PARTIALS
         );
         each_element(self);
         put!(self, "done: tree[THREAD_IN_BLOCK] = total;");
         put!(self, "for (u32 width = THREADS_IN_BLOCK / 2; width > 0; width /= 2) {{");
         put!(self, "BARRIER();");
-        put!(
-            self,
-            "if (THREAD_IN_BLOCK < width) tree[THREAD_IN_BLOCK] = combine(tree[THREAD_IN_BLOCK], tree[THREAD_IN_BLOCK + width]);"
-        );
+        put!(self, "if (THREAD_IN_BLOCK < width) {{");
+        put!(self, "Total own = tree[THREAD_IN_BLOCK];");
+        put!(self, "COMBINE(own, tree[THREAD_IN_BLOCK + width]);");
+        put!(self, "tree[THREAD_IN_BLOCK] = own;");
+        put!(self, "}}");
         put!(self, "}}");
         put!(self, "if (THREAD_IN_BLOCK == 0u) {{");
-        put!(
-            self,
-            "if (BLOCKS(z) * BLOCKS(y) * BLOCKS(x) == 1u) *(GLOBAL {ty}*)(results + w->at[{}]) = tree[0];",
-            header::RESULT
-        );
-        put!(
-            self,
-            "else partials[(BLOCK(z) * BLOCKS(y) + BLOCK(y)) * BLOCKS(x) + BLOCK(x)] = tree[0];"
-        );
+        put!(self, "if (BLOCKS(z) * BLOCKS(y) * BLOCKS(x) == 1u) {{");
+        for (at, ty) in &combiner.scalars {
+            put!(
+                self,
+                "*(GLOBAL {ty}*)(results + w->at[{}] + {at}) = tree[0].s{at};",
+                header::RESULT
+            );
+        }
+        put!(self, "}} else {{");
+        put!(self, "partials[(BLOCK(z) * BLOCKS(y) + BLOCK(y)) * BLOCKS(x) + BLOCK(x)] = tree[0];");
         put!(self, "}}");
-    }
-
-    fn define_combine(&mut self, combine: Combine, ty: Type) {
-        // A NaN wins, and -0 counts as less than +0, so that the order makes no difference.
-        let extreme = |beats: &str, sign: &str| match ty.is_float() {
-            true => format!(
-                "a != a || a {beats} b || (a == b && (AS_{}(a) >> {}) {sign} 0) ? a : b",
-                ty.unsigned(),
-                ty.bits() - 1
-            ),
-            false => format!("a {beats} b ? a : b"),
-        };
-        let result = match combine {
-            Combine::Sum => self.binary(BinaryOp::Add, ty, "a", "b"),
-            Combine::Product => self.binary(BinaryOp::Mul, ty, "a", "b"),
-            Combine::Min => extreme("<", "!="),
-            Combine::Max => extreme(">", "=="),
-        };
-        self.helpers.insert(
-            "combine".into(),
-            format!("FUNCTION {ty} combine({ty} a, {ty} b) {{ return {result}; }}"),
-        );
+        put!(self, "}}");
     }
 }

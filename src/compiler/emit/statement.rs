@@ -2,6 +2,7 @@
 
 use super::{Emitter, put};
 use crate::compiler::{
+    Combiner,
     fault::Part,
     ir::{Operand, Stmt},
     types::Type,
@@ -44,10 +45,10 @@ impl Emitter<'_> {
                 );
                 put!(self, "{target} = {};", self.operand(*value));
             }
-            Stmt::Yield(value) if self.specialisation.reduction.is_some() => {
-                put!(self, "*result = {};", self.operand(*value))
+            Stmt::Yield(number, value) if let Some(combiner) = self.specialisation.reduction => {
+                put!(self, "result->s{} = {};", combiner.scalars[*number].0, self.operand(*value))
             }
-            Stmt::Yield(_) | Stmt::Line(_) => {}
+            Stmt::Yield(..) | Stmt::Line(_) => {}
             Stmt::If(condition, body) => {
                 put!(self, "if ({}) {{", self.operand(*condition));
                 self.body(body);
@@ -95,7 +96,8 @@ impl Emitter<'_> {
                         .to_string()
                         .replace(['\n', '\\'], "/")
                 );
-                put!(self, "if (!HAS_FAULTED() && CLAIM(fault, {}u)) {{{stores} }}", message + 1);
+                let number = message + 1 + self.open_combiner().map_or(0, |_| Combiner::OWN_FAULT);
+                put!(self, "if (!HAS_FAULTED() && CLAIM(fault, {number}u)) {{{stores} }}");
                 put!(self, "{}", self.give_up());
             }
             Stmt::Print(message, numbers) => self.print(*message, numbers),

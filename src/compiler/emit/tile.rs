@@ -43,7 +43,7 @@ impl<'a> Emitter<'a> {
             form.fields()
                 .map(|(number, field)| format!("{}* e{number}_{}", field.ty, field.offset)),
         );
-        params.extend(self.specialisation.reduction.map(|(_, ty)| format!("{ty}* result")));
+        params.extend(self.specialisation.reduction.map(|_| "Total* result".into()));
         params.extend(program.usage.can_fault.then(|| "GLOBAL u64* fault".into()));
         put!(self, "FUNCTION bool {name}({}) {{", params.join(", "));
         self.declared_body();
@@ -107,7 +107,7 @@ impl<'a> Emitter<'a> {
                     if reduces { "goto done;" } else { "return;" }
                 );
                 if reduces {
-                    put!(self, "part = combine(part, result);");
+                    put!(self, "COMBINE(part, result);");
                 }
             }
         }

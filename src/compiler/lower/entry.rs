@@ -1,11 +1,11 @@
 //! The start of lowering: a kernel's parameters, as values made of the launch's arguments.
 
 use super::{
-    Flow, Lowering, Stop, unless_diverged,
+    Flow, Lowering, Stop,
     value::{Place, Store, Value},
 };
 use crate::compiler::{
-    Program,
+    Combiner, Program,
     image::ImageParameter,
     ir::{Coordinate, Op, Operand, Space, Stmt},
     twin::Callee,
@@ -16,11 +16,9 @@ use crate::compiler::{
 pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Result<(), String> {
     let mut lowering = Lowering { is_checked: program.is_checked, ..Lowering::new() };
     lowering.globals = super::global::Globals::after_parameters_of(program);
-    program.result = match unless_diverged(lowering.run_kernel(&program.params, callee)) {
-        Ok(result) => result.flatten(),
-        Err(Stop::Refused(why)) => return Err(why),
-        Err(Stop::Diverged) => None,
-    };
+    if let Err(Stop::Refused(why)) = lowering.run_kernel(&program.params, callee) {
+        return Err(why);
+    }
     (program.body, program.temps, program.variables) = lowering.ir.finish();
     (program.messages, program.shared_arrays) = (lowering.messages, lowering.shared.arrays);
     lowering.globals.declare(program);
@@ -36,14 +34,38 @@ pub(in crate::compiler) fn kernel(program: &mut Program, callee: Callee) -> Resu
 }
 
 impl Lowering {
-    fn run_kernel(&mut self, params: &[(Parameter, usize)], callee: Callee) -> Flow<Option<Type>> {
+    fn run_kernel(&mut self, params: &[(Parameter, usize)], callee: Callee) -> Flow<()> {
         let args = params.iter().enumerate().map(|(number, (param, word))| {
             self.parameter(param, Space::Parameter(number as u16), *word)
         });
         let (args, kernel) = (args.collect::<Flow<_>>()?, self.describe(callee)?);
-        let Value::Scalar(result) = self.invoke(&kernel, args, true)? else { return Ok(None) };
-        self.ir.push(Stmt::Yield(result));
-        Ok(Some(result.ty()))
+        let result = self.invoke(&kernel, args, true)?;
+        self.yield_scalars(&result, &mut 0)
+    }
+
+    /// Yields as much of a result as a reduction could take. `count` scalars have been yielded.
+    fn yield_scalars(&mut self, value: &Value, count: &mut usize) -> Flow<()> {
+        match value {
+            _ if *count == Combiner::MAX_BYTES => {}
+            Value::Scalar(scalar) => {
+                self.ir.push(Stmt::Yield(*count, *scalar));
+                *count += 1;
+            }
+            Value::Record(_, fields) => {
+                fields.iter().try_for_each(|field| self.yield_scalars(field, count))?
+            }
+            Value::Array(array) => {
+                for index in 0..array.len.min(Combiner::MAX_BYTES) {
+                    self.spend(1)?;
+                    let element =
+                        self.element(&Place::Value(value.clone()), Operand::size(index))?;
+                    let element = self.load(&element)?;
+                    self.yield_scalars(&element, count)?;
+                }
+            }
+            Value::Choice(..) => {}
+        }
+        Ok(())
     }
 
     fn words(&mut self, words: std::ops::Range<usize>) -> Vec<Operand> {

@@ -2,7 +2,7 @@
 //! of polling takes all of them from one barrier to the next.
 
 use super::{
-    Job,
+    Job, Total,
     barrier::{Passes, resume},
     with_widest_vectors,
 };
@@ -90,7 +90,7 @@ impl Block {
 }
 
 /// An [`Entry`](super::Entry).
-pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usize>) -> u64 {
+pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usize>) -> Total {
     let sized_at_launch = Zeroed::new(job.shared);
     let block = Block {
         index: Cell::new([0; 3]),
@@ -128,7 +128,7 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
                 );
             },
         );
-        return 0;
+        return Total::new();
     }
 
     let extent = job.threads.map(|axis| axis as u16);
@@ -158,5 +158,5 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
             }
         }
     });
-    0
+    Total::new()
 }

@@ -1,11 +1,7 @@
 //! Element kernels on a CPU.
 
-use super::{Job, with_widest_vectors};
-use crate::kernel::{
-    ElementKernel, Number, Params,
-    op::{Sealed, combine},
-    params::Position,
-};
+use super::{Job, Total, with_widest_vectors};
+use crate::kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position};
 use std::{hint::assert_unchecked, ops::Range};
 
 /// A reduction keeps this many running results, so that it vectorises with the same order of
@@ -70,7 +66,7 @@ unsafe fn row<K: ElementKernel>(
 }
 
 /// An [`Entry`](super::Entry).
-pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usize>) -> u64 {
+pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usize>) -> Total {
     with_widest_vectors(
         #[inline(always)]
         || {
@@ -88,15 +84,15 @@ pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usiz
             );
         },
     );
-    0
+    Total::new()
 }
 
 /// An [`Entry`](super::Entry).
-pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Number, R: Sealed>(
+pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operator<T>>(
     job: &Job,
     positions: Range<usize>,
-) -> u64 {
-    let identity = T::__from_bits(R::COMBINE.identity(T::__TYPE).bits);
+) -> Total {
+    let identity = O::identity();
     with_widest_vectors(
         #[inline(always)]
         || {
@@ -110,35 +106,40 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Number, R: Sealed>(
                     while end - x >= LANES {
                         for (offset, lane) in lanes.iter_mut().enumerate() {
                             // SAFETY: the index is one of the caller's positions.
-                            *lane = combine(R::COMBINE, *lane, unsafe {
-                                call::<K>(&state, [z, y, x + offset])
-                            });
+                            *lane =
+                                O::combine(*lane, unsafe { call::<K>(&state, [z, y, x + offset]) });
                         }
                         x += LANES;
                     }
                     for x in x..end {
                         // SAFETY: as above.
-                        rest = combine(R::COMBINE, rest, unsafe { call::<K>(&state, [z, y, x]) });
+                        rest = O::combine(rest, unsafe { call::<K>(&state, [z, y, x]) });
                     }
                 },
             );
-            combine(R::COMBINE, combine_lanes::<T, R>(lanes), rest).__to_bits()
+            bytes_of(&O::combine(combine_lanes::<T, O>(lanes), rest))
         },
     )
 }
 
 /// Kept apart, since its order would make the vectoriser shuffle the lanes in the main loop.
 #[inline(never)]
-fn combine_lanes<T: Number, R: Sealed>(mut lanes: [T; LANES]) -> T {
+fn combine_lanes<T: Element, O: Operator<T>>(mut lanes: [T; LANES]) -> T {
     for width in (0..LANES.ilog2()).rev().map(|level| 1 << level) {
         for lane in 0..width {
-            lanes[lane] = combine(R::COMBINE, lanes[lane], lanes[lane + width]);
+            lanes[lane] = O::combine(lanes[lane], lanes[lane + width]);
         }
     }
     lanes[0]
 }
 
 /// Combines what two calls of [`reduce`] returned.
-pub(crate) fn combine_bits<T: Number, R: Sealed>(a: u64, b: u64) -> u64 {
-    combine(R::COMBINE, T::__from_bits(a), T::__from_bits(b)).__to_bits()
+pub(crate) fn combine<T: Element, O: Operator<T>>(a: &[u8], b: &[u8]) -> Total {
+    bytes_of(&O::combine(value_of(a), value_of(b)))
+}
+
+pub(crate) fn value_of<T: Element>(total: &[u8]) -> T {
+    assert_eq!(total.len(), size_of::<T>());
+    // SAFETY: it has the bytes of a `T`, and any bytes make a valid `Element`.
+    unsafe { total.as_ptr().cast::<T>().read_unaligned() }
 }

@@ -10,7 +10,7 @@ mod globals;
 pub(crate) use barrier::Barrier;
 pub use block::Block;
 pub(crate) use block::run_blocks;
-pub(crate) use element::{combine_bits, for_each, reduce};
+pub(crate) use element::{combine, for_each, reduce, value_of};
 pub(crate) use fault::{catch_fault, give_up_if_faulted};
 pub(crate) use globals::{instance_of, with_globals};
 
@@ -32,13 +32,16 @@ pub(crate) struct Job<'a> {
 // SAFETY: the addresses are only numbers here. `Entry`'s contract covers their use.
 unsafe impl Sync for Job<'_> {}
 
-/// Runs the elements or blocks at these row-major positions. For a reduction it returns the bits of
-/// their combined results.
+/// Runs the elements or blocks at these row-major positions. For a reduction it returns their
+/// combined results.
 ///
 /// # Safety
 /// The job must have been validated for this kernel and own its memory. The positions must lie in
 /// its extent, and go to no other call.
-pub(crate) type Entry = unsafe fn(&Job, Range<usize>) -> u64;
+pub(crate) type Entry = unsafe fn(&Job, Range<usize>) -> Total;
+
+/// The bytes of a reduction's result.
+pub(crate) type Total = smallvec::SmallVec<[u8; 32]>;
 
 impl Job<'_> {
     #[inline(always)]

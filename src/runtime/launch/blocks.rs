@@ -88,14 +88,14 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         words[header::FIRST_BLOCK..][..3].copy_from_slice(&first.map(|block| block as u64));
         let grid =
             native(std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis])));
-        let args = request.kernel.args(proved, memory.len(), false, shared_bytes);
+        let args = request.kernel.args(proved, memory.len(), None, shared_bytes);
         passes.push(Pass { function: function.clone(), grid, block: native(threads), args, words });
     }
     Ok(Launch {
         memory,
         work: Some(Work::Native(NativeKernel {
             passes,
-            faults: request.kernel.fault_decoder(proved),
+            faults: request.kernel.fault_decoder(proved, None),
         })),
     })
 }

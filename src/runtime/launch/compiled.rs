@@ -1,17 +1,20 @@
 //! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
 
-use super::proofs::{Proofs, Proved};
+use super::{
+    proofs::{Proofs, Proved},
+    reduce::ReductionFaults,
+};
 use crate::{
     backend::{
         Aspect,
         launch::{Args, FaultDecoder, Function},
     },
     compiler::{
-        Dialect, FAULT_WORDS, Program, Source, Specialisation, Target, Warps, emit, on_deep_stack,
-        types::Type,
+        Combiner, Dialect, FAULT_WORDS, Program, Source, Specialisation, Target, Warps, emit,
+        on_deep_stack,
     },
     error::{Error, ErrorKind, Result},
-    kernel::{Kernel, Params},
+    kernel::{Kernel, Params, host::Total},
     runtime::DeviceState,
 };
 use once_cell::sync::OnceCell;
@@ -40,12 +43,13 @@ type Built = OnceCell<Arc<dyn Function>>;
 pub(crate) struct Compiled {
     pub program: Arc<Program>,
     pub(super) proofs: Proofs,
+    combiner: OnceCell<Combiner>,
     functions: RwLock<Vec<(Variant, Arc<Built>)>>,
 }
 
 impl FaultDecoder for Program {
     fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
-        self.decode_fault(record)
+        self.decode_fault(&self.messages, record)
     }
 }
 
@@ -90,9 +94,15 @@ impl Compiled {
             Ok(Self {
                 program: Arc::new(lower(kernel.1)?),
                 proofs: Proofs::default(),
+                combiner: OnceCell::new(),
                 functions: RwLock::default(),
             })
         })
+    }
+
+    /// This kernel, which combines its two arguments, as the operator of a reduction.
+    pub fn combiner(&'static self, identity: fn() -> Total) -> Result<&'static Combiner> {
+        self.combiner.get_or_try_init(|| Combiner::new(&self.program, identity().into_vec()))
     }
 
     /// The plainest form of the kernel for a device, or why the device cannot run it.
@@ -161,9 +171,6 @@ impl Compiled {
             functions[position].1.clone()
         };
         let build = || {
-            if matches!(specialisation.reduction, Some((_, Type::F64))) {
-                device.properties().require(Aspect::Fp64)?;
-            }
             if let Some(folder) =
                 std::env::var_os(DUMP_VARIABLE).filter(|folder| !folder.is_empty())
             {
@@ -221,20 +228,27 @@ impl Compiled {
         &self,
         proved: Option<Proved>,
         allocations: usize,
-        reduces: bool,
+        reduction: Option<&'static Combiner>,
         shared_bytes: usize,
     ) -> Args {
         let shared_bytes =
             if self.program.uses_shared() { shared_bytes.max(1).next_multiple_of(16) } else { 0 };
         Args {
-            allocations: (allocations - usize::from(reduces)) as u16,
-            reduces,
-            can_fault: self.outermost(proved).usage.can_fault,
+            allocations: (allocations - usize::from(reduction.is_some())) as u16,
+            reduces: reduction.is_some(),
+            can_fault: self.outermost(proved).can_fault_with(reduction),
             shared_bytes: shared_bytes as u32,
         }
     }
 
-    pub(super) fn fault_decoder(&self, proved: Option<Proved>) -> Option<Arc<dyn FaultDecoder>> {
-        self.outermost(proved).usage.can_fault.then(|| self.program.clone() as _)
+    pub(super) fn fault_decoder(
+        &'static self,
+        proved: Option<Proved>,
+        reduction: Option<&'static Combiner>,
+    ) -> Option<Arc<dyn FaultDecoder>> {
+        match reduction.filter(|combiner| combiner.program.usage.can_fault) {
+            Some(combiner) => Some(Arc::new(ReductionFaults(&self.program, combiner))),
+            None => self.outermost(proved).usage.can_fault.then(|| self.program.clone() as _),
+        }
     }
 }

@@ -1,31 +1,17 @@
 //! Launches of element kernels, with or without a reduction.
 
 use super::{
-    Compiled, Request,
+    Compiled, Reduce, Request,
     arguments::{Given, Packed, set_extent},
-    host::{HostLaunch, HostReduction},
+    host::HostLaunch,
     streaming::Streaming,
 };
 use crate::{
     backend::launch::Work,
-    compiler::{
-        Dialect, ElementLoop, Specialisation, Target, Warps, header,
-        types::{Combine, Parameter, Type},
-    },
+    compiler::{Dialect, ElementLoop, Specialisation, Target, Warps, header, types::Parameter},
     error::Result,
-    runtime::{Access, Allocation, Launch, Span},
+    runtime::{Access, Launch, Span},
 };
-use std::sync::Arc;
-
-/// How a kernel's results are combined, and where the total goes.
-pub(crate) struct Reduce<'a> {
-    pub combine: Combine,
-    pub ty: Type,
-    pub combine_bits: fn(u64, u64) -> u64,
-    pub allocation: &'a Arc<Allocation>,
-    /// In bytes.
-    pub offset: usize,
-}
 
 /// `over` is the extent that the user gave, if any.
 pub(crate) fn plan_elements(
@@ -59,17 +45,11 @@ pub(crate) fn plan_elements(
         _ if request.kernel.program.is_checked => {
             super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
         }
-        (entry, None) => {
-            let reduction = reduce.map(|Reduce { combine, ty, combine_bits, .. }| HostReduction {
-                identity: combine.identity(ty),
-                combine_bits,
-            });
-            Work::Host(Box::new(HostLaunch {
-                reduction,
-                streaming: Streaming::of(&request.kernel.program, extent),
-                ..HostLaunch::new(request.kernel, entry, words)
-            }))
-        }
+        (entry, None) => Work::Host(Box::new(HostLaunch {
+            reduction: reduce.map(|reduce| reduce.operator),
+            streaming: Streaming::of(&request.kernel.program, extent),
+            ..HostLaunch::new(request.kernel, entry, words)
+        })),
     };
     Ok(Launch { memory, work: Some(work) })
 }
@@ -77,12 +57,8 @@ pub(crate) fn plan_elements(
 /// The source of the plainest form of a kernel, for people to read.
 pub(crate) fn example_source(kernel: &Compiled, dialect: Dialect, rank: usize) -> Result<String> {
     let warps = if dialect == Dialect::Cuda { Warps::Ptx } else { Warps::Single };
-    let reduction =
-        kernel.program.result.filter(|ty| *ty != Type::Bool).map(|ty| (Combine::Sum, ty));
     let plain = Specialisation::plain(Target { dialect, warps, is_cpu: false });
-    Ok(kernel
-        .source(None, Specialisation { elements: ElementLoop::plain(rank), reduction, ..plain })?
-        .text)
+    Ok(kernel.source(None, Specialisation { elements: ElementLoop::plain(rank), ..plain })?.text)
 }
 
 impl<'a> Request<'a> {

@@ -7,12 +7,12 @@ use super::{
 };
 use crate::{
     backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
-    compiler::{ElementLoop, Specialisation, Target, header},
+    compiler::{Combiner, ElementLoop, Specialisation, Target, header},
     error::Result,
 };
 use smallvec::{SmallVec, smallvec};
 
-pub(super) const GPU_BLOCK_THREADS: usize = Specialisation::REDUCTION_THREADS;
+pub(super) const GPU_BLOCK_THREADS: usize = 256;
 /// A launch takes smaller blocks, down to this, until each compute unit has [`BLOCKS_PER_UNIT`].
 const LEAST_GPU_BLOCK_THREADS: usize = 64;
 const BLOCKS_PER_UNIT: usize = 4;
@@ -80,18 +80,24 @@ impl Request<'_> {
         // Blocks of one row leave the most for the grid.
         shape.strides =
             reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
+        let reduction = reduce.map(|reduce| reduce.operator.combiner);
+        let mut plain = self.kernel.specialisation(self.device, target)?;
+        if let Some(Reduce { operator, .. }) = reduce {
+            plain.widens_division |=
+                operator.compiled.specialisation(self.device, target)?.widens_division;
+        }
         let specialisation = Specialisation {
             elements: shape,
             is_aligned: is_tuned && self.is_aligned(),
-            reduction: reduce.map(|reduce| (reduce.combine, reduce.ty)),
-            ..self.kernel.specialisation(self.device, target)?
+            reduction,
+            ..plain
         };
         let function = self.kernel.function(self.device, proved, specialisation)?;
 
         let most = function.max_block_threads().min(if target.is_cpu {
             CPU_BLOCK_THREADS
         } else {
-            GPU_BLOCK_THREADS
+            reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads)
         });
         let block = self.block(
             threads,
@@ -100,19 +106,19 @@ impl Request<'_> {
         let mut grid: [usize; 3] = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
-        if reduce.is_some() {
+        if let Some(combiner) = reduction {
             let enough =
                 threads.iter().product::<usize>() / block.iter().product::<usize>() / LONGEST_CHAIN;
             let mut room = enough
                 .max(properties.compute_units * tune("rblocks", REDUCTION_BLOCKS_PER_UNIT))
-                .min(SCRATCH_BYTES / 8);
+                .min(SCRATCH_BYTES / combiner.identity.len().max(8));
             for blocks in grid.iter_mut().rev() {
                 *blocks = (*blocks).min(room);
                 room /= *blocks;
             }
         }
 
-        let args = self.kernel.args(proved, allocations, reduce.is_some(), 0);
+        let args = self.kernel.args(proved, allocations, reduction, 0);
         let partials: usize = if reduce.is_some() { grid.iter().product() } else { 1 };
         let combining = (partials > 1).then(|| {
             let mut words = words.clone();
@@ -124,7 +130,7 @@ impl Request<'_> {
         let mut passes: SmallVec<_> =
             smallvec![Pass { function, grid: native(grid), block: native(block), args, words }];
         passes.extend(combining);
-        Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(proved) })
+        Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(proved, reduction) })
     }
 
     /// A block of at most `most` of these `threads`.

@@ -4,12 +4,12 @@
 //! reduction gives the same bits with any number of workers. Each worker starts on the chunks whose
 //! pages it touched first, and then helps the others.
 
-use super::{Compiled, arguments::Words, streaming::Streaming};
+use super::{Compiled, Operator, arguments::Words, streaming::Streaming};
 use crate::{
     backend::launch::{HostKernel, Workers},
-    compiler::{header, types::Scalar},
+    compiler::header,
     error::Result,
-    kernel::host::{Entry, Job, catch_fault, with_globals},
+    kernel::host::{Entry, Job, Total, catch_fault, with_globals},
 };
 use smallvec::SmallVec;
 use std::{
@@ -17,7 +17,7 @@ use std::{
     ops::Range,
     sync::{
         OnceLock,
-        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -31,11 +31,6 @@ const REDUCTION_RUN: usize = 1 << 13;
 /// So many statements take about as long as waking another thread would.
 const BRIEF_STATEMENTS: usize = 1 << 15;
 
-pub(super) struct HostReduction {
-    pub identity: Scalar,
-    pub combine_bits: fn(u64, u64) -> u64,
-}
-
 pub(super) struct HostLaunch {
     pub kernel: &'static Compiled,
     pub entry: Entry,
@@ -43,7 +38,7 @@ pub(super) struct HostLaunch {
     pub threads: [usize; 3],
     pub shared: Layout,
     /// Its total goes to the launch's last allocation.
-    pub reduction: Option<HostReduction>,
+    pub reduction: Option<Operator>,
     pub streaming: Option<Streaming>,
 }
 
@@ -81,35 +76,22 @@ impl HostLaunch {
 
     /// # Safety
     /// As [`Entry`].
-    unsafe fn run_chunk(&self, job: &Job, Range { start, end }: Range<usize>) -> u64 {
+    unsafe fn run_chunk(&self, job: &Job, Range { start, end }: Range<usize>) -> Total {
         // SAFETY: the caller's positions are passed on, each once.
         unsafe {
             match (&self.reduction, &self.streaming) {
                 (None, Some(streaming)) => {
                     streaming.run(self.entry, job, start..end);
-                    0
+                    Total::new()
                 }
                 (Some(reduction), _) if end - start > REDUCTION_RUN => {
                     let middle = start + (end - start).next_power_of_two() / 2;
-                    (reduction.combine_bits)(
-                        self.run_chunk(job, start..middle),
-                        self.run_chunk(job, middle..end),
+                    (reduction.combine)(
+                        &self.run_chunk(job, start..middle),
+                        &self.run_chunk(job, middle..end),
                     )
                 }
                 _ => (self.entry)(job, start..end),
-            }
-        }
-    }
-}
-
-impl HostReduction {
-    fn total(&self, partials: &[AtomicU64]) -> u64 {
-        match partials {
-            [] => self.identity.bits,
-            [only] => only.load(Relaxed),
-            _ => {
-                let (first, second) = partials.split_at(partials.len().next_power_of_two() / 2);
-                (self.combine_bits)(self.total(first), self.total(second))
             }
         }
     }
@@ -127,8 +109,10 @@ impl HostKernel for HostLaunch {
         let count = self.count();
         let (size, shared_from) = self.chunking(count);
         let chunks = count.div_ceil(size);
-        let partials: SmallVec<[AtomicU64; 4]> =
-            (0..if self.reduction.is_some() { chunks } else { 0 }).map(|_| 0.into()).collect();
+        let partials: SmallVec<[OnceLock<Total>; 4]> =
+            (0..if self.reduction.is_some() { chunks } else { 0 })
+                .map(|_| OnceLock::new())
+                .collect();
         let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
 
         let work = |chunks: &mut dyn Iterator<Item = usize>| {
@@ -139,10 +123,9 @@ impl HostKernel for HostLaunch {
                     let result = unsafe {
                         self.run_chunk(&job, chunk * size..count.min((chunk + 1) * size))
                     };
-                    partials
-                        .get(chunk)
-                        .into_iter()
-                        .for_each(|partial| partial.store(result, Relaxed));
+                    if let Some(partial) = partials.get(chunk) {
+                        partial.get_or_init(|| result);
+                    }
                 }
             };
             let caught =
@@ -179,14 +162,10 @@ impl HostKernel for HostLaunch {
         if let Some((place, message)) = fault.get() {
             return Err(self.kernel.program.fault(place, message));
         }
-        if let (Some(reduction), Some(base)) = (&self.reduction, bases.last()) {
-            let total = reduction.total(&partials).to_le_bytes();
-            // SAFETY: the plan put the result's allocation last, and the offset of its element in the header.
-            unsafe {
-                base.add(self.words[header::RESULT] as usize)
-                    .copy_from(total.as_ptr(), reduction.identity.ty.bytes())
-            };
-        }
-        Ok(())
+        let Some(operator) = &self.reduction else { return Ok(()) };
+        let partials: SmallVec<[Total; 4]> =
+            partials.into_iter().filter_map(OnceLock::into_inner).collect();
+        // SAFETY: they are this launch's words and bases.
+        unsafe { operator.finish(&self.kernel.program, &partials, &self.words, bases) }
     }
 }

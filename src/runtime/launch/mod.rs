@@ -9,6 +9,7 @@ mod elements;
 mod grid;
 mod host;
 mod proofs;
+mod reduce;
 mod streaming;
 mod tiles;
 
@@ -16,7 +17,8 @@ pub use arguments::Argument;
 pub(crate) use arguments::Given;
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use compiled::Compiled;
-pub(crate) use elements::{Reduce, example_source, plan_elements};
+pub(crate) use elements::{example_source, plan_elements};
+pub(crate) use reduce::{Operator, Reduce};
 pub(super) use streaming::copy_past_caches;
 
 use super::DeviceState;

@@ -1,0 +1,89 @@
+//! A reduction's operator after lowering.
+
+use super::{
+    Program,
+    types::{Layout, Parameter, Scalar, Shape, Type},
+};
+use crate::error::{Error, ErrorKind, Result};
+use std::hash::{Hash, Hasher};
+
+/// There is one for each operator and type, so its address is its identity.
+#[derive(Debug)]
+pub(crate) struct Combiner {
+    /// It takes two totals by value, and returns their combination.
+    pub program: &'static Program,
+    /// The bytes of the total of nothing.
+    pub identity: Vec<u8>,
+    /// The offset and type of each scalar of a total, in the order that kernels yield them.
+    pub scalars: Vec<(usize, Type)>,
+}
+
+impl Combiner {
+    /// The largest total.
+    pub const MAX_BYTES: usize = 512;
+    /// Set in the number of a fault's message if that is the operator's and not the kernel's.
+    pub const OWN_FAULT: u32 = 1 << 30;
+    /// What a block's totals may take of shared memory. Every OpenCL device has twice as much.
+    const TREE_BYTES: usize = 16 << 10;
+    const MAX_THREADS: usize = 256;
+
+    pub fn new(program: &'static Program, identity: Vec<u8>) -> Result<Self> {
+        let mut scalars = Vec::new();
+        if let Some((Parameter::Value(layout), _)) = program.params.first() {
+            list_scalars(layout, 0, &mut scalars);
+        }
+        let why = match program.globals.first() {
+            Some(global) => {
+                format!("it uses the static `{}`; make that a `const`", global.name())
+            }
+            None if scalars.is_empty() => "its type holds no number".into(),
+            None => return Ok(Self { program, identity, scalars }),
+        };
+        Err(Error::new(ErrorKind::Compile, format!("cannot reduce with this operator: {why}")))
+    }
+
+    /// The most threads of a block, which is a power of two.
+    pub fn block_threads(&self) -> usize {
+        1 << (Self::TREE_BYTES / self.identity.len()).min(Self::MAX_THREADS).ilog2()
+    }
+
+    pub fn identity_scalars(&self) -> impl Iterator<Item = Scalar> {
+        self.scalars.iter().map(|&(offset, ty)| {
+            let bytes = self.identity[offset..][..ty.bytes()].iter();
+            Scalar::new(ty, bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+        })
+    }
+}
+
+impl Program {
+    /// Whether a launch of this kernel needs a fault record.
+    pub fn can_fault_with(&self, reduction: Option<&Combiner>) -> bool {
+        self.usage.can_fault || reduction.is_some_and(|combiner| combiner.program.usage.can_fault)
+    }
+}
+
+fn list_scalars(layout: &Layout, at: usize, scalars: &mut Vec<(usize, Type)>) {
+    match &layout.shape {
+        Shape::Scalar(ty) => scalars.push((at, *ty)),
+        Shape::Array(element, len) => {
+            (0..*len).for_each(|index| list_scalars(element, at + index * element.size, scalars))
+        }
+        Shape::Record(_, fields) => {
+            fields.iter().for_each(|(offset, field)| list_scalars(field, at + offset, scalars))
+        }
+    }
+}
+
+impl PartialEq for Combiner {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Combiner {}
+
+impl Hash for Combiner {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
