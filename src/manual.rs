@@ -12,6 +12,7 @@ macro_rules! pages {
 mod readme {}
 
 pages! {
+    algorithms
     architecture
     blocks
     debugging

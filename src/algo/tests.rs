@@ -1,14 +1,21 @@
 //! The forms that only a GPU takes, on `CpuChecked` and on an OpenCL CPU device. The suite under
-//! `tests/algorithms` runs whatever form a device takes by itself.
+//! `tests/algorithms` runs whatever form a device takes by itself. Scratch memory is counted here too.
 
 use super::{
     histogram::histogram,
     scan::scan,
+    select::select,
     sort::sort,
     steps::{Steps, THREADS},
 };
-use crate::{op::Operator, prelude::*, queue::HasSink};
-use std::ops::Bound;
+use crate::{
+    backend::Request,
+    op::Operator,
+    prelude::*,
+    queue::HasSink,
+    runtime::{Allocation, Command, DeviceState, Sink},
+};
+use std::{cell::Cell, ops::Bound, sync::Arc};
 
 fn as_gpu<A: Acc>(queue: &Queue<A>, is_cuda: bool) -> Result<Steps<'_, A>> {
     let mut steps = Steps::new(queue.sink(), &[], &[])?;
@@ -97,5 +104,69 @@ fn bytes_are_counted_in_columns() -> Result<()> {
     let all = (Bound::Unbounded, Bound::Unbounded);
     histogram(&as_gpu(&queue, true)?, &mut counts, &bytes.slice(3..)?, all)?;
     assert_eq!(counts.to_vec()?, [64 * 80 - 3, 64 * 80, 64 * 80, 64 * 80]);
+    Ok(())
+}
+
+/// Runs nothing, and adds up the memory that a queue gives for all temporaries.
+struct Meter<'a> {
+    queue: &'a dyn Sink,
+    bytes: Cell<usize>,
+}
+
+impl Sink for Meter<'_> {
+    fn device(&self) -> &Arc<DeviceState> {
+        self.queue.device()
+    }
+
+    fn submit(&self, _: Command) -> Result<()> {
+        Ok(())
+    }
+
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+        let allocation = self.queue.allocate_temporary(request)?;
+        self.bytes.set(self.bytes.get() + allocation.bytes());
+        Ok(allocation)
+    }
+}
+
+#[test]
+fn scratch_is_at_most_a_copy_and_a_tenth() -> Result<()> {
+    const SMALL: usize = 8 << 10;
+    let queue = checked()?;
+    let meter = Meter { queue: queue.sink(), bytes: Cell::new(0) };
+    let allows = |tenths: usize, input: usize| {
+        let bytes = meter.bytes.take();
+        assert!(bytes <= input * tenths / 10 + SMALL, "{bytes} bytes for an input of {input}");
+        bytes
+    };
+    // One past a power of two, the pool rounds up the most.
+    for (len, is_gpu) in
+        [2, 70_001, (1 << 22) + 1].into_iter().flat_map(|n| [(n, true), (n, false)])
+    {
+        let mut steps = Steps::<CpuChecked>::new(&meter, &[], &[])?;
+        (steps.hardware.uses_tiles, steps.hardware.blocks_make_progress) = (is_gpu, is_gpu);
+        steps.hardware.compute_units = 1000;
+        let allocator = queue.allocator();
+        let (mut keys, mut values) =
+            (allocator.zeros::<i8, 1>(len)?, allocator.zeros::<u32, 1>(len)?);
+        sort(&steps, &mut keys, &mut values)?;
+        assert!(allows(11, 5 * len) >= 5 * len, "the meter sees the copy");
+        let mut maps = allocator.zeros(len / 8)?;
+        scan(&steps, Compose, &mut maps, None, true)?;
+        allows(1, len / 8 * size_of::<Map>());
+        let (mut count, mut counts) = (allocator.zeros(1)?, allocator.zeros::<u32, 1>(4)?);
+        select(&steps, &mut *allocator.zeros(0)?, &mut count, &keys, &keys)?;
+        allows(1, len);
+        let all = (Bound::Unbounded, Bound::Unbounded);
+        histogram(&steps, &mut counts, &keys, all)?;
+        allows(0, len);
+        histogram(
+            &steps,
+            &mut counts,
+            &keys.slice(1..)?.reshape([len / 2, 2.min(len - 1)])?.slice((.., ..1))?,
+            all,
+        )?;
+        allows(11, len / 2);
+    }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Atomic operations on the elements of `Cells` and `Shared`. All are relaxed, and return the old value.
 
 use super::{
-    Cell, Integer, Number, SharedCell, builtin::reinterpret, host::give_up_if_faulted, op::{Max, Min, Operator},
+    Cell, Integer, Number, SharedCell,
+    builtin::reinterpret,
+    host::give_up_if_faulted,
+    op::{Max, Min, Operator},
 };
-use crate::compiler::{
-    intrinsic::{AtomicOp, Intrinsic},
-};
+use crate::compiler::intrinsic::{AtomicOp, Intrinsic};
 use guanaco_macros::{builtin, device};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
