@@ -6,6 +6,7 @@ mod support;
 
 mod collectives;
 mod histogram;
+mod huge;
 mod reduce;
 mod scan;
 mod select;

@@ -14,7 +14,30 @@ fn agrees<T: Element + PartialEq + Debug, A: Acc>(
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+struct SumUpTo99;
+
+#[device]
+impl Operator<u64> for SumUpTo99 {
+    fn identity() -> u64 {
+        0
+    }
+
+    fn combine(a: u64, b: u64) -> u64 {
+        assert!(a + b < 100, "the sum is too great");
+        a + b
+    }
+}
+
 conformance! {
+    fn a_fault_of_the_operator_leaves_no_block_waiting<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, lengths::<A>().last().unwrap())?);
+        queue.fill(&mut x.slice_mut(..100)?, 1)?;
+        queue.inclusive_scan_in_place(SumUpTo99, &mut x)?;
+        refused(queue.wait(), ErrorKind::KernelFault, &["scan.rs", "too great"]);
+        Ok(())
+    }
+
     fn sums_wrap<A: Acc>(dev: &Device<A>) -> Result<()> {
         lengths::<A>().try_for_each(|len| agrees(dev, op::Sum, &random(len, |rng| rng.u32(..))))
     }

@@ -49,7 +49,7 @@ impl Board<'_> {
     fn post<T: Element>(self, level: usize, node: usize, total: T) {
         let mut at = self.position(level, node);
         map_words(total, |word| {
-            self.cells[at].set(IS_POSTED | u64::from(word));
+            self.cells[at].swap(IS_POSTED | u64::from(word));
             at += 1;
             word
         });
