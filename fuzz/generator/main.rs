@@ -1,18 +1,11 @@
-//! The build script: writes one random program for each seed, and the kernels that call them.
+//! The build script: writes one random program and one random kernel for each seed.
 
-mod control;
-mod expression;
-mod iterator;
-mod operation;
-mod pattern;
+mod launch;
 mod program;
-mod statement;
-mod types;
-mod variable;
 
-use std::{env, fs, path::Path};
+use std::{env, fs, ops::Range, path::Path};
 
-const PROGRAMS_IN_KERNEL: u64 = 20;
+const PROGRAMS_IN_KERNEL: usize = 20;
 
 fn setting(name: &str, default: u64) -> u64 {
     println!("cargo::rerun-if-env-changed={name}");
@@ -25,7 +18,7 @@ fn setting(name: &str, default: u64) -> u64 {
 fn batch(seeds: &[u64]) -> (String, String) {
     let (first, count) = (seeds[0], seeds.len());
     let calls: Vec<_> = seeds.iter().map(|seed| format!("program_{seed}(x)")).collect();
-    let padding = ", 0".repeat(PROGRAMS_IN_KERNEL as usize - count);
+    let padding = ", 0".repeat(PROGRAMS_IN_KERNEL - count);
     let body = format!("*results = [{}{padding}];", calls.join(", "));
     (
         format!("#[kernel]\nfn batch_{first}(x: &Input, results: &mut Results) {{ {body} }}\n\n"),
@@ -36,23 +29,33 @@ fn batch(seeds: &[u64]) -> (String, String) {
     )
 }
 
-fn main() {
-    let first = setting("GUANACO_FUZZ_SEED", 0);
-    let seeds = Vec::from_iter(first..first + setting("GUANACO_FUZZ_COUNT", 100));
-    println!("cargo::rustc-check-cfg=cfg(few_programs)");
-    if seeds.len() < 100 {
-        println!("cargo::rustc-cfg=few_programs");
-    }
+fn programs(seeds: Range<u64>) -> String {
+    let seeds = Vec::from_iter(seeds);
     let (programs, operations): (String, Vec<_>) =
         seeds.iter().map(|&seed| program::generate(seed)).unzip();
-    let (kernels, batches): (String, String) =
-        seeds.chunks(PROGRAMS_IN_KERNEL as usize).map(batch).unzip();
-    let source = format!(
+    let (kernels, batches): (String, String) = seeds.chunks(PROGRAMS_IN_KERNEL).map(batch).unzip();
+    format!(
         "{programs}{kernels}\
          pub type Results = [u64; {PROGRAMS_IN_KERNEL}];\n\
          pub const OPERATIONS: &[usize] = &{operations:?};\n\
          pub fn batches<A: Acc>() -> Vec<Batch<A>> {{ vec![\n{batches}] }}\n"
-    );
+    )
+}
+
+fn kernels(seeds: Range<u64>) -> String {
+    let kernels: String = seeds.clone().map(launch::generate).collect();
+    let list: String = seeds.map(|seed| format!("kernel_{seed}::subject({seed}),\n")).collect();
+    format!("{kernels}pub fn subjects<A: Acc>() -> Vec<Subject<A>> {{ vec![\n{list}] }}\n")
+}
+
+fn main() {
+    let first = setting("GUANACO_FUZZ_SEED", 0);
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
-    fs::write(Path::new(&folder).join("programs.rs"), source).expect("OUT_DIR is writable");
+    let files = [
+        ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 80))),
+        ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 14))),
+    ];
+    for (name, source) in files {
+        fs::write(Path::new(&folder).join(name), source).expect("OUT_DIR is writable");
+    }
 }

@@ -1,9 +1,6 @@
 //! Blocks, branches, loops and the ways out of them. Every loop ends after a few rounds.
 
-use crate::{
-    program::{Generator, Label, braces},
-    types::Type,
-};
+use super::{Generator, Label, braces, types::Type};
 
 impl Generator {
     /// A block that ends with a value of `ty`, if there is one. It also traces the variables from

@@ -1,6 +1,6 @@
 //! Variables: their scopes, what a borrow leaves of them, and the places inside them.
 
-use crate::{program::Generator, types::Type};
+use super::{Generator, types::Type};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Access {

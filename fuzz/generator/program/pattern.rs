@@ -1,7 +1,7 @@
 //! Patterns. Each declares the variables that it binds.
 
-use crate::{
-    program::Generator,
+use super::{
+    Generator,
     types::{Int, Type, list},
 };
 

@@ -5,8 +5,8 @@
 //! `S` and `U` the signed and unsigned integers of its size, `i` any integer, `w` `u32`, `b` `bool`.
 //! `$d` is a safe divisor, and `$k` a literal whose type rustc infers.
 
-use crate::{
-    program::Generator,
+use super::{
+    Generator,
     types::{Int, Type},
 };
 

@@ -1,10 +1,17 @@
 //! One program, and the state that keeps it well typed and acceptable to the borrow checker.
 
-use crate::{
-    types::{Int, Type},
-    variable::Variable,
-};
+mod control;
+mod expression;
+mod iterator;
+mod operation;
+mod pattern;
+mod statement;
+mod types;
+mod variable;
+
 use fastrand::Rng;
+use types::{Int, Type};
+use variable::Variable;
 
 /// A program gains statements until it has this many operations.
 const ENOUGH_OPERATIONS: usize = 47;

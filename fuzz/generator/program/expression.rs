@@ -1,7 +1,7 @@
 //! Expressions of a wanted type. Each can be an operand or a receiver as it stands.
 
-use crate::{
-    program::Generator,
+use super::{
+    Generator,
     types::{Type, list},
     variable::Access,
 };

@@ -1,6 +1,6 @@
 //! Short iterator chains. They hold copies only, so a loop over one may change any variable.
 
-use crate::{program::Generator, types::Type};
+use super::{Generator, types::Type};
 
 pub struct Items {
     pub code: String,

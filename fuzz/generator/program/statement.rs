@@ -1,7 +1,7 @@
 //! Statements: declarations, assignments, and references that live for one block.
 
-use crate::{
-    program::{Generator, braces},
+use super::{
+    Generator, braces,
     types::Type,
     variable::{Access, Place},
 };

@@ -1,0 +1,165 @@
+//! The extents and arguments of one launch, and the search for those on either side of a fault.
+
+use super::vocabulary::{Args, Value};
+use fastrand::Rng;
+
+/// A launch of this many positions is worth proving things about.
+const LARGE_LAUNCH: usize = 1 << 14;
+const LARGEST_VIEW: usize = 400_000;
+
+/// An extent has 1s before its last `rank` axes.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub rank: usize,
+    pub extent: [usize; 3],
+    pub threads: [usize; 3],
+    pub view: [usize; 3],
+    pub table: usize,
+    /// The table's values are below this.
+    pub table_limit: usize,
+    pub counts: usize,
+    pub tile: usize,
+    pub near: [usize; 2],
+    pub rounds: usize,
+    pub large: usize,
+    pub signed: i32,
+    pub scale: f32,
+    /// Decides the offsets and pitches of the regions.
+    pub layout: u64,
+}
+
+pub fn last<const D: usize>(extent: [usize; 3]) -> [usize; D] {
+    std::array::from_fn(|axis| extent[3 - D + axis])
+}
+
+fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
+    items[rng.usize(..items.len())]
+}
+
+/// About `count` positions, in rows that may be very short or next to a power of two.
+fn extent(rng: &mut Rng, rank: usize, count: usize) -> [usize; 3] {
+    let mut extent = [1; 3];
+    let mut axes = Vec::from_iter(3 - rank..3);
+    rng.shuffle(&mut axes);
+    for &axis in &axes[1..] {
+        let most = count / extent.iter().product::<usize>();
+        let lengths =
+            [rng.usize(1..6), rng.usize(10..70), (1 << rng.u32(2..9)) + rng.usize(..3) - 1];
+        extent[axis] = pick(rng, &lengths).min(most).max(1);
+    }
+    extent[axes[0]] = count.div_ceil(extent.iter().product());
+    extent
+}
+
+impl Case {
+    /// Mostly one with room for what a kernel reaches.
+    fn random(rng: &mut Rng, rank: usize, threads: [usize; 3], count: usize) -> Self {
+        let extent = extent(rng, rank, count);
+        let (scale, margin) = pick(rng, &[(1, 0), (1, 2), (1, 8), (1, 12), (2, 12), (2, 12)]);
+        let view =
+            [0, 1, 2].map(|axis| if axis + rank < 3 { 1 } else { extent[axis] * scale + margin });
+        if view.iter().product::<usize>() > LARGEST_VIEW {
+            return Self::random(rng, rank, threads, count);
+        }
+        let (longest, is_odd) = (view.into_iter().fold(0, usize::max), rng.u8(..6) == 0);
+        let large = pick(rng, &[1 << 16, (1 << 31) / longest.max(1), 1 << 31, 1 << 32, 1 << 63, 0]);
+        let small = |rng: &mut Rng| match is_odd && rng.bool() {
+            true => pick(rng, &[1 << 31, 1 << 32, 0_usize]).wrapping_sub(rng.usize(..3)),
+            false => pick(rng, &[0, 1, 1, 2, 2, 3]),
+        };
+        Self {
+            rank,
+            extent,
+            threads,
+            view,
+            table: longest * pick(rng, &[1, 2]),
+            table_limit: pick(rng, &[1, 4, 4, longest + 1, 1 << 32]),
+            counts: longest * pick(rng, &[1, 2]),
+            tile: threads.into_iter().fold(0, usize::max) * scale + margin,
+            near: [small(rng), small(rng)],
+            rounds: rng.usize(..5),
+            large: usize::wrapping_sub(large, pick(rng, &[0, 1, longest / 2, longest])),
+            signed: (small(rng) as i32).wrapping_mul(pick(rng, &[-1, 1])),
+            scale: pick(rng, &[0.5, 0.5, 1.0, 1.5, -1.0, 3e9, f32::NAN]),
+            layout: rng.u64(..),
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    pub fn args<const D: usize>(&self) -> Args<D> {
+        let Self { tile, near, rounds, large, signed, scale, .. } = *self;
+        let (extent, threads) = (last(self.extent), last(self.threads));
+        Args { extent, threads, tile, near, rounds, large, signed, scale }
+    }
+
+    pub fn table_values(&self) -> Vec<u32> {
+        (0..self.table).map(|at| (noise(at) % self.table_limit as u64) as u32).collect()
+    }
+
+    /// The numbers that a search may change, each with a value at which a fault is likely.
+    fn knobs(&mut self) -> Vec<(&mut usize, usize)> {
+        let lengths = self.view[3 - self.rank..].iter_mut();
+        let lengths = lengths.chain([&mut self.table, &mut self.counts, &mut self.tile]);
+        let offsets = self.near.iter_mut().map(|offset| (offset, 1 << 10));
+        lengths.map(|length| (length, 0)).chain(offsets).collect()
+    }
+
+    fn with(mut self, knob: usize, value: usize) -> Self {
+        *self.knobs()[knob].0 = value;
+        self
+    }
+
+    /// Given that this case has no fault: one that has none and one that has, which differ by 1 in a knob.
+    fn edge(mut self, knob: usize, faults: &impl Fn(&Self) -> bool) -> Option<[Self; 2]> {
+        let (&mut mut clean, mut faulty) = self.knobs().swap_remove(knob);
+        if !faults(&self.with(knob, faulty)) {
+            return None;
+        }
+        while clean.abs_diff(faulty) > 1 {
+            let middle = clean.midpoint(faulty);
+            *if faults(&self.with(knob, middle)) { &mut faulty } else { &mut clean } = middle;
+        }
+        Some([clean, faulty].map(|value| self.with(knob, value)))
+    }
+}
+
+fn noise(at: usize) -> u64 {
+    (at as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20
+}
+
+/// The contents of a region. Each `region` number has others.
+pub fn values<T: Value>(region: usize, extent: [usize; 3]) -> Vec<T> {
+    (0..extent.iter().product()).map(|at| T::from_sum(noise(at + (region << 32)))).collect()
+}
+
+/// The launches of one kernel, given a way to tell which of them fault.
+pub fn plan(seed: u64, rank: usize, faults: impl Fn(&Case) -> bool) -> Vec<Case> {
+    let rng = &mut Rng::with_seed(!seed);
+    // A device builds a block kernel for each shape of its block.
+    let block_len = pick(rng, &[30, 64, 100]);
+    let threads = extent(rng, rank, block_len);
+    let mut cases = Vec::new();
+    for least in [1, LARGE_LAUNCH, LARGE_LAUNCH, LARGE_LAUNCH] {
+        let count = least + pick(rng, &[0, 1, 1]) * rng.usize(..700);
+        let mut tries = (0..8).map(|_| Case::random(rng, rank, threads, count));
+        let first = tries.next().expect("there are several tries");
+        let clean = if faults(&first) { tries.find(|case| !faults(case)) } else { None };
+        cases.push(first);
+        cases.extend(clean);
+        let Some(mut case) = cases.last().copied().filter(|case| clean.is_some() || !faults(case))
+        else {
+            continue;
+        };
+        let mut knobs = Vec::from_iter(0..case.knobs().len());
+        rng.shuffle(&mut knobs);
+        let tighten = |knob| {
+            case.layout = rng.u64(..);
+            case.edge(knob, &faults).inspect(|edge| case = edge[0])
+        };
+        cases.extend(knobs.into_iter().filter_map(tighten).take(2).flatten());
+    }
+    cases
+}

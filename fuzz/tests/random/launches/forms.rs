@@ -1,0 +1,127 @@
+//! The kernels around a random function. Each visits every index of the extent once.
+
+/// Makes the module `$name`, with a kernel and the `Subject` that submits it by `$submit`.
+macro_rules! subject {
+    (
+        ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty)
+        $kernel:item
+        |$queue:ident, $args:ident, $bound:ident| $submit:expr $(, with $tile:expr)?
+    ) => {
+        mod $name {
+            use super::*;
+
+            $kernel
+
+            pub fn subject<A: Acc>(seed: u64) -> Subject<A> {
+                let on_device = |dev: &Device<A>, case: &Case| {
+                    device::run::<$input, $output, A, $rank>(dev, case, |$queue, given, $args| {
+                        let device::Regions { out, own, u, table, counts } = given;
+                        let $bound = random::bind(out, own, u, table, counts, $args $(, $tile)?);
+                        $submit
+                    })
+                };
+                let on_host = |case: &Case, is_wanted: &dyn Fn(&Fault) -> bool| {
+                    let body: host::Body<$input, $output, $rank> =
+                        |at, out, own, u, table, counts, tile, args| {
+                            $body(at, out, own, u, table, counts, |slot| tile[slot], args)
+                        };
+                    host::run(case, body, is_wanted)
+                };
+                Subject { seed, rank: $rank, on_host, on_device }
+            }
+        }
+    };
+}
+
+macro_rules! element_kernel {
+    (($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) $($submit:tt)*) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            #[kernel]
+            fn random(
+                index: Idx<$rank>, out: &mut $output, own: &$input, u: View<$input, $rank>,
+                table: &[u32], counts: Cells<u32>, args: Args<$rank>,
+            ) -> u64 {
+                $body(Position::of(index.0, args.threads), out, own, u, table, counts, tile_value, args)
+            }
+            $($submit)*
+        }
+    };
+}
+
+/// `$walk` calls `$visit` with each position of the thread `$t`, and what reads the tile.
+macro_rules! block_kernel {
+    (
+        ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty)
+        |$t:ident, $tile:ident, $args:ident, $visit:ident| $walk:block in $work:expr
+    ) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            #[kernel]
+            fn random(
+                $t: Thread<$rank>, out: Cells<$output, $rank>, own: View<$input, $rank>,
+                u: View<$input, $rank>, table: &[u32], counts: Cells<u32>, $args: Args<$rank>,
+                $tile: Shared<u32>,
+            ) {
+                let $visit = |at: Position<$rank>| {
+                    let (index, mut value) = (at.index, out[at.index].get());
+                    $body(at, &mut value, &own[index], u, table, counts, |slot| $tile[slot].get(), $args);
+                    out[index].set(value);
+                };
+                $walk
+            }
+            |queue, $args, bound| queue.launch($work, bound).map(|()| None), with $args.tile
+        }
+    };
+}
+
+macro_rules! each {
+    ($($program:tt)*) => {
+        element_kernel!(($($program)*) |queue, args, bound| queue.for_each(bound).map(|()| None));
+    };
+}
+
+macro_rules! reduce {
+    ($($program:tt)*) => {
+        element_kernel!(($($program)*) |queue, args, bound| queue.reduce(op::Sum, bound).map(Some));
+    };
+}
+
+/// A thread for each index, and the only form that has a tile.
+macro_rules! covering {
+    ($($program:tt)*) => {
+        block_kernel!(($($program)*) |t, tile, args, visit| {
+            for slot in (t.thread_rank()..tile.len()).step_by(t.block_len()) {
+                tile[slot].set(tile_value(slot));
+            }
+            t.sync();
+            if is_inside(t.global_idx(), args.extent) {
+                visit(Position { index: t.global_idx(), thread: t.thread_idx(), block: t.block_idx() });
+            }
+        } in WorkDiv::new(device::blocks(args), args.threads));
+    };
+}
+
+macro_rules! striding {
+    ($($program:tt)*) => {
+        block_kernel!(($($program)*) |t, tile, args, visit| {
+            for index in t.grid_elements(args.extent) {
+                visit(Position::of(index, args.threads));
+            }
+        } in WorkDiv::new(device::blocks(args).map(|blocks| blocks * 7 / 8 + 1), args.threads));
+    };
+}
+
+macro_rules! tiled {
+    ($($program:tt)*) => {
+        block_kernel!(($($program)*) |t, tile, args, visit| {
+            let block = t.block_idx();
+            for thread in t.block_elements(args.threads) {
+                let index = std::array::from_fn(|axis| block[axis] * args.threads[axis] + thread[axis]);
+                if is_inside(index, args.extent) {
+                    visit(Position { index, thread, block });
+                }
+            }
+        } in WorkDiv::blocks(device::blocks(args)));
+    };
+}

@@ -1,0 +1,130 @@
+//! Launches random stencils, gathers, scatters and reductions with many extents and arguments, so
+//! that a device takes each of its optimised paths. The values must be the host's, and so must be
+//! whether there is a fault and which.
+
+mod case;
+mod device;
+#[macro_use]
+mod forms;
+mod host;
+#[allow(dead_code, reason = "a few kernels use only a part")]
+mod vocabulary;
+
+#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "it is random")]
+mod generated {
+    use super::{Fault, Subject, case::Case, device, host, vocabulary::*};
+    use guanaco::prelude::*;
+
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+use crate::{in_parallel, item, support::note_left_out};
+use case::Case;
+use guanaco::prelude::*;
+use std::sync::LazyLock;
+
+const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+/// For each kernel, its launches and what the host makes of them.
+static PLANS: LazyLock<Vec<Vec<(Case, Expected)>>> = LazyLock::new(|| {
+    in_parallel(&generated::subjects::<CpuSerial>(), |subject| {
+        let expected = |case: &Case| (subject.on_host)(case, &|_| true);
+        let cases = case::plan(subject.seed, subject.rank, |case| expected(case).is_err());
+        cases.into_iter().map(|case| (case, expected(&case))).collect()
+    })
+});
+
+type Expected = Result<Outcome, Fault>;
+type OnHost = fn(&Case, &dyn Fn(&Fault) -> bool) -> Expected;
+
+/// One random kernel.
+struct Subject<A: Acc> {
+    seed: u64,
+    rank: usize,
+    on_host: OnHost,
+    on_device: fn(&Device<A>, &Case) -> Result<Outcome>,
+}
+
+struct Outcome {
+    out: Vec<u64>,
+    counts: Vec<u32>,
+    total: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Fault {
+    /// If it is in the generated source.
+    line: Option<u32>,
+    message: String,
+}
+
+impl Fault {
+    fn is_reported_by(&self, report: &str) -> bool {
+        let place = self.line.map(|line| format!("kernels.rs:{line}: ")).unwrap_or_default();
+        // Devices have one wording for all of std's faults of a range.
+        let message = if self.message.starts_with("range ") { "range " } else { &self.message };
+        let rest = report.split_once(&format!("{place}{message}")).map(|parts| parts.1);
+        rest.is_some_and(|rest| message == "range " || !rest.starts_with(char::is_numeric))
+    }
+}
+
+fn mismatch<T: PartialEq + std::fmt::Debug>(
+    name: &str,
+    actual: &[T],
+    expected: &[T],
+) -> Option<String> {
+    let at = actual.iter().zip(expected).position(|(actual, expected)| actual != expected)?;
+    Some(format!("{name}[{at}] is {:?}, not {:?}", actual[at], expected[at]))
+}
+
+impl<A: Acc> Subject<A> {
+    fn difference(&self, dev: &Device<A>, case: &Case, expected: &Expected) -> Option<String> {
+        match ((self.on_device)(dev, case), expected) {
+            (Ok(actual), Ok(expected)) => mismatch("out", &actual.out, &expected.out)
+                .or_else(|| mismatch("counts", &actual.counts, &expected.counts))
+                .or_else(|| mismatch("total", actual.total.as_slice(), expected.total.as_slice())),
+            (Ok(_), Err(fault)) => Some(format!("{fault:?} is not reported")),
+            (Err(error), Err(first)) if error.kind() == ErrorKind::KernelFault => {
+                // A device may report the fault of any index.
+                let report = error.to_string();
+                let is_reported = |fault: &Fault| fault.is_reported_by(&report);
+                let is_real =
+                    (self.on_host)(case, &is_reported).is_err_and(|fault| is_reported(&fault));
+                (!is_real)
+                    .then(|| format!("no index has this fault, though one has {first:?}: {error}"))
+            }
+            (Err(error), _) => Some(format!("{:?}: {error}", error.kind())),
+        }
+    }
+}
+
+conformance! {
+    fn give_the_hosts_values_and_faults<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // The interpreter is slow, and has no path that only a large launch takes.
+        let suits = |case: &Case| A::NAME != CpuChecked::NAME || case.count() < 1000;
+        let subjects = Vec::from_iter(generated::subjects::<A>().into_iter().zip(&*PLANS));
+        let reports = in_parallel(&subjects, |(subject, plan)| {
+            plan.iter().filter(|(case, _)| suits(case)).find_map(|(case, expected)| {
+                let (difference, seed) = (subject.difference(dev, case, expected)?, subject.seed);
+                let source = item(SOURCE, &format!("body_{seed}"));
+                Some(format!("seed {seed} differs: {difference}\n{case:?}\n{source}"))
+            })
+        });
+        let reports = Vec::from_iter(reports.into_iter().flatten());
+        assert!(reports.is_empty(), "on {dev:?}:\n\n{}", reports.join("\n\n"));
+        let launches = PLANS.iter().flatten().filter(|(case, _)| suits(case)).count();
+        println!("{launches} launches of {} kernels agree on {} {}", PLANS.len(), A::NAME, dev.name());
+        Ok(())
+    }
+}
+
+#[test]
+fn are_on_both_sides_of_faults() {
+    if PLANS.len() < 10 {
+        return note_left_out("the kernels are too few to judge the generator by");
+    }
+    let faults = PLANS.iter().flatten().filter(|(_, expected)| expected.is_err()).count();
+    let launches = PLANS.iter().flatten().count();
+    println!("{faults} of {launches} launches fault");
+    assert!((launches / 5..launches * 2 / 3).contains(&faults));
+}
