@@ -47,6 +47,11 @@ impl Machine<'_> {
         self.who(self.order.block, rank)
     }
 
+    fn is_image(&self, space: Space) -> bool {
+        let Space::Parameter(number) = space else { return false };
+        matches!(self.launch.program.params[number as usize].0, Parameter::Image(..))
+    }
+
     fn element(&mut self, space: Space, offset: usize) -> String {
         let (program, index) = (self.launch.program, self.memory.area(space).index(offset));
         match space {
@@ -55,7 +60,14 @@ impl Machine<'_> {
                     !matches!(param, Parameter::Index(_) | Parameter::Thread(_))
                 };
                 let argument = program.params[..=number as usize].iter().filter(is_bound).count();
-                format!("element {index:?} of argument {argument}")
+                let first_global = program.params.len() - program.globals.len();
+                match (number as usize).checked_sub(first_global) {
+                    Some(at) => format!("element {index:?} of `{}`", program.globals[at].name()),
+                    None if self.is_image(space) => {
+                        format!("pixel {index:?} of argument {argument}")
+                    }
+                    None => format!("element {index:?} of argument {argument}"),
+                }
             }
             Space::Shared(number) => {
                 let origin = program.shared_arrays[number as usize].origin;
@@ -74,6 +86,7 @@ impl Machine<'_> {
     pub(super) fn race(&mut self, earlier: Event, now: Event, offset: usize) -> Error {
         let [first, second] = [earlier, now].map(|event| &self.code.sites[event.site as usize]);
         let advice = match self.order.distance(earlier, now) {
+            _ if self.is_image(second.space) => "give each pixel one writer",
             _ if !self.launch.program.is_block_kernel() => {
                 "indices run in any order, so use atomics, or a second buffer or launch"
             }

@@ -1,7 +1,7 @@
 //! Races on `Cells` and `Shared`, each beside the kernel that is right.
 
 use crate::{reports, setting};
-use guanaco::prelude::*;
+use guanaco::{DeviceGlobal, Image, Surface, device_global, prelude::*};
 
 #[kernel]
 fn scatter(Idx([i]): Idx, x: Cells<u32>, places: usize) {
@@ -99,6 +99,43 @@ fn atomics_race_only_with_plain_accesses() -> Result<()> {
     reports(outcome, &["at @add", "index [1] changes it atomically", "wrote it at @reset"]);
     queue.fill(&mut x, 0)?;
     reports(queue.for_each(tally::bind(&mut x, false, true).over(4)), &["index [0] read it"]);
+    Ok(())
+}
+
+#[test]
+fn a_race_on_a_device_global_names_it() -> Result<()> {
+    device_global! {
+        static SEEN: DeviceGlobal<u32, 1>;
+        static TOTALS: DeviceGlobal<u32, 4>;
+    }
+    #[kernel]
+    fn gather(Idx([i]): Idx, x: &u32, bins: usize) {
+        SEEN[0].fetch_add(1);
+        TOTALS[i % bins].set(TOTALS[i % bins].get() + *x + 1); // totals
+    }
+    let (queue, x) = setting(4)?;
+    queue.for_each(gather::bind(&x, 4))?;
+    assert_eq!(SEEN.on(&x.device())?.to_vec()?, [4]);
+    reports(
+        queue.for_each(gather::bind(&x, 3)),
+        &["element [0] of `TOTALS`", "index [3] reads it", "index [0] wrote it at @totals"],
+    );
+    Ok(())
+}
+
+#[test]
+fn two_indices_write_one_pixel() -> Result<()> {
+    #[kernel]
+    fn paint(Idx([y, x]): Idx<2>, width: usize, canvas: Surface<[u8; 4], 2>) {
+        canvas.write([y, x % width], [1, 2, 3, x as u8]); // paint
+    }
+    let (queue, x) = setting(0)?;
+    let mut canvas = Image::from_shape(&x.device(), [2, 3], &[[0; 4]; 6])?;
+    queue.for_each(paint::bind(3, &mut canvas).over([2, 3]))?;
+    reports(
+        queue.for_each(paint::bind(2, &mut canvas).over([2, 3])),
+        &["pixel [0, 0] of argument 2", "index [0, 2] writes it", "at @paint", "one writer"],
+    );
     Ok(())
 }
 

@@ -20,5 +20,5 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
 /// The function of this name in generated source.
 fn item<'a>(source: &'a str, name: &str) -> &'a str {
     let head = format!("fn {name}(");
-    source.split("\n\n#").find(|item| item.contains(&head)).expect("each seed has a function")
+    source.split("#[device]").find(|item| item.contains(&head)).expect("each seed has a function")
 }

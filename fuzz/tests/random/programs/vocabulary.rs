@@ -33,7 +33,7 @@ pub fn twice<T>(value: T, mut step: impl FnMut(T) -> T) -> T {
 }
 
 #[device]
-pub trait Float {
+pub trait UnlessNan {
     /// Rust leaves the sign and payload of a NaN open, so a number takes its place.
     fn unless_nan(self) -> Self;
 }
@@ -70,7 +70,7 @@ macro_rules! integers {
 macro_rules! floats {
     ($($ty:ty)*) => { $(
         #[device]
-        impl Float for $ty {
+        impl UnlessNan for $ty {
             fn unless_nan(self) -> Self {
                 if self.is_nan() { -1234.567 } else { self }
             }
