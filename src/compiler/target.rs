@@ -35,6 +35,19 @@ pub(crate) struct Target {
     pub is_cpu: bool,
 }
 
+impl Target {
+    /// Whether a block of several threads must have several along the driver's first axis. If it has
+    /// only one there, PoCL 3 runs the block's first thread twice in some kernels with a barrier.
+    pub fn needs_wide_blocks(self) -> bool {
+        self.warps == Warps::Single
+    }
+
+    /// The axis of a block kernel that trades places with the last one, in what the driver sees.
+    pub fn leading_axis(self, threads: [usize; 3]) -> usize {
+        threads.iter().rposition(|&len| len > 1).filter(|_| self.needs_wide_blocks()).unwrap_or(2)
+    }
+}
+
 /// One translation unit with one entry point.
 #[derive(Debug)]
 pub(crate) struct Source {

@@ -8,6 +8,7 @@ mod atomics;
 mod barriers;
 mod elements;
 mod faults;
+mod narrow_blocks;
 mod random;
 mod reductions;
 mod shared;

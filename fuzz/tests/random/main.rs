@@ -1,7 +1,8 @@
 //! Compares each device with rustc's own functions, on what the build script generates.
 //!
 //! `GUANACO_FUZZ_SEED` is the first seed. `GUANACO_FUZZ_PROGRAMS` and `GUANACO_FUZZ_KERNELS` say how
-//! many there are for [`programs`] and for [`launches`].
+//! many there are for [`programs`] and for [`launches`]. All three are read by the build.
+//! `GUANACO_FUZZ_POSITIONS` gives each kernel a launch of that size too, and is read by the test.
 
 #[macro_use]
 #[path = "../../../tests/support/mod.rs"]
@@ -11,6 +12,9 @@ mod launches;
 mod programs;
 
 use rayon::prelude::*;
+
+/// A launch of this many positions is worth proving things about.
+const LARGE_LAUNCH: usize = 1 << 14;
 
 /// Most of the time goes to the devices' compilers, which use one core for a kernel.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {

@@ -1,6 +1,6 @@
 //! The entry point of a block kernel, and its barriers.
 
-use super::{Emitter, put};
+use super::{Emitter, element::AXES, put};
 use crate::compiler::{
     Program,
     ir::{Op, Stmt},
@@ -25,6 +25,11 @@ impl Emitter<'_> {
             put!(self, "#undef THREADS");
             put!(self, "#define THREADS(axis) THREADS_##axis");
             put!(self, "#define THREADS_z {z}u\n#define THREADS_y {y}u\n#define THREADS_x {x}u");
+            let axis = self.specialisation.target.leading_axis([z, y, x]);
+            if axis != 2 {
+                put!(self, "#undef AXIS_x\n#define AXIS_x {}", 2 - axis);
+                put!(self, "#undef AXIS_{0}\n#define AXIS_{0} 0", AXES[axis]);
+            }
         }
         self.open_entry(name);
         if self.is_cuda() {

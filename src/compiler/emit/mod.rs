@@ -181,7 +181,12 @@ impl Emitter<'_> {
         );
         let bounds = match self.specialisation.block {
             Some([z, y, x]) if self.is_cuda() => format!("__launch_bounds__({}) ", z * y * x),
-            Some([z, y, x]) => format!("__attribute__((reqd_work_group_size({x}, {y}, {z}))) "),
+            Some(mut block) => {
+                let axis = self.specialisation.target.leading_axis(block);
+                block.swap(axis, 2);
+                let [z, y, x] = block;
+                format!("__attribute__((reqd_work_group_size({x}, {y}, {z}))) ")
+            }
             None => String::new(),
         };
         put!(self, "KERNEL {bounds}{name}({}) {{", params.join(", "));

@@ -74,7 +74,12 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
             HostLaunch { threads, shared, ..HostLaunch::new(request.kernel, request.entry, words) };
         return Ok(Launch { memory, work: Some(Work::Host(Box::new(launch))) });
     };
-    let limits = request.device.properties().max_grid_extent;
+    let leading = request.device.target().map_or(2, |target| target.leading_axis(threads));
+    let traded = |mut lens: [usize; 3]| {
+        lens.swap(leading, 2);
+        lens
+    };
+    let limits = traded(request.device.properties().max_grid_extent);
     let parts: [usize; 3] = std::array::from_fn(|axis| blocks[axis].div_ceil(limits[axis]));
     if parts.iter().product::<usize>() > MAX_PASSES {
         let (blocks, limits) = (request.axes(&blocks), request.axes(&limits));
@@ -86,10 +91,10 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         let (first, mut words) =
             (std::array::from_fn::<_, 3, _>(|axis| part[axis] * limits[axis]), words.clone());
         words[header::FIRST_BLOCK..][..3].copy_from_slice(&first.map(|block| block as u64));
-        let grid =
-            native(std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis])));
+        let grid = std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis]));
+        let [grid, block] = [grid, threads].map(traded).map(native);
         let args = request.kernel.args(proved, memory.len(), None, shared_bytes);
-        passes.push(Pass { function: function.clone(), grid, block: native(threads), args, words });
+        passes.push(Pass { function: function.clone(), grid, block, args, words });
     }
     Ok(Launch {
         memory,

@@ -77,6 +77,10 @@ impl Request<'_> {
             threads = std::array::from_fn(|axis| threads[axis].div_ceil(shape.tile[axis]));
         }
 
+        if reduce.is_some() && target.needs_wide_blocks() {
+            threads[2] = threads[2].max(2);
+        }
+
         // Blocks of one row leave the most for the grid.
         shape.strides =
             reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);

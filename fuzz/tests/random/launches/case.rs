@@ -1,11 +1,11 @@
 //! The extents and arguments of one launch, and the search for those on either side of a fault.
 
 use super::vocabulary::{Args, Value};
+use crate::LARGE_LAUNCH;
 use fastrand::Rng;
 
-/// A launch of this many positions is worth proving things about.
-const LARGE_LAUNCH: usize = 1 << 14;
-const LARGEST_VIEW: usize = 400_000;
+/// A view has at most this many elements for each position of a large launch.
+const VIEW_RATIO: usize = 24;
 
 /// An extent has 1s before its last `rank` axes.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,7 @@ impl Case {
         let (scale, margin) = pick(rng, &[(1, 0), (1, 2), (1, 8), (1, 12), (2, 12), (2, 12)]);
         let view =
             [0, 1, 2].map(|axis| if axis + rank < 3 { 1 } else { extent[axis] * scale + margin });
-        if view.iter().product::<usize>() > LARGEST_VIEW {
+        if view.iter().product::<usize>() > VIEW_RATIO * count.max(LARGE_LAUNCH) {
             return Self::random(rng, rank, threads, count);
         }
         let (longest, is_odd) = (view.into_iter().fold(0, usize::max), rng.u8(..6) == 0);
@@ -136,23 +136,30 @@ pub fn values<T: Value>(region: usize, extent: [usize; 3]) -> Vec<T> {
 }
 
 /// The launches of one kernel, given a way to tell which of them fault.
-pub fn plan(seed: u64, rank: usize, faults: impl Fn(&Case) -> bool) -> Vec<Case> {
+///
+/// With `huge`, one or two have that many positions, which are too many to search among.
+pub fn plan(
+    seed: u64,
+    rank: usize,
+    huge: Option<usize>,
+    faults: impl Fn(&Case) -> bool,
+) -> Vec<Case> {
     let rng = &mut Rng::with_seed(!seed);
     // A device builds a block kernel for each shape of its block.
     let block_len = pick(rng, &[30, 64, 100]);
     let threads = extent(rng, rank, block_len);
     let mut cases = Vec::new();
-    for least in [1, LARGE_LAUNCH, LARGE_LAUNCH, LARGE_LAUNCH] {
+    for least in [1, LARGE_LAUNCH, LARGE_LAUNCH].into_iter().chain(huge) {
         let count = least + pick(rng, &[0, 1, 1]) * rng.usize(..700);
         let mut tries = (0..8).map(|_| Case::random(rng, rank, threads, count));
         let first = tries.next().expect("there are several tries");
-        let clean = if faults(&first) { tries.find(|case| !faults(case)) } else { None };
-        cases.push(first);
-        cases.extend(clean);
-        let Some(mut case) = cases.last().copied().filter(|case| clean.is_some() || !faults(case))
-        else {
-            continue;
-        };
+        let clean = std::iter::once(first).chain(tries).enumerate().find(|(_, case)| !faults(case));
+        cases.extend(clean.is_none_or(|(at, _)| at > 0).then_some(first));
+        let Some((_, mut case)) = clean else { continue };
+        cases.push(case);
+        if Some(least) == huge {
+            break;
+        }
         let mut knobs = Vec::from_iter(0..case.knobs().len());
         rng.shuffle(&mut knobs);
         let tighten = |knob| {

@@ -18,18 +18,23 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 }
 
-use crate::{in_parallel, item, support::note_left_out};
+use crate::{
+    in_parallel, item,
+    support::{self, note_left_out},
+};
 use case::Case;
 use guanaco::prelude::*;
-use std::sync::LazyLock;
+use std::{env, sync::LazyLock};
 
 const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
 /// For each kernel, its launches and what the host makes of them.
 static PLANS: LazyLock<Vec<Vec<(Case, Expected)>>> = LazyLock::new(|| {
+    let huge = env::var("GUANACO_FUZZ_POSITIONS").ok();
+    let huge = huge.map(|text| text.parse().expect("GUANACO_FUZZ_POSITIONS is a number"));
     in_parallel(&generated::subjects::<CpuSerial>(), |subject| {
         let expected = |case: &Case| (subject.on_host)(case, &|_| true);
-        let cases = case::plan(subject.seed, subject.rank, |case| expected(case).is_err());
+        let cases = case::plan(subject.seed, subject.rank, huge, |case| expected(case).is_err());
         cases.into_iter().map(|case| (case, expected(&case))).collect()
     })
 });
@@ -115,6 +120,14 @@ conformance! {
         let launches = PLANS.iter().flatten().filter(|(case, _)| suits(case)).count();
         println!("{launches} launches of {} kernels agree on {} {}", PLANS.len(), A::NAME, dev.name());
         Ok(())
+    }
+}
+
+#[test]
+fn agree_in_the_loop_of_a_gpu() {
+    if support::device::<SyclCpu>().is_some() {
+        let mut test = support::child("launches::give_the_hosts_values_and_faults::sycl_cpu");
+        support::passes(test.env("GUANACO_AS_GPU", "1"));
     }
 }
 

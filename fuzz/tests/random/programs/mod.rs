@@ -12,7 +12,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 }
 
-use crate::{in_parallel, item, support::note_left_out};
+use crate::{LARGE_LAUNCH, in_parallel, item, support::note_left_out};
 use generated::{OPERATIONS, Results};
 use guanaco::prelude::*;
 use input::Input;
@@ -37,10 +37,15 @@ impl<A: Acc> Batch<A> {
     }
 
     fn actual(&self, dev: &Device<A>, inputs: &[Input]) -> Result<Vec<Results>> {
-        let mut results = Buffer::zeros(dev, inputs.len())?;
-        let (queue, inputs) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, inputs)?);
-        (self.on_device)(&queue, &inputs, &mut results)?;
-        results.to_vec()
+        // Every other kernel has a launch that is large enough for the device to prove things about.
+        let is_large = !A::NAME.starts_with("cpu")
+            && self.seeds.start / self.seeds.clone().count() as u64 % 2 == 1;
+        let repeated =
+            inputs.repeat(if is_large { LARGE_LAUNCH.div_ceil(inputs.len()) } else { 1 });
+        let mut results = Buffer::zeros(dev, repeated.len())?;
+        let (queue, repeated) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &repeated)?);
+        (self.on_device)(&queue, &repeated, &mut results)?;
+        results.slice(..inputs.len())?.to_vec()
     }
 
     /// A report for each program that differs, or one for a kernel that does not run.

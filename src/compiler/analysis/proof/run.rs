@@ -112,6 +112,11 @@ impl<'a> Run<'a> {
                 Stmt::Let(temp, _, op, operands) => {
                     if let Some(slot) = self.outline.temp(*temp) {
                         states.iter_mut().for_each(|state| self.define(state, slot, *op, operands));
+                    } else if *op == Op::Select {
+                        // A decided condition is replaced here too, though the result is not followed.
+                        for state in &states {
+                            self.test(state, operands[0]);
+                        }
                     }
                 }
                 Stmt::Set(var, _, value) => states = self.set(states, *var, *value),
