@@ -6,6 +6,7 @@ mod support;
 #[macro_use]
 mod trace;
 
+mod captures;
 mod control;
 mod floats;
 mod inputs;

@@ -155,10 +155,12 @@ impl Lowering {
 
     pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
         let mut captures = Vec::new();
+        let site = self.frame().site;
         for (local, _) in closure.captures {
             // A name that hygiene hides is listed too, and may have no value.
             let place =
                 self.frame().locals.get(local).cloned().unwrap_or(Place::Value(Value::unit()));
+            let place = if closure.moves { place } else { self.captured(closure, *local, place)? };
             if let (false, Place::At(Store::Cell(cell), _)) = (closure.moves, &place) {
                 let borrowers = self.borrowers.entry(*cell).or_default();
                 borrowers.retain(|(other, _)| *other != ByAddress(closure));
@@ -170,6 +172,7 @@ impl Lowering {
                 self.borrow(&place, false)?
             });
         }
+        self.frame().site = site;
         let description = ByAddress(self.frame().description.clone());
         Ok(self.case(Head::Closure(ByAddress(closure), description), Value::tuple(captures)))
     }

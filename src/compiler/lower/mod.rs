@@ -5,6 +5,7 @@
 
 mod builder;
 mod call;
+mod capture;
 mod constant;
 mod control;
 mod entry;

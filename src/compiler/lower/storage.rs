@@ -18,7 +18,7 @@ use std::rc::Rc;
 pub(super) const MAX_UNROLLED: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct CellId(u32);
+pub(super) struct CellId(pub u32);
 
 pub(super) struct Cell {
     pub shape: Shape,
