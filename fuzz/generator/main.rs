@@ -1,6 +1,7 @@
-//! The build script: writes one random program and one random kernel for each seed.
+//! The build script: writes a random program and two random kernels for each seed.
 
 mod launch;
+mod phases;
 mod program;
 
 use std::{env, fs, ops::Range, path::Path};
@@ -48,12 +49,19 @@ fn kernels(seeds: Range<u64>) -> String {
     format!("{kernels}pub fn subjects<A: Acc>() -> Vec<Subject<A>> {{ vec![\n{list}] }}\n")
 }
 
+fn phased_kernels(seeds: Range<u64>) -> String {
+    let kernels: String = seeds.clone().map(phases::generate).collect();
+    let list: String = seeds.map(|seed| format!("subject!({seed}, phases_{seed}),\n")).collect();
+    format!("{kernels}pub fn subjects<A: Acc>() -> Vec<Subject<A>> {{ vec![\n{list}] }}\n")
+}
+
 fn main() {
     let first = setting("GUANACO_FUZZ_SEED", 0);
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let files = [
         ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 80))),
         ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 14))),
+        ("phases.rs", phased_kernels(first..first + setting("GUANACO_FUZZ_PHASES", 12))),
     ];
     for (name, source) in files {
         fs::write(Path::new(&folder).join(name), source).expect("OUT_DIR is writable");

@@ -1,7 +1,8 @@
 //! Compares each device with rustc's own functions, on what the build script generates.
 //!
-//! `GUANACO_FUZZ_SEED` is the first seed. `GUANACO_FUZZ_PROGRAMS` and `GUANACO_FUZZ_KERNELS` say how
-//! many there are for [`programs`] and for [`launches`]. All three are read by the build.
+//! `GUANACO_FUZZ_SEED` is the first seed. `GUANACO_FUZZ_PROGRAMS`, `GUANACO_FUZZ_KERNELS` and
+//! `GUANACO_FUZZ_PHASES` say how many there are for [`programs`], [`launches`] and [`phases`]. All
+//! four are read by the build.
 //! `GUANACO_FUZZ_POSITIONS` gives each kernel a launch of that size too, and is read by the test.
 
 #[macro_use]
@@ -9,6 +10,7 @@
 mod support;
 
 mod launches;
+mod phases;
 mod programs;
 
 use rayon::prelude::*;
@@ -24,5 +26,5 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
 /// The function of this name in generated source.
 fn item<'a>(source: &'a str, name: &str) -> &'a str {
     let head = format!("fn {name}(");
-    source.split("#[device]").find(|item| item.contains(&head)).expect("each seed has a function")
+    source.split("\n\n").find(|item| item.contains(&head)).expect("each seed has a function")
 }

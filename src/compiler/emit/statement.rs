@@ -2,7 +2,7 @@
 
 use super::{Emitter, put};
 use crate::compiler::{
-    Combiner,
+    Combiner, Warps,
     fault::Part,
     ir::{Operand, Stmt},
     types::Type,
@@ -76,6 +76,10 @@ impl Emitter<'_> {
             Stmt::Exit(label) => put!(self, "goto end{};", label.0),
             Stmt::Barrier(_) => put!(self, "BARRIER();"),
             Stmt::Checkpoint => self.checkpoint(),
+            Stmt::Rejoin if self.specialisation.target.warps == Warps::Looped => {
+                put!(self, "BARRIER();")
+            }
+            Stmt::Rejoin => {}
             Stmt::WarpBarrier(_) => put!(self, "{}", self.warp_barrier()),
             Stmt::Fence(scope) => put!(self, "{}", self.fence(*scope)),
             Stmt::Fault(message, numbers) => {
