@@ -1,6 +1,9 @@
 //! Write a kernel once, in safe Rust, and run it on CPU cores, CUDA and OpenCL.
 #![warn(missing_docs)]
-#![allow(dead_code, unused_imports)]
+#![cfg_attr(
+    not(all(feature = "cuda", feature = "sycl")),
+    allow(dead_code, reason = "the runtime also serves the drivers that are turned off")
+)]
 
 // Generated code names the crate, also where the crate uses its own macros.
 extern crate self as guanaco;

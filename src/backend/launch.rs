@@ -59,6 +59,7 @@ pub(crate) struct NativeKernel {
 }
 
 /// One grid.
+#[derive(Clone)]
 pub(crate) struct Pass {
     pub function: Arc<dyn Function>,
     /// Blocks along x, y and z. None is zero.
@@ -70,7 +71,7 @@ pub(crate) struct Pass {
 }
 
 /// The parameters of an entry point, in order.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Args {
     /// A global pointer to the start of each of the launch's first so many allocations.
     pub allocations: u16,

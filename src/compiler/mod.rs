@@ -19,6 +19,7 @@ pub mod twin;
 pub mod types;
 
 pub(crate) use analysis::{Claims, Facts, Proof, Prover};
+#[cfg(any(feature = "cuda", feature = "sycl"))]
 pub(crate) use cache::CacheEntry;
 pub(crate) use combiner::Combiner;
 pub(crate) use emit::{ElementLoop, Specialisation, emit};

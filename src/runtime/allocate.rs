@@ -1,7 +1,7 @@
 //! Checking a request for memory, and meeting it.
 
 use super::{
-    Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
+    Access, Action, Allocation, Command, DeviceState, QueueState, Span,
     allocation::{Origin, Storage},
     pool::Pool,
     trace, transfer,

@@ -43,12 +43,12 @@ pub(super) struct Storage {
     /// Whatever the memory lies in, such as the user's `Vec`.
     pub owner: Mutex<Option<Box<dyn Any + Send>>>,
     pub origin: Origin,
-    pub charge: Option<Charge>,
+    _charge: Option<Charge>,
 }
 
 impl Storage {
     pub fn new(memory: Box<dyn Memory>, origin: Origin, charge: Option<Charge>) -> Self {
-        Self { memory, owner: Mutex::new(None), origin, charge }
+        Self { memory, owner: Mutex::new(None), origin, _charge: charge }
     }
 }
 

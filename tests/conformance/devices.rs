@@ -116,4 +116,7 @@ fn handles_are_send_and_sync() {
     check::<(Platform<Cuda>, Context<Cuda>, Device<Cuda>, Queue<Cuda>, Event<Cuda>)>();
     check::<(Buffer<u8, SyclGpu>, guanaco::SliceMut<u8, SyclGpu>, guanaco::Trigger)>();
     check::<Region<u8, SyclGpu>>();
+    check::<(Graph<Cuda>, guanaco::Image<f32, Cuda>, guanaco::Completion, guanaco::Error)>();
+    check::<(guanaco::VirtualRange<Cuda>, guanaco::PhysicalMemory<Cuda>)>();
+    check::<(guanaco::VirtualVec<u8, Cuda>, guanaco::Allocator<Cuda>, guanaco::MapMut<u8>)>();
 }

@@ -1,7 +1,7 @@
 //! CUDA graphs, built node by node. Stream capture would break when another thread frees memory.
 
 use super::{
-    api::{Raw, call, get},
+    api::{Raw, get},
     context::Context,
     copy::for_each_copy,
     kernel,

@@ -14,5 +14,6 @@ mod stream;
 mod table;
 
 pub(crate) use device::{CudaDevice, discover};
+#[cfg(test)]
 pub(crate) use nvrtc::compile_offline;
 pub(crate) use stream::{CudaFence, CudaStream};

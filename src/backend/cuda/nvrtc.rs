@@ -47,6 +47,7 @@ pub(super) struct Nvrtc {
 }
 
 /// Compiles for a compute capability, such as 90, with no driver or GPU.
+#[cfg(test)]
 pub(crate) fn compile_offline(source: &Source, sm: u32) -> Result<Vec<u8>> {
     Nvrtc::get(None)?.compile(source, sm)
 }

@@ -3,7 +3,7 @@
 mod log;
 mod slot;
 
-pub(crate) use log::{Body, Description, Fact, Passing};
+pub(crate) use log::{Body, Description, Fact};
 pub use log::{Callee, Late, Log, Operator, callee_of, hider};
 pub use slot::*;
 

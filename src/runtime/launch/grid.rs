@@ -10,7 +10,7 @@ use crate::{
     compiler::{Combiner, ElementLoop, Specialisation, Target, header},
     error::Result,
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 pub(super) const GPU_BLOCK_THREADS: usize = 256;
 /// A launch takes smaller blocks, down to this, until each compute unit has [`BLOCKS_PER_UNIT`].
@@ -124,16 +124,15 @@ impl Request<'_> {
 
         let args = self.kernel.args(proved, allocations, reduction, 0);
         let partials: usize = if reduce.is_some() { grid.iter().product() } else { 1 };
-        let combining = (partials > 1).then(|| {
-            let mut words = words.clone();
-            set_extent(&mut words, [0; 3]);
-            words[header::PARTIALS] = partials as u64;
+        let first = Pass { function, grid: native(grid), block: native(block), args, words };
+        let mut passes = SmallVec::from_buf([first]);
+        if partials > 1 {
             let block = native(fit_block([1, 1, partials], most, properties.max_block_extent));
-            Pass { function: function.clone(), grid: [1; 3], block, args: args.clone(), words }
-        });
-        let mut passes: SmallVec<_> =
-            smallvec![Pass { function, grid: native(grid), block: native(block), args, words }];
-        passes.extend(combining);
+            let mut combining = Pass { grid: [1; 3], block, ..passes[0].clone() };
+            set_extent(&mut combining.words, [0; 3]);
+            combining.words[header::PARTIALS] = partials as u64;
+            passes.push(combining);
+        }
         Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(proved, reduction) })
     }
 

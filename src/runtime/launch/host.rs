@@ -7,7 +7,7 @@
 use super::{Compiled, Operator, arguments::Words, streaming::Streaming};
 use crate::{
     backend::launch::{HostKernel, Workers},
-    compiler::header,
+    compiler::{Program, header},
     error::Result,
     kernel::host::{Entry, Job, Total, catch_fault, with_globals},
 };
@@ -30,6 +30,8 @@ const LEAST_SHARED_CHUNKS: usize = 8;
 const REDUCTION_RUN: usize = 1 << 13;
 /// So many statements take about as long as waking another thread would.
 const BRIEF_STATEMENTS: usize = 1 << 15;
+/// The stack of a thread that is not ours may be small.
+const BRIEF_STACK_BYTES: usize = 4 << 10;
 
 pub(super) struct HostLaunch {
     pub kernel: &'static Compiled,
@@ -99,9 +101,16 @@ impl HostLaunch {
 
 impl HostKernel for HostLaunch {
     fn is_brief(&self) -> bool {
-        let usage = &self.kernel.program.usage;
+        let combiner = self.reduction.map(|operator| operator.combiner.program);
+        let mut statements = 0;
+        for Program { usage, .. } in combiner.into_iter().chain([&*self.kernel.program]) {
+            if usage.has_loop || usage.private_bytes > BRIEF_STACK_BYTES {
+                return false;
+            }
+            statements += usage.statements.max(1);
+        }
         let positions = self.count() * self.threads.iter().product::<usize>();
-        !usage.has_loop && positions.saturating_mul(usage.statements.max(1)) <= BRIEF_STATEMENTS
+        positions.saturating_mul(statements) <= BRIEF_STATEMENTS
     }
 
     unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()> {
