@@ -92,7 +92,7 @@ pub mod __private {
         kernel::{
             Kernel, Params,
             builtin::{
-                NumCastTwin, RealTwin, functions, macros, methods, mirrors, selectors as operators,
+                Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,
                 variant_rank,
             },
             params,

@@ -24,6 +24,7 @@ pages! {
     tutorial
     cli
     devices
+    kernels
     memory
     queues
 }

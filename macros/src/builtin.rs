@@ -3,7 +3,7 @@
 //! A body that is just `intrinsic!(value)` names an operation that the compiler knows.
 
 use crate::{
-    device,
+    device, hiding,
     names::{hidden, last_name},
     twin::{self, Forms, Original},
 };
@@ -16,27 +16,40 @@ pub fn expand(item: Item) -> Result<TokenStream> {
         Item::Fn(item) => {
             // Other twins name this function, so it must exist. None runs it.
             let ItemFn { attrs, vis, sig, block } = &item;
-            let namesake = device::namesake_of(&item, forms(sig, block)?);
+            let namesake = device::namesake_of(&item, forms(sig, block, None)?);
             Ok(
                 quote!(#(#attrs)* #[allow(warnings)] #vis #sig { ::guanaco::__private::never() } #namesake),
             )
         }
         Item::Impl(mut item) => {
+            let can_ask = item
+                .items
+                .iter()
+                .any(|member| matches!(member, ImplItem::Fn(f) if is_hider(&f.sig)));
+            let of = item.trait_.as_ref().filter(|_| can_ask).map(|of| of.1.to_token_stream());
             for member in &mut item.items {
-                if let ImplItem::Fn(f) = member {
-                    *member =
-                        ImplItem::Verbatim(forms(&f.sig, &f.block)?.members(&f.attrs, &f.vis));
+                if let ImplItem::Fn(f) = member
+                    && !is_hider(&f.sig)
+                {
+                    let forms = forms(&f.sig, &f.block, of.as_ref())?;
+                    *member = ImplItem::Verbatim(forms.members(&f.attrs, &f.vis));
                 }
             }
             Ok(item.into_token_stream())
         }
         Item::Trait(mut item) => {
+            let can_ask = item
+                .items
+                .iter()
+                .any(|member| matches!(member, TraitItem::Fn(f) if is_hider(&f.sig)));
+            let of = can_ask.then(|| item.ident.to_token_stream());
             for member in &mut item.items {
-                if let TraitItem::Fn(f) = member {
+                if let TraitItem::Fn(f) = member
+                    && !is_hider(&f.sig)
+                {
                     *member = TraitItem::Verbatim(match &f.default {
-                        Some(block) => {
-                            forms(&f.sig, block)?.members(&f.attrs, &Visibility::Inherited)
-                        }
+                        Some(block) => forms(&f.sig, block, of.as_ref())?
+                            .members(&f.attrs, &Visibility::Inherited),
                         None => {
                             let (sig, _) = twin::signature(&f.sig);
                             quote!(#[doc(hidden)] #[allow(non_snake_case)] #sig;)
@@ -67,7 +80,13 @@ pub fn extension(item: ItemImpl) -> Result<TokenStream> {
     Ok(quote!(#declaration #implementation))
 }
 
-fn forms(sig: &Signature, block: &Block) -> Result<Forms> {
+/// The one function that stays as it is: see [`hiding::inherited`].
+fn is_hider(sig: &Signature) -> bool {
+    sig.ident == "__hider"
+}
+
+/// `of` is the trait that says whether an inherent method hides this one.
+fn forms(sig: &Signature, block: &Block, of: Option<&TokenStream>) -> Result<Forms> {
     match block.stmts.as_slice() {
         [Stmt::Expr(Expr::Macro(ExprMacro { mac, .. }), None)]
             if mac.path.is_ident("intrinsic") =>
@@ -77,8 +96,12 @@ fn forms(sig: &Signature, block: &Block) -> Result<Forms> {
             Ok(Forms {
                 twin: twin::describing(sig, &Original::Builtin, &description),
                 resumable: None,
+                bounded: None,
             })
         }
-        _ => twin::forms(sig, block, &Original::Builtin, &quote!()),
+        _ => {
+            let check = of.map(|of| hiding::ask(of, &sig.ident));
+            twin::forms(sig, block, &Original::Builtin, &quote!(#check))
+        }
     }
 }

@@ -55,7 +55,12 @@ pub fn where_fields(item: &DeriveInput, bound: &TokenStream) -> TokenStream {
 
 /// `#[device]` on a struct or enum.
 pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
-    let derived = derives::listed(&item.attrs);
+    let mut derived = derives::listed(&item.attrs);
+    let above = derives::beside_this_macro();
+    // An `Element` above has given those beside it their twins.
+    if !above.iter().any(|name| name == "Element") {
+        derived.extend(above);
+    }
     if derived.iter().any(|name| name == "Element") {
         // That derive does all of this, but cannot see the derives beside it.
         item.attrs.push(parse_quote!(#[guanaco_derives(#(#derived),*)]));

@@ -3,11 +3,13 @@
 use crate::{
     builtin,
     data::{Case, where_fields},
+    mirror,
     names::{generated, last_name},
+    source,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{parse::Parser, punctuated::Punctuated, *};
+use syn::{punctuated::Punctuated, *};
 
 /// The derives that `attrs` name.
 pub fn listed(attrs: &[Attribute]) -> Vec<Ident> {
@@ -25,28 +27,10 @@ pub fn listed(attrs: &[Attribute]) -> Vec<Ident> {
     paths.flatten().filter(is_known).map(|path| last_name(&path).clone()).collect()
 }
 
-/// The derives written beside the running one or on the lines just above. rustc strips those from a
-/// derive's input, so they are read from the source. One that is missed makes its use an error.
-pub fn beside_this_derive() -> Vec<Ident> {
-    let read = || {
-        let span = proc_macro::Span::call_site();
-        let source = std::fs::read_to_string(span.local_file()?).ok()?;
-        let line_start: usize =
-            source.split_inclusive('\n').take(span.line() - 1).map(str::len).sum();
-        let here = line_start + source[line_start..].char_indices().nth(span.column() - 1)?.0;
-        let end = here + source[here..].find(']')? + 1;
-        let mut start = source[..here].rfind("#[")?;
-        let attributes = |start: usize| Attribute::parse_outer.parse_str(&source[start..end]).ok();
-        let mut found = attributes(start)?;
-        while let Some(earlier) = source[..start].rfind("#[")
-            && !source[..earlier].rsplit('\n').next()?.contains("//")
-            && let Some(more) = attributes(earlier)
-        {
-            (start, found) = (earlier, more);
-        }
-        Some(listed(&found))
-    };
-    read().unwrap_or_default()
+/// The derives written beside the running macro or on the lines just above. One that is missed
+/// makes its use an error.
+pub fn beside_this_macro() -> Vec<Ident> {
+    listed(&source::attributes_up_to_call().unwrap_or_default())
 }
 
 pub fn twins(item: &DeriveInput, derived: &[Ident]) -> Result<TokenStream> {
@@ -77,8 +61,9 @@ pub fn twins(item: &DeriveInput, derived: &[Ident]) -> Result<TokenStream> {
             }
         };
         bounds.extend(quote!(for<'__any> Self: ::core::prelude::v1::#of_name));
+        let hider = mirror::hider(&parse_quote!(::core::prelude::v1::#of_name), true);
         twins.extend(builtin::expand(
-            parse_quote!(#generated impl #params #mirror for #name #arguments #bounds { #method }),
+            parse_quote!(#generated impl #params #mirror for #name #arguments #bounds { #hider #method }),
         )?);
     }
     Ok(twins)

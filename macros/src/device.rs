@@ -2,8 +2,11 @@
 
 use crate::{
     data,
+    fragments::Parenthesise,
+    hiding,
     mirror::{self, Mirror},
-    names::{Form, generated, hidden, last_name, mentions},
+    names::{Form, bare_type, generated, hidden, is_primitive, last_name, mentions},
+    origins,
     twin::{self, Forms, Original},
 };
 use proc_macro2::{Span, TokenStream};
@@ -11,12 +14,21 @@ use quote::{ToTokens, format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::{visit_mut::VisitMut, *};
 
-pub fn expand(options: TokenStream, item: Item) -> Result<TokenStream> {
+pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
     if !options.is_empty() {
         return Err(Error::new_spanned(options, "#[device] takes no options"));
     }
+    Parenthesise.visit_item_mut(&mut item);
     match item {
+        Item::Fn(ItemFn { attrs, vis, sig, block })
+            if sig.receiver().is_some() || mentions(&sig, "Self") =>
+        {
+            let mut method = ImplItemFn { attrs, vis, defaultness: None, sig, block: *block };
+            let added = inherent_method(&mut method)?;
+            Ok(quote!(#method #added))
+        }
         Item::Fn(mut item) => {
+            Mirror.visit_return_type_mut(&mut item.sig.output);
             let namesake = namesake(&item, &Original::Marked(item.sig.ident.to_token_stream()))?;
             prefer_inlining(&mut item.attrs);
             Ok(quote!(#item #namesake))
@@ -87,10 +99,82 @@ fn take_generics(function: &mut Generics) -> Generics {
         }
         match param {
             GenericParam::Lifetime(_) => function.params.push(param),
+            GenericParam::Type(ref own) if own.ident == twin::RESULT => function.params.push(param),
             _ => taken.params.push(param),
         }
     }
     taken
+}
+
+/// What a method gains in an inherent impl.
+fn inherent_method(f: &mut ImplItemFn) -> Result<TokenStream> {
+    Mirror.visit_return_type_mut(&mut f.sig.output);
+    let (name, vis, generated) = (&f.sig.ident, &f.vis, generated());
+    let forms = twin::forms(&f.sig, &f.block, &Original::Marked(quote!(Self::#name)), &quote!())?;
+    let (members, mark) = (forms.members(&f.attrs, vis), hiding::mark_of(name));
+    let cfgs = f.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    let added = quote!(#members #(#cfgs)* #generated #vis const #mark: bool = true;);
+    prefer_inlining(&mut f.attrs);
+    Ok(added)
+}
+
+/// What a method gains in `impl of for this`.
+fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type) -> Result<TokenStream> {
+    refuse_opaque_result(&f.sig)?;
+    let name = &f.sig.ident;
+    // `Iterator` has the names of the comparisons too, so `<Self>::eq` could be ambiguous.
+    let compares = ["PartialEq", "PartialOrd", "Ord"].iter().any(|name| last_name(of) == name);
+    let can_be_hidden = f.sig.receiver().is_some() && hiding::may_have_own_methods(this);
+    let check = (can_be_hidden && !compares).then(|| {
+        let (log, me, arguments) = (hidden("log"), hidden("me"), hidden("arguments"));
+        let (slots, import) = ((0..f.sig.inputs.len()).map(twin::parameter), without_arguments(of));
+        let hider = hiding::hider(name, &quote!(#me), &quote!(#arguments));
+        quote! {{
+            use #import as _;
+            let #arguments = ::guanaco::__private::slot();
+            if false { loop {} ::guanaco::__private::watch(#arguments, (#(::guanaco::__private::get(#slots),)*)); }
+            #log.hidden_by(#hider);
+        }}
+    });
+    let mut block = f.block.clone();
+    if let Type::Path(ty) = bare_type(this)
+        && let Some(number) = ty.path.get_ident().filter(|name| is_primitive(name))
+    {
+        SelfAs(number).visit_block_mut(&mut block);
+    }
+    let original = Original::Marked(quote!(<Self as #of>::#name));
+    let members =
+        twin::forms(&f.sig, &block, &original, &quote!(#check))?.members(&f.attrs, &f.vis);
+    prefer_inlining(&mut f.attrs);
+    Ok(members)
+}
+
+/// Spells `Self::sqrt` as `f32::sqrt`, by which the twin of a number's own method is known.
+struct SelfAs<'a>(&'a Ident);
+
+impl VisitMut for SelfAs<'_> {
+    fn visit_expr_path_mut(&mut self, path: &mut ExprPath) {
+        let segments = &mut path.path.segments;
+        if segments.len() == 2 && segments[0].ident == "Self" {
+            segments[0].ident = self.0.clone();
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut Item) {}
+}
+
+fn without_arguments(path: &Path) -> Path {
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+    path
+}
+
+fn refuse_opaque_result(sig: &Signature) -> Result<()> {
+    twin::opaque_result(sig).map_or(Ok(()), |opaque| {
+        let message =
+            "a method of a #[device] trait cannot return `impl Trait`; use an associated type";
+        Err(Error::new_spanned(opaque, message))
+    })
 }
 
 fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
@@ -98,33 +182,27 @@ fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
     let mirror = of.as_ref().and_then(mirror::of_trait);
     let mut members = TokenStream::new();
     for member in &mut item.items {
-        match member {
+        match (member, &of) {
             // Nothing that a kernel can call reads the hint.
-            ImplItem::Fn(f) if mirror.is_some() && f.sig.ident == "size_hint" => {}
-            ImplItem::Fn(f) => {
-                let name = &f.sig.ident;
-                let path =
-                    of.as_ref().map_or(quote!(Self::#name), |of| quote!(<Self as #of>::#name));
-                let check = of
-                    .as_ref()
-                    .filter(|_| mirror.is_none())
-                    .map(|of| not_hidden(&quote!(<Self as #of>), name));
-                let forms =
-                    twin::forms(&f.sig, &f.block, &Original::Marked(path), &quote!(#check))?;
-                members.extend(forms.members(&f.attrs, &f.vis));
-                prefer_inlining(&mut f.attrs);
+            (ImplItem::Fn(f), _) if mirror.is_some() && f.sig.ident == "size_hint" => {}
+            (ImplItem::Fn(f), _) if f.attrs.iter().any(|a| last_name(a.path()) == "device") => {
+                let message = "the whole impl is marked already; remove this method's #[device]";
+                return Err(Error::new_spanned(&f.sig.ident, message));
             }
-            ImplItem::Macro(mac) => return Err(hidden_members(mac)),
+            (ImplItem::Fn(f), Some(of)) => members.extend(trait_method(f, of, &item.self_ty)?),
+            (ImplItem::Fn(f), None) => members.extend(inherent_method(f)?),
+            (ImplItem::Macro(mac), _) => return Err(hidden_members(mac)),
             _ => {}
         }
     }
+    let watched = of.as_ref().filter(|_| hiding::may_have_own_methods(&item.self_ty));
     if let (Some(of), None) = (&of, &mirror) {
-        let mut companion = of.clone();
-        companion.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+        let companion = without_arguments(of);
         Mirror.visit_generics_mut(&mut item.generics);
-        item.items.push(ImplItem::Verbatim(quote!(#members #companion! { #of })));
+        item.items.push(ImplItem::Verbatim(quote!(#members #companion! { #watched })));
         return Ok(item.into_token_stream());
     }
+    members.extend(watched.and_then(|of| mirror::hider(of, false)));
     let mut beside = ItemImpl {
         trait_: mirror.map(|path| (None, path, Default::default())),
         items: vec![ImplItem::Verbatim(members)],
@@ -142,26 +220,30 @@ fn hidden_members(mac: impl ToTokens) -> Error {
     )
 }
 
-/// Tells the log if an unmarked inherent method takes the calls of this trait method.
-fn not_hidden(this: &TokenStream, method: &Ident) -> TokenStream {
-    let (log, method) = (hidden("log"), method.to_string());
-    quote!(#log.hidden_by(#this::__hider(#method));)
+/// Whether a method can be called on a `Self` that has no size.
+fn only_borrows_self(sig: &Signature) -> bool {
+    let text = sig.to_token_stream().to_string();
+    let others =
+        ["& Self", "& mut Self", "Self ::"].iter().fold(text, |text, form| text.replace(form, ""));
+    sig.receiver().is_some_and(|receiver| receiver.reference.is_some()) && !others.contains("Self")
 }
 
-/// Every added method has a default and needs `Self: Sized`, so that unmarked impls and `dyn Trait`
-/// still compile for the host.
+/// Every added method has a default, so that unmarked impls still compile. It needs `Self: Sized`,
+/// so that the host can have a `dyn Trait`, unless kernels are to call the trait on slices.
 fn definition(mut item: ItemTrait) -> Result<TokenStream> {
     let (log, name, generics) = (hidden("log"), &item.ident, item.generics.split_for_impl().1);
     if mirror::of_bound(&name.clone().into()).is_some() {
         return Err(Error::new_spanned(
             name,
-            "a #[device] trait cannot share its name with a trait of `core` or num-traits; rename it",
+            "a #[device] trait cannot share its name with a trait of `core`; rename it",
         ));
     }
     let (this, generated) = (quote!(<Self as #name #generics>), generated());
+    let is_for_slice = origins::is_for_slice(name);
+    let sized = (!is_for_slice).then(|| quote!(where Self: Sized));
     let mut members = quote! {
-        #generated fn __is_marked() -> bool where Self: Sized { false }
-        #generated fn __hider(_: &str) -> ::core::option::Option<&'static str> where Self: Sized { ::core::option::Option::None }
+        #generated fn __is_marked() -> bool #sized { false }
+        #generated fn __hider(_: &str) -> ::core::option::Option<&'static str> #sized { ::core::option::Option::None }
     };
     for member in &item.items {
         let f = match member {
@@ -169,7 +251,9 @@ fn definition(mut item: ItemTrait) -> Result<TokenStream> {
             TraitItem::Macro(mac) => return Err(hidden_members(mac)),
             _ => continue,
         };
-        let (method, not_hidden) = (&f.sig.ident, not_hidden(&this, &f.sig.ident));
+        refuse_opaque_result(&f.sig)?;
+        let (method, not_hidden) =
+            (&f.sig.ident, hiding::ask(&quote!(#name #generics), &f.sig.ident));
         let check = quote! {
             if !#this::__is_marked() { return #log.unmarked_impl::<Self>(stringify!(#name)); }
             #not_hidden
@@ -177,9 +261,11 @@ fn definition(mut item: ItemTrait) -> Result<TokenStream> {
         let block = f.default.clone().unwrap_or(parse_quote!({ ::core::unreachable!() }));
         let mut forms =
             twin::forms(&f.sig, &block, &Original::Marked(quote!(#this::#method)), &check)?;
-        forms.iter_mut().for_each(|form| {
-            form.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized))
-        });
+        if !(is_for_slice && only_borrows_self(&f.sig)) {
+            forms.iter_mut().for_each(|form| {
+                form.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized))
+            });
+        }
         members.extend(forms.members(&f.attrs, &Visibility::Inherited));
     }
     let companion = companion_macro(&item);
@@ -202,21 +288,21 @@ fn definition(mut item: ItemTrait) -> Result<TokenStream> {
 /// to show inherent methods, and only here are the trait's methods all known.
 fn companion_macro(item: &ItemTrait) -> TokenStream {
     let (vis, name) = (&item.vis, &item.ident);
-    // `<Self>::method` can be written only where it leaves nothing to infer.
+    // `<Self>::method` can be written only where the trait's own method leaves nothing to infer.
     let is_plain = |f: &TraitItemFn| {
-        item.generics.params.is_empty()
+        let is_sized = |bound: &WherePredicate| quote!(#bound).to_string() == "Self : Sized";
+        f.default.is_some()
+            && f.sig.receiver().is_some()
             && twin::generic_arguments(&f.sig.generics).is_empty()
-            && f.sig.generics.where_clause.is_none()
+            && f.sig.generics.where_clause.iter().all(|own| own.predicates.iter().all(is_sized))
             && !mentions(&f.sig.inputs, "impl")
             && !f.attrs.iter().any(|attr| last_name(attr.path()) == "cfg")
     };
-    let arms = item.items.iter().filter_map(|member| {
-        let TraitItem::Fn(f) = member else { return None };
-        let (method, twin, text) = (&f.sig.ident, Form::Twin.of_method(&f.sig.ident), f.sig.ident.to_string());
-        is_plain(f).then(|| {
-            quote!(#text => ::guanaco::__private::hider(<Self>::#method, <Self as $of>::#method, <Self>::#twin, <Self as $of>::#twin),)
-        })
+    let methods = item.items.iter().filter_map(|member| match member {
+        TraitItem::Fn(f) if is_plain(f) => Some(f.sig.ident.clone()),
+        _ => None,
     });
+    let hider = hiding::inherited(&quote!($of), &methods.collect::<Vec<_>>());
     let mut hasher = DefaultHasher::new();
     format!("{:?} {}", Span::call_site(), item.to_token_stream()).hash(&mut hasher);
     let unique = format_ident!("__guanaco_{name}_{:x}", hasher.finish());
@@ -225,13 +311,8 @@ fn companion_macro(item: &ItemTrait) -> TokenStream {
     quote! {
         #generated #[allow(non_local_definitions)] #export
         macro_rules! #unique {
-            ($of:path) => {
-                fn __is_marked() -> bool { true }
-                #generated
-                fn __hider(method: &str) -> ::core::option::Option<&'static str> {
-                    match method { #(#arms)* _ => ::core::option::Option::None }
-                }
-            };
+            () => { fn __is_marked() -> bool { true } };
+            ($of:path) => { fn __is_marked() -> bool { true } #hider };
         }
         #generated #vis use #unique as #name;
     }

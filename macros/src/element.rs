@@ -32,7 +32,7 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     // A #[device] below the derive describes the type itself, and sees the derives below it.
     let mark = item.attrs.iter().position(|attr| last_name(attr.path()) == "device");
     let description = mark.is_none().then(|| data::description(item));
-    let mut derived = derives::beside_this_derive();
+    let mut derived = derives::beside_this_macro();
     derived.extend(derives::listed(&item.attrs[..mark.unwrap_or(item.attrs.len())]));
     let twins = derives::twins(item, &derived)?;
     Ok(quote! {

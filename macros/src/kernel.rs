@@ -2,6 +2,7 @@
 
 use crate::{
     device,
+    fragments::Parenthesise,
     mirror::Mirror,
     names::{Form, bare_type, generated, hidden, last_name, locate, mentions},
     twin::{self, Original},
@@ -170,6 +171,7 @@ pub fn attribute(options: TokenStream, item: ItemFn) -> Result<TokenStream> {
 
 /// `handle` is a type that gets `bind` as a method, in place of the kernel's namesake.
 fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<TokenStream> {
+    Parenthesise.visit_item_fn_mut(&mut item);
     let roles = roles(&item.sig)?;
     let (name, vis, generated) = (&item.sig.ident, &item.vis, generated());
     let namesake = device::namesake(&item, &Original::Marked(name.to_token_stream()))?;

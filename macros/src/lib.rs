@@ -10,10 +10,15 @@ mod data;
 mod derives;
 mod device;
 mod element;
+mod fragments;
+mod hiding;
 mod kernel;
 mod mirror;
 mod names;
+mod numbers;
+mod origins;
 mod resumable;
+mod source;
 mod twin;
 
 use proc_macro::TokenStream;
@@ -50,6 +55,11 @@ pub fn element(item: TokenStream) -> TokenStream {
 pub fn builtin(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = match options.to_string().as_str() {
         "extension" => builtin::extension(parse_macro_input!(item)),
+        "inherent" => {
+            let item = parse_macro_input!(item);
+            let forwarding = numbers::forwarding(&item);
+            builtin::expand(item.into()).map(|twins| quote::quote!(#twins #forwarding))
+        }
         _ => builtin::expand(parse_macro_input!(item)),
     };
     expanded.unwrap_or_else(Error::into_compile_error).into()

@@ -23,6 +23,7 @@ pub fn hidden(name: &str) -> Ident {
 pub enum Form {
     Twin,
     Resumable,
+    Bounded,
 }
 
 impl Form {
@@ -36,6 +37,7 @@ impl Form {
             Self::Resumable => {
                 format_ident!("{}__has_no_thread_parameter", name.unraw(), span = name.span())
             }
+            Self::Bounded => format_ident!("{}__returns", name.unraw()),
         }
     }
 
@@ -67,7 +69,9 @@ impl Form {
 }
 
 pub fn is_primitive(name: &Ident) -> bool {
-    "bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 bf16 f32 f64".split(' ').any(|p| name == p)
+    "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 isize f16 bf16 f32 f64"
+        .split(' ')
+        .any(|p| name == p)
 }
 
 pub fn names_a_method(path: &ExprPath) -> bool {

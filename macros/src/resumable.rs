@@ -2,7 +2,7 @@
 
 use crate::{
     names::{Form, bare_type, last_name},
-    twin::{Generated, result_type},
+    twin::{Generated, opaque_result, result_type},
 };
 use quote::quote;
 use std::collections::HashMap;
@@ -35,7 +35,7 @@ pub fn takes_thread(sig: &Signature) -> bool {
 /// `block` must be the very one that `calls` points into.
 pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generated {
     Rewrite(calls).visit_block_mut(block);
-    let result = result_type(sig);
+    let (result, is_opaque) = (result_type(sig), opaque_result(sig).is_some());
     let sig = Signature {
         ident: Form::Resumable.of_method(&sig.ident),
         constness: None,
@@ -43,7 +43,9 @@ pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generate
         ..sig.clone()
     };
     // The dead `return` gives the block its type, so that the body's results are coerced to it.
-    let body = quote!(::core::convert::identity(#[cfg_attr(not(debug_assertions), inline(always))] async move { if false { return ::guanaco::__private::never::<#result>(); } #block }));
+    let typed =
+        (!is_opaque).then(|| quote!(if false { return ::guanaco::__private::never::<#result>(); }));
+    let body = quote!(::core::convert::identity(#[cfg_attr(not(debug_assertions), inline(always))] async move { #typed #block }));
     Generated { sig, body }
 }
 

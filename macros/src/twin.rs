@@ -1,9 +1,9 @@
-//! The twin of one function: the same parameters, and the result paired with a describer.
+//! The twin of one function: the same parameters, and beside the result a describer.
 
 use crate::{
     body,
     mirror::Mirror,
-    names::{Form, generated, hidden, last_name, mentions},
+    names::{Form, bare_type, generated, hidden, last_name, mentions},
     resumable,
 };
 use proc_macro2::TokenStream;
@@ -23,6 +23,8 @@ pub struct Forms {
     pub twin: Generated,
     /// Only a function that takes a `Thread` has one.
     pub resumable: Option<Generated>,
+    /// Only a function that returns `impl Trait` has one.
+    pub bounded: Option<Generated>,
 }
 
 /// A generated function, whose signature its caller may still adjust.
@@ -42,7 +44,7 @@ impl Generated {
 
 impl Forms {
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Generated> {
-        std::iter::once(&mut self.twin).chain(&mut self.resumable)
+        std::iter::once(&mut self.twin).chain(&mut self.resumable).chain(&mut self.bounded)
     }
 
     pub fn members(mut self, attrs: &[Attribute], vis: &Visibility) -> TokenStream {
@@ -57,16 +59,91 @@ pub fn result_type(sig: &Signature) -> TokenStream {
     }
 }
 
+/// The type parameter that stands for a result which only the original can spell.
+pub const RESULT: &str = "__Result";
+
+/// The `impl Trait` that a function returns, if it does.
+pub fn opaque_result(sig: &Signature) -> Option<&TypeImplTrait> {
+    let ReturnType::Type(_, ty) = &sig.output else { return None };
+    if let Type::ImplTrait(opaque) = bare_type(ty) { Some(opaque) } else { None }
+}
+
+fn result_parameter(sig: &Signature) -> Option<Ident> {
+    let ReturnType::Type(_, ty) = &sig.output else { return None };
+    matches!(bare_type(ty), Type::ImplTrait(_) | Type::Never(_)).then(|| hidden(RESULT))
+}
+
+fn twin_result(sig: &Signature) -> TokenStream {
+    result_parameter(sig).map_or_else(|| result_type(sig), ToTokens::into_token_stream)
+}
+
+/// A function that returns a slot for any type with the bounds of `opaque`, which steer inference
+/// in the copy.
+fn bounded(original: &Signature, opaque: &TypeImplTrait) -> Generated {
+    let (mut sig, result) = (signature(original).0, hidden(RESULT));
+    if !has_parameter_only_in_result(original) {
+        bound_result(&mut sig, opaque);
+    }
+    sig.ident = Form::Bounded.of_method(&original.ident);
+    sig.output = parse_quote!(-> ::guanaco::__private::Slot<#result>);
+    Generated { sig, body: quote!(::guanaco::__private::never()) }
+}
+
+/// Then only the bounds of an `impl Trait` result can give the twin that generic argument.
+fn has_parameter_only_in_result(sig: &Signature) -> bool {
+    generic_arguments(&sig.generics).iter().any(|name| !mentions(&sig.inputs, &name.to_string()))
+}
+
+/// Gives the parameter that stands for the result the bounds of `opaque`.
+fn bound_result(sig: &mut Signature, opaque: &TypeImplTrait) {
+    /// A `where` clause cannot leave a lifetime out.
+    struct NameLifetimes(Lifetime);
+    impl VisitMut for NameLifetimes {
+        fn visit_type_reference_mut(&mut self, reference: &mut TypeReference) {
+            reference.lifetime.get_or_insert_with(|| self.0.clone());
+            visit_mut::visit_type_reference_mut(self, reference);
+        }
+
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            if lifetime.ident == "_" {
+                *lifetime = self.0.clone();
+            }
+        }
+
+        fn visit_parenthesized_generic_arguments_mut(
+            &mut self,
+            _: &mut ParenthesizedGenericArguments,
+        ) {
+        }
+    }
+
+    let (result, lifetime) = (hidden(RESULT), parse_quote!('__result));
+    let mut bounds = opaque.bounds.clone();
+    let mut names = NameLifetimes(lifetime);
+    bounds.iter_mut().for_each(|bound| names.visit_type_param_bound_mut(bound));
+    let traits = bounds.iter().filter(|bound| matches!(bound, TypeParamBound::Trait(_)));
+    sig.generics.make_where_clause().predicates.push(parse_quote!(#result: #(#traits)+*));
+    sig.generics.params.insert(0, LifetimeParam::new(names.0).into());
+}
+
 /// The twin's signature. Its parameters have plain names, and the patterns are returned.
 pub fn signature(original: &Signature) -> (Signature, Vec<Pat>) {
-    let result = result_type(original);
+    let result = twin_result(original);
+    let this = original.receiver().map_or(quote!(()), |receiver| receiver.ty.to_token_stream());
     let mut sig = Signature {
         ident: Form::Twin.of_method(&original.ident),
         constness: None,
         ..original.clone()
     };
     Mirror.visit_signature_mut(&mut sig);
-    sig.output = parse_quote!(-> (#result, impl ::guanaco::__private::Describe));
+    sig.generics
+        .params
+        .extend(result_parameter(original).map(|name| GenericParam::Type(name.into())));
+    if let Some(opaque) = opaque_result(original).filter(|_| has_parameter_only_in_result(original))
+    {
+        bound_result(&mut sig, opaque);
+    }
+    sig.output = parse_quote!(-> (#result, impl ::guanaco::__private::Describe, ::guanaco::__private::Slot<#this>));
     let patterns = sig.inputs.iter_mut().enumerate().map(|(position, input)| match input {
         FnArg::Receiver(receiver) => {
             let by_value = receiver.reference.is_none();
@@ -108,7 +185,8 @@ pub fn forms(
     let resumable =
         resumable::takes_thread(sig).then(|| resumable::form(sig, &mut block, &body.thread_calls));
     let lookups = body.lookups;
-    Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable })
+    let bounded = opaque_result(sig).map(|opaque| bounded(sig, opaque));
+    Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable, bounded })
 }
 
 /// What a marked function defines at its top level is marked too.
@@ -133,7 +211,7 @@ pub fn describing(
     original: &Original,
     description: &TokenStream,
 ) -> Generated {
-    let (log, me, result) = (hidden("log"), hidden("me"), result_type(original_sig));
+    let (log, me, result) = (hidden("log"), hidden("me"), twin_result(original_sig));
     let (sig, _) = signature(original_sig);
     let slots: Vec<_> = (0..sig.inputs.len()).map(parameter).collect();
     let values = sig.inputs.iter().zip(&slots).map(|(input, slot)| match input {
@@ -161,7 +239,7 @@ pub fn describing(
             #(#log.parameter(#slots);)*
             #log.result(::guanaco::__private::slot::<#result>());
             #description
-        })
+        }, ::guanaco::__private::slot())
     };
     Generated { sig, body }
 }
@@ -178,10 +256,12 @@ pub fn generic_arguments(generics: &Generics) -> Vec<&Ident> {
 
 fn refuse_signature(sig: &Signature) -> Result<()> {
     let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
-    if mentions(&sig.output, "impl") {
+    let inner =
+        opaque_result(sig).map_or(result_type(sig), |opaque| opaque.bounds.to_token_stream());
+    if mentions(inner, "impl") {
         return refuse(
             &sig.output,
-            "a device function cannot return `impl Trait`; name the type, or take a closure and call it",
+            "`impl Trait` inside another type cannot be returned in a kernel; name the type, or return it alone",
         );
     }
     if sig.asyncness.is_some() {

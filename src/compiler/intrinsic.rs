@@ -47,6 +47,8 @@ pub enum Intrinsic {
     Index,
     /// The same elements, known to be this many, as a reference to an array.
     AsArray(usize),
+    /// The elements of the arrays that are its elements.
+    Flatten,
     /// Indexes a `View`, `Cells` or `Shared`.
     IndexGrid,
     Image(super::image::ImageMethod, super::image::Format),

@@ -39,7 +39,8 @@ pub enum Expr {
     Range(Option<Boxed>, Option<Boxed>, bool),
 
     Field(Boxed, &'static str),
-    Index(Site, Boxed, Boxed),
+    /// In a method's receiver it has a second site, for `IndexMut`.
+    Index(Site, Option<Site>, Boxed, Boxed),
     Deref(Boxed),
     /// The flag is set for `&mut`.
     Borrow(bool, Boxed),

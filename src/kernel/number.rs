@@ -3,8 +3,9 @@
 use super::{
     Element,
     builtin::{
-        NumCastTwin, Operand,
+        Operand,
         mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
+        numbers::NumCastTwin,
     },
 };
 use crate::compiler::{

@@ -113,7 +113,7 @@ conformance! {
 
     fn a_panic_has_its_message<A: Acc>(dev: &Device<A>) -> Result<()> {
         let x = Buffer::from_slice(dev, &[2.5])?;
-        let messages = ["assertion failed: *", "failed: of 1\n  left: 2.5\n right: 0.5", "2.50 and -7", "`None` value", "4 out of range for slice of length 3"];
+        let messages = ["assertion failed: *x < 1.0", "failed: of 1\n  left: 2.5\n right: 0.5", "2.50 and -7", "`None` value", "4 out of range for slice of length 3"];
         for (how, message) in (0..).zip(messages) {
             faults(dev, &["`complain`", file!(), message], |queue| queue.for_each(complain::bind(&x, how)))?;
         }

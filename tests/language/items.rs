@@ -184,6 +184,10 @@ fn own_indexing_and_iterators(t: &mut Trace, (a, b): (i32, i32)) {
     ring[a] = ring[b];
     ring[a + 1][0] += ring[-1][1];
     swap(&mut ring[b][1], &mut 9);
+    ring[a * b].reverse();
+    let mut rings = [Ring([(0, [a, b, 3]); 2])];
+    rings[0][b].1[1..].fill(ring[a].iter().sum());
+    t.put(rings[0].0);
     t.all(&ring);
     let doubling = || Doubling { start: a.abs() + 1, end: b * 9 };
     for n in doubling() {
@@ -260,7 +264,7 @@ macro_rules! scaled {
         }
     };
 }
-scaled!(Wide, f64, 3.0, 1 | 2);
+scaled!(Wide, f64, 1.0 + 2.0, 1 | 2);
 
 #[device]
 fn inside_macros(t: &mut Trace, (a, b): (i32, i32)) {

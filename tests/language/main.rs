@@ -6,6 +6,7 @@ mod support;
 #[macro_use]
 mod trace;
 
+mod accuracy;
 mod captures;
 mod control;
 mod floats;
@@ -13,8 +14,14 @@ mod inputs;
 mod integers;
 mod items;
 mod iterators;
+mod known_answers;
+mod limits;
+mod namesakes;
 mod options;
+mod other_numbers;
 mod patterns;
+mod printing;
+mod programs;
 mod references;
 mod slices;
 mod types;

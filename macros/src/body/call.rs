@@ -3,12 +3,14 @@
 
 use super::{
     Node, Translator,
+    expr::Access,
     pattern::{Context, variant_name},
     refusal, unzip,
 };
 use crate::{
-    mirror,
+    hiding, mirror,
     names::{Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name},
+    numbers,
     resumable::ThreadCall,
 };
 use proc_macro2::{Literal, Span, TokenStream};
@@ -147,21 +149,22 @@ impl Translator {
         Ok(self.coerce(node, call.span()))
     }
 
-    /// Looks up the twin that `call` reaches, with the result that the slot `result` holds.
-    fn twin_method(&mut self, span: Span, call: &TokenStream, result: Option<&Ident>) -> Literal {
-        let twin = hidden("twin");
-        self.group.lookups.extend(quote!(let #twin = ::guanaco::__private::slot();));
-        let mut call = quote!(::guanaco::__private::split(#twin, #call));
+    /// Puts the describer of the twin that `call` reaches in the first slot that it returns, and
+    /// the type of its `self` in the second. `result` holds the type that it must return.
+    fn reach(&mut self, span: Span, call: &TokenStream, result: Option<&Ident>) -> (Ident, Ident) {
+        let (twin, adjusted) = (hidden("twin"), hidden("adjusted"));
+        self.group.lookups.extend(quote!(let (#twin, #adjusted) = (::guanaco::__private::slot(), ::guanaco::__private::slot());));
+        let mut call = quote!(::guanaco::__private::split(#twin, #adjusted, #call));
         if let Some(result) = result {
             call = quote!(::guanaco::__private::watch(#result, (#call,).0));
         }
         self.unreached(&locate(call, span));
-        self.lookup(span, "method", quote!(#twin))
+        (twin, adjusted)
     }
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall, node: &Expr) -> Result<Node> {
         let ExprMethodCall { method, turbofish, .. } = call;
-        let mut receiver = self.expr(&call.receiver)?;
+        let mut receiver = self.place(&call.receiver, Access::Receiver)?;
         let receiver_slot = self.watch_place(&mut receiver, method.span());
         let (args, slots): (Vec<_>, Vec<_>) =
             call.args.iter().map(|arg| self.watched(arg)).collect::<Result<_>>()?;
@@ -169,8 +172,18 @@ impl Translator {
 
         let mut result = Node::new(quote!(#copy.#method #turbofish(#(#copies),*)), quote!());
         let (slot, twin) = (self.watch(&mut result), Form::Twin.of_method(method));
-        let twin = quote!((*::guanaco::__private::at(#receiver_slot)).#twin #turbofish(#(::guanaco::__private::get(#slots)),*));
-        let site = self.twin_method(method.span(), &twin, Some(&slot));
+        let arguments = quote!(#turbofish(#(::guanaco::__private::get(#slots)),*));
+        let is_inherent = self.decoys.is_some() && numbers::is_inherent(method);
+        let place = if is_inherent { quote!(inherent) } else { quote!(at) };
+        let twin = quote!((*::guanaco::__private::#place(#receiver_slot)).#twin #arguments);
+        let (twin, adjusted) = self.reach(method.span(), &twin, Some(&slot));
+        let site = self.lookup(method.span(), "method", quote!(#twin));
+        if let Some(decoys) = &mut self.decoys {
+            let again = quote!(::guanaco::__private::watch(#slot, ((*::guanaco::__private::at(#receiver_slot)).#method #arguments,).0));
+            let probe = decoys.probe(method, &receiver_slot, &adjusted);
+            let again = hiding::with_originals(method, &locate(again, method.span()));
+            self.unreached(&quote!(#again #probe));
+        }
 
         let kind = match self.is_thread(&call.receiver) {
             true if method == "shared" => Some(ThreadCall::DeclaresShared),
@@ -183,17 +196,32 @@ impl Translator {
         Ok(Node { tree: quote!(E::Method(#site, #resumable, &#tree, &[#(#trees),*])), ..result })
     }
 
-    pub(super) fn index(&mut self, index: &ExprIndex, is_written: bool) -> Result<Node> {
+    pub(super) fn index(&mut self, index: &ExprIndex, access: Access) -> Result<Node> {
         let span = index.bracket_token.span.join();
-        let mut base = self.place(&index.expr, is_written)?;
+        let mut base = self.place(&index.expr, access)?;
         let mut key = self.subscript(&index.index)?;
         let (base_slot, key_slot) = (self.watch_place(&mut base, span), self.watch(&mut key));
-        let twin =
-            Form::Twin.of_method(&Ident::new(if is_written { "index_mut" } else { "index" }, span));
-        let site = self.twin_method(span, &quote!((*::guanaco::__private::at(#base_slot)).#twin(::guanaco::__private::get(#key_slot))), None);
+        let twin = Form::Twin.of_method(&Ident::new(
+            if access == Access::Write { "index_mut" } else { "index" },
+            span,
+        ));
+        let twin = quote!((*::guanaco::__private::at(#base_slot)).#twin(::guanaco::__private::get(#key_slot)));
+        let (twin, adjusted) = self.reach(span, &twin, None);
+        let site = self.lookup(span, "indexed", quote!(#twin));
+        let written = if access == Access::Receiver && self.decoys.is_some() {
+            let twin =
+                quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__twin_of_index_mut());
+            let site = self.lookup(span, "maybe_called", twin);
+            quote!(Some(#site))
+        } else {
+            quote!(None)
+        };
         let (Node { copy: base, tree: base_tree, .. }, Node { copy: key, tree: key_tree, .. }) =
             (base, key);
-        Ok(Node::new(quote!((#base[#key])), quote!(E::Index(#site, &#base_tree, &#key_tree))))
+        Ok(Node::new(
+            quote!((#base[#key])),
+            quote!(E::Index(#site, #written, &#base_tree, &#key_tree)),
+        ))
     }
 
     fn operator_site(&mut self, span: Span, method: &str, left: &Ident, right: &Ident) -> Literal {
@@ -225,7 +253,8 @@ impl Translator {
     pub(super) fn binary(&mut self, binary: &ExprBinary) -> Result<Node> {
         let (op, span) = (binary.op, binary.op.span());
         let kind = operator(op).ok_or_else(|| refusal(op, "this operator", "call a function"))?;
-        let mut left = self.place(&binary.left, matches!(kind, Operator::Assignment(_)))?;
+        let mut left =
+            self.place(&binary.left, Access::written_if(matches!(kind, Operator::Assignment(_))))?;
         let mut right = self.expr(&binary.right)?;
         let (a, b) = (left.tree.clone(), right.tree.clone());
         let tree = match kind {
@@ -315,7 +344,7 @@ impl Translator {
                 )
             }
             place => {
-                let Node { copy, tree, .. } = self.place(place, true)?;
+                let Node { copy, tree, .. } = self.place(place, Access::Write)?;
                 Node::new(copy, quote!(P::Place(&#tree)))
             }
         })

@@ -6,6 +6,21 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{spanned::Spanned, *};
 
+/// How a place is used, which decides between `Index` and `IndexMut`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+    /// As the method that is called on it needs, which only lowering knows.
+    Receiver,
+}
+
+impl Access {
+    pub fn written_if(is_written: bool) -> Self {
+        if is_written { Self::Write } else { Self::Read }
+    }
+}
+
 /// In the copy, `self` is an ordinary variable.
 pub fn variable_in_copy(name: &Ident) -> Ident {
     if name == "self" { hidden("this") } else { name.clone() }
@@ -94,7 +109,7 @@ impl Translator {
                 Ok(Node::new(quote!((#start #limits #end)), quote!(E::Range(#low, #high, #closed))))
             }
             Expr::Field(_) | Expr::Index(_) | Expr::Unary(ExprUnary { op: UnOp::Deref(_), .. }) => {
-                self.place(expr, false)
+                self.place(expr, Access::Read)
             }
             Expr::Reference(reference) => self.borrow(reference),
             Expr::Cast(cast) => self.cast(cast),
@@ -128,7 +143,7 @@ impl Translator {
             Lit::Int(_) | Lit::Float(_) if literal.suffix().is_empty() => {
                 Ok(self.inferred_constant(copy, literal))
             }
-            Lit::Int(_) | Lit::Float(_) | Lit::Byte(_) | Lit::ByteStr(_) => {
+            Lit::Int(_) | Lit::Float(_) | Lit::Byte(_) | Lit::ByteStr(_) | Lit::Char(_) => {
                 Ok(self.typed_constant(copy))
             }
             _ => Err(refusal(literal, "this literal", "use a number, or a byte such as `b'a'`")),
@@ -234,19 +249,19 @@ impl Translator {
         Ok(self.constructor(copy, &path, &fields, base.as_ref().map(|base| &base.tree)))
     }
 
-    /// Translates an expression that may name a place. `is_written` picks `IndexMut` over `Index`.
-    pub(super) fn place(&mut self, expr: &Expr, is_written: bool) -> Result<Node> {
+    /// Translates an expression that may name a place.
+    pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Result<Node> {
         match bare(expr) {
             Expr::Field(ExprField { base, member, .. }) => {
                 let (Node { copy, tree, .. }, name) =
-                    (self.place(base, is_written)?, member_name(member));
+                    (self.place(base, access)?, member_name(member));
                 Ok(Node::new(quote!((#copy.#member)), quote!(E::Field(&#tree, #name))))
             }
             Expr::Unary(ExprUnary { op: op @ UnOp::Deref(_), expr, .. }) => {
-                let Node { copy, tree, .. } = self.place(expr, is_written)?;
+                let Node { copy, tree, .. } = self.place(expr, access)?;
                 Ok(Node::new(quote!((#op #copy)), quote!(E::Deref(&#tree))))
             }
-            Expr::Index(index) => self.index(index, is_written),
+            Expr::Index(index) => self.index(index, access),
             _ => self.expr(expr),
         }
     }
@@ -263,7 +278,8 @@ impl Translator {
 
     fn borrow(&mut self, reference: &ExprReference) -> Result<Node> {
         let (mutability, is_mutable) = (reference.mutability, reference.mutability.is_some());
-        let Node { mut copy, tree, slot } = self.place(&reference.expr, is_mutable)?;
+        let Node { mut copy, tree, slot } =
+            self.place(&reference.expr, Access::written_if(is_mutable))?;
         // In `f(&g())`, the parameter of `f` is only a hint for `g()`, which `watch` would enforce.
         if slot.is_some() && !is_number(&reference.expr) {
             copy = quote!((#copy,).0);

@@ -15,8 +15,11 @@ impl Translator {
         let in_std = path.segments.len() == 1
             || ["std", "core"].iter().any(|root| path.segments[0].ident == root);
         if !in_std || !KNOWN.split_whitespace().any(|known| known == name) {
-            let instead =
-                "call a #[device] function, or put the whole marked item inside the macro";
+            let instead = match name.as_str() {
+                "vec" => "use an array, as in `[0.0; 16]`",
+                "dbg" | "eprint" | "eprintln" | "format" | "write" | "writeln" => "use `println!`",
+                _ => "call a #[device] function, or put the whole marked item inside the macro",
+            };
             return Err(refusal(path, &format!("`{name}!`"), instead));
         }
         // The glob makes a user's macro of the same name ambiguous, instead of silently ignored.
@@ -104,10 +107,7 @@ impl Translator {
         };
         match (name, args) {
             ("assert", [condition, message @ ..]) => {
-                let text = condition
-                    .span()
-                    .source_text()
-                    .unwrap_or_else(|| condition.to_token_stream().to_string());
+                let text = source_text(mac, condition);
                 let prefix = if message.is_empty() {
                     format!("assertion failed: {text}")
                 } else {
@@ -211,6 +211,16 @@ impl Translator {
         }
         Ok(Node::new(copy, quote!(#(#pieces,)*)))
     }
+}
+
+/// The one argument of `mac` as its author wrote it. Only a group's span reaches over several tokens.
+fn source_text(mac: &Macro, argument: &Expr) -> String {
+    let group = mac.delimiter.span().join().source_text().filter(|text| !text.contains('$'));
+    let written = group.as_ref().and_then(|text| text.get(1..text.len().checked_sub(1)?));
+    written.map_or_else(
+        || argument.to_token_stream().to_string(),
+        |text| Vec::from_iter(text.split_whitespace()).join(" ").trim_end_matches(',').to_owned(),
+    )
 }
 
 /// Each run of text, with what stands in the braces after it.

@@ -10,7 +10,8 @@ mod scope;
 mod slots;
 
 use crate::{
-    names::hidden,
+    hiding::Decoys,
+    names::{Form, hidden},
     resumable::{ThreadCalls, is_thread},
     twin,
 };
@@ -74,6 +75,8 @@ struct Translator {
     /// Set in a closure or a macro's arguments, where the resumable form cannot wait.
     cannot_suspend: bool,
     thread_calls: ThreadCalls,
+    /// A built-in twin has none, since no user's trait is in scope there.
+    decoys: Option<Decoys>,
 }
 
 impl Translator {
@@ -85,7 +88,8 @@ impl Translator {
 }
 
 pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Body> {
-    let mut translator = Translator::default();
+    let decoys = (!is_builtin).then(Decoys::default);
+    let mut translator = Translator { decoys, ..Translator::default() };
     let (_, patterns) = twin::signature(sig);
     let mut params = Vec::new();
     for (pattern, input) in patterns.iter().zip(&sig.inputs) {
@@ -100,11 +104,27 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
     let items = block.stmts.iter().filter(|stmt| matches!(stmt, Stmt::Item(_)));
 
     let Translator {
-        scope, group: Group { slots, lookups, operators }, lines, thread_calls, ..
+        scope,
+        group: Group { slots, lookups, operators },
+        lines,
+        thread_calls,
+        decoys,
+        ..
     } = translator;
     let (log, late, result) = (hidden("log"), hidden("late"), twin::result_type(sig));
     let (file, locals) = (sig.fn_token.span.unwrap().file(), scope.local_count());
-    let param_slots = (0..patterns.len()).map(twin::parameter);
+    let slots_of_params = (0..patterns.len()).map(twin::parameter);
+    let values: Vec<_> =
+        slots_of_params.map(|slot| quote!(::guanaco::__private::get(#slot))).collect();
+    // rustc infers types after `loop {}`, but does not borrow-check there.
+    let copy = quote!({ loop {} #(let #patterns = #values;)* #copy });
+    let copy = if twin::opaque_result(sig).is_some() {
+        let bounded = Form::Bounded.of_method(&sig.ident);
+        quote!(if false { loop {} ::guanaco::__private::returning(Self::#bounded(#(#values),*), || #copy); })
+    } else {
+        quote!(let _ = || -> #result #copy;)
+    };
+    let decoys = decoys.as_ref().and_then(Decoys::module);
     let lookups = quote! {{
         #(#items)*
         #log.tree({
@@ -117,10 +137,10 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
             &TREE
         });
         #(let #slots = ::guanaco::__private::slot();)*
-        // rustc infers types after `loop {}`, but does not borrow-check there.
-        let _ = || -> #result { loop {} #(let #patterns = ::guanaco::__private::get(#param_slots);)* #copy };
+        #copy
         {
             use ::guanaco::__private::methods::*;
+            #decoys
             let #late = 0;
             #lookups
             #operators

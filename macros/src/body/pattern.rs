@@ -1,7 +1,10 @@
 //! Patterns. A name's case says whether it binds, and the copy compiles only if that guess is right.
 
 use super::{Node, Translator, optional, refusal};
-use crate::names::{bare, is_all_capitals, is_capitalised, last_name, member_name};
+use crate::{
+    names::{bare, is_all_capitals, is_capitalised, last_name, member_name},
+    origins,
+};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{ext::IdentExt, spanned::Spanned, *};
@@ -242,6 +245,9 @@ impl Translator {
                 literal.base10_digits().to_owned()
             }
             Expr::Lit(ExprLit { lit: Lit::Byte(literal), .. }) => literal.value().to_string(),
+            Expr::Lit(ExprLit { lit: Lit::Char(literal), .. }) => {
+                u32::from(literal.value()).to_string()
+            }
             Expr::Lit(ExprLit { lit: Lit::Bool(literal), .. }) => {
                 u8::from(literal.value).to_string()
             }
@@ -249,13 +255,24 @@ impl Translator {
                 let site = self.lookup(expr.span(), "value", quote!(&#expr));
                 return Ok(quote!(Bound::Constant(#site)));
             }
-            _ => return Err(refusal(expr, "this literal", "match on numbers, bytes or `bool`")),
+            _ => {
+                return Err(refusal(
+                    expr,
+                    "this literal",
+                    "match on numbers, bytes, `char` or `bool`",
+                ));
+            }
         };
         let digits = format!("{sign}{digits}");
         Ok(quote!(Bound::Literal(#digits)))
     }
 }
 
+/// The name that lowering looks for among an enum's variants. One that an import may have given
+/// is spelled as that import, which no variant is.
 pub fn variant_name(path: &Path) -> String {
-    last_name(path).unraw().to_string()
+    let (name, owner) = (last_name(path), path.segments.iter().nth_back(1));
+    let is_qualified = owner.is_some_and(|owner| is_capitalised(&owner.ident));
+    let original = if is_qualified { None } else { origins::renamed(name) };
+    original.map_or_else(|| name.unraw().to_string(), |original| format!("{original} as {name}"))
 }

@@ -187,3 +187,32 @@ impl fmt::Display for Nvrtc {
         write!(f, "NVRTC {}.{}", self.version[0], self.version[1])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use parking_lot::Mutex;
+    use std::{fs, thread};
+
+    /// CI has no GPU, and this is how it checks the CUDA of every kernel that its tests build.
+    #[test]
+    #[ignore = "run it after the other tests, with the same GUANACO_DUMP"]
+    fn nvrtc_compiles_every_dumped_kernel() {
+        let folder = fs::read_dir(env::var_os("GUANACO_DUMP").unwrap()).unwrap();
+        let mut files = Vec::from_iter(folder.map(|entry| entry.unwrap().path()));
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "cu"));
+        assert!(!files.is_empty());
+        let files = Mutex::new(files);
+        let work = || {
+            while let Some(file) = { files.lock().pop() } {
+                let (text, entry) =
+                    (fs::read_to_string(&file).unwrap(), file.display().to_string());
+                let compiled = compile_offline(&Source { text, entry, fast_math: false }, 90);
+                compiled.unwrap_or_else(|error| panic!("{error}"));
+            }
+        };
+        thread::scope(|scope| {
+            (0..thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work));
+        });
+    }
+}

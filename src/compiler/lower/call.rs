@@ -224,36 +224,43 @@ impl Lowering {
         receiver: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Value> {
-        let (place, callee) = (self.place(receiver)?, self.callee(site)?);
+        let callee = self.callee(site)?;
         let passing = callee.params.first().copied().unwrap_or_default();
-        if passing.is_mutable {
-            self.refuse_shared_index(receiver)?;
-        }
+        let place = if passing.is_mutable {
+            self.changed_receiver(receiver)
+        } else {
+            self.place(receiver)
+        }?;
         let mut values = vec![self.adjust(place, passing.depth, passing.is_mutable)?];
         values.extend(self.values(args)?);
         self.frame().site = site;
         self.invoke(&callee, values, can_suspend)
     }
 
-    /// The macro cannot see that `x[i].change()` needs `IndexMut`, and has looked up `Index`.
-    fn refuse_shared_index(&mut self, place: &'static Expr) -> Flow<()> {
-        match place {
-            Expr::Field(base, _) | Expr::Deref(base) => self.refuse_shared_index(base),
-            Expr::Index(site, base, _) => match self.callee(*site)? {
-                callee if callee.is_builtin => self.refuse_shared_index(base),
-                _ => Err(self.refusal("a `&mut self` method is called through your `Index`; write `(&mut x[i]).method()`")),
-            },
-            _ => Ok(()),
+    /// The place of a method that takes `&mut self`, which goes through a user's `IndexMut`.
+    fn changed_receiver(&mut self, place: &'static Expr) -> Flow<Place> {
+        match *place {
+            Expr::Field(base, name) => {
+                let base = self.changed_receiver(base).and_then(|base| self.innermost(base))?;
+                self.field(&base, name)
+            }
+            Expr::Deref(reference) => {
+                let reference = self.changed_receiver(reference).and_then(|at| self.load(&at))?;
+                self.pointee(&reference)
+            }
+            Expr::Index(read, Some(written), base, key) => {
+                let site = if self.callee(read)?.is_builtin { read } else { written };
+                if self.frame().description.facts[site as usize].is_none() {
+                    return Err(self.refusal("an `impl IndexMut` is not marked #[device]; mark it"));
+                }
+                self.changed_receiver(base).and_then(|base| self.indexed(site, base, key))
+            }
+            _ => self.place(place),
         }
     }
 
-    pub(super) fn indexed(
-        &mut self,
-        site: Site,
-        base: &'static Expr,
-        key: &'static Expr,
-    ) -> Flow<Place> {
-        let base = self.place(base).and_then(|base| self.innermost(base))?;
+    pub(super) fn indexed(&mut self, site: Site, base: Place, key: &'static Expr) -> Flow<Place> {
+        let base = self.innermost(base)?;
         let (key, callee) = (self.value(key)?, self.callee(site)?);
         let passing = callee.params.first().copied().unwrap_or_default();
         match callee.body {

@@ -88,7 +88,7 @@ impl Lowering {
 /// The place that `place` is a field or an element of.
 fn root(place: &Expr) -> &Expr {
     match place {
-        Expr::Field(whole, _) | Expr::Index(_, whole, _) | Expr::Coerce(_, whole) => root(whole),
+        Expr::Field(whole, _) | Expr::Index(_, _, whole, _) | Expr::Coerce(_, whole) => root(whole),
         _ => place,
     }
 }
@@ -155,7 +155,7 @@ fn walk(expr: &'static Expr, note: &mut dyn FnMut(&Expr, Change)) {
         | Expr::Break(_, inner)
         | Expr::Return(inner)
         | Expr::Try(inner) => parts.push(inner),
-        Expr::Index(_, a, b)
+        Expr::Index(_, _, a, b)
         | Expr::Compare(_, a, b)
         | Expr::And(a, b)
         | Expr::Or(a, b)

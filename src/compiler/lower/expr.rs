@@ -42,7 +42,9 @@ impl Lowering {
             Expr::Deref(reference) => {
                 self.value(reference).and_then(|reference| self.pointee(&reference))
             }
-            Expr::Index(site, base, key) => self.indexed(*site, base, key),
+            Expr::Index(site, _, base, key) => {
+                self.place(base).and_then(|base| self.indexed(*site, base, key))
+            }
             _ => self.value(expr).map(Place::Value),
         }
     }
@@ -92,6 +94,24 @@ impl Lowering {
             }
             Expr::Cast(site, value) => match (self.value(value)?, self.fact(*site)?) {
                 (Value::Scalar(number), Fact::Type(ty)) => Ok(self.ir.cast(number, ty).into()),
+                (Value::Record(_, words), Fact::Type(ty)) if !ty.is_float() => {
+                    self.scalar(words[0].clone()).map(|low| self.ir.cast(low, ty).into())
+                }
+                (wide @ Value::Record(..), Fact::Wide) => Ok(wide),
+                (Value::Scalar(number), Fact::Wide) if !number.ty().is_float() => {
+                    let (low, zero) =
+                        (self.ir.cast(number, Type::U64), Operand::integer(number.ty(), 0));
+                    let is_negative = match number.ty().is_signed() {
+                        true => self.ir.binary(BinaryOp::Lt, number, zero),
+                        false => Operand::flag(false),
+                    };
+                    let high =
+                        self.ir.select(is_negative, Operand::size(usize::MAX), Operand::size(0));
+                    Ok(Value::tuple([low.into(), high.into()]))
+                }
+                (Value::Record(..), _) | (_, Fact::Wide) => Err(self.refusal(
+                    "a `u128` is cast to or from what is not an integer; go through `u64`",
+                )),
                 (other, Fact::Type(ty)) => {
                     let discriminant = |adt: &Adt, at: usize| adt.variants[at].discriminant;
                     self.variant_number(&Place::Value(other), ty, discriminant).map(Value::from)

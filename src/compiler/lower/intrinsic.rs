@@ -76,6 +76,7 @@ impl Lowering {
                 | Intrinsic::Take
                 | Intrinsic::Index
                 | Intrinsic::AsArray(_)
+                | Intrinsic::Flatten
                 | Intrinsic::IndexGrid,
                 [whole, key @ ..],
             ) => {
@@ -135,6 +136,7 @@ impl Lowering {
             (Intrinsic::AsArray(len), _) => {
                 self.part(whole, Operand::size(0), Operand::size(*len), true)?
             }
+            (Intrinsic::Flatten, _) => self.flattened(whole)?,
             (Intrinsic::Index, Some(key)) => self.index(whole, key)?,
             (Intrinsic::IndexGrid, Some(key)) => self.index_grid(whole, key)?,
             (_, Some(key)) => {

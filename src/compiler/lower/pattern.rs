@@ -234,8 +234,10 @@ impl Lowering {
         bounds: [(Option<&Bound>, BinaryOp); N],
         failed: Option<JoinId>,
     ) -> Flow<()> {
-        let (value, mut holds) =
-            (self.load(place).and_then(|value| self.scalar(value))?, Operand::flag(true));
+        let Value::Scalar(value) = self.load(place)? else {
+            return Err(self.refusal("a `u128` is matched with a number; compare it in a guard"));
+        };
+        let mut holds = Operand::flag(true);
         for (bound, op) in bounds {
             let bound = match bound {
                 None => continue,

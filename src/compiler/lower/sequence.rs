@@ -204,6 +204,19 @@ impl Lowering {
         })
     }
 
+    /// The elements of a sequence's arrays, as one slice.
+    pub(super) fn flattened(&mut self, place: &Place) -> Flow<Place> {
+        self.project(place, &mut |this, place| {
+            let (store, first, len) = this.run(place)?;
+            // Nothing has given the elements of an empty array a shape.
+            if len.known() == Some(0) {
+                return Ok(Place::Run(store, first, len, false));
+            }
+            let (store, first, width) = this.run(&Place::At(store, first))?;
+            Ok(Place::Run(store, first, this.ir.binary(BinaryOp::Mul, len, width), false))
+        })
+    }
+
     pub(super) fn key(&mut self, key: &Value, len: Operand) -> Flow<Key> {
         let Value::Record(names, parts) = key else {
             return self.scalar(key.clone()).map(Key::One);

@@ -1,6 +1,6 @@
 //! The log that a describer fills: one function's tree, and a fact for each of its sites.
 
-use super::{Builds, Data, Describe, Marked, Primitive, Signature, Slot, open, slot};
+use super::{Builds, CastTarget, Data, Describe, Marked, Signature, Slot, open, slot};
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::{Function, Site},
@@ -16,18 +16,28 @@ const LIBRARIES: [&str; 7] =
 #[derive(Clone, Copy)]
 pub struct Callee {
     describe: fn(&mut Log),
-    /// The function that the call really names, where a path shows it.
-    named: Option<&'static str>,
+    called: Called,
+}
+
+/// How a call names its function.
+#[derive(Clone, Copy)]
+enum Called {
+    /// In a way that can mean nothing else, such as by an operator.
+    Surely,
+    /// By a path, which really names this function.
+    ByPath(&'static str),
+    /// As `x.m()` in a user's code.
+    AsMethod,
 }
 
 /// The callee that `twin` describes.
-pub fn callee_of<A, R, D: Describe>(_twin: impl Signature<A, Out = (R, D)>) -> Callee {
+pub fn callee_of<A, R, D: Describe, S>(_twin: impl Signature<A, Out = (R, D, S)>) -> Callee {
     Callee::of::<D>()
 }
 
 impl Callee {
     fn of<D: Describe>() -> Self {
-        Self { describe: |log| open(slot::<D>())(log), named: None }
+        Self { describe: |log| open(slot::<D>())(log), called: Called::Surely }
     }
 
     /// Equal for two callees only if their descriptions are.
@@ -44,22 +54,25 @@ impl Callee {
     /// Checks that rustc calls the function that `description` is of, and not an unmarked namesake.
     pub(crate) fn confirm(self, description: &Description) -> Result<(), String> {
         let Description { name, is_builtin, .. } = *description;
-        let is_library = |path: &str| {
-            let owner = without_self_type(path);
-            LIBRARIES.iter().any(|root| owner.starts_with(root))
-                && owner.contains(&format!("::{name}"))
+        let is_original = |path: &str| match is_builtin {
+            true => is_in_library(path) && without_self_type(path).contains(&format!("::{name}")),
+            false => path == name,
         };
-        match (self.named, description.hidden_by) {
-            (Some(named), _) if if is_builtin { is_library(named) } else { named == name } => {
-                Ok(())
+        match (self.called, description.hidden_by) {
+            (Called::ByPath(path), _) if !is_original(path) => {
+                Err(format!("`{path}` is not marked #[device]; mark it"))
             }
-            (Some(named), _) => Err(format!("`{named}` is not marked #[device]; mark it")),
-            (None, Some(hider)) => Err(format!(
+            (Called::AsMethod, Some(hider)) => Err(format!(
                 "`{hider}` is not marked #[device] and hides `{name}`; mark it or rename it"
             )),
-            (None, None) => Ok(()),
+            _ => Ok(()),
         }
     }
+}
+
+/// Whether the function at `path` is of a crate that has built-in twins.
+pub(super) fn is_in_library(path: &str) -> bool {
+    LIBRARIES.iter().any(|root| without_self_type(path).starts_with(root))
 }
 
 /// `<Type as Trait>::method` from `Trait` on, and any other path whole.
@@ -101,6 +114,8 @@ pub(crate) enum Fact {
     Callee(Callee),
     Adt(&'static Adt),
     Type(Type),
+    /// The type `u128`.
+    Wide,
     Number(usize),
 }
 
@@ -124,13 +139,6 @@ pub(crate) struct Description {
     pub body: Body,
     pub facts: Vec<Option<Fact>>,
     hidden_by: Option<&'static str>,
-}
-
-/// Takes what `<T>::m` and `<T as Trait>::m` name, then the same for the twins. If only the first
-/// pair differs, an unmarked inherent `m` takes the calls that the twin credits to the trait.
-pub fn hider<A, B, C, D>(_: A, _: B, _: C, _: D) -> Option<&'static str> {
-    (type_name::<A>() != type_name::<B>() && type_name::<C>() == type_name::<D>())
-        .then(type_name::<A>)
 }
 
 /// Selects the twin of an operator for two operand types.
@@ -178,7 +186,7 @@ impl Log {
         self.0.hidden_by = hider;
     }
 
-    pub fn unmarked_impl<T>(&mut self, of: &str) {
+    pub fn unmarked_impl<T: ?Sized>(&mut self, of: &str) {
         self.0.body = Body::Refused(format!(
             "`impl {of} for {}` is not marked #[device]; mark it",
             type_name::<T>()
@@ -232,8 +240,8 @@ impl Log {
     }
 
     #[inline(never)]
-    pub fn cast<T: Primitive>(&mut self, site: Site, _: Slot<T>) {
-        self.fact(site, Fact::Type(T::__TYPE));
+    pub fn cast<T: CastTarget>(&mut self, site: Site, _: Slot<T>) {
+        self.fact(site, T::TYPE.map_or(Fact::Wide, Fact::Type));
     }
 
     pub fn built<T: Marked>(&mut self, site: Site, _: Slot<T>) {
@@ -247,19 +255,29 @@ impl Log {
 
     #[inline(never)]
     pub fn method<D: Describe>(&mut self, site: Site, _: Slot<D>) {
-        self.fact(site, Fact::Callee(Callee::of::<D>()));
+        let called = if self.0.is_builtin { Called::Surely } else { Called::AsMethod };
+        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
     }
 
     #[inline(never)]
-    pub fn path<A, F: Signature<A>, D: Describe>(
+    pub fn indexed<D: Describe>(&mut self, site: Site, _: Slot<D>) {
+        self.fact(site, Fact::Callee(Callee::of::<D>()));
+    }
+
+    pub fn maybe_called(&mut self, site: Site, callee: Option<Callee>) {
+        self.0.facts[site as usize] = callee.map(Fact::Callee);
+    }
+
+    #[inline(never)]
+    pub fn path<A, F: Signature<A>, D: Describe, S>(
         &mut self,
         site: Site,
         _: Slot<F>,
-        _twin: impl Signature<A, Out = (F::Out, D)>,
+        _twin: impl Signature<A, Out = (F::Out, D, S)>,
     ) {
         self.fact(
             site,
-            Fact::Callee(Callee { named: Some(type_name::<F>()), ..Callee::of::<D>() }),
+            Fact::Callee(Callee { called: Called::ByPath(type_name::<F>()), ..Callee::of::<D>() }),
         );
     }
 

@@ -1,10 +1,11 @@
 //! What twins call, to tell the compiler what rustc inferred. See `docs/architecture.md`.
 
+pub mod hiding;
 mod log;
 mod slot;
 
 pub(crate) use log::{Body, Description, Fact};
-pub use log::{Callee, Late, Log, Operator, callee_of, hider};
+pub use log::{Callee, Late, Log, Operator, callee_of};
 pub use slot::*;
 
 use super::{
@@ -55,14 +56,28 @@ macro_rules! constructors {
 }
 constructors!((A) (A B) (A B C));
 
-/// A primitive number or `bool`.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot cast to `{Self}`",
-    note = "cast to a number of at most 64 bits; for a reference or function, write `let x: Type = ..`"
-)]
+/// A primitive number, `bool` or `char`, which is one scalar.
 pub trait Primitive: Copy {
     #[doc(hidden)]
     const __TYPE: Type;
+}
+
+/// What `as` may give.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot cast to `{Self}`",
+    note = "cast to `u128` or a number of at most 64 bits; for a reference or function, write `let x: Type = ..`"
+)]
+pub trait CastTarget {
+    const TYPE: Option<Type>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Primitive> CastTarget for T {
+    const TYPE: Option<Type> = Some(T::__TYPE);
+}
+
+impl CastTarget for u128 {
+    const TYPE: Option<Type> = None;
 }
 
 /// A marked type implements this, which conflicts if it has a destructor that would run unseen.

@@ -1,7 +1,10 @@
 //! Slots, and the functions that tie their types to those of a function's copy.
 
 use super::Log;
-use std::marker::PhantomData;
+use std::{
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+};
 
 /// Holds a type and no value. The copy of a body fills slots; the lookups after it read them.
 pub struct Slot<T: ?Sized>(PhantomData<*mut T>);
@@ -55,9 +58,36 @@ pub fn place<'a, T: ?Sized>(_: Slot<T>, _: &T) -> &'a mut T {
     never()
 }
 
-/// A twin returns the original's result and a describer. This keeps the describer's type.
-pub fn split<R, D>(_: Slot<D>, (result, _): (R, D)) -> R {
+/// A twin returns the original's result, a describer and the type of its `self`. This keeps the
+/// types of the last two.
+pub fn split<R, D, S: ?Sized>(_: Slot<D>, _: Slot<S>, (result, ..): (R, D, Slot<S>)) -> R {
     result
+}
+
+/// Gives the copy of a function that returns `impl Trait` a result with those bounds.
+#[inline(always)]
+pub fn returning<R>(_: Slot<R>, _copy: impl FnOnce() -> R) {}
+
+/// A receiver on which the twins of a number's own methods come before those of any trait, as the
+/// methods themselves do.
+pub struct Inherent<T: ?Sized>(PhantomData<*mut T>);
+
+pub fn inherent<'a, T: ?Sized>(_: Slot<T>) -> &'a mut Inherent<T> {
+    never()
+}
+
+impl<T: ?Sized> Deref for Inherent<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        never()
+    }
+}
+
+impl<T: ?Sized> DerefMut for Inherent<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        never()
+    }
 }
 
 /// A closure with no bytes that logs one function. Its type carries the generic arguments.

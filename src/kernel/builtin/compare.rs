@@ -51,6 +51,10 @@ pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
 pub trait OrdTwin: Ord + PartialOrdTwin {
     fn cmp(&self, other: &Self) -> Ordering;
 
+    fn __hider(_: &str) -> Option<&'static str> {
+        None
+    }
+
     fn max(self, other: Self) -> Self
     where
         Self: Sized,
@@ -156,7 +160,7 @@ macro_rules! primitives {
         }
     };
 }
-primitives!(f32 f64; total: bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+primitives!(f32 f64; total: bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 macro_rules! references {
     ($($left:ty, $right:ty;)*) => { $(

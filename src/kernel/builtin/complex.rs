@@ -96,15 +96,6 @@ impl<T: Number> ComplexTwin<T> for Complex<T> {
     fn i() -> Self {
         Self::new(T::__ZERO, T::__ONE)
     }
-    fn zero() -> Self {
-        Self::from(T::__ZERO)
-    }
-    fn one() -> Self {
-        Self::from(T::__ONE)
-    }
-    fn is_zero(&self) -> bool {
-        *self == Self::from(T::__ZERO)
-    }
     fn norm_sqr(&self) -> T {
         self.re * self.re + self.im * self.im
     }

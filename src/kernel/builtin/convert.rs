@@ -136,6 +136,13 @@ impl<T: Copy, const N: usize> TryFromTwin<&[T]> for [T; N] {
 }
 
 #[builtin]
+impl<T: Copy, const N: usize> TryFromTwin<&mut [T]> for [T; N] {
+    fn try_from(slice: &mut [T]) -> Result<Self, std::array::TryFromSliceError> {
+        TryFrom::try_from(&*slice)
+    }
+}
+
+#[builtin]
 impl<'a, T, const N: usize> TryFromTwin<&'a [T]> for &'a [T; N] {
     fn try_from(slice: &'a [T]) -> Result<Self, std::array::TryFromSliceError> {
         if slice.len() == N { Ok(as_array(slice)) } else { Err(pretend(())) }
@@ -234,28 +241,12 @@ macro_rules! number_twin {
                 intrinsic!(Intrinsic::Cast(Self::__TYPE))
             }
 
-            fn zero() -> Self {
-                Self::__ZERO
-            }
-
-            fn one() -> Self {
-                Self::__ONE
-            }
-
             fn min_value() -> Self {
                 Self::__MIN
             }
 
             fn max_value() -> Self {
                 Self::__MAX
-            }
-
-            fn is_zero(&self) -> bool {
-                *self == Self::__ZERO
-            }
-
-            fn is_one(&self) -> bool {
-                *self == Self::__ONE
             }
 
             $(fn $to(&self) -> Option<$t> {

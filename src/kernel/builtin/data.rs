@@ -139,6 +139,10 @@ halves!(half::f16 half::bf16);
 )]
 pub trait CloneTwin: Clone {
     fn clone(&self) -> Self;
+
+    fn __hider(_: &str) -> Option<&'static str> {
+        None
+    }
 }
 
 #[builtin]
@@ -162,6 +166,7 @@ macro_rules! copied {
     )* };
 }
 copied!([T: ?Sized] &T, [] Ordering, [T: Primitive] Range<T>, [T: Primitive] RangeInclusive<T>, [T: Primitive] num_complex::Complex<T>);
+copied!([T: Primitive, const N: usize] std::array::IntoIter<T, N>, [] FpCategory);
 copied!([T: ?Sized] PhantomData<T>, [T: Primitive] std::num::Wrapping<T>);
 copied!([T] std::slice::Iter<'_, T>, [T] std::slice::Windows<'_, T>, [T] std::slice::Chunks<'_, T>, [T] std::slice::ChunksExact<'_, T>);
 
@@ -180,6 +185,8 @@ macro_rules! plain {
 plain!(
     (),
     bool,
+    char,
+    u128,
     u8,
     u16,
     u32,
@@ -198,6 +205,13 @@ plain!(
 
 #[builtin]
 impl<T: Primitive + Default + Data> DefaultTwin for num_complex::Complex<T> {
+    fn default() -> Self {
+        intrinsic!(host_default::<Self>())
+    }
+}
+
+#[builtin]
+impl<T: Primitive + Default + Data> DefaultTwin for std::num::Wrapping<T> {
     fn default() -> Self {
         intrinsic!(host_default::<Self>())
     }
@@ -309,3 +323,16 @@ pub fn take<T: Default>(target: &mut T) -> T {
 pub fn size_of<T>() -> usize {
     intrinsic!(Intrinsic::Constant(std::mem::size_of::<T>().__constant()))
 }
+
+#[builtin]
+pub fn align_of<T>() -> usize {
+    intrinsic!(Intrinsic::Constant(std::mem::align_of::<T>().__constant()))
+}
+
+#[builtin]
+pub fn black_box<T>(_: T) -> T {
+    intrinsic!(Intrinsic::Identity)
+}
+
+#[builtin]
+pub fn spin_loop() {}

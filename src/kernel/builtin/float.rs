@@ -5,7 +5,10 @@ use super::{
     reinterpret,
 };
 use crate::{
-    compiler::{intrinsic::Intrinsic, twin::Data},
+    compiler::{
+        intrinsic::Intrinsic,
+        twin::{Data, Inherent},
+    },
     kernel::Real,
 };
 use guanaco_macros::builtin;
@@ -42,7 +45,7 @@ fn next_up<T: Real>(value: T) -> T {
 /// take nothing, which the host evaluates.
 macro_rules! real_twin {
     ($($method:ident($($arg:ident)*) $c:literal)*; $($constant:ident)*; $($methods:tt)*) => {
-        #[builtin]
+        #[builtin(inherent)]
         pub trait RealTwin: Real {
             $(fn $method(self $(, $arg: Self)*) -> Self { intrinsic!(Intrinsic::Math($c)) })*
             $(fn $constant() -> Self { intrinsic!(Intrinsic::Constant(Data::__constant(&Self::$constant()))) })*
@@ -131,3 +134,5 @@ real_twin! {
 }
 
 impl<T: Real> RealTwin for T {}
+impl InherentRealTwin<f32> for Inherent<f32> {}
+impl InherentRealTwin<f64> for Inherent<f64> {}

@@ -6,10 +6,15 @@ use super::{
     plain,
 };
 use crate::{
-    compiler::intrinsic::{BinaryOp, Intrinsic, UnaryOp},
+    compiler::{
+        intrinsic::{BinaryOp, Intrinsic, UnaryOp},
+        twin::Inherent,
+    },
     kernel::Integer,
 };
 use guanaco_macros::builtin;
+use num_traits::Unsigned;
+use std::ops::Neg;
 
 #[builtin]
 fn ones<T>(_: T) -> u32 {
@@ -22,7 +27,7 @@ fn zeros_above<T>(_: T) -> u32 {
 }
 
 #[builtin]
-fn upper_product<T>(_: T, _: T) -> T {
+pub(super) fn upper_product<T>(_: T, _: T) -> T {
     intrinsic!(Intrinsic::Binary(BinaryOp::MulHigh))
 }
 
@@ -196,7 +201,7 @@ macro_rules! integer_twin {
         $(($overflowing:ident $wrapping:ident $checked:ident $saturating:ident)($a:ident $(, $b:ident: $t:ty)?) = $exact:expr, $wrapped:expr, $downwards:expr;)*
         { $($methods:tt)* }
     ) => {
-        #[builtin]
+        #[builtin(inherent)]
         pub trait IntegerTwin: Integer {
             $(
                 fn $overflowing(self $(, $b: $t)?) -> (Self, bool) { let $a = self; $exact }
@@ -221,12 +226,8 @@ integer_twin! {
     (overflowing_sub_signed wrapping_sub_signed checked_sub_signed saturating_sub_signed)(a, b: Self::__Signed) = subtract_mixed(a, b), a - cast::<_, Self>(b), !is_negative(b);
     (overflowing_sub_unsigned wrapping_sub_unsigned checked_sub_unsigned saturating_sub_unsigned)(a, b: Self::__Unsigned) = subtract_mixed(a, b), a - cast::<_, Self>(b), true;
     {
-        fn abs(self) -> Self { magnitude(self) }
         fn unsigned_abs(self) -> Self::__Unsigned { cast(magnitude(self)) }
         fn abs_diff(self, other: Self) -> Self::__Unsigned { cast(if self < other { other - self } else { self - other }) }
-        fn signum(self) -> Self { cast::<bool, Self>(self > Self::__ZERO) - cast::<bool, Self>(is_negative(self)) }
-        fn is_positive(self) -> bool { self > Self::__ZERO }
-        fn is_negative(self) -> bool { is_negative(self) }
         fn cast_signed(self) -> Self::__Signed { cast(self) }
         fn cast_unsigned(self) -> Self::__Unsigned { cast(self) }
         fn pow(self, exponent: u32) -> Self { power(self, exponent).0 }
@@ -267,13 +268,6 @@ integer_twin! {
         fn checked_rem_euclid(self, divisor: Self) -> Option<Self> { can_divide(self, divisor).then(|| rem_euclid(self, divisor)) }
         fn wrapping_div_euclid(self, divisor: Self) -> Self { div_euclid(self, wrapping_divisor(self, divisor)) }
         fn wrapping_rem_euclid(self, divisor: Self) -> Self { rem_euclid(self, wrapping_divisor(self, divisor)) }
-        fn div_ceil(self, divisor: Self) -> Self { self / divisor + cast::<bool, Self>(self % divisor != Self::__ZERO) }
-        fn is_multiple_of(self, divisor: Self) -> bool { if divisor == Self::__ZERO { self == divisor } else { self % divisor == Self::__ZERO } }
-
-        fn next_multiple_of(self, step: Self) -> Self {
-            let remainder = self % step;
-            if remainder == Self::__ZERO { self } else { self + (step - remainder) }
-        }
 
         fn checked_next_multiple_of(self, step: Self) -> Option<Self> {
             let remainder = can_divide(self, step).then(|| self % step)?;
@@ -301,8 +295,6 @@ integer_twin! {
         fn leading_ones(self) -> u32 { leading_zeros(!self) }
         fn trailing_zeros(self) -> u32 { count_ones(!self & (self - Self::__ONE)) }
         fn trailing_ones(self) -> u32 { count_ones(self & !(self + Self::__ONE)) }
-        fn is_power_of_two(self) -> bool { count_ones(self) == 1 }
-        fn next_power_of_two(self) -> Self { below_next_power(self) + Self::__ONE }
         fn checked_next_power_of_two(self) -> Option<Self> { checked(add(below_next_power(self), Self::__ONE)) }
 
         fn ilog(self, base: Self) -> u32 { logarithm(self, base) }
@@ -335,6 +327,64 @@ integer_twin! {
 }
 
 impl<T: Integer> IntegerTwin for T {}
+
+// Each sign has its own, so that a user's trait which fills the gap is not taken for one of these.
+
+#[builtin(inherent)]
+pub trait SignedTwin: Integer {
+    fn abs(self) -> Self {
+        magnitude(self)
+    }
+
+    fn signum(self) -> Self {
+        cast::<bool, Self>(self > Self::__ZERO) - cast::<bool, Self>(is_negative(self))
+    }
+
+    fn is_positive(self) -> bool {
+        self > Self::__ZERO
+    }
+
+    fn is_negative(self) -> bool {
+        is_negative(self)
+    }
+}
+
+impl<T: Integer + Neg> SignedTwin for T {}
+
+#[builtin]
+pub trait UnsignedTwin: Integer {
+    fn div_ceil(self, divisor: Self) -> Self {
+        self / divisor + cast::<bool, Self>(self % divisor != Self::__ZERO)
+    }
+
+    fn is_multiple_of(self, divisor: Self) -> bool {
+        if divisor == Self::__ZERO { self == divisor } else { self % divisor == Self::__ZERO }
+    }
+
+    fn is_power_of_two(self) -> bool {
+        count_ones(self) == 1
+    }
+
+    fn next_power_of_two(self) -> Self {
+        below_next_power(self) + Self::__ONE
+    }
+
+    fn next_multiple_of(self, step: Self) -> Self {
+        let remainder = self % step;
+        if remainder == Self::__ZERO { self } else { self + (step - remainder) }
+    }
+}
+
+impl<T: Integer + Unsigned> UnsignedTwin for T {}
+
+macro_rules! inherent {
+    ($($twin:ident: $($t:ty)*;)*) => { $($(impl $twin<$t> for Inherent<$t> {})*)* };
+}
+
+inherent! {
+    InherentIntegerTwin: u8 u16 u32 u64 usize i8 i16 i32 i64 isize;
+    InherentSignedTwin: i8 i16 i32 i64 isize;
+}
 
 macro_rules! ascii_twin {
     ($($test:ident $bytes:pat),*) => {

@@ -20,6 +20,10 @@ use std::{cmp::Ordering, iter::*};
 pub trait IteratorTwin: Iterator + Sized {
     fn next(&mut self) -> Option<Self::Item>;
 
+    fn __hider(_: &str) -> Option<&'static str> {
+        None
+    }
+
     fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
         for _ in 0..skipped {
             Iterator::next(self)?;
@@ -191,6 +195,19 @@ pub trait IteratorTwin: Iterator + Sized {
         if R::IS_OPTION { pretend(Some(total)) } else { pretend(Ok::<_, ()>(total)) }
     }
 
+    fn try_for_each<F: FnMut(Self::Item) -> R, R: Tried<Output = ()>>(
+        &mut self,
+        mut visit: F,
+    ) -> R {
+        while let Some(item) = Iterator::next(self) {
+            let tried = visit(item);
+            if output(&tried).is_none() {
+                return tried;
+            }
+        }
+        if R::IS_OPTION { pretend(Some(())) } else { pretend(Ok::<_, ()>(())) }
+    }
+
     fn eq<U: IntoIterator>(self, other: U) -> bool
     where
         Self::Item: PartialEq<U::Item>,
@@ -202,6 +219,45 @@ pub trait IteratorTwin: Iterator + Sized {
             }
         }
         others.next().is_none()
+    }
+
+    fn ne<U: IntoIterator>(self, other: U) -> bool
+    where
+        Self::Item: PartialEq<U::Item>,
+    {
+        !Iterator::eq(self, other)
+    }
+
+    fn cmp<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Ordering
+    where
+        Self::Item: Ord,
+    {
+        let mut others = IntoIterator::into_iter(other);
+        for item in self {
+            let order = others.next().map_or(Ordering::Greater, |other| Ord::cmp(&item, &other));
+            if order.is_ne() {
+                return order;
+            }
+        }
+        if others.next().is_some() { Ordering::Less } else { Ordering::Equal }
+    }
+
+    fn is_sorted_by<F: FnMut(&Self::Item, &Self::Item) -> bool>(mut self, mut in_order: F) -> bool {
+        let Some(mut last) = self.next() else { return true };
+        for item in self {
+            if !in_order(&last, &item) {
+                return false;
+            }
+            last = item;
+        }
+        true
+    }
+
+    fn is_sorted(self) -> bool
+    where
+        Self::Item: PartialOrd,
+    {
+        self.is_sorted_by(|a, b| *a <= *b)
     }
 
     fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, mut test: P) -> Option<usize>

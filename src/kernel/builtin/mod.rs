@@ -3,8 +3,10 @@
 //! A body here is type-checked against the real function's signature and lowered like any device
 //! function, but never run on the host. Integer arithmetic in it therefore wraps. The impls name
 //! concrete types, so that no code of a user's passes as built in.
+#![allow(clippy::wrong_self_convention, reason = "the names are those of `core`")]
 
 mod adaptors;
+mod character;
 mod compare;
 mod complex;
 mod convert;
@@ -13,6 +15,8 @@ mod float;
 #[cfg(feature = "glam")]
 mod glam;
 mod half;
+mod identities;
+mod indexing;
 mod integer;
 mod iterator;
 pub(super) mod looping;
@@ -23,11 +27,11 @@ mod slice;
 mod slice_iterators;
 mod sorting;
 mod sources;
+mod wide;
 mod wrappers;
 
-pub use convert::NumCastTwin;
 pub use data::variant_rank;
-pub use float::RealTwin;
+pub use indexing::Indexing;
 pub use operators::{Operand, selectors};
 
 use crate::compiler::{intrinsic::Intrinsic, twin::Primitive};
@@ -39,12 +43,22 @@ pub mod mirrors {
         compare::{OrdTwin, PartialEqTwin, PartialOrdTwin},
         convert::{FromTwin, IntoTwin, TryFromTwin, TryIntoTwin},
         data::{CloneTwin, DefaultTwin},
+        identities::{OneTwin, ZeroTwin},
+        indexing::{IndexMutTwin, IndexTwin},
         iterator::{
             DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IntoIteratorTwin, IteratorTwin,
             ProductTwin, SumTwin,
         },
         operators::traits::*,
-        slice::{IndexMutTwin, IndexTwin},
+    };
+}
+
+/// The traits that paths such as `f32::sqrt` are redirected to.
+pub mod numbers {
+    pub use super::{
+        convert::NumCastTwin,
+        float::RealTwin,
+        integer::{IntegerTwin, SignedTwin},
     };
 }
 
@@ -52,17 +66,25 @@ pub mod mirrors {
 pub mod methods {
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
+    pub use crate::compiler::twin::hiding::{Earlier as _, NoneEarlier as _};
+
     pub use super::{
         adaptors::PeekableTwin as _,
+        character::CharTwin as _,
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},
         complex::{ComplexTwin as _, RealComplexTwin as _},
         convert::{
             FromTwin as _, IntoTwin as _, NumberTwin as _, TryFromTwin as _, TryIntoTwin as _,
         },
         data::{CloneTwin as _, DefaultTwin as _},
-        float::RealTwin as _,
+        float::{InherentRealTwin as _, RealTwin as _},
         half::HalfTwin as _,
-        integer::{AsciiTwin as _, IntegerTwin as _},
+        identities::{OneTwin as _, ZeroTwin as _},
+        indexing::{HasIndexMut as _, IndexMutTwin as _, IndexTwin as _, LacksIndexMut as _},
+        integer::{
+            AsciiTwin as _, InherentIntegerTwin as _, InherentSignedTwin as _, IntegerTwin as _,
+            SignedTwin as _, UnsignedTwin as _,
+        },
         iterator::{
             DoubleEndedIteratorTwin as _, ExactSizeIteratorTwin as _, IntoIteratorTwin as _,
             IteratorTwin as _,
@@ -73,9 +95,10 @@ pub mod methods {
             OptionOfReferenceTwin as _, OptionTwin as _, ResultTwin as _,
         },
         ranges::{OpenRangeTwin as _, RangeInclusiveTwin as _, RangeTwin as _},
-        slice::{ArrayTwin as _, IndexMutTwin as _, IndexTwin as _, SliceTwin as _},
+        slice::{ArrayTwin as _, NestedSliceTwin as _, SliceTwin as _},
         slice_iterators::{ChunksExactTwin as _, IterTwin as _},
         sorting::SortingTwin as _,
+        wide::WideTwin as _,
     };
 }
 
@@ -93,6 +116,10 @@ pub mod functions {
         pub use super::super::convert::identity;
     }
 
+    pub mod hint {
+        pub use super::super::data::{black_box, spin_loop};
+    }
+
     pub mod iter {
         pub use super::super::sources::{
             empty, from_fn, once, repeat, repeat_n, repeat_with, successors, zip,
@@ -100,7 +127,7 @@ pub mod functions {
     }
 
     pub mod mem {
-        pub use super::super::data::{drop, replace, size_of, swap, take};
+        pub use super::super::data::{align_of, drop, replace, size_of, swap, take};
     }
 }
 
@@ -110,6 +137,7 @@ pub mod functions {
 pub mod namesakes {
     use super::functions::{array, cmp, iter, mem};
 
+    pub type align_of<T> = mem::align_of<T>;
     pub type drop<T> = mem::drop<T>;
     pub type from_fn<T, const N: usize, F> = array::from_fn<T, N, F>;
     pub type max<T> = cmp::max<T>;

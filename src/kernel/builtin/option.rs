@@ -151,6 +151,13 @@ impl<T> OptionTwin<T> for Option<T> {
         self.get_or_insert_with(|| value)
     }
 
+    fn get_or_insert_default(&mut self) -> &mut T
+    where
+        T: Default,
+    {
+        self.get_or_insert_with(T::default)
+    }
+
     fn get_or_insert_with<F: FnOnce() -> T>(&mut self, make: F) -> &mut T {
         if self.is_none() {
             *self = Some(make());
@@ -217,6 +224,19 @@ impl<T, E> ResultTwin<T, E> for Result<T, E> {
             Ok(value) => change(value),
             Err(error) => default(error),
         }
+    }
+
+    fn and<U>(self, other: Result<U, E>) -> Result<U, E> {
+        self?;
+        other
+    }
+
+    fn or<G>(self, other: Result<T, G>) -> Result<T, G> {
+        self.ok().map_or(other, Ok)
+    }
+
+    fn unwrap_err(self) -> E {
+        self.err().expect("called `Result::unwrap_err()` on an `Ok` value")
     }
 
     fn ok(self) -> Option<T> {

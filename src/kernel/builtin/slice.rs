@@ -1,6 +1,7 @@
 //! Arrays and slices.
 
 use super::{
+    indexing::{IndexMutTwin, IndexTwin},
     looping::is_known,
     pretend, read,
     slice_iterators::{Parts, chunks, elements},
@@ -9,32 +10,12 @@ use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::builtin;
 use std::{
     array,
-    ops::{
-        Index, IndexMut, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
-    },
+    ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive},
     slice::{
         ArrayWindows, Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, SliceIndex,
         Windows,
     },
 };
-
-#[builtin]
-#[diagnostic::on_unimplemented(
-    message = "indexing `{Self}` by `{I}` is not marked #[device]",
-    note = "put #[device] on the impl of `Index`"
-)]
-pub trait IndexTwin<I>: Index<I> {
-    fn index(&self, index: I) -> &Self::Output;
-}
-
-#[builtin]
-#[diagnostic::on_unimplemented(
-    message = "indexing `{Self}` by `{I}` is not marked #[device]",
-    note = "put #[device] on the impl of `IndexMut`"
-)]
-pub trait IndexMutTwin<I>: IndexMut<I> {
-    fn index_mut(&mut self, index: I) -> &mut Self::Output;
-}
 
 /// An index or a range.
 pub trait Key {
@@ -198,6 +179,14 @@ impl<T> SliceTwin<T> for [T] {
         self.get(self.len() - N..).map(as_array)
     }
 
+    fn last_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> {
+        checked_part(self, self.len() - N..).map(as_array_mut)
+    }
+
+    fn as_array<const N: usize>(&self) -> Option<&[T; N]> {
+        (self.len() == N).then(|| as_array(self))
+    }
+
     fn split_first_chunk<const N: usize>(&self) -> Option<(&[T; N], &[T])> {
         Some((self.first_chunk()?, part(self, N..)))
     }
@@ -348,5 +337,16 @@ impl<T, const N: usize> ArrayTwin<T, N> for [T; N] {
 
     fn as_mut_slice(&mut self) -> &mut [T] {
         self
+    }
+}
+
+#[builtin(extension)]
+impl<T, const N: usize> NestedSliceTwin<T, N> for [[T; N]] {
+    fn as_flattened(&self) -> &[T] {
+        intrinsic!(Intrinsic::Flatten)
+    }
+
+    fn as_flattened_mut(&mut self) -> &mut [T] {
+        intrinsic!(Intrinsic::Flatten)
     }
 }

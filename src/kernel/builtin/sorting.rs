@@ -42,8 +42,26 @@ macro_rules! sorting_twin {
 sorting_twin! {
     sort sort_by sort_by_key, sort_unstable sort_unstable_by sort_unstable_by_key;
 
+    fn select_nth_unstable(&mut self, index: usize) -> (&mut [T], &mut T, &mut [T]) where T: Ord {
+        self.select_nth_unstable_by(index, Ord::cmp)
+    }
+
+    fn select_nth_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, index: usize, compare: F) -> (&mut [T], &mut T, &mut [T]) {
+        assert!(index < self.len(), "partition_at_index index {index} greater than length of slice {}", self.len());
+        self.sort_by(compare);
+        (part(self, ..index), part(self, index), part(self, index + 1..))
+    }
+
     fn is_sorted(&self) -> bool where T: PartialOrd {
         self.windows(2).all(|pair| pair[0] <= pair[1])
+    }
+
+    fn is_sorted_by<'a, F: FnMut(&'a T, &'a T) -> bool>(&'a self, mut in_order: F) -> bool where T: 'a {
+        self.iter().is_sorted_by(|a, b| in_order(*a, *b))
+    }
+
+    fn is_sorted_by_key<'a, F: FnMut(&'a T) -> K, K: PartialOrd>(&'a self, key: F) -> bool where T: 'a {
+        self.iter().map(key).is_sorted()
     }
 
     // Of equal elements it finds the last, as the host does.

@@ -1,0 +1,26 @@
+//! The attributes that rustc keeps from a macro, read from the source file instead.
+
+use std::fs;
+use syn::{Attribute, parse::Parser};
+
+/// The attributes just above the running macro's, and for a derive also that one. rustc has taken
+/// the derives among them out of the macro's input.
+pub fn attributes_up_to_call() -> Option<Vec<Attribute>> {
+    let span = proc_macro::Span::call_site();
+    let source = fs::read_to_string(span.local_file()?).ok()?;
+    let line_start: usize = source.split_inclusive('\n').take(span.line() - 1).map(str::len).sum();
+    let here = line_start + source[line_start..].char_indices().nth(span.column() - 1)?.0;
+    let end = here + source[here..].find(']')? + 1;
+    let mut start = source[..here].rfind("#[")?;
+    let attributes = |start: usize| Attribute::parse_outer.parse_str(&source[start..end]).ok();
+    let is_comment =
+        |start: usize| source[..start].rsplit('\n').take(1).any(|line| line.contains("//"));
+    let mut found = attributes(start).filter(|_| !is_comment(start))?;
+    while let Some(earlier) = source[..start].rfind("#[")
+        && !is_comment(earlier)
+        && let Some(more) = attributes(earlier)
+    {
+        (start, found) = (earlier, more);
+    }
+    Some(found)
+}

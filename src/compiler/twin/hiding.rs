@@ -1,0 +1,96 @@
+//! What shows that an unmarked method takes a call from a marked one. See `macros/src/hiding.rs`.
+
+use super::{Signature, Slot, log::is_in_library, never};
+use std::any::type_name;
+
+/// What `<Self>::m` names, what `<Self as Trait>::m` names, and the arguments of the second.
+///
+/// `(&&&found).__hider_name()` takes the first of the traits below that applies. Choosing one also
+/// infers the generic arguments of `<Self>::m`.
+pub struct Found<A, B, Args>(pub Slot<A>, pub Slot<B>, pub Slot<Args>);
+
+pub trait SameFunction {
+    fn __hider_name(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+impl<F, Args> SameFunction for &&Found<F, F, Args> {}
+
+pub trait SameArguments {
+    fn __hider_name(&self) -> Option<&'static str>;
+}
+
+impl<A: Signature<Args>, B, Args> SameArguments for &Found<A, B, Args> {
+    fn __hider_name(&self) -> Option<&'static str> {
+        OtherArguments::__hider_name(*self)
+    }
+}
+
+pub trait OtherArguments {
+    fn __hider_name(&self) -> Option<&'static str>;
+}
+
+impl<A, B, Args> OtherArguments for Found<A, B, Args> {
+    fn __hider_name(&self) -> Option<&'static str> {
+        Some(type_name::<A>()).filter(|name| !is_in_library(name))
+    }
+}
+
+/// The type of a receiver, and the type that rustc borrowed or followed it to for the twin.
+pub struct Steps<R: ?Sized, Adjusted: ?Sized>(pub Slot<R>, pub Slot<Adjusted>);
+
+/// Gives two of the types that rustc tries on the way: those that a trait is likely to be for.
+/// `NoType` fills a place for which there is none.
+pub trait Earlier: Sized {
+    type Types<NoType>;
+
+    fn __earlier<NoType>(self) -> Self::Types<NoType> {
+        never()
+    }
+}
+
+/// Applies where [`Earlier`] does not, as when the receiver needs no adjusting.
+pub trait NoneEarlier: Sized {
+    fn __earlier<NoType>(self) -> (NoType, NoType) {
+        never()
+    }
+}
+
+impl<R: ?Sized, Adjusted: ?Sized> NoneEarlier for &Steps<R, Adjusted> {}
+
+/// What a decoy returns. The name is for rustc's error.
+pub struct ThisMethodIsNotMarkedDevice;
+
+macro_rules! earlier {
+    ($([$($generics:tt)*] $receiver:ty => $adjusted:ty: $types:ty;)*) => { $(
+        impl<'a, 'b, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
+            type Types<NoType> = $types;
+        }
+    )* };
+}
+
+earlier! {
+    [T] T => &'a T: (T, NoType);
+    [T] T => &'a mut T: (T, &'a T);
+    [T] &'a T => T: (&'a T, NoType);
+    [T] &'a &'b T => T: (&'a &'b T, &'b T);
+    [T] &'a mut T => T: (&'a mut T, NoType);
+    [T] &'a mut T => &'b T: (&'a mut T, T);
+    [T] &'a mut [T] => &'b [T]: (&'a mut [T], NoType);
+    [T, const N: usize] [T; N] => &'a [T]: ([T; N], &'a [T; N]);
+    [T, const N: usize] [T; N] => &'a mut [T]: (&'a [T; N], &'a mut [T; N]);
+    [T, const N: usize] &'a [T; N] => &'b [T]: (&'a [T; N], [T; N]);
+    [T, const N: usize] &'a mut [T; N] => &'b [T]: (&'a mut [T; N], &'a [T; N]);
+    [T, const N: usize] &'a mut [T; N] => &'b mut [T]: (&'a mut [T; N], &'a [T; N]);
+}
+
+/// The traits whose twins are in scope even where a user has not imported them.
+pub mod originals {
+    pub use crate::Real as _;
+    pub use num_traits::{AsPrimitive as _, One as _, ToPrimitive as _, Zero as _};
+    pub use std::ops::{
+        Add as _, BitAnd as _, BitOr as _, BitXor as _, Div as _, Index as _, Mul as _, Neg as _,
+        Not as _, Rem as _, Shl as _, Shr as _, Sub as _,
+    };
+}

@@ -1,0 +1,29 @@
+//! Launches that mix tags or kinds of kernel, and a `Thread` that leaves its thread.
+
+use guanaco::prelude::*;
+
+#[kernel]
+fn add(to: &mut f32, from: &f32) {
+    *to += *from;
+}
+
+#[kernel]
+fn block(_: Thread) {}
+
+fn buffers_of_two_tags(to: &mut Region<f32, CpuSerial>, from: &Region<f32, CpuRayon>) {
+    let _ = add::bind(to, from);
+}
+
+fn queue_of_another_tag(queue: &Queue<Cuda>, to: &mut Region<f32, SyclGpu>, from: &Region<f32, SyclGpu>) {
+    let _ = queue.for_each(add::bind(to, from));
+}
+
+fn block_kernel_for_each(queue: &Queue<CpuSerial>) {
+    let _ = queue.for_each(block::bind());
+}
+
+fn sent(t: Thread) {
+    std::thread::scope(|scope| _ = scope.spawn(move || t.thread_rank()));
+}
+
+fn main() {}
