@@ -27,7 +27,7 @@ impl Combiner {
     const TREE_BYTES: usize = 16 << 10;
     const MAX_THREADS: usize = 256;
 
-    pub fn new(program: &'static Program, identity: Vec<u8>) -> Result<Self> {
+    pub fn new(program: &'static Program, identity: impl FnOnce() -> Vec<u8>) -> Result<Self> {
         let mut scalars = Vec::new();
         if let Some((Parameter::Value(layout), _)) = program.params.first() {
             list_scalars(layout, 0, &mut scalars);
@@ -37,7 +37,7 @@ impl Combiner {
                 format!("it uses the static `{}`; make that a `const`", global.name())
             }
             None if scalars.is_empty() => "its type holds no number".into(),
-            None => return Ok(Self { program, identity, scalars }),
+            None => return Ok(Self { program, identity: identity(), scalars }),
         };
         Err(Error::new(ErrorKind::Compile, format!("cannot reduce with this operator: {why}")))
     }

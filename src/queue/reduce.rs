@@ -39,6 +39,8 @@ pub(crate) trait Plan<T: Element, A> {
 
 #[kernel]
 fn operator<T: Element, O: Operator<T>>(a: T, b: T) -> T {
+    // The host computes the identity, but what it uses must be allowed too.
+    let _ = O::identity();
     O::combine(a, b)
 }
 

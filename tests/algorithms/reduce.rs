@@ -48,11 +48,11 @@ guanaco::device_global! {
 #[device]
 impl Operator<i32> for Merge {
     fn identity() -> i32 {
-        0
+        BIAS[0]
     }
 
     fn combine(a: i32, b: i32) -> i32 {
-        a + b + BIAS[0]
+        a + b
     }
 }
 

@@ -102,7 +102,7 @@ impl Compiled {
 
     /// This kernel, which combines its two arguments, as the operator of a reduction.
     pub fn combiner(&'static self, identity: fn() -> Total) -> Result<&'static Combiner> {
-        self.combiner.get_or_try_init(|| Combiner::new(&self.program, identity().into_vec()))
+        self.combiner.get_or_try_init(|| Combiner::new(&self.program, || identity().into_vec()))
     }
 
     /// The plainest form of the kernel for a device, or why the device cannot run it.
