@@ -145,6 +145,7 @@ fn scratch_is_at_most_a_copy_and_a_tenth() -> Result<()> {
     {
         let mut steps = Steps::<CpuChecked>::new(&meter, &[], &[])?;
         (steps.hardware.uses_tiles, steps.hardware.blocks_make_progress) = (is_gpu, is_gpu);
+        // Many cores make for the most chunks.
         steps.hardware.compute_units = 1000;
         let allocator = queue.allocator();
         let (mut keys, mut values) =

@@ -6,7 +6,7 @@
 //! A reduction adds in blocks and then as a tree, so its rounding error grows slowly. Its order
 //! depends on the kernel, the arguments' extent and alignment, and the device, never on timing.
 
-use super::{Element, Integer, Number, builtin::namesakes::*};
+use super::{Element, Integer, Number};
 use guanaco_macros::device;
 use num_complex::Complex;
 use std::array::from_fn;

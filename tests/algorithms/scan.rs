@@ -46,6 +46,13 @@ conformance! {
         lengths::<A>().try_for_each(|len| agrees(dev, Compose, &random(len, Affine::random)))
     }
 
+    fn elements_may_be_large<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // A GPU takes another form for each size.
+        agrees(dev, op::Sum, &random(1400, |rng| [(); 4].map(|()| rng.u64(..))))?;
+        agrees(dev, op::Max, &random(300, |rng| [(); 16].map(|()| rng.i64(..))))?;
+        agrees(dev, op::Sum, &random(8200, |rng| [(); 17].map(|()| rng.u64(..))))
+    }
+
     fn floats_are_accurate_and_repeat<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (queue, len) = (Queue::non_blocking(dev)?, lengths::<A>().last().unwrap());
         let host = random(len, Rng::f32);

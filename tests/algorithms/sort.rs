@@ -20,6 +20,18 @@ fn is_stable<K: SortKey, A: Acc>(
     Ok(())
 }
 
+/// A GPU takes another form for each size of a pair.
+fn carries<const N: usize, A: Acc>(dev: &Device<A>) -> Result<()> {
+    let mut pairs = random(2100, |rng| (rng.u8(..), [(); N].map(|()| rng.u64(..))));
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let (mut keys, mut values) =
+        (Buffer::from_slice(dev, &keys)?, Buffer::from_slice(dev, &values)?);
+    Queue::non_blocking(dev)?.sort_pairs(&mut keys, &mut values)?;
+    pairs.sort_by_key(|pair| pair.0);
+    same(&Vec::from_iter(keys.to_vec()?.into_iter().zip(values.to_vec()?)), &pairs);
+    Ok(())
+}
+
 conformance! {
     fn keys_are_ordered<A: Acc>(dev: &Device<A>) -> Result<()> {
         let queue = Queue::non_blocking(dev)?;
@@ -47,6 +59,12 @@ conformance! {
             is_stable(dev, &random(3000, |rng| f64::from_bits(rng.u64(..))), f64::total_cmp)?;
         }
         Ok(())
+    }
+
+    fn values_may_be_large<A: Acc>(dev: &Device<A>) -> Result<()> {
+        carries::<3, A>(dev)?;
+        carries::<15, A>(dev)?;
+        carries::<17, A>(dev)
     }
 
     fn a_graph_sorts_again<A: Acc>(dev: &Device<A>) -> Result<()> {

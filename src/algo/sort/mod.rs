@@ -24,11 +24,12 @@ pub(super) type NoValue = [u8; 0];
 type Pairs<'a, K, V, A> = (&'a Region<K, A>, &'a Region<V, A>);
 type PairsMut<'a, K, V, A> = (&'a mut Region<K, A>, &'a mut Region<V, A>);
 
-/// The table has 2 KiB for each chunk, which is then a 16th of it at most.
-const LEAST_CHUNK_BYTES: usize = 32 << 10;
+/// The table has 2 KiB for each chunk, which is then a 16th of it at most. A GPU's chunks are no
+/// longer, so that the blocks which run together write next to each other and share cache lines.
+const TILED_CHUNK_BYTES: usize = 32 << 10;
 /// A CPU's thread should write a few cache lines for each digit of a chunk.
 const LEAST_SERIAL_CHUNK_BYTES: usize = 256 << 10;
-/// So many chunks for each compute unit keep all of them busy to the end.
+/// So many chunks for each of a CPU's cores keep all of them busy to the end.
 const CHUNKS_PER_UNIT: usize = 32;
 /// A chunk's digits are counted in 32 bits.
 const LONGEST_CHUNK: usize = 1 << 30;
@@ -57,7 +58,8 @@ pub(super) fn sort<K: SortKey, V: Element, A: Acc>(
             in_tiles::<K, V, A, 1>(steps, keys, values)
         };
     }
-    let len = chunk_len::<K, V, A>(steps, keys.len(), LEAST_SERIAL_CHUNK_BYTES);
+    let share = keys.len().div_ceil(steps.hardware.compute_units * CHUNKS_PER_UNIT);
+    let len = share.clamp(pairs_in::<K, V>(LEAST_SERIAL_CHUNK_BYTES), LONGEST_CHUNK);
     by_digits(steps, keys, values, len, |to, from, starts, shift| {
         let kernel = serial::move_chunks::bind(to.0, to.1, from.0, from.1, starts, len, shift);
         steps.for_each(kernel.over(starts.len() / DIGITS))
@@ -69,8 +71,7 @@ fn in_tiles<K: SortKey, V: Element, A: Acc, const ITEMS: usize>(
     keys: &mut Region<K, A>,
     values: &mut Region<V, A>,
 ) -> Result<()> {
-    let len = chunk_len::<K, V, A>(steps, keys.len(), LEAST_CHUNK_BYTES)
-        .next_multiple_of(THREADS * ITEMS);
+    let len = pairs_in::<K, V>(TILED_CHUNK_BYTES).next_multiple_of(THREADS * ITEMS);
     by_digits(steps, keys, values, len, |to, from, starts, shift| {
         let work = WorkDiv::new([starts.len() / DIGITS], [THREADS]);
         let ((to_keys, to_values), (keys, values)) = (to, from);
@@ -92,9 +93,8 @@ fn in_tiles<K: SortKey, V: Element, A: Acc, const ITEMS: usize>(
     })
 }
 
-fn chunk_len<K, V, A: Acc>(steps: &Steps<A>, len: usize, least_bytes: usize) -> usize {
-    let least = least_bytes.div_ceil(size_of::<K>() + size_of::<V>());
-    len.div_ceil(steps.hardware.compute_units * CHUNKS_PER_UNIT).clamp(least, LONGEST_CHUNK)
+fn pairs_in<K, V>(bytes: usize) -> usize {
+    bytes.div_ceil(size_of::<K>() + size_of::<V>())
 }
 
 /// `move_chunks` takes where to and from, where each digit of each chunk starts, and the digit's shift.

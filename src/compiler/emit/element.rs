@@ -99,7 +99,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A GPU's compiler would unroll loops that mostly run once.
-    fn forbid_unrolling(&mut self) {
+    pub(super) fn forbid_unrolling(&mut self) {
         if !self.specialisation.target.is_cpu {
             put!(self, "#pragma unroll 1");
         }

@@ -4,6 +4,11 @@ use super::{Emitter, put};
 use crate::compiler::{Combiner, header};
 use std::cmp::Reverse;
 
+/// The second pass is one block, whose time is that of its loads in a row. So a thread asks for
+/// this many bytes at once, unless the copies of the operator would have too many statements.
+const BATCH_BYTES: usize = 64;
+const BATCH_STATEMENTS: usize = 400;
+
 impl Emitter<'_> {
     /// Defines `Total`, with a member `s<offset>` for each scalar, and the operator as `COMBINE`.
     pub(super) fn define_combine(&mut self, combiner: &'static Combiner) {
@@ -46,25 +51,39 @@ impl Emitter<'_> {
         if offset < b { format!("a.s{}", offset - a) } else { format!("b.s{}", offset - b) }
     }
 
+    /// Adds this thread's share of the first pass's results to `total`. That pass itself has none.
+    fn add_partials(&mut self, combiner: &Combiner) {
+        let copies = BATCH_STATEMENTS / combiner.program.usage.statements.max(1);
+        let batch = (BATCH_BYTES / combiner.identity.len().max(4)).min(copies).max(1);
+        put!(self, "const u32 count = w->at[{}], batches = count / {batch}u;", header::PARTIALS);
+        self.forbid_unrolling();
+        put!(self, "for (u32 i = THREAD_IN_BLOCK; i < batches; i += THREADS_IN_BLOCK) {{");
+        put!(self, "GLOBAL const Total* batch = partials + i * {batch}u;");
+        (0..batch).for_each(|i| put!(self, "COMBINE(total, batch[{i}]);"));
+        put!(self, "}}");
+        self.forbid_unrolling();
+        put!(
+            self,
+            "for (u32 i = batches * {batch}u + THREAD_IN_BLOCK; i < count; i += THREADS_IN_BLOCK) COMBINE(total, partials[i]);"
+        );
+    }
+
     /// `each_element` emits the loop that adds to `total`, and leaves for `done` after a fault.
     pub(super) fn reduction(&mut self, combiner: &Combiner, each_element: impl FnOnce(&mut Self)) {
         put!(self, "BLOCK_VARIABLE Total tree[{}];", combiner.block_threads());
         put!(self, "GLOBAL Total* partials = (GLOBAL Total*)scratch;");
         put!(self, "Total total = identity();");
-        put!(
-            self,
-            "for (u32 i = THREAD_IN_BLOCK; i < (u32)w->at[{}]; i += THREADS_IN_BLOCK) COMBINE(total, partials[i]);",
-            header::PARTIALS
-        );
+        self.add_partials(combiner);
         each_element(self);
         put!(self, "done: tree[THREAD_IN_BLOCK] = total;");
-        put!(self, "for (u32 width = THREADS_IN_BLOCK / 2; width > 0; width /= 2) {{");
         put!(self, "BARRIER();");
+        put!(self, "for (u32 width = THREADS_IN_BLOCK / 2; width > 0; width /= 2) {{");
         put!(self, "if (THREAD_IN_BLOCK < width) {{");
         put!(self, "Total own = tree[THREAD_IN_BLOCK];");
         put!(self, "COMBINE(own, tree[THREAD_IN_BLOCK + width]);");
         put!(self, "tree[THREAD_IN_BLOCK] = own;");
         put!(self, "}}");
+        put!(self, "BARRIER();");
         put!(self, "}}");
         put!(self, "if (THREAD_IN_BLOCK == 0u) {{");
         put!(self, "if (BLOCKS(z) * BLOCKS(y) * BLOCKS(x) == 1u) {{");
