@@ -4,7 +4,6 @@
 //! `mpirun -n 4 halo [SIDE [STEPS]]`. Set `GUANACO_DEVICE` to a tag if the nodes differ.
 
 #[cfg(test)]
-#[path = "../tests/mpi/mpirun.rs"]
 mod mpirun;
 
 use guanaco::{

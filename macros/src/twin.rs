@@ -68,9 +68,12 @@ pub fn opaque_result(sig: &Signature) -> Option<&TypeImplTrait> {
     if let Type::ImplTrait(opaque) = bare_type(ty) { Some(opaque) } else { None }
 }
 
+pub fn never_returns(sig: &Signature) -> bool {
+    matches!(&sig.output, ReturnType::Type(_, ty) if matches!(bare_type(ty), Type::Never(_)))
+}
+
 fn result_parameter(sig: &Signature) -> Option<Ident> {
-    let ReturnType::Type(_, ty) = &sig.output else { return None };
-    matches!(bare_type(ty), Type::ImplTrait(_) | Type::Never(_)).then(|| hidden(RESULT))
+    (opaque_result(sig).is_some() || never_returns(sig)).then(|| hidden(RESULT))
 }
 
 fn twin_result(sig: &Signature) -> TokenStream {

@@ -109,7 +109,7 @@ fn evict(folder: &Path, limit: u64) -> io::Result<()> {
         Some((metadata.modified().ok()?, metadata.len(), file.path()))
     };
     let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
-    files.sort();
+    files.sort_unstable();
     let mut kept = 0;
     for (_, bytes, path) in files.iter().rev() {
         kept += bytes;

@@ -12,7 +12,7 @@ use crate::{
 };
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 /// Threads that want one instance at once share its initialisation.
 type Instance = OnceCell<(&'static str, Span)>;
@@ -20,7 +20,7 @@ type Instance = OnceCell<(&'static str, Span)>;
 /// By the address of the static. The user's handles own these: an instance holds its device, which
 /// would never be dropped if it held them in turn.
 #[derive(Default)]
-pub(crate) struct Globals(Mutex<BTreeMap<usize, Arc<Instance>>>);
+pub(crate) struct Globals(Mutex<HashMap<usize, Arc<Instance>>>);
 
 impl Globals {
     pub fn clear(&self) {

@@ -38,7 +38,8 @@ impl Janitor {
     pub fn catch_up(&self) {
         let janitor = self.0.lock().as_ref().map(|(_, id)| *id);
         if janitor.is_some_and(|janitor| janitor != thread::current().id()) {
-            let (done, is_done) = mpsc::channel::<()>();
+            // Nothing is sent. A second type of channel would be much code to compile.
+            let (done, is_done) = mpsc::channel::<Chore>();
             self.later(move || drop(done));
             is_done.recv().ok();
         }

@@ -1,5 +1,6 @@
 //! The feature `mpi`: one job of three ranks goes through every case on every device.
 
+#[path = "../../examples/mpirun/mod.rs"]
 mod mpirun;
 #[path = "../support/mod.rs"]
 mod support;

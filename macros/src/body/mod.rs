@@ -11,7 +11,7 @@ mod slots;
 
 use crate::{
     hiding::Decoys,
-    names::{Form, hidden},
+    names::{Form, hidden, mentions},
     resumable::{ThreadCalls, is_thread},
     twin,
 };
@@ -121,8 +121,11 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
     let copy = if twin::opaque_result(sig).is_some() {
         let bounded = Form::Bounded.of_method(&sig.ident);
         quote!(if false { loop {} ::guanaco::__private::returning(Self::#bounded(#(#values),*), || #copy); })
-    } else {
+    } else if mentions(&copy, "return") || twin::never_returns(sig) {
         quote!(let _ = || -> #result #copy;)
+    } else {
+        // A closure would be one more function for rustc to build.
+        quote!(if false { loop {} let _: #result = #copy; })
     };
     let decoys = decoys.as_ref().and_then(Decoys::module);
     let lookups = quote! {{

@@ -7,6 +7,9 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{spanned::Spanned, *};
 
+/// Up to this many, packing slots costs rustc more than revisiting them does.
+const MOST_OPEN_SLOTS: usize = 40;
+
 /// The slots and lookups of a statement, or of a run of statements. rustc revisits every open type
 /// at each call, so a group is one slot until it is needed, and operators (open to the end) come last.
 #[derive(Default)]
@@ -27,6 +30,13 @@ impl Group {
         own_closure: bool,
     ) -> TokenStream {
         let (log, slots) = (hidden("log"), self.slots);
+        if !own_closure && parent.slots.len() + slots.len() <= MOST_OPEN_SLOTS {
+            let scoped = |code| if items.is_empty() { code } else { quote!({ #items #code }) };
+            parent.slots.extend(slots);
+            parent.lookups.extend(scoped(self.lookups));
+            parent.operators.extend(scoped(self.operators));
+            return quote!();
+        }
         let open = (!slots.is_empty())
             .then(|| quote!(let (#(#slots,)*) = ::guanaco::__private::open(#name);));
         for (to, code) in

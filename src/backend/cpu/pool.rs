@@ -40,7 +40,7 @@ struct Board {
 }
 
 pub(super) struct Pool {
-    helpers: rayon::ThreadPool,
+    helpers: rayon_core::ThreadPool,
     board: Arc<Board>,
     /// Queues take turns.
     turn: Mutex<()>,
@@ -96,7 +96,7 @@ impl Pool {
         if threads == 1 {
             return Ok(None);
         }
-        let helpers = rayon::ThreadPoolBuilder::new()
+        let helpers = rayon_core::ThreadPoolBuilder::new()
             .num_threads(threads - 1)
             .thread_name(|number| format!("guanaco-cpu-{}", number + 1))
             .stack_size(crate::backend::STACK_BYTES)

@@ -13,11 +13,19 @@ macro_rules! function_table {
         impl $table {
             /// # Safety
             /// Functions of these names have these signatures, and the library stays loaded.
+            #[expect(non_snake_case, reason = "the library's own names")]
             unsafe fn load(library: &libloading::Library) -> std::result::Result<Self, &'static str> {
+                type Untyped = unsafe extern "C" fn();
+                // One type for all, so that the look-up is compiled once.
+                let mut found = Vec::new();
+                for name in [$(stringify!($name)),*] {
+                    // SAFETY: the caller vouches that it is a function. It is not called as this type.
+                    found.push(*unsafe { library.get::<Untyped>(name) }.map_err(|_| name)?);
+                }
+                let [$($name),*] = found[..] else { unreachable!("each name gave one") };
                 Ok(Self {
                     // SAFETY: the caller vouches for the signature.
-                    $($name: *unsafe { library.get(stringify!($name)) }
-                        .map_err(|_| stringify!($name))?,)*
+                    $($name: unsafe { std::mem::transmute::<Untyped, unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int>($name) },)*
                 })
             }
         }

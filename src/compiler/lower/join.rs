@@ -36,7 +36,12 @@ impl Lowering {
         let label = self.ir.label();
         self.joins.push(Join { label, edges: Vec::new() });
         self.ir.open();
-        let end = unless_diverged(body(self, JoinId(self.joins.len() - 1)))?;
+        let end = body(self, JoinId(self.joins.len() - 1));
+        self.end_region(label, end)
+    }
+
+    fn end_region(&mut self, label: Label, end: Flow<Value>) -> Flow<Value> {
+        let end = unless_diverged(end)?;
         let mut edges = self.joins.pop().map(|join| join.edges).unwrap_or_default();
         if edges.is_empty() {
             let stmts = self.ir.close();

@@ -166,18 +166,22 @@ pub struct Log(Description);
 
 /// What a describer says of its function.
 impl Log {
+    #[inline(never)]
     pub fn marked<F>(&mut self, _: Slot<F>) {
         self.0.name = type_name::<F>();
     }
 
+    #[inline(never)]
     pub fn builtin(&mut self, name: &'static str) {
         (self.0.name, self.0.is_builtin) = (name, true);
     }
 
+    #[inline(never)]
     pub fn parameter<T>(&mut self, _: Slot<T>) {
         self.0.params.push(Passing::of(type_name::<T>()));
     }
 
+    #[inline(never)]
     pub fn result<T>(&mut self, _: Slot<T>) {
         self.0.result = Passing::of(type_name::<T>());
     }
@@ -197,6 +201,7 @@ impl Log {
         self.0.body = Body::Intrinsic(intrinsic);
     }
 
+    #[inline(never)]
     pub fn tree(&mut self, tree: &'static Function) {
         self.0.body = Body::Tree(tree);
         self.0.facts = vec![None; tree.lines.len()];
