@@ -28,10 +28,14 @@ pub fn run(options: &ReportOptions) -> Result<()> {
         }
         None => page::render(&survey, &platforms),
     };
-    let Some(path) = &options.output else { return output::print(text.into_string()) };
+    // XML has no way to write these, and a browser would refuse the whole SVG file.
+    let is_unwritable =
+        |c| matches!(c, '\0'..' ' | '\u{fffe}' | '\u{ffff}') && !"\t\n\r".contains(c);
+    let text = text.into_string().replace(is_unwritable, "\u{fffd}");
+    let Some(path) = &options.output else { return output::print(text) };
     // `report -o *.json` is an easy slip, and a measurement may be hard to take again.
     let is_precious = path.is_file() && read::results(path).is_ok();
     let name = path.display();
     ensure!(!is_precious, "{name} holds results, and --output would overwrite them");
-    fs::write(path, text.into_string() + "\n").with_context(|| format!("cannot write {name}"))
+    fs::write(path, text + "\n").with_context(|| format!("cannot write {name}"))
 }

@@ -131,6 +131,12 @@ fn text_from_a_file_stays_text() {
 }
 
 #[test]
+fn control_characters_leave_the_plots_well_formed() {
+    let page = Folder::with(changed(&[("/devices/0/name", json!("G\0\u{1b}[0m"))])).page("");
+    assert_eq!(plots(&page, "1. cuda on G\u{fffd}\u{fffd}[0m|").len(), 1);
+}
+
+#[test]
 fn other_encodings_and_new_fields_change_nothing() {
     let page = Folder::with(VERSION_1).page("");
     let marked = format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n"));
