@@ -70,11 +70,15 @@ impl<T: Element, A: Acc> Buffer<T, A> {
 
 fn trace_creation(span: &Span, rank: usize, element: &str, caller: &Location) {
     let (id, extent) = (span.allocation.id(), &span.extent[3 - rank..]);
-    tracing::debug!(target: "guanaco", id, element, ?extent, %caller, "buffer created");
+    // A log shows the message, and a trace viewer the name.
+    tracing::debug!(
+        name: "buffer created", target: "guanaco", { id, element, ?extent, %caller }, "buffer created"
+    );
 }
 
 fn trace_destruction(span: &Span) {
-    tracing::debug!(target: "guanaco", id = span.allocation.id(), "buffer destroyed");
+    let id = span.allocation.id();
+    tracing::debug!(name: "buffer destroyed", target: "guanaco", { id }, "buffer destroyed");
 }
 
 impl<T, A, const D: usize> Drop for Buffer<T, A, D> {

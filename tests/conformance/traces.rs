@@ -59,6 +59,7 @@ conformance! {
         for name in ["launch", "host task"] {
             assert_eq!(Vec::from_iter(named(name).iter().map(|entry| &entry["ph"])), ["B", "E"]);
         }
+        assert_eq!(named("buffer created")[0]["args"]["extent"], "[4]");
         assert_eq!(named("launch")[0]["args"]["kernel"], "\"stir\"");
         Ok(())
     }

@@ -70,7 +70,7 @@ impl World {
                 *in_a = *in_b;
                 recorder.host_task(|| ()).and_then(|()| recorder.copy(a, b))
             })?),
-            10 => a.to_vec().map(|seen| assert_eq!(seen, in_a)),
+            10 => a.to_vec().map(|seen| assert_eq!(seen, *in_a)),
             11 => a.map_mut().map(|mut seen| {
                 assert_eq!(*seen, *in_a);
                 (seen[0], in_a[0]) = (value, value);
