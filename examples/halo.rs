@@ -122,9 +122,13 @@ fn solve<A: Acc>(
     queue.reduce_into(op::Sum, &mut sum, hash::bind(&tile, corner, side))?;
     link.all_reduce(op::Max, &mut worst)?;
     link.all_reduce(op::Sum, &mut sum)?;
+    let began = Instant::now();
+    (0..steps).try_for_each(|_| link.all_reduce(op::Max, &mut worst))?; // Again, only to time it.
+    let reducing = 1e6 * began.elapsed().as_secs_f64() / f64::from(steps);
     let (worst, sum) = (worst.to_vec()?[0], sum.to_vec()?[0]);
     if grid.rank() == 0 {
-        println!("{:<10} checksum {sum:016x}, error {worst:.1e}; {micros:.1} µs a step", A::NAME);
+        let times = format!("{micros:.1} µs a step, {reducing:.1} µs an all-reduce");
+        println!("{:<10} checksum {sum:016x}, error {worst:.1e}; {times}", A::NAME);
     }
     assert!(worst < 1e-4);
     Ok(())

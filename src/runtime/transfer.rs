@@ -14,6 +14,9 @@ use crate::{
 use smallvec::smallvec;
 use std::{ops::Bound, sync::Arc};
 
+/// A GPU's copy engine takes nanoseconds for each row, however short, as in a halo's column.
+const NARROW_ROW_BYTES: usize = 64;
+
 /// One end of a copy or fill. The numbers are in elements.
 #[derive(Clone, Copy)]
 struct End {
@@ -176,8 +179,14 @@ fn plan_copy(
         let [to, from] = ends.map(|(allocation, place)| (allocation.clone(), place));
         return Ok(Action::ForeignCopy(Box::new(ForeignCopy { to, from, size })));
     }
-    let on_device = ends.iter().all(|(allocation, _)| allocation.kind() == MemoryKind::Device);
-    if on_device && !size.is_row() && device.backend().copies_boxes_slowly() {
+    let suits_a_kernel = match ends.map(|(allocation, _)| allocation.kind()) {
+        [MemoryKind::Device, MemoryKind::Device] => true,
+        [MemoryKind::Device, MemoryKind::Host] | [MemoryKind::Host, MemoryKind::Device] => {
+            size.row_bytes <= NARROW_ROW_BYTES && device.backend().shares_host_memory()
+        }
+        _ => false,
+    };
+    if suits_a_kernel && !size.is_row() && device.backend().copies_boxes_slowly() {
         let align = ends[0].0.align().min(ends[1].0.align());
         return builtin::copy(device, to, from, size, align);
     }
