@@ -256,7 +256,7 @@ impl<'a> Decoder<'a> {
                 self.line = *origin;
                 return Ok(None);
             }
-            Stmt::Checkpoint | Stmt::Rejoin => return Ok(None),
+            Stmt::Checkpoint => return Ok(None),
         }))
     }
 

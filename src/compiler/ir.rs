@@ -237,8 +237,6 @@ pub(crate) enum Stmt {
     /// Where threads that faulted wait for the rest of their block, so that all end together. It is
     /// for devices on which a thread that ends would leave a barrier waiting.
     Checkpoint,
-    /// A barrier that only devices need which run a block's threads in loops.
-    Rejoin,
     WarpBarrier(Origin),
     Fence(FenceScope),
     /// Reports the message with this number and ends the thread.

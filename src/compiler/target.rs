@@ -16,8 +16,6 @@ pub(crate) enum Dialect {
 pub(crate) enum Warps {
     /// Every thread is a warp of its own.
     Single,
-    /// Likewise, and one core runs a block's threads in a loop from each barrier to the next.
-    Looped,
     /// NVIDIA's warps of 32, through inline PTX in either dialect.
     Ptx,
 }
@@ -41,7 +39,7 @@ impl Target {
     /// Whether a block of several threads must have several along the driver's first axis. If it has
     /// only one there, PoCL 3 runs the block's first thread twice in some kernels with a barrier.
     pub fn needs_wide_blocks(self) -> bool {
-        self.warps == Warps::Looped
+        self.warps == Warps::Single
     }
 
     /// The axis of a block kernel that trades places with the last one, in what the driver sees.

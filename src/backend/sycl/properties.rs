@@ -36,7 +36,6 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
     // PoCL can drive NVIDIA's GPUs too, but takes no inline PTX.
     let is_nvidia = runtime.starts_with("NVIDIA") && has("cl_nv_device_attribute_query");
     let device_type = ask(CL_DEVICE_TYPE)?.to_ulong();
-    let is_cpu = device_type & CL_DEVICE_TYPE_CPU != 0;
     let block = ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
 
     let properties = Properties {
@@ -71,13 +70,10 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         properties,
         target: Target {
             dialect: Dialect::OpenCl,
-            warps: match (is_nvidia, is_cpu) {
-                (true, _) => Warps::Ptx,
-                (_, true) => Warps::Looped,
-                _ => Warps::Single,
-            },
+            warps: if is_nvidia { Warps::Ptx } else { Warps::Single },
             // The variable lets tests run the code for GPUs where there is none.
-            is_cpu: is_cpu && std::env::var_os("GUANACO_AS_GPU").is_none(),
+            is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0
+                && std::env::var_os("GUANACO_AS_GPU").is_none(),
         },
         device_type,
         platform,

@@ -50,8 +50,8 @@ pub(super) fn run(program: &mut Program) -> Result<(), String> {
     program.usage = usage(program);
     if program.is_block_kernel() && !program.is_checked {
         let uniform = uniformity::check(program)?;
-        if program.usage.has_barrier {
-            checkpoints::insert(program, &uniform);
+        if program.usage.has_barrier && program.usage.can_fault {
+            checkpoints::insert(&mut program.body, &uniform, program.usage.may_wait_forever);
         }
     }
     Ok(())

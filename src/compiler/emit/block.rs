@@ -40,11 +40,8 @@ impl Emitter<'_> {
         if !self.is_cuda() && has(|stmt| matches!(stmt, Stmt::Let(_, _, Op::BarrierCount(_), _))) {
             put!(self, "BLOCK_VARIABLE u32 count;");
         }
-        if self.uses_checkpoints() {
-            put!(self, "BLOCK_VARIABLE volatile u32 faulted_phase;");
-            put!(self, "u32 phase = 1;");
-            put!(self, "if (THREAD_IN_BLOCK == 0u) faulted_phase = 0;");
-            put!(self, "BARRIER();");
+        if self.has_phases() {
+            self.open_phases();
         }
         if program.uses_shared() {
             match self.is_cuda() {
@@ -74,24 +71,7 @@ impl Emitter<'_> {
             );
         }
         self.declared_body();
-        if self.uses_checkpoints() {
-            put!(self, "faulted{}:;", self.checkpoints);
-        }
         put!(self, "}}");
-    }
-
-    /// A thread that is past this barrier may fault while another still looks at the flag, so
-    /// neighbouring phases write different values.
-    pub(super) fn checkpoint(&mut self) {
-        if self.uses_checkpoints() {
-            put!(self, "goto checkpoint{0};\nfaulted{0}: faulted_phase = phase;", self.checkpoints);
-            // Or a compiler would merge each value over each check, in quadratic time.
-            self.forget_recent();
-            put!(self, "checkpoint{}: BARRIER();", self.checkpoints);
-            put!(self, "if (faulted_phase == phase) return;");
-            put!(self, "phase ^= 3u;");
-            self.checkpoints += 1;
-        }
     }
 
     /// Emits a barrier, and returns how many threads came to it with `holds`.

@@ -20,7 +20,7 @@ pub(super) struct Used {
     /// Each with where the text of the scope starts that declares it.
     temps: BTreeMap<Temp, (Type, usize)>,
     variables: BTreeSet<Var>,
-    /// Those that were assigned since the last checkpoint.
+    /// Those that were assigned since [`Emitter::forget_recent`].
     pub recent_temps: Vec<Temp>,
     pub recent_variables: BTreeSet<Var>,
 }
@@ -75,7 +75,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Overwrites each scalar in scope that was assigned since the last checkpoint.
+    /// Overwrites each scalar in scope that was assigned since this was last done.
     pub(super) fn forget_recent(&mut self) {
         let Used { open, temps, recent_temps, recent_variables, .. } = &mut self.used;
         let temps = recent_temps.drain(..).filter(|temp| open.contains(&temps[temp].1));
@@ -100,7 +100,10 @@ impl Emitter<'_> {
     pub(super) fn declared_body(&mut self) {
         self.low_bits = LowBits::of(self.program);
         let before = std::mem::take(&mut self.text);
-        self.scope(|emitter| emitter.body(&emitter.program.body));
+        self.scope(|emitter| match emitter.has_phases() {
+            true => emitter.phased(&emitter.program.body),
+            false => emitter.body(&emitter.program.body),
+        });
         let body = std::mem::replace(&mut self.text, before);
         let Used { temps, variables, .. } = std::mem::take(&mut self.used);
 

@@ -2,7 +2,6 @@
 
 use super::Emitter;
 use crate::compiler::{
-    Warps,
     ir::{AtomicOp, FenceScope, UnaryOp, Vote},
     types::Type,
 };
@@ -52,15 +51,6 @@ typedef char i8; typedef short i16; typedef int i32; typedef long i64; typedef f
 #define CLAIM(word, value) (atomic_cmpxchg((volatile global u32*)(word), 0u, value) == 0u)
 ";
 
-/// Merging the last barriers of two branches would bring back what each [`Stmt::Rejoin`] prevents.
-///
-/// [`Stmt::Rejoin`]: crate::compiler::ir::Stmt::Rejoin
-const LOOPED: &str = "#if __clang_major__ >= 11
-#undef BARRIER
-#define BARRIER() { __attribute__((nomerge)) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
-#endif
-";
-
 /// The record may be in host memory, so it is read before it is contended for.
 const COMMON: &str =
     "#define THREAD_IN_BLOCK ((THREAD(z) * THREADS(y) + THREAD(y)) * THREADS(x) + THREAD(x))
@@ -83,7 +73,6 @@ impl Emitter<'_> {
                 "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n",
             ),
             (true, if is_opencl { OPENCL } else { CUDA }),
-            (usage.has_barrier && self.specialisation.target.warps == Warps::Looped, LOOPED),
             (uses_f64, "typedef double f64;\n"),
             (true, COMMON),
             (true, &words),

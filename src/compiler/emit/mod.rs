@@ -8,6 +8,7 @@ mod element;
 mod image;
 mod narrow;
 mod operation;
+mod phases;
 mod reduction;
 mod statement;
 mod tile;
@@ -64,7 +65,7 @@ pub(crate) fn emit(program: &Program, inner: &Program, specialisation: Specialis
         used: Default::default(),
         low_bits: LowBits::default(),
         helpers: BTreeMap::new(),
-        checkpoints: 0,
+        phases: Default::default(),
     };
     // The suffix keeps `dot` and `step` apart from the languages' own.
     let entry =
@@ -94,7 +95,7 @@ struct Emitter<'a> {
     low_bits: LowBits,
     /// Functions and tables that the body has used, by name.
     helpers: BTreeMap<String, String>,
-    checkpoints: usize,
+    phases: phases::Phases,
 }
 
 /// Appends a formatted line.
@@ -121,11 +122,6 @@ impl Emitter<'_> {
 
     fn has_ptx(&self) -> bool {
         self.specialisation.target.warps == Warps::Ptx
-    }
-
-    /// Whether a thread that faults must wait at a checkpoint. NVIDIA's barriers let it end at once.
-    fn uses_checkpoints(&self) -> bool {
-        !self.has_ptx() && self.program.usage.has_barrier && self.program.usage.can_fault
     }
 
     /// The pointer that `space` starts at, and its address space.

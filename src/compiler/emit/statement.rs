@@ -2,7 +2,7 @@
 
 use super::{Emitter, put};
 use crate::compiler::{
-    Combiner, Warps,
+    Combiner,
     fault::Part,
     ir::{Operand, Stmt},
     types::Type,
@@ -13,17 +13,10 @@ const POLL_MASK: u32 = 0x3fff;
 
 impl Emitter<'_> {
     pub(super) fn body(&mut self, body: &[Stmt]) {
-        for (position, stmt) in body.iter().enumerate() {
-            let follows_checkpoint = position > 0
-                && matches!(body[position - 1], Stmt::Checkpoint)
-                && self.uses_checkpoints();
-            if !(follows_checkpoint && matches!(stmt, Stmt::Barrier(_))) {
-                self.statement(stmt);
-            }
-        }
+        body.iter().for_each(|stmt| self.statement(stmt));
     }
 
-    fn statement(&mut self, stmt: &Stmt) {
+    pub(super) fn statement(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Let(temp, ty, op, operands) => {
                 let value = self.narrow_operation(*temp, *ty, *op, operands);
@@ -60,10 +53,7 @@ impl Emitter<'_> {
             }
             Stmt::Loop(is_counted, body) => {
                 put!(self, "for (;;) {{");
-                let steers = self.uses_checkpoints()
-                    && stmt
-                        .contains(&|inner| inner.is_barrier() || matches!(inner, Stmt::Checkpoint));
-                if self.program.usage.may_wait_forever && !is_counted && !steers {
+                if self.program.usage.may_wait_forever && !is_counted {
                     put!(
                         self,
                         "if ((++rounds & {POLL_MASK}u) == 0u && HAS_FAULTED()) {{ {} }}",
@@ -73,13 +63,9 @@ impl Emitter<'_> {
                 self.scope(|emitter| emitter.body(body));
                 put!(self, "}}");
             }
-            Stmt::Exit(label) => put!(self, "goto end{};", label.0),
+            Stmt::Exit(label) => put!(self, "{}", self.exit(*label)),
             Stmt::Barrier(_) => put!(self, "BARRIER();"),
-            Stmt::Checkpoint => self.checkpoint(),
-            Stmt::Rejoin if self.specialisation.target.warps == Warps::Looped => {
-                put!(self, "BARRIER();")
-            }
-            Stmt::Rejoin => {}
+            Stmt::Checkpoint => {}
             Stmt::WarpBarrier(_) => put!(self, "{}", self.warp_barrier()),
             Stmt::Fence(scope) => put!(self, "{}", self.fence(*scope)),
             Stmt::Fault(message, numbers) => {
@@ -112,7 +98,7 @@ impl Emitter<'_> {
     fn give_up(&self) -> String {
         match self.program.is_block_kernel() {
             false => "return false;".into(),
-            true if self.uses_checkpoints() => format!("goto faulted{};", self.checkpoints),
+            true if self.has_phases() => self.leave_phases(),
             true => "return;".into(),
         }
     }

@@ -25,7 +25,7 @@ pub(super) fn body(original: &[Stmt], claims: &Claims) -> Vec<Stmt> {
             }
             Stmt::Fault(message, _) if claims.contains(&Claim::NeverFaults(*message)) => {}
             // They are placed anew for the faults that are left.
-            Stmt::Checkpoint | Stmt::Rejoin => {}
+            Stmt::Checkpoint => {}
             &Stmt::Let(temp, ty, op, ref operands) => {
                 let has_remainder = |wraps| claims.contains(&Claim::Remainder { of: temp, wraps });
                 let (op, operands) = match (op, &**operands) {
