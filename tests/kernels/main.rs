@@ -12,6 +12,7 @@ mod narrow_blocks;
 mod random;
 mod reductions;
 mod shared;
+mod sixteen_bits;
 mod stencils;
 mod warps;
 mod work_division;

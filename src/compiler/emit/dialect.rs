@@ -132,6 +132,12 @@ impl Emitter<'_> {
         }
     }
 
+    /// A `u32` as it is, of which NVIDIA's compiler then knows nothing.
+    pub(super) fn opaque(&mut self, value: String) -> String {
+        let body = r#"u32 same; asm("mov.b32 %0, %1;" : "=r"(same) : "r"(value)); return same;"#;
+        self.helper(Type::U32, "opaque", "u32 value", body, &[value])
+    }
+
     pub(super) fn multiply_high(&self, ty: Type, a: &str, b: &str) -> String {
         match (self.is_cuda(), ty.is_signed()) {
             (true, true) => format!("__mul64hi({a}, {b})"),

@@ -97,6 +97,9 @@ impl Emitter<'_> {
     ) -> String {
         let mut args: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
         let from = operands.first().map_or(ty, |operand| operand.ty());
+        if let Some(wide) = self.before_sixteen_bits(ty, op, from, &args) {
+            return format!("({ty}){}", self.opaque(wide));
+        }
         match op {
             Op::Unary(UnaryOp::Neg) if ty.is_float() => format!("-{}", args[0]),
             Op::Unary(UnaryOp::Neg) => format!("({ty})(0u - ({}){})", wrapping(ty), args[0]),
@@ -157,7 +160,23 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn binary(&self, op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
+    /// The `u32` that a 16-bit result wraps from, where the device's compiler must not see that.
+    ///
+    /// NVIDIA's assembler makes 32768 of `neg.s16` and `abs.s16` of -32768. Its compiler finds those
+    /// in any arithmetic that it can narrow.
+    fn before_sixteen_bits(&self, ty: Type, op: Op, from: Type, args: &[String]) -> Option<String> {
+        match op {
+            _ if !self.has_ptx() || ty.bytes() != 2 || from.is_float() => None,
+            Op::Unary(UnaryOp::Neg) => Some(format!("0u - (u32){}", args[0])),
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul)) => {
+                Some(format!("(u32){} {} (u32){}", args[0], symbol(op), args[1]))
+            }
+            Op::Cast if from.bytes() > 2 => Some(format!("(u32){}", args[0])),
+            _ => None,
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
         use BinaryOp::*;
         let symbol = symbol(op);
         let (wide, mask) = (wrapping(ty), ty.bits() - 1);
