@@ -28,7 +28,7 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
             Ok(quote!(#method #added))
         }
         Item::Fn(mut item) => {
-            Mirror.visit_return_type_mut(&mut item.sig.output);
+            mirror_result(&mut item.sig, &mut item.attrs);
             let namesake = namesake(&item, &Original::Marked(item.sig.ident.to_token_stream()))?;
             prefer_inlining(&mut item.attrs);
             Ok(quote!(#item #namesake))
@@ -40,6 +40,14 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
             Span::call_site(),
             "#[device] marks a function, impl, trait, struct or enum; constants and statics need no mark",
         )),
+    }
+}
+
+/// The callers of a function that returns `impl Iterator` need the twins of that trait too.
+fn mirror_result(sig: &mut Signature, attrs: &mut Vec<Attribute>) {
+    if twin::opaque_result(sig).is_some() {
+        Mirror.visit_return_type_mut(&mut sig.output);
+        attrs.push(parse_quote!(#[allow(clippy::implied_bounds_in_impls)]));
     }
 }
 
@@ -108,7 +116,7 @@ fn take_generics(function: &mut Generics) -> Generics {
 
 /// What a method gains in an inherent impl.
 fn inherent_method(f: &mut ImplItemFn) -> Result<TokenStream> {
-    Mirror.visit_return_type_mut(&mut f.sig.output);
+    mirror_result(&mut f.sig, &mut f.attrs);
     let (name, vis, generated) = (&f.sig.ident, &f.vis, generated());
     let forms = twin::forms(&f.sig, &f.block, &Original::Marked(quote!(Self::#name)), &quote!())?;
     let (members, mark) = (forms.members(&f.attrs, vis), hiding::mark_of(name));

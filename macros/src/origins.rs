@@ -11,6 +11,7 @@ type Origin = Vec<String>;
 #[derive(Clone, Default)]
 struct Uses {
     origins: Vec<Origin>,
+    is_function: bool,
     /// It is in the header of an `impl` for a slice.
     is_for_slice: bool,
 }
@@ -51,6 +52,11 @@ pub fn is_not_from(name: &Ident, crates: &[&str]) -> bool {
     !origins.is_empty() && !origins.iter().flatten().any(|part| crates.contains(&part.as_str()))
 }
 
+/// Whether the file defines a function `name`.
+pub fn is_function(name: &Ident) -> bool {
+    of(name).is_function
+}
+
 /// Whether the trait `name` is implemented for a slice.
 pub fn is_for_slice(name: &Ident) -> bool {
     of(name).is_for_slice
@@ -66,9 +72,13 @@ fn scan(source: &str) -> HashMap<String, Uses> {
             .map(move |at| &source[at + keyword.len()..])
     };
     let mut names = HashMap::<_, Uses>::new();
-    for rest in after("fn ").chain(after("trait ")) {
-        let name: String = rest.chars().take_while(|&c| is_word(c)).collect();
-        names.entry(name.clone()).or_default().origins.push(vec![name]);
+    for keyword in ["fn ", "trait "] {
+        for rest in after(keyword) {
+            let name: String = rest.chars().take_while(|&c| is_word(c)).collect();
+            let uses = names.entry(name.clone()).or_default();
+            uses.origins.push(vec![name]);
+            uses.is_function |= keyword == "fn ";
+        }
     }
     for (tree, _) in after("use ").filter_map(|rest| rest.split_once(';')) {
         if let Ok(import) = parse_str::<ItemUse>(&format!("use {};", tree.replace('$', ""))) {

@@ -86,7 +86,10 @@ fn ulps<T: Real>(actual: T, exact: f64) -> f64 {
         return 0.0;
     }
     let binade = libm::exp2(libm::ilogb(exact).into()).max(f64::of(T::min_positive_value()));
-    let error = (f64::of(actual) - exact).abs() / (binade * f64::of(T::epsilon()));
+    // Infinity counts as the number after the greatest.
+    let greatest = <T as Float>::max_value();
+    let (finite, beyond) = (actual.clamp(-greatest, greatest), f64::from(actual.is_infinite()));
+    let error = (f64::of(finite) - exact).abs() / (binade * f64::of(T::epsilon())) + beyond;
     if error.is_nan() { f64::INFINITY } else { error }
 }
 

@@ -1,4 +1,7 @@
 //! What a kernel may contain: each construct must give, on every tag, what rustc's own code gives.
+//!
+//! The cases are roundabout on purpose, so most of clippy's advice does not apply.
+#![allow(clippy::style, clippy::complexity, clippy::suspicious, clippy::eq_op)]
 
 #[macro_use]
 #[path = "../support/mod.rs"]
@@ -10,6 +13,7 @@ mod accuracy;
 mod captures;
 mod control;
 mod floats;
+mod idioms;
 mod inputs;
 mod integers;
 mod items;

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     hiding, mirror,
     names::{Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name},
-    numbers,
+    numbers, origins,
     resumable::ThreadCall,
 };
 use proc_macro2::{Literal, Span, TokenStream};
@@ -121,7 +121,8 @@ impl Translator {
         let Some(path) = self.item_path(&call.func) else { return self.closure_call(call) };
         let name = last_name(&path.path);
         // `T::PI()` is a function, as no constructor is called with nothing.
-        if is_capitalised(name) && !(is_all_capitals(name) && call.args.is_empty()) {
+        let is_nullary = is_all_capitals(name) && call.args.is_empty();
+        if is_capitalised(name) && !is_nullary && !origins::is_function(name) {
             return self.tuple_constructor(path, call);
         }
         let (copies, trees) =

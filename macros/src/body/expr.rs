@@ -82,6 +82,11 @@ impl Translator {
             Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr: number, .. }) if is_number(number) => {
                 Ok(self.inferred_constant(quote!((-#number)), expr))
             }
+            Expr::Const(ExprConst { block, .. })
+                if let [Stmt::Expr(Expr::Path(path), None)] = block.stmts.as_slice() =>
+            {
+                Ok(self.path(path))
+            }
             Expr::Const(_) => Ok(self.inferred_constant(quote!((#expr)), expr)),
             Expr::Path(path) => Ok(self.path(path)),
             Expr::Tuple(tuple) => {
@@ -91,7 +96,14 @@ impl Translator {
             Expr::Array(array) => Ok(self::array(self.coerced_list(&array.elems)?)),
             Expr::Repeat(ExprRepeat { expr: element, len, .. }) => {
                 let Node { copy, tree, .. } = self.coerced(element)?;
-                let mut node = Node::new(quote!([#copy; #len]), quote!());
+                // A constant need not be `Copy`, but is no constant once it is watched.
+                let is_constant =
+                    matches!(bare(element), Expr::Const(_)) || self.item_path(element).is_some();
+                let copy = match is_constant {
+                    true => quote!(::guanaco::__private::repeated(#copy, [(); #len])),
+                    false => quote!([#copy; #len]),
+                };
+                let mut node = Node::new(copy, quote!());
                 let slot = self.watch_place(&mut node, len.span());
                 let site = self.lookup(len.span(), "length", quote!(#slot));
                 Ok(Node { tree: quote!(E::Repeat(#site, &#tree)), ..node })

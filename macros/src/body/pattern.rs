@@ -118,8 +118,9 @@ impl Translator {
                 fields.iter().try_for_each(|field| super::expr::refuse_cfg(&field.attrs))?;
                 let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
                 let names: Vec<_> = members.iter().map(|member| member_name(member)).collect();
+                let parts = Vec::from_iter(fields.iter().map(field_pattern));
                 self.compound(
-                    fields.iter().map(|field| &*field.pat),
+                    &parts,
                     within,
                     |c| quote!(#path { #(#members: #c,)* #rest }),
                     |t| quote!(P::Struct(#name, &[#((#names, #t)),*])),
@@ -265,6 +266,17 @@ impl Translator {
         };
         let digits = format!("{sign}{digits}");
         Ok(quote!(Bound::Literal(#digits)))
+    }
+}
+
+/// In `Gas { T }`, the name binds whatever its case.
+fn field_pattern(field: &FieldPat) -> Pat {
+    match &*field.pat {
+        Pat::Ident(name) if field.colon_token.is_none() => {
+            let subpat = Some((Default::default(), parse_quote!(_)));
+            PatIdent { subpat, ..name.clone() }.into()
+        }
+        _ => (*field.pat).clone(),
     }
 }
 

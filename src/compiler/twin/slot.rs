@@ -58,6 +58,10 @@ pub fn place<'a, T: ?Sized>(_: Slot<T>, _: &T) -> &'a mut T {
     never()
 }
 
+pub fn repeated<T, const N: usize>(_: T, _: [(); N]) -> [T; N] {
+    never()
+}
+
 /// A twin returns the original's result, a describer and the type of its `self`. This keeps the
 /// types of the last two.
 pub fn split<R, D, S: ?Sized>(_: Slot<D>, _: Slot<S>, (result, ..): (R, D, Slot<S>)) -> R {

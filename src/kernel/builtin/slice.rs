@@ -123,6 +123,14 @@ impl<T> SliceTwin<T> for [T] {
         intrinsic!(Intrinsic::Len)
     }
 
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+
+    fn as_mut(&mut self) -> &mut [T] {
+        self
+    }
+
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -329,6 +337,14 @@ impl<T, const N: usize> ArrayTwin<T, N> for [T; N] {
 
     fn each_mut(&mut self) -> [&mut T; N] {
         array::from_fn(|index| part::<T, _, _>(self, index))
+    }
+
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+
+    fn as_mut(&mut self) -> &mut [T] {
+        self
     }
 
     fn as_slice(&self) -> &[T] {
