@@ -37,7 +37,7 @@ pub trait Commands<A: Acc>: Sealed {
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused, and
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if it needs an aspect that the device lacks.
     fn for_each<K: ElementKernel, const D: usize>(&self, kernel: Bound<'_, K, A, D>) -> Result<()> {
-        self.sink().submit_launch(K::NAME, kernels::for_each(self.sink().device(), &kernel)?)
+        self.sink().submit(kernels::for_each(self.sink().device(), &kernel)?)
     }
 
     /// Runs a block kernel.
@@ -51,7 +51,7 @@ pub trait Commands<A: Acc>: Sealed {
         work: WorkDiv<D>,
         kernel: Bound<'_, K, A, D>,
     ) -> Result<()> {
-        self.sink().submit_launch(K::NAME, kernels::launch(self.sink().device(), work, &kernel)?)
+        self.sink().submit(kernels::launch(self.sink().device(), work, &kernel)?)
     }
 
     /// As [`Queue::reduce`](crate::Queue::reduce), but leaves the total in `to`, a region of one

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     kernel::{BlockKernel, ElementKernel, WorkDiv, host},
     runtime::{
-        DeviceState, Launch,
+        Command, DeviceState,
         launch::{plan_blocks, plan_elements},
     },
 };
@@ -16,7 +16,7 @@ use crate::{
 pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
     device: &DeviceState,
     kernel: &Bound<K, A, D>,
-) -> Result<Launch> {
+) -> Result<Command> {
     let entry = if const { A::IS_HOST } { Some(host::for_each::<K> as host::Entry) } else { None };
     plan_elements(&kernel.request(device, entry)?, kernel.over, None)
 }
@@ -25,7 +25,7 @@ pub(super) fn launch<K: BlockKernel, A: Acc, const D: usize>(
     device: &DeviceState,
     work: WorkDiv<D>,
     kernel: &Bound<K, A, D>,
-) -> Result<Launch> {
+) -> Result<Command> {
     let entry =
         if const { A::IS_HOST } { Some(host::run_blocks::<K> as host::Entry) } else { None };
     plan_blocks(&kernel.request(device, entry)?, work.0)

@@ -8,7 +8,7 @@ use crate::{
     kernel::{Element, ElementKernel, bytes_of, host, op::Operator},
     mem::Region,
     runtime::{
-        Allocation, DeviceState, Launch, Sink, Span,
+        Allocation, Command, DeviceState, Sink, Span,
         launch::{self, Compiled, Reduce, plan_elements},
     },
 };
@@ -34,7 +34,7 @@ pub(crate) trait Plan<T: Element, A> {
         device: &DeviceState,
         to: &Arc<Allocation>,
         index: usize,
-    ) -> Result<Launch>;
+    ) -> Result<Command>;
 }
 
 #[kernel]
@@ -64,7 +64,7 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         device: &DeviceState,
         allocation: &Arc<Allocation>,
         index: usize,
-    ) -> Result<Launch> {
+    ) -> Result<Command> {
         check_size(size_of::<T>())?;
         let compiled = Compiled::of::<operator<T, O>>()?;
         let combiner = compiled.combiner(|| bytes_of(&O::identity()))?;
@@ -100,7 +100,7 @@ macro_rules! regions {
                 device: &DeviceState,
                 to: &Arc<Allocation>,
                 index: usize,
-            ) -> Result<Launch> {
+            ) -> Result<Command> {
                 let region: &Region<T, A, D> = self;
                 reduce::bind(region).plan::<O>(device, to, index)
             }
@@ -123,7 +123,7 @@ pub(super) fn reduce_into<T: Element, O: Operator<T>, A, V: Plan<T, A>>(
             to.len()
         )));
     }
-    sink.submit_launch(V::NAME, values.plan::<O>(sink.device(), &to.allocation, to.offset)?)
+    sink.submit(values.plan::<O>(sink.device(), &to.allocation, to.offset)?)
 }
 
 impl<A: Acc, Q: QueueKind> Queue<A, Q> {
@@ -155,9 +155,8 @@ impl<A: Acc, Q: QueueKind> Queue<A, Q> {
         values: V,
     ) -> Result<T> {
         let (_, mut total): (_, host::Total) = (op, smallvec![0; size_of::<T>()]);
-        self.state().with_result(V::NAME, &mut total, |result| {
-            values.plan::<O>(self.sink().device(), result, 0)
-        })?;
+        self.state()
+            .with_result(&mut total, |result| values.plan::<O>(self.sink().device(), result, 0))?;
         Ok(host::value_of(&total))
     }
 }

@@ -49,13 +49,6 @@ impl Access {
 /// The allocations of a command. One may be listed more than once.
 pub(crate) type Uses = SmallVec<[(Arc<Allocation>, Access); 4]>;
 
-/// A kernel launch that is validated and compiled.
-pub(crate) struct Launch {
-    pub memory: Uses,
-    /// `None` for an empty launch, which keeps its place in the order.
-    pub work: Option<Work>,
-}
-
 /// A validated command. The handles in its action are those of its allocations.
 pub(crate) struct Command {
     pub memory: Uses,
@@ -120,19 +113,6 @@ pub(crate) trait Sink {
     /// Memory for the commands that follow, the first of which writes all of it.
     fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
         self.device().allocate(request, Contents::Unread)
-    }
-
-    fn submit_launch(&self, kernel: &'static str, launch: Launch) -> Result<()> {
-        self.submit(launch.into_command(kernel)?)
-    }
-}
-
-impl Launch {
-    #[inline]
-    pub(super) fn into_command(self, kernel: &'static str) -> Result<Command> {
-        super::globals::check_aliases(kernel, &self.memory)?;
-        let action = self.work.map_or(Action::Nothing, |work| Action::Launch(work, kernel));
-        Ok(Command { memory: self.memory, action })
     }
 }
 

@@ -55,7 +55,7 @@ mod watch;
 
 pub(crate) use allocate::Contents;
 pub(crate) use allocation::Allocation;
-pub(crate) use command::{Access, Action, Command, Launch, Sink};
+pub(crate) use command::{Access, Action, Command, Sink};
 pub(crate) use context::ContextState;
 pub(crate) use device::{DeviceState, DeviceUse};
 pub(crate) use globals::Globals;

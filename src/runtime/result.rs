@@ -1,6 +1,6 @@
 //! Getting a few bytes from a kernel to the host, with one synchronisation.
 
-use super::{Allocation, Command, Contents, Launch, QueueState, Span, order, transfer};
+use super::{Allocation, Command, Contents, QueueState, Span, order, transfer};
 use crate::{
     backend::{MemoryKind, Request},
     error::Result,
@@ -12,14 +12,13 @@ impl QueueState {
     /// receives the first bytes of the allocation that `make` was given.
     pub fn with_result(
         self: &Arc<Self>,
-        kernel: &'static str,
         out: &mut [u8],
-        make: impl FnOnce(&Arc<Allocation>) -> Result<Launch>,
+        make: impl FnOnce(&Arc<Allocation>) -> Result<Command>,
     ) -> Result<()> {
         self.device.check()?;
         let idle = self.results.lock().pop().filter(|idle| idle.bytes() >= out.len());
         let result = idle.map_or_else(|| self.new_result(out.len()), Ok)?;
-        self.read_result(out, &result, make(&result)?.into_command(kernel)?)?;
+        self.read_result(out, &result, make(&result)?)?;
         let poison = order::lock().set_poison(result.id(), None);
         self.results.lock().push(result);
         self.take_error().and(poison.map_or(Ok(()), Err))

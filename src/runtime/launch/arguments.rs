@@ -2,9 +2,10 @@
 
 use super::Request;
 use crate::{
+    backend::launch::Work,
     compiler::{Program, header, types::Parameter},
     error::{Error, Result},
-    runtime::{Access, Span, command::Uses},
+    runtime::{Access, Action, Command, Span, command::Uses, globals::check_aliases},
 };
 use smallvec::SmallVec;
 
@@ -50,6 +51,17 @@ impl<'a> Request<'a> {
 
     pub(super) fn invalid(&self, why: impl std::fmt::Display) -> Error {
         Error::invalid(format!("cannot run kernel `{}`: {why}", self.kernel.program.name))
+    }
+
+    /// `work` is `None` for an empty launch, which keeps its place in the order.
+    #[inline(always)]
+    pub(super) fn command(&self, memory: Uses, work: Option<Work>) -> Result<Command> {
+        let name = self.kernel.program.name;
+        check_aliases(name, &memory)?;
+        Ok(Command {
+            memory,
+            action: work.map_or(Action::Nothing, |work| Action::Launch(work, name)),
+        })
     }
 
     /// The last axes of `extent`, as many as the launch has.

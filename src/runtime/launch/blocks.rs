@@ -12,7 +12,7 @@ use crate::{
     compiler::{Dialect, Program, Specialisation, header},
     error::Result,
     kernel::Division,
-    runtime::{Launch, Span},
+    runtime::{Command, Span},
 };
 use smallvec::SmallVec;
 use std::{alloc::Layout, sync::Arc};
@@ -34,7 +34,7 @@ pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
     ))
 }
 
-pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launch> {
+pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Command> {
     let Packed { mut words, memory, shared_bytes } = request.pack()?;
     request.check_shared(shared_bytes)?;
     let (mut blocks, mut threads) = request.divide(division, request.max_threads(None));
@@ -60,19 +60,19 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         )));
     }
     if blocks.contains(&0) {
-        return Ok(Launch { memory, work: None });
+        return request.command(memory, None);
     }
 
     if request.kernel.program.is_checked {
         let work = super::checked::work(request.kernel, words, threads, None);
-        return Ok(Launch { memory, work: Some(work) });
+        return request.command(memory, Some(work));
     }
     let Some(function) = function else {
         let shared = Layout::from_size_align(shared_bytes, request.kernel.program.shared_align)
             .map_err(|why| request.invalid(why))?;
         let launch =
             HostLaunch { threads, shared, ..HostLaunch::new(request.kernel, request.entry, words) };
-        return Ok(Launch { memory, work: Some(Work::Host(Box::new(launch))) });
+        return request.command(memory, Some(Work::Host(Box::new(launch))));
     };
     let leading = request.device.target().map_or(2, |target| target.leading_axis(threads));
     let traded = |mut lens: [usize; 3]| {
@@ -96,13 +96,13 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Launc
         let args = request.kernel.args(proved, memory.len(), None, shared_bytes);
         passes.push(Pass { function: function.clone(), grid, block, args, words });
     }
-    Ok(Launch {
+    request.command(
         memory,
-        work: Some(Work::Native(NativeKernel {
+        Some(Work::Native(NativeKernel {
             passes,
             faults: request.kernel.fault_decoder(proved, None),
         })),
-    })
+    )
 }
 
 impl Request<'_> {

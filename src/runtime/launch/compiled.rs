@@ -2,6 +2,7 @@
 
 use super::{
     proofs::{Proofs, Proved},
+    recent::RecentGrids,
     reduce::ReductionFaults,
 };
 use crate::{
@@ -43,6 +44,7 @@ type Built = OnceCell<Arc<dyn Function>>;
 pub(crate) struct Compiled {
     pub program: Arc<Program>,
     pub(super) proofs: Proofs,
+    pub(super) recent: RecentGrids,
     combiner: OnceCell<Combiner>,
     functions: RwLock<Vec<(Variant, Arc<Built>)>>,
 }
@@ -94,6 +96,7 @@ impl Compiled {
             Ok(Self {
                 program: Arc::new(lower(kernel.1)?),
                 proofs: Proofs::default(),
+                recent: RecentGrids::default(),
                 combiner: OnceCell::new(),
                 functions: RwLock::default(),
             })

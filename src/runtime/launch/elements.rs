@@ -10,7 +10,7 @@ use crate::{
     backend::launch::Work,
     compiler::{Dialect, ElementLoop, Specialisation, Target, Warps, header, types::Parameter},
     error::Result,
-    runtime::{Access, Launch, Span},
+    runtime::{Access, Command, Span},
 };
 
 /// `over` is the extent that the user gave, if any.
@@ -18,7 +18,7 @@ pub(crate) fn plan_elements(
     request: &Request,
     over: Option<[usize; 3]>,
     reduce: Option<Reduce>,
-) -> Result<Launch> {
+) -> Result<Command> {
     let mut extent = request.extent(over)?;
     let Packed { mut words, mut memory, .. } = request.pack()?;
     if let Some(reduce) = &reduce {
@@ -28,7 +28,7 @@ pub(crate) fn plan_elements(
     }
     if extent.contains(&0) {
         if reduce.is_none() {
-            return Ok(Launch { memory, work: None });
+            return request.command(memory, None);
         }
         extent = [1, 1, 0];
     } else if !request.kernel.program.usage.uses_index
@@ -39,9 +39,13 @@ pub(crate) fn plan_elements(
     }
     set_extent(&mut words, extent);
     let work = match (request.entry, request.device.target()) {
-        (_, Some(target)) => {
-            Work::Native(request.grid(target, extent, words, memory.len(), reduce.as_ref())?)
-        }
+        (_, Some(target)) => Work::Native(request.recent_grid(
+            target,
+            extent,
+            words,
+            memory.len(),
+            reduce.as_ref(),
+        )?),
         _ if request.kernel.program.is_checked => {
             super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
         }
@@ -51,7 +55,7 @@ pub(crate) fn plan_elements(
             ..HostLaunch::new(request.kernel, entry, words)
         })),
     };
-    Ok(Launch { memory, work: Some(work) })
+    request.command(memory, Some(work))
 }
 
 /// The source of the plainest form of a kernel, for people to read.

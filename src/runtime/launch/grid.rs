@@ -39,6 +39,7 @@ pub(super) fn tune(name: &str, default: usize) -> usize {
 }
 
 impl Request<'_> {
+    #[inline(never)]
     pub(super) fn grid(
         &self,
         target: Target,

@@ -9,6 +9,7 @@ mod elements;
 mod grid;
 mod host;
 mod proofs;
+mod recent;
 mod reduce;
 mod streaming;
 mod tiles;

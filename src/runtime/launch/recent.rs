@@ -1,0 +1,62 @@
+//! The grids of a kernel's recent small launches.
+//!
+//! A small launch takes a GPU less time than it takes to submit, so planning it shows. It gets no
+//! proof and no tiles, and so its plan does not depend on its arguments.
+
+use super::{Reduce, Request, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
+use crate::{
+    backend::launch::{FaultDecoder, NativeKernel, Pass},
+    compiler::Target,
+    error::Result,
+};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+const MOST_GRIDS: usize = 16;
+
+struct Grid {
+    /// The device's id and generation, and the extent.
+    key: (usize, u64, [usize; 3]),
+    /// Without its words.
+    pass: Pass,
+    faults: Option<Arc<dyn FaultDecoder>>,
+}
+
+/// The oldest first.
+#[derive(Default)]
+pub(super) struct RecentGrids(Mutex<Vec<Grid>>);
+
+impl Request<'_> {
+    /// As [`Request::grid`].
+    #[inline]
+    pub(super) fn recent_grid(
+        &self,
+        target: Target,
+        extent: [usize; 3],
+        words: Words,
+        allocations: usize,
+        reduce: Option<&Reduce>,
+    ) -> Result<NativeKernel> {
+        // The plans of a reduction and of a CPU change the words.
+        let count: usize = extent.iter().product();
+        if count >= LEAST_TUNED_POSITIONS || reduce.is_some() || target.is_cpu {
+            return self.grid(target, extent, words, allocations, reduce);
+        }
+        let (recent, key) =
+            (&self.kernel.recent.0, (self.device.id(), self.device.generation(), extent));
+        if let Some(Grid { pass, faults, .. }) = recent.lock().iter().find(|grid| grid.key == key) {
+            let pass = Pass { function: pass.function.clone(), words, ..*pass };
+            return Ok(NativeKernel { passes: SmallVec::from_buf([pass]), faults: faults.clone() });
+        }
+        let planned = self.grid(target, extent, words, allocations, None)?;
+        let pass = &planned.passes[0];
+        let pass = Pass { function: pass.function.clone(), words: Words::new(), ..*pass };
+        let mut recent = recent.lock();
+        if recent.len() == MOST_GRIDS {
+            recent.remove(0);
+        }
+        recent.push(Grid { key, pass, faults: planned.faults.clone() });
+        Ok(planned)
+    }
+}
