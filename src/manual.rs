@@ -20,6 +20,7 @@ pages! {
     ecosystem
     #[cfg(feature = "mpi")]
     mpi
+    performance
     porting
     tutorial
     cli

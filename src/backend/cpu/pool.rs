@@ -1,7 +1,8 @@
 //! The threads of `CpuRayon`: the caller, and a private rayon pool.
 //!
 //! Handing out a job through rayon takes longer than a middling kernel does. So a helper that rayon
-//! has woken watches a board for further tasks, until none has come for a while.
+//! has woken watches a board for further tasks, until none has come for a while. The caller does the
+//! share of any helper that is late, since that one may be waiting for the caller's own core.
 
 use crate::{
     backend::{launch::Workers, spin_until},
@@ -12,12 +13,15 @@ use std::{
     num::NonZero,
     sync::{
         Arc,
-        atomic::{AtomicPtr, AtomicUsize, Ordering::*},
+        atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::*},
     },
+    time::{Duration, Instant},
 };
 
-/// Some ten microseconds of polling, before any call to the scheduler.
-const EAGER_POLLS: usize = 512;
+/// Some microseconds of polling, before any call to the scheduler.
+const EAGER_POLLS: usize = 128;
+/// A thread that wakes is often put on a busy core, so helpers stay up between a loop's launches.
+const PATIENCE: Duration = Duration::from_millis(2);
 
 type Task<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -26,15 +30,23 @@ type Task<'a> = &'a (dyn Fn(usize) + Sync);
 #[repr(align(128))]
 struct Apart<T>(T);
 
+/// The numbers of two tasks, counted from 1.
+#[derive(Default)]
+struct Share {
+    /// The last of which this share was taken, by its helper or by the caller.
+    taken: AtomicUsize,
+    /// The last that its helper has seen.
+    seen: AtomicUsize,
+}
+
 #[derive(Default)]
 struct Board {
-    /// How many tasks have been posted, and the address of the last [`Task`].
+    /// The number and address of the last [`Task`].
     posted: Apart<(AtomicUsize, AtomicPtr<()>)>,
-    /// How many of them each helper has taken.
-    taken: Vec<Apart<AtomicUsize>>,
-    /// The helpers that will see the next task without being woken.
-    watching: Apart<AtomicUsize>,
-    /// The helpers that have yet to finish the last task.
+    shares: Vec<Apart<Share>>,
+    /// Every helper will see the next task without being woken.
+    is_watched: Apart<AtomicBool>,
+    /// The shares of the last task that helpers have yet to finish.
     running: Apart<AtomicUsize>,
     finished: (Mutex<()>, Condvar),
 }
@@ -51,36 +63,64 @@ fn comes_soon(done: impl Fn() -> bool) -> bool {
         std::hint::spin_loop();
         done()
     };
-    (0..EAGER_POLLS).any(poll) || spin_until(done)
+    if (0..EAGER_POLLS).any(poll) {
+        return true;
+    }
+    let start = Instant::now();
+    while !spin_until(&done) {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+    }
+    true
 }
 
 impl Board {
+    /// Succeeds once for each share of a task, and never after the task has ended.
+    fn take(&self, helper: usize, number: usize) -> bool {
+        let taken = &self.shares[helper].0.taken;
+        taken.load(Relaxed) != number
+            && taken.compare_exchange(number - 1, number, Relaxed, Relaxed).is_ok()
+    }
+
+    /// Takes a share for the caller, who need not wait for itself.
+    fn take_over(&self, helper: usize, number: usize) -> bool {
+        self.take(helper, number) && self.running.0.fetch_sub(1, Relaxed) > 0
+    }
+
     fn serve(&self, helper: usize) {
-        let ((posted, task), taken) = (&self.posted.0, &self.taken[helper].0);
-        let is_posted = || posted.load(SeqCst) != taken.load(Relaxed);
-        // Either this test sees a new task, or its poster sees that a helper has stopped watching.
-        while is_posted() {
-            self.watching.0.fetch_add(1, SeqCst);
-            while comes_soon(is_posted) {
-                taken.fetch_add(1, Relaxed);
-                // SAFETY: `broadcast` keeps the task alive until each helper has counted itself out.
+        let ((posted, task), seen) = (&self.posted.0, &self.shares[helper].0.seen);
+        let is_posted = || posted.load(SeqCst) != seen.load(Relaxed);
+        // Either the last test sees a new task, or its poster sees that a helper has left.
+        let is_needed = || {
+            self.is_watched.0.store(false, SeqCst);
+            is_posted()
+        };
+        let mut has_task = is_posted();
+        while has_task || is_needed() {
+            let number = posted.load(Acquire);
+            seen.store(number, Relaxed);
+            if self.take(helper, number) {
+                // SAFETY: `broadcast` keeps the task posted and alive until this share is counted out.
                 unsafe { task.load(Relaxed).cast::<Task>().read()(helper + 1) };
                 if self.running.0.fetch_sub(1, Release) == 1 {
                     let _lock = self.finished.0.lock();
                     self.finished.1.notify_one();
                 }
             }
-            self.watching.0.fetch_sub(1, SeqCst);
+            has_task = comes_soon(is_posted);
         }
     }
 }
 
-/// Waits for the helpers when dropped, so also while the caller unwinds.
-struct Joining<'a>(&'a Board);
+/// Ends the task with this number when dropped, so also while the caller unwinds.
+struct Joining<'a>(&'a Board, usize);
 
 impl Drop for Joining<'_> {
     fn drop(&mut self) {
-        let (is_done, (lock, signal)) = (|| self.0.running.0.load(Acquire) == 0, &self.0.finished);
+        let Self(board, number) = *self;
+        (0..board.shares.len()).for_each(|helper| _ = board.take_over(helper, number));
+        let (is_done, (lock, signal)) = (|| board.running.0.load(Acquire) == 0, &board.finished);
         if !comes_soon(is_done) {
             signal.wait_while(&mut lock.lock(), |()| !is_done());
         }
@@ -106,10 +146,10 @@ impl Pool {
                     format!("cannot start {threads} threads: {cause}; set RAYON_NUM_THREADS lower");
                 Error::new(ErrorKind::Unavailable, message)
             })?;
-        let taken = (0..helpers.current_num_threads()).map(|_| Apart::default()).collect();
+        let shares = (0..helpers.current_num_threads()).map(|_| Apart::default()).collect();
         Ok(Some(Self {
             helpers,
-            board: Arc::new(Board { taken, ..Board::default() }),
+            board: Arc::new(Board { shares, ..Board::default() }),
             turn: Mutex::new(()),
         }))
     }
@@ -117,20 +157,22 @@ impl Pool {
 
 impl Workers for Pool {
     fn count(&self) -> usize {
-        self.board.taken.len() + 1
+        self.board.shares.len() + 1
     }
 
     fn broadcast(&self, task: Task) {
         let (_turn, board) = (self.turn.lock(), &*self.board);
         let (posted, address) = &board.posted.0;
-        board.running.0.store(board.taken.len(), Relaxed);
+        board.running.0.store(board.shares.len(), Relaxed);
         address.store((&raw const task).cast_mut().cast(), Relaxed);
-        posted.fetch_add(1, SeqCst);
-        let _joining = Joining(board);
-        if board.watching.0.load(SeqCst) < board.taken.len() {
+        let joining = Joining(board, posted.fetch_add(1, SeqCst) + 1);
+        if !board.is_watched.0.load(SeqCst) {
+            board.is_watched.0.store(true, SeqCst);
             let board = self.board.clone();
             self.helpers.spawn_broadcast(move |helper| board.serve(helper.index()));
         }
         task(0);
+        let late = (0..board.shares.len()).filter(|&helper| board.take_over(helper, joining.1));
+        late.for_each(|helper| task(helper + 1));
     }
 }

@@ -17,26 +17,14 @@ pub(super) const GPU_BLOCK_THREADS: usize = 256;
 const LEAST_GPU_BLOCK_THREADS: usize = 64;
 const BLOCKS_PER_UNIT: usize = 4;
 /// The width of a block whose threads read their neighbours in other rows.
-const STENCIL_BLOCK_WIDTH: usize = 64;
+const STENCIL_BLOCK_WIDTH: usize = 128;
 /// An OpenCL CPU device runs a block on one core, and keeps all its threads' arrays on one stack.
 const CPU_BLOCK_THREADS: usize = 4;
 const CPU_LONGEST_RUN: usize = 4096;
 /// A reduction has this many blocks for each compute unit, unless its threads would then add more
 /// than [`LONGEST_CHAIN`] values one after the other.
-const REDUCTION_BLOCKS_PER_UNIT: usize = 32;
+const REDUCTION_BLOCKS_PER_UNIT: usize = 16;
 const LONGEST_CHAIN: usize = 1 << 10;
-
-pub(super) fn tune(name: &str, default: usize) -> usize {
-    static TUNE: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
-        std::env::var("GUANACO_TUNE")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
-            .collect()
-    });
-    TUNE.iter().find(|pair| pair.0 == name).map_or(default, |pair| pair.1)
-}
 
 impl Request<'_> {
     #[inline(never)]
@@ -104,10 +92,7 @@ impl Request<'_> {
         } else {
             reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads)
         });
-        let block = self.block(
-            threads,
-            if reduce.is_none() && !target.is_cpu { tune("block", most) } else { most },
-        );
+        let block = self.block(threads, most);
         let mut grid: [usize; 3] = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
@@ -115,7 +100,7 @@ impl Request<'_> {
             let enough =
                 threads.iter().product::<usize>() / block.iter().product::<usize>() / LONGEST_CHAIN;
             let mut room = enough
-                .max(properties.compute_units * tune("rblocks", REDUCTION_BLOCKS_PER_UNIT))
+                .max(properties.compute_units * REDUCTION_BLOCKS_PER_UNIT)
                 .min(SCRATCH_BYTES / combiner.identity.len().max(8));
             for blocks in grid.iter_mut().rev() {
                 *blocks = (*blocks).min(room);
@@ -142,9 +127,8 @@ impl Request<'_> {
         let (properties, usage) = (self.device.properties(), &self.kernel.program.usage);
         let share = depth * height * width / (properties.compute_units * BLOCKS_PER_UNIT);
         let most = most.min(share.max(LEAST_GPU_BLOCK_THREADS));
-        if usage.gathers && usage.uses_index && height >= most / tune("width", STENCIL_BLOCK_WIDTH)
-        {
-            width = width.min(tune("width", STENCIL_BLOCK_WIDTH));
+        if usage.gathers && usage.uses_index && height >= most / STENCIL_BLOCK_WIDTH {
+            width = width.min(STENCIL_BLOCK_WIDTH);
         }
         fit_block([depth, height, width], most, properties.max_block_extent)
     }

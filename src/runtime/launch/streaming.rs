@@ -15,12 +15,15 @@ const LEAST_BYTES: usize = 32 << 20;
 const LINE_BYTES: usize = 64;
 /// A piece is short, so that its stores overlap the loads of the next.
 const PIECE_BYTES: usize = 1024;
+/// How far ahead of a piece its inputs are asked for.
+const PREFETCH_BYTES: usize = 4096;
 const STAGE_BYTES: usize = 16 << 10;
 
 #[repr(align(64))]
 struct Stage([u8; STAGE_BYTES]);
 
-struct Output {
+/// A region that is bound to `&T` or `&mut T`.
+struct Elements {
     /// Its number among the launch's allocations, and its first word.
     region: usize,
     word: usize,
@@ -28,7 +31,8 @@ struct Output {
 }
 
 pub(super) struct Streaming {
-    outputs: SmallVec<[Output; 2]>,
+    outputs: SmallVec<[Elements; 2]>,
+    inputs: SmallVec<[Elements; 2]>,
     /// The elements of a piece. They fill whole lines of every output.
     piece: usize,
 }
@@ -43,25 +47,29 @@ impl Streaming {
         {
             return None;
         }
+        let (mut outputs, mut inputs) = (SmallVec::<[_; 2]>::new(), SmallVec::new());
         let regions = (0..).zip(&program.params).filter(|(_, param)| param.0.region().is_some());
-        let outputs = regions.enumerate().filter_map(|(region, (number, (param, word)))| {
-            let Parameter::Element(layout, true) = param else { return None };
-            let fields = program.usage.fields.get(&number)?.iter();
-            let written: usize = fields
-                .filter(|field| field.is_stored && !field.is_loaded)
-                .map(|field| field.ty.bytes())
-                .sum();
-            let is_replaced = written == layout.size && written > 0 && layout.align <= LINE_BYTES;
-            is_replaced.then_some(Output { region, word: *word, element_bytes: layout.size })
-        });
-        let outputs: SmallVec<[_; 2]> = outputs.collect();
+        for (region, (number, (param, word))) in regions.enumerate() {
+            let (Parameter::Element(layout, _), Some(fields)) =
+                (param, program.usage.fields.get(&number))
+            else {
+                continue;
+            };
+            let replaced = fields.iter().filter(|field| field.is_stored && !field.is_loaded);
+            let replaced: usize = replaced.map(|field| field.ty.bytes()).sum();
+            let elements = Elements { region, word: *word, element_bytes: layout.size };
+            if replaced == layout.size && replaced > 0 && layout.align <= LINE_BYTES {
+                outputs.push(elements);
+            } else if !fields.is_empty() && layout.size <= LINE_BYTES {
+                inputs.push(elements);
+            }
+        }
         let bytes: usize = outputs.iter().map(|output| output.element_bytes).sum();
-        let piece = (super::grid::tune("piece", PIECE_BYTES) / outputs.first()?.element_bytes)
-            .max(1)
-            .next_multiple_of(LINE_BYTES);
+        let piece =
+            (PIECE_BYTES / outputs.first()?.element_bytes).max(1).next_multiple_of(LINE_BYTES);
         let pays =
             count * bytes >= LEAST_BYTES && piece * bytes <= STAGE_BYTES && extent[2] >= 2 * piece;
-        (pays && super::grid::tune("stream", 1) == 1).then_some(Self { outputs, piece })
+        pays.then_some(Self { outputs, inputs, piece })
     }
 
     /// Runs the kernel at `positions`.
@@ -73,9 +81,9 @@ impl Streaming {
         let (stage, mut bases) = (stage.0.as_mut_ptr(), SmallVec::<[_; 8]>::from_slice(job.bases));
         let mut position = positions.start;
         job.for_each_row(positions, |z, y, Range { start: mut x, end }| {
-            let offset = |output: &Output, x: usize| {
-                let word = |number: usize| job.words[output.word + number] as usize;
-                word(0) + (z * word(1) + y * word(2) + x) * output.element_bytes
+            let offset = |region: &Elements, x: usize| {
+                let word = |number: usize| job.words[region.word + number] as usize;
+                word(0) + (z * word(1) + y * word(2) + x) * region.element_bytes
             };
             // The first piece ends where a line does.
             let leader = &self.outputs[0];
@@ -91,6 +99,10 @@ impl Streaming {
                 // SAFETY: the positions are the caller's. Each output's elements now lie in a part of
                 // the stage of their own, aligned to a line, and any bytes are a valid element.
                 unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
+                for input in &self.inputs {
+                    let start = job.bases[input.region].wrapping_add(offset(input, x));
+                    prefetch(start.wrapping_add(PREFETCH_BYTES), len * input.element_bytes);
+                }
                 for output in &self.outputs {
                     let [from, to] = [&*bases, job.bases]
                         .map(|bases| bases[output.region].wrapping_add(offset(output, x)));
@@ -111,6 +123,16 @@ pub(crate) unsafe fn copy_past_caches(to: *mut u8, from: *const u8, bytes: usize
     let _fence = Fence;
     // SAFETY: the caller's promise is passed on, and the fence follows at once.
     unsafe { stream(to, from, bytes) }
+}
+
+/// The CPU's own prefetching stops at each page, and while a piece is stored.
+fn prefetch(_start: *const u8, _bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for at in (0.._bytes).step_by(LINE_BYTES) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has SSE, and any address may be prefetched.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(_start.wrapping_add(at).cast()) };
+    }
 }
 
 /// Orders the streaming stores before whatever tells another thread of them, also after a fault.
@@ -158,7 +180,7 @@ unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
         }
     }
 
-    if is_x86_feature_detected!("avx512f") && super::grid::tune("avx", 1) == 1 {
+    if is_x86_feature_detected!("avx512f") {
         // SAFETY: the CPU has the feature, and the caller's promise is passed on.
         return unsafe { whole_lines(to, from, bytes) };
     }

@@ -1,10 +1,6 @@
 //! How a GPU's thread keeps enough bytes in flight: wide loads and stores, or several rows.
 
-use super::{
-    Request,
-    arguments::Given,
-    grid::{GPU_BLOCK_THREADS, tune},
-};
+use super::{Request, arguments::Given, grid::GPU_BLOCK_THREADS};
 use crate::{
     compiler::{
         Program, Specialisation,
@@ -17,6 +13,8 @@ use crate::{
 const MAX_TILE_STATEMENTS: usize = 1600;
 /// Neighbouring rows of a stencil share most of what they read.
 const STENCIL_ROWS: usize = 8;
+/// A stencil of rank 3 keeps more values in registers for each row.
+const STENCIL_ROWS_IN_3D: usize = 4;
 /// A warp that stores whole cache lines leaves none to be merged.
 const LINE_BYTES: usize = 128;
 /// A shorter row cannot spare the threads that aligning to lines leaves idle.
@@ -56,13 +54,10 @@ impl<'a> Request<'a> {
         if usage.gathers && extent[..2] != [1; 2] {
             let threads = self.device.properties().compute_units * GPU_BLOCK_THREADS;
             let spare = 1 << (extent.iter().product::<usize>() / threads / 4).max(1).ilog2();
-            let rows = if reduces { 1 } else { tune("rows", STENCIL_ROWS).min(copies).min(spare) };
-            let (planes, lanes) = (tune("planes", 1), tune("lanes", 1));
-            if extent[0] >= 4 * planes && extent[1] >= 4 * rows {
-                return [planes, rows, lanes];
-            }
+            let most = if extent[0] > 1 { STENCIL_ROWS_IN_3D } else { STENCIL_ROWS };
+            let rows = if reduces { 1 } else { most.min(copies).min(spare) };
             return if extent[1] >= 4 * rows {
-                [1, rows, lanes]
+                [1, rows, 1]
             } else if extent[0] >= 4 * rows {
                 [rows, 1, 1]
             } else {
@@ -84,7 +79,7 @@ impl<'a> Request<'a> {
         else {
             return 0;
         };
-        let is_long = extent[2] * layout.size >= LEAST_LINED_BYTES && tune("skew", 1) == 1;
+        let is_long = extent[2] * layout.size >= LEAST_LINED_BYTES;
         let most = if is_long { (LINE_BYTES / layout.size).max(1) } else { lanes };
         span.offset % row_alignment(span, extent, layout, most)
     }
