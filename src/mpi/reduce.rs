@@ -157,7 +157,7 @@ unsafe fn all_reduce<T: Copy, F: Fn(T, T) -> T + Copy>(
     values.chunks_mut(PIECE_BYTES.div_ceil(size_of::<T>())).try_for_each(|piece| {
         let (own, count) = (piece.to_vec(), piece.len() as Count);
         let (from, to) = (own.as_ptr().cast(), piece.as_mut_ptr().cast());
-        let (datatype, operation) = (datatype.as_raw(), (&operation).as_raw());
+        let (datatype, operation) = (datatype.as_raw(), operation.as_raw());
         // SAFETY: both sides have `count` values of the datatype.
         wire::check("MPI_Allreduce", unsafe {
             ffi::MPI_Allreduce(from, to, count, datatype, operation, communicator.as_raw())

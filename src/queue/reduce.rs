@@ -26,8 +26,6 @@ use std::{ops::Deref, sync::Arc};
 pub trait Reducible<T: Element, A: Acc>: Plan<T, A> {}
 
 pub(crate) trait Plan<T: Element, A> {
-    const NAME: &'static str;
-
     /// The total goes to the element of `to` with this index.
     fn plan<O: Operator<T>>(
         &self,
@@ -57,8 +55,6 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Reducible
 impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A>
     for Bound<'_, K, A, D>
 {
-    const NAME: &'static str = K::NAME;
-
     fn plan<O: Operator<T>>(
         &self,
         device: &DeviceState,
@@ -93,8 +89,6 @@ macro_rules! regions {
         impl<T: Element, A: Acc, const D: usize, $($generics)*> Reducible<T, A> for &$region {}
 
         impl<T: Element, A: Acc, const D: usize, $($generics)*> Plan<T, A> for &$region {
-            const NAME: &'static str = "reduce";
-
             fn plan<O: Operator<T>>(
                 &self,
                 device: &DeviceState,

@@ -33,7 +33,7 @@ fn invert_either(
     odd: Texture<[Unorm8; 4], 2>,
 ) {
     let x = t.thread_rank();
-    let from = if x % 2 == 0 { even } else { odd };
+    let from = if x.is_multiple_of(2) { even } else { odd };
     t.sync();
     to.write([0, to.extent()[1] - 1 - x], shade(&from, x as f32));
 }

@@ -66,7 +66,8 @@ conformance! {
 
     fn only_covering_the_whole_buffer_clears_poison<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (queue, [table]) = (Queue::blocking(dev)?, buffers(dev));
-        let cures: [&dyn Fn(&mut Region<u32, A>) -> Result<()>; 5] = [
+        type Cure<'a, A> = &'a dyn Fn(&mut Region<u32, A>) -> Result<()>;
+        let cures: [Cure<A>; 5] = [
             &|x| queue.fill(x, 9),
             &|x| queue.set_bytes(x, 0),
             &|x| queue.copy(x, &table.slice(..x.len())?),

@@ -3,8 +3,10 @@
 //! whether there is a fault and which.
 
 mod case;
+#[allow(dead_code, reason = "a few kernels use only a part")]
 mod device;
 #[macro_use]
+#[allow(unused_macros, reason = "a few kernels use only a part")]
 mod forms;
 mod host;
 #[allow(dead_code, reason = "a few kernels use only a part")]

@@ -108,8 +108,8 @@ impl<A: Traced, B: Traced, C: Traced> Traced for (A, B, C) {
 #[device]
 impl<T: Traced, const N: usize> Traced for [T; N] {
     fn trace(self, trace: &mut Trace) {
-        for at in 0..N {
-            self[at].trace(trace);
+        for element in self {
+            element.trace(trace);
         }
     }
 }
