@@ -11,7 +11,7 @@ const REPEAT: u8 = 1;
 const MIRROR: u8 = 2;
 
 /// The settings of [`Texture::sample`](crate::Texture::sample), such as
-/// `Sampler::linear().repeat().normalised()`.
+/// `Sampler::linear().repeat().normalized()`.
 ///
 /// By default coordinates count pixels, so that the centre of pixel `i` is at `i + 0.5`, and the
 /// pixels at the edge go on for ever. A sampler can be a kernel's argument; one that is made in the
@@ -53,7 +53,7 @@ impl Sampler {
     }
 
     /// Takes coordinates in which the image reaches from 0 to 1.
-    pub const fn normalised(self) -> Self {
+    pub const fn normalized(self) -> Self {
         Self { is_normalised: 1, ..self }
     }
 

@@ -114,7 +114,7 @@ impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     ///
     /// # Errors
     /// As [`max_block_threads`](Self::max_block_threads).
-    pub fn shared_bytes(&self, device: &Device<A>) -> Result<usize> {
+    pub fn shared_memory_bytes(&self, device: &Device<A>) -> Result<usize> {
         Ok(block_limits(&self.request(device.state(), None)?)?.1)
     }
 }

@@ -114,7 +114,7 @@ fn check_samplers<P: Pixel, A: Acc, const D: usize>(
         let (filter, address, is_normalised) = (case % 3, case / 3 % 3, case >= 9);
         let sampler = [Sampler::nearest(), Sampler::exact_linear(), Sampler::linear()][filter];
         let sampler = [sampler, sampler.repeat(), sampler.mirror()][address];
-        let sampler = if is_normalised { sampler.normalised() } else { sampler };
+        let sampler = if is_normalised { sampler.normalized() } else { sampler };
         let unit = extent.map(|len| if is_normalised { len as f32 } else { 1.0 });
         let scaled = |at: &[f32; D]| std::array::from_fn(|axis| at[axis] / unit[axis]);
         let at = Buffer::from_vec(dev, points.iter().map(scaled).collect())?;

@@ -87,7 +87,7 @@ conformance! {
 
     fn a_call_site_has_one_array_however_often_it_runs<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut out = Buffer::zeros(dev, 6)?;
-        assert_eq!(rotate::bind(&mut out).shared_bytes(dev)?, 1024);
+        assert_eq!(rotate::bind(&mut out).shared_memory_bytes(dev)?, 1024);
         Queue::blocking(dev)?.launch(WorkDiv::new([1], [6]), rotate::bind(&mut out))?;
         assert_eq!(out.to_vec()?, [5, 0, 1, 2, 3, 4]);
         Ok(())

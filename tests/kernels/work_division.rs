@@ -126,7 +126,7 @@ conformance! {
         }
 
         // Nearly all of it is there to use.
-        assert_eq!(two_tiles::bind(bytes - 2048, &mut out).shared_bytes(dev)?, bytes - 1024);
+        assert_eq!(two_tiles::bind(bytes - 2048, &mut out).shared_memory_bytes(dev)?, bytes - 1024);
         queue.launch(WorkDiv::cover([1]), two_tiles::bind(bytes - 2048, &mut out))?;
         assert_eq!(out.to_vec()?, [7]);
         Ok(())
