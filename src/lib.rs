@@ -102,6 +102,16 @@ pub mod __private {
         runtime::launch::Argument,
     };
     pub use guanaco_macros::mark_this_function_with_the_device_attribute;
+
+    /// The traits whose twins are in scope even where a user has not imported them.
+    pub mod originals {
+        pub use crate::Real as _;
+        pub use num_traits::{AsPrimitive as _, One as _, ToPrimitive as _, Zero as _};
+        pub use std::ops::{
+            Add as _, BitAnd as _, BitOr as _, BitXor as _, Div as _, Index as _, Mul as _, Neg as _,
+            Not as _, Rem as _, Shl as _, Shr as _, Sub as _,
+        };
+    }
 }
 
 #[cfg(doctest)]

@@ -2,8 +2,14 @@
 
 use std::{fs, path::Path};
 
+/// Tests of the runtime, which drive it through the public types.
+const EXEMPT: [&str; 2] = ["runtime/injection", "runtime/interleavings"];
+
 /// The code of a file, or of all files in a folder, without comments or spaces.
 fn code(path: &Path) -> String {
+    if EXEMPT.iter().any(|folder| path.ends_with(folder)) {
+        return String::new();
+    }
     if path.is_dir() {
         return fs::read_dir(path).unwrap().map(|entry| code(&entry.unwrap().path())).collect();
     }
@@ -29,6 +35,29 @@ fn roots(code: &str) -> Vec<String> {
     roots
 }
 
+/// The module behind a name at the crate's root, which may be a re-export.
+fn module_of(name: &str) -> &str {
+    if name == "prelude" {
+        return "algo"; // The last module that it draws on.
+    }
+    // `kernel` is a module and also the name of a macro.
+    if Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(name).is_dir() {
+        return name;
+    }
+    let exports = include_str!("../src/lib.rs").split("\npub use ").skip(1);
+    exports
+        .filter_map(|rest| rest.split(';').next()?.split_once("::"))
+        .find(|(_, names)| names.split([',', '{', '}']).any(|export| export.trim() == name))
+        .map_or(name, |(module, _)| module)
+}
+
+#[test]
+fn a_re_export_counts_as_its_module() {
+    let used = roots("usecrate::{Buffer,dev::{Device,Reset},prelude::*};crate::Real::erf(x)");
+    let modules = Vec::from_iter(used.iter().map(|name| module_of(name)));
+    assert_eq!(modules, ["mem", "dev", "algo", "kernel"]);
+}
+
 #[test]
 fn a_module_uses_only_those_above_it() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -45,7 +74,7 @@ fn a_module_uses_only_those_above_it() {
         let own = modules.iter().position(|module| *module == name);
         let later = &modules[own.unwrap_or_else(|| panic!("the table lacks `{name}`")) + 1..];
         let mut used = roots(&code(&path));
-        used.retain(|used| later.contains(&used.as_str()));
+        used.retain(|used| later.contains(&module_of(used)));
         assert!(used.is_empty(), "`{name}` uses {used:?}, which come after it");
     }
 }

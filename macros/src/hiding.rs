@@ -100,5 +100,5 @@ impl Decoys {
 /// Repeats `call` with the library's traits imported, where an unmarked namesake is then ambiguous.
 pub fn with_originals(method: &Ident, call: &TokenStream) -> Option<TokenStream> {
     let is_imported = IMPORTED.split_whitespace().any(|name| method == name);
-    is_imported.then(|| quote!({ use ::guanaco::__private::hiding::originals::*; #call; }))
+    is_imported.then(|| quote!({ use ::guanaco::__private::originals::*; #call; }))
 }
