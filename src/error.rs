@@ -29,6 +29,8 @@ pub enum ErrorKind {
     DeviceLost,
     /// The driver reported a failure of another kind.
     Driver,
+    /// The program's own failure, from [`Error::other`]. The library never makes one.
+    Other,
 }
 
 /// An error that names its cause and, where there is one, the way out.
@@ -50,6 +52,24 @@ impl Error {
 
     pub(crate) fn unsupported(message: impl Into<Box<str>>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
+    }
+
+    /// An error of the kind [`Other`](ErrorKind::Other) with the text of `cause`. It takes the
+    /// program's own failure out of a closure that must return this type.
+    ///
+    /// ```
+    /// use guanaco::{Error, prelude::*};
+    ///
+    /// let outcome = for_each_device!(|dev| {
+    ///     let len: usize = "many".parse().map_err(Error::other)?;
+    ///     Buffer::<f32, _>::zeros(&dev, len).map(drop)
+    /// });
+    /// let error = outcome.unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Other);
+    /// assert_eq!(error.to_string(), "invalid digit found in string");
+    /// ```
+    pub fn other(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Other, cause.to_string())
     }
 
     /// The kind of this error.

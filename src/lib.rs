@@ -1,4 +1,41 @@
 //! Write a kernel once, in safe Rust, and run it on CPU cores, CUDA and OpenCL.
+//!
+//! [`#[kernel]`](macro@kernel) has a first program, and [`prelude`] all that most programs need.
+//! The manual, with a tutorial, is the folder `docs` of the package.
+//!
+//! | To | See |
+//! |---|---|
+//! | find a device | [`for_each_device!`], [`Platform`], [`Device`], [`DeviceInfo`], and the tags of [`Acc`] |
+//! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element) |
+//! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Real`], [`random`] |
+//! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
+//! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
+//! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
+//! | use special memory | [`Image`], [`device_global!`], [`VirtualVec`], [`VirtualRange`] |
+//! | find a mistake | [`ErrorKind`], [`CpuChecked`], [`Bound::cuda_source`] |
+//!
+//! # Conventions
+//!
+//! - `A` is a tag, `T` an element and `D` a rank from 1 to 3. Axis 0 is the slowest.
+//! - A command's output comes before its inputs, as in an assignment.
+//! - Buffers order the commands that use them, across queues and devices. No wait is needed for a
+//!   right answer, and dropping a buffer or a queue never waits.
+//!
+//! # Cargo features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `cpu-rayon`, `cuda`, `sycl` | yes | The devices of those tags, and the drivers' native handles. No SDK is needed |
+//! | `cuda-12000` | yes | A version for cudarc. Leave it out if another crate chooses one |
+//! | `cuda-13000` | no | The same, instead of `cuda-12000`. Neither limits the drivers that work |
+//! | `glam` | no | glam's vectors as elements |
+//! | `ndarray` | no | Copies between regions and arrays |
+//! | `mpi` | no | The module `mpi`. It links the system's MPI |
+//!
+//! # Stability
+//!
+//! Semantic versioning covers what these pages show. It does not cover hidden items, the text of
+//! errors or generated source. Of the traits, a program implements only [`op::Operator`] by hand.
 #![warn(missing_docs)]
 #![cfg_attr(
     not(all(feature = "cuda", feature = "sycl")),
@@ -108,8 +145,8 @@ pub mod __private {
         pub use crate::Real as _;
         pub use num_traits::{AsPrimitive as _, One as _, ToPrimitive as _, Zero as _};
         pub use std::ops::{
-            Add as _, BitAnd as _, BitOr as _, BitXor as _, Div as _, Index as _, Mul as _, Neg as _,
-            Not as _, Rem as _, Shl as _, Shr as _, Sub as _,
+            Add as _, BitAnd as _, BitOr as _, BitXor as _, Div as _, Index as _, Mul as _,
+            Neg as _, Not as _, Rem as _, Shl as _, Shr as _, Sub as _,
         };
     }
 }

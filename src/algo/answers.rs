@@ -8,7 +8,7 @@ fn with_index<T: Number, const D: usize>(Idx(index): Idx<D>, value: &T) -> ([usi
     (index, *value)
 }
 
-impl<A: Acc, Q: QueueKind> Queue<A, Q> {
+impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// Waits for the index and value of the first least element, or of the first NaN if there is
     /// one. An empty region gives `None`.
     ///

@@ -13,8 +13,9 @@ const VARIABLE: &str = "GUANACO_DEVICE";
 /// Runs a closure once for each device of this machine, and stops at the first error.
 ///
 /// The closure is compiled once for each tag. It takes a [`Device`](crate::Device) and returns a
-/// [`Result<()>`](crate::Result). Tags without a driver are passed over, and so is
-/// [`CpuChecked`](crate::CpuChecked) unless it is named.
+/// [`Result<()>`](crate::Result), into which [`Error::other`](crate::Error::other) turns any other
+/// failure. Tags without a driver are passed over, and so is [`CpuChecked`](crate::CpuChecked)
+/// unless it is named.
 ///
 /// ```
 /// # use guanaco::prelude::*;

@@ -115,6 +115,7 @@ impl<A: Acc> Device<A> {
 /// # Ok(()) }).unwrap();
 /// ```
 #[derive(Debug)]
+#[must_use = "a trigger fires when it is dropped"]
 pub struct Trigger(Event<CpuSerial>);
 
 impl Trigger {

@@ -29,6 +29,7 @@ use std::{fmt, marker::PhantomData};
 /// assert_eq!(x.to_vec()?, [3, 4, 0, 0]);
 /// # Ok(()) }).unwrap();
 /// ```
+#[must_use = "a graph runs only when a queue replays it"]
 pub struct Graph<A> {
     state: GraphState,
     tag: PhantomData<A>,

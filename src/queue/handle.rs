@@ -8,22 +8,25 @@ use crate::{
     mem::Allocator,
     runtime::{Action, QueueHandle, QueueState, Sink},
 };
-use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
+use std::{fmt, hash::Hash, marker::PhantomData, sync::Arc, time::Duration};
 
 /// Whether submitting waits for the command: [`Blocking`] or [`NonBlocking`].
 #[expect(private_bounds, reason = "sealed")]
-pub trait QueueKind: Sealed + Send + Sync + 'static {}
+pub trait QueueKind:
+    Sealed + Copy + fmt::Debug + Default + Eq + Hash + Send + Sync + 'static
+{
+}
 
 pub(crate) trait Sealed {
     const IS_BLOCKING: bool;
 }
 
 /// Submitting returns when the command is done, with its fault if it had one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Blocking;
 
 /// Submitting returns at once, unless the device is about a thousand commands behind.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NonBlocking;
 
 impl QueueKind for Blocking {}

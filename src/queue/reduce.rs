@@ -120,7 +120,7 @@ pub(super) fn reduce_into<T: Element, O: Operator<T>, A, V: Plan<T, A>>(
     sink.submit(values.plan::<O>(sink.device(), &to.allocation, to.offset)?)
 }
 
-impl<A: Acc, Q: QueueKind> Queue<A, Q> {
+impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// Combines the elements of a region, or what an element kernel returns, and waits for the total.
     ///
     /// The kernel may write its `&mut` arguments in the same pass. Values are not combined in their
