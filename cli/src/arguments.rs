@@ -48,7 +48,7 @@ pub struct BenchOptions {
     pub sweep: bool,
 
     /// Run only the rows whose names contain one of these words, such as `triad,heat`
-    #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub only: Vec<String>,
 
     /// Take the words of `--only` as whole names

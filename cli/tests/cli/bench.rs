@@ -30,7 +30,7 @@ fn every_row_runs_on_every_device_and_makes_a_report() {
 
 #[test]
 fn json_has_the_version_the_machine_and_the_samples() {
-    let line = "bench stream -d cpu-serial -o triad-f64 -s 1000,2^11 --samples 5 --json";
+    let line = "bench stream -d cpu-serial --only triad-f64 -s 1000,2^11 --samples 5 --json";
     let results = json_of(&mut guanaco(line));
     assert_eq!((&results["format"], &results["version"]), (&json!("guanaco-bench"), &json!(1)));
     assert_eq!(results["machine"]["architecture"], std::env::consts::ARCH);
@@ -62,7 +62,8 @@ fn stream_has_ten_rows_and_shows_progress_unless_quiet() {
 #[test]
 fn the_option_overrides_the_variable() {
     let device_of = |option: &str| {
-        let mut command = guanaco(&format!("bench -o copy-f32 -s 8 --samples 1 --json {option}"));
+        let mut command =
+            guanaco(&format!("bench --only copy-f32 -s 8 --samples 1 --json {option}"));
         let results = json_of(command.env("GUANACO_DEVICE", " cpu-rayon : 0"));
         items(&results["devices"]).iter().map(|device| device["id"].clone()).collect::<Vec<_>>()
     };
