@@ -25,15 +25,28 @@ fn every_page_is_tested_and_in_the_readme() {
     }
 }
 
+/// As GitHub names a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let headings = page.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let is_dropped = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+    headings
+        .map(|(_, text)| text.to_lowercase().replace(' ', "-").replace(is_dropped, ""))
+        .collect()
+}
+
 #[test]
-fn every_link_leads_to_a_file() {
-    for page in pages().chain([root().join("README.md")]) {
+fn every_link_leads_to_a_file_or_heading() {
+    for page in pages().chain(["README.md", "examples/README.md"].map(|name| root().join(name))) {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split('`').step_by(2).collect();
-        for link in prose.split("](").skip(1).filter(|link| !link.starts_with("http")) {
-            let file = link.split([')', '#']).next().unwrap();
-            let exists = page.parent().unwrap().join(file).exists();
-            assert!(exists, "{} links to {file}, which is missing", page.display());
+        for rest in prose.split("](").skip(1).filter(|link| !link.starts_with("http")) {
+            let link = rest.split(')').next().unwrap();
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor =
+                || anchors(&fs::read_to_string(&target).unwrap()).contains(&anchor.into());
+            let exists = target.exists() && (anchor.is_empty() || has_anchor());
+            assert!(exists, "{} links to {link}, which is missing", page.display());
         }
     }
 }
