@@ -5,7 +5,7 @@ use crate::compiler::image::{HANDLES, ImageParameter};
 use crate::compiler::types::{Layout, Parameter, Type};
 use std::marker::PhantomData;
 
-/// What is left of a launch's arguments. [`Parameter::words`] gives their format.
+/// What is left of a launch's arguments. `Parameter::words` gives their format.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
     pub(crate) words: &'a [u64],
