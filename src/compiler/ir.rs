@@ -123,6 +123,31 @@ impl BinaryOp {
     pub(crate) fn is_comparison(self) -> bool {
         matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
     }
+
+    /// The result before it wraps, of an operation on two integers of type `ty`.
+    pub(crate) fn fold(self, ty: Type, a: i128, b: i128) -> Option<i128> {
+        use BinaryOp::*;
+        let count = b as u32 % ty.bits();
+        Some(match self {
+            Add => a + b,
+            Sub => a - b,
+            Mul => a.wrapping_mul(b),
+            MulHigh => return None,
+            Div => a.checked_div(b)?,
+            Rem => a.checked_rem(b)?,
+            And => a & b,
+            Or => a | b,
+            Xor => a ^ b,
+            Shl => a << count,
+            Shr => a >> count,
+            Eq => (a == b).into(),
+            Ne => (a != b).into(),
+            Lt => (a < b).into(),
+            Le => (a <= b).into(),
+            Gt => (a > b).into(),
+            Ge => (a >= b).into(),
+        })
+    }
 }
 
 /// Each returns the old value. `Add` takes floats too; the rest take integers.

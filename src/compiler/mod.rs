@@ -18,7 +18,7 @@ mod target;
 pub mod twin;
 pub mod types;
 
-pub(crate) use analysis::{Claims, Facts, Proof, Prover};
+pub(crate) use analysis::{Claims, Facts, Proof, Prover, Stream};
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 pub(crate) use cache::CacheEntry;
 pub(crate) use combiner::Combiner;

@@ -38,12 +38,15 @@ impl Arguments<'_> {
 
     #[inline(always)]
     fn grid<T, const D: usize>(&mut self, first: *mut T) -> Grid<T, D> {
-        let extent = std::array::from_fn(|_| self.word());
-        Grid {
-            first,
-            extent,
-            strides: std::array::from_fn(|axis| if axis + 1 < D { self.word() } else { 1 }),
+        // `array::from_fn` is not always inlined, and this is run for each piece of a row.
+        let mut grid = Grid { first, extent: [0; D], strides: [1; D] };
+        for axis in 0..D {
+            grid.extent[axis] = self.word();
         }
+        for axis in 1..D {
+            grid.strides[axis - 1] = self.word();
+        }
+        grid
     }
 }
 

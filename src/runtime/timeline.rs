@@ -5,7 +5,7 @@ use super::{
     order::{self, Guarded, Log},
     sync::{
         Condvar, Mutex,
-        atomic::{AtomicU64, AtomicUsize, Ordering::*},
+        atomic::{AtomicU64, Ordering::*},
         spin_until,
     },
 };
@@ -27,7 +27,8 @@ pub(crate) struct Timeline {
     pub(super) log: Guarded<Log>,
     issued: AtomicU64,
     retired: AtomicU64,
-    sleepers: AtomicUsize,
+    /// The first ticket that a thread sleeps for. It changes under `sleep`.
+    alarm: AtomicU64,
     sleep: Mutex<()>,
     wake: Condvar,
 }
@@ -40,7 +41,7 @@ impl Timeline {
             log: Guarded::new(log),
             issued: AtomicU64::new(0),
             retired: AtomicU64::new(0),
-            sleepers: AtomicUsize::new(0),
+            alarm: AtomicU64::new(u64::MAX),
             sleep: Mutex::new(()),
             wake: Condvar::new(),
         })
@@ -67,8 +68,10 @@ impl Timeline {
     pub(super) fn set_issued(&self, ticket: u64) {
         // Both sides are sequentially consistent, so a sleeper sees the ticket or is seen here.
         self.issued.store(ticket, SeqCst);
-        if self.sleepers.load(SeqCst) > 0 {
-            drop(self.sleep.lock());
+        if self.alarm.load(SeqCst) <= ticket {
+            let sleep = self.sleep.lock();
+            self.alarm.store(u64::MAX, SeqCst);
+            drop(sleep);
             self.wake.notify_all();
         }
     }
@@ -78,14 +81,15 @@ impl Timeline {
         if spin_until(|| self.issued() >= ticket) {
             return true;
         }
-        self.sleepers.fetch_add(1, SeqCst);
         let mut sleep = self.sleep.lock();
-        let is_early = |_: &mut ()| self.issued() < ticket;
+        let is_early = |_: &mut ()| {
+            self.alarm.fetch_min(ticket, SeqCst);
+            self.issued() < ticket
+        };
         match deadline {
             Some(deadline) => _ = self.wake.wait_while_until(&mut sleep, is_early, deadline),
             None => self.wake.wait_while(&mut sleep, is_early),
         }
-        self.sleepers.fetch_sub(1, SeqCst);
         self.issued() >= ticket
     }
 }

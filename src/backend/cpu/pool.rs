@@ -30,13 +30,15 @@ type Task<'a> = &'a (dyn Fn(usize) + Sync);
 #[repr(align(128))]
 struct Apart<T>(T);
 
-/// The numbers of two tasks, counted from 1.
+/// The numbers of tasks, counted from 1.
 #[derive(Default)]
 struct Share {
     /// The last of which this share was taken, by its helper or by the caller.
     taken: AtomicUsize,
+    /// The last of which this share is done.
+    done: AtomicUsize,
     /// The last that its helper has seen.
-    seen: AtomicUsize,
+    seen: Apart<AtomicUsize>,
 }
 
 #[derive(Default)]
@@ -46,8 +48,8 @@ struct Board {
     shares: Vec<Apart<Share>>,
     /// Every helper will see the next task without being woken.
     is_watched: Apart<AtomicBool>,
-    /// The shares of the last task that helpers have yet to finish.
-    running: Apart<AtomicUsize>,
+    /// The caller waits on `finished`.
+    is_asleep: Apart<AtomicBool>,
     finished: (Mutex<()>, Condvar),
 }
 
@@ -85,11 +87,19 @@ impl Board {
 
     /// Takes a share for the caller, who need not wait for itself.
     fn take_over(&self, helper: usize, number: usize) -> bool {
-        self.take(helper, number) && self.running.0.fetch_sub(1, Relaxed) > 0
+        self.take(helper, number)
+            .then(|| self.shares[helper].0.done.store(number, Relaxed))
+            .is_some()
+    }
+
+    /// It looks at every share, so that the cache misses overlap.
+    fn is_done(&self, number: usize) -> bool {
+        self.shares.iter().fold(true, |all, share| all & (share.0.done.load(SeqCst) == number))
     }
 
     fn serve(&self, helper: usize) {
-        let ((posted, task), seen) = (&self.posted.0, &self.shares[helper].0.seen);
+        let ((posted, task), Share { done, seen: Apart(seen), .. }) =
+            (&self.posted.0, &self.shares[helper].0);
         let is_posted = || posted.load(SeqCst) != seen.load(Relaxed);
         // Either the last test sees a new task, or its poster sees that a helper has left.
         let is_needed = || {
@@ -101,9 +111,11 @@ impl Board {
             let number = posted.load(Acquire);
             seen.store(number, Relaxed);
             if self.take(helper, number) {
-                // SAFETY: `broadcast` keeps the task posted and alive until this share is counted out.
+                // SAFETY: `broadcast` keeps the task posted and alive until this share is done.
                 unsafe { task.load(Relaxed).cast::<Task>().read()(helper + 1) };
-                if self.running.0.fetch_sub(1, Release) == 1 {
+                // Either the caller sees this before it sleeps, or it is seen to sleep.
+                done.store(number, SeqCst);
+                if self.is_asleep.0.load(SeqCst) {
                     let _lock = self.finished.0.lock();
                     self.finished.1.notify_one();
                 }
@@ -120,9 +132,11 @@ impl Drop for Joining<'_> {
     fn drop(&mut self) {
         let Self(board, number) = *self;
         (0..board.shares.len()).for_each(|helper| _ = board.take_over(helper, number));
-        let (is_done, (lock, signal)) = (|| board.running.0.load(Acquire) == 0, &board.finished);
+        let (is_done, (lock, signal)) = (|| board.is_done(number), &board.finished);
         if !comes_soon(is_done) {
+            board.is_asleep.0.store(true, SeqCst);
             signal.wait_while(&mut lock.lock(), |()| !is_done());
+            board.is_asleep.0.store(false, Relaxed);
         }
     }
 }
@@ -163,7 +177,6 @@ impl Workers for Pool {
     fn broadcast(&self, task: Task) {
         let (_turn, board) = (self.turn.lock(), &*self.board);
         let (posted, address) = &board.posted.0;
-        board.running.0.store(board.shares.len(), Relaxed);
         address.store((&raw const task).cast_mut().cast(), Relaxed);
         let joining = Joining(board, posted.fetch_add(1, SeqCst) + 1);
         if !board.is_watched.0.load(SeqCst) {

@@ -7,11 +7,13 @@ mod low_bits;
 mod polls;
 mod proof;
 mod prune;
+mod streams;
 mod uniformity;
 
 pub(crate) use elements::Field;
 pub(crate) use low_bits::{LowBits, Residue};
 pub(crate) use proof::{Claim, Claims, Facts, Proof, Prover};
+pub(crate) use streams::Stream;
 
 use super::{
     Program,

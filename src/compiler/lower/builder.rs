@@ -159,7 +159,7 @@ impl Builder {
     pub fn binary(&mut self, op: BinaryOp, a: Operand, b: Operand) -> Operand {
         use BinaryOp::*;
         let ty = if op.is_comparison() { Type::Bool } else { a.ty() };
-        if let Some(value) = a.known().zip(b.known()).and_then(|(x, y)| fold(op, a.ty(), x, y)) {
+        if let Some(value) = a.known().zip(b.known()).and_then(|(x, y)| op.fold(a.ty(), x, y)) {
             return Operand::integer(ty, value);
         }
         match (op, a.known(), b.known()) {
@@ -205,29 +205,4 @@ impl Builder {
             _ => a,
         }
     }
-}
-
-/// The result before it wraps, of an operation on two integers of type `ty`.
-fn fold(op: BinaryOp, ty: Type, a: i128, b: i128) -> Option<i128> {
-    use BinaryOp::*;
-    let count = b as u32 % ty.bits();
-    Some(match op {
-        Add => a + b,
-        Sub => a - b,
-        Mul => a.wrapping_mul(b),
-        MulHigh => return None,
-        Div => a.checked_div(b)?,
-        Rem => a.checked_rem(b)?,
-        And => a & b,
-        Or => a | b,
-        Xor => a ^ b,
-        Shl => a << count,
-        Shr => a >> count,
-        Eq => (a == b).into(),
-        Ne => (a != b).into(),
-        Lt => (a < b).into(),
-        Le => (a <= b).into(),
-        Gt => (a > b).into(),
-        Ge => (a >= b).into(),
-    })
 }

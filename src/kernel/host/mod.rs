@@ -46,7 +46,8 @@ pub(crate) type Total = smallvec::SmallVec<[u8; 32]>;
 impl Job<'_> {
     #[inline(always)]
     fn extent(&self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.words[header::EXTENT + axis] as usize)
+        let len = |axis: usize| self.words[header::EXTENT + axis] as usize;
+        [len(0), len(1), len(2)]
     }
 
     #[inline(always)]

@@ -51,7 +51,7 @@ pub(crate) fn plan_elements(
         }
         (entry, None) => Work::Host(Box::new(HostLaunch {
             reduction: reduce.map(|reduce| reduce.operator),
-            streaming: Streaming::of(&request.kernel.program, extent),
+            streaming: Streaming::of(&request.kernel.program, extent, &words),
             ..HostLaunch::new(request.kernel, entry, words)
         })),
     };

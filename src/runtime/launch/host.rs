@@ -26,6 +26,8 @@ const MAX_CHUNKS: usize = 512;
 const CHUNK_STATEMENTS: usize = 1 << 13;
 /// Waking the workers pays from this many chunks on, unless loops make each chunk's cost unknown.
 const LEAST_SHARED_CHUNKS: usize = 8;
+/// Helping with a share of fewer statements would only move its data to another core's cache.
+const LONG_SHARE: usize = 1 << 19;
 /// A reduction adds this many results in lanes, and combines such runs pairwise.
 const REDUCTION_RUN: usize = 1 << 13;
 /// So many statements take about as long as waking another thread would.
@@ -67,12 +69,18 @@ impl HostLaunch {
         self.words[header::EXTENT..][..3].iter().product::<u64>() as usize
     }
 
+    /// The statements of one position, if it has no loop.
+    fn cost(&self) -> usize {
+        self.kernel.program.usage.statements.max(1) * self.threads.iter().product::<usize>()
+    }
+
     /// The positions of a chunk, which are a power of two, and how many chunks are worth sharing.
     fn chunking(&self, count: usize) -> (usize, usize) {
-        let usage = &self.kernel.program.usage;
-        let cost = usage.statements.max(1) * self.threads.iter().product::<usize>();
-        let (least, shared_from) =
-            if usage.has_loop { (1, 2) } else { (CHUNK_STATEMENTS / cost, LEAST_SHARED_CHUNKS) };
+        let (least, shared_from) = if self.kernel.program.usage.has_loop {
+            (1, 2)
+        } else {
+            (CHUNK_STATEMENTS / self.cost(), LEAST_SHARED_CHUNKS)
+        };
         (count.div_ceil(MAX_CHUNKS).max(least).next_power_of_two(), shared_from)
     }
 
@@ -141,31 +149,26 @@ impl HostKernel for HostLaunch {
                 with_globals(&self.kernel.program, job.bases, || catch_fault(&faulted, run_chunks));
             caught.into_iter().for_each(|caught| drop(fault.set(caught)));
         };
-        match workers.count() {
-            workers_count if workers_count > 1 && chunks >= shared_from => {
-                let start = |worker: usize| worker * chunks / workers_count;
-                let cursors: Vec<_> =
-                    (0..workers_count).map(|worker| Cursor(start(worker).into())).collect();
-                let share = |worker: usize| {
-                    let (cursor, end) = (&cursors[worker].0, start(worker + 1));
-                    let take = move || {
-                        (cursor.load(Relaxed) < end)
-                            .then(|| cursor.fetch_add(1, Relaxed))
-                            .filter(|&chunk| chunk < end)
-                    };
-                    std::iter::from_fn(take)
+        let (sharers, usage) = (workers.count(), &self.kernel.program.usage);
+        let start = move |worker: usize| worker * chunks / sharers;
+        if sharers == 1 || chunks < shared_from {
+            work(&mut (0..chunks));
+        } else if !usage.has_loop && count.saturating_mul(self.cost()) / sharers < LONG_SHARE {
+            workers.broadcast(&move |own| work(&mut (start(own)..start(own + 1))));
+        } else {
+            let cursors = Vec::from_iter((0..sharers).map(|worker| Cursor(start(worker).into())));
+            let share = |worker: usize| {
+                let (cursor, end) = (&cursors[worker].0, start(worker + 1));
+                let take = move || {
+                    (cursor.load(Relaxed) < end)
+                        .then(|| cursor.fetch_add(1, Relaxed))
+                        .filter(|&chunk| chunk < end)
                 };
-                // Looking at every other cursor costs more than one short chunk could gain.
-                let reach = if chunks > 2 * workers_count || self.kernel.program.usage.has_loop {
-                    workers_count
-                } else {
-                    1
-                };
-                workers.broadcast(&|own| {
-                    work(&mut (own..own + reach).flat_map(|worker| share(worker % workers_count)))
-                });
-            }
-            _ => work(&mut (0..chunks)),
+                std::iter::from_fn(take)
+            };
+            workers.broadcast(&|own| {
+                work(&mut (own..own + sharers).flat_map(|worker| share(worker % sharers)))
+            });
         }
 
         if let Some((place, message)) = fault.get() {

@@ -4,7 +4,7 @@
 //! row to a buffer in the nearest cache, and that goes to memory in whole lines, past the caches.
 
 use crate::{
-    compiler::{Program, types::Parameter},
+    compiler::{Program, Stream, types::Parameter},
     kernel::host::{Entry, Job},
 };
 use smallvec::SmallVec;
@@ -22,54 +22,73 @@ const STAGE_BYTES: usize = 16 << 10;
 #[repr(align(64))]
 struct Stage([u8; STAGE_BYTES]);
 
-/// A region that is bound to `&T` or `&mut T`.
-struct Elements {
-    /// Its number among the launch's allocations, and its first word.
-    region: usize,
-    word: usize,
-    element_bytes: usize,
+/// Where the bytes of each index lie in one of the launch's allocations, which has this number.
+struct Track(usize, Stream);
+
+impl Track {
+    fn step(&self) -> usize {
+        self.1.steps[2] as usize
+    }
+
+    #[inline(always)]
+    fn at(&self, bases: &[*mut u8], index: [usize; 3]) -> *mut u8 {
+        bases[self.0].wrapping_offset(self.1.at(index))
+    }
 }
 
 pub(super) struct Streaming {
-    outputs: SmallVec<[Elements; 2]>,
-    inputs: SmallVec<[Elements; 2]>,
+    outputs: Vec<Track>,
+    inputs: Vec<Track>,
     /// The elements of a piece. They fill whole lines of every output.
     piece: usize,
 }
 
 impl Streaming {
     /// `None` if ordinary stores are better.
-    pub fn of(program: &Program, extent: [usize; 3]) -> Option<Self> {
+    #[inline]
+    pub fn of(program: &Program, extent: [usize; 3], words: &[u64]) -> Option<Self> {
         let count: usize = extent.iter().product();
-        if !cfg!(target_arch = "x86_64")
-            || count < LEAST_BYTES * LINE_BYTES / STAGE_BYTES
-            || program.usage.has_loop
-        {
-            return None;
-        }
-        let (mut outputs, mut inputs) = (SmallVec::<[_; 2]>::new(), SmallVec::new());
-        let regions = (0..).zip(&program.params).filter(|(_, param)| param.0.region().is_some());
-        for (region, (number, (param, word))) in regions.enumerate() {
+        let may_pay = cfg!(target_arch = "x86_64")
+            && count >= LEAST_BYTES * LINE_BYTES / STAGE_BYTES
+            && !program.usage.has_loop;
+        may_pay.then(|| Self::plan(program, extent, words))?
+    }
+
+    fn plan(program: &Program, extent: [usize; 3], words: &[u64]) -> Option<Self> {
+        let regions = || {
+            (0..).zip(&program.params).filter(|(_, param)| param.0.region().is_some()).enumerate()
+        };
+        let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
+        for (region, (param, (kind, word))) in regions() {
             let (Parameter::Element(layout, _), Some(fields)) =
-                (param, program.usage.fields.get(&number))
+                (kind, program.usage.fields.get(&param))
             else {
                 continue;
             };
             let replaced = fields.iter().filter(|field| field.is_stored && !field.is_loaded);
             let replaced: usize = replaced.map(|field| field.ty.bytes()).sum();
-            let elements = Elements { region, word: *word, element_bytes: layout.size };
+            let steps = [words[word + 1], words[word + 2], 1];
+            let steps = steps.map(|stride| (stride as isize).wrapping_mul(layout.size as isize));
+            let track = Track(region, Stream { param, steps, start: words[*word] as isize });
             if replaced == layout.size && replaced > 0 && layout.align <= LINE_BYTES {
-                outputs.push(elements);
-            } else if !fields.is_empty() && layout.size <= LINE_BYTES {
-                inputs.push(elements);
+                outputs.push(track);
+            } else if !fields.is_empty() {
+                inputs.push(track);
             }
         }
-        let bytes: usize = outputs.iter().map(|output| output.element_bytes).sum();
-        let piece =
-            (PIECE_BYTES / outputs.first()?.element_bytes).max(1).next_multiple_of(LINE_BYTES);
-        let pays =
-            count * bytes >= LEAST_BYTES && piece * bytes <= STAGE_BYTES && extent[2] >= 2 * piece;
-        pays.then_some(Self { outputs, inputs, piece })
+        let bytes: usize = outputs.iter().map(Track::step).sum();
+        let piece = (PIECE_BYTES / outputs.first()?.step()).max(1).next_multiple_of(LINE_BYTES);
+        let total = extent.iter().fold(bytes, |total, &len| total.saturating_mul(len));
+        if total < LEAST_BYTES || piece * bytes > STAGE_BYTES || extent[2] < 2 * piece {
+            return None;
+        }
+        inputs.extend(program.streams(words, extent).into_iter().filter_map(|stream| {
+            let (region, (_, (_, word))) = regions().find(|region| region.1.0 == stream.param)?;
+            let start = stream.start.wrapping_add(words[*word] as isize);
+            Some(Track(region, Stream { start, ..stream }))
+        }));
+        inputs.retain(|input| input.step() <= LINE_BYTES);
+        Some(Self { outputs, inputs, piece })
     }
 
     /// Runs the kernel at `positions`.
@@ -81,33 +100,28 @@ impl Streaming {
         let (stage, mut bases) = (stage.0.as_mut_ptr(), SmallVec::<[_; 8]>::from_slice(job.bases));
         let mut position = positions.start;
         job.for_each_row(positions, |z, y, Range { start: mut x, end }| {
-            let offset = |region: &Elements, x: usize| {
-                let word = |number: usize| job.words[region.word + number] as usize;
-                word(0) + (z * word(1) + y * word(2) + x) * region.element_bytes
-            };
             // The first piece ends where a line does.
             let leader = &self.outputs[0];
-            let address = job.bases[leader.region].addr() + offset(leader, x);
-            let mut len = self.piece - address % LINE_BYTES / leader.element_bytes;
+            let mut len =
+                self.piece - leader.at(job.bases, [z, y, x]).addr() % LINE_BYTES / leader.step();
             while x < end {
                 len = len.min(end - x);
-                let mut place = stage;
-                for output in &self.outputs {
-                    bases[output.region] = place.wrapping_sub(offset(output, x));
-                    place = place.wrapping_add(self.piece * output.element_bytes);
+                let (index, mut place) = ([z, y, x], stage);
+                for output @ Track(region, stream) in &self.outputs {
+                    bases[*region] = place.wrapping_sub(stream.at(index) as usize);
+                    place = place.wrapping_add(self.piece * output.step());
                 }
                 // SAFETY: the positions are the caller's. Each output's elements now lie in a part of
                 // the stage of their own, aligned to a line, and any bytes are a valid element.
                 unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
                 for input in &self.inputs {
-                    let start = job.bases[input.region].wrapping_add(offset(input, x));
-                    prefetch(start.wrapping_add(PREFETCH_BYTES), len * input.element_bytes);
+                    let ahead = input.at(job.bases, index).wrapping_add(PREFETCH_BYTES);
+                    prefetch(ahead, len * input.step());
                 }
                 for output in &self.outputs {
-                    let [from, to] = [&*bases, job.bases]
-                        .map(|bases| bases[output.region].wrapping_add(offset(output, x)));
+                    let (to, from) = (output.at(job.bases, index), output.at(&bases, index));
                     // SAFETY: these are the elements at the caller's positions, and their stand-ins.
-                    unsafe { stream(to, from, len * output.element_bytes) };
+                    unsafe { stream(to, from, len * output.step()) };
                 }
                 (x, position, len) = (x + len, position + len, self.piece);
             }
@@ -194,4 +208,28 @@ unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
 unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
     // SAFETY: the caller's promise is passed on.
     unsafe { to.copy_from_nonoverlapping(from, bytes) }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::{super::Compiled, Streaming};
+    use crate::kernel::{Idx, View};
+    use guanaco_macros::kernel;
+
+    #[kernel]
+    fn gather(Idx([y, x]): Idx<2>, out: &mut f32, u: View<f32, 2>) {
+        let below = if y + 1 < u.extent()[0] { u[[y + 1, x]] } else { 0.0 };
+        *out = u[[y, x]] + below + u[[y, 0]] + u[[x, y]] + u[[y, x * x % 4096]];
+    }
+
+    #[test]
+    fn prefetches_only_the_leading_row_of_a_stencil() {
+        let program = &Compiled::of::<gather>().unwrap().program;
+        let (mut words, [out, u]) = (vec![0; program.words], [1, 2].map(|n| program.params[n].1));
+        words[out..out + 3].copy_from_slice(&[0, 0, 4096]);
+        words[u..u + 4].copy_from_slice(&[64, 4096, 4096, 5000]);
+        let inputs = Streaming::of(program, [1, 4096, 4096], &words).unwrap().inputs;
+        let found = inputs.iter().map(|input| (input.0, input.1.start, input.1.steps));
+        assert_eq!(Vec::from_iter(found), [(1, 64 + 20_000, [0, 20_000, 4])]);
+    }
 }
