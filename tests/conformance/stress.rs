@@ -2,7 +2,8 @@
 //!
 //! A thread updates the model and submits under the locks of the buffers concerned, so the order
 //! of submission is the model's. The library has to keep that order across queues by itself.
-//! `GUANACO_STRESS_COMMANDS` makes the run longer, and `GUANACO_SEED` makes it another.
+//! `GUANACO_STRESS_COMMANDS` makes the run longer and has it report its progress, and
+//! `GUANACO_SEED` makes it another.
 
 use crate::{
     kernels::{add, look_up, stir, value as value_of},
@@ -11,17 +12,45 @@ use crate::{
 };
 use fastrand::Rng;
 use guanaco::{Trigger, prelude::*};
-use std::sync::{
-    Arc, Mutex, RwLock,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    process::Stdio,
+    sync::{
+        Arc, Mutex, RwLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::{Duration, Instant},
 };
 
 const THREADS: u64 = 8;
+const SHORT_RUN: u64 = 8000;
 const LENGTH: usize = 48;
 
 struct Twin<A> {
     buffer: Buffer<u32, A>,
     model: Vec<u32>,
+}
+
+/// Tells a slow run from one that hangs. A kind of step is its number in [`World::step`].
+#[derive(Default)]
+struct Progress {
+    done: u64,
+    running: Vec<u8>,
+    /// The time that steps of each kind have taken.
+    spent: BTreeMap<u8, Duration>,
+}
+
+impl Progress {
+    fn report(&self, start: Instant) {
+        let (Self { done, running, spent }, seconds) = (self, start.elapsed().as_secs());
+        let mut slowest = Vec::from_iter(spent);
+        slowest.sort_by_key(|(_, time)| Reverse(**time));
+        slowest.truncate(8);
+        eprintln!("{seconds} s: {done} steps, now in kinds {running:?}, longest in {slowest:.1?}");
+    }
 }
 
 struct World<A: Acc> {
@@ -32,6 +61,7 @@ struct World<A: Acc> {
     owed_tasks: Arc<AtomicU64>,
     /// Keeps a wait for the whole device from taking the fault that a step expects.
     faults: RwLock<()>,
+    progress: Mutex<Progress>,
 }
 
 impl<A: Acc> World<A> {
@@ -53,7 +83,9 @@ impl<A: Acc> World<A> {
         rng.shuffle(&mut guards);
         let [a, b] = guards.each_mut().map(|guard| &mut **guard);
         let (start, value) = (rng.usize(..LENGTH), rng.u32(..));
-        match rng.u8(..100) {
+        let (kind, began) = (rng.u8(..100), Instant::now());
+        self.progress.lock().unwrap().running.push(kind);
+        match kind {
             0..10 => {
                 queue.for_each(stir::bind(&mut a.buffer, value))?;
                 a.model.iter_mut().for_each(|x| stir(x, value));
@@ -139,6 +171,10 @@ impl<A: Acc> World<A> {
                 }
             }
         }
+        let Progress { done, running, spent } = &mut *self.progress.lock().unwrap();
+        running.swap_remove(running.iter().position(|other| *other == kind).unwrap());
+        *spent.entry(kind).or_default() += began.elapsed();
+        *done += 1;
         Ok(())
     }
 }
@@ -152,7 +188,8 @@ fn resident_bytes() -> Option<u64> {
 
 conformance! {
     fn threads_and_queues_keep_the_order_of_submission<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if !support::in_own_process() {
+        if !support::is_child() {
+            support::passes(support::this_test_again().stderr(Stdio::inherit()));
             return Ok(());
         }
         let twin = || Twin { buffer: Buffer::zeros(dev, LENGTH).unwrap(), model: vec![0; LENGTH] };
@@ -162,16 +199,26 @@ conformance! {
             twins: [(); 12].map(|()| Mutex::new(twin())),
             owed_tasks: Arc::default(),
             faults: RwLock::default(),
+            progress: Mutex::default(),
         };
-        let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", 8000));
-        let mut resident = Vec::new();
+        let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", SHORT_RUN));
+        let (mut resident, start) = (Vec::new(), Instant::now());
         for quarter in 0..4 {
-            std::thread::scope(|scope| {
+            thread::scope(|scope| {
+                let (at_work, all_ended) = mpsc::channel::<()>();
                 for thread in 0..THREADS {
                     let mut rng = Rng::with_seed((seed * 4 + quarter) * THREADS + thread);
+                    let at_work = at_work.clone();
                     scope.spawn(move || {
                         (0..steps / 4 / THREADS).for_each(|_| world.step(&mut rng).unwrap());
+                        drop(at_work);
                     });
+                }
+                drop(at_work);
+                let mut goes_on = steps > SHORT_RUN;
+                while goes_on {
+                    goes_on = all_ended.recv_timeout(Duration::from_secs(5)) == Err(RecvTimeoutError::Timeout);
+                    world.progress.lock().unwrap().report(start);
                 }
             });
             dev.wait()?;
@@ -184,7 +231,9 @@ conformance! {
         }
         // The first half lets pools, drivers and compilers reach their size.
         if let [_, half, _, end] = resident[..] {
-            println!("resident bytes after each quarter: {resident:?}");
+            if steps > SHORT_RUN {
+                eprintln!("resident bytes after each quarter: {resident:?}");
+            }
             assert!(end < half + (48 << 20), "memory grows: {resident:?}");
         }
         Ok(())
