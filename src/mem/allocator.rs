@@ -137,7 +137,13 @@ impl<'a, A: Acc> Allocator<'a, A> {
     ) -> Result<Buffer<T, A, D>> {
         let extent = extent.lengths();
         check_length(host.len(), &extent)?;
-        let mut buffer = self.unspecified(extent)?;
+        // In the order of the user's queue, the write would wait for all that is in it.
+        let own = self.settings.queue.map(|_| QueueState::for_transfer(self.settings.device));
+        let own = own.transpose()?;
+        let settings = Settings { queue: own.as_ref(), ..self.settings };
+        let buffer = Allocator { settings, tag: self.tag }.unspecified(extent);
+        own.as_ref().map_or(Ok(()), QueueState::wait)?;
+        let mut buffer = buffer?;
         buffer.write(host)?;
         Ok(buffer)
     }

@@ -68,6 +68,20 @@ conformance! {
         Ok(())
     }
 
+    fn a_host_task_may_drop_all_that_later_commands_use<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (mut out, dev) = (Buffer::zeros(dev, 4)?, support::private_device(dev)?);
+        let queue = Queue::non_blocking(&dev)?;
+        let (send, handles) = mpsc::channel();
+        queue.host_task(move || drop(handles.recv()))?;
+        let mut x = queue.allocator().zeros(4)?;
+        let graph = Graph::record(&dev, |recorder| recorder.fill(&mut x, 7))?;
+        queue.replay(&graph)?;
+        queue.copy(&mut out, &x)?;
+        send.send((queue.event()?, x, graph, queue, dev)).unwrap();
+        assert_eq!(out.to_vec()?, [7; 4]);
+        Ok(())
+    }
+
     fn submitting_never_waits_for_a_host_task<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (queue, count) = (Queue::non_blocking(dev)?, Arc::new(Mutex::new(0)));
         let submit = || {
@@ -94,7 +108,9 @@ conformance! {
         let dev = &support::private_device(dev)?;
         let (queue, other) = (Queue::non_blocking(dev)?, Queue::blocking(dev)?);
         let mut x = Buffer::zeros(dev, 4)?;
+        drop(queue.allocator().zeros::<u8, 1>(2)?);
         let open = shut(&queue)?;
+        assert_eq!(queue.allocator().copy_of(2, &[1_u8, 2])?.to_vec()?, [1, 2]);
         let mut expected = 0;
         for round in 0..100_000 {
             queue.for_each(stir::bind(&mut x, round))?;
