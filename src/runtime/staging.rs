@@ -6,7 +6,7 @@
 use super::{Action, Allocation, DeviceState, allocation::Origin, launch::copy_past_caches};
 use crate::{
     backend::{Base, MemoryKind, Op, Place, Request, Stream},
-    error::Result,
+    error::{ErrorKind, Result},
 };
 use std::{
     iter,
@@ -75,17 +75,35 @@ impl Route {
     unsafe fn copy_chunks(
         self,
         device: &DeviceState,
-        chunks: impl Iterator<Item = Range<usize>>,
+        mut chunks: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
         let request = Request::new(2 * CHUNK_BYTES, MemoryKind::Host);
         let new = || device.new_storage(&request, Origin::Pool(request));
-        let pinned = device.pool.take(&request).map_or_else(new, Ok)?;
+        let pinned = match device.pool.take(&request).map_or_else(new, Ok) {
+            // A system may limit pinned memory, and the driver can do without ours.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                return device.with_stream(|stream| {
+                    // SAFETY: these are parts of the plain copy, and `with_stream` waits for them.
+                    chunks.try_for_each(|bytes| unsafe {
+                        stream.enqueue(&self.op(self.host + bytes.start, &bytes))
+                    })
+                });
+            }
+            pinned => pinned?,
+        };
         let start = pinned.memory.host_address().expect("the device shares host memory");
         let chunks = chunks.zip([start, start.wrapping_add(CHUNK_BYTES)].into_iter().cycle());
         // SAFETY: the caller's promise is passed on, and `with_stream` outlasts the use of `pinned`.
         let outcome = device.with_stream(|stream| unsafe { self.relay(stream, chunks) });
         device.pool.put(request, pinned);
         outcome
+    }
+
+    /// The copy between these bytes on the device and the host's memory at `address`.
+    fn op(self, address: usize, bytes: &Range<usize>) -> Op<'static> {
+        let (near, far) = ((Base::Host(address), 0), (self.device.0, self.device.1 + bytes.start));
+        let (to, from) = if self.is_upload { (far, near) } else { (near, far) };
+        Op::copy_bytes(to, from, bytes.len())
     }
 
     /// Moves one chunk over the bus while the host copies the other.
@@ -106,13 +124,10 @@ impl Route {
             // was waited for in the round before it is used again.
             unsafe {
                 if let Some((bytes, pinned)) = next {
-                    let near = (Base::Host(pinned.expose_provenance()), 0);
-                    let far = (self.device.0, self.device.1 + bytes.start);
                     if self.is_upload {
                         copy_past_caches(pinned, host(bytes.start), bytes.len());
                     }
-                    let (to, from) = if self.is_upload { (far, near) } else { (near, far) };
-                    stream.enqueue(&Op::copy_bytes(to, from, bytes.len()))?;
+                    stream.enqueue(&self.op(pinned.expose_provenance(), &bytes))?;
                     in_flight = Some((bytes, pinned, stream.fence(false)?));
                 }
                 if let Some((bytes, pinned, fence)) = previous {

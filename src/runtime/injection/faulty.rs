@@ -24,6 +24,7 @@ pub(super) struct Plan {
     failed: Mutex<Option<&'static str>>,
     is_lost: AtomicBool,
     pub allocations: AtomicUsize,
+    pub lacks_pinned_memory: AtomicBool,
     /// Fences say that they are not done until they are waited for.
     pub fences_lag: AtomicBool,
 }
@@ -132,6 +133,9 @@ impl Backend for Faulty {
 
     fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
         self.plan.allocations.fetch_add(1, SeqCst);
+        if request.kind == MemoryKind::Host && self.plan.lacks_pinned_memory.load(SeqCst) {
+            return Err(Error::new(ErrorKind::OutOfMemory, "no memory can be pinned"));
+        }
         self.track("allocate", || self.inner.allocate(request))
     }
 

@@ -186,6 +186,16 @@ fn a_large_transfer_is_whole_or_fails() {
 }
 
 #[test]
+fn a_large_transfer_needs_no_pinned_memory() {
+    let plan = Arc::<Plan>::default();
+    let dev = device::<SyclGpu>(&backend::cpu::serial().into(), &plan, true);
+    plan.lacks_pinned_memory.store(true, SeqCst);
+    let host = Vec::from_iter(0..251_u8).repeat(140_001);
+    let x = Buffer::from_slice(&dev, &host).unwrap();
+    assert!(x.slice(4..).unwrap().to_vec().unwrap() == host[4..]);
+}
+
+#[test]
 fn a_producer_cannot_outrun_the_device_without_bound() {
     for poses_as_gpu in [false, true] {
         let plan = Arc::<Plan>::default();
