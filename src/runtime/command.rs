@@ -1,7 +1,7 @@
 //! Everything that a queue does, as a value.
 
 use super::{
-    Allocation, Contents, DeviceState, Point,
+    Allocation, DeviceState, Point,
     foreign_copy::ForeignCopy,
     order::Effects,
     segment::{Outline, Segment},
@@ -111,9 +111,7 @@ pub(crate) trait Sink {
     fn submit(&self, command: Command) -> Result<()>;
 
     /// Memory for the commands that follow, the first of which writes all of it.
-    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
-        self.device().allocate(request, Contents::Unread)
-    }
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>>;
 }
 
 impl From<Action> for Command {
@@ -133,16 +131,32 @@ impl Command {
     }
 }
 
+fn catch_panic<R>(task: impl FnOnce() -> R) -> Result<R> {
+    catch_unwind(AssertUnwindSafe(task)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"))
+    })
+}
+
 impl Action {
     /// A user's host task, whose panic becomes an error.
     pub fn task(task: impl FnMut() + Send + 'static) -> Self {
         let task = Mutex::new(task);
+        Self::Task(Box::new(move || catch_panic(|| task.lock()())))
+    }
+
+    /// An action of a graph, to be carried out once.
+    pub(super) fn replay_of(action: &Arc<Self>) -> Self {
+        let Self::Task(_) = **action else { return Self::Recorded(action.clone()) };
+        // If the graph is gone, this has the last hold on the user's closure. What that owns may
+        // wait or panic when it is dropped, so it is dropped within the task.
+        let hold = Mutex::new(Some(action.clone()));
         Self::Task(Box::new(move || {
-            catch_unwind(AssertUnwindSafe(|| task.lock()())).map_err(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-                Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"))
-            })
+            catch_panic(|| match hold.lock().take().as_deref() {
+                Some(Self::Task(task)) => task(),
+                _ => unreachable!("a command is carried out once"),
+            })?
         }))
     }
 

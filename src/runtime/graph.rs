@@ -1,10 +1,13 @@
 //! Commands that are recorded once and replayed.
 
 use super::{
-    Access, Action, Allocation, Command, DeviceState, DeviceUse, QueueState, Sink, command::Uses,
-    order, segment::Segment,
+    Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
+    command::Uses, order, segment::Segment, sync,
 };
-use crate::error::{Error, Result};
+use crate::{
+    backend::Request,
+    error::{Error, Result},
+};
 use parking_lot::Mutex;
 use std::{collections::HashMap, fmt::Write, sync::Arc};
 
@@ -48,6 +51,8 @@ struct Draft {
     /// By id, with the strongest access of any step.
     holds: HashMap<u64, (Hold, Access)>,
     last_uses: HashMap<u64, LastUses>,
+    /// The ids of the temporaries that no step has used yet.
+    unused: Vec<u64>,
     /// The steps that none follows yet.
     leaves: Vec<usize>,
     /// The number of steps before the last barrier, and the leaves among them at that time.
@@ -59,7 +64,14 @@ impl Draft {
         self.barrier = (self.steps.len(), self.leaves.clone());
     }
 
-    fn push(&mut self, Command { memory, action }: Command) {
+    fn push(&mut self, Command { mut memory, action }: Command) {
+        // Each replay has to find a temporary as good as new, without the poison of the one before.
+        for (allocation, access) in &mut memory {
+            if self.unused.contains(&allocation.id()) {
+                *access = Access::Overwrite;
+            }
+        }
+        self.unused.retain(|id| memory.iter().all(|(allocation, _)| allocation.id() != *id));
         // The library cannot see what a host task touches.
         let is_task = matches!(action, Action::Task(_));
         if is_task {
@@ -111,6 +123,12 @@ impl Sink for Recording {
         self.draft.lock().push(command);
         Ok(())
     }
+
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+        let temporary = self.device.allocate(request, Contents::Unread)?;
+        self.draft.lock().unused.push(temporary.id());
+        Ok(temporary)
+    }
 }
 
 impl Recording {
@@ -135,8 +153,8 @@ impl Recording {
             }
             first += run.len();
         }
-        let holds = holds.into_values().collect();
-        Ok(GraphState { _counted: device.count_use(), device, steps, parts, holds })
+        let (holds, turn) = (holds.into_values().collect(), sync::Mutex::default());
+        Ok(GraphState { _counted: device.count_use(), device, steps, parts, holds, turn })
     }
 }
 
@@ -151,6 +169,8 @@ pub(crate) struct GraphState {
     steps: Vec<Step>,
     parts: Vec<Part>,
     holds: Vec<(Hold, Access)>,
+    /// Replays share the graph's temporaries, so the commands of two must not be mixed.
+    turn: sync::Mutex<()>,
     _counted: DeviceUse,
 }
 
@@ -169,6 +189,7 @@ impl GraphState {
                 queue.device.id()
             )));
         }
+        let turn = self.turn.lock();
         // So that a map or an ended loan refuses all of the replay, and not its second half.
         if self.parts.len() > 1 {
             let mut order = order::lock();
@@ -180,7 +201,7 @@ impl GraphState {
             queue.enqueue(match part {
                 Part::Step(number) => {
                     let Step { memory, action, .. } = &self.steps[*number];
-                    Command { memory: memory.clone(), action: Action::Recorded(action.clone()) }
+                    Command { memory: memory.clone(), action: Action::replay_of(action) }
                 }
                 Part::Segment(segment) => Command {
                     memory: segment.memory.clone(),
@@ -189,6 +210,7 @@ impl GraphState {
             })?;
             queue.backlog.throttle();
         }
+        drop(turn);
         if queue.blocking { queue.wait() } else { Ok(()) }
     }
 

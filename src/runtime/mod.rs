@@ -10,12 +10,14 @@
 //!
 //! | lock | taken while holding | held across driver calls |
 //! |---|---|---|
+//! | a graph's turn to replay | nothing | yes, and so before any of these |
 //! | the order | nothing | no |
 //! | a queue's backlog | the order | no |
 //! | a queue's fences | nothing | yes, but none that waits |
 //! | a channel's unread faults | the order or the fences | no |
 //!
-//! Other locks are leaves. No [`Allocation`] or user closure is dropped under any lock.
+//! Other locks are leaves. No [`Allocation`] or user closure is dropped under any lock but
+//! the first.
 
 mod allocate;
 mod allocation;

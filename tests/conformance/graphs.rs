@@ -115,6 +115,40 @@ conformance! {
         Ok(())
     }
 
+    fn what_a_task_owns_may_wait_or_panic_when_its_graph_is_gone<A: Acc>(dev: &Device<A>) -> Result<()> {
+        struct Flush<A: Acc>(Queue<A>);
+        impl<A: Acc> Drop for Flush<A> {
+            fn drop(&mut self) {
+                std::panic::resume_unwind(Box::new(self.0.wait().unwrap_err().to_string()));
+            }
+        }
+        let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 1)?);
+        let (open, flush) = (shut(&queue)?, Flush(queue.clone()));
+        queue.replay(&Graph::record(dev, |recorder| recorder.host_task(move || _ = &flush))?)?;
+        queue.fill(&mut x, 7)?;
+        drop(open);
+        refused(queue.wait(), ErrorKind::HostTaskPanic, &["own queue"]);
+        assert_eq!(x.to_vec()?, [7]);
+        Ok(())
+    }
+
+    fn replays_from_two_threads_are_not_mixed<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (mut total, mut step) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 1)?);
+        let graph = Graph::record(dev, |recorder| {
+            recorder.fill(&mut step, 0)?;
+            recorder.host_task(|| ())?;
+            (0..2).try_for_each(|_| recorder.for_each(stir::bind(&mut step, 1)))?;
+            recorder.for_each(add::bind(&mut total, &step))
+        })?;
+        let replay = || {
+            let queue = Queue::non_blocking(dev).unwrap();
+            (0..300).for_each(|_| queue.replay(&graph).unwrap());
+        };
+        std::thread::scope(|scope| _ = [scope.spawn(replay), scope.spawn(replay)]);
+        assert_eq!(total.to_vec()?, [600 * 32]);
+        Ok(())
+    }
+
     fn a_refused_replay_runs_nothing<A: Acc>(dev: &Device<A>) -> Result<()> {
         let queue = Queue::non_blocking(dev)?;
         let (mut x, mut y) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 1)?);

@@ -119,6 +119,19 @@ conformance! {
         Ok(())
     }
 
+    fn a_graphs_scratch_memory_keeps_no_poison<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [table, mut out]) = (Queue::blocking(dev)?, buffers(dev));
+        let mut keys = Buffer::<u8, A>::zeros(dev, 4)?;
+        let graph = Graph::record(dev, |recorder| recorder.sort_pairs(&mut keys, &mut out))?;
+        faulted(queue.for_each(look_up::bind(&mut out, &table, 7007)), 7007);
+        queue.replay(&graph)?;
+        faulted(keys.to_vec(), 7007);
+        keys.write(&[9, 7, 8, 6]).and(queue.copy(&mut out, &table))?;
+        queue.replay(&graph)?;
+        assert_eq!((keys.to_vec()?, out.to_vec()?), (vec![6, 7, 8, 9], vec![4, 2, 3, 1]));
+        Ok(())
+    }
+
     fn a_fault_is_laid_to_the_replay_and_the_step_that_had_it<A: Acc>(dev: &Device<A>) -> Result<()> {
         let queue = Queue::non_blocking(dev)?;
         let [mut divisors, table, mut quotients, mut beside] = buffers(dev);
