@@ -85,7 +85,8 @@ impl<A: Acc> Parcel<A> {
 
     /// Waits for the parcel's copies, and shows it to the host.
     pub fn open(&self, mode: MapMode) -> Result<Mapping> {
-        Mapping::new(self.bytes.span(), Layout::new::<u8>(), mode)
+        let byte = Layout::from_size_align(1, self.element.align()).expect("it is an alignment");
+        Mapping::new(self.bytes.span(), byte, mode)
     }
 
     /// Makes [`Parcel::unpack`] poison its region.

@@ -55,8 +55,20 @@ fn mismatches(Idx([i]): Idx<1>, x: &f32, first: usize) -> u32 {
     u32::from(*x != ((first + i) % 1000) as f32 * 2.0)
 }
 
+/// `CpuChecked` interprets a kernel, and would take hours.
+fn is_too_slow<A: Acc>() -> bool {
+    let is_checked = A::NAME == CpuChecked::NAME;
+    if is_checked {
+        support::note_left_out("cpu-checked is too slow for launches of millions of indices");
+    }
+    is_checked
+}
+
 conformance! {
     fn an_index_counts_past_32_bits<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if is_too_slow::<A>() {
+            return Ok(());
+        }
         let queue = Queue::blocking(dev)?;
         assert_eq!(queue.reduce(op::Sum, index::bind().over((1 << 32) + 5))?, 9_223_372_056_182_128_650);
 
@@ -82,11 +94,17 @@ conformance! {
     }
 
     fn a_hundred_million_ones_sum_exactly<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if is_too_slow::<A>() {
+            return Ok(());
+        }
         assert_eq!(Queue::blocking(dev)?.reduce(op::Sum, one::<1>::bind().over(100_000_000))?, 1e8);
         Ok(())
     }
 
     fn an_output_larger_than_the_caches_is_right_at_any_offset<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if is_too_slow::<A>() {
+            return Ok(());
+        }
         let (queue, len) = (Queue::non_blocking(dev)?, 40_000_003);
         let (mut from, mut to) = (Buffer::zeros(dev, len)?, Buffer::zeros(dev, len)?);
         queue.for_each(ramp::bind(&mut from))?;

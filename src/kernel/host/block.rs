@@ -4,6 +4,7 @@
 use super::{
     Job, Total,
     barrier::{Passes, resume},
+    round::resume_all,
     with_widest_vectors,
 };
 use crate::kernel::{
@@ -150,11 +151,8 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
             }
             while !is_done {
                 block.last_votes.set(block.votes.take());
-                for thread in &mut threads {
-                    // SAFETY: the loop above has written it, and pinned it.
-                    let thread = unsafe { Pin::new_unchecked(thread.assume_init_mut()) };
-                    is_done = resume(thread, Passes::First);
-                }
+                // SAFETY: the loop above has written and pinned each.
+                is_done = unsafe { resume_all(threads.assume_init_mut()) };
             }
         }
     });

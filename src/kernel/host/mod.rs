@@ -6,6 +6,7 @@ mod block;
 mod element;
 mod fault;
 mod globals;
+mod round;
 
 pub(crate) use barrier::Barrier;
 pub use block::Block;
