@@ -1,11 +1,26 @@
 //! A closure without `move` may still own a field, or borrow only what a reference points to.
 
-use crate::trace::Trace;
+use crate::{namesakes::refusals, support::refused, trace::Trace};
 use guanaco::prelude::*;
 
 agree! {
     later_assignments_do_not_show, (i32, i32): [(1, 2), (7, -3)];
     own_changes_reach_the_variable, (i32, i32): [(1, 2), (7, -3)];
+}
+
+refusals! {
+    a_field_is_repointed_under_a_closure: |x| repointed(x, &0.0) => ["was assigned", "as an argument"];
+}
+
+#[device]
+fn repointed(a: &f32, b: &f32) -> f32 {
+    let mut holder = (a, 0);
+    let mut read = || {
+        holder.1 += 1;
+        *holder.0
+    };
+    holder.0 = b;
+    read() + *holder.0
 }
 
 #[device]

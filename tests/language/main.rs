@@ -14,6 +14,7 @@ mod captures;
 mod control;
 mod floats;
 mod idioms;
+mod immutable;
 mod inputs;
 mod integers;
 mod items;

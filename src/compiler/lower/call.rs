@@ -177,11 +177,17 @@ impl Lowering {
         Ok(self.case(Head::Closure(ByAddress(closure), description), Value::tuple(captures)))
     }
 
-    /// Notes that a whole variable is assigned, outside the closures that name it.
-    pub(super) fn note_assignment(&mut self, cell: CellId) {
-        if !self.frames.iter().any(|frame| frame.is_closure) {
+    /// Notes an assignment, outside closures, that one which names the variable must not see: of
+    /// the whole variable, or of a reference in it, whose pointee is all that rustc has borrowed.
+    pub(super) fn note_assignment(&mut self, target: &Expr, cell: CellId) {
+        let matters = match target {
+            Expr::Local(_) => true,
+            Expr::Field(..) => self.contains_reference(cell),
+            _ => false,
+        };
+        if matters && !self.frames.iter().any(|frame| frame.is_closure) {
             self.borrowers
-                .entry(cell)
+                .entry(self.cells[cell.0 as usize].root)
                 .or_default()
                 .iter_mut()
                 .for_each(|borrower| borrower.1 = true);
@@ -209,7 +215,7 @@ impl Lowering {
                         .get(cell)
                         .is_some_and(|all| all.contains(&(ByAddress(closure), true)))
                 {
-                    return Err(self.refusal("a closure is called after a variable that it names was assigned; write `move` before it"));
+                    return Err(self.refusal("a closure is called after a variable that it names was assigned; pass the variable as an argument, or write `move`"));
                 }
             }
             captures.insert(*local, place);
@@ -253,7 +259,11 @@ impl Lowering {
                 if self.frame().description.facts[site as usize].is_none() {
                     return Err(self.refusal("an `impl IndexMut` is not marked #[device]; mark it"));
                 }
-                self.changed_receiver(base).and_then(|base| self.indexed(site, base, key))
+                let base = match self.changed_receiver(base)? {
+                    temporary @ Place::Value(Value::Array(_)) => self.writable(temporary)?,
+                    base => base,
+                };
+                self.indexed(site, base, key)
             }
             _ => self.place(place),
         }

@@ -63,6 +63,12 @@ impl Lowering {
         self.load(&place).map(Place::Value)
     }
 
+    pub(super) fn contains_reference(&self, cell: CellId) -> bool {
+        let mut found = false;
+        self.each_part(cell, &mut |_, is_reference| found |= is_reference);
+        found
+    }
+
     fn holds_reference(&self, cell: CellId) -> bool {
         matches!(&self.cells[cell.0 as usize].shape,
             Shape::Choice(_, cases) if cases.iter().any(|case| self.head(case.0).is_reference()))

@@ -14,6 +14,7 @@ mod global;
 mod image;
 mod intrinsic;
 mod join;
+mod kept;
 mod message;
 mod pattern;
 mod place;

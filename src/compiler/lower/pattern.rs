@@ -93,8 +93,8 @@ impl Lowering {
             }
             Pat::Place(target) => {
                 let (value, target_place) = (self.load(&place)?, self.place(target)?);
-                if let (Expr::Local(_), Place::At(Store::Cell(cell), _)) = (target, &target_place) {
-                    self.note_assignment(*cell);
+                if let Place::At(Store::Cell(cell), _) = &target_place {
+                    self.note_assignment(target, *cell);
                 }
                 self.store(&target_place, &value)
             }

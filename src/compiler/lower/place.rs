@@ -267,6 +267,14 @@ impl Lowering {
                     self.scalar(parts[1].clone())?,
                     false,
                 ),
+                (Head::Excerpt(_, fixed), Value::Record(_, parts))
+                    if let Value::Array(whole) = &parts[0] =>
+                {
+                    let (first, len) =
+                        (self.scalar(parts[1].clone())?, self.scalar(parts[2].clone())?);
+                    let store = Store::Cell(self.spill(whole)?);
+                    Place::Run(store, first, fixed.map_or(len, Operand::size), fixed.is_some())
+                }
                 _ => {
                     return Err(self.refusal(
                         "a string can only be passed on or printed in a kernel; use bytes",

@@ -12,7 +12,7 @@ use crate::compiler::{
 use std::rc::Rc;
 
 /// An immutable array up to this long is indexed by comparing, which keeps it in registers.
-const MAX_SELECTED: usize = 4;
+pub(super) const MAX_SELECTED: usize = 4;
 
 /// What indexes a sequence.
 pub(super) enum Key {
@@ -101,6 +101,8 @@ impl Lowering {
         self.repeat(len, false, |this, index| {
             element(this, index).and_then(|value| this.write_cell(copy, index, &value))
         })?;
+        let now = self.ir.tick();
+        self.freeze(copy, now);
         Ok(self.array(len, Elements::Stored(copy)))
     }
 

@@ -22,10 +22,13 @@ pub(super) struct CellId(pub u32);
 
 pub(super) struct Cell {
     pub shape: Shape,
-    positions: usize,
-    /// When the variable that it is part of was made.
-    made: Time,
+    pub positions: usize,
+    /// The variable that it is part of, and when that was made.
+    pub root: CellId,
+    pub made: Time,
     last_read: Time,
+    /// In the root of a copy that cannot change: when it was filled.
+    frozen: Option<Time>,
 }
 
 #[derive(Clone)]
@@ -49,16 +52,28 @@ pub(super) struct OpenLoop {
 
 impl Lowering {
     pub(super) fn new_cell(&mut self, positions: usize) -> CellId {
-        let made = self.ir.tick();
-        self.cells.push(Cell { shape: Shape::Empty, positions, made, last_read: 0 });
-        CellId(self.cells.len() as u32 - 1)
+        let (root, made) = (CellId(self.cells.len() as u32), self.ir.tick());
+        let shape = Shape::Empty;
+        self.cells.push(Cell { shape, positions, root, made, last_read: 0, frozen: None });
+        root
     }
 
     fn part_of(&mut self, whole: CellId, len: usize) -> CellId {
-        let Cell { positions, made, .. } = self.cells[whole.0 as usize];
+        let Cell { positions, root, made, .. } = self.cells[whole.0 as usize];
         let part = self.new_cell(positions.saturating_mul(len));
-        self.cells[part.0 as usize].made = made;
+        let cell = &mut self.cells[part.0 as usize];
+        (cell.root, cell.made) = (root, made);
         part
+    }
+
+    /// Forbids further writes to a copy of an array, which any number of values may share.
+    pub(super) fn freeze(&mut self, copy: CellId, filled: Time) {
+        self.cells[copy.0 as usize].frozen = Some(filled);
+    }
+
+    /// When the cell was filled, if it is part of a frozen copy.
+    pub(super) fn frozen(&self, id: CellId) -> Option<Time> {
+        self.cells[self.cells[id.0 as usize].root.0 as usize].frozen
     }
 
     /// A mutable variable with no value yet.
@@ -129,11 +144,14 @@ impl Lowering {
 
     pub(super) fn write_cell(&mut self, id: CellId, at: Operand, value: &Value) -> Flow<()> {
         self.spend(1)?;
+        if self.frozen(id).is_some() {
+            return Err(self.refusal(
+                "an element of a constant or temporary is changed; copy it to a `let mut` first",
+            ));
+        }
+        let kept = self.kept_in(id, value)?;
+        let value = kept.as_ref().unwrap_or(value);
         match (self.shape_for(id, value), value) {
-            (Shape::Scalar(var), _) if self.ir.variables[var.0 as usize].table.is_some() => {
-                return Err(self
-                    .refusal("an element of a constant is changed; copy it to a `let mut` first"));
-            }
             (Shape::Scalar(var), Value::Scalar(scalar)) => {
                 self.ir.push(Stmt::Set(var, at, *scalar))
             }
@@ -232,6 +250,7 @@ impl Lowering {
             written?;
             (cell, self.ir.hoist(array.made, stmts))
         };
+        self.freeze(cell, block);
         array.spilled.set(Some((cell, block)));
         Ok(cell)
     }

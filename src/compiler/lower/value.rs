@@ -60,6 +60,9 @@ pub(super) enum Head {
     ArrayPointer(Store, usize),
     /// The payload is the first element's position and the length.
     SlicePointer(Store),
+    /// A shared reference to a part of an array of this length that cannot change: a slice, or an
+    /// array of the second length. The payload is the whole array, the first index and the length.
+    Excerpt(usize, Option<usize>),
     /// The payload is a tuple of the captures.
     Closure(ByAddress<&'static Closure>, ByAddress<Rc<Description>>),
     Function(ByAddress<Rc<Description>>),
@@ -75,7 +78,11 @@ impl Head {
     pub fn is_reference(&self) -> bool {
         matches!(
             self,
-            Self::Snapshot(_) | Self::Pointer(_) | Self::ArrayPointer(..) | Self::SlicePointer(_)
+            Self::Snapshot(_)
+                | Self::Pointer(_)
+                | Self::ArrayPointer(..)
+                | Self::SlicePointer(_)
+                | Self::Excerpt(..)
         )
     }
 }
