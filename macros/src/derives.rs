@@ -5,7 +5,7 @@ use crate::{
     data::{Case, where_fields},
     mirror,
     names::{generated, last_name},
-    source,
+    origins, source,
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
@@ -39,7 +39,9 @@ pub fn twins(item: &DeriveInput, derived: &[Ident]) -> Result<TokenStream> {
     let (params, arguments, own_bounds) = item.generics.split_for_impl();
     let mut twins = TokenStream::new();
     for of in ["Clone", "Default", "PartialEq", "PartialOrd", "Ord"] {
-        if !derived.iter().any(|name| name == of) {
+        // An imported derive may mean something else, but the host computes any `default`.
+        let is_standard = |name| of == "Default" || !origins::is_not_from(name, &["std", "core"]);
+        if !derived.iter().any(|name| name == of && is_standard(name)) {
             continue;
         }
         let (of_name, mirror) = (Ident::new(of, Span::call_site()), format_ident!("{of}Twin"));

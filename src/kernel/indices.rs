@@ -75,6 +75,7 @@ impl Axis {
 /// [`Thread::block_elements`](super::Thread::block_elements).
 #[device]
 #[derive(Clone, Debug)]
+#[must_use = "iterators do nothing unless consumed"]
 pub struct Indices<const D: usize> {
     z: Axis,
     y: Axis,

@@ -79,8 +79,12 @@ impl Philox {
         u64::from(self.next_u32()) | u64::from(self.next_u32()) << 32
     }
 
-    /// A uniform integer below `bound`, which must not be 0.
+    /// A uniform integer below `bound`.
+    ///
+    /// # Panics
+    /// If `bound` is 0. In a kernel, that is a fault.
     pub fn below(&mut self, bound: u32) -> u32 {
+        assert!(bound != 0, "no integer is below the bound 0");
         // Dropping the few products whose low half is below this leaves each result equally likely.
         let excess = bound.wrapping_neg() % bound;
         loop {

@@ -211,6 +211,8 @@ fn evaluation_order(t: &mut Trace, (a, b): (i32, i32)) {
     let (log, mut numbers, mut tallies) = (&mut 0, [a, b], [Tally(a), Tally(b)]);
     numbers[step(log, 1, 1)] += step(log, 2, a);
     tallies[step(log, 3, 1)] += step(log, 4, a);
+    let mut at = 0;
+    tallies[at] += matches!(std::mem::replace(&mut at, 1), 0) as i32;
     numbers[step(log, 5, 0)] = step(log, 6, b);
     add_generically(&mut numbers, log);
     t.put((std::mem::take(log), numbers, tallies[1].0));

@@ -320,6 +320,7 @@ fn one_liners(t: &mut Trace, (list, i, j): Sample) {
     t.put(histogram.iter().enumerate().max_by_key(|&(_, n)| n).map(|(bin, _)| bin));
     let bytes: [u8; 4] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10][i..i + 4].try_into().expect("four bytes");
     t.put(u32::from_le_bytes(bytes).rotate_left(j as _) >> 3 & 0xff == 0);
+    t.put((3_000_000_000 as u64, { 300 } as u16, const { 3_000_000_000 } as u64));
     t.put(list.as_ref().len() + (2 as f32).powi(3) as usize + 10usize.pow(2));
 }
 

@@ -79,7 +79,11 @@ fn may_have_effects(expr: &Expr) -> bool {
             self.0 |= assigns
                 || matches!(
                     expr,
-                    Expr::Call(_) | Expr::MethodCall(_) | Expr::Assign(_) | Expr::Block(_)
+                    Expr::Call(_)
+                        | Expr::MethodCall(_)
+                        | Expr::Assign(_)
+                        | Expr::Block(_)
+                        | Expr::Macro(_)
                 );
             visit::visit_expr(self, expr);
         }

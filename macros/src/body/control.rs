@@ -59,9 +59,16 @@ impl Translator {
             }
             Expr::Try(ExprTry { expr, question_token, .. }) => {
                 let (Node { copy, tree, .. }, tried) = (self.expr(expr)?, hidden("tried"));
-                let check =
-                    locate(quote!(::guanaco::__private::residual(&#tried)), question_token.span);
-                let copy = quote!((match #copy { #tried => { let value = #tried?; if false { return #check; } value } }));
+                // The result's type is fixed first, so that a conversion gets `Residual`'s message.
+                let result = hidden("result");
+                let check = quote! {
+                    let #result = ::guanaco::__private::slot();
+                    if false { return ::guanaco::__private::get(#result); }
+                    ::guanaco::__private::residual(&#tried, #result);
+                };
+                let check = locate(check, question_token.span);
+                let copy =
+                    quote!((match #copy { #tried => { let value = #tried?; #check value } }));
                 Ok(Node::new(copy, quote!(E::Try(&#tree))))
             }
             Expr::Async(_) | Expr::Await(_) => {
@@ -171,7 +178,19 @@ impl Translator {
             ))),
             _ => None,
         });
-        self.statements(block, &items.collect::<Result<_>>()?)
+        let items = items.collect::<Result<_>>()?;
+        self.refuse_hidden_variables(&items);
+        self.statements(block, &items)
+    }
+
+    /// A block's items hide the variables around it, and only rustc knows what a `use` brings.
+    pub(super) fn refuse_hidden_variables(&mut self, items: &TokenStream) {
+        let names = Vec::from_iter(self.scope.names().filter(|name| *name != "self"));
+        if !items.is_empty() && !names.is_empty() {
+            let mark = quote!(::guanaco::__private::hiding::RenameThisVariableSinceAnItemHidesIt);
+            let probe = quote!({ #(let #names = #mark;)* { #items #(let _: &#mark = &#names;)* } });
+            self.unreached(&probe);
+        }
     }
 
     /// The copy and each group of lookups get their own `items`.

@@ -49,8 +49,8 @@ fn attributes(expr: &Expr) -> &[Attribute] {
 fn is_literal(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Unary(unary) => is_literal(&unary.expr),
-        Expr::Block(block) => {
-            matches!(block.block.stmts.last(), Some(Stmt::Expr(tail, None)) if is_literal(tail))
+        Expr::Block(ExprBlock { block, .. }) | Expr::Const(ExprConst { block, .. }) => {
+            matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if is_literal(tail))
         }
         other => matches!(other, Expr::Lit(_)),
     }

@@ -30,7 +30,7 @@ impl Translator {
             _ if name.contains("assert") => quote!((), ()),
             _ => quote!(""),
         };
-        self.unreached(&quote!({ use ::guanaco::__private::macros::*; #path!(#probe) }));
+        self.unreached(&quote!({ use ::guanaco::__private::macros::*; #path!(#probe); }));
 
         let could_not_suspend = std::mem::replace(&mut self.cannot_suspend, true);
         let node = self.expansion(&name, mac);

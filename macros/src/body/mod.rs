@@ -100,6 +100,16 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
         }
     }
     let (patterns, params) = unzip(params);
+    // Any other item with a parameter's name makes the copy's pattern an error.
+    let rivals = block.stmts.iter().filter_map(|stmt| match stmt {
+        Stmt::Item(Item::Use(import)) => Some(import.to_token_stream()),
+        Stmt::Item(Item::Fn(ItemFn { sig: Signature { ident, .. }, .. })) => {
+            translator.scope.find(ident).map(|_| quote!(fn #ident() {}))
+        }
+        _ => None,
+    });
+    let rivals = rivals.collect();
+    translator.refuse_hidden_variables(&rivals);
     let Node { copy, tree, .. } = translator.statements(block, &quote!())?;
     let items = block.stmts.iter().filter(|stmt| matches!(stmt, Stmt::Item(_)));
 

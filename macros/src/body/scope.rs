@@ -51,6 +51,10 @@ impl Scope {
         self.variables.truncate(depth);
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &Ident> {
+        self.variables.iter().map(|variable| &variable.name)
+    }
+
     pub fn declared_since(&self, depth: usize) -> &[Variable] {
         &self.variables[depth..]
     }

@@ -62,6 +62,9 @@ impl<R: ?Sized, Adjusted: ?Sized> NoneEarlier for &Steps<R, Adjusted> {}
 /// What a decoy returns. The name is for rustc's error.
 pub struct ThisMethodIsNotMarkedDevice;
 
+/// What a variable stands for, unless an item of an inner block has its name. Also for the error.
+pub struct RenameThisVariableSinceAnItemHidesIt;
+
 macro_rules! earlier {
     ($([$($generics:tt)*] $receiver:ty => $adjusted:ty: $types:ty;)*) => { $(
         impl<'a, 'b, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
