@@ -64,7 +64,7 @@ impl Translator {
                 let check = quote! {
                     let #result = ::guanaco::__private::slot();
                     if false { return ::guanaco::__private::get(#result); }
-                    ::guanaco::__private::residual(&#tried, #result);
+                    ::guanaco::__private::residual(#result, &#tried);
                 };
                 let check = locate(check, question_token.span);
                 let copy =
@@ -188,8 +188,9 @@ impl Translator {
         let names = Vec::from_iter(self.scope.names().filter(|name| *name != "self"));
         if !items.is_empty() && !names.is_empty() {
             let mark = quote!(::guanaco::__private::hiding::RenameThisVariableSinceAnItemHidesIt);
-            let probe = quote!({ #(let #names = #mark;)* { #items #(let _: &#mark = &#names;)* } });
-            self.unreached(&probe);
+            let uses =
+                names.iter().map(|name| locate(quote!(let _: &#mark = &#name;), name.span()));
+            self.unreached(&quote!({ #(let #names = #mark;)* { #items #(#uses)* } }));
         }
     }
 

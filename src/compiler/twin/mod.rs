@@ -98,7 +98,7 @@ pub trait Residual<R> {}
 impl<T, U> Residual<Option<U>> for Option<T> {}
 impl<T, U, E> Residual<Result<U, E>> for Result<T, E> {}
 
-pub fn residual<T: Residual<R>, R>(_: &T, _: Slot<R>) {}
+pub fn residual<T: Residual<R>, R>(_: Slot<R>, _: &T) {}
 
 /// A derived `default`, as the host computes it.
 pub fn host_default<T: Default + Data>() -> Intrinsic {

@@ -12,20 +12,24 @@ fn two_sets(_: Idx, _: Cells<f32>, _: Cells<f32>) {}
 
 fn read_and_written<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<()> {
     queue.for_each(shift::bind(&mut x, &x))
+    //~ E0502
 }
 
 fn written_twice<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<()> {
     queue.for_each(two_sets::bind(&mut x, &mut x).over(1))
+    //~ E0499
 }
 
 fn through_slices<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<()> {
     let (mut front, back) = (x.slice_mut(0..4)?, x.slice(2..6)?);
+    //~ E0502
     queue.for_each(shift::bind(&mut front, &back))
 }
 
 fn while_mapped<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<f32> {
     let map = x.map()?;
     queue.fill(&mut x, 1.0)?;
+    //~ E0502
     Ok(map[0])
 }
 

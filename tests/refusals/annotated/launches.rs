@@ -12,18 +12,22 @@ fn block(_: Thread) {}
 
 fn buffers_of_two_tags(to: &mut Region<f32, CpuSerial>, from: &Region<f32, CpuRayon>) {
     let _ = add::bind(to, from);
+    //~ E0308 | CpuSerial | CpuRayon
 }
 
 fn queue_of_another_tag(queue: &Queue<Cuda>, to: &mut Region<f32, SyclGpu>, from: &Region<f32, SyclGpu>) {
     let _ = queue.for_each(add::bind(to, from));
+    //~ E0308 | Cuda | Sycl
 }
 
 fn block_kernel_for_each(queue: &Queue<CpuSerial>) {
     let _ = queue.for_each(block::bind());
+    //~ `block` is not an element kernel | runs with `launch`
 }
 
 fn sent(t: Thread) {
     std::thread::scope(|scope| _ = scope.spawn(move || t.thread_rank()));
+    //~ E0277 | guanaco::Thread
 }
 
 fn main() {}

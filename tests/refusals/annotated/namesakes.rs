@@ -16,6 +16,7 @@ mod earlier_step {
     #[device]
     fn on_a_reference(x: &f32) -> f32 {
         x.abs()
+        //~ E0034 | `Early` | mark_the_other_method_with_the_device_attribute
     }
 }
 
@@ -33,6 +34,7 @@ mod before_unsizing {
     #[device]
     fn on_an_array(x: [u8; 4]) -> usize {
         x.len()
+        //~ E0034 | Short` | mark_the_other_method_with_the_device_attribute
     }
 }
 
@@ -50,7 +52,29 @@ mod original_not_imported {
     #[device]
     fn on_a_number(x: f32) -> f32 {
         x.neg()
+        //~ E0034 | `Sloppy` | `Neg`
     }
+}
+
+#[device]
+#[allow(non_snake_case, unused_variables)]
+fn hidden_by_an_import(E: f32) -> f32 {
+    //~ RenameThisVariableSinceAnItemHidesIt
+    if true {
+        use std::f32::consts::*;
+        return E;
+    }
+    E
+}
+
+#[device]
+#[allow(unused_variables)]
+fn hidden_by_a_function(step: fn(f32) -> f32) -> f32 {
+    //~ RenameThisVariableSinceAnItemHidesIt
+    fn step(x: f32) -> f32 {
+        x
+    }
+    step(1.0)
 }
 
 fn main() {}

@@ -9,6 +9,7 @@ macro_rules! assert {
 #[device]
 fn check(_x: f32) {
     assert!(_x > 0.0);
+    //~ E0659 | `assert`
 }
 
 fn main() {}

@@ -22,11 +22,13 @@ impl std::ops::Neg for Length {
 #[device]
 fn method(x: Length) -> f32 {
     x.squared()
+    //~ squared__is_not_marked_device
 }
 
 #[device]
 fn operator(x: Length) -> f32 {
     -x
+    //~ this operator on `Length` is not marked #[device] | put #[device] on its impl
 }
 
 struct Plain(f32);
@@ -34,24 +36,29 @@ struct Plain(f32);
 #[device]
 fn constructor(x: f32) -> Plain {
     Plain(x)
+    //~ `Plain` cannot be built in a kernel | mark it #[device] or derive `Element`
 }
 
 #[device]
 fn collection(x: u8) -> Vec<u8> {
     (0..x).collect()
+    //~ collect__is_not_marked_device
 }
 
 #[device]
 fn converted_error(x: Result<u8, u8>) -> Result<u8, u32> {
     Ok(x? + 1)
+    //~ would convert its error | with `map_err`
 }
 
 #[device]
 fn too_wide(x: i64) -> i128 {
     x as i128
+    //~ a kernel cannot cast to `i128` | cast to `u128`
 }
 
 #[device]
+//~ DeviceTypesHaveNoDrop
 struct Guard;
 
 impl Drop for Guard {
@@ -60,5 +67,6 @@ impl Drop for Guard {
 
 #[derive(Clone, Copy, Element)]
 struct Flagged(bool);
+//~ `bool` is not an `Element` | store an integer instead
 
 fn main() {}

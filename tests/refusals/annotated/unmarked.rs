@@ -9,6 +9,7 @@ fn helper(x: f32) -> f32 {
 #[device]
 fn function(x: f32) -> f32 {
     helper(x)
+    //~ `helper` | mark_this_function_with_the_device_attribute
 }
 
 fn main() {}
