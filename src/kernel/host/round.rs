@@ -45,11 +45,11 @@ pub(super) unsafe fn resume_all<F: Future<Output = ()>>(threads: &mut [F]) -> bo
     // SAFETY: the caller's promise is passed on.
     unsafe {
         match place(&threads[0]).wrapping_sub(FIRST_WAIT) {
-            0 => resume_each(threads, resume_from::<F, 0>),
-            1 => resume_each(threads, resume_from::<F, 1>),
-            2 => resume_each(threads, resume_from::<F, 2>),
-            3 => resume_each(threads, resume_from::<F, 3>),
-            _ => resume_each(threads, resume_from_anywhere),
+            0 => resume_all_from::<F, 0>(threads),
+            1 => resume_all_from::<F, 1>(threads),
+            2 => resume_all_from::<F, 2>(threads),
+            3 => resume_all_from::<F, 3>(threads),
+            _ => resume_all_from_anywhere(threads),
         }
     }
 }
@@ -57,30 +57,43 @@ pub(super) unsafe fn resume_all<F: Future<Output = ()>>(threads: &mut [F]) -> bo
 /// # Safety
 /// As [`resume_all`].
 #[inline(never)]
-unsafe fn resume_each<F>(threads: &mut [F], resume: impl Fn(Pin<&mut F>) -> bool) -> bool {
-    // SAFETY: the caller has pinned them.
-    let resume = |thread: &mut F| resume(unsafe { Pin::new_unchecked(thread) });
-    // Many a thread has nothing to do, and then the loop's own branch shows.
-    let (fours, rest) = threads.as_chunks_mut();
+unsafe fn resume_all_from<F: Future<Output = ()>, const WAIT: u32>(threads: &mut [F]) -> bool {
+    // Many a thread has nothing to do, and then the loop's own branch shows. Fours get unrolled.
+    let (fours, rest) = threads.as_chunks_mut::<4>();
     let mut is_done = false;
-    for [a, b, c, d] in fours {
-        is_done = (resume(a), resume(b), resume(c), resume(d)).3;
+    for four in fours {
+        for thread in four {
+            // SAFETY: the caller's promise is passed on.
+            is_done = unsafe { resume_from::<F, WAIT>(thread) };
+        }
     }
-    rest.iter_mut().fold(is_done, |_, thread| resume(thread))
+    // SAFETY: as above.
+    is_done | unsafe { resume_all_from_anywhere(rest) }
 }
 
-/// The compiler cuts this down to the code after one barrier, and inlines that if it is short.
+/// The compiler cuts this down to the code after one barrier, before it is inlined and unrolled.
+///
+/// # Safety
+/// As [`resume_all`].
 #[inline]
-fn resume_from<F: Future<Output = ()>, const WAIT: u32>(thread: Pin<&mut F>) -> bool {
-    if place(&*thread) == FIRST_WAIT + WAIT {
-        resume(thread, Passes::First)
-    } else {
+unsafe fn resume_from<F: Future<Output = ()>, const WAIT: u32>(thread: &mut F) -> bool {
+    if place(thread) != FIRST_WAIT + WAIT {
         std::hint::cold_path();
-        resume_from_anywhere(thread)
+        // SAFETY: the caller's promise is passed on.
+        return unsafe { resume_all_from_anywhere(std::slice::from_mut(thread)) };
     }
+    // SAFETY: the caller has pinned it.
+    resume(unsafe { Pin::new_unchecked(thread) }, Passes::First)
 }
 
+/// # Safety
+/// As [`resume_all`].
 #[inline(never)]
-fn resume_from_anywhere(thread: Pin<&mut impl Future<Output = ()>>) -> bool {
-    resume(thread, Passes::First)
+unsafe fn resume_all_from_anywhere(threads: &mut [impl Future<Output = ()>]) -> bool {
+    let mut is_done = false;
+    for thread in threads {
+        // SAFETY: the caller has pinned it.
+        is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::First);
+    }
+    is_done
 }
