@@ -6,6 +6,7 @@ mod support;
 
 mod atomics;
 mod barriers;
+mod constant_arguments;
 mod elements;
 mod faults;
 mod narrow_blocks;

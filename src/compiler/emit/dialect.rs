@@ -97,7 +97,19 @@ impl Emitter<'_> {
 
     pub(super) fn math(&self, name: &str, ty: Type, args: &[String]) -> String {
         let suffix = if self.is_cuda() && ty == Type::F32 { "f" } else { "" };
-        format!("{name}{suffix}({})", args.join(", "))
+        let call = format!("{name}{suffix}({})", args.join(", "));
+        // PoCL's library casts such arguments to integers. Where one turns out to be a constant,
+        // its optimiser takes that for undefined behaviour and drops the code around the call.
+        match (name, args) {
+            _ if self.has_ptx() => call,
+            ("rint", [x]) => {
+                let whole = if ty == Type::F32 { "0x1p23f" } else { "0x1p52" };
+                format!("fabs({x}) < {whole} ? {call} : {x}")
+            }
+            ("fabs" | "sqrt", _) => call,
+            (_, [x]) => format!("{x} == {x} ? {call} : {x}"),
+            _ => call,
+        }
     }
 
     pub(super) fn bit_operation(&mut self, op: UnaryOp, ty: Type, value: String) -> String {
