@@ -42,7 +42,8 @@ pub fn expand(item: Item) -> Result<TokenStream> {
                 .items
                 .iter()
                 .any(|member| matches!(member, TraitItem::Fn(f) if is_hider(&f.sig)));
-            let of = can_ask.then(|| item.ident.to_token_stream());
+            let (name, generics) = (&item.ident, item.generics.split_for_impl().1);
+            let of = can_ask.then(|| quote!(#name #generics));
             for member in &mut item.items {
                 if let TraitItem::Fn(f) = member
                     && !is_hider(&f.sig)

@@ -130,19 +130,20 @@ fn inherent_method(f: &mut ImplItemFn) -> Result<TokenStream> {
 fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type) -> Result<TokenStream> {
     refuse_opaque_result(&f.sig)?;
     let name = &f.sig.ident;
-    // `Iterator` has the names of the comparisons too, so `<Self>::eq` could be ambiguous.
-    let compares = ["PartialEq", "PartialOrd", "Ord"].iter().any(|name| last_name(of) == name);
-    let can_be_hidden = f.sig.receiver().is_some() && hiding::may_have_own_methods(this);
-    let check = (can_be_hidden && !compares).then(|| {
+    let owner = hiding::owner_of_methods(this).filter(|_| f.sig.receiver().is_some());
+    let check = owner.and_then(|owner| {
         let (log, me, arguments) = (hidden("log"), hidden("me"), hidden("arguments"));
+        if hiding::is_ambiguous(of, owner) {
+            return hiding::hider_in_source(name, owner).map(|hider| quote!(#log.hidden_by(#hider);));
+        }
         let (slots, import) = ((0..f.sig.inputs.len()).map(twin::parameter), without_arguments(of));
         let hider = hiding::hider(name, &quote!(#me), &quote!(#arguments));
-        quote! {{
+        Some(quote! {{
             use #import as _;
             let #arguments = ::guanaco::__private::slot();
             if false { loop {} ::guanaco::__private::watch(#arguments, (#(::guanaco::__private::get(#slots),)*)); }
             #log.hidden_by(#hider);
-        }}
+        }})
     });
     let mut block = f.block.clone();
     if let Type::Path(ty) = bare_type(this)
@@ -203,14 +204,18 @@ fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
             _ => {}
         }
     }
-    let watched = of.as_ref().filter(|_| hiding::may_have_own_methods(&item.self_ty));
+    let watched = of.as_ref().zip(hiding::owner_of_methods(&item.self_ty));
     if let (Some(of), None) = (&of, &mirror) {
         let companion = without_arguments(of);
+        let watched = watched.map(|(of, owner)| {
+            let arms = hiding::arms_from_source(owner);
+            quote!(#of, #arms)
+        });
         Mirror.visit_generics_mut(&mut item.generics);
         item.items.push(ImplItem::Verbatim(quote!(#members #companion! { #watched })));
         return Ok(item.into_token_stream());
     }
-    members.extend(watched.and_then(|of| mirror::hider(of, false)));
+    members.extend(watched.and_then(|(of, owner)| mirror::hider(of, owner, false)));
     let mut beside = ItemImpl {
         trait_: mirror.map(|path| (None, path, Default::default())),
         items: vec![ImplItem::Verbatim(members)],
@@ -310,7 +315,7 @@ fn companion_macro(item: &ItemTrait) -> TokenStream {
         TraitItem::Fn(f) if is_plain(f) => Some(f.sig.ident.clone()),
         _ => None,
     });
-    let hider = hiding::inherited(&quote!($of), &methods.collect::<Vec<_>>());
+    let hider = hiding::inherited(&quote!($of), &methods.collect::<Vec<_>>(), &quote!($($arms)*));
     let mut hasher = DefaultHasher::new();
     format!("{:?} {}", Span::call_site(), item.to_token_stream()).hash(&mut hasher);
     let unique = format_ident!("__guanaco_{name}_{:x}", hasher.finish());
@@ -320,7 +325,7 @@ fn companion_macro(item: &ItemTrait) -> TokenStream {
         #generated #[allow(non_local_definitions)] #export
         macro_rules! #unique {
             () => { fn __is_marked() -> bool { true } };
-            ($of:path) => { fn __is_marked() -> bool { true } #hider };
+            ($of:path, $($arms:tt)*) => { fn __is_marked() -> bool { true } #hider };
         }
         #generated #vis use #unique as #name;
     }

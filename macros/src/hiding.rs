@@ -3,7 +3,10 @@
 //! Stable Rust cannot name what `x.m()` resolves to, so an unmarked `m` could take the call unseen.
 //! `compiler/twin/hiding.rs` has the other half of each check.
 
-use crate::names::{bare_type, generated, hidden, is_primitive, locate};
+use crate::{
+    names::{generated, hidden, is_primitive, last_name, locate, type_name},
+    origins,
+};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -19,25 +22,61 @@ pub fn mark_of(method: &Ident) -> Ident {
     format_ident!("__{}_is_marked", method.unraw())
 }
 
-/// Whether a user can give `ty` inherent methods.
-pub fn may_have_own_methods(ty: &Type) -> bool {
-    matches!(bare_type(ty), Type::Path(ty) if !ty.path.get_ident().is_some_and(is_primitive))
+/// The name of `ty`, if a user can give it inherent methods.
+pub fn owner_of_methods(ty: &Type) -> Option<&Ident> {
+    type_name(ty).filter(|name| !is_primitive(name))
+}
+
+/// Whether `<Self>::method` could be ambiguous for the type `owner`, as `Iterator` has the names of
+/// the comparisons too.
+pub fn is_ambiguous(of: &Path, owner: &Ident) -> bool {
+    ["PartialEq", "PartialOrd", "Ord"].iter().any(|name| last_name(of) == name)
+        && origins::may_be_iterator(owner)
+}
+
+/// Whether `Self` lacks the marked inherent `method`.
+fn is_unmarked(method: &Ident) -> TokenStream {
+    let mark = mark_of(method);
+    quote! {{
+        trait Unmarked { const #mark: bool = false; }
+        impl<T: ?Sized> Unmarked for T {}
+        !<Self>::#mark
+    }}
+}
+
+/// As [`hider`], where `<Self>::method` cannot be written, for a method that the source of `owner`
+/// shows.
+pub fn hider_in_source(method: &Ident, owner: &Ident) -> Option<TokenStream> {
+    let (is_unmarked, path) = (is_unmarked(method), format!("{owner}::{method}"));
+    origins::methods(owner)
+        .contains(&method.to_string())
+        .then(|| quote!((#is_unmarked).then_some(#path)))
+}
+
+/// The arms of [`inherited`] for the methods that the source of `owner` shows.
+pub fn arms_from_source(owner: &Ident) -> TokenStream {
+    let methods =
+        origins::methods(owner).into_iter().filter_map(|name| parse_str::<Ident>(&name).ok());
+    let arms = methods.map(|method| {
+        let (text, hider) = (method.to_string(), hider_in_source(&method, owner));
+        quote!(#text => #hider,)
+    });
+    arms.collect()
 }
 
 /// The name of the unmarked inherent method that `Self` has in place of a trait's, if any. The
 /// slots hold the trait's method and its arguments.
 pub fn hider(method: &Ident, of_trait: &TokenStream, arguments: &TokenStream) -> TokenStream {
-    let mark = mark_of(method);
+    let is_unmarked = is_unmarked(method);
     quote! {{
         use ::guanaco::__private::{hiding::*, slot_of};
-        trait Unmarked { const #mark: bool = false; }
-        impl<T: ?Sized> Unmarked for T {}
-        (&&&Found(slot_of(&<Self>::#method), #of_trait, #arguments)).__hider_name().filter(|_| !<Self>::#mark)
+        (&&&Found(slot_of(&<Self>::#method), #of_trait, #arguments)).__hider_name().filter(|_| #is_unmarked)
     }}
 }
 
-/// The member of an impl that answers for the `methods` which the impl inherits from `of`.
-pub fn inherited(of: &TokenStream, methods: &[Ident]) -> TokenStream {
+/// The member of an impl that answers for the `methods` which the impl inherits from `of`. The arms
+/// in `others` answer for the rest.
+pub fn inherited(of: &TokenStream, methods: &[Ident], others: &TokenStream) -> TokenStream {
     let arms = methods.iter().map(|method| {
         let own = quote!(slot_of(&<Self as #of>::#method));
         let (text, hider) = (method.to_string(), hider(method, &own, &quote!(slot_of(&()))));
@@ -47,7 +86,7 @@ pub fn inherited(of: &TokenStream, methods: &[Ident]) -> TokenStream {
     quote! {
         #generated
         fn __hider(method: &str) -> ::core::option::Option<&'static str> {
-            match method { #(#arms)* _ => ::core::option::Option::None }
+            match method { #(#arms)* #others _ => ::core::option::Option::None }
         }
     }
 }
@@ -70,7 +109,7 @@ impl Decoys {
         let (first, second) = (hidden("first"), hidden("second"));
         let probe = quote! {{
             use __decoys::mark_the_other_method_with_the_device_attribute as _;
-            let (#first, #second) = ::guanaco::__private::hiding::Steps(#receiver, #adjusted).__earlier::<__decoys::NoType>();
+            let (#first, #second) = ::guanaco::__private::hiding::Steps { 0: #receiver, 1: #adjusted }.__earlier::<__decoys::NoType>();
             let _: [::guanaco::__private::hiding::ThisMethodIsNotMarkedDevice; 2] = [#first.#method(), #second.#method()];
         }};
         locate(probe, method.span())

@@ -91,6 +91,11 @@ pub fn last_name(path: &Path) -> &Ident {
     &path.segments.last().expect("a path has a segment").ident
 }
 
+/// The last name of a type that is a path.
+pub fn type_name(ty: &Type) -> Option<&Ident> {
+    if let Type::Path(ty) = bare_type(ty) { Some(last_name(&ty.path)) } else { None }
+}
+
 /// A field's name as the compiler looks it up.
 pub fn member_name(member: &Member) -> String {
     match member {

@@ -14,6 +14,13 @@ pub enum Intrinsic {
     IsKnown,
     /// Says that the innermost loop may go on for as long as what it reads stays the same.
     MayNotEnd,
+    /// A `u64` that stands for this point of lowering.
+    Now,
+    /// Takes such a point and a reference. An error with this text, if the code since then changes
+    /// anything older but the variable referred to.
+    RefuseEffects(&'static str),
+    /// Takes a reference to a borrowed iterator, which is about to advance.
+    Advances,
 
     // On scalars, or references to them.
     Unary(UnaryOp),

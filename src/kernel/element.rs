@@ -94,11 +94,11 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> Element for std::marker::PhantomD
 }
 
 macro_rules! halves {
-    ($($t:ty)*) => { $(
+    ($($t:ty: $field:literal),*) => { $(
         // SAFETY: it is a transparent `u16`, and each of those is a number or a NaN.
         unsafe impl Element for $t {
             fn __layout() -> Layout {
-                Layout::record::<Self>(&[], vec![(0, u16::__layout())])
+                Layout::record::<Self>(&[$field], vec![(0, u16::__layout())])
             }
 
             #[inline(always)]
@@ -108,7 +108,7 @@ macro_rules! halves {
         }
     )* };
 }
-halves!(half::f16 half::bf16);
+halves!(half::f16: "__f16", half::bf16: "__bf16");
 
 /// Copies the scalars of an element, and leaves the target's padding as it is.
 ///

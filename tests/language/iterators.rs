@@ -1,6 +1,6 @@
 //! Ranges, adaptors and consumers, each also from the back where it can go that way.
 
-use crate::{inputs::*, trace::Trace};
+use crate::{inputs::*, namesakes::refusals, support::refused, trace::Trace};
 use guanaco::prelude::*;
 use std::iter;
 
@@ -10,6 +10,35 @@ agree! {
     adaptors_from_the_back, Sample: samples();
     stateful_adaptors, Sample: samples();
     consumers, Sample: samples();
+    effects_beside_a_zip, Sample: samples();
+}
+
+refusals! {
+    a_closure_before_a_zip_changes_a_variable: |x| {
+        let mut calls = 0.0;
+        for _ in (0..9).map(|_| calls += 1.0).zip(0..*x as u8) {}
+        calls
+    } => ["first iterator of a `zip`", "make it the second"];
+    a_closure_before_a_zip_changes_memory: |x| (0..9).map(|_| *x += 1.0).zip(0..3).count() as f32 => ["`zip`"];
+    a_zip_folds_a_borrowed_iterator: |x| {
+        let mut items = 0..9;
+        items.by_ref().zip(0..*x as u8).count() as f32 + items.start as f32
+    } => ["`zip`", "`for` loop"];
+    a_sort_counts_its_keys: |x| {
+        let mut calls = 0.0;
+        [*x as u8, 2, 1].sort_by_key(|item| (calls += 1.0, *item));
+        calls
+    } => ["key of a sort changes something"];
+}
+
+#[device]
+fn effects_beside_a_zip(t: &mut Trace, (list, i, j): Sample) {
+    let (mut calls, mut own) = (0, 0);
+    let counted = list[j..].iter().map(|x| (calls += 1, x).1);
+    t.all((0..i).map(move |k| (own += k, own).1).zip(counted));
+    let mut items = list.iter();
+    t.all(items.by_ref().zip(0..i));
+    t.put((calls, items.next()));
 }
 
 #[device]

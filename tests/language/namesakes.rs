@@ -4,7 +4,8 @@
 
 use crate::{inputs::*, support::refused, trace::Trace};
 use geometry::Shape;
-use guanaco::prelude::*;
+use guanaco::{Complex, prelude::*};
+use std::cmp::Ordering;
 
 agree! {
     marked_methods_hide_as_on_the_host, (i32, i32): small_pairs();
@@ -31,6 +32,13 @@ refusals! {
     an_unmarked_method_hides_a_generic_one: |x| Disc(*x).scaled(2_u8) => ["Disc::scaled", "is not marked"];
     an_unmarked_method_hides_a_derived_one: |x| Disc(*x).clone().0 => ["Disc::clone` is not marked"];
     an_unmarked_method_hides_one_of_an_iterator: |x| Countdown(*x as u8).count() as f32 => ["Countdown::count` is not marked"];
+    an_unmarked_method_hides_a_generic_default_one: |x| Disc(*x).twice(2_u8) => ["Disc::twice` is not marked"];
+    an_unmarked_method_hides_an_adaptor: |x| Countdown(*x as u8).map(f32::from).sum() => ["Countdown::map` is not marked"];
+    an_unmarked_method_hides_a_derived_comparison: |x| Rank(*x as u8).cmp(&Rank(1)) as i8 as f32 => ["Rank::cmp` is not marked"];
+    an_unmarked_method_hides_a_default_comparison: |x| Rank(*x as u8).lt(&Rank(1)).into() => ["Rank::lt` is not marked"];
+    an_unmarked_method_hides_an_implemented_comparison: |x| Disc(*x).eq(&Disc(1.0)).into() => ["Disc::eq` is not marked"];
+    an_unmarked_method_hides_a_comparison_of_an_iterator: |x| (&Countdown(*x as u8)).ne(&Countdown(1)).into() => ["Countdown::ne` is not marked"];
+    a_method_that_kernels_lack_hides_a_marked_one: |x| Complex::new(*x, 1.0).asin().re => ["asin` cannot be used", "trait's path"];
     an_unmarked_function_hides_one_of_a_trait: |x| Disc::size(&Disc(*x)) => ["Disc::size` is not marked"];
     an_unmarked_function_hides_one_of_core: |x| shadowed::larger(*x as u8).into() => ["shadowed::max<u8>` is not marked"];
     an_impl_is_not_marked: |x| Unmarked(*x).half() => ["impl Shape for", "Unmarked` is not marked"];
@@ -51,6 +59,10 @@ impl Shape for Disc {
 #[device]
 trait Scale {
     fn scaled<T: Into<f32>>(&self, by: T) -> f32;
+
+    fn twice<T: Into<f32>>(&self, by: T) -> f32 {
+        2.0 * self.scaled(by)
+    }
 }
 
 #[device]
@@ -76,9 +88,56 @@ impl Disc {
     fn clone(&self) -> Self {
         Self(9.0)
     }
+
+    fn twice<T>(&self, _: T) -> f32 {
+        9.0
+    }
+
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[device]
+impl PartialEq for Disc {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+#[device]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u8);
+
+impl Rank {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.0.cmp(&self.0)
+    }
+
+    fn lt(&self, other: &Self) -> bool {
+        other.0 < self.0
+    }
+}
+
+#[device]
+trait Arc {
+    fn asin(self) -> Self;
+}
+
+#[device]
+impl Arc for Complex<f32> {
+    fn asin(self) -> Self {
+        -self
+    }
+}
+
+#[device]
+fn arc_of<T: Arc>(x: T) -> T {
+    x.asin()
+}
+
+#[device]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Countdown(u8);
 
 #[device]
@@ -94,6 +153,14 @@ impl Iterator for Countdown {
 impl Countdown {
     fn count(self) -> usize {
         9
+    }
+
+    fn map<B, F: FnMut(u8) -> B>(self, with: F) -> std::iter::Map<Self, F> {
+        Iterator::map(Self(9), with)
+    }
+
+    fn ne(&self, _: &Self) -> bool {
+        true
     }
 }
 
@@ -170,6 +237,9 @@ fn marked_methods_hide_as_on_the_host(t: &mut Trace, (a, b): (i32, i32)) {
     let (ring, disc, x) = (Ring(a as f32), Disc(a as f32), b as f32);
     t.put([ring.half(), Shape::half(&ring), Ring::half(&ring)]);
     t.put([Shape::size(&disc), Scale::scaled(&disc, x)]);
+    t.put([Arc::asin(Complex::new(x, 1.0)), arc_of(Complex::new(x, 1.0))]);
+    let (low, high) = (Rank(a as u8), Rank(b as u8));
+    t.put((low < high, low.ge(&high), low.eq(&high), Ord::cmp(&low, &high)));
     let reference = &x;
     t.put([x.abs(), reference.abs(), f32::abs(x)]);
 }

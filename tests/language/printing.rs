@@ -1,25 +1,27 @@
 //! `print!` and `println!`, whose output only another process can read.
 
 use crate::support::{is_child, passes, this_test_again};
-use guanaco::prelude::*;
+use guanaco::{bf16, f16, prelude::*};
 
 #[kernel]
-fn report(Idx([i]): Idx, x: &(f32, i64, u8)) {
-    let (real, whole, byte) = *x;
+fn report(Idx([i]): Idx, x: &(f32, i64, u8, f16)) {
+    let (real, whole, byte, half) = *x;
     if i == 1 {
         print!("<{i}: {real:.3} {} {:04x} ", real * 2.0, byte);
         println!("{:?} 100% \"{text}\" {{{whole:6}}}>", [whole; 2], text = "é");
+        println!("<{half} {:.2} {:?} {half:x}>", -half, (bf16::from_f32(real), bf16::EPSILON));
     }
 }
 
 conformance! {
     fn a_kernel_prints_numbers_and_text<A: Acc>(dev: &Device<A>) -> Result<()> {
         if is_child() {
-            let x = Buffer::from_slice(dev, &[(0.0, 0, 0), (1.25, -70, 0xab), (0.0, 0, 0)])?;
+            let x = Buffer::from_slice(dev, &[(1.25, -70, 0xab, f16::from_f32(0.5)); 3])?;
             return Queue::blocking(dev)?.for_each(report::bind(&x));
         }
         let output = String::from_utf8(passes(&mut this_test_again()).stdout).unwrap();
         assert!(output.contains("<1: 1.250 2.5 00ab [-70, -70] 100% \"é\" {   -70}>\n"), "{output}");
+        assert!(output.contains("<0.5 -0.50 (1.25, 0.0078125) 3800>\n"), "{output}");
         assert_eq!(output.matches("100%").count(), 1);
         Ok(())
     }

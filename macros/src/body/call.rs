@@ -5,7 +5,9 @@ use super::{
     Node, Translator,
     expr::Access,
     pattern::{Context, variant_name},
-    refusal, unzip,
+    refusal,
+    slots::declare,
+    unzip,
 };
 use crate::{
     hiding, mirror,
@@ -158,7 +160,7 @@ impl Translator {
     /// the type of its `self` in the second. `result` holds the type that it must return.
     fn reach(&mut self, span: Span, call: &TokenStream, result: Option<&Ident>) -> (Ident, Ident) {
         let (twin, adjusted) = (hidden("twin"), hidden("adjusted"));
-        self.group.lookups.extend(quote!(let (#twin, #adjusted) = (::guanaco::__private::slot(), ::guanaco::__private::slot());));
+        self.group.lookups.extend(declare([&twin, &adjusted]));
         let mut call = quote!(::guanaco::__private::split(#twin, #adjusted, #call));
         if let Some(result) = result {
             call = quote!(::guanaco::__private::watch(#result, (#call,).0));
@@ -169,12 +171,14 @@ impl Translator {
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall, node: &Expr) -> Result<Node> {
         let ExprMethodCall { method, turbofish, .. } = call;
+        let closures = self.closures;
         let mut receiver = self.place(&call.receiver, Access::Receiver)?;
-        let receiver_slot = self.watch_place(&mut receiver, method.span());
+        let receiver_slot = self.watch_first(&mut receiver, method.span());
         let (args, slots): (Vec<_>, Vec<_>) =
             call.args.iter().map(|arg| self.watched(arg)).collect::<Result<_>>()?;
         let ((copies, trees), Node { copy, tree, .. }) = (unzip(args), receiver);
 
+        let earlier = (self.closures > closures).then(|| std::mem::take(&mut self.group.lookups));
         let mut result = Node::new(quote!(#copy.#method #turbofish(#(#copies),*)), quote!());
         let (slot, twin) = (self.watch(&mut result), Form::Twin.of_method(method));
         let arguments = quote!(#turbofish(#(::guanaco::__private::get(#slots)),*));
@@ -188,6 +192,10 @@ impl Translator {
             let probe = decoys.probe(method, &receiver_slot, &adjusted);
             let again = hiding::with_originals(method, &locate(again, method.span()));
             self.unreached(&quote!(#again #probe));
+        }
+
+        if let Some(earlier) = earlier {
+            self.group.with_closures.extend(std::mem::replace(&mut self.group.lookups, earlier));
         }
 
         let kind = match self.is_thread(&call.receiver) {
@@ -265,7 +273,7 @@ impl Translator {
         let tree = match kind {
             Operator::Lazy(variant) => quote!(E::#variant(&#a, &#b)),
             Operator::ByValue(method) => {
-                let (left, right) = (self.watch_place(&mut left, span), self.watch(&mut right));
+                let (left, right) = (self.watch_first(&mut left, span), self.watch(&mut right));
                 let site = self.operator_site(span, method, &left, &right);
                 quote!(E::Operator(#site, &[#a, #b]))
             }
@@ -362,6 +370,7 @@ impl Translator {
         }
         let (depth, could_not_suspend) =
             (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
+        self.closures += 1;
         self.scope.enter_closure();
         let params = inputs
             .iter()

@@ -69,6 +69,8 @@ struct Translator {
     /// The source line of each site.
     lines: Vec<u32>,
     names: u32,
+    /// How many closures have been translated.
+    closures: u32,
     nesting: usize,
     /// Set inside `-1 as i64`, where the literal takes its type from the cast.
     in_cast_literal: bool,
@@ -115,7 +117,7 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
 
     let Translator {
         scope,
-        group: Group { slots, lookups, operators },
+        group: Group { slots, lookups, operators, with_closures },
         lines,
         thread_calls,
         decoys,
@@ -137,7 +139,7 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
         // A closure would be one more function for rustc to build.
         quote!(if false { loop {} let _: #result = #copy; })
     };
-    let decoys = decoys.as_ref().and_then(Decoys::module);
+    let (slots, decoys) = (slots::declare(&slots), decoys.as_ref().and_then(Decoys::module));
     let lookups = quote! {{
         #(#items)*
         #log.tree({
@@ -149,7 +151,7 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
             };
             &TREE
         });
-        #(let #slots = ::guanaco::__private::slot();)*
+        #slots
         #copy
         {
             use ::guanaco::__private::methods::*;
@@ -157,6 +159,7 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
             let #late = 0;
             #lookups
             #operators
+            #with_closures
         }
     }};
     Ok(Body { lookups, thread_calls })

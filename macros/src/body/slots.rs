@@ -11,12 +11,15 @@ use syn::{spanned::Spanned, *};
 const MOST_OPEN_SLOTS: usize = 40;
 
 /// The slots and lookups of a statement, or of a run of statements. rustc revisits every open type
-/// at each call, so a group is one slot until it is needed, and operators (open to the end) come last.
+/// at each call, so a group is one slot until it is needed, and lookups that stay open to the end of
+/// the function come last.
 #[derive(Default)]
 pub struct Group {
     pub slots: Vec<Ident>,
     pub lookups: TokenStream,
     pub operators: TokenStream,
+    /// Those of calls that involve a closure, whose type is open until rustc knows its captures.
+    pub with_closures: TokenStream,
 }
 
 impl Group {
@@ -35,13 +38,16 @@ impl Group {
             parent.slots.extend(slots);
             parent.lookups.extend(scoped(self.lookups));
             parent.operators.extend(scoped(self.operators));
+            parent.with_closures.extend(scoped(self.with_closures));
             return quote!();
         }
         let open = (!slots.is_empty())
             .then(|| quote!(let (#(#slots,)*) = ::guanaco::__private::open(#name);));
-        for (to, code) in
-            [(&mut parent.lookups, self.lookups), (&mut parent.operators, self.operators)]
-        {
+        for (to, code) in [
+            (&mut parent.lookups, self.lookups),
+            (&mut parent.operators, self.operators),
+            (&mut parent.with_closures, self.with_closures),
+        ] {
             if !code.is_empty() {
                 let block = quote!({ #items #open #code });
                 to.extend(if own_closure { quote!(#log.part(&|#log| #block);) } else { block });
@@ -50,6 +56,12 @@ impl Group {
         parent.slots.extend(open.is_some().then_some(name));
         open.unwrap_or_default()
     }
+}
+
+/// Statements that make empty slots. A literal costs rustc less than a call does.
+pub fn declare<'a>(slots: impl IntoIterator<Item = &'a Ident>) -> TokenStream {
+    let slots = slots.into_iter();
+    quote!(#(let #slots = ::guanaco::__private::Slot { 0: ::core::marker::PhantomData };)*)
 }
 
 fn is_closure(expr: &Expr) -> bool {
@@ -118,6 +130,12 @@ impl Translator {
         node.copy = quote_spanned!(span.resolved_at(Span::call_site())=> (*::guanaco::__private::place(#slot, &#copy)));
         node.slot = None;
         slot
+    }
+
+    /// The same for a receiver or left operand. No type is expected of those, so a slot that one has
+    /// already holds its own type.
+    pub(super) fn watch_first(&mut self, node: &mut Node, span: Span) -> Ident {
+        node.slot.clone().unwrap_or_else(|| self.watch_place(node, span))
     }
 
     /// Translates an expression at a place where rustc may coerce it.

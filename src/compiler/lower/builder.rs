@@ -24,6 +24,8 @@ pub(super) struct Builder {
     patches: HashMap<Label, Vec<Stmt>>,
     /// How many statements have been made, including discarded ones.
     pub emitted: usize,
+    /// When the last statement was made that other threads or the host can tell from memory.
+    pub last_effect: Time,
 }
 
 impl Builder {
@@ -37,6 +39,7 @@ impl Builder {
             variables: Vec::new(),
             patches: HashMap::new(),
             emitted: 0,
+            last_effect: 0,
         }
     }
 
@@ -47,6 +50,11 @@ impl Builder {
 
     pub fn push(&mut self, stmt: Stmt) {
         self.emitted += 1;
+        if matches!(stmt, Stmt::Store(..))
+            || matches!(stmt, Stmt::Let(_, _, op, _) if op.has_effect())
+        {
+            self.last_effect = self.tick();
+        }
         self.extend([stmt]);
     }
 

@@ -42,6 +42,14 @@ impl Lowering {
                 }
                 return Ok(Value::unit());
             }
+            (Intrinsic::Now, []) => Operand::integer(Type::U64, self.ir.tick().into()),
+            (Intrinsic::RefuseEffects(why), [start, own]) => {
+                return self.refuse_effects(start, own, why).map(|()| Value::unit());
+            }
+            (Intrinsic::Advances, [iterator]) => {
+                self.note_advance(iterator);
+                return Ok(Value::unit());
+            }
             (Intrinsic::Update(op), [target, value]) => {
                 let (place, value) = (self.pointee(target)?, self.scalar(value.clone())?);
                 let old = self.load(&place).and_then(|old| self.scalar(old))?;

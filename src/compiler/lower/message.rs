@@ -7,8 +7,9 @@ use super::{
 use crate::compiler::{
     FAULT_WORDS,
     fault::{Format, Message, Part},
-    ir::{Operand, Stmt},
+    ir::{BinaryOp, Operand, Stmt, UnaryOp},
     syntax::{Piece, Site},
+    types::Type,
 };
 
 /// The longest array that a message shows in full.
@@ -98,6 +99,16 @@ impl Lowering {
         Ok(draft)
     }
 
+    /// The `f32` that a half float with these bits is.
+    fn widened(&mut self, kind: &str, bits: Operand) -> Operand {
+        if kind == "__f16" {
+            return self.ir.unary(UnaryOp::FromHalf, bits);
+        }
+        let word = self.ir.cast(bits, Type::U32);
+        let word = self.ir.binary(BinaryOp::Shl, word, Operand::size(16));
+        self.ir.reinterpret(word, Type::F32)
+    }
+
     /// Adds a value much as a derived `Debug` shows it. What is known only at run time is `..`.
     fn show(&mut self, place: Place, format: Format, draft: &mut Draft) -> Flow<()> {
         let place = self.innermost(place)?;
@@ -112,6 +123,12 @@ impl Lowering {
         let (brackets, parts): (_, Vec<(&str, Place)>) = match self.load(&place)? {
             Value::Scalar(number) => {
                 draft.number(number, format);
+                return Ok(());
+            }
+            Value::Record([kind @ ("__f16" | "__bf16")], fields) => {
+                let bits = self.scalar(fields[0].clone())?;
+                let shows_bits = matches!(format.style, Some('x' | 'X' | 'b'));
+                draft.number(if shows_bits { bits } else { self.widened(kind, bits) }, format);
                 return Ok(());
             }
             Value::Record(names, fields) => {

@@ -8,6 +8,7 @@ mod call;
 mod capture;
 mod constant;
 mod control;
+mod effects;
 mod entry;
 mod expr;
 mod global;
@@ -99,6 +100,7 @@ struct Lowering {
     tables: HashMap<Vec<Operand>, CellId>,
     /// For each mutable variable: the closures that name it, and whether it was assigned since.
     borrowers: HashMap<CellId, Vec<(ByAddress<&'static syntax::Closure>, bool)>>,
+    effects: effects::Effects,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
     is_checked: bool,
@@ -122,6 +124,7 @@ impl Lowering {
             constants: HashMap::new(),
             tables: HashMap::new(),
             borrowers: HashMap::new(),
+            effects: effects::Effects::default(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
             is_checked: false,

@@ -26,6 +26,9 @@ impl Lowering {
     }
 
     pub(super) fn store(&mut self, place: &Place, value: &Value) -> Flow<()> {
+        if let Place::At(Store::Cell(cell), _) | Place::Run(Store::Cell(cell), ..) = place {
+            self.note_store(*cell);
+        }
         match (place, value) {
             (Place::At(Store::Cell(cell), at), _) => self.write_cell(*cell, *at, value),
             (Place::At(Store::Memory(space, layout), at), _) => {

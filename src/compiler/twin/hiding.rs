@@ -1,6 +1,6 @@
 //! What shows that an unmarked method takes a call from a marked one. See `macros/src/hiding.rs`.
 
-use super::{Signature, Slot, log::is_in_library, never};
+use super::{Signature, Slot, never};
 use std::any::type_name;
 
 /// What `<Self>::m` names, what `<Self as Trait>::m` names, and the arguments of the second.
@@ -33,7 +33,7 @@ pub trait OtherArguments {
 
 impl<A, B, Args> OtherArguments for Found<A, B, Args> {
     fn __hider_name(&self) -> Option<&'static str> {
-        Some(type_name::<A>()).filter(|name| !is_in_library(name))
+        Some(type_name::<A>())
     }
 }
 
@@ -67,7 +67,7 @@ pub struct RenameThisVariableSinceAnItemHidesIt;
 
 macro_rules! earlier {
     ($([$($generics:tt)*] $receiver:ty => $adjusted:ty: $types:ty;)*) => { $(
-        impl<'a, 'b, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
+        impl<'a, 'b, 'c, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
             type Types<NoType> = $types;
         }
     )* };
@@ -80,6 +80,9 @@ earlier! {
     [T] &'a &'b T => T: (&'a &'b T, &'b T);
     [T] &'a mut T => T: (&'a mut T, NoType);
     [T] &'a mut T => &'b T: (&'a mut T, T);
+    [T] &'a &'b mut T => T: (&'a &'b mut T, &'b mut T);
+    [T] &'a &'b mut T => &'c T: (&'b mut T, T);
+    [T] &'a mut &'b T => T: (&'a mut &'b T, &'b T);
     [T] &'a mut [T] => &'b [T]: (&'a mut [T], NoType);
     [T, const N: usize] [T; N] => &'a [T]: ([T; N], &'a [T; N]);
     [T, const N: usize] [T; N] => &'a mut [T]: (&'a [T; N], &'a mut [T; N]);

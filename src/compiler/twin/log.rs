@@ -27,7 +27,7 @@ enum Called {
     /// By a path, which really names this function.
     ByPath(&'static str),
     /// As `x.m()` in a user's code.
-    AsMethod,
+    AsMethod { in_generic_code: bool },
 }
 
 /// The callee that `twin` describes.
@@ -62,7 +62,16 @@ impl Callee {
             (Called::ByPath(path), _) if !is_original(path) => {
                 Err(format!("`{path}` is not marked #[device]; mark it"))
             }
-            (Called::AsMethod, Some(hider)) => Err(format!(
+            // Generic code calls the trait's method on a library's type, which no user can mark.
+            (Called::AsMethod { in_generic_code }, Some(hider)) if is_in_library(hider) => {
+                match in_generic_code {
+                    true => Ok(()),
+                    false => Err(format!(
+                        "`{hider}` cannot be used in a kernel and hides `{name}`; rename that, or call it by its trait's path"
+                    )),
+                }
+            }
+            (Called::AsMethod { .. }, Some(hider)) => Err(format!(
                 "`{hider}` is not marked #[device] and hides `{name}`; mark it or rename it"
             )),
             _ => Ok(()),
@@ -71,7 +80,7 @@ impl Callee {
 }
 
 /// Whether the function at `path` is of a crate that has built-in twins.
-pub(super) fn is_in_library(path: &str) -> bool {
+fn is_in_library(path: &str) -> bool {
     LIBRARIES.iter().any(|root| without_self_type(path).starts_with(root))
 }
 
@@ -260,7 +269,8 @@ impl Log {
 
     #[inline(never)]
     pub fn method<D: Describe>(&mut self, site: Site, _: Slot<D>) {
-        let called = if self.0.is_builtin { Called::Surely } else { Called::AsMethod };
+        let as_method = Called::AsMethod { in_generic_code: self.0.name.contains('<') };
+        let called = if self.0.is_builtin { Called::Surely } else { as_method };
         self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Holds a type and no value. The copy of a body fills slots; the lookups after it read them.
-pub struct Slot<T: ?Sized>(PhantomData<*mut T>);
+pub struct Slot<T: ?Sized>(pub PhantomData<*mut T>);
 
 impl<T: ?Sized> Copy for Slot<T> {}
 

@@ -1,6 +1,7 @@
 //! The iterator adaptors. A record of ours stands for each, since `core`'s fields are private.
 
 use super::{
+    effects::{advances, now, refuse_effects_in_zip},
     looping::{Looping, exhaust, is_known, may_not_end},
     mirrors::{
         CloneTwin, DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IntoIteratorTwin, IteratorTwin,
@@ -96,6 +97,7 @@ cloned!(Map<I, F> Filter<I, F> FilterMap<I, F> Copied<I> Cloned<I> Rev<I> Enumer
 #[builtin]
 impl<I: DoubleEndedIteratorTwin> DoubleEndedIteratorTwin for &mut I {
     fn next_back(&mut self) -> Option<I::Item> {
+        advances::<I>(self);
         <I as DoubleEndedIterator>::next_back(*self)
     }
 }
@@ -103,10 +105,12 @@ impl<I: DoubleEndedIteratorTwin> DoubleEndedIteratorTwin for &mut I {
 #[builtin]
 impl<I: IteratorTwin> IteratorTwin for &mut I {
     fn next(&mut self) -> Option<I::Item> {
+        advances::<I>(self);
         <I as Iterator>::next(*self)
     }
 
     fn nth(&mut self, skipped: usize) -> Option<I::Item> {
+        advances::<I>(self);
         <I as Iterator>::nth(*self, skipped)
     }
 }
@@ -280,7 +284,11 @@ adaptor! {
 
 adaptor! {
     [A: IteratorTwin, B: IteratorTwin] Zip<A, B> as (A, B), |this|
-    next { Some((this.0.next()?, this.1.next()?)) }
+    next {
+        let (start, first) = (now(), this.0.next()?);
+        refuse_effects_in_zip(start, &this.0);
+        Some((first, this.1.next()?))
+    }
     numbered(
         this.0.__is_numbered() && this.1.__is_numbered(),
         this.0.__count().min(this.1.__count()),

@@ -13,6 +13,10 @@ use std::{cmp::Ordering, num::FpCategory, ops::Range};
 pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
     fn eq(&self, other: &R) -> bool;
 
+    fn __hider(_: &str) -> Option<&'static str> {
+        None
+    }
+
     fn ne(&self, other: &R) -> bool {
         !(*self == *other)
     }
@@ -25,6 +29,10 @@ pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
 )]
 pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
     fn partial_cmp(&self, other: &R) -> Option<Ordering>;
+
+    fn __hider(_: &str) -> Option<&'static str> {
+        None
+    }
 
     fn lt(&self, other: &R) -> bool {
         matches!(PartialOrd::partial_cmp(self, other), Some(Ordering::Less))

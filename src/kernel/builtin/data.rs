@@ -1,6 +1,9 @@
 //! The shapes and constants of `core`'s types, and copying, defaulting and moving values.
 
-use super::read;
+use super::{
+    half::{Brain, Ieee},
+    read,
+};
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::RANGE_INCLUSIVE,
@@ -122,15 +125,15 @@ impl<T: Data + PartialOrd> Data for RangeInclusive<T> {
 }
 
 macro_rules! halves {
-    ($($t:ty)*) => { $(
+    ($($t:ty: $record:ident.$field:ident),*) => { $(
         impl Data for $t {
             fn __constant(&self) -> Constant {
-                (self.to_bits(),).__constant()
+                $record { $field: self.to_bits() }.__constant()
             }
         }
     )* };
 }
-halves!(half::f16 half::bf16);
+halves!(half::f16: Ieee.__f16, half::bf16: Brain.__bf16);
 
 #[builtin]
 #[diagnostic::on_unimplemented(

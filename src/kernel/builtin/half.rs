@@ -2,7 +2,7 @@
 
 use super::{mirrors::*, operators::operator, plain, pretend};
 use crate::compiler::intrinsic::{Intrinsic, UnaryOp};
-use guanaco_macros::builtin;
+use guanaco_macros::{builtin, device};
 use half::{bf16, f16};
 use std::{cmp::Ordering, num::FpCategory};
 
@@ -22,6 +22,18 @@ impl Half for bf16 {
     const IS_BRAIN: bool = true;
 }
 
+// A message knows these records by the name of their field.
+
+#[device]
+pub(super) struct Ieee {
+    pub __f16: u16,
+}
+
+#[device]
+pub(super) struct Brain {
+    pub __bf16: u16,
+}
+
 #[builtin]
 fn from_ieee(_: u16) -> f32 {
     intrinsic!(Intrinsic::Unary(UnaryOp::FromHalf))
@@ -38,6 +50,11 @@ fn bits<H: Half>(value: H) -> u16 {
 }
 
 #[builtin]
+fn of_bits<H: Half>(bits: u16) -> H {
+    if H::IS_BRAIN { pretend(Brain { __bf16: bits }) } else { pretend(Ieee { __f16: bits }) }
+}
+
+#[builtin]
 fn widen<H: Half>(value: H) -> f32 {
     if H::IS_BRAIN { f32::from_bits(u32::from(bits(value)) << 16) } else { from_ieee(bits(value)) }
 }
@@ -46,13 +63,13 @@ fn widen<H: Half>(value: H) -> f32 {
 #[builtin]
 fn narrow<H: Half>(value: f32) -> H {
     let wide = value.to_bits();
-    pretend((if !H::IS_BRAIN {
+    of_bits(if !H::IS_BRAIN {
         to_ieee(value)
     } else if value.is_nan() {
         (wide >> 16) as u16 | 0x40
     } else {
         ((wide + 0x7fff + (wide >> 16 & 1)) >> 16) as u16
-    },))
+    })
 }
 
 /// `half` rounds to `f16` through `f32` on x86, and to `bf16` from the upper word alone.
@@ -71,7 +88,7 @@ fn narrow_double<H: Half>(value: f64) -> H {
 #[builtin]
 pub trait HalfTwin: Half {
     fn from_bits(bits: u16) -> Self {
-        pretend((bits,))
+        of_bits(bits)
     }
     fn to_bits(self) -> u16 {
         bits(self)
@@ -101,10 +118,10 @@ pub trait HalfTwin: Half {
         bits(self).to_be_bytes()
     }
     fn from_le_bytes(bytes: [u8; 2]) -> Self {
-        pretend((u16::from_le_bytes(bytes),))
+        of_bits(u16::from_le_bytes(bytes))
     }
     fn from_be_bytes(bytes: [u8; 2]) -> Self {
-        pretend((u16::from_be_bytes(bytes),))
+        of_bits(u16::from_be_bytes(bytes))
     }
     fn is_nan(self) -> bool {
         bits(self) & !SIGN > Self::INFINITY_BITS
@@ -128,7 +145,7 @@ pub trait HalfTwin: Half {
         narrow(widen(self).signum())
     }
     fn copysign(self, sign: Self) -> Self {
-        pretend((bits(self) & !SIGN | bits(sign) & SIGN,))
+        of_bits(bits(self) & !SIGN | bits(sign) & SIGN)
     }
     fn max(self, other: Self) -> Self {
         if widen(self).is_nan() || widen(other) > widen(self) { other } else { self }
@@ -208,7 +225,7 @@ macro_rules! halves {
         #[builtin]
         impl<$($a)*> NegTwin for $operand {
             fn neg(self) -> $t {
-                pretend((bits::<$t>(plain(self)) ^ SIGN,))
+                of_bits(bits::<$t>(plain(self)) ^ SIGN)
             }
         }
 

@@ -11,6 +11,7 @@ mod compare;
 mod complex;
 mod convert;
 mod data;
+mod effects;
 mod float;
 #[cfg(feature = "glam")]
 mod glam;

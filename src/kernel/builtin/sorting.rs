@@ -1,6 +1,10 @@
 //! Sorting and searching slices.
 
-use super::{read, slice::part};
+use super::{
+    effects::{now, refuse_effects_in_sort},
+    read,
+    slice::part,
+};
 use guanaco_macros::builtin;
 use std::cmp::Ordering;
 
@@ -9,12 +13,19 @@ use std::cmp::Ordering;
 fn insertion_sort<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
     for next in 1..slice.len() {
         let (moved, mut gap): (T, _) = (read(part(slice, next)), next);
-        while gap > 0 && is_less(&moved, part(slice, gap - 1)) {
+        while gap > 0 && compared(&mut is_less, &moved, part(slice, gap - 1)) {
             *part::<T, _, &mut T>(slice, gap) = read(part(slice, gap - 1));
             gap -= 1;
         }
         *part::<T, _, &mut T>(slice, gap) = moved;
     }
+}
+
+#[builtin]
+fn compared<T>(is_less: &mut impl FnMut(&T, &T) -> bool, a: &T, b: &T) -> bool {
+    let (start, result) = (now(), is_less(a, b));
+    refuse_effects_in_sort(start, &());
+    result
 }
 
 macro_rules! sorting_twin {

@@ -18,6 +18,12 @@ mod earlier_step {
         x.abs()
         //~ E0034 | `Early` | mark_the_other_method_with_the_device_attribute
     }
+
+    #[device]
+    fn on_a_borrowed_reference(x: &mut &f32) -> f32 {
+        x.abs()
+        //~ E0034 | `Early` | mark_the_other_method_with_the_device_attribute
+    }
 }
 
 mod before_unsizing {

@@ -1,0 +1,31 @@
+//! Guards for the code that std runs an unspecified number of times.
+
+use crate::compiler::intrinsic::Intrinsic;
+use guanaco_macros::builtin;
+
+/// Where guarded code starts.
+#[builtin]
+pub(super) fn now() -> u64 {
+    intrinsic!(Intrinsic::Now)
+}
+
+/// std takes one item too many from the first iterator of a `zip`, or does not, by its type.
+#[builtin]
+pub(super) fn refuse_effects_in_zip<I>(_start: u64, _first: &I) {
+    intrinsic!(Intrinsic::RefuseEffects(
+        "the first iterator of a `zip` changes something outside itself, and std leaves open how often; make it the second, or make the change in the body of a `for` loop"
+    ))
+}
+
+#[builtin]
+pub(super) fn refuse_effects_in_sort(_start: u64, _own: &()) {
+    intrinsic!(Intrinsic::RefuseEffects(
+        "the comparison or key of a sort changes something, and std leaves open how often; make the change in a loop before the sort"
+    ))
+}
+
+/// Says that what follows changes a borrowed iterator only to advance it.
+#[builtin]
+pub(super) fn advances<I>(_: &I) {
+    intrinsic!(Intrinsic::Advances)
+}
