@@ -1,6 +1,10 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
-use super::{host::Block, indices::last_axes, view::Grid};
+use super::{
+    host::{Block, LINE_BYTES, prefetch_ahead_of},
+    indices::last_axes,
+    view::Grid,
+};
 use crate::compiler::image::{HANDLES, ImageParameter};
 use crate::compiler::types::{Layout, Parameter, Type};
 use std::marker::PhantomData;
@@ -71,6 +75,10 @@ pub trait Param: 'static {
     fn width(_: &Self::State) -> Option<usize> {
         None
     }
+
+    /// Says that a loop along a row is at `count` of its elements from this index on.
+    #[inline(always)]
+    fn prefetch(_: &Self::State, _index: [usize; 3], _count: usize) {}
 
     /// # Safety
     /// `arguments` must start with those of this parameter.
@@ -182,7 +190,14 @@ param!(
     Element<T: super::Element>: Strided<T> => &'a T, Parameter::Element(T::__layout(), false),
     |arguments| Strided::take(arguments),
     // SAFETY: validation gave the region the launch's extent, and no command writes it meanwhile.
-    |elements, at| unsafe { &*elements.at(at.index) }
+    |elements, at| unsafe { &*elements.at(at.index) },
+    #[inline(always)]
+    fn prefetch(elements: &Self::State, index: [usize; 3], count: usize) {
+        // Of a larger element, a kernel may need only some lines.
+        if size_of::<T>() <= LINE_BYTES {
+            prefetch_ahead_of(elements.at(index).cast(), count * size_of::<T>());
+        }
+    }
 );
 
 param!(

@@ -51,6 +51,8 @@ pub trait Params: 'static {
     /// Calls `visit` with each [`Param::width`].
     fn widths(state: &Self::State, visit: impl FnMut(usize));
 
+    fn prefetch(state: &Self::State, index: [usize; 3], count: usize);
+
     /// # Safety
     /// As [`Param::prepare`], for each parameter in turn.
     unsafe fn prepare(arguments: &mut Arguments) -> Self::State;
@@ -68,6 +70,9 @@ impl Params for () {
 
     #[inline(always)]
     fn widths(_: &(), _: impl FnMut(usize)) {}
+
+    #[inline(always)]
+    fn prefetch(_: &(), _: [usize; 3], _: usize) {}
 
     #[inline(always)]
     unsafe fn prepare(_: &mut Arguments) {}
@@ -91,6 +96,12 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
             visit(width);
         }
         Rest::widths(&state.1, visit);
+    }
+
+    #[inline(always)]
+    fn prefetch(state: &Self::State, index: [usize; 3], count: usize) {
+        First::prefetch(&state.0, index, count);
+        Rest::prefetch(&state.1, index, count);
     }
 
     #[inline(always)]

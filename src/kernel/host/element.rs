@@ -104,6 +104,7 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
                 #[inline(always)]
                 |z, y, Range { start: mut x, end }| {
                     while end - x >= LANES {
+                        K::Params::prefetch(&state, [z, y, x], LANES);
                         for (offset, lane) in lanes.iter_mut().enumerate() {
                             // SAFETY: the index is one of the caller's positions.
                             *lane =

@@ -5,18 +5,15 @@
 
 use crate::{
     compiler::{Program, Stream, types::Parameter},
-    kernel::host::{Entry, Job},
+    kernel::host::{Entry, Job, LINE_BYTES, prefetch_ahead_of},
 };
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Smaller outputs may well be in the last cache when they are next read.
 const LEAST_BYTES: usize = 32 << 20;
-const LINE_BYTES: usize = 64;
 /// A piece is short, so that its stores overlap the loads of the next.
 const PIECE_BYTES: usize = 1024;
-/// How far ahead of a piece its inputs are asked for.
-const PREFETCH_BYTES: usize = 4096;
 const STAGE_BYTES: usize = 16 << 10;
 
 #[repr(align(64))]
@@ -115,8 +112,7 @@ impl Streaming {
                 // the stage of their own, aligned to a line, and any bytes are a valid element.
                 unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
                 for input in &self.inputs {
-                    let ahead = input.at(job.bases, index).wrapping_add(PREFETCH_BYTES);
-                    prefetch(ahead, len * input.step());
+                    prefetch_ahead_of(input.at(job.bases, index), len * input.step());
                 }
                 for output in &self.outputs {
                     let (to, from) = (output.at(job.bases, index), output.at(&bases, index));
@@ -137,16 +133,6 @@ pub(crate) unsafe fn copy_past_caches(to: *mut u8, from: *const u8, bytes: usize
     let _fence = Fence;
     // SAFETY: the caller's promise is passed on, and the fence follows at once.
     unsafe { stream(to, from, bytes) }
-}
-
-/// The CPU's own prefetching stops at each page, and while a piece is stored.
-fn prefetch(_start: *const u8, _bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for at in (0.._bytes).step_by(LINE_BYTES) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 CPU has SSE, and any address may be prefetched.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(_start.wrapping_add(at).cast()) };
-    }
 }
 
 /// Orders the streaming stores before whatever tells another thread of them, also after a fault.
