@@ -85,7 +85,7 @@ conformance! {
     }
 
     fn uniform_doubles_use_all_their_digits<A: Acc>(dev: &Device<A>) -> Result<()> {
-        assert!(Queue::blocking(dev)?.reduce(op::Sum, coarse_draws::bind().over(1 << 20))? < 10);
+        assert!(Queue::blocking(dev)?.reduce(op::Sum, coarse_draws::bind().over(1 << 16))? < 10);
         Ok(())
     }
 

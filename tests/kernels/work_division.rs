@@ -107,7 +107,7 @@ conformance! {
         let row = (0..20).fold(0.0, |sum, _| sum * 0.5 + 1.0);
         let most = hungry::bind(&x, &mut Buffer::zeros(dev, 1)?).max_block_threads(dev)?;
         assert!((1..=dev.max_block_threads()).contains(&most));
-        for work in [WorkDiv::cover([300]), WorkDiv::blocks([300]), WorkDiv::new([300], [most.min(1024)])] {
+        for work in [WorkDiv::cover([300]), WorkDiv::blocks([300]), WorkDiv::new([300_usize.div_ceil(most)], [most])] {
             let mut out = Buffer::zeros(dev, 300)?;
             queue.launch(work, hungry::bind(&x, &mut out))?;
             assert_eq!(out.to_vec()?, Vec::from_iter((0..300).map(|me| 10.0 * row * f64::from(me))), "{work:?}");
