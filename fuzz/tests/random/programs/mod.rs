@@ -4,7 +4,8 @@ mod input;
 #[allow(dead_code, reason = "a few programs use only a part")]
 mod vocabulary;
 
-#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "it is random")]
+#[allow(warnings, clippy::all, reason = "it is random")]
+#[allow(arithmetic_overflow, overflowing_literals, unconditional_panic, reason = "on purpose")]
 mod generated {
     use super::{Batch, input::Input, vocabulary::*};
     use guanaco::prelude::*;
