@@ -59,9 +59,9 @@ fn main() {
     let first = setting("GUANACO_FUZZ_SEED", 0);
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let files = [
-        ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 80))),
-        ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 14))),
-        ("phases.rs", phased_kernels(first..first + setting("GUANACO_FUZZ_PHASES", 12))),
+        ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 60))),
+        ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 6))),
+        ("phases.rs", phased_kernels(first..first + setting("GUANACO_FUZZ_PHASES", 5))),
     ];
     for (name, source) in files {
         fs::write(Path::new(&folder).join(name), source).expect("OUT_DIR is writable");

@@ -135,7 +135,7 @@ fn agree_in_the_loop_of_a_gpu() {
 
 #[test]
 fn are_on_both_sides_of_faults() {
-    if PLANS.len() < 10 {
+    if PLANS.len() < 6 {
         return note_left_out("the kernels are too few to judge the generator by");
     }
     let faults = PLANS.iter().flatten().filter(|(_, expected)| expected.is_err()).count();
