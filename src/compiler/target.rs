@@ -33,9 +33,16 @@ pub(crate) struct Target {
     pub warps: Warps,
     /// The device is a CPU, whose threads want runs of neighbouring elements.
     pub is_cpu: bool,
+    /// Its compiler may repeat a load after a barrier, and so read a later value, unless the load is
+    /// volatile. PoCL 7 does (pocl/pocl#2269).
+    pub repeats_loads: bool,
 }
 
 impl Target {
+    pub fn gpu(dialect: Dialect, warps: Warps) -> Self {
+        Self { dialect, warps, is_cpu: false, repeats_loads: false }
+    }
+
     /// Whether a block of several threads must have several along the driver's first axis. If it has
     /// only one there, PoCL 3 runs the block's first thread twice in some kernels with a barrier.
     pub fn needs_wide_blocks(self) -> bool {

@@ -54,6 +54,23 @@ fn rotate_two_types(t: Thread<1>, out: Cells<(u8, f32)>) {
     out[me].set((from_next(&t, me as u8), from_next(&t, me as f32 / 2.0)));
 }
 
+/// Each value is read before a barrier, and used after its place has been overwritten.
+#[kernel]
+fn keep(t: Thread<1>, cells: Cells<u32>, out: Cells<[u32; 4]>) {
+    let (me, tile): (_, Shared<u32>) = (t.thread_rank(), t.shared([64]));
+    let cell = &cells[t.block_idx()];
+    tile[me].set(me as u32);
+    t.sync();
+    let (own, first, given) = (tile[me].get(), tile[1].get(), cell.get());
+    let evens = t.sync_count(me % 2 == 0) as u32;
+    tile[me].set(100);
+    if me == 0 {
+        cell.set(200);
+    }
+    let all = t.sync_count(true) as u32;
+    out[t.global_idx()].set([own, first, given, evens + all]);
+}
+
 macro_rules! two_arrays {
     ($name:ident) => {
         #[kernel]
@@ -90,6 +107,14 @@ conformance! {
         assert_eq!(rotate::bind(&mut out).shared_memory_bytes(dev)?, 1024);
         Queue::blocking(dev)?.launch(WorkDiv::new([1], [6]), rotate::bind(&mut out))?;
         assert_eq!(out.to_vec()?, [5, 0, 1, 2, 3, 4]);
+        Ok(())
+    }
+
+    fn a_value_outlives_its_place<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // Enough threads for the kernel to lose its checks.
+        let (mut cells, mut out) = (Buffer::from_slice(dev, &[7; 256])?, Buffer::zeros(dev, 256 * 64)?);
+        Queue::blocking(dev)?.launch(WorkDiv::new([256], [64]), keep::bind(&mut cells, &mut out))?;
+        assert_eq!(out.to_vec()?, Vec::from_iter((0..256 * 64).map(|at| [at % 64, 1, 7, 96])));
         Ok(())
     }
 

@@ -216,7 +216,7 @@ impl Backend for CudaDevice {
     }
 
     fn target(&self) -> Option<Target> {
-        Some(Target { dialect: Dialect::Cuda, warps: Warps::Ptx, is_cpu: false })
+        Some(Target::gpu(Dialect::Cuda, Warps::Ptx))
     }
 
     fn hardware(&self) -> usize {

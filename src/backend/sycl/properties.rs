@@ -35,12 +35,13 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
     let runtime = String::from(runtime.of("clGetPlatformInfo")?);
     // PoCL can drive NVIDIA's GPUs too, but takes no inline PTX.
     let is_nvidia = runtime.starts_with("NVIDIA") && has("cl_nv_device_attribute_query");
+    let version = text(CL_DRIVER_VERSION)?;
     let device_type = ask(CL_DEVICE_TYPE)?.to_ulong();
     let block = ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
 
     let properties = Properties {
         name: text(CL_DEVICE_NAME)?,
-        driver: format!("{runtime} {}, {}", text(CL_DRIVER_VERSION)?, text(CL_DEVICE_VERSION)?),
+        driver: format!("{runtime} {version}, {}", text(CL_DEVICE_VERSION)?),
         memory_bytes: bytes(CL_DEVICE_GLOBAL_MEM_SIZE)?,
         max_allocation_bytes: bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
         peak_bandwidth: None,
@@ -74,6 +75,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
             // The variable lets tests run the code for GPUs where there is none.
             is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0
                 && std::env::var_os("GUANACO_AS_GPU").is_none(),
+            repeats_loads: runtime == "Portable Computing Language" && version.starts_with("7."),
         },
         device_type,
         platform,

@@ -38,7 +38,8 @@ impl Emitter<'_> {
             }
         }
         if !self.is_cuda() && has(|stmt| matches!(stmt, Stmt::Let(_, _, Op::BarrierCount(_), _))) {
-            put!(self, "BLOCK_VARIABLE u32 count;");
+            let pin = if self.specialisation.target.repeats_loads { "volatile " } else { "" };
+            put!(self, "BLOCK_VARIABLE {pin}u32 count;");
         }
         if self.has_phases() {
             self.open_phases();

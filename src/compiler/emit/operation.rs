@@ -142,12 +142,11 @@ impl Emitter<'_> {
             Op::WarpSize => self.warp_size().to_string(),
             Op::WarpIndex => format!("THREAD_IN_BLOCK / {}u", self.warp_size()),
             Op::Get(var) => self.variable(var, &args[0]),
-            Op::Load(space) => self.access(
-                space,
-                operands[0],
-                ty,
-                self.program.usage.pinned_loads.contains(&result),
-            ),
+            Op::Load(space) => {
+                let is_pinned = self.program.usage.pinned_loads.contains(&result)
+                    || self.specialisation.target.repeats_loads && self.program.is_racy(space);
+                self.access(space, operands[0], ty, is_pinned)
+            }
             Op::Atomic(op, space) => {
                 let (pointer, address_space) = self.memory(space);
                 args[0] = format!("{pointer} + {}", args[0]);

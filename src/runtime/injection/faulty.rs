@@ -89,7 +89,7 @@ impl Faulty {
         let Wrapped { backend: inner, built } = wrapped;
         let (mut target, mut properties) = (inner.target(), inner.properties().clone());
         if poses_as_gpu {
-            target = Some(Target { dialect: Dialect::OpenCl, warps: Warps::Single, is_cpu: false });
+            target = Some(Target::gpu(Dialect::OpenCl, Warps::Single));
             properties.memory_bytes = 64 << 20;
         }
         Self { inner, built, plan, target, properties, coarseness: 1 }

@@ -26,7 +26,7 @@ impl Backend for Gpu {
     }
 
     fn target(&self) -> Option<Target> {
-        Some(Target { dialect: Dialect::OpenCl, warps: Warps::Single, is_cpu: false })
+        Some(Target::gpu(Dialect::OpenCl, Warps::Single))
     }
 
     fn hardware(&self) -> usize {

@@ -209,10 +209,8 @@ impl Compiled {
         proved: Option<Proved>,
         specialisation: Specialisation,
     ) -> Result<()> {
-        let cuda = Specialisation {
-            target: Target { dialect: Dialect::Cuda, warps: Warps::Ptx, is_cpu: false },
-            ..specialisation
-        };
+        let cuda =
+            Specialisation { target: Target::gpu(Dialect::Cuda, Warps::Ptx), ..specialisation };
         for form in [specialisation, cuda] {
             let (source, mut hasher) = (self.source(proved, form)?, DefaultHasher::new());
             source.text.hash(&mut hasher);

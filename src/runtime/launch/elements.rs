@@ -61,7 +61,7 @@ pub(crate) fn plan_elements(
 /// The source of the plainest form of a kernel, for people to read.
 pub(crate) fn example_source(kernel: &Compiled, dialect: Dialect, rank: usize) -> Result<String> {
     let warps = if dialect == Dialect::Cuda { Warps::Ptx } else { Warps::Single };
-    let plain = Specialisation::plain(Target { dialect, warps, is_cpu: false });
+    let plain = Specialisation::plain(Target::gpu(dialect, warps));
     Ok(kernel.source(None, Specialisation { elements: ElementLoop::plain(rank), ..plain })?.text)
 }
 
