@@ -7,6 +7,8 @@ mod program;
 use std::{env, fs, ops::Range, path::Path};
 
 const PROGRAMS_IN_KERNEL: usize = 20;
+/// LLVM 15 gets the kernel that starts here wrong if its loops have declarations of their own.
+const FIRST_SEED: u64 = 11_640;
 
 fn setting(name: &str, default: u64) -> u64 {
     println!("cargo::rerun-if-env-changed={name}");
@@ -56,7 +58,7 @@ fn phased_kernels(seeds: Range<u64>) -> String {
 }
 
 fn main() {
-    let first = setting("GUANACO_FUZZ_SEED", 0);
+    let first = setting("GUANACO_FUZZ_SEED", FIRST_SEED);
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let files = [
         ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 60))),

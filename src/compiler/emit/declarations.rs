@@ -25,7 +25,7 @@ pub(super) struct Used {
     pub recent_variables: BTreeSet<Var>,
 }
 
-fn zeroed(names: impl IntoIterator<Item = (Type, String)>) -> String {
+fn declared<'a>(names: impl IntoIterator<Item = &'a (Type, String)>) -> String {
     let mut by_type = BTreeMap::<String, Vec<String>>::new();
     for (ty, name) in names {
         by_type.entry(ty.to_string()).or_default().push(format!("{name} = 0"));
@@ -34,6 +34,11 @@ fn zeroed(names: impl IntoIterator<Item = (Type, String)>) -> String {
         names.chunks(10).map(move |names| format!("  {ty} {};\n", names.join(", ")))
     });
     lines.collect()
+}
+
+fn zeroed(names: &[(Type, String)]) -> String {
+    let statements = Vec::from_iter(names.iter().map(|(_, name)| format!("{name} = 0;")));
+    statements.chunks(10).map(|line| format!("  {}\n", line.join(" "))).collect()
 }
 
 impl Emitter<'_> {
@@ -123,9 +128,17 @@ impl Emitter<'_> {
         if self.program.usage.may_wait_forever {
             put!(self, "u32 rounds = 0;");
         }
+        // Clang sends each `goto` out of a scope with declarations through a `switch`, and LLVM 15
+        // miscounts the rounds of some loops in that form.
+        let declares_first = !self.has_ptx();
+        if declares_first {
+            self.text.push_str(&declared(scopes.values().flatten()));
+            scopes.remove(&0);
+        }
         let mut copied = 0;
         for (start, names) in scopes {
-            self.text.extend([&body[copied..start], &zeroed(names)]);
+            let opening = if declares_first { zeroed(&names) } else { declared(&names) };
+            self.text.extend([&body[copied..start], &opening]);
             copied = start;
         }
         self.text.push_str(&body[copied..]);
