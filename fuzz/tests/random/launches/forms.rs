@@ -23,7 +23,7 @@ macro_rules! subject {
                 let on_host = |case: &Case, is_wanted: &dyn Fn(&Fault) -> bool| {
                     let body: host::Body<$input, $output, $rank> =
                         |at, out, own, u, table, counts, tile, args| {
-                            $body(at, out, own, u, table, counts, |slot| tile[slot], args)
+                            $body(at, out, own, u, table, counts, |slot| host::read(tile, slot), args)
                         };
                     host::run(case, body, is_wanted)
                 };

@@ -15,6 +15,11 @@ use std::{
 pub type Body<I, O, const D: usize> =
     fn(Position<D>, &mut O, &I, View<I, D>, &[u32], Cells<u32>, View<u32>, Args<D>) -> u64;
 
+/// Outside the macros, since a panic in one would have the line of its call in the generated source.
+pub fn read(tile: View<u32>, slot: usize) -> u32 {
+    tile[slot]
+}
+
 thread_local! {
     static IS_WATCHED: Cell<bool> = const { Cell::new(false) };
     static FAULT: Cell<Option<Fault>> = const { Cell::new(None) };
