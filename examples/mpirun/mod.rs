@@ -18,6 +18,8 @@ pub fn this_test(name: &str, ranks: usize) -> String {
         .arg(env::current_exe().unwrap())
         .args([name, "--exact", "--nocapture"])
         .env(RANK, "1")
+        // If hwloc starts Khronos's OpenCL loader, that cuts `OCL_ICD_FILENAMES` short for the ranks.
+        .env("HWLOC_COMPONENTS", "-opencl")
         .output()
         .expect("Open MPI's `mpirun` is on PATH");
     let [out, errors] =
