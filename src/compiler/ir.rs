@@ -304,6 +304,11 @@ impl Stmt {
         matches!(self, Self::Barrier(_) | Self::Let(_, _, Op::BarrierCount(_), _))
     }
 
+    /// Whether it is or holds a barrier or a checkpoint.
+    pub fn waits(&self) -> bool {
+        self.contains(&|inner| inner.is_barrier() || matches!(inner, Self::Checkpoint))
+    }
+
     /// Whether `test` holds for this statement or one inside it.
     pub fn contains(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
         test(self) || self.body().iter().any(|inner| inner.contains(test))

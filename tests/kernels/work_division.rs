@@ -52,6 +52,22 @@ fn hungry(t: Thread<1>, x: &[f64], out: Cells<f64>) {
     }
 }
 
+#[device]
+fn stirred(t: Thread<1>, values: [f64; 32], x: &[f64]) -> [f64; 32] {
+    t.sync();
+    let step = x[t.block_idx()[0] % 2];
+    std::array::from_fn(|at| values[at] + values[(at + 1) % 32] * step)
+}
+
+/// Has no array in memory, but keeps a new version of 32 values across each of its barriers.
+#[kernel]
+fn restless(t: Thread<1>, x: &[f64], out: Cells<[f64; 32]>) {
+    let values = std::array::from_fn(|at| x[at] * t.thread_rank() as f64);
+    let values = stirred(t, stirred(t, stirred(t, values, x), x), x);
+    let values = stirred(t, stirred(t, stirred(t, values, x), x), x);
+    out[t.thread_rank()].set(stirred(t, stirred(t, stirred(t, values, x), x), x));
+}
+
 #[kernel]
 fn two_tiles(t: Thread<1>, sized: Shared<u8>, out: Cells<u8>) {
     let fixed: Shared<u8> = t.shared([1024]);
@@ -112,6 +128,15 @@ conformance! {
             queue.launch(work, hungry::bind(&x, &mut out))?;
             assert_eq!(out.to_vec()?, Vec::from_iter((0..300).map(|me| 10.0 * row * f64::from(me))), "{work:?}");
         }
+        Ok(())
+    }
+
+    fn what_is_kept_across_barriers_counts<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let x = Buffer::from_slice(dev, &[1.0; 32])?;
+        let most = restless::bind(&x, &mut Buffer::zeros(dev, 1)?).max_block_threads(dev)?;
+        let mut out = Buffer::zeros(dev, most)?;
+        Queue::blocking(dev)?.launch(WorkDiv::new([1], [most]), restless::bind(&x, &mut out))?;
+        assert_eq!(out.to_vec()?, Vec::from_iter((0..most).map(|me| [512.0 * me as f64; 32])));
         Ok(())
     }
 

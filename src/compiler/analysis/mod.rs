@@ -3,6 +3,7 @@
 mod checkpoints;
 mod dependencies;
 mod elements;
+mod kept;
 mod low_bits;
 mod polls;
 mod proof;
@@ -28,6 +29,8 @@ use std::collections::{BTreeMap, HashSet};
 pub(crate) struct Usage {
     pub statements: usize,
     pub private_bytes: usize,
+    /// What a thread keeps across barriers, with each version of a value counted.
+    pub kept_bytes: usize,
     pub can_fault: bool,
     pub uses_index: bool,
     pub uses_f64: bool,
@@ -54,6 +57,9 @@ pub(super) fn run(program: &mut Program) -> Result<(), String> {
         let uniform = uniformity::check(program)?;
         if program.usage.has_barrier && program.usage.can_fault {
             checkpoints::insert(&mut program.body, &uniform, program.usage.may_wait_forever);
+        }
+        if program.usage.has_barrier {
+            program.usage.kept_bytes = kept::bytes(program);
         }
     }
     Ok(())

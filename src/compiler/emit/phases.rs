@@ -22,10 +22,6 @@ pub(super) struct Phases {
     stretch: usize,
 }
 
-fn waits(stmt: &Stmt) -> bool {
-    stmt.contains(&|inner| inner.is_barrier() || matches!(inner, Stmt::Checkpoint))
-}
-
 impl Emitter<'_> {
     /// NVIDIA's barriers allow branches around them, and let a thread end at once.
     pub(super) fn has_phases(&self) -> bool {
@@ -45,9 +41,9 @@ impl Emitter<'_> {
 
     pub(super) fn phased(&mut self, body: &[Stmt]) {
         let mut follows_checkpoint = false;
-        for part in body.split_inclusive(waits) {
+        for part in body.split_inclusive(Stmt::waits) {
             let (stretch, waiting) = match part {
-                [stretch @ .., last] if waits(last) => (stretch, Some(last)),
+                [stretch @ .., last] if last.waits() => (stretch, Some(last)),
                 _ => (part, None),
             };
             if !stretch.is_empty() {
