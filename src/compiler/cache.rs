@@ -5,7 +5,6 @@
 use std::{
     env,
     fs::{self, DirBuilder, File},
-    hash::{BuildHasher, RandomState},
     io::{self, Read, Write},
     path::{Path, PathBuf},
     time::SystemTime,
@@ -76,22 +75,15 @@ impl CacheEntry {
     }
 
     fn try_write(&self, binary: &[u8], limit: u64) -> io::Result<()> {
-        let (mut builder, mut options) = (DirBuilder::new(), File::options());
+        let mut builder = DirBuilder::new();
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-            builder.mode(0o700);
-            options.mode(0o600);
-        }
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&self.folder)?;
         check_private(&self.folder)?;
-        // `tempfile` would take a user's build past its budget.
-        let draft = self.path().with_extension(RandomState::new().hash_one(()).to_string());
-        let contents = [&self.checksum(binary), binary].concat();
-        let written = options.write(true).create_new(true).open(&draft)?.write_all(&contents);
-        written.and_then(|()| fs::rename(&draft, self.path())).inspect_err(|_| {
-            fs::remove_file(&draft).ok();
-        })?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&self.checksum(binary))?;
+        file.write_all(binary)?;
+        file.persist(self.path())?;
         evict(&self.folder, limit)
     }
 }
