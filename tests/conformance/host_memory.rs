@@ -51,9 +51,13 @@ conformance! {
         drop(writing);
         queue.fill(&mut right, 0)?;
         assert_eq!(x.to_vec()?, [1, 2, 0, 0]);
+        queue.wait()
+    }
 
-        std::mem::forget(y.map_mut()?);
-        refused(queue.fill(&mut y, 0), ErrorKind::Busy, &[]);
+    fn a_forgotten_map_keeps_its_lock<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 2)?);
+        std::mem::forget(x.map_mut()?);
+        refused(queue.fill(&mut x, 0), ErrorKind::Busy, &[]);
         queue.wait()
     }
 
