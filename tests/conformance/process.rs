@@ -44,7 +44,7 @@ fn the_environment_narrows_the_choice() {
 }
 
 /// A real library that has none of a driver's functions.
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", feature = "cuda", feature = "sycl"))]
 fn harmless_library() -> String {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     maps.split_whitespace().find(|path| path.contains("/libc.so")).unwrap().to_owned()
