@@ -55,6 +55,12 @@ fn mismatches(Idx([i]): Idx<1>, x: &f32, first: usize) -> u32 {
     u32::from(*x != ((first + i) % 1000) as f32 * 2.0)
 }
 
+#[kernel]
+fn spread(Idx([y, x]): Idx<2>, next: &mut f64, both: &mut [u32; 3], u: View<u32, 2>) {
+    *next = f64::from(u[[y, x + 1]]);
+    *both = [u[[y, x]], u[[y + 1, x]], 7];
+}
+
 /// `CpuChecked` interprets a kernel, and would take hours.
 fn is_too_slow<A: Acc>() -> bool {
     let is_checked = A::NAME == CpuChecked::NAME;
@@ -114,6 +120,23 @@ conformance! {
             assert_eq!(queue.reduce(op::Sum, mismatches::bind(&to.slice(first..end)?, first))?, 0);
             assert_eq!(queue.reduce(op::Sum, mismatches::bind(&to, 0))? as usize, first + len - end);
         }
+        Ok(())
+    }
+
+    fn large_outputs_of_a_stencil_are_right_and_keep_its_checks<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if is_too_slow::<A>() {
+            return Ok(());
+        }
+        let (queue, [height, width]) = (Queue::blocking(dev)?, [1301, 1501]);
+        let (mut next, mut both) = (Buffer::zeros(dev, [height, width])?, Buffer::zeros(dev, [height, width])?);
+        let u = dev.allocator().adopt([height + 1, width + 1], Vec::from_iter(0..1302 * 1502))?;
+        queue.for_each(spread::bind(&mut next, &mut both, &u))?;
+        for (position, found) in next.to_vec()?.into_iter().zip(both.to_vec()?).enumerate() {
+            let here = (position + position / width) as u32;
+            assert_eq!(found, (f64::from(here + 1), [here, here + 1502, 7]));
+        }
+        let outcome = queue.for_each(spread::bind(&mut next, &mut both, &u.slice([0..height, 0..width + 1])?));
+        support::refused(outcome, ErrorKind::KernelFault, &["[1301, ", "out of bounds"]);
         Ok(())
     }
 }

@@ -74,7 +74,12 @@ impl Streaming {
             }
         }
         let bytes: usize = outputs.iter().map(Track::step).sum();
-        let piece = (PIECE_BYTES / outputs.first()?.step()).max(1).next_multiple_of(LINE_BYTES);
+        let mut piece = (PIECE_BYTES / outputs.first()?.step()).max(1).next_multiple_of(LINE_BYTES);
+        // A vectorised loop with checks leaves its last round to scalar code, so make that a short one.
+        if program.usage.can_fault {
+            let evenness = outputs.iter().fold(LINE_BYTES, |bits, output| bits | output.step());
+            piece += LINE_BYTES >> evenness.trailing_zeros();
+        }
         let total = extent.iter().fold(bytes, |total, &len| total.saturating_mul(len));
         if total < LEAST_BYTES || piece * bytes > STAGE_BYTES || extent[2] < 2 * piece {
             return None;
