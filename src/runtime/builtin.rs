@@ -3,6 +3,7 @@
 use super::{
     Access, Action, Contents, DeviceState, Span,
     command::Uses,
+    span::common_power_of_two,
     transfer::{self, HostBox},
 };
 use crate::{
@@ -126,7 +127,7 @@ impl Variant {
 /// The largest power of two that divides `others` and every number of the places.
 fn widest_word(places: &[Place], others: &[usize]) -> usize {
     let numbers = places.iter().flat_map(|at| [at.offset, at.row_pitch, at.plane_pitch]);
-    1 << numbers.chain(others.iter().copied()).fold(0, |all, number| all | number).trailing_zeros()
+    common_power_of_two(numbers.chain(others.iter().copied()))
 }
 
 /// A copy from a command's second allocation to its first. Both are aligned to `align`.

@@ -163,3 +163,8 @@ impl Span {
         Ok(Self { offset: self.offset, ..Self::dense(self.allocation.clone(), Self::pad(extent)) })
     }
 }
+
+/// The largest power of two that divides all of `numbers`, of which one must not be zero.
+pub(super) fn common_power_of_two(numbers: impl Iterator<Item = usize>) -> usize {
+    1 << numbers.fold(0, |all, number| all | number).trailing_zeros()
+}

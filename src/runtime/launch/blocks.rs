@@ -15,7 +15,10 @@ use crate::{
     runtime::{Command, Span},
 };
 use smallvec::SmallVec;
-use std::{alloc::Layout, sync::Arc};
+use std::{
+    alloc::Layout,
+    sync::{Arc, LazyLock},
+};
 
 /// A grid beyond the device's limits runs in up to this many parts.
 const MAX_PASSES: usize = 1 << 16;
@@ -28,7 +31,7 @@ const KEPT_COPIES: usize = 2;
 
 /// The stack of a thread that C code starts, as an OpenCL runtime does. On Linux it follows `ulimit -s`,
 /// and is only 2 MiB if that is unlimited.
-fn runtime_stack_bytes() -> usize {
+static RUNTIME_STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
     cfg_select! {
         target_os = "linux" => {
             let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
@@ -42,7 +45,7 @@ fn runtime_stack_bytes() -> usize {
         }
         _ => 2 << 20,
     }
-}
+});
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
@@ -159,7 +162,7 @@ impl Request<'_> {
             Some(target) if target.is_cpu => {
                 let usage = &self.kernel.program.usage;
                 let thread_bytes = usage.private_bytes + KEPT_COPIES * usage.kept_bytes;
-                (runtime_stack_bytes() / 2 / thread_bytes.max(1)).max(1)
+                (*RUNTIME_STACK_BYTES / 2 / thread_bytes.max(1)).max(1)
             }
             _ => usize::MAX,
         };

@@ -6,6 +6,7 @@
 use crate::{
     compiler::{Program, Stream, types::Parameter},
     kernel::host::{Entry, Job, LINE_BYTES, prefetch_ahead_of},
+    runtime::span::common_power_of_two,
 };
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -77,8 +78,8 @@ impl Streaming {
         let mut piece = (PIECE_BYTES / outputs.first()?.step()).max(1).next_multiple_of(LINE_BYTES);
         // A vectorised loop with checks leaves its last round to scalar code, so make that a short one.
         if program.usage.can_fault {
-            let evenness = outputs.iter().fold(LINE_BYTES, |bits, output| bits | output.step());
-            piece += LINE_BYTES >> evenness.trailing_zeros();
+            let steps = outputs.iter().map(Track::step);
+            piece += LINE_BYTES / common_power_of_two(steps.chain([LINE_BYTES]));
         }
         let total = extent.iter().fold(bytes, |total, &len| total.saturating_mul(len));
         if total < LEAST_BYTES || piece * bytes > STAGE_BYTES || extent[2] < 2 * piece {

@@ -6,7 +6,7 @@ use crate::{
         Program, Specialisation,
         types::{Layout, Parameter, Shape},
     },
-    runtime::Span,
+    runtime::{Span, span::common_power_of_two},
 };
 
 /// The statements of all copies of a kernel in one tile. A longer one is not bound by memory.
@@ -24,7 +24,7 @@ const LEAST_LINED_BYTES: usize = 16 * LINE_BYTES;
 fn row_alignment(span: &Span, extent: [usize; 3], layout: &Layout, most: usize) -> usize {
     let strides = (0..2).filter(|&axis| extent[axis] > 1).map(|axis| span.strides[axis]);
     let base = (span.allocation.align() / layout.size).max(1);
-    1 << strides.fold(most | base, |all, stride| all | stride).trailing_zeros()
+    common_power_of_two(strides.chain([most, base]))
 }
 
 impl<'a> Request<'a> {
