@@ -24,7 +24,7 @@ pub(crate) use cache::CacheEntry;
 pub(crate) use combiner::Combiner;
 pub(crate) use emit::{ElementLoop, Specialisation, emit};
 pub(crate) use program::{Program, header};
-pub(crate) use target::{Dialect, FAULT_WORDS, Source, Target, Warps};
+pub(crate) use target::{Dialect, FAULT_WORDS, Source, Target, ThreadBytes, Warps};
 
 /// The compiler recurses as deep as a kernel nests, which is more than a thread's usual stack holds.
 pub(crate) fn on_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {

@@ -109,7 +109,7 @@ impl Program {
             let mut program = Self { is_checked, ..Self::declare(name, fast_math, params)? };
             lower::kernel(&mut program, callee)?;
             analysis::run(&mut program)?;
-            match program.usage.private_bytes {
+            match program.usage.thread_bytes.arrays {
                 bytes if bytes > MAX_PRIVATE_BYTES => Err(format!(
                     "each thread needs {bytes} bytes of arrays, and the limit is {MAX_PRIVATE_BYTES}; keep the data in a buffer"
                 )),

@@ -62,4 +62,20 @@ pub(crate) struct Source {
     pub entry: String,
     /// Allows contraction to FMA, and inexact division and square root.
     pub fast_math: bool,
+    pub thread_bytes: ThreadBytes,
+}
+
+impl Source {
+    /// Source with exact arithmetic, whose threads keep nothing of any size.
+    pub fn plain(text: String, entry: String) -> Self {
+        Self { text, entry, fast_math: false, thread_bytes: ThreadBytes::default() }
+    }
+}
+
+/// The memory that a thread needs for itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ThreadBytes {
+    pub arrays: usize,
+    /// What it keeps across barriers, with each version of a value counted.
+    pub kept: usize,
 }

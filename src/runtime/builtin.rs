@@ -60,7 +60,7 @@ impl Variant {
             self.word_bytes,
             include_str!("builtin.c")
         );
-        Source { text, entry: "guanaco_box".into(), fast_math: false }
+        Source::plain(text, "guanaco_box".into())
     }
 
     fn function(self, device: &DeviceState) -> Result<Arc<dyn Function>> {
@@ -176,7 +176,7 @@ mod tests {
 
     #[test]
     fn nvrtc_compiles_every_variant_and_reports_bad_source() {
-        let bad = Source { text: "no such thing".into(), entry: "bad".into(), fast_math: false };
+        let bad = Source::plain("no such thing".into(), "bad".into());
         let error = compile_offline(&bad, 90).unwrap_err();
         if error.kind() == ErrorKind::Unavailable {
             return eprintln!("LEFT OUT: {error}");

@@ -207,7 +207,7 @@ mod tests {
             while let Some(file) = { files.lock().pop() } {
                 let (text, entry) =
                     (fs::read_to_string(&file).unwrap(), file.display().to_string());
-                let compiled = compile_offline(&Source { text, entry, fast_math: false }, 90);
+                let compiled = compile_offline(&Source::plain(text, entry), 90);
                 compiled.unwrap_or_else(|error| panic!("{error}"));
             }
         };

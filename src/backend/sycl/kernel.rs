@@ -3,6 +3,7 @@
 use super::{
     SyclDevice,
     api::{Named, Object, enqueue, kind},
+    stack,
 };
 use crate::{
     backend::{
@@ -98,6 +99,9 @@ fn finish(
         let block = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
         let required = block.of("clGetKernelWorkGroupInfo")?.to_vec_size().into_iter().product();
         max_block_threads = max_block_threads.max(required);
+    }
+    if device.description.device_type & CL_DEVICE_TYPE_CPU != 0 {
+        max_block_threads = max_block_threads.min(stack::max_threads(source.thread_bytes));
     }
     let kernel = Arc::new(Mutex::new(kernel));
     let function = SyclFunction { kernel: Arc::downgrade(&kernel), max_block_threads };

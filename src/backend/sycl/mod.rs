@@ -10,6 +10,7 @@ mod image;
 mod kernel;
 mod memory;
 mod properties;
+mod stack;
 mod stream;
 
 pub(crate) use api::{Kind, Object, kind};

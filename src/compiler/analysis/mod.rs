@@ -17,7 +17,7 @@ pub(crate) use proof::{Claim, Claims, Facts, Proof, Prover};
 pub(crate) use streams::Stream;
 
 use super::{
-    Program,
+    Program, ThreadBytes,
     ir::{BinaryOp, Coordinate, FenceScope, Op, Space, Stmt, Temp, Var, walk},
     types::Type,
 };
@@ -28,9 +28,7 @@ use std::collections::{BTreeMap, HashSet};
 #[derive(Debug, Default)]
 pub(crate) struct Usage {
     pub statements: usize,
-    pub private_bytes: usize,
-    /// What a thread keeps across barriers, with each version of a value counted.
-    pub kept_bytes: usize,
+    pub thread_bytes: ThreadBytes,
     pub can_fault: bool,
     pub uses_index: bool,
     pub uses_f64: bool,
@@ -59,7 +57,7 @@ pub(super) fn run(program: &mut Program) -> Result<(), String> {
             checkpoints::insert(&mut program.body, &uniform, program.usage.may_wait_forever);
         }
         if program.usage.has_barrier {
-            program.usage.kept_bytes = kept::bytes(program);
+            program.usage.thread_bytes.kept = kept::bytes(program);
         }
     }
     Ok(())
@@ -148,7 +146,7 @@ fn usage(program: &Program) -> Usage {
         .into_iter()
         .map(|var| &program.variables[var.0 as usize])
         .filter(|variable| variable.len > 1);
-    usage.private_bytes = arrays
+    usage.thread_bytes.arrays = arrays
         .fold(0, |bytes, array| bytes.saturating_add(array.len.saturating_mul(array.ty.bytes())));
     usage
 }

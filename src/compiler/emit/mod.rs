@@ -83,7 +83,7 @@ pub(crate) fn emit(program: &Program, inner: &Program, specialisation: Specialis
         emitter.prelude(),
         emitter.text
     );
-    Source { text, entry, fast_math: program.fast_math }
+    Source { text, entry, fast_math: program.fast_math, thread_bytes: program.usage.thread_bytes }
 }
 
 struct Emitter<'a> {

@@ -15,10 +15,7 @@ use crate::{
     runtime::{Command, Span},
 };
 use smallvec::SmallVec;
-use std::{
-    alloc::Layout,
-    sync::{Arc, LazyLock},
-};
+use std::{alloc::Layout, sync::Arc};
 
 /// A grid beyond the device's limits runs in up to this many parts.
 const MAX_PASSES: usize = 1 << 16;
@@ -26,26 +23,6 @@ const MAX_PASSES: usize = 1 << 16;
 const ROW_THREADS: usize = 32;
 /// The threads of a block that covers an extent on an OpenCL CPU device.
 const CPU_COVER_THREADS: usize = 16;
-/// How many copies PoCL makes of a value that is kept across a barrier.
-const KEPT_COPIES: usize = 2;
-
-/// The stack of a thread that C code starts, as an OpenCL runtime does. On Linux it follows `ulimit -s`,
-/// and is only 2 MiB if that is unlimited.
-static RUNTIME_STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
-    cfg_select! {
-        target_os = "linux" => {
-            let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
-            // SAFETY: the first call initialises the attributes, and cannot fail on Linux.
-            unsafe {
-                libc::pthread_attr_init(attributes.as_mut_ptr());
-                libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
-            bytes
-        }
-        _ => 2 << 20,
-    }
-});
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
@@ -157,19 +134,9 @@ impl Request<'_> {
     }
 
     fn max_threads(&self, function: Option<&dyn Function>) -> usize {
-        let by_stack = match self.device.target() {
-            // All threads of a block are on one stack. Half of it is left for what the estimate misses.
-            Some(target) if target.is_cpu => {
-                let usage = &self.kernel.program.usage;
-                let thread_bytes = usage.private_bytes + KEPT_COPIES * usage.kept_bytes;
-                (*RUNTIME_STACK_BYTES / 2 / thread_bytes.max(1)).max(1)
-            }
-            _ => usize::MAX,
-        };
         function
             .map_or(usize::MAX, Function::max_block_threads)
             .min(self.device.properties().max_block_threads)
-            .min(by_stack)
     }
 
     fn check_shared(&self, bytes: usize) -> Result<()> {

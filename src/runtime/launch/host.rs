@@ -112,7 +112,7 @@ impl HostKernel for HostLaunch {
         let combiner = self.reduction.map(|operator| operator.combiner.program);
         let mut statements = 0;
         for Program { usage, .. } in combiner.into_iter().chain([&*self.kernel.program]) {
-            if usage.has_loop || usage.private_bytes > BRIEF_STACK_BYTES {
+            if usage.has_loop || usage.thread_bytes.arrays > BRIEF_STACK_BYTES {
                 return false;
             }
             statements += usage.statements.max(1);

@@ -1,0 +1,30 @@
+//! An OpenCL CPU device keeps all threads of a block on one stack, and does not check that they fit.
+
+use crate::compiler::ThreadBytes;
+use std::sync::LazyLock;
+
+/// How many copies PoCL makes of a value that is kept across a barrier.
+const KEPT_COPIES: usize = 2;
+
+/// The stack of a thread that C code starts, as an OpenCL runtime does. On Linux it follows `ulimit -s`,
+/// and is only 2 MiB if that is unlimited.
+static STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
+    cfg_select! {
+        target_os = "linux" => {
+            let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
+            // SAFETY: the first call initialises the attributes, and cannot fail on Linux.
+            unsafe {
+                libc::pthread_attr_init(attributes.as_mut_ptr());
+                libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
+                libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            }
+            bytes
+        }
+        _ => 2 << 20,
+    }
+});
+
+/// The threads that fit half of the stack. The rest is for what the estimate misses.
+pub(super) fn max_threads(each: ThreadBytes) -> usize {
+    (*STACK_BYTES / 2 / (each.arrays + KEPT_COPIES * each.kept).max(1)).max(1)
+}
