@@ -9,6 +9,9 @@ use crate::compiler::image::{HANDLES, ImageParameter};
 use crate::compiler::types::{Layout, Parameter, Type};
 use std::marker::PhantomData;
 
+/// How far a reduction prefetches. Half and twice this are both slower on many cores.
+const REDUCTION_LEAD_BYTES: usize = 2048;
+
 /// What is left of a launch's arguments. `Parameter::words` gives their format.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
@@ -195,7 +198,7 @@ param!(
     fn prefetch(elements: &Self::State, index: [usize; 3], count: usize) {
         // Of a larger element, a kernel may need only some lines.
         if size_of::<T>() <= LINE_BYTES {
-            prefetch_ahead_of(elements.at(index).cast(), count * size_of::<T>());
+            prefetch_ahead_of(elements.at(index).cast(), count * size_of::<T>(), REDUCTION_LEAD_BYTES);
         }
     }
 );

@@ -1,13 +1,12 @@
 //! Asking for memory ahead of a loop. The CPU's own prefetching stops at each page.
 
 pub(crate) const LINE_BYTES: usize = 64;
-const AHEAD_BYTES: usize = 4096;
 
-/// For a loop that walks forward through memory, and is at these bytes.
+/// For a loop that walks forward through memory, and is at these bytes. It asks for those `lead` further on.
 #[inline(always)]
-pub(crate) fn prefetch_ahead_of(start: *const u8, bytes: usize) {
+pub(crate) fn prefetch_ahead_of(start: *const u8, bytes: usize, lead: usize) {
     for at in (0..bytes).step_by(LINE_BYTES) {
-        let _line = start.wrapping_add(AHEAD_BYTES + at);
+        let _line = start.wrapping_add(lead + at);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has SSE, and any address may be prefetched.
         unsafe {

@@ -15,6 +15,8 @@ use std::ops::Range;
 const LEAST_BYTES: usize = 32 << 20;
 /// A piece is short, so that its stores overlap the loads of the next.
 const PIECE_BYTES: usize = 1024;
+/// How far the inputs are prefetched.
+const LEAD_BYTES: usize = 4 * PIECE_BYTES;
 const STAGE_BYTES: usize = 16 << 10;
 
 #[repr(align(64))]
@@ -118,7 +120,7 @@ impl Streaming {
                 // the stage of their own, aligned to a line, and any bytes are a valid element.
                 unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
                 for input in &self.inputs {
-                    prefetch_ahead_of(input.at(job.bases, index), len * input.step());
+                    prefetch_ahead_of(input.at(job.bases, index), len * input.step(), LEAD_BYTES);
                 }
                 for output in &self.outputs {
                     let (to, from) = (output.at(job.bases, index), output.at(&bases, index));
