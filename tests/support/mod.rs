@@ -5,7 +5,7 @@ use guanaco::{Context, Error, prelude::*};
 use std::{
     cell::Cell,
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fmt::Debug,
     io::{self, Write},
     process::{Command, Output},
@@ -95,11 +95,17 @@ pub fn is_child() -> bool {
     env::var_os(CHILD).is_some()
 }
 
+/// A command whose process finds the devices that this one does. Make it before looking for any.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.envs(ICD_FILES.iter().map(|files| ("OCL_ICD_FILENAMES", files)));
+    command
+}
+
 /// A command that runs one test of this binary, in a new process.
 pub fn child(test: &str) -> Command {
-    let mut command = Command::new(env::current_exe().unwrap());
+    let mut command = command(env::current_exe().unwrap());
     command.args([test, "--exact", "--test-threads=1", "--nocapture"]).env(CHILD, "1");
-    command.envs(ICD_FILES.iter().map(|files| ("OCL_ICD_FILENAMES", files)));
     command
 }
 
