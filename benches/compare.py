@@ -6,6 +6,7 @@ import fnmatch
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from targets import TARGETS, Native, Own, Target
+from targets import ALONE, TARGETS, Native, Own, Target
 
 ROOT = Path(__file__).resolve().parent.parent
 NATIVE = ROOT / "benches" / "native"
@@ -81,7 +82,6 @@ def build_guanaco() -> Path:
 
 
 def choose_targets(options: argparse.Namespace) -> list[Target]:
-
     for tag in options.device:
         if tag not in (tags := sorted({target.tag for target in TARGETS})):
             sys.exit(f"error: `{tag}` has no targets; choose from {', '.join(tags)}")
@@ -101,18 +101,20 @@ def run_guanaco(targets: list[Target], options: argparse.Namespace) -> list[Meas
     wanted = [Own(target.tag, target.row) for target in targets]
     wanted += [target.baseline for target in targets if isinstance(target.baseline, Own)]
     known = output_of(options.guanaco, "bench", "--list").split()
+    processes: dict[tuple[str, str], set[str]] = {}
+    for own in wanted:
+        if own.row in known:
+            name = f"{own.tag}-{own.row}" if own.row in ALONE else own.tag
+            processes.setdefault((own.tag, name), set()).add(own.row)
     measured = []
-    for tag in dict.fromkeys(own.tag for own in wanted):
-        rows = {own.row for own in wanted if own.tag == tag and own.row in known}
-        if not rows:
-            continue
-        note(f"guanaco bench on {tag}")
+    for (tag, name), rows in processes.items():
+        note(f"guanaco bench: {name}")
         command = ["bench", "--json", "--quiet", "--exact", f"--only={','.join(rows)}"]
         sizes = [f"--size={options.size}"] if options.size else []
         text = output_of(options.guanaco, *command, f"--device={tag}:0", *sizes)
         if not text:
             continue
-        (options.out / f"{tag}.json").write_text(text)
+        (options.out / f"{name}.json").write_text(text)
         measured += [
             Measured(tag, r["name"], (*r["extent"],), r["seconds"]["median"], r["value"], r["unit"])
             for r in json.loads(text)["devices"][0]["rows"]
@@ -141,6 +143,26 @@ def run_native(targets: list[Target], measured: list[Measured], folder: Path) ->
                 request, answer = line.split()
                 seconds[request] = float(answer)
     return seconds
+
+
+def run_in_turns(
+    targets: list[Target], options: argparse.Namespace
+) -> tuple[list[Measured], dict[str, float]]:
+    """The median run of each row and each request. Turns let both meet the same disturbances."""
+    ours: dict[tuple[str, str, tuple[int, ...]], list[Measured]] = {}
+    theirs: dict[str, list[float]] = {}
+    for _ in range(options.runs):
+        measured = run_guanaco(targets, options)
+        for found in measured:
+            ours.setdefault((found.tag, found.row, found.extent), []).append(found)
+        for request, seconds in run_native(targets, measured, options.out).items():
+            theirs.setdefault(request, []).append(seconds)
+    # A row that failed in any run has no figure.
+    whole = [runs for runs in ours.values() if len(runs) >= options.runs]
+    return (
+        [sorted(runs, key=lambda found: found.seconds)[len(runs) // 2] for runs in whole],
+        {request: statistics.median_high(runs) for request, runs in theirs.items()},
+    )
 
 
 def compare(target: Target, measured: list[Measured], native: dict[str, float]) -> list[list[str]]:
@@ -196,6 +218,7 @@ def parse_options() -> argparse.Namespace:
         help="such as cuda,cpu-rayon (default: those that this machine has)",
     )
     add("-s", "--size", metavar="LIST", help="as for `guanaco bench`")
+    add("--runs", type=int, default=1, metavar="N", help="take the median of N runs (default: 1)")
     add("--guanaco", type=Path, metavar="FILE", help="a built program (default: cargo builds it)")
     add(
         "--out",
@@ -205,7 +228,10 @@ def parse_options() -> argparse.Namespace:
         help="for the built baselines and guanaco's result files (default: target/benches)",
     )
     add("--build-only", action="store_true", help="build the baselines and run nothing")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    return options
 
 
 def main() -> int:
@@ -220,8 +246,7 @@ def main() -> int:
         list(pool.map(lambda source: build(source, options.out), sources))
     if options.build_only:
         return int(not all((options.out / Path(source).stem).exists() for source in sources))
-    measured = run_guanaco(targets, options)
-    native = run_native(targets, measured, options.out)
+    measured, native = run_in_turns(targets, options)
     lines = [line for target in targets for line in compare(target, measured, native)]
     note("done")
     print_table(lines)

@@ -38,6 +38,10 @@ CUBLAS = Native("cublas.cu", "cuBLAS")
 CUB = Native("cub.cu", "CUB")
 OPENMP = Native("openmp.cpp", "OpenMP")
 
+# Rows that get a process of their own, like their baselines. After a process has worked on several
+# streams, CUDA's driver makes each node of any graph slower.
+ALONE = {"graph"}
+
 STREAM = [f"{op}-{t}" for t in ("f32", "f64") for op in ("copy", "mul", "add", "triad", "dot")]
 
 TARGETS = [
