@@ -17,6 +17,9 @@ const LEAST_BYTES: usize = 32 << 20;
 const PIECE_BYTES: usize = 1024;
 /// How far the inputs are prefetched.
 const LEAD_BYTES: usize = 4 * PIECE_BYTES;
+/// The inputs that can be prefetched between the stores, a line at a time, which stalls the core less than a
+/// burst does. A loop over any number of them would cost more than it saves.
+const WOVEN: usize = 2;
 const STAGE_BYTES: usize = 16 << 10;
 
 #[repr(align(64))]
@@ -119,13 +122,24 @@ impl Streaming {
                 // SAFETY: the positions are the caller's. Each output's elements now lie in a part of
                 // the stage of their own, aligned to a line, and any bytes are a valid element.
                 unsafe { entry(&Job { bases: &bases, ..*job }, position..position + len) };
+                // A spare place prefetches the stage, which is in the cache already.
+                let mut woven = [stage.cast_const(); WOVEN];
+                let mut places = woven.iter_mut();
                 for input in &self.inputs {
-                    prefetch_ahead_of(input.at(job.bases, index), len * input.step(), LEAD_BYTES);
+                    let start = input.at(job.bases, index);
+                    if input.step() == leader.step()
+                        && let Some(place) = places.next()
+                    {
+                        *place = start.wrapping_add(LEAD_BYTES);
+                    } else {
+                        prefetch_ahead_of(start, len * input.step(), LEAD_BYTES);
+                    }
                 }
                 for output in &self.outputs {
                     let (to, from) = (output.at(job.bases, index), output.at(&bases, index));
                     // SAFETY: these are the elements at the caller's positions, and their stand-ins.
-                    unsafe { stream(to, from, len * output.step()) };
+                    unsafe { stream(to, from, len * output.step(), woven) };
+                    woven.fill(stage);
                 }
                 (x, position, len) = (x + len, position + len, self.piece);
             }
@@ -140,7 +154,7 @@ impl Streaming {
 pub(crate) unsafe fn copy_past_caches(to: *mut u8, from: *const u8, bytes: usize) {
     let _fence = Fence;
     // SAFETY: the caller's promise is passed on, and the fence follows at once.
-    unsafe { stream(to, from, bytes) }
+    unsafe { stream(to, from, bytes, []) }
 }
 
 /// Orders the streaming stores before whatever tells another thread of them, also after a fault.
@@ -156,9 +170,16 @@ impl Drop for Fence {
     }
 }
 
+/// Copies past the caches, and prefetches about as many bytes from each of `woven`.
+///
 /// # Safety
 /// As [`std::ptr::copy_nonoverlapping`]. Nothing may use `to` before a [`Fence`] is dropped.
-unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize) {
+unsafe fn stream<const N: usize>(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    woven: [*const u8; N],
+) {
     let head = to.align_offset(LINE_BYTES).min(bytes);
     let end = head + (bytes - head) / LINE_BYTES * LINE_BYTES;
     // SAFETY: the three parts lie within the caller's bytes, and the middle one is whole lines.
@@ -167,20 +188,31 @@ unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize) {
             to.copy_from_nonoverlapping(from, head);
             to.add(end).copy_from_nonoverlapping(from.add(end), bytes - end);
         }
-        stream_lines(to.add(head), from.add(head), end - head);
+        stream_lines(to.add(head), from.add(head), end - head, woven);
     }
 }
 
 /// # Safety
 /// As [`stream`], for whole lines of `to`.
 #[cfg(target_arch = "x86_64")]
-unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
+unsafe fn stream_lines<const N: usize>(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    woven: [*const u8; N],
+) {
     use std::arch::x86_64::*;
 
     /// One store for each line leaves none half written.
     #[target_feature(enable = "avx512f")]
-    unsafe fn whole_lines(to: *mut u8, from: *const u8, bytes: usize) {
+    unsafe fn whole_lines<const N: usize>(
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        woven: [*const u8; N],
+    ) {
         for at in (0..bytes).step_by(LINE_BYTES) {
+            woven.iter().for_each(|&input| prefetch_ahead_of(input, LINE_BYTES, at));
             // SAFETY: it is one of the caller's lines.
             unsafe {
                 _mm512_stream_si512(to.add(at).cast(), _mm512_loadu_si512(from.add(at).cast()))
@@ -190,16 +222,25 @@ unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
 
     if is_x86_feature_detected!("avx512f") {
         // SAFETY: the CPU has the feature, and the caller's promise is passed on.
-        return unsafe { whole_lines(to, from, bytes) };
+        return unsafe { whole_lines(to, from, bytes, woven) };
     }
-    for at in (0..bytes).step_by(16) {
-        // SAFETY: it is an aligned quarter of one of the caller's lines.
-        unsafe { _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast())) };
+    for line in (0..bytes).step_by(LINE_BYTES) {
+        woven.iter().for_each(|&input| prefetch_ahead_of(input, LINE_BYTES, line));
+        for at in (line..line + LINE_BYTES).step_by(16) {
+            // SAFETY: it is an aligned quarter of one of the caller's lines.
+            unsafe { _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast())) };
+        }
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-unsafe fn stream_lines(to: *mut u8, from: *const u8, bytes: usize) {
+unsafe fn stream_lines<const N: usize>(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    woven: [*const u8; N],
+) {
+    woven.iter().for_each(|&input| prefetch_ahead_of(input, bytes, 0));
     // SAFETY: the caller's promise is passed on.
     unsafe { to.copy_from_nonoverlapping(from, bytes) }
 }
