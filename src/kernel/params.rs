@@ -1,7 +1,7 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
 use super::{
-    host::{Block, LINE_BYTES, prefetch_ahead_of},
+    host::{Block, LINE_BYTES, prefetch_lines},
     indices::last_axes,
     view::Grid,
 };
@@ -198,7 +198,8 @@ param!(
     fn prefetch(elements: &Self::State, index: [usize; 3], count: usize) {
         // Of a larger element, a kernel may need only some lines.
         if size_of::<T>() <= LINE_BYTES {
-            prefetch_ahead_of(elements.at(index).cast(), count * size_of::<T>(), REDUCTION_LEAD_BYTES);
+            let ahead = elements.at(index).cast::<u8>().wrapping_add(REDUCTION_LEAD_BYTES);
+            prefetch_lines(ahead, count * size_of::<T>());
         }
     }
 );

@@ -15,7 +15,7 @@ pub(crate) use block::run_blocks;
 pub(crate) use element::{combine, for_each, reduce, value_of};
 pub(crate) use fault::{catch_fault, give_up_if_faulted};
 pub(crate) use globals::{instance_of, with_globals};
-pub(crate) use prefetch::{LINE_BYTES, prefetch_ahead_of};
+pub(crate) use prefetch::{LINE_BYTES, prefetch_lines};
 
 use super::params::Arguments;
 use crate::compiler::header;

@@ -2,11 +2,11 @@
 
 pub(crate) const LINE_BYTES: usize = 64;
 
-/// For a loop that walks forward through memory, and is at these bytes. It asks for those `lead` further on.
+/// Asks for these bytes, which need not exist.
 #[inline(always)]
-pub(crate) fn prefetch_ahead_of(start: *const u8, bytes: usize, lead: usize) {
+pub(crate) fn prefetch_lines(start: *const u8, bytes: usize) {
     for at in (0..bytes).step_by(LINE_BYTES) {
-        let _line = start.wrapping_add(lead + at);
+        let _line = start.wrapping_add(at);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has SSE, and any address may be prefetched.
         unsafe {

@@ -5,7 +5,7 @@
 
 use crate::{
     compiler::{Program, Stream, types::Parameter},
-    kernel::host::{Entry, Job, LINE_BYTES, prefetch_ahead_of},
+    kernel::host::{Entry, Job, LINE_BYTES, prefetch_lines},
     runtime::span::common_power_of_two,
 };
 use smallvec::SmallVec;
@@ -126,13 +126,13 @@ impl Streaming {
                 let mut woven = [stage.cast_const(); WOVEN];
                 let mut places = woven.iter_mut();
                 for input in &self.inputs {
-                    let start = input.at(job.bases, index);
+                    let ahead = input.at(job.bases, index).wrapping_add(LEAD_BYTES);
                     if input.step() == leader.step()
                         && let Some(place) = places.next()
                     {
-                        *place = start.wrapping_add(LEAD_BYTES);
+                        *place = ahead;
                     } else {
-                        prefetch_ahead_of(start, len * input.step(), LEAD_BYTES);
+                        prefetch_lines(ahead, len * input.step());
                     }
                 }
                 for output in &self.outputs {
@@ -212,7 +212,7 @@ unsafe fn stream_lines<const N: usize>(
         woven: [*const u8; N],
     ) {
         for at in (0..bytes).step_by(LINE_BYTES) {
-            woven.iter().for_each(|&input| prefetch_ahead_of(input, LINE_BYTES, at));
+            woven.iter().for_each(|&input| prefetch_lines(input.wrapping_add(at), LINE_BYTES));
             // SAFETY: it is one of the caller's lines.
             unsafe {
                 _mm512_stream_si512(to.add(at).cast(), _mm512_loadu_si512(from.add(at).cast()))
@@ -225,7 +225,7 @@ unsafe fn stream_lines<const N: usize>(
         return unsafe { whole_lines(to, from, bytes, woven) };
     }
     for line in (0..bytes).step_by(LINE_BYTES) {
-        woven.iter().for_each(|&input| prefetch_ahead_of(input, LINE_BYTES, line));
+        woven.iter().for_each(|&input| prefetch_lines(input.wrapping_add(line), LINE_BYTES));
         for at in (line..line + LINE_BYTES).step_by(16) {
             // SAFETY: it is an aligned quarter of one of the caller's lines.
             unsafe { _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast())) };
@@ -240,7 +240,7 @@ unsafe fn stream_lines<const N: usize>(
     bytes: usize,
     woven: [*const u8; N],
 ) {
-    woven.iter().for_each(|&input| prefetch_ahead_of(input, bytes, 0));
+    woven.iter().for_each(|&input| prefetch_lines(input, bytes));
     // SAFETY: the caller's promise is passed on.
     unsafe { to.copy_from_nonoverlapping(from, bytes) }
 }
