@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     compiler::{
+        dense::{DenseMap, DenseSet},
         ir::{
             AtomicOp, Coordinate, FenceScope, Label, Op, Operand, Origin, Space, Stmt, Temp, Var,
             Vote,
@@ -14,7 +15,7 @@ use crate::{
     },
     error::{Error, ErrorKind, Result},
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 pub(super) type Register = usize;
 
@@ -127,9 +128,9 @@ struct Decoder<'a> {
     launch: Launch<'a>,
     code: Code<'a>,
     holders: HashMap<Holder, Register>,
-    polls: HashSet<Temp>,
+    polls: DenseSet<Temp>,
     /// The jumps to each label that is still open.
-    exits: HashMap<Label, Vec<usize>>,
+    exits: DenseMap<Label, Vec<usize>>,
     loops: Vec<usize>,
     line: Origin,
 }
@@ -142,7 +143,7 @@ impl<'a> Code<'a> {
             code: Self { steps: Vec::new(), sites: Vec::new(), registers, counted_loops: 0 },
             holders: HashMap::new(),
             polls: launch.program.polls(),
-            exits: HashMap::new(),
+            exits: DenseMap::default(),
             loops: Vec::new(),
             line: Origin { file: "its signature", line: 0 },
         };
@@ -227,13 +228,13 @@ impl<'a> Decoder<'a> {
             }
             Stmt::Block(label, body) => {
                 self.body(body)?;
-                for exit in self.exits.remove(label).unwrap_or_default() {
+                for exit in self.exits.remove(*label).unwrap_or_default() {
                     self.code.steps[exit] = Step::Jump(self.code.steps.len());
                 }
                 return Ok(None);
             }
             Stmt::Exit(label) => {
-                self.exits.entry(*label).or_default().push(here);
+                self.exits.entry(*label).get_or_insert_default().push(here);
                 Step::End
             }
             Stmt::Loop(_, body) if stmt.contains(&is_meeting) => {
@@ -308,7 +309,7 @@ impl<'a> Decoder<'a> {
             }
             Op::Image(..) => unreachable!("a checked program has its images in plain memory"),
             Op::Load(space) => {
-                let action = if self.polls.contains(&temp) { Action::Poll } else { Action::Load };
+                let action = if self.polls.contains(temp) { Action::Poll } else { Action::Load };
                 self.access(action, space, ty, to, operands)
             }
             Op::Atomic(op, space) => {

@@ -7,7 +7,7 @@
 use super::WARP_SIZE;
 use crate::compiler::ir::{FenceScope, Space};
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BinaryHeap, HashMap},
     num::NonZeroU64,
     ops::Range,
 };
@@ -66,7 +66,8 @@ struct Knowledge {
 #[derive(Default)]
 struct Search {
     root: Link,
-    frontier: BTreeSet<usize>,
+    /// A node may be in it more than once.
+    frontier: BinaryHeap<usize>,
     covered: HashMap<(usize, Group), Time>,
 }
 
@@ -235,9 +236,12 @@ impl Order {
                 return true;
             }
             // A node cannot cover what came after it.
-            let newest = frontier.last().map(|&newest| &self.nodes[newest]);
-            let Some(node) = newest.filter(|node| node.made > event.time) else { return false };
-            frontier.pop_last();
+            let is_later = |number: &&usize| self.nodes[**number].made > event.time;
+            let Some(&newest) = frontier.peek().filter(is_later) else { return false };
+            while frontier.peek() == Some(&newest) {
+                frontier.pop();
+            }
+            let node = &self.nodes[newest];
             frontier.extend(node.parents.iter().flatten());
             if let Some((block, rank, times)) = node.fence {
                 for (group, time) in groups(rank).into_iter().zip(times) {

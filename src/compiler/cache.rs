@@ -3,6 +3,7 @@
 //! It only ever saves time. Whatever goes wrong here, the caller compiles instead.
 
 use std::{
+    collections::BinaryHeap,
     env,
     fs::{self, DirBuilder, File},
     io::{self, Read, Write},
@@ -108,10 +109,9 @@ fn evict(folder: &Path, limit: u64) -> io::Result<()> {
         let metadata = file.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len(), file.path()))
     };
-    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
-    files.sort_unstable();
+    let mut files: BinaryHeap<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
     let mut kept = 0;
-    for (_, bytes, path) in files.iter().rev() {
+    while let Some((_, bytes, path)) = files.pop() {
         kept += bytes;
         if kept > limit {
             fs::remove_file(path).ok(); // Another process may have been quicker.

@@ -287,14 +287,15 @@ impl Stmt {
     }
 
     /// What the statement itself reads, not counting its body.
+    #[inline(never)]
     pub fn operands(&self) -> Operands {
         match self {
-            Self::Let(.., operands) => operands.clone(),
+            Self::Let(.., operands) => Operands::from_slice(operands),
             Self::Set(_, at, value) | Self::Store(_, at, value) => {
-                [*at, *value].into_iter().collect()
+                Operands::from_slice(&[*at, *value])
             }
-            Self::Yield(_, value) | Self::If(value, _) => [*value].into_iter().collect(),
-            Self::Fault(_, values) | Self::Print(_, values) => values.iter().copied().collect(),
+            Self::Yield(_, value) | Self::If(value, _) => Operands::from_slice(&[*value]),
+            Self::Fault(_, values) | Self::Print(_, values) => Operands::from_slice(values),
             _ => Operands::new(),
         }
     }
@@ -316,7 +317,7 @@ impl Stmt {
 }
 
 /// Visits every statement, each before those inside it.
-pub(crate) fn walk<'a>(body: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+pub(crate) fn walk<'a>(body: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
     for stmt in body {
         visit(stmt);
         walk(stmt.body(), visit);

@@ -6,6 +6,7 @@
 mod analysis;
 mod cache;
 mod combiner;
+pub(crate) mod dense;
 mod emit;
 mod fault;
 pub mod image;
@@ -28,6 +29,12 @@ pub(crate) use target::{Dialect, FAULT_WORDS, Source, Target, ThreadBytes, Warps
 
 /// The compiler recurses as deep as a kernel nests, which is more than a thread's usual stack holds.
 pub(crate) fn on_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, String> {
+    let mut result = None;
+    run_on_deep_stack(Box::new(|| result = Some(work())))?;
+    Ok(result.expect("the work ran to its end"))
+}
+
+fn run_on_deep_stack(work: Box<dyn FnOnce() + Send + '_>) -> Result<(), String> {
     const STACK_BYTES: usize = 256 << 20;
     std::thread::scope(|scope| {
         std::thread::Builder::new()

@@ -1,4 +1,4 @@
-//! A function's syntax tree, which the macros write as a static.
+//! A function's syntax tree, which the macros write as a constant.
 //!
 //! The tree holds no types. What depends on one is a [`Site`], which the function's twin describes.
 

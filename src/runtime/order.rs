@@ -15,7 +15,8 @@ use crate::error::{Error, Result};
 use smallvec::SmallVec;
 use std::{
     cell::{Cell, UnsafeCell},
-    collections::{BTreeMap, HashMap, VecDeque},
+    collections::{HashMap, VecDeque},
+    hash::{BuildHasherDefault, DefaultHasher},
     ptr,
     sync::Arc,
 };
@@ -23,10 +24,11 @@ use std::{
 /// The state that belongs to no one queue or allocation, and the key to each [`Guarded`].
 pub(super) struct Order {
     /// By allocation id. Empty unless something failed.
-    poisoned: BTreeMap<u64, Error>,
+    poisoned: HashMap<u64, Error, BuildHasherDefault<DefaultHasher>>,
 }
 
-static ORDER: Mutex<Order> = Mutex::new(Order { poisoned: BTreeMap::new() });
+static ORDER: Mutex<Order> =
+    Mutex::new(Order { poisoned: HashMap::with_hasher(BuildHasherDefault::new()) });
 
 pub(super) fn lock() -> MutexGuard<'static, Order> {
     ORDER.lock()

@@ -16,7 +16,7 @@ use crate::{
     error::{Error, Result},
 };
 use parking_lot::Mutex;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 /// How many replays of a segment that can fault the driver has at a time.
 const REPLAYS: usize = 16;
@@ -61,13 +61,15 @@ impl Segment {
         if !device.backend().has_graphs() {
             return Ok(None);
         }
-        let mut memory = BTreeMap::new();
+        let (mut memory, mut positions) = (Uses::new(), HashMap::new());
         for (allocation, access) in steps.iter().flat_map(|step| &step.memory) {
-            let (_, strongest) =
-                memory.entry(allocation.id()).or_insert((allocation.clone(), Access::Read));
+            let position = *positions.entry(allocation.id()).or_insert_with(|| {
+                memory.push((allocation.clone(), Access::Read));
+                memory.len() - 1
+            });
+            let (_, strongest) = &mut memory[position];
             *strongest = if access.writes() { Access::Write } else { *strongest };
         }
-        let mut memory: Uses = memory.into_values().collect();
         // As these are written, replays on different queues take turns with them.
         let mut own = |bytes| {
             let allocation =

@@ -140,16 +140,21 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
         quote!(if false { loop {} let _: #result = #copy; })
     };
     let (slots, decoys) = (slots::declare(&slots), decoys.as_ref().and_then(Decoys::module));
+    let function = quote!(Function {
+        file: #file, lines: &[#(#lines),*], locals: #locals, is_builtin: #is_builtin,
+        params: &[#(#params),*], body: #tree,
+    });
+    // A static costs rustc twice as much, but only its address can tell shared arrays apart.
+    let tree = match thread_calls.is_empty() {
+        true => quote!(#[inline] fn tree() -> &'static Function { &#function } tree()),
+        false => quote!(static TREE: Function = #function; &TREE),
+    };
     let lookups = quote! {{
         #(#items)*
         #log.tree({
             use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Pat as P, Piece, Stmt as S};
             use ::core::option::Option::{None, Some};
-            static TREE: Function = Function {
-                file: #file, lines: &[#(#lines),*], locals: #locals, is_builtin: #is_builtin,
-                params: &[#(#params),*], body: #tree,
-            };
-            &TREE
+            #tree
         });
         #slots
         #copy

@@ -130,7 +130,7 @@ impl Scope {
                     .iter()
                     .rev()
                     .map(|Variable { name, local, .. }| quote!(let #name = #local;));
-                quote!({ #(#bindings)* #name })
+                quote!(const { #(#bindings)* #name })
             }
         };
         let used: Vec<_> =

@@ -1,19 +1,21 @@
 //! Which temporaries and variables a value is computed from.
 
-use crate::compiler::ir::{Op, Operand, Operands, Stmt, Temp, Var, walk};
-use std::collections::{HashMap, HashSet};
+use crate::compiler::{
+    dense::{DenseMap, DenseSet},
+    ir::{Op, Operand, Operands, Stmt, Temp, Var, walk},
+};
 
 #[derive(Default)]
 pub(super) struct Dependencies<'a> {
-    temps: HashMap<Temp, (&'a Op, &'a Operands)>,
+    temps: DenseMap<Temp, (&'a Op, &'a Operands)>,
     /// The indices and values of each variable's assignments.
-    variables: HashMap<Var, Vec<Operand>>,
+    variables: DenseMap<Var, Vec<Operand>>,
 }
 
 #[derive(Default)]
 pub(super) struct Reached {
-    pub temps: HashSet<Temp>,
-    pub variables: HashSet<Var>,
+    pub temps: DenseSet<Temp>,
+    pub variables: DenseSet<Var>,
 }
 
 impl<'a> Dependencies<'a> {
@@ -22,7 +24,7 @@ impl<'a> Dependencies<'a> {
         walk(body, &mut |stmt| match stmt {
             Stmt::Let(temp, _, op, operands) => drop(all.temps.insert(*temp, (op, operands))),
             Stmt::Set(var, at, value) => {
-                all.variables.entry(*var).or_default().extend([*at, *value])
+                all.variables.entry(*var).get_or_insert_default().extend([*at, *value])
             }
             _ => {}
         });
@@ -41,13 +43,13 @@ impl<'a> Dependencies<'a> {
             if let Operand::Temp(temp, _) = operand
                 && passes(operand)
                 && reached.temps.insert(temp)
-                && let Some((op, operands)) = self.temps.get(&temp)
+                && let Some((op, operands)) = self.temps.get(temp)
             {
                 roots.extend(operands.iter());
                 if let Op::Get(var) = op
                     && reached.variables.insert(*var)
                 {
-                    roots.extend(self.variables.get(var).into_iter().flatten());
+                    roots.extend(self.variables.get(*var).into_iter().flatten());
                 }
             }
         }

@@ -3,10 +3,10 @@
 
 use crate::compiler::{
     Program,
+    dense::DenseMap,
     ir::{Label, Op, Operand, Space, Stmt, walk},
     types::{Parameter, Type},
 };
-use std::collections::{BTreeMap, HashMap};
 
 /// An element with more scalars in use stays in memory.
 const MAX_FIELDS: usize = 32;
@@ -32,25 +32,26 @@ fn access(stmt: &Stmt) -> Option<(u16, Operand, Type, bool)> {
     }
 }
 
-pub(super) fn fields(program: &Program) -> BTreeMap<u16, Vec<Field>> {
-    let elements =
-        (0..).zip(&program.params).filter(|(_, param)| matches!(param.0, Parameter::Element(..)));
-    let mut all: BTreeMap<u16, Vec<Field>> =
-        elements.map(|(number, _)| (number, Vec::new())).collect();
+pub(super) fn fields(program: &Program) -> DenseMap<u16, Vec<Field>> {
+    let mut all: DenseMap<u16, Vec<Field>> = DenseMap::default();
+    for (number, param) in (0..).zip(&program.params) {
+        *all.entry(number) = matches!(param.0, Parameter::Element(..)).then(Vec::new);
+    }
     walk(&program.body, &mut |stmt| {
         let Some((number, at, ty, is_stored)) = access(stmt) else { return };
-        let Some(fields) = all.get_mut(&number) else { return };
+        let Some(fields) = all.get_mut(number) else { return };
         let offset = at.known().map(|offset| offset as usize);
         match (fields.iter().position(|field| Some(field.offset) == offset), offset) {
             (Some(known), _) => fields[known].is_stored |= is_stored,
             (None, Some(offset)) if fields.len() < MAX_FIELDS => {
                 fields.push(Field { offset, ty, is_loaded: false, is_stored })
             }
-            _ => drop(all.remove(&number)),
+            _ => drop(all.remove(number)),
         }
     });
-    for (&number, fields) in &mut all {
-        let mut flow = Assignment { number, fields, exits: HashMap::new() };
+    for number in 0..program.params.len() as u16 {
+        let Some(fields) = all.get_mut(number) else { continue };
+        let mut flow = Assignment { number, fields, exits: DenseMap::default() };
         let at_end = flow.through(&program.body, 0);
         for (position, field) in fields.iter_mut().enumerate() {
             field.is_loaded |= field.is_stored && at_end & (1 << position) == 0;
@@ -63,7 +64,7 @@ pub(super) fn fields(program: &Program) -> BTreeMap<u16, Vec<Field>> {
 struct Assignment<'a> {
     number: u16,
     fields: &'a mut [Field],
-    exits: HashMap<Label, u64>,
+    exits: DenseMap<Label, u64>,
 }
 
 impl Assignment<'_> {
@@ -76,14 +77,14 @@ impl Assignment<'_> {
                 Stmt::If(_, inner) => written &= self.through(inner, written),
                 Stmt::Block(label, inner) => {
                     written = self.through(inner, written)
-                        & self.exits.remove(label).unwrap_or(Self::UNREACHED)
+                        & self.exits.remove(*label).unwrap_or(Self::UNREACHED)
                 }
                 Stmt::Loop(_, inner) => {
                     self.through(inner, written);
                     written = Self::UNREACHED;
                 }
                 Stmt::Exit(label) => {
-                    *self.exits.entry(*label).or_insert(Self::UNREACHED) &= written;
+                    *self.exits.entry(*label).get_or_insert(Self::UNREACHED) &= written;
                     written = Self::UNREACHED;
                 }
                 Stmt::Fault(..) => written = Self::UNREACHED,

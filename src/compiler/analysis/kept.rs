@@ -4,9 +4,10 @@
 
 use crate::compiler::{
     Program,
+    dense::{DenseMap, DenseSet},
     ir::{Op, Operand, Stmt, Temp, Var},
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A compiler turns an array into scalars if it can unroll the loops over it, which longer ones stop.
 const UNROLLED_ELEMENTS: usize = 256;
@@ -16,10 +17,10 @@ const UNROLLED_ELEMENTS: usize = 256;
 struct Stretches {
     current: usize,
     /// Where each temporary is computed, until a later stretch reads it.
-    temps: HashMap<Temp, usize>,
+    temps: DenseMap<Temp, usize>,
     temp_bytes: usize,
-    first_use: HashMap<Var, usize>,
-    kept_variables: HashSet<Var>,
+    first_use: DenseMap<Var, usize>,
+    kept_variables: DenseSet<Var>,
     /// How many statements of a stretch write a variable.
     writes: HashMap<(Var, usize), usize>,
 }
@@ -29,14 +30,14 @@ impl Stretches {
         for stmt in body {
             for operand in stmt.operands() {
                 if let Operand::Temp(temp, ty) = operand
-                    && self.temps.get(&temp).is_some_and(|&stretch| stretch != self.current)
+                    && self.temps.get(temp).is_some_and(|&stretch| stretch != self.current)
                 {
-                    self.temps.remove(&temp);
+                    self.temps.remove(temp);
                     self.temp_bytes += ty.bytes();
                 }
             }
             if let Stmt::Set(var, ..) | Stmt::Let(_, _, Op::Get(var), _) = stmt
-                && *self.first_use.entry(*var).or_insert(self.current) != self.current
+                && *self.first_use.entry(*var).get_or_insert(self.current) != self.current
             {
                 self.kept_variables.insert(*var);
             }
@@ -58,7 +59,7 @@ pub(super) fn bytes(program: &Program) -> usize {
     let mut stretches = Stretches::default();
     stretches.visit(&program.body);
     let Stretches { temp_bytes, kept_variables, writes, .. } = stretches;
-    let kept = writes.into_iter().filter(|((var, _), _)| kept_variables.contains(var));
+    let kept = writes.into_iter().filter(|((var, _), _)| kept_variables.contains(*var));
     kept.fold(temp_bytes, |bytes, ((var, _), writes)| {
         let variable = &program.variables[var.0 as usize];
         bytes + variable.len.min(writes.max(UNROLLED_ELEMENTS)) * variable.ty.bytes()

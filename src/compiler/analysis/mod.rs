@@ -18,11 +18,12 @@ pub(crate) use streams::Stream;
 
 use super::{
     Program, ThreadBytes,
+    dense::{DenseMap, DenseSet},
     ir::{BinaryOp, Coordinate, FenceScope, Op, Space, Stmt, Temp, Var, walk},
     types::Type,
 };
 use dependencies::Dependencies;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 /// What a kernel uses.
 #[derive(Debug, Default)]
@@ -41,11 +42,11 @@ pub(crate) struct Usage {
     /// A loop may wait for what a thread that faulted will never write.
     pub may_wait_forever: bool,
     /// Loads of racy memory that decide a branch or an address, which must not be repeated.
-    pub pinned_loads: HashSet<Temp>,
+    pub pinned_loads: DenseSet<Temp>,
     /// Racy memory that threads signal through, whose stores must not be delayed.
     pub pinned_stores: HashSet<Space>,
     /// The scalars of each `&T` or `&mut T` parameter that can be kept in registers.
-    pub fields: BTreeMap<u16, Vec<Field>>,
+    pub fields: DenseMap<u16, Vec<Field>>,
 }
 
 pub(super) fn run(program: &mut Program) -> Result<(), String> {
@@ -85,7 +86,7 @@ impl Program {
 fn usage(program: &Program) -> Usage {
     let mut usage = Usage { fields: elements::fields(program), ..Usage::default() };
     let (mut variables, mut decisive, mut racy_loads) =
-        (HashSet::<Var>::new(), Vec::new(), Vec::new());
+        (DenseSet::<Var>::default(), Vec::new(), Vec::new());
     let (mut has_open_loop, mut has_device_fence, mut has_atomic) = (false, false, false);
     walk(&program.body, &mut |stmt| {
         usage.statements += 1;
@@ -118,7 +119,7 @@ fn usage(program: &Program) -> Usage {
                     decisive.push(operands[0]);
                 }
                 Op::Load(space) => {
-                    usage.gathers |= !matches!(space, Space::Parameter(number) if usage.fields.contains_key(number));
+                    usage.gathers |= !matches!(space, Space::Parameter(number) if usage.fields.contains_key(*number));
                     racy_loads.extend(program.is_racy(*space).then_some((*temp, *space)));
                     decisive.push(operands[0]);
                 }
@@ -130,7 +131,7 @@ fn usage(program: &Program) -> Usage {
     let decisive = Dependencies::of(&program.body).closure(decisive);
     (usage.pinned_loads, usage.pinned_stores) = racy_loads
         .into_iter()
-        .filter(|load| has_device_fence || decisive.temps.contains(&load.0))
+        .filter(|load| has_device_fence || decisive.temps.contains(load.0))
         .unzip();
     if has_device_fence {
         usage.pinned_stores.extend(
@@ -143,7 +144,7 @@ fn usage(program: &Program) -> Usage {
         && has_open_loop
         && (has_atomic || usage.has_barrier || !usage.pinned_loads.is_empty());
     let arrays = variables
-        .into_iter()
+        .iter()
         .map(|var| &program.variables[var.0 as usize])
         .filter(|variable| variable.len > 1);
     usage.thread_bytes.arrays = arrays

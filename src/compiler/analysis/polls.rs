@@ -3,15 +3,15 @@
 use super::Dependencies;
 use crate::compiler::{
     Program,
+    dense::DenseSet,
     ir::{AtomicOp, Op, Space, Stmt, Temp, walk},
 };
-use std::collections::HashSet;
 
 impl Program {
     /// The loads that come right before a fence, give a compare-exchange its expected value, or
     /// decide a branch that is in an open loop or that an atomic on the same memory follows.
-    pub(crate) fn polls(&self) -> HashSet<Temp> {
-        let (mut polls, mut undecided) = (HashSet::new(), HashSet::new());
+    pub(crate) fn polls(&self) -> DenseSet<Temp> {
+        let (mut polls, mut undecided) = (DenseSet::default(), DenseSet::default());
         let (mut conditions, mut expected) = (Vec::new(), Vec::new());
         let mut last_load: Option<(Temp, Space)> = None;
         walk(&self.body, &mut |stmt| match stmt {
@@ -36,8 +36,9 @@ impl Program {
         });
         if !undecided.is_empty() || !expected.is_empty() {
             let dependencies = Dependencies::of(&self.body);
-            polls.extend(dependencies.closure(conditions).temps.intersection(&undecided));
-            polls.extend(dependencies.closure(expected).temps);
+            let deciding = dependencies.closure(conditions).temps;
+            polls.extend(deciding.iter().filter(|&temp| undecided.contains(temp)));
+            polls.extend(dependencies.closure(expected).temps.iter());
         }
         polls
     }

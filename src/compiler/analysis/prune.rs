@@ -1,15 +1,17 @@
 //! Removes what inlining leaves behind: unused values, empty branches and needless jumps.
 
 use super::dependencies::{Dependencies, Reached};
-use crate::compiler::ir::{Label, Operand, Stmt, walk};
-use std::collections::HashSet;
+use crate::compiler::{
+    dense::DenseSet,
+    ir::{Label, Operand, Stmt, walk},
+};
 
 /// Each round exposes less, and the device's compiler removes the rest.
 const ROUNDS: usize = 3;
 
 pub(super) fn run(body: &mut Vec<Stmt>) {
     for _ in 0..ROUNDS {
-        let (mut roots, mut targets) = (Vec::new(), HashSet::new());
+        let (mut roots, mut targets) = (Vec::new(), DenseSet::default());
         walk(body, &mut |stmt| match stmt {
             Stmt::Let(temp, ty, op, _) => {
                 roots.extend(op.has_effect().then_some(Operand::Temp(*temp, *ty)))
@@ -25,13 +27,13 @@ pub(super) fn run(body: &mut Vec<Stmt>) {
     }
 }
 
-fn sweep(body: Vec<Stmt>, live: &Reached, targets: &HashSet<Label>, kept: &mut Vec<Stmt>) {
+fn sweep(body: Vec<Stmt>, live: &Reached, targets: &DenseSet<Label>, kept: &mut Vec<Stmt>) {
     for mut stmt in body {
         let inner = stmt.body_mut().map(std::mem::take).unwrap_or_default();
         match &mut stmt {
-            Stmt::Let(temp, ..) if !live.temps.contains(temp) => continue,
-            Stmt::Set(var, ..) if !live.variables.contains(var) => continue,
-            Stmt::Block(label, _) if !targets.contains(label) => {
+            Stmt::Let(temp, ..) if !live.temps.contains(*temp) => continue,
+            Stmt::Set(var, ..) if !live.variables.contains(*var) => continue,
+            Stmt::Block(label, _) if !targets.contains(*label) => {
                 sweep(inner, live, targets, kept);
                 continue;
             }

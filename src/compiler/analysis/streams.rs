@@ -5,10 +5,11 @@
 
 use crate::compiler::{
     Program,
+    dense::DenseMap,
     ir::{Coordinate, Label, Op, Operand, Space, Stmt, Temp, UnaryOp, Var},
     types::{Scalar, Type},
 };
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BinaryHeap, HashMap};
 
 /// A load that follows another this closely finds its bytes in a near cache.
 const TRAIL_BYTES: isize = 256 << 10;
@@ -46,14 +47,15 @@ impl Program {
             offsets(index)
         });
         let control = offsets(elsewhere);
-        let stream = |(load, (param, offset)): (Temp, (u16, isize))| {
-            let step = |axis: usize| Some(neighbours[axis].get(&load)?.1.wrapping_sub(offset));
+        let stream = |(load, &(param, offset)): (Temp, &(u16, isize))| {
+            let step = |axis: usize| Some(neighbours[axis].get(load)?.1.wrapping_sub(offset));
             let mut stream = Stream { param, steps: [step(0)?, step(1)?, step(2)?], start: 0 };
             stream.start = offset.wrapping_sub(stream.at(middle));
-            (stream.steps[2] > 0 && stream.at(elsewhere) == control.get(&load)?.1).then_some(stream)
+            (stream.steps[2] > 0 && stream.at(elsewhere) == control.get(load)?.1).then_some(stream)
         };
-        let mut streams = Vec::from_iter(offsets(middle).into_iter().filter_map(stream));
-        streams.sort_by(|a, b| b.cmp(a));
+        let mut streams =
+            BinaryHeap::from_iter(offsets(middle).iter().filter_map(stream)).into_sorted_vec();
+        streams.reverse();
         streams.dedup_by(|behind, ahead| {
             (behind.param, behind.steps) == (ahead.param, ahead.steps)
                 && ahead.start.saturating_sub(behind.start) <= TRAIL_BYTES
@@ -67,10 +69,10 @@ impl Program {
 struct Trial<'a> {
     words: &'a [u64],
     index: [usize; 3],
-    temps: HashMap<Temp, i128>,
+    temps: DenseMap<Temp, i128>,
     variables: HashMap<(Var, i128), Option<i128>>,
     /// The parameter and byte offset of each.
-    loads: BTreeMap<Temp, (u16, isize)>,
+    loads: DenseMap<Temp, (u16, isize)>,
 }
 
 impl Trial<'_> {
@@ -102,7 +104,7 @@ impl Trial<'_> {
 
     fn value(&self, operand: Operand) -> Option<i128> {
         match operand {
-            Operand::Temp(temp, _) => self.temps.get(&temp).copied(),
+            Operand::Temp(temp, _) => self.temps.get(temp).copied(),
             Operand::Constant(_) => operand.known(),
         }
     }

@@ -7,10 +7,10 @@
 use super::{Emitter, put};
 use crate::compiler::{
     analysis::LowBits,
+    dense::{DenseMap, DenseSet},
     ir::{Temp, Var},
     types::{Scalar, Type},
 };
-use std::collections::{BTreeMap, BTreeSet};
 
 /// What a function's body has used so far.
 #[derive(Default)]
@@ -18,17 +18,26 @@ pub(super) struct Used {
     /// Where the text of the body and of each open loop starts, the outermost first.
     open: Vec<usize>,
     /// Each with where the text of the scope starts that declares it.
-    temps: BTreeMap<Temp, (Type, usize)>,
-    variables: BTreeSet<Var>,
+    temps: DenseMap<Temp, (Type, usize)>,
+    variables: DenseSet<Var>,
     /// Those that were assigned since [`Emitter::forget_recent`].
     pub recent_temps: Vec<Temp>,
-    pub recent_variables: BTreeSet<Var>,
+    pub recent_variables: DenseSet<Var>,
+}
+
+/// The members of `key` in a list that stays sorted by key.
+fn group<K: Ord, V>(groups: &mut Vec<(K, Vec<V>)>, key: K) -> &mut Vec<V> {
+    let at = groups.partition_point(|group| group.0 < key);
+    if groups.get(at).is_none_or(|group| group.0 != key) {
+        groups.insert(at, (key, Vec::new()));
+    }
+    &mut groups[at].1
 }
 
 fn declared<'a>(names: impl IntoIterator<Item = &'a (Type, String)>) -> String {
-    let mut by_type = BTreeMap::<String, Vec<String>>::new();
+    let mut by_type = Vec::new();
     for (ty, name) in names {
-        by_type.entry(ty.to_string()).or_default().push(format!("{name} = 0"));
+        group(&mut by_type, ty.to_string()).push(format!("{name} = 0"));
     }
     let lines = by_type.iter().flat_map(|(ty, names)| {
         names.chunks(10).map(move |names| format!("  {ty} {};\n", names.join(", ")))
@@ -45,7 +54,7 @@ impl Emitter<'_> {
     pub(super) fn temp(&mut self, temp: Temp, ty: Type) -> String {
         let ty = if self.is_narrow(temp) { Type::I32 } else { ty };
         let Used { open, temps, .. } = &mut self.used;
-        let (_, scope) = temps.entry(temp).or_insert((ty, usize::MAX));
+        let (_, scope) = temps.entry(temp).get_or_insert((ty, usize::MAX));
         // An open scope that started no later than another holds that one.
         *scope = open[open.partition_point(|start| start <= scope) - 1];
         format!("t{}", temp.0)
@@ -83,10 +92,11 @@ impl Emitter<'_> {
     /// Overwrites each scalar in scope that was assigned since this was last done.
     pub(super) fn forget_recent(&mut self) {
         let Used { open, temps, recent_temps, recent_variables, .. } = &mut self.used;
-        let temps = recent_temps.drain(..).filter(|temp| open.contains(&temps[temp].1));
-        let scalars = std::mem::take(recent_variables)
-            .into_iter()
-            .filter(|var| self.program.variables[var.0 as usize].is_scalar());
+        let is_open = |temp: &Temp| temps.get(*temp).is_some_and(|(_, scope)| open.contains(scope));
+        let (temps, variables) =
+            (recent_temps.drain(..).filter(is_open), std::mem::take(recent_variables));
+        let scalars =
+            variables.iter().filter(|var| self.program.variables[var.0 as usize].is_scalar());
         let names: Vec<_> = temps
             .map(|temp| format!("t{} = 0;", temp.0))
             .chain(scalars.map(|var| format!("v{} = 0;", var.0)))
@@ -112,16 +122,16 @@ impl Emitter<'_> {
         let body = std::mem::replace(&mut self.text, before);
         let Used { temps, variables, .. } = std::mem::take(&mut self.used);
 
-        let mut scopes = BTreeMap::<usize, Vec<_>>::new();
-        for (temp, (ty, scope)) in temps {
-            scopes.entry(scope).or_default().push((ty, format!("t{}", temp.0)));
+        let mut scopes = Vec::new();
+        for (temp, &(ty, scope)) in temps.iter() {
+            group(&mut scopes, scope).push((ty, format!("t{}", temp.0)));
         }
-        for var in variables {
+        for var in variables.iter() {
             match &self.program.variables[var.0 as usize] {
                 array if array.len > 1 => put!(self, "{} v{}[{}];", array.ty, var.0, array.len),
                 scalar => {
                     let ty = if self.is_narrow_variable(var) { Type::I32 } else { scalar.ty };
-                    scopes.entry(0).or_default().push((ty, format!("v{}", var.0)));
+                    group(&mut scopes, 0).push((ty, format!("v{}", var.0)));
                 }
             }
         }
@@ -132,8 +142,8 @@ impl Emitter<'_> {
         // miscounts the rounds of some loops in that form.
         let declares_first = !self.has_ptx();
         if declares_first {
-            self.text.push_str(&declared(scopes.values().flatten()));
-            scopes.remove(&0);
+            self.text.push_str(&declared(scopes.iter().flat_map(|scope| &scope.1)));
+            group(&mut scopes, 0).clear();
         }
         let mut copied = 0;
         for (start, names) in scopes {

@@ -102,7 +102,7 @@ struct Emitter<'a> {
 macro_rules! put {
     ($emitter:expr, $($format:tt)*) => {{
         let line = format!($($format)*);
-        $emitter.line(&line);
+        $emitter.owned_line(line);
     }};
 }
 use put;
@@ -114,6 +114,11 @@ impl Emitter<'_> {
         // Indentation is capped, or deep nesting would make the text quadratic.
         self.text.extend(std::iter::repeat_n("  ", self.indent.min(16)).chain([line, "\n"]));
         self.indent += usize::from(line.ends_with('{'));
+    }
+
+    #[inline(never)]
+    fn owned_line(&mut self, line: String) {
+        self.line(&line);
     }
 
     fn is_cuda(&self) -> bool {

@@ -75,7 +75,7 @@ impl Emitter<'_> {
         is_volatile: bool,
     ) -> String {
         if let (Space::Parameter(number), Some(offset)) = (space, at.known())
-            && self.program.usage.fields.contains_key(&number)
+            && self.program.usage.fields.contains_key(number)
         {
             return format!("*e{number}_{offset}");
         }
@@ -143,7 +143,7 @@ impl Emitter<'_> {
             Op::WarpIndex => format!("THREAD_IN_BLOCK / {}u", self.warp_size()),
             Op::Get(var) => self.variable(var, &args[0]),
             Op::Load(space) => {
-                let is_pinned = self.program.usage.pinned_loads.contains(&result)
+                let is_pinned = self.program.usage.pinned_loads.contains(result)
                     || self.specialisation.target.repeats_loads && self.program.is_racy(space);
                 self.access(space, operands[0], ty, is_pinned)
             }

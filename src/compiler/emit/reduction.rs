@@ -2,7 +2,6 @@
 
 use super::{Emitter, put};
 use crate::compiler::{Combiner, header};
-use std::cmp::Reverse;
 
 /// The second pass is one block, whose time is that of its loads in a row. So a thread asks for
 /// this many bytes at once, unless the copies of the operator would have too many statements.
@@ -13,9 +12,11 @@ impl Emitter<'_> {
     /// Defines `Total`, with a member `s<offset>` for each scalar, and the operator as `COMBINE`.
     pub(super) fn define_combine(&mut self, combiner: &'static Combiner) {
         // With the widest first, it is no larger than the Rust type.
-        let mut scalars = combiner.scalars.clone();
-        scalars.sort_by_key(|(_, ty)| Reverse(ty.bytes()));
-        let members: String = scalars.iter().map(|(at, ty)| format!("{ty} s{at}; ")).collect();
+        let mut members = String::new();
+        for bytes in [8, 4, 2, 1] {
+            let scalars = combiner.scalars.iter().filter(|(_, ty)| ty.bytes() == bytes);
+            members.extend(scalars.map(|(at, ty)| format!("{ty} s{at}; ")));
+        }
         put!(self, "typedef struct {{ {members}}} Total;");
         put!(self, "FUNCTION Total identity() {{");
         put!(self, "Total total;");

@@ -19,7 +19,7 @@ impl Form<'_> {
     /// Every scalar that is kept in a register, with its parameter's number.
     fn fields(self) -> impl Iterator<Item = (usize, Field)> {
         let fields = self.program.usage.fields.iter();
-        fields.flat_map(|(&number, fields)| fields.iter().map(move |&field| (number.into(), field)))
+        fields.flat_map(|(number, fields)| fields.iter().map(move |&field| (number.into(), field)))
     }
 }
 
@@ -27,7 +27,7 @@ impl<'a> Emitter<'a> {
     /// The regions that a form accesses through a pointer.
     fn regions_in_memory(&self, form: Form) -> Vec<usize> {
         let mut regions = self.regions();
-        regions.retain(|&number| !form.program.usage.fields.contains_key(&(number as u16)));
+        regions.retain(|&number| !form.program.usage.fields.contains_key(number as u16));
         regions
     }
 

@@ -1,10 +1,10 @@
 //! Appends IR, and folds what is known already.
 
 use crate::compiler::{
-    ir::{BinaryOp, Label, Op, Operand, Stmt, Temp, UnaryOp, Var, Variable},
+    dense::DenseMap,
+    ir::{BinaryOp, Label, Op, Operand, Operands, Stmt, Temp, UnaryOp, Var, Variable},
     types::Type,
 };
-use std::collections::HashMap;
 
 /// Counts up through lowering, so that events can be ordered.
 pub(super) type Time = u64;
@@ -21,7 +21,7 @@ pub(super) struct Builder {
     labels: u32,
     pub variables: Vec<Variable>,
     /// The statements that each patch stands for.
-    patches: HashMap<Label, Vec<Stmt>>,
+    patches: DenseMap<Label, Vec<Stmt>>,
     /// How many statements have been made, including discarded ones.
     pub emitted: usize,
     /// When the last statement was made that other threads or the host can tell from memory.
@@ -37,7 +37,7 @@ impl Builder {
             temps: 0,
             labels: 0,
             variables: Vec::new(),
-            patches: HashMap::new(),
+            patches: DenseMap::default(),
             emitted: 0,
             last_effect: 0,
         }
@@ -48,6 +48,7 @@ impl Builder {
         self.clock
     }
 
+    #[inline(never)]
     pub fn push(&mut self, stmt: Stmt) {
         self.emitted += 1;
         if matches!(stmt, Stmt::Store(..))
@@ -63,11 +64,13 @@ impl Builder {
     }
 
     /// Statements go to a new block until [`Builder::close`].
+    #[inline(never)]
     pub fn open(&mut self) {
         let opened = self.tick();
         self.open.push(OpenBlock { opened, stmts: Vec::new() });
     }
 
+    #[inline(never)]
     pub fn close(&mut self) -> Vec<Stmt> {
         self.open.pop().expect("blocks are closed as they were opened").stmts
     }
@@ -94,6 +97,7 @@ impl Builder {
     }
 
     /// Leaves room for statements that are not known yet.
+    #[inline(never)]
     pub fn patch(&mut self) -> Label {
         let patch = self.label();
         self.patches.insert(patch, Vec::new());
@@ -102,7 +106,7 @@ impl Builder {
     }
 
     pub fn fill(&mut self, patch: Label, stmts: Vec<Stmt>) {
-        self.patches.entry(patch).or_default().extend(stmts);
+        self.patches.entry(patch).get_or_insert_default().extend(stmts);
     }
 
     pub fn variable(&mut self, ty: Type, len: usize) -> Var {
@@ -120,7 +124,7 @@ impl Builder {
         let mut patched = Vec::with_capacity(body.len());
         for mut stmt in body {
             if let Stmt::Block(label, _) = stmt
-                && let Some(patch) = self.patches.remove(&label)
+                && let Some(patch) = self.patches.remove(label)
             {
                 patched.extend(self.apply_patches(patch));
                 continue;
@@ -133,10 +137,11 @@ impl Builder {
         patched
     }
 
+    #[inline(never)]
     pub fn op(&mut self, ty: Type, op: Op, operands: &[Operand]) -> Operand {
         self.temps += 1;
         let temp = Temp(self.temps - 1);
-        self.push(Stmt::Let(temp, ty, op, operands.into()));
+        self.push(Stmt::Let(temp, ty, op, Operands::from_slice(operands)));
         Operand::Temp(temp, ty)
     }
 

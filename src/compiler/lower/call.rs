@@ -1,7 +1,7 @@
 //! Calls of functions, methods, operators and closures, which are all inlined.
 
 use super::{
-    Flow, Frame, Lowering, MAX_CALL_DEPTH,
+    Flow, Frame, Gather, Lowering, MAX_CALL_DEPTH,
     storage::CellId,
     value::{ByAddress, Head, Place, Store, Value},
 };
@@ -54,7 +54,7 @@ impl Lowering {
             .into_iter()
             .zip(&callee.params)
             .map(|(arg, passing)| self.coerce(arg, passing.depth));
-        let args = args.collect::<Flow<Vec<_>>>()?;
+        let args = args.gather()?;
         let result = match &callee.body {
             Body::Intrinsic(intrinsic) => self.intrinsic(intrinsic, callee, &args, can_suspend),
             Body::Tree(_)
@@ -135,7 +135,7 @@ impl Lowering {
         let callee = self.innermost(callee)?;
         let (tag, heads) = (self.tag(&callee)?, self.heads_of(&callee));
         let cases: Vec<_> = heads.into_iter().map(|id| (id, id)).collect();
-        self.switch(tag, &cases, |this, &id| match this.head(id) {
+        self.switch(tag, &cases, &|this, &id| match this.head(id) {
             Head::Function(function) => this.invoke(&function.0, args.to_vec(), can_suspend),
             Head::Constructor(adt, variant) => Ok(this.build(adt, variant, args.to_vec())),
             Head::LoopBody(number) => this.visit(number, args[0].clone()),

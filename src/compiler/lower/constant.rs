@@ -1,7 +1,7 @@
 //! Values that the host computed.
 
 use super::{
-    Flow, Lowering,
+    Flow, Gather, Lowering,
     value::{ByAddress, Head, Place, Value},
 };
 use crate::compiler::{
@@ -31,9 +31,7 @@ impl Lowering {
     }
 
     pub(super) fn constant(&mut self, constant: &Constant) -> Flow<Value> {
-        let mut all = |parts: &[Constant]| {
-            parts.iter().map(|part| self.constant(part)).collect::<Flow<Vec<_>>>()
-        };
+        let mut all = |parts: &[Constant]| parts.iter().map(|part| self.constant(part)).gather();
         Ok(match constant {
             Constant::Scalar(scalar) => Operand::Constant(*scalar).into(),
             Constant::Text(text) => self.case(Head::Text(text.as_str().into()), Value::unit()),

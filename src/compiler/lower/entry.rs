@@ -1,7 +1,7 @@
 //! The start of lowering: a kernel's parameters, as values made of the launch's arguments.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     value::{Place, Store, Value},
 };
 use crate::compiler::{
@@ -38,7 +38,7 @@ impl Lowering {
         let args = params.iter().enumerate().map(|(number, (param, word))| {
             self.parameter(param, Space::Parameter(number as u16), *word)
         });
-        let (args, kernel) = (args.collect::<Flow<_>>()?, self.describe(callee)?);
+        let (args, kernel) = (args.gather()?, self.describe(callee)?);
         let result = self.invoke(&kernel, args, true)?;
         self.yield_scalars(&result, &mut 0)
     }
@@ -113,15 +113,12 @@ impl Lowering {
             Shape::Array(element, len) => {
                 let elements = (0..*len)
                     .map(|index| self.argument(element, offset + index * element.size))
-                    .collect::<Flow<_>>()?;
+                    .gather()?;
                 self.listed(elements)
             }
             Shape::Record(names, fields) => Value::Record(
                 names,
-                fields
-                    .iter()
-                    .map(|(at, field)| self.argument(field, offset + at))
-                    .collect::<Flow<_>>()?,
+                fields.iter().map(|(at, field)| self.argument(field, offset + at)).gather()?.into(),
             ),
         })
     }

@@ -1,7 +1,7 @@
 //! Expressions that make or name values.
 
 use super::{
-    Flow, Lowering, MAX_DEPTH, Stop,
+    Flow, Gather, Lowering, MAX_DEPTH, Stop,
     value::{ByAddress, Elements, Head, Place, Value, field_position},
 };
 use crate::compiler::{
@@ -26,7 +26,7 @@ impl Lowering {
     }
 
     pub(super) fn values(&mut self, exprs: &'static [Expr]) -> Flow<Vec<Value>> {
-        exprs.iter().map(|expr| self.value(expr)).collect()
+        exprs.iter().map(|expr| self.value(expr)).gather()
     }
 
     pub(super) fn place(&mut self, expr: &'static Expr) -> Flow<Place> {
@@ -72,8 +72,7 @@ impl Lowering {
                 self.construct(*site, variant, fields, *base)
             }
             Expr::Range(start, end, is_inclusive) => {
-                let mut parts =
-                    start.iter().chain(end).map(|end| self.value(end)).collect::<Flow<Vec<_>>>()?;
+                let mut parts = start.iter().chain(end).map(|end| self.value(end)).gather()?;
                 let names = match (start, end, is_inclusive) {
                     (Some(_), Some(_), false) => RANGE,
                     (Some(_), Some(_), true) => RANGE_INCLUSIVE,
@@ -154,7 +153,7 @@ impl Lowering {
         given: &'static [(&str, Expr)],
         base: Option<&'static Expr>,
     ) -> Flow<Value> {
-        let values = given.iter().map(|(_, value)| self.value(value)).collect::<Flow<Vec<_>>>()?;
+        let values = given.iter().map(|(_, value)| self.value(value)).gather()?;
         let base = base.map(|base| self.place(base)).transpose()?;
         let Fact::Adt(adt) = self.fact(site)? else {
             return Err(self.defect("a constructor has no type"));
@@ -174,7 +173,7 @@ impl Lowering {
             (None, Some(base)) => self.field(base, name).and_then(|field| self.load(&field)),
             (None, None) => Err(self.defect("a constructor lacks a field")),
         });
-        let fields = fields.collect::<Flow<_>>()?;
+        let fields = fields.gather()?;
         Ok(self.build(adt, variant, fields))
     }
 

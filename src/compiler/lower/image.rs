@@ -70,7 +70,7 @@ impl Lowering {
         let (image, layout) = match place {
             Place::At(Store::Memory(Space::Parameter(number), layout), _) => (*number, layout),
             Place::Either(tag, places) => {
-                return self.switch(*tag, places, |this, place| {
+                return self.switch(*tag, places, &|this, place| {
                     this.native_access(place, method, format, at, pixel)
                 });
             }

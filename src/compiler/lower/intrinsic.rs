@@ -1,7 +1,7 @@
 //! What each intrinsic does, but for those of block kernels.
 
 use super::{
-    Flow, Lowering,
+    Flow, Gather, Lowering,
     storage::MAX_UNROLLED,
     value::{Head, Place, Value},
 };
@@ -74,8 +74,7 @@ impl Lowering {
                 | Intrinsic::Math(_),
                 _,
             ) => {
-                let operands =
-                    args.iter().map(|arg| self.scalar(arg.clone())).collect::<Flow<Vec<_>>>()?;
+                let operands = args.iter().map(|arg| self.scalar(arg.clone())).gather()?;
                 self.on_numbers(intrinsic, &operands)?
             }
             (
@@ -172,8 +171,7 @@ impl Lowering {
         if len > MAX_UNROLLED / 2 {
             return self.generate(len, element);
         }
-        let elements =
-            (0..len).map(|index| element(self, Operand::size(index))).collect::<Flow<_>>()?;
+        let elements = (0..len).map(|index| element(self, Operand::size(index))).gather()?;
         Ok(self.listed(elements))
     }
 

@@ -1,7 +1,7 @@
 //! Structured control flow: regions that several paths leave with a value each, and loops.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     storage::OpenLoop,
     unless_diverged,
     value::{Array, Elements, HeadId, Place, Store, Value},
@@ -33,11 +33,17 @@ impl Lowering {
         &mut self,
         body: impl FnOnce(&mut Self, JoinId) -> Flow<Value>,
     ) -> Flow<Value> {
+        let (label, join) = self.start_region();
+        let end = body(self, join);
+        self.end_region(label, end)
+    }
+
+    #[inline(never)]
+    fn start_region(&mut self) -> (Label, JoinId) {
         let label = self.ir.label();
         self.joins.push(Join { label, edges: Vec::new() });
         self.ir.open();
-        let end = body(self, JoinId(self.joins.len() - 1));
-        self.end_region(label, end)
+        (label, JoinId(self.joins.len() - 1))
     }
 
     fn end_region(&mut self, label: Label, end: Flow<Value>) -> Flow<Value> {
@@ -98,7 +104,7 @@ impl Lowering {
         &mut self,
         tag: Operand,
         cases: &[(HeadId, T)],
-        mut each: impl FnMut(&mut Self, &T) -> Flow<Value>,
+        each: &dyn Fn(&mut Self, &T) -> Flow<Value>,
     ) -> Flow<Value> {
         let ((_, last), earlier) = cases.split_last().ok_or(Stop::Diverged)?;
         self.region(|this, done| {
@@ -173,7 +179,7 @@ impl Lowering {
                 };
                 Ok(Value::Record(
                     names,
-                    (0..first.len()).map(|at| self.merge(field(at))).collect::<Flow<_>>()?,
+                    (0..first.len()).map(|at| self.merge(field(at))).gather()?.into(),
                 ))
             }
             Value::Array(first)
@@ -181,8 +187,7 @@ impl Lowering {
             {
                 let element =
                     |at: usize| parts(&|value| listed(value).map(|elements| elements[at].clone()));
-                let elements =
-                    (0..first.len).map(|at| self.merge(element(at))).collect::<Flow<_>>()?;
+                let elements = (0..first.len).map(|at| self.merge(element(at))).gather()?;
                 Ok(self.listed(elements))
             }
             Value::Choice(..) if all(&|value| matches!(value, Value::Choice(..))) => {

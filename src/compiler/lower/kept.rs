@@ -24,7 +24,7 @@ impl Lowering {
             has_changed |= changed.is_some();
             kept.push((*id, changed.unwrap_or(case)));
         }
-        has_changed.then(|| self.switch(*tag, &kept, |_, case| Ok(case.clone()))).transpose()
+        has_changed.then(|| self.switch(*tag, &kept, &|_, case| Ok(case.clone()))).transpose()
     }
 
     /// This runs whether or not the case is the true one, so it must not trust a position.

@@ -1,7 +1,7 @@
 //! Faults and prints: a message stays on the host, and only its numbers go through the device.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     value::{Head, Place, Value},
 };
 use crate::compiler::{
@@ -151,7 +151,7 @@ impl Lowering {
                     ["[", "]"],
                     (0..array.len)
                         .map(|at| Ok(("", self.element(&whole, Operand::size(at))?)))
-                        .collect::<Flow<_>>()?,
+                        .gather()?,
                 )
             }
             Value::Choice(_, cases) if cases.len() == 1 => match self.head(cases[0].0) {

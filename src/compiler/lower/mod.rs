@@ -64,6 +64,23 @@ fn unless_diverged<T>(flow: Flow<T>) -> Flow<Option<T>> {
     }
 }
 
+trait Gather<T>: Iterator<Item = Flow<T>> + Sized {
+    /// `collect`, with one copy of its code for all iterators.
+    fn gather(mut self) -> Flow<Vec<T>> {
+        #[inline(never)]
+        fn gather<T>(next: &mut dyn FnMut() -> Option<Flow<T>>) -> Flow<Vec<T>> {
+            let mut all = Vec::new();
+            while let Some(item) = next() {
+                all.push(item?);
+            }
+            Ok(all)
+        }
+        gather(&mut || self.next())
+    }
+}
+
+impl<T, I: Iterator<Item = Flow<T>>> Gather<T> for I {}
+
 /// Whether a function stands in for std's or is in [`crate::kernel`], so that its lines mean nothing to users.
 fn is_library(function: &Function) -> bool {
     let sources = Path::new(file!()).ancestors().nth(3).unwrap_or(Path::new(""));
@@ -139,6 +156,7 @@ impl Lowering {
     }
 
     /// What the twin said of `site`, which becomes the place of any fault or refusal.
+    #[inline(never)]
     fn fact(&mut self, site: Site) -> Flow<Fact> {
         self.frame().site = site;
         let fact = self.frame().description.facts[site as usize].clone();
@@ -163,11 +181,13 @@ impl Lowering {
         }
     }
 
+    #[inline(never)]
     fn refusal(&self, why: impl std::fmt::Display) -> Stop {
         Stop::Refused(format!("{why} (at {})", self.origin()))
     }
 
     /// For a state that no program which rustc accepts should reach.
+    #[inline(never)]
     fn defect(&self, what: &str) -> Stop {
         self.refusal(format!("{what}, which is a defect in guanaco; please report it"))
     }
@@ -185,11 +205,13 @@ impl Lowering {
         Ok(())
     }
 
+    #[inline(never)]
     fn head(&self, id: HeadId) -> Head {
         self.heads[id.0 as usize].clone()
     }
 
     /// A choice with just this case.
+    #[inline(never)]
     fn case(&mut self, head: Head, payload: Value) -> Value {
         let next = HeadId(self.heads.len() as u32);
         let id = *self.head_ids.entry(head.clone()).or_insert(next);
@@ -200,6 +222,7 @@ impl Lowering {
     }
 
     /// The number in `value`, which may be behind references.
+    #[inline(never)]
     fn scalar(&mut self, value: Value) -> Flow<Operand> {
         match self.dereference_all(value)? {
             Value::Scalar(operand) => Ok(operand),

@@ -1,7 +1,7 @@
 //! Matching a place against a pattern.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     join::JoinId,
     value::{Head, Place, Store, Value},
 };
@@ -51,7 +51,7 @@ impl Lowering {
                             this.frame().locals.get(local).cloned().ok_or(Stop::Diverged)?;
                         this.load(&place)
                     });
-                    let values = values.collect::<Flow<Vec<_>>>()?;
+                    let values = values.gather()?;
                     this.leave(matched, Value::tuple(values))
                 })?;
             }

@@ -1,7 +1,7 @@
 //! Reading, writing, borrowing and taking apart places.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     storage::Shape,
     value::{Head, HeadId, Place, Store, Value, field_position},
 };
@@ -21,7 +21,7 @@ impl Lowering {
                 Some(len) => self.read_elements(store, *first, len as usize),
                 None => Err(self.defect("a slice is read as a whole")),
             },
-            Place::Either(tag, places) => self.switch(*tag, places, Self::load),
+            Place::Either(tag, places) => self.switch(*tag, places, &Self::load),
         }
     }
 
@@ -38,7 +38,7 @@ impl Lowering {
                 self.write_elements(store, *first, array)
             }
             (Place::Either(tag, places), _) => self
-                .switch(*tag, places, |this, place| {
+                .switch(*tag, places, &|this, place| {
                     this.store(place, value).map(|()| Value::unit())
                 })
                 .map(drop),
@@ -63,7 +63,7 @@ impl Lowering {
                     let at = self.ir.offset(at, Operand::size(*offset), Operand::size(1));
                     self.read_memory(space, layout, at)
                 });
-                Value::Record(names, fields.collect::<Flow<_>>()?)
+                Value::Record(names, fields.gather()?.into())
             }
         })
     }
@@ -190,7 +190,7 @@ impl Lowering {
             },
             Place::Either(tag, places) => {
                 let tag =
-                    self.switch(*tag, places, |this, place| this.tag(place).map(Value::from))?;
+                    self.switch(*tag, places, &|this, place| this.tag(place).map(Value::from))?;
                 self.scalar(tag)
             }
             _ => Err(self.defect("a value is not an enum")),
@@ -244,7 +244,7 @@ impl Lowering {
                 ),
             },
             Place::Either(tag, places) => {
-                return self.switch(*tag, places, |this, place| this.borrow(place, is_mutable));
+                return self.switch(*tag, places, &|this, place| this.borrow(place, is_mutable));
             }
         };
         Ok(self.case(head, payload))
@@ -286,7 +286,7 @@ impl Lowering {
             };
             Ok((*id, place))
         });
-        either(*tag, places.collect::<Flow<_>>()?)
+        either(*tag, places.gather()?)
     }
 
     /// What the place points to, if it holds a reference.

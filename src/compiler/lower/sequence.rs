@@ -1,7 +1,7 @@
 //! Arrays and slices: their elements, their parts and their bounds checks.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     storage::{MAX_UNROLLED, Shape},
     value::{Array, Elements, Place, Store, Value},
 };
@@ -84,8 +84,7 @@ impl Lowering {
             this.load(&place)
         };
         if self.is_small(store, len) {
-            let elements =
-                (0..len).map(|index| read(self, Operand::size(index))).collect::<Flow<_>>()?;
+            let elements = (0..len).map(|index| read(self, Operand::size(index))).gather()?;
             return Ok(self.listed(elements));
         }
         self.generate(len, read)
@@ -176,7 +175,7 @@ impl Lowering {
             Place::Value(Value::Array(array)) => Ok(Operand::size(array.len)),
             Place::Either(tag, places) => {
                 let len =
-                    self.switch(*tag, places, |this, place| this.len(place).map(Value::from))?;
+                    self.switch(*tag, places, &|this, place| this.len(place).map(Value::from))?;
                 self.scalar(len)
             }
             _ => self.run(place).map(|run| run.2),

@@ -4,7 +4,7 @@
 //! inside arrays has one position for each combination of their indices.
 
 use super::{
-    Flow, Lowering, Stop,
+    Flow, Gather, Lowering, Stop,
     builder::Time,
     value::{Array, Elements, HeadId, Names, Place, Store, Value},
 };
@@ -186,7 +186,7 @@ impl Lowering {
             Shape::Scalar(var) => self.ir.get(var, at).into(),
             Shape::Record(names, cells) => Value::Record(
                 names,
-                cells.iter().map(|&cell| self.read_cell(cell, at)).collect::<Flow<_>>()?,
+                cells.iter().map(|&cell| self.read_cell(cell, at)).gather()?.into(),
             ),
             Shape::Array(len, element) => {
                 let first = self.ir.offset(Operand::size(0), at, Operand::size(len));
@@ -199,7 +199,8 @@ impl Lowering {
                     cells
                         .into_iter()
                         .map(|(head, cell)| Ok((head, self.read_cell(cell, at)?)))
-                        .collect::<Flow<_>>()?,
+                        .gather()?
+                        .into(),
                 )
             }
         })

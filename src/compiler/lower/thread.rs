@@ -1,7 +1,7 @@
 //! The intrinsics of block kernels: coordinates, barriers, shared memory, atomics and warps.
 
 use super::{
-    Flow, Lowering,
+    Flow, Gather, Lowering,
     value::{ByAddress, Place, Store, Value},
 };
 use crate::compiler::{
@@ -67,10 +67,7 @@ impl Lowering {
                 });
             }
             (Intrinsic::Atomic(op), [cell, values @ ..]) => {
-                let values = values
-                    .iter()
-                    .map(|value| self.scalar(value.clone()))
-                    .collect::<Flow<Vec<_>>>()?;
+                let values = values.iter().map(|value| self.scalar(value.clone())).gather()?;
                 return self
                     .pointee(cell)
                     .and_then(|cell| self.atomic(&cell, &|space| Op::Atomic(*op, space), &values));
@@ -93,8 +90,7 @@ impl Lowering {
             ),
             _ => return Err(self.defect("an intrinsic has the wrong arguments")),
         };
-        let operands =
-            args.iter().skip(1).map(|arg| self.scalar(arg.clone())).collect::<Flow<Vec<_>>>()?;
+        let operands = args.iter().skip(1).map(|arg| self.scalar(arg.clone())).gather()?;
         Ok(self.ir.op(ty, op, &operands))
     }
 
@@ -110,7 +106,7 @@ impl Lowering {
                 Ok(self.ir.op(values[0].ty(), op(*space), &[&[*at], values].concat()).into())
             }
             Place::Either(tag, cells) => {
-                self.switch(*tag, cells, |this, cell| this.atomic(cell, op, values))
+                self.switch(*tag, cells, &|this, cell| this.atomic(cell, op, values))
             }
             _ => Err(self.defect("an atomic is not in memory")),
         }
@@ -139,7 +135,7 @@ impl Lowering {
             }
             Value::Record(names, fields) => Ok(Value::Record(
                 names,
-                fields.iter().map(|field| self.map_words(field, change)).collect::<Flow<_>>()?,
+                fields.iter().map(|field| self.map_words(field, change)).gather()?.into(),
             )),
             Value::Array(array) => {
                 let whole = Place::Value(value.clone());
@@ -149,7 +145,7 @@ impl Lowering {
                         .and_then(|element| self.load(&element))?;
                     self.spend(1).and_then(|()| self.map_words(&element, change))
                 });
-                let elements = elements.collect::<Flow<_>>()?;
+                let elements = elements.gather()?;
                 Ok(self.listed(elements))
             }
             Value::Choice(..) => Err(self.defect("an enum is split into words")),

@@ -12,7 +12,6 @@ use std::{cell::Cell, ops::Deref, rc::Rc};
 /// The names of a record's fields. A tuple has none.
 pub(super) type Names = &'static [&'static str];
 
-#[derive(Clone)]
 pub(super) enum Value {
     Scalar(Operand),
     Record(Names, Rc<[Value]>),
@@ -131,8 +130,21 @@ impl Value {
         Self::Record(&[], fields.into_iter().collect())
     }
 
+    #[inline(never)]
     pub fn unit() -> Self {
         Self::tuple([])
+    }
+}
+
+impl Clone for Value {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Scalar(operand) => Self::Scalar(*operand),
+            Self::Record(names, fields) => Self::Record(names, fields.clone()),
+            Self::Array(array) => Self::Array(array.clone()),
+            Self::Choice(tag, cases) => Self::Choice(*tag, cases.clone()),
+        }
     }
 }
 

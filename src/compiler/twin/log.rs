@@ -46,9 +46,9 @@ impl Callee {
     }
 
     pub(crate) fn describe(self) -> Description {
-        let mut log = Log(Description::default());
+        let mut log = Log { description: Description::default(), note: Description::note };
         (self.describe)(&mut log);
-        log.0
+        log.description
     }
 
     /// Checks that rustc calls the function that `description` is of, and not an unmarked namesake.
@@ -171,49 +171,97 @@ impl<Op: Operator<L, R>, L: ?Sized, R: ?Sized> Late<Op, L, R> for i32 {
 impl<Op, L: ?Sized, R: ?Sized> Late<Op, L, R> for u8 {}
 impl<Op, L: ?Sized, R: ?Sized> Late<Op, L, R> for u16 {}
 
-pub struct Log(Description);
+/// One thing that a describer says. A type is given by its name.
+enum Note {
+    Marked(&'static str),
+    Builtin(&'static str),
+    Parameter(&'static str),
+    Result(&'static str),
+    HiddenBy(Option<&'static str>),
+    Body(Body),
+    Fact(Site, Option<Fact>),
+    Coerced(Site, &'static str),
+    Method(Site, Callee),
+}
+
+impl Description {
+    fn note(&mut self, note: Note) {
+        match note {
+            Note::Marked(name) => self.name = name,
+            Note::Builtin(name) => (self.name, self.is_builtin) = (name, true),
+            Note::Parameter(ty) => self.params.push(Passing::of(ty)),
+            Note::Result(ty) => self.result = Passing::of(ty),
+            Note::HiddenBy(hider) => self.hidden_by = hider,
+            Note::Body(body) => {
+                if let Body::Tree(tree) = body {
+                    self.facts = vec![None; tree.lines.len()];
+                }
+                self.body = body;
+            }
+            Note::Fact(site, fact) => self.facts[site as usize] = fact,
+            Note::Coerced(site, ty) => {
+                self.facts[site as usize] = Some(Fact::Number(Passing::of(ty).depth))
+            }
+            Note::Method(site, callee) => {
+                let as_method = Called::AsMethod { in_generic_code: self.name.contains('<') };
+                let called = if self.is_builtin { Called::Surely } else { as_method };
+                self.facts[site as usize] = Some(Fact::Callee(Callee { called, ..callee }));
+            }
+        }
+    }
+}
+
+pub struct Log {
+    description: Description,
+    /// [`Description::note`]. For each describer rustc searches all that it calls, but not past a pointer.
+    note: fn(&mut Description, Note),
+}
+
+impl Log {
+    fn note(&mut self, note: Note) {
+        (self.note)(&mut self.description, note);
+    }
+}
 
 /// What a describer says of its function.
 impl Log {
     #[inline(never)]
     pub fn marked<F>(&mut self, _: Slot<F>) {
-        self.0.name = type_name::<F>();
+        self.note(Note::Marked(type_name::<F>()));
     }
 
     #[inline(never)]
     pub fn builtin(&mut self, name: &'static str) {
-        (self.0.name, self.0.is_builtin) = (name, true);
+        self.note(Note::Builtin(name));
     }
 
     #[inline(never)]
     pub fn parameter<T>(&mut self, _: Slot<T>) {
-        self.0.params.push(Passing::of(type_name::<T>()));
+        self.note(Note::Parameter(type_name::<T>()));
     }
 
     #[inline(never)]
     pub fn result<T>(&mut self, _: Slot<T>) {
-        self.0.result = Passing::of(type_name::<T>());
+        self.note(Note::Result(type_name::<T>()));
     }
 
     pub fn hidden_by(&mut self, hider: Option<&'static str>) {
-        self.0.hidden_by = hider;
+        self.note(Note::HiddenBy(hider));
     }
 
     pub fn unmarked_impl<T: ?Sized>(&mut self, of: &str) {
-        self.0.body = Body::Refused(format!(
-            "`impl {of} for {}` is not marked #[device]; mark it",
-            type_name::<T>()
-        ));
+        let why = format!("`impl {of} for {}` is not marked #[device]; mark it", type_name::<T>());
+        self.note(Note::Body(Body::Refused(why)));
     }
 
+    #[inline(never)]
     pub fn intrinsic(&mut self, intrinsic: Intrinsic) {
-        self.0.body = Body::Intrinsic(intrinsic);
+        self.note(Note::Body(Body::Intrinsic(intrinsic)));
     }
 
     #[inline(never)]
     pub fn tree(&mut self, tree: &'static Function) {
-        self.0.body = Body::Tree(tree);
-        self.0.facts = vec![None; tree.lines.len()];
+        self.note(Note::Body(Body::Tree(tree)));
     }
 
     /// Keeps each function that rustc must borrow-check and optimise small.
@@ -227,7 +275,7 @@ impl Log {
 impl Log {
     #[inline(never)]
     pub(crate) fn fact(&mut self, site: Site, fact: Fact) {
-        self.0.facts[site as usize] = Some(fact);
+        self.note(Note::Fact(site, Some(fact)));
     }
 
     #[inline(never)]
@@ -246,7 +294,7 @@ impl Log {
 
     #[inline(never)]
     pub fn coerced<T>(&mut self, site: Site, _: Slot<T>) {
-        self.fact(site, Fact::Number(Passing::of(type_name::<T>()).depth));
+        self.note(Note::Coerced(site, type_name::<T>()));
     }
 
     pub fn length<T, const N: usize>(&mut self, site: Site, _: Slot<[T; N]>) {
@@ -269,9 +317,7 @@ impl Log {
 
     #[inline(never)]
     pub fn method<D: Describe>(&mut self, site: Site, _: Slot<D>) {
-        let as_method = Called::AsMethod { in_generic_code: self.0.name.contains('<') };
-        let called = if self.0.is_builtin { Called::Surely } else { as_method };
-        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
+        self.note(Note::Method(site, Callee::of::<D>()));
     }
 
     #[inline(never)]
@@ -279,8 +325,9 @@ impl Log {
         self.fact(site, Fact::Callee(Callee::of::<D>()));
     }
 
+    #[inline(never)]
     pub fn maybe_called(&mut self, site: Site, callee: Option<Callee>) {
-        self.0.facts[site as usize] = callee.map(Fact::Callee);
+        self.note(Note::Fact(site, callee.map(Fact::Callee)));
     }
 
     #[inline(never)]
@@ -305,6 +352,6 @@ impl Log {
         _: Slot<L>,
         _: Slot<R>,
     ) {
-        self.0.facts[site as usize] = G::callee().map(Fact::Callee);
+        self.maybe_called(site, G::callee());
     }
 }

@@ -18,12 +18,12 @@ use crate::{
     kernel::{Kernel, Params, host::Total},
     runtime::DeviceState,
 };
-use once_cell::sync::OnceCell;
+use once_cell::sync::{Lazy, OnceCell};
 use parking_lot::RwLock;
 use std::{
     any::TypeId,
     cell::Cell,
-    collections::BTreeMap,
+    collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
     path::Path,
     sync::Arc,
@@ -86,8 +86,8 @@ impl Compiled {
     #[cold]
     fn shared(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
         // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: RwLock<BTreeMap<Key, &'static OnceCell<Compiled>>> =
-            RwLock::new(BTreeMap::new());
+        static KERNELS: Lazy<RwLock<HashMap<Key, &'static OnceCell<Compiled>>>> =
+            Lazy::new(RwLock::default);
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))

@@ -4,7 +4,6 @@ use crate::compiler::{Claims, Facts, Program, Proof, Prover, on_deep_stack};
 use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
 
 /// A launch of fewer indices or threads takes about as long whatever its code is like.
 pub(super) const LEAST_TUNED_POSITIONS: usize = 1 << 14;
@@ -45,7 +44,8 @@ pub(super) struct Proofs {
 
 #[derive(Default)]
 struct Memory {
-    choices: BTreeMap<SmallVec<[u64; 24]>, Option<Proved>>,
+    /// Sorted by the numbers that each depends on.
+    choices: Vec<(Box<[u64]>, Option<Proved>)>,
     forms: Vec<&'static Program>,
     /// The steps of the last proof, since the choices first overflowed.
     price: Option<usize>,
@@ -63,13 +63,13 @@ impl Proofs {
             .prover
             .get_or_init(|| on_deep_stack(|| Prover::new(program)).ok().flatten())
             .as_ref()?;
-        let mut key: SmallVec<_> =
+        let mut key: SmallVec<[u64; 24]> =
             sides.by_ref().chain([&shape.warp_size]).map(|&n| n as u64).collect();
         key.extend(prover.words().map(|word| shape.words[word]));
         {
             let memory = self.memory.read();
-            if let Some(&choice) = memory.choices.get(&key) {
-                return choice;
+            if let Ok(at) = memory.search(&key) {
+                return memory.choices[at].1;
             }
             let work = positions.saturating_mul(program.usage.statements);
             if memory.price.is_some_and(|steps| work / STATEMENTS_PER_STEP < steps) {
@@ -81,15 +81,21 @@ impl Proofs {
         let form = memory.form(program, proof.claims);
         let choice = form.map(|number| Proved { number, program: memory.forms[number], margin });
         if memory.choices.len() >= MAX_REMEMBERED {
-            (memory.choices, memory.price) = (BTreeMap::new(), Some(0));
+            (memory.choices, memory.price) = (Vec::new(), Some(0));
         }
         memory.price = memory.price.and(Some(proof.steps));
-        memory.choices.insert(key, choice);
+        if let Err(at) = memory.search(&key) {
+            memory.choices.insert(at, (key[..].into(), choice));
+        }
         choice
     }
 }
 
 impl Memory {
+    fn search(&self, key: &[u64]) -> Result<usize, usize> {
+        self.choices.binary_search_by_key(&key, |choice| &choice.0)
+    }
+
     /// The number of a form that takes no more than `claims` for granted.
     fn form(&mut self, program: &Program, claims: Claims) -> Option<usize> {
         let holding =

@@ -64,7 +64,7 @@ impl Streaming {
         let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
         for (region, (param, (kind, word))) in regions() {
             let (Parameter::Element(layout, _), Some(fields)) =
-                (kind, program.usage.fields.get(&param))
+                (kind, program.usage.fields.get(param))
             else {
                 continue;
             };

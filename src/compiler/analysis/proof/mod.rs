@@ -15,14 +15,14 @@ use crate::compiler::{
     ir::{Stmt, Temp, Var},
 };
 use outline::Outline;
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::HashSet, ops::Range};
 
 /// A larger or deeper kernel keeps its checks.
 const MAX_STATEMENTS: usize = 20_000;
 const MAX_DEPTH: usize = 96;
 
 /// Something that holds for every thread of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Claim {
     /// No thread reaches the fault with this message.
     NeverFaults(u32),
@@ -38,7 +38,7 @@ pub(crate) enum Claim {
     NarrowVariable(Var),
 }
 
-pub(crate) type Claims = BTreeSet<Claim>;
+pub(crate) type Claims = HashSet<Claim>;
 
 /// What is known of a launch.
 pub(crate) struct Facts<'a> {

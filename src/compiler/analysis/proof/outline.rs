@@ -8,7 +8,6 @@ use crate::compiler::{
     ir::{BinaryOp, Coordinate, Op, Operand, Operands, Space, Stmt, Temp, Var, walk},
     types::Type,
 };
-use std::collections::BTreeSet;
 
 /// The number of a temporary or variable among those that a proof follows.
 pub(super) type Slot = usize;
@@ -41,7 +40,7 @@ pub(super) struct Outline {
     variables: Vec<Option<Slot>>,
     pub slots: Vec<Followed>,
     /// The words of a launch's arguments that they depend on.
-    pub words: BTreeSet<usize>,
+    pub words: Vec<usize>,
 }
 
 impl Outline {
@@ -67,13 +66,13 @@ impl Outline {
             temps: vec![None; program.temps],
             variables: vec![None; program.variables.len()],
             slots: Vec::new(),
-            words: BTreeSet::new(),
+            words: Vec::new(),
         };
         walk(&program.body, &mut |stmt| match *stmt {
-            Stmt::Let(temp, ty, op, _) if reached.temps.contains(&temp) => {
+            Stmt::Let(temp, ty, op, _) if reached.temps.contains(temp) => {
                 let slot = outline.follow(Name::Temp(temp), ty);
                 match op {
-                    Op::Argument(offset) => drop(outline.words.insert(offset / 8)),
+                    Op::Argument(offset) => outline.words.push(offset / 8),
                     Op::Get(var) if program.variables[var.0 as usize].is_scalar() => {
                         let variable = outline.follow(Name::Var(var), ty);
                         outline.slots[variable].reads.push(slot);
@@ -83,6 +82,8 @@ impl Outline {
             }
             _ => {}
         });
+        outline.words.sort_unstable();
+        outline.words.dedup();
         Relations::new(&mut outline).body(&program.body);
         outline.mark_offsets(offsets);
         outline.mark_flags(program);

@@ -4,7 +4,10 @@
 //! an operand in between.
 
 use super::outline::{Outline, Slot};
-use crate::compiler::ir::{Label, Op, Operand, Operands, Stmt};
+use crate::compiler::{
+    dense::DenseMap,
+    ir::{Label, Op, Operand, Operands, Stmt},
+};
 use std::collections::HashMap;
 
 pub(super) struct Relations<'a> {
@@ -14,7 +17,7 @@ pub(super) struct Relations<'a> {
     is_assigned: Vec<bool>,
     is_read_early: Vec<bool>,
     /// The last temporary that had been assigned when each label was first left for.
-    first_exits: HashMap<Label, Option<Slot>>,
+    first_exits: DenseMap<Label, Option<Slot>>,
     computed: HashMap<(Op, Operands), Operand>,
     /// For each temporary, the first that has its value.
     originals: HashMap<Operand, Operand>,
@@ -27,7 +30,7 @@ impl<'a> Relations<'a> {
             is_read_early: vec![false; outline.slots.len()],
             outline,
             assigned: Vec::new(),
-            first_exits: HashMap::new(),
+            first_exits: DenseMap::default(),
             computed: HashMap::new(),
             originals: HashMap::new(),
         }
@@ -52,9 +55,9 @@ impl<'a> Relations<'a> {
                     self.assign(Operand::Temp(*temp, *ty), *op, operands, is_regular)
                 }
                 Stmt::If(..) => self.forget_after(last),
-                Stmt::Exit(label) => drop(self.first_exits.entry(*label).or_insert(last)),
+                Stmt::Exit(label) => _ = self.first_exits.entry(*label).get_or_insert(last),
                 Stmt::Block(label, _) => {
-                    if let Some(last) = self.first_exits.remove(label) {
+                    if let Some(last) = self.first_exits.remove(*label) {
                         self.forget_after(last);
                     }
                 }

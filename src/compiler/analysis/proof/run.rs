@@ -7,11 +7,12 @@ use super::{
     state::State,
 };
 use crate::compiler::{
-    Program, header,
+    Program,
+    dense::DenseMap,
+    header,
     ir::{BinaryOp, Coordinate, Label, Op, Operand, Stmt, Var, walk},
     types::{Scalar, Type},
 };
-use std::collections::HashMap;
 
 /// A proof that takes more steps than this, some milliseconds' worth, is given up.
 const MAX_STEPS: usize = 1 << 20;
@@ -31,7 +32,7 @@ pub(super) struct Run<'a> {
     program: &'a Program,
     outline: &'a Outline,
     facts: &'a Facts<'a>,
-    exits: HashMap<Label, States<'a>>,
+    exits: DenseMap<Label, States<'a>>,
     assigned: Vec<Seen>,
     tested: Vec<Seen>,
     /// For the result of a `%`, the quotient.
@@ -51,7 +52,7 @@ impl<'a> Run<'a> {
             program,
             outline,
             facts,
-            exits: HashMap::new(),
+            exits: DenseMap::default(),
             assigned: unseen(),
             tested: unseen(),
             quotients: unseen(),
@@ -131,12 +132,12 @@ impl<'a> Run<'a> {
                 }
                 Stmt::Block(label, inner) => {
                     states = self.body(inner, states)?;
-                    states.extend(self.exits.remove(label).unwrap_or_default());
+                    states.extend(self.exits.remove(*label).unwrap_or_default());
                     states = self.tidy(states);
                 }
                 Stmt::Loop(_, inner) => self.repeat(inner, std::mem::take(&mut states))?,
                 Stmt::Exit(label) => {
-                    states.extend(self.exits.remove(label).unwrap_or_default());
+                    states.extend(self.exits.remove(*label).unwrap_or_default());
                     let waiting = self.tidy(std::mem::take(&mut states));
                     self.exits.insert(*label, waiting);
                 }
