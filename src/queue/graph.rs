@@ -67,8 +67,9 @@ impl<A: Acc> Recorder<A> {
     }
 
     /// As [`Queue::host_task`], once in each replay. It is a [barrier](Self::barrier) too.
+    /// Replays on different queues run it one at a time.
     pub fn host_task(&self, task: impl FnMut() + Send + 'static) -> Result<()> {
-        self.recording.submit(Action::task(task).into())
+        self.recording.submit(Action::repeated_task(task).into())
     }
 }
 

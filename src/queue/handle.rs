@@ -94,8 +94,7 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// queue, it gets an error instead of a deadlock. If it panics, the next [`Queue::wait`] gives
     /// [`HostTaskPanic`](crate::ErrorKind::HostTaskPanic) and the queue goes on.
     pub fn host_task(&self, task: impl FnOnce() + Send + 'static) -> Result<()> {
-        let mut task = Some(task);
-        self.state().submit(Action::task(move || task.take().map_or((), |task| task())).into())
+        self.state().submit(Action::task(task).into())
     }
 
     /// An event that is complete once the commands submitted so far are done.

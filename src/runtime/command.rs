@@ -5,19 +5,18 @@ use super::{
     foreign_copy::ForeignCopy,
     order::Effects,
     segment::{Outline, Segment},
+    task::Task,
 };
 use crate::{
     backend::{
         Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place, Request,
         launch::{FaultDecoder, Work},
     },
-    error::{Error, ErrorKind, Result},
+    error::Result,
 };
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::{
     ops::Range,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, OnceLock},
 };
 
@@ -86,7 +85,7 @@ pub(crate) enum Action {
         bytes: Range<usize>,
         advice: Advice,
     },
-    Task(Box<dyn Fn() -> Result<()> + Send + Sync>),
+    Task(Task),
     /// One action of a graph.
     Recorded(Arc<Action>),
     /// Many actions of a graph, as the driver's own graph.
@@ -131,35 +130,7 @@ impl Command {
     }
 }
 
-fn catch_panic<R>(task: impl FnOnce() -> R) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(task)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"))
-    })
-}
-
 impl Action {
-    /// A user's host task, whose panic becomes an error.
-    pub fn task(task: impl FnMut() + Send + 'static) -> Self {
-        let task = Mutex::new(task);
-        Self::Task(Box::new(move || catch_panic(|| task.lock()())))
-    }
-
-    /// An action of a graph, to be carried out once.
-    pub(super) fn replay_of(action: &Arc<Self>) -> Self {
-        let Self::Task(_) = **action else { return Self::Recorded(action.clone()) };
-        // If the graph is gone, this has the last hold on the user's closure. What that owns may
-        // wait or panic when it is dropped, so it is dropped within the task.
-        let hold = Mutex::new(Some(action.clone()));
-        Self::Task(Box::new(move || {
-            catch_panic(|| match hold.lock().take().as_deref() {
-                Some(Self::Task(task)) => task(),
-                _ => unreachable!("a command is carried out once"),
-            })?
-        }))
-    }
-
     /// The action itself, also where a graph shares it.
     pub(super) fn resolved(&self) -> &Self {
         if let Self::Recorded(action) = self { action } else { self }

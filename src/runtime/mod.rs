@@ -49,6 +49,7 @@ mod segment;
 mod span;
 mod staging;
 mod sync;
+mod task;
 mod timeline;
 mod trace;
 pub(crate) mod transfer;

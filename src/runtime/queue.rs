@@ -245,7 +245,8 @@ impl QueueState {
             }
         }
         let room = if on_host { self.complete(ticket - 1) } else { self.make_room(ticket) };
-        let outcome = room.and_then(|()| self.execute(ticket, command));
+        let ready = room.and_then(|()| self.device.check());
+        let outcome = self.execute(ticket, command, ready);
         let outcome = outcome.map_err(|error| self.device.note(error));
         if on_host {
             order::finish(&self.timeline, ticket, outcome.err());
@@ -266,11 +267,11 @@ impl QueueState {
         }
     }
 
-    fn execute(self: &Arc<Self>, ticket: u64, command: &Command) -> Result<()> {
-        self.device.check()?;
+    fn execute(self: &Arc<Self>, ticket: u64, command: &Command, ready: Result<()>) -> Result<()> {
         let _span = trace::command(command, &self.device, ticket);
         match command.action.resolved() {
-            Action::Task(task) => self.run_task(ticket, task),
+            Action::Task(task) => self.run_task(ticket, || task(ready)),
+            _ if ready.is_err() => ready,
             // SAFETY: the command holds both allocations, and everything before it is done.
             Action::ForeignCopy(copy) => unsafe { copy.run() },
             // SAFETY: `issue` has put the command, which holds its allocations, after every

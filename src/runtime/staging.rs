@@ -44,7 +44,8 @@ pub(super) fn speed_up(allocation: &Allocation, action: Action) -> Action {
     let (host, far): (Place, Place) = if is_upload { (from, to) } else { (to, from) };
     let route = Route { host: host.row_address(0, 0), device: (far.base, far.offset), is_upload };
     // SAFETY: the task stands in for the copy, in the same command and so under its conditions.
-    Action::Task(Box::new(move || unsafe { route.copy(&device, size.row_bytes) }))
+    let copy = move || unsafe { route.copy(&device, size.row_bytes) };
+    Action::Task(Box::new(move |ready| ready.and_then(|()| copy())))
 }
 
 impl Route {

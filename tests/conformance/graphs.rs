@@ -132,6 +132,28 @@ conformance! {
         Ok(())
     }
 
+    fn a_task_cannot_wait_for_its_own_next_replay<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (first, second) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);
+        let ((send, outcomes), (entered, has_entered)) = (mpsc::channel(), mpsc::channel());
+        let (go, may_go) = mpsc::channel::<Queue<A>>();
+        let graph = Graph::record(dev, |recorder| {
+            recorder.host_task(move || {
+                entered.send(()).unwrap();
+                if let Ok(other) = may_go.recv() {
+                    send.send(other.wait()).unwrap();
+                }
+            })
+        })?;
+        first.replay(&graph)?;
+        has_entered.recv().unwrap();
+        second.replay(&graph)?;
+        go.send(second.clone()).unwrap();
+        drop(go);
+        // Either the first replay's wait is refused, or the second replay, whose error it then gives.
+        refused(outcomes.recv().unwrap(), ErrorKind::InvalidArgument, &["host task"]);
+        first.wait().and(second.wait())
+    }
+
     fn replays_from_two_threads_are_not_mixed<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (mut total, mut step) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 1)?);
         let graph = Graph::record(dev, |recorder| {

@@ -5,14 +5,14 @@ mod unequal;
 
 use super::ContextState;
 use crate::{
-    DeviceGlobal, Image, Texture, VirtualVec,
+    DeviceGlobal, Image, Texture, Trigger, VirtualVec,
     backend::{self, Tag},
     device_global,
     prelude::*,
 };
 use faulty::{Faulty, Plan, Wrapped};
 use std::{
-    sync::{Arc, atomic::Ordering::SeqCst},
+    sync::{Arc, atomic::Ordering::SeqCst, mpsc},
     time::{Duration, Instant},
 };
 
@@ -122,6 +122,33 @@ fn fail_each_call<A: Acc>(inner: &Wrapped, poses_as_gpu: bool, workload: Workloa
 fn each_call_may_fail_on_the_host() {
     fail_each_call::<CpuSerial>(&backend::cpu::serial().into(), false, memory_and_queues);
     fail_each_call::<CpuSerial>(&backend::cpu::serial().into(), false, kernels);
+}
+
+#[test]
+fn what_a_skipped_task_owns_may_wait_for_its_queue() {
+    struct Flush(Queue<SyclGpu>, mpsc::Sender<ErrorKind>);
+    impl Drop for Flush {
+        fn drop(&mut self) {
+            self.1.send(self.0.wait().unwrap_err().kind()).unwrap();
+        }
+    }
+    let plan = Arc::default();
+    let dev = device::<SyclGpu>(&backend::cpu::serial().into(), &plan, true);
+    let (queue, start) = (Queue::non_blocking(&dev).unwrap(), Trigger::new());
+    let (send, dropped) = mpsc::channel();
+    let task = || {
+        let flush = Flush(queue.clone(), send.clone());
+        move || _ = &flush
+    };
+    queue.wait_for(&start.event()).unwrap();
+    queue.host_task(task()).unwrap();
+    queue.replay(&Graph::record(&dev, |recorder| recorder.host_task(task())).unwrap()).unwrap();
+    queue.host_task(|| ()).unwrap();
+    plan.fail(0, ErrorKind::DeviceLost);
+    assert_eq!(Buffer::<u8, _>::zeros(&dev, 1).unwrap_err().kind(), ErrorKind::DeviceLost);
+    start.fire();
+    assert_eq!(Vec::from_iter(dropped.iter().take(2)), [ErrorKind::InvalidArgument; 2]);
+    assert_eq!(queue.wait().unwrap_err().kind(), ErrorKind::DeviceLost);
 }
 
 #[test]
