@@ -220,10 +220,26 @@ unsafe fn stream_lines<const N: usize>(
         }
     }
 
-    if is_x86_feature_detected!("avx512f") {
-        // SAFETY: the CPU has the feature, and the caller's promise is passed on.
-        return unsafe { whole_lines(to, from, bytes, woven) };
+    // SAFETY: the CPU has the feature that each needs, and the caller's promise is passed on.
+    unsafe {
+        match is_x86_feature_detected!("avx512f") {
+            true => whole_lines(to, from, bytes, woven),
+            false => quarter_lines(to, from, bytes, woven),
+        }
     }
+}
+
+/// # Safety
+/// As [`stream_lines`].
+#[cfg(target_arch = "x86_64")]
+unsafe fn quarter_lines<const N: usize>(
+    to: *mut u8,
+    from: *const u8,
+    bytes: usize,
+    woven: [*const u8; N],
+) {
+    use std::arch::x86_64::*;
+
     for line in (0..bytes).step_by(LINE_BYTES) {
         woven.iter().for_each(|&input| prefetch_lines(input.wrapping_add(line), LINE_BYTES));
         for at in (line..line + LINE_BYTES).step_by(16) {
@@ -247,7 +263,7 @@ unsafe fn stream_lines<const N: usize>(
 
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
-    use super::{super::Compiled, Streaming};
+    use super::{super::Compiled, Fence, STAGE_BYTES, Stage, Streaming, quarter_lines};
     use crate::kernel::{Idx, View};
     use guanaco_macros::kernel;
 
@@ -255,6 +271,19 @@ mod tests {
     fn gather(Idx([y, x]): Idx<2>, out: &mut f32, u: View<f32, 2>) {
         let below = if y + 1 < u.extent()[0] { u[[y + 1, x]] } else { 0.0 };
         *out = u[[y, x]] + below + u[[y, 0]] + u[[x, y]] + u[[y, x * x % 4096]];
+    }
+
+    /// No launch takes this path on a CPU with AVX-512.
+    #[test]
+    fn the_baseline_streams_just_the_lines_it_is_given() {
+        let (mut stage, source) = (Stage([0; STAGE_BYTES]), Vec::from_iter(1..=200_u8));
+        let fence = Fence;
+        // SAFETY: both have 192 bytes there, the stage's are whole lines, and the fence follows.
+        unsafe {
+            quarter_lines(stage.0[64..].as_mut_ptr(), source[3..].as_ptr(), 192, [source.as_ptr()])
+        };
+        drop(fence);
+        assert_eq!(stage.0[..320], [&[0; 64], &source[3..195], &[0; 64]].concat());
     }
 
     #[test]
