@@ -267,7 +267,7 @@ fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<T
 }
 
 /// The input of `inline_kernel!`: type parameters, if any, and a closure.
-pub struct Inline(Generics, ExprClosure);
+pub struct Inline(pub Generics, pub ExprClosure);
 
 impl Parse for Inline {
     fn parse(input: ParseStream) -> Result<Self> {

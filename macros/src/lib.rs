@@ -15,6 +15,7 @@ mod hiding;
 mod kernel;
 mod mirror;
 mod names;
+mod nesting;
 mod numbers;
 mod origins;
 mod resumable;
@@ -22,26 +23,28 @@ mod source;
 mod twin;
 
 use proc_macro::TokenStream;
-use syn::{Error, parse_macro_input};
+use syn::{Error, parse_macro_input, visit::Visit};
 
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let original = item.clone();
-    keep_on_error(
-        original,
-        syn::parse(item).and_then(|item| kernel::attribute(options.into(), item)),
-    )
+    let item = nesting::parse(item.into(), |depth, item| depth.visit_item_fn(item));
+    keep_on_error(original, item.and_then(|item| kernel::attribute(options.into(), item)))
 }
 
 #[proc_macro]
 pub fn inline_kernel(input: TokenStream) -> TokenStream {
-    kernel::inline(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    let inline = nesting::parse(input.into(), |depth, kernel::Inline(_, closure)| {
+        depth.visit_expr_closure(closure)
+    });
+    inline.and_then(kernel::inline).unwrap_or_else(Error::into_compile_error).into()
 }
 
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     let original = item.clone();
-    keep_on_error(original, syn::parse(item).and_then(|item| device::expand(options.into(), item)))
+    let item = nesting::parse(item.into(), |depth, item| depth.visit_item(item));
+    keep_on_error(original, item.and_then(|item| device::expand(options.into(), item)))
 }
 
 #[proc_macro_derive(Element, attributes(guanaco_derives))]

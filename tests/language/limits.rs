@@ -86,6 +86,22 @@ fn within_the_limits(x: &mut f32) {
     *x = <Deeper64<Deeper16<Times32<Times32<Once>>>>>::apply(*x);
 }
 
+/// Doubles the terms for each `x`, and then uses them in two long chains.
+macro_rules! long_chains {
+    ([] $($terms:tt)*) => {
+        #[kernel]
+        fn long_chains(n: &mut u32) {
+            let mut tests = 0;
+            let step = $(if { tests += $terms; tests } == *n { tests } else)* { 1000 };
+            *n = 0 $(+ $terms + step)*;
+        }
+    };
+    ([x $($more:tt)*] $($terms:tt)*) => {
+        long_chains!([$($more)*] $($terms)* $($terms)*);
+    };
+}
+long_chains!([x x x x] 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1);
+
 #[kernel]
 fn takes_too_much(x: &mut f32, table: [f32; 513]) {
     *x = table[*x as usize];
@@ -96,6 +112,13 @@ conformance! {
         let mut x = Buffer::zeros(dev, 1)?;
         Queue::blocking(dev)?.for_each(within_the_limits::bind(&mut x))?;
         assert_eq!(x.to_vec()?, [1024.0 + 40.0]);
+        Ok(())
+    }
+
+    fn chains_near_the_limit_of_nesting_run<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let mut n = Buffer::from_slice(dev, &[1, 240, 241])?;
+        Queue::blocking(dev)?.for_each(long_chains::bind(&mut n))?;
+        assert_eq!(n.to_vec()?, [2 * 240, 241 * 240, 1001 * 240]);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Expressions that make or name values. Every copy is in parentheses or needs none.
 
-use super::{MAX_NESTING, Node, Translator, optional, pattern::variant_name, refusal, unzip};
+use super::{Node, Translator, optional, pattern::variant_name, refusal, unzip};
 use crate::names::{bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -63,17 +63,6 @@ fn is_number(expr: &Expr) -> bool {
 impl Translator {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Node> {
         refuse_cfg(attributes(expr))?;
-        if self.nesting == MAX_NESTING {
-            let what = format!("an expression nested more than {MAX_NESTING} deep");
-            return Err(refusal(expr, &what, "split it with `let`"));
-        }
-        self.nesting += 1;
-        let node = self.dispatch(expr);
-        self.nesting -= 1;
-        node
-    }
-
-    fn dispatch(&mut self, expr: &Expr) -> Result<Node> {
         match expr {
             Expr::Group(ExprGroup { expr, .. }) | Expr::Paren(ExprParen { expr, .. }) => {
                 self.expr(expr)

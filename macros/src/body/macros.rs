@@ -241,14 +241,13 @@ fn split_format(format: &str) -> Vec<(String, Option<String>)> {
     parts
 }
 
-fn matches_arguments(input: ParseStream) -> Result<(Expr, Arm)> {
+pub fn matches_arguments(input: ParseStream) -> Result<(Expr, Arm)> {
     let (scrutinee, _, pattern) =
         (input.parse()?, input.parse::<Token![,]>()?, Pat::parse_multi_with_leading_vert(input)?);
-    let guard = input
-        .parse::<Option<Token![if]>>()?
-        .map(|_| input.parse::<Expr>())
-        .transpose()?
-        .into_iter();
+    let mut arm: Arm = parse_quote!(#pattern => true);
+    if let Some(keyword) = input.parse()? {
+        arm.guard = Some((keyword, input.parse()?));
+    }
     input.parse::<Option<Token![,]>>()?;
-    Ok((scrutinee, parse_quote!(#pattern #(if #guard)* => true)))
+    Ok((scrutinee, arm))
 }

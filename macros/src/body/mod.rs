@@ -9,6 +9,8 @@ mod pattern;
 mod scope;
 mod slots;
 
+pub use macros::matches_arguments;
+
 use crate::{
     hiding::Decoys,
     names::{Form, hidden, mentions},
@@ -21,9 +23,6 @@ use quote::{ToTokens, quote};
 use scope::Scope;
 use slots::Group;
 use syn::*;
-
-/// Lowering recurses over the tree, and so does rustc over the copy.
-const MAX_NESTING: usize = 512;
 
 pub struct Body {
     /// Statements that expect `log` and the parameters' slots in scope.
@@ -71,7 +70,6 @@ struct Translator {
     names: u32,
     /// How many closures have been translated.
     closures: u32,
-    nesting: usize,
     /// Set inside `-1 as i64`, where the literal takes its type from the cast.
     in_cast_literal: bool,
     /// Set in a closure or a macro's arguments, where the resumable form cannot wait.

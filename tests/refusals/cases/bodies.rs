@@ -85,6 +85,18 @@ macro_rules! long_sum {
         long_sum!([$($more)*] $($terms)* $($terms)*);
     };
 }
-long_sum!([x x x x x x x x x] 1);
+long_sum!([x x x x x x x x x x x x] 1);
+
+/// Puts `$inner` in eight more pairs of braces for each `x`.
+macro_rules! deep_block {
+    ([] $inner:tt) => {
+        #[device]
+        fn deep_block() $inner
+    };
+    ([x $($more:tt)*] $inner:tt) => {
+        deep_block!([$($more)*] {{{{{{{{ $inner }}}}}}}});
+    };
+}
+deep_block!([x x x x x x x x x x x x x x x x x] {});
 
 fn main() {}
