@@ -1,7 +1,7 @@
 //! Refuses an item that is nested so deeply that it would overflow rustc's stack, in syn, in these
 //! macros or in what they expand to.
 
-use crate::body::matches_arguments;
+use crate::{body::matches_arguments, names::last_name};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::{parse::Parse, punctuated::Punctuated, spanned::Spanned, visit::Visit, *};
 
@@ -77,11 +77,13 @@ impl Visit<'_> for Depth {
     }
 
     fn visit_macro(&mut self, mac: &syn::Macro) {
-        let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        let arguments = arguments.map(Vec::from_iter).or_else(|_| {
-            let (scrutinee, arm) = mac.parse_body_with(matches_arguments)?;
-            Ok::<_, Error>(arm.guard.map(|guard| *guard.1).into_iter().chain([scrutinee]).collect())
-        });
+        let arguments = if last_name(&mac.path) == "matches" {
+            mac.parse_body_with(matches_arguments).map(|(scrutinee, arm)| {
+                arm.guard.map(|guard| *guard.1).into_iter().chain([scrutinee]).collect()
+            })
+        } else {
+            mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter)
+        };
         let arguments = arguments.unwrap_or_default();
         arguments.iter().for_each(|argument| self.visit_expr(argument));
         if self.is_exceeded {

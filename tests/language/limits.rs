@@ -90,9 +90,12 @@ fn within_the_limits(x: &mut f32) {
 macro_rules! long_chains {
     ([] $($terms:tt)*) => {
         #[kernel]
+        #[allow(unreachable_patterns)]
         fn long_chains(n: &mut u32) {
             let mut tests = 0;
             let step = $(if { tests += $terms; tests } == *n { tests } else)* { 1000 };
+            // A pattern is a list, and has no such limit.
+            assert!(matches!(tests.min(1), $($terms | $terms | $terms)|*));
             *n = 0 $(+ $terms + step)*;
         }
     };
