@@ -225,7 +225,7 @@ def parse_options() -> argparse.Namespace:
         type=Path,
         default=ROOT / "target" / "benches",
         metavar="FOLDER",
-        help="for the built baselines and guanaco's result files (default: target/benches)",
+        help="for the baselines and the last run's result files (default: target/benches)",
     )
     add("--build-only", action="store_true", help="build the baselines and run nothing")
     options = parser.parse_args()
