@@ -124,7 +124,7 @@ impl Scope {
                 let local = Literal::u32_unsuffixed(only.local);
                 quote!(#local)
             }
-            // rustc picks, by the same rule as in the original.
+            // rustc picks, by the same rule as in the original. `const` lets the tree be promoted.
             _ => {
                 let bindings = candidates
                     .iter()

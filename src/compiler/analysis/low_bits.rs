@@ -2,7 +2,8 @@
 
 use crate::compiler::{
     Program,
-    ir::{BinaryOp, Op, Operand, Stmt, walk},
+    dense::DenseMap,
+    ir::{BinaryOp, Op, Operand, Stmt, Temp, walk},
 };
 
 /// Enough to tell a place within the widest vector.
@@ -48,10 +49,10 @@ impl Residue {
     }
 }
 
-/// `None` for what has not been assigned.
 #[derive(Default)]
 pub(crate) struct LowBits {
-    temps: Vec<Option<Residue>>,
+    /// Those that have been assigned.
+    temps: DenseMap<Temp, Residue>,
     variables: Vec<Residue>,
 }
 
@@ -60,12 +61,12 @@ impl LowBits {
         // A scalar starts at zero, and the elements of arrays are not followed.
         let start = |is_scalar| if is_scalar { Residue::new(BITS, 0) } else { Residue::ANY };
         let variables = program.variables.iter().map(|variable| start(variable.is_scalar()));
-        let mut all = Self { temps: vec![None; program.temps], variables: variables.collect() };
+        let mut all = Self { temps: DenseMap::default(), variables: variables.collect() };
         for _ in 0..MAX_ROUNDS {
             let mut is_settled = true;
             walk(&program.body, &mut |stmt| match stmt {
                 Stmt::Let(temp, ty, op, operands) if !ty.is_float() => {
-                    all.temps[temp.0 as usize] = Some(all.result(*op, operands));
+                    all.temps.insert(*temp, all.result(*op, operands));
                 }
                 Stmt::Set(var, _, value) => {
                     let old = all.variables[var.0 as usize];
@@ -83,7 +84,7 @@ impl LowBits {
 
     pub fn get(&self, operand: Operand) -> Residue {
         match operand {
-            Operand::Temp(temp, _) => self.temps.get(temp.0 as usize).copied().flatten(),
+            Operand::Temp(temp, _) => self.temps.get(temp).copied(),
             Operand::Constant(_) => operand.known().map(|value| Residue::new(BITS, value as u32)),
         }
         .unwrap_or(Residue::ANY)

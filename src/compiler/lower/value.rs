@@ -136,6 +136,7 @@ impl Value {
     }
 }
 
+// A derived one would be inlined into every caller, which slows the build.
 impl Clone for Value {
     #[inline(never)]
     fn clone(&self) -> Self {

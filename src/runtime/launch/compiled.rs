@@ -18,7 +18,7 @@ use crate::{
     kernel::{Kernel, Params, host::Total},
     runtime::DeviceState,
 };
-use once_cell::sync::{Lazy, OnceCell};
+use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
 use std::{
     any::TypeId,
@@ -26,7 +26,7 @@ use std::{
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
     path::Path,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 /// Names a folder that gets the source of each kernel that is built.
@@ -86,8 +86,8 @@ impl Compiled {
     #[cold]
     fn shared(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
         // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: Lazy<RwLock<HashMap<Key, &'static OnceCell<Compiled>>>> =
-            Lazy::new(RwLock::default);
+        static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<Compiled>>>> =
+            LazyLock::new(RwLock::default);
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))

@@ -5,6 +5,7 @@ use super::relations::Relations;
 use crate::compiler::{
     Program,
     analysis::dependencies::Dependencies,
+    dense::DenseMap,
     ir::{BinaryOp, Coordinate, Op, Operand, Operands, Space, Stmt, Temp, Var, walk},
     types::Type,
 };
@@ -36,8 +37,8 @@ pub(super) struct Followed {
 }
 
 pub(super) struct Outline {
-    temps: Vec<Option<Slot>>,
-    variables: Vec<Option<Slot>>,
+    temps: DenseMap<Temp, Slot>,
+    variables: DenseMap<Var, Slot>,
     pub slots: Vec<Followed>,
     /// The words of a launch's arguments that they depend on.
     pub words: Vec<usize>,
@@ -63,8 +64,8 @@ impl Outline {
             .closure_through(decisive, |operand| !operand.ty().is_float());
 
         let mut outline = Self {
-            temps: vec![None; program.temps],
-            variables: vec![None; program.variables.len()],
+            temps: DenseMap::default(),
+            variables: DenseMap::default(),
             slots: Vec::new(),
             words: Vec::new(),
         };
@@ -96,11 +97,11 @@ impl Outline {
     }
 
     pub fn temp(&self, temp: Temp) -> Option<Slot> {
-        self.temps[temp.0 as usize]
+        self.temps.get(temp).copied()
     }
 
     pub fn variable(&self, var: Var) -> Option<Slot> {
-        self.variables[var.0 as usize]
+        self.variables.get(var).copied()
     }
 
     pub fn definition(&self, operand: Operand) -> Option<(Op, &[Operand])> {
@@ -122,8 +123,8 @@ impl Outline {
 
     fn follow(&mut self, name: Name, ty: Type) -> Slot {
         let entry = match name {
-            Name::Temp(temp) => &mut self.temps[temp.0 as usize],
-            Name::Var(var) => &mut self.variables[var.0 as usize],
+            Name::Temp(temp) => self.temps.entry(temp),
+            Name::Var(var) => self.variables.entry(var),
         };
         *entry.get_or_insert_with(|| {
             self.slots.push(Followed {
