@@ -7,7 +7,7 @@ use crate::{
     mirror::{self, Mirror},
     names::{Form, bare_type, generated, hidden, is_primitive, last_name, mentions},
     origins,
-    twin::{self, Forms, Original},
+    twin::{self, Author, Forms, Original},
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -15,31 +15,40 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::{visit_mut::VisitMut, *};
 
 pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
-    if !options.is_empty() {
-        return Err(Error::new_spanned(options, "#[device] takes no options"));
-    }
+    let author = author(options)?;
     Parenthesise.visit_item_mut(&mut item);
     match item {
         Item::Fn(ItemFn { attrs, vis, sig, block })
             if sig.receiver().is_some() || mentions(&sig, "Self") =>
         {
             let mut method = ImplItemFn { attrs, vis, defaultness: None, sig, block: *block };
-            let added = inherent_method(&mut method)?;
+            let added = inherent_method(&mut method, author)?;
             Ok(quote!(#method #added))
         }
         Item::Fn(mut item) => {
             mirror_result(&mut item.sig, &mut item.attrs);
-            let namesake = namesake(&item, &Original::Marked(item.sig.ident.to_token_stream()))?;
+            let namesake =
+                namesake(&item, &Original::Marked(author, item.sig.ident.to_token_stream()))?;
             prefer_inlining(&mut item.attrs);
             Ok(quote!(#item #namesake))
         }
-        Item::Impl(item) => implementation(item),
-        Item::Trait(item) => definition(item),
+        Item::Impl(item) => implementation(item, author),
+        Item::Trait(item) => definition(item, author),
         Item::Struct(_) | Item::Enum(_) => data::attribute(parse2(item.into_token_stream())?),
         _ => Err(Error::new(
             Span::call_site(),
             "#[device] marks a function, impl, trait, struct or enum; constants and statics need no mark",
         )),
+    }
+}
+
+/// `#[device(library)]` is for guanaco's own use.
+fn author(options: TokenStream) -> Result<Author> {
+    let is_in_guanaco = || std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "guanaco");
+    match options.to_string().as_str() {
+        "" => Ok(Author::User),
+        "library" if is_in_guanaco() => Ok(Author::Library),
+        _ => Err(Error::new_spanned(options, "#[device] takes no options")),
     }
 }
 
@@ -115,10 +124,11 @@ fn take_generics(function: &mut Generics) -> Generics {
 }
 
 /// What a method gains in an inherent impl.
-fn inherent_method(f: &mut ImplItemFn) -> Result<TokenStream> {
+fn inherent_method(f: &mut ImplItemFn, author: Author) -> Result<TokenStream> {
     mirror_result(&mut f.sig, &mut f.attrs);
     let (name, vis, generated) = (&f.sig.ident, &f.vis, generated());
-    let forms = twin::forms(&f.sig, &f.block, &Original::Marked(quote!(Self::#name)), &quote!())?;
+    let forms =
+        twin::forms(&f.sig, &f.block, &Original::Marked(author, quote!(Self::#name)), &quote!())?;
     let (members, mark) = (forms.members(&f.attrs, vis), hiding::mark_of(name));
     let cfgs = f.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     let added = quote!(#members #(#cfgs)* #generated #vis const #mark: bool = true;);
@@ -127,7 +137,7 @@ fn inherent_method(f: &mut ImplItemFn) -> Result<TokenStream> {
 }
 
 /// What a method gains in `impl of for this`.
-fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type) -> Result<TokenStream> {
+fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type, author: Author) -> Result<TokenStream> {
     refuse_opaque_result(&f.sig)?;
     let name = &f.sig.ident;
     let owner = hiding::owner_of_methods(this).filter(|_| f.sig.receiver().is_some());
@@ -151,7 +161,7 @@ fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type) -> Result<TokenStrea
     {
         SelfAs(number).visit_block_mut(&mut block);
     }
-    let original = Original::Marked(quote!(<Self as #of>::#name));
+    let original = Original::Marked(author, quote!(<Self as #of>::#name));
     let members =
         twin::forms(&f.sig, &block, &original, &quote!(#check))?.members(&f.attrs, &f.vis);
     prefer_inlining(&mut f.attrs);
@@ -186,7 +196,7 @@ fn refuse_opaque_result(sig: &Signature) -> Result<()> {
     })
 }
 
-fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
+fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
     let of = item.trait_.as_ref().map(|of| of.1.clone());
     let mirror = of.as_ref().and_then(mirror::of_trait);
     let mut members = TokenStream::new();
@@ -198,8 +208,10 @@ fn implementation(mut item: ItemImpl) -> Result<TokenStream> {
                 let message = "the whole impl is marked already; remove this method's #[device]";
                 return Err(Error::new_spanned(&f.sig.ident, message));
             }
-            (ImplItem::Fn(f), Some(of)) => members.extend(trait_method(f, of, &item.self_ty)?),
-            (ImplItem::Fn(f), None) => members.extend(inherent_method(f)?),
+            (ImplItem::Fn(f), Some(of)) => {
+                members.extend(trait_method(f, of, &item.self_ty, author)?)
+            }
+            (ImplItem::Fn(f), None) => members.extend(inherent_method(f, author)?),
             (ImplItem::Macro(mac), _) => return Err(hidden_members(mac)),
             _ => {}
         }
@@ -243,7 +255,7 @@ fn only_borrows_self(sig: &Signature) -> bool {
 
 /// Every added method has a default, so that unmarked impls still compile. It needs `Self: Sized`,
 /// so that the host can have a `dyn Trait`, unless kernels are to call the trait on slices.
-fn definition(mut item: ItemTrait) -> Result<TokenStream> {
+fn definition(mut item: ItemTrait, author: Author) -> Result<TokenStream> {
     let (log, name, generics) = (hidden("log"), &item.ident, item.generics.split_for_impl().1);
     if mirror::of_bound(&name.clone().into()).is_some() {
         return Err(Error::new_spanned(
@@ -273,7 +285,7 @@ fn definition(mut item: ItemTrait) -> Result<TokenStream> {
         };
         let block = f.default.clone().unwrap_or(parse_quote!({ ::core::unreachable!() }));
         let mut forms =
-            twin::forms(&f.sig, &block, &Original::Marked(quote!(#this::#method)), &check)?;
+            twin::forms(&f.sig, &block, &Original::Marked(author, quote!(#this::#method)), &check)?;
         if !(is_for_slice && only_borrows_self(&f.sig)) {
             forms.iter_mut().for_each(|form| {
                 form.sig.generics.make_where_clause().predicates.push(parse_quote!(Self: Sized))

@@ -5,7 +5,7 @@ use crate::{
     fragments::Parenthesise,
     mirror::Mirror,
     names::{Form, bare_type, generated, hidden, last_name, locate, mentions},
-    twin::{self, Original},
+    twin::{self, Author, Original},
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -174,7 +174,8 @@ fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<T
     Parenthesise.visit_item_fn_mut(&mut item);
     let roles = roles(&item.sig)?;
     let (name, vis, generated) = (&item.sig.ident, &item.vis, generated());
-    let namesake = device::namesake(&item, &Original::Marked(name.to_token_stream()))?;
+    let namesake =
+        device::namesake(&item, &Original::Marked(Author::User, name.to_token_stream()))?;
 
     let mut generics = item.sig.generics.clone();
     Mirror.visit_generics_mut(&mut generics);

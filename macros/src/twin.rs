@@ -13,9 +13,26 @@ use syn::{visit_mut::VisitMut, *};
 /// The function that a twin describes.
 pub enum Original {
     /// The marked function at this path.
-    Marked(TokenStream),
+    Marked(Author, TokenStream),
     /// A function of `core` or of a dependency, which the body stands in for.
     Builtin,
+}
+
+/// Whose lines a function has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    User,
+    /// They mean nothing to users, so a fault is reported at the caller.
+    Library,
+}
+
+impl Original {
+    pub fn author(&self) -> Author {
+        match self {
+            Self::Marked(author, _) => *author,
+            Self::Builtin => Author::Library,
+        }
+    }
 }
 
 /// The forms that a function gains, named as those of a method are.
@@ -183,8 +200,8 @@ pub fn forms(
 ) -> Result<Forms> {
     refuse_signature(sig)?;
     let mut block = block.clone();
-    mark_nested_items(&mut block);
-    let body = body::translate(sig, &block, matches!(original, Original::Builtin))?;
+    mark_nested_items(&mut block, original.author());
+    let body = body::translate(sig, &block, original)?;
     let resumable =
         resumable::takes_thread(sig).then(|| resumable::form(sig, &mut block, &body.thread_calls));
     let lookups = body.lookups;
@@ -193,7 +210,8 @@ pub fn forms(
 }
 
 /// What a marked function defines at its top level is marked too.
-fn mark_nested_items(block: &mut Block) {
+fn mark_nested_items(block: &mut Block, author: Author) {
+    let option = (author == Author::Library).then(|| quote!((library)));
     for stmt in &mut block.stmts {
         if let Stmt::Item(
             Item::Fn(ItemFn { attrs, .. })
@@ -203,7 +221,7 @@ fn mark_nested_items(block: &mut Block) {
         ) = stmt
             && !attrs.iter().any(|attr| last_name(attr.path()) == "device")
         {
-            attrs.insert(0, parse_quote!(#[::guanaco::device]));
+            attrs.insert(0, parse_quote!(#[::guanaco::device #option]));
         }
     }
 }
@@ -226,7 +244,7 @@ pub fn describing(
             let name = original_sig.ident.to_string();
             quote!(#log.builtin(#name);)
         }
-        Original::Marked(path) => {
+        Original::Marked(_, path) => {
             let generics = generic_arguments(&original_sig.generics);
             quote! {
                 let #me = ::guanaco::__private::slot();

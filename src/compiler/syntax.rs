@@ -17,8 +17,10 @@ pub struct Function {
     /// The source line of each site.
     pub lines: &'static [u32],
     pub locals: u32,
-    /// It stands in for a library function, so its faults are reported at its caller.
+    /// It stands in for a function that has no twin of its own, such as one of `core`.
     pub is_builtin: bool,
+    /// It is built in or marked `#[device(library)]`, so its faults are reported at its caller.
+    pub is_library: bool,
     pub params: &'static [Pat],
     pub body: Expr,
 }

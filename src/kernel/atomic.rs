@@ -167,7 +167,7 @@ macro_rules! operations {
             }
         }
 
-        #[device]
+        #[device(library)]
         impl<T: Atomic> $cell<T> {
             /// Subtracts. Integers wrap.
             pub fn fetch_sub(&self, value: T) -> T {
@@ -212,7 +212,7 @@ macro_rules! operations {
             }
         }
 
-        #[device]
+        #[device(library)]
         impl<T: Atomic + Integer> $cell<T> {
             /// Adds 1, or stores 0 if the value is `limit` or more.
             pub fn fetch_wrapping_inc(&self, limit: T) -> T {
@@ -244,7 +244,7 @@ macro_rules! operations {
 }
 operations!(Cell SharedCell);
 
-#[device]
+#[device(library)]
 #[expect(clippy::eq_op, reason = "only a NaN differs from itself")]
 fn is_nan<T: Number>(value: T) -> bool {
     value != value

@@ -3,7 +3,7 @@
 use super::{Element, Shared, Thread, builtin::namesakes::*, thread::outside_resumable_form};
 use guanaco_macros::{builtin, device};
 
-#[device]
+#[device(library)]
 impl<const D: usize> Thread<'_, D> {
     /// The values of the lanes up to and including this one, combined in lane order.
     pub fn warp_inclusive_scan<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -78,7 +78,7 @@ block_methods! {
     block_exclusive_scan block_exclusive_scan__has_no_thread_parameter(value, start);
 }
 
-#[device]
+#[device(library)]
 fn block_reduce<T: Element, const D: usize>(
     t: Thread<D>,
     value: T,
@@ -87,7 +87,7 @@ fn block_reduce<T: Element, const D: usize>(
     scan_warps(t, t.warp_reduce(value, &combine), &combine).1
 }
 
-#[device]
+#[device(library)]
 fn block_inclusive_scan<T: Element, const D: usize>(
     t: Thread<D>,
     value: T,
@@ -98,7 +98,7 @@ fn block_inclusive_scan<T: Element, const D: usize>(
     if t.warp_idx() == 0 { in_warp } else { combine(before, in_warp) }
 }
 
-#[device]
+#[device(library)]
 fn block_exclusive_scan<T: Element, const D: usize>(
     t: Thread<D>,
     value: T,
@@ -109,7 +109,7 @@ fn block_exclusive_scan<T: Element, const D: usize>(
 }
 
 /// An exclusive scan from `start`, and the block's total without `start`.
-#[device]
+#[device(library)]
 pub(crate) fn scan_block<T: Element, const D: usize>(
     t: Thread<D>,
     value: T,
@@ -125,7 +125,7 @@ pub(crate) fn scan_block<T: Element, const D: usize>(
 
 /// From each warp's `own` value: those of the warps before it, combined, and those of all warps.
 /// The first result means nothing in the first warp.
-#[device]
+#[device(library)]
 fn scan_warps<T: Element, const D: usize>(
     t: Thread<D>,
     own: T,

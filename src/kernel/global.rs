@@ -97,7 +97,7 @@ macro_rules! declared {
             }
         }
 
-        #[device]
+        #[device(library)]
         #[allow(clippy::len_without_is_empty, reason = "the length is in the type")]
         impl<T: Element, const N: usize> $kind<T, N> {
             /// The number of elements.

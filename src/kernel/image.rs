@@ -141,7 +141,7 @@ impl<P: Pixel, const D: usize> Texture<'_, P, D> {
     }
 }
 
-#[device]
+#[device(library)]
 impl<P: Pixel, const D: usize> Texture<'_, P, D> {
     /// The image's value at a point, whose slowest axis comes first. No point is out of bounds.
     ///

@@ -9,11 +9,11 @@ use guanaco_macros::{builtin, device};
 /// An element kernel's index in its launch, the slowest axis first.
 ///
 /// It is the kernel's first parameter, usually taken apart there: `Idx([y, x]): Idx<2>`.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Idx<const D: usize = 1>(pub [usize; D]);
 
-#[device]
+#[device(library)]
 impl<const D: usize> Idx<D> {
     /// The position of this index in row-major order within `extent`.
     pub fn flatten(self, extent: [usize; D]) -> usize {
@@ -33,7 +33,7 @@ impl<const D: usize> Idx<D> {
 }
 
 /// `axes` as the last of three.
-#[device]
+#[device(library)]
 #[inline(always)]
 pub(super) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize; 3] {
     const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
@@ -44,14 +44,14 @@ pub(super) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize;
     ]
 }
 
-#[device]
+#[device(library)]
 #[inline(always)]
 pub(super) fn last_axes<const D: usize>(axes: [usize; 3]) -> [usize; D] {
     std::array::from_fn(|axis| axes[3 - D + axis])
 }
 
 /// One axis of [`Indices`].
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 struct Axis {
     first: usize,
@@ -61,7 +61,7 @@ struct Axis {
     next: usize,
 }
 
-#[device]
+#[device(library)]
 impl Axis {
     /// Moves on, and says whether there is more.
     #[inline(always)]
@@ -73,7 +73,7 @@ impl Axis {
 
 /// The indices of an extent that fall to one thread or block. See
 /// [`Thread::block_elements`](super::Thread::block_elements).
-#[device]
+#[device(library)]
 #[derive(Clone, Debug)]
 #[must_use = "iterators do nothing unless consumed"]
 pub struct Indices<const D: usize> {
@@ -84,7 +84,7 @@ pub struct Indices<const D: usize> {
     is_fresh: bool,
 }
 
-#[device]
+#[device(library)]
 impl<const D: usize> Indices<D> {
     #[inline(always)]
     pub(super) fn new(first: [usize; D], step: [usize; D], end: [usize; D]) -> Self {

@@ -33,7 +33,7 @@ use std::array::from_fn;
 /// assert_eq!(Queue::blocking(&dev)?.reduce(Union, &sets)?, 0b101);
 /// # Ok(()) }).unwrap();
 /// ```
-#[device]
+#[device(library)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not combine values of `{T}`",
     note = "a tuple of operators needs a tuple of values: reduce a kernel that returns one",
@@ -49,22 +49,22 @@ pub trait Operator<T: Element>: Copy + 'static {
 }
 
 /// Adds, also [`Complex`] numbers. Integers wrap, and the sum of nothing is 0.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
 /// Multiplies, also [`Complex`] numbers. Integers wrap, and the product of nothing is 1.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Product;
 
 /// The least value, or NaN if there is one. -0 is less than +0. Of nothing, it is infinity or `MAX`.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Min;
 
 /// The greatest value, or NaN if there is one. Of nothing, it is minus infinity or `MIN`.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Max;
 
@@ -72,19 +72,19 @@ pub struct Max;
 ///
 /// An index is an integer or a `[usize; D]`. Among equal values (-0 and +0 too) the least index
 /// wins. Of nothing, the index is `MAX`.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct ArgMin;
 
 /// As [`ArgMin`], for the greatest value.
-#[device]
+#[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct ArgMax;
 
 /// Each row has an operator's generics and type, its identity, and the combination of two values.
 macro_rules! operators {
     ($($name:ty: [$($generics:tt)*] $ty:ty = $identity:expr, |$a:ident, $b:ident| $both:expr;)*) => { $(
-        #[device]
+        #[device(library)]
         impl<$($generics)*> Operator<$ty> for $name {
             #[inline(always)]
             fn identity() -> $ty {
@@ -144,21 +144,21 @@ tuples! {
     (0 T0 O0, 1 T1 O1, 2 T2 O2, 3 T3 O3, 4 T4 O4, 5 T5 O5)
 }
 
-#[device]
+#[device(library)]
 #[inline(always)]
 fn each<T: Element, O: Operator<T>, const N: usize>(a: [T; N], b: [T; N]) -> [T; N] {
     from_fn(|i| O::combine(a[i], b[i]))
 }
 
 /// Whether the pair with the value `a` is kept, given how the values and the indices compare.
-#[device]
+#[device(library)]
 #[inline(always)]
 fn wins<T: Number>(a: T, b: T, is_better: bool, is_first: bool) -> bool {
     is_better | is_first & (a == b) | is_nan(a) & (is_first | !is_nan(b))
 }
 
 /// Whether `a` comes before `b` in row-major order.
-#[device]
+#[device(library)]
 #[inline(always)]
 fn is_before<const D: usize>(a: [usize; D], b: [usize; D]) -> bool {
     let mut is_before = false;
@@ -168,7 +168,7 @@ fn is_before<const D: usize>(a: [usize; D], b: [usize; D]) -> bool {
     is_before
 }
 
-#[device]
+#[device(library)]
 #[inline(always)]
 #[expect(clippy::eq_op, reason = "only a NaN differs from itself")]
 fn is_nan<T: Number>(value: T) -> bool {
@@ -176,7 +176,7 @@ fn is_nan<T: Number>(value: T) -> bool {
 }
 
 /// Whether `value` is a float with its sign bit set.
-#[device]
+#[device(library)]
 #[inline(always)]
 fn has_minus<T: Number>(value: T) -> bool {
     T::__IS_FLOAT & (value.__to_bits() >> (T::__BITS - 1) != 0)

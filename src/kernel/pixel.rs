@@ -38,7 +38,7 @@ macro_rules! unorms {
         #[repr(transparent)]
         pub struct $name(pub $bits);
 
-        #[device]
+        #[device(library)]
         impl $name {
             /// The nearest one. What is below 0 or NaN gives 0, and what is above 1 gives 1.
             pub fn from_f32(value: f32) -> Self {

@@ -33,7 +33,7 @@ pub struct Philox {
     words_left: u32,
 }
 
-#[device]
+#[device(library)]
 impl Philox {
     /// The start of one of a seed's 2^64 streams, each of 2^66 words.
     pub fn new(seed: u64, stream: u64) -> Self {

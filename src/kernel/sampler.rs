@@ -23,7 +23,7 @@ pub struct Sampler {
     is_normalised: u8,
 }
 
-#[device]
+#[device(library)]
 impl Sampler {
     /// Takes the pixel that the point lies in.
     pub const fn nearest() -> Self {

@@ -51,7 +51,7 @@ impl<const D: usize> std::fmt::Debug for Thread<'_, D> {
     }
 }
 
-#[device]
+#[device(library)]
 impl<const D: usize> Thread<'_, D> {
     /// This thread's index in its block.
     #[inline(always)]

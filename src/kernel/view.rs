@@ -118,7 +118,7 @@ macro_rules! grid_handle {
             }
         }
 
-        #[device]
+        #[device(library)]
         impl<T: Element, const D: usize> $handle<'_, T, D> {
             /// The number of elements.
             pub fn len(&self) -> usize {
@@ -205,7 +205,7 @@ impl<'a, T: Element, const D: usize> View<'a, T, D> {
     }
 }
 
-#[device]
+#[device(library)]
 impl<T: Element, const D: usize> View<'_, T, D> {
     /// The element at `index`, or `None` out of bounds.
     pub fn get(&self, index: [usize; D]) -> Option<&T> {

@@ -92,7 +92,7 @@ impl<const D: usize> Thread<'_, D> {
     }
 }
 
-#[device]
+#[device(library)]
 impl<const D: usize> Thread<'_, D> {
     /// This thread's position in its warp.
     pub fn lane(self) -> usize {

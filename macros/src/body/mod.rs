@@ -15,7 +15,7 @@ use crate::{
     hiding::Decoys,
     names::{Form, hidden, mentions},
     resumable::{ThreadCalls, is_thread},
-    twin,
+    twin::{self, Author, Original},
 };
 use pattern::Context;
 use proc_macro2::{Literal, Span, TokenStream};
@@ -87,7 +87,9 @@ impl Translator {
     }
 }
 
-pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Body> {
+pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<Body> {
+    let is_builtin = matches!(original, Original::Builtin);
+    let is_library = original.author() == Author::Library;
     let decoys = (!is_builtin).then(Decoys::default);
     let mut translator = Translator { decoys, ..Translator::default() };
     let (_, patterns) = twin::signature(sig);
@@ -139,7 +141,8 @@ pub fn translate(sig: &Signature, block: &Block, is_builtin: bool) -> Result<Bod
     };
     let (slots, decoys) = (slots::declare(&slots), decoys.as_ref().and_then(Decoys::module));
     let function = quote!(Function {
-        file: #file, lines: &[#(#lines),*], locals: #locals, is_builtin: #is_builtin,
+        file: #file, lines: &[#(#lines),*], locals: #locals,
+        is_builtin: #is_builtin, is_library: #is_library,
         params: &[#(#params),*], body: #tree,
     });
     // A static costs rustc twice as much, but only its address can tell shared arrays apart.

@@ -34,7 +34,7 @@ use super::{
 };
 use builder::Builder;
 use join::{Join, JoinId};
-use std::{collections::HashMap, path::Path, rc::Rc};
+use std::{collections::HashMap, rc::Rc};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 
@@ -80,12 +80,6 @@ trait Gather<T>: Iterator<Item = Flow<T>> + Sized {
 }
 
 impl<T, I: Iterator<Item = Flow<T>>> Gather<T> for I {}
-
-/// Whether a function stands in for std's or is in [`crate::kernel`], so that its lines mean nothing to users.
-fn is_library(function: &Function) -> bool {
-    let sources = Path::new(file!()).ancestors().nth(3).unwrap_or(Path::new(""));
-    function.is_builtin || Path::new(function.file).starts_with(sources.join("kernel"))
-}
 
 /// One inlined call of a function or closure.
 struct Frame {
@@ -165,7 +159,7 @@ impl Lowering {
 
     /// The line of the user's code that is being evaluated.
     fn origin(&self) -> Origin {
-        let frame = self.frames.iter().rfind(|frame| !is_library(frame.tree));
+        let frame = self.frames.iter().rfind(|frame| !frame.tree.is_library);
         let line = |frame: &Frame| frame.tree.lines.get(frame.site as usize).copied().unwrap_or(0);
         frame.map_or(Origin { file: "its signature", line: 0 }, |frame| Origin {
             file: frame.tree.file,

@@ -12,19 +12,19 @@ use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::{builtin, device};
 use std::iter::*;
 
-#[device]
+#[device(library)]
 pub(super) struct With<I, F> {
     pub inner: I,
     pub with: F,
 }
 
-#[device]
+#[device(library)]
 pub(super) struct Counted<I> {
     pub inner: I,
     pub count: usize,
 }
 
-#[device]
+#[device(library)]
 pub(super) struct Stepped<I> {
     pub inner: I,
     /// One less than the step.
@@ -32,14 +32,14 @@ pub(super) struct Stepped<I> {
     pub is_first: bool,
 }
 
-#[device]
+#[device(library)]
 pub(super) struct Chained<A, B> {
     pub first: A,
     pub second: B,
     pub are_done: (bool, bool),
 }
 
-#[device]
+#[device(library)]
 pub(super) struct Flattened<O, I> {
     pub outer: Option<O>,
     pub inner: Option<I>,

@@ -22,7 +22,7 @@ pub mod methods {
 /// Declares the record that stands for the vectors of one length, since `Vec4` hides its fields.
 macro_rules! lanes {
     ($lanes:ident, $twin:ident: $($lane:ident)*) => {
-        #[device]
+        #[device(library)]
         pub struct $lanes<T> {
             $($lane: T),*
         }
@@ -76,7 +76,7 @@ pub trait CrossTwin: Sized {
 }
 
 /// A vector or a lane, or a reference to either, as a vector.
-#[device]
+#[device(library)]
 pub trait Spread<V>: Sized {
     fn spread(this: Self) -> V;
 }
@@ -230,7 +230,7 @@ macro_rules! operands {
         }
     };
     (@spread $vector:ident: $operand:ty, |$this:ident| $spread:expr) => {
-        #[device]
+        #[device(library)]
         impl Spread<$vector> for $operand {
             fn spread($this: Self) -> $vector {
                 $spread

@@ -24,12 +24,12 @@ impl Half for bf16 {
 
 // A message knows these records by the name of their field.
 
-#[device]
+#[device(library)]
 pub(super) struct Ieee {
     pub __f16: u16,
 }
 
-#[device]
+#[device(library)]
 pub(super) struct Brain {
     pub __bf16: u16,
 }

@@ -16,14 +16,14 @@ use std::{
 };
 
 /// Stands for `Iter` and `IterMut`.
-#[device]
+#[device(library)]
 pub(super) struct Elements<'a, T> {
     slice: &'a [T],
     left: Range<usize>,
 }
 
 /// Stands for `Windows` and the kinds of `Chunks`.
-#[device]
+#[device(library)]
 pub(super) struct Parts<'a, T> {
     pub slice: &'a [T],
     pub size: usize,
@@ -31,7 +31,7 @@ pub(super) struct Parts<'a, T> {
 }
 
 /// Stands for `array::IntoIter`.
-#[device]
+#[device(library)]
 struct Owned<T, const N: usize> {
     array: [T; N],
     left: Range<usize>,
