@@ -49,8 +49,12 @@ mod error;
 
 #[doc(hidden)]
 mod compiler;
-mod kernel;
 mod macros;
+
+mod host;
+mod kernel;
+#[doc(hidden)]
+mod library;
 
 mod checker;
 
@@ -113,7 +117,7 @@ pub mod prelude {
     };
 
     #[doc(hidden)]
-    pub use crate::kernel::builtin::namesakes::*;
+    pub use crate::library::namesakes::*;
 }
 
 /// What the macros expand to. It may change in any release.
@@ -126,13 +130,10 @@ pub mod __private {
             twin::*,
             types::{Adt, Constant, Layout, Variant},
         },
-        kernel::{
-            Kernel, Params,
-            builtin::{
-                Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,
-                variant_rank,
-            },
-            params,
+        kernel::{Kernel, Params, params},
+        library::{
+            Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,
+            variant_rank,
         },
         platform::select::Selection,
         queue::bind,

@@ -1,13 +1,13 @@
-//! No module uses one that comes after it in the table of `docs/architecture.md`.
+//! No module uses one of a later layer in the table of `docs/architecture.md`.
 
-use std::{fs, path::Path};
+use std::{collections::HashMap, fs, path::Path};
 
 /// Tests of the runtime, which drive it through the public types.
-const EXEMPT: [&str; 2] = ["runtime/injection", "runtime/interleavings"];
+const EXEMPT: &str = "runtime/tests";
 
 /// The code of a file, or of all files in a folder, without comments or spaces.
 fn code(path: &Path) -> String {
-    if EXEMPT.iter().any(|folder| path.ends_with(folder)) {
+    if path.ends_with(EXEMPT) {
         return String::new();
     }
     if path.is_dir() {
@@ -58,23 +58,27 @@ fn a_re_export_counts_as_its_module() {
     assert_eq!(modules, ["mem", "dev", "algo", "kernel"]);
 }
 
+/// The module and the layer in a row of the table.
+fn module_and_layer(row: &str) -> Option<(&str, u32)> {
+    let mut cells = row.split('|').skip(1).map(|cell| cell.trim_matches([' ', '`']));
+    let layer = cells.next()?.parse().ok()?;
+    Some((cells.next()?, layer))
+}
+
 #[test]
-fn a_module_uses_only_those_above_it() {
+fn no_module_uses_a_later_layer() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
-    let table = page.split("\n## ").nth(1).unwrap().lines();
-    let modules =
-        Vec::from_iter(table.filter_map(|row| row.strip_prefix("| `")?.split('`').next()));
+    let layers: HashMap<_, _> = page.lines().filter_map(module_and_layer).collect();
     for entry in fs::read_dir(root.join("src")).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap();
         if ["lib", "manual"].contains(&name) {
             continue;
         }
-        let own = modules.iter().position(|module| *module == name);
-        let later = &modules[own.unwrap_or_else(|| panic!("the table lacks `{name}`")) + 1..];
+        let own = layers.get(name).unwrap_or_else(|| panic!("the table lacks `{name}`"));
         let mut used = roots(&code(&path));
-        used.retain(|used| later.contains(&module_of(used)));
+        used.retain(|used| layers.get(module_of(used)).is_some_and(|layer| layer > own));
         assert!(used.is_empty(), "`{name}` uses {used:?}, which come after it");
     }
 }

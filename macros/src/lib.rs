@@ -4,26 +4,16 @@
 //! whose result type can describe the original. The macros infer no type and resolve no item; the
 //! twin has rustc do both. `docs/architecture.md` explains the scheme.
 
-mod body;
-mod builtin;
-mod data;
-mod derives;
-mod device;
-mod element;
-mod fragments;
-mod hiding;
-mod kernel;
-mod mirror;
+mod guards;
+mod items;
 mod names;
-mod nesting;
-mod numbers;
-mod origins;
-mod resumable;
-mod source;
 mod twin;
 
+use guards::nesting;
+use items::{builtin, device, element, kernel};
 use proc_macro::TokenStream;
 use syn::{Error, parse_macro_input, visit::Visit};
+use twin::numbers;
 
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -3,15 +3,17 @@
 //! A back end translates. Validation, ordering and lifetimes are the job of `runtime`, once for
 //! all of them. A method with a default body is one that some back ends have no mechanism for.
 
+#[cfg(any(feature = "cuda", feature = "sycl"))]
+mod cache;
 pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 mod image;
 pub(crate) mod launch;
 mod op;
-mod properties;
 #[cfg(feature = "sycl")]
-pub(crate) mod sycl;
+pub(crate) mod opencl;
+mod properties;
 
 pub(crate) use image::{ImageCopy, ImageEnd, ImageShape};
 pub use op::Advice;
@@ -51,7 +53,7 @@ pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
         #[cfg(feature = "cuda")]
         Tag::Cuda => cuda::discover(),
         #[cfg(feature = "sycl")]
-        Tag::SyclCpu | Tag::SyclGpu | Tag::SyclAccelerator => sycl::discover(tag),
+        Tag::SyclCpu | Tag::SyclGpu | Tag::SyclAccelerator => opencl::discover(tag),
         #[cfg(not(all(feature = "cpu-rayon", feature = "cuda", feature = "sycl")))]
         off => {
             let feature = match off {

@@ -1,9 +1,7 @@
 //! The operations that a stream carries out.
 
-use super::{
-    Backend, ImageCopy, NativeGraph,
-    launch::{HostKernel, Pass},
-};
+use super::{Backend, ImageCopy, NativeGraph, launch::Pass};
+use crate::host::HostKernel;
 use std::ops::Range;
 
 /// What a driver calls an allocation: an address, or a `cl_mem`.

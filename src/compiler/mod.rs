@@ -4,7 +4,6 @@
 //! the [`ir`], [`analysis`] checks and prunes that, and [`emit`] prints it.
 
 mod analysis;
-mod cache;
 mod combiner;
 pub(crate) mod dense;
 mod emit;
@@ -20,8 +19,6 @@ pub mod twin;
 pub mod types;
 
 pub(crate) use analysis::{Claims, Facts, Proof, Prover, Stream};
-#[cfg(any(feature = "cuda", feature = "sycl"))]
-pub(crate) use cache::CacheEntry;
 pub(crate) use combiner::Combiner;
 pub(crate) use emit::{ElementLoop, Specialisation, emit};
 pub(crate) use program::{Program, header};

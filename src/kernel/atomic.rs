@@ -2,11 +2,13 @@
 
 use super::{
     Cell, Integer, Number, SharedCell,
-    builtin::reinterpret,
-    host::give_up_if_faulted,
     op::{Max, Min, Operator},
 };
-use crate::compiler::intrinsic::{AtomicOp, Intrinsic};
+use crate::{
+    compiler::intrinsic::{AtomicOp, Intrinsic},
+    host::give_up_if_faulted,
+    library::reinterpret,
+};
 use guanaco_macros::{builtin, device};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 

@@ -2,11 +2,13 @@
 
 use super::{
     Element,
-    builtin::mirrors::{CloneTwin, IndexTwin},
     element::copy_scalars,
     view::{Grid, grid_handle},
 };
-use crate::compiler::intrinsic::Intrinsic;
+use crate::{
+    compiler::intrinsic::Intrinsic,
+    library::mirrors::{CloneTwin, IndexTwin},
+};
 use guanaco_macros::{builtin, device};
 use std::{
     cell::UnsafeCell,

@@ -1,6 +1,7 @@
 //! Scans and reductions over the threads of a warp or a block.
 
-use super::{Element, Shared, Thread, builtin::namesakes::*, thread::outside_resumable_form};
+use super::{Element, Shared, Thread, thread::outside_resumable_form};
+use crate::library::namesakes::*;
 use guanaco_macros::{builtin, device};
 
 #[device(library)]

@@ -1,13 +1,14 @@
 //! Statics that have an instance on each device, and that kernels use by name.
 
-use super::{
-    Cell, Cells, Element, View, builtin::mirrors::IndexTwin, bytes_of, host::instance_of,
-    view::Grid,
-};
-use crate::compiler::{
-    intrinsic::Intrinsic,
-    twin::Data,
-    types::{Constant, Declaration, Layout},
+use super::{Cell, Cells, Element, View, bytes_of, view::Grid};
+use crate::{
+    compiler::{
+        intrinsic::Intrinsic,
+        twin::Data,
+        types::{Constant, Declaration, Layout},
+    },
+    host::instance_of,
+    library::mirrors::IndexTwin,
 };
 use guanaco_macros::{builtin, device};
 use std::{fmt, marker::PhantomData, ops::Index, ptr};

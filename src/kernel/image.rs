@@ -2,10 +2,12 @@
 
 use super::{
     Cell, Pixel, Sampler,
-    builtin::{mirrors::CloneTwin, state},
     view::{Grid, GridFields},
 };
-use crate::compiler::{image::ImageMethod, intrinsic::Intrinsic};
+use crate::{
+    compiler::{image::ImageMethod, intrinsic::Intrinsic},
+    library::{mirrors::CloneTwin, state},
+};
 use guanaco_macros::{builtin, device};
 use std::{fmt, marker::PhantomData};
 

@@ -1,6 +1,6 @@
 //! Indices into a launch.
 
-use super::builtin::{
+use crate::library::{
     looping::{exhaust, is_known},
     mirrors::IteratorTwin,
 };
@@ -35,7 +35,7 @@ impl<const D: usize> Idx<D> {
 /// `axes` as the last of three.
 #[device(library)]
 #[inline(always)]
-pub(super) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize; 3] {
+pub(crate) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize; 3] {
     const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
     [
         if D > 2 { axes[D.wrapping_sub(3)] } else { filler },

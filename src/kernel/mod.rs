@@ -1,15 +1,12 @@
-//! What kernel code sees, and how a CPU runs it.
+//! What kernel code sees.
 
 mod atomic;
-#[doc(hidden)]
-pub mod builtin;
 mod cells;
 pub(crate) mod collective;
 mod element;
 mod global;
-pub(crate) mod host;
 mod image;
-mod indices;
+pub(crate) mod indices;
 mod number;
 pub mod op;
 #[doc(hidden)]
@@ -19,7 +16,7 @@ pub mod random;
 mod sampler;
 mod signature;
 mod thread;
-mod view;
+pub(crate) mod view;
 mod warp;
 mod words;
 mod work_div;
@@ -34,6 +31,7 @@ pub use indices::{Idx, Indices};
 pub use number::{Integer, Number, Real};
 pub use pixel::{Pixel, Unorm8, Unorm16};
 pub use sampler::Sampler;
+pub(crate) use signature::lower;
 pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
 pub use thread::Thread;
 pub use view::View;

@@ -1,16 +1,16 @@
 //! Bounds for code that is generic over its number type.
 
-use super::{
-    Element,
-    builtin::{
+use super::Element;
+use crate::{
+    compiler::{
+        twin::{Data, Primitive},
+        types::{Constant, Scalar, Type},
+    },
+    library::{
         Operand,
         mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
         numbers::NumCastTwin,
     },
-};
-use crate::compiler::{
-    twin::{Data, Primitive},
-    types::{Constant, Scalar, Type},
 };
 use num_traits::{
     Float, FloatConst, FromPrimitive, NumAssign, NumCast, PrimInt, WrappingAdd, WrappingMul,

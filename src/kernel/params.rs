@@ -1,12 +1,13 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
-use super::{
+use super::{indices::last_axes, view::Grid};
+use crate::{
+    compiler::{
+        image::{HANDLES, ImageParameter},
+        types::{Layout, Parameter, Type},
+    },
     host::{Block, LINE_BYTES, prefetch_lines},
-    indices::last_axes,
-    view::Grid,
 };
-use crate::compiler::image::{HANDLES, ImageParameter};
-use crate::compiler::types::{Layout, Parameter, Type};
 use std::marker::PhantomData;
 
 /// How far a reduction prefetches. Half and twice this are both slower on many cores.

@@ -1,7 +1,10 @@
 //! What `#[kernel]` implements for a kernel's namesake.
 
 use super::params::{Arguments, Param, Position};
-use crate::compiler::{twin::Callee, types::Parameter};
+use crate::{
+    compiler::{Program, twin::Callee, types::Parameter},
+    error::Result,
+};
 
 /// A kernel with all its generic arguments.
 pub trait Kernel: 'static {
@@ -115,4 +118,11 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
         // SAFETY: the caller's promise covers each parameter.
         unsafe { (First::value(&state.0, at), Rest::values(&state.1, at)) }
     }
+}
+
+/// Translates a kernel to the IR, with what `CpuChecked` needs if `is_checked`.
+pub(crate) fn lower<K: Kernel>(is_checked: bool) -> Result<Program> {
+    let mut params = Vec::new();
+    K::Params::describe(&mut params);
+    Program::new(K::NAME, K::FAST_MATH, params, K::callee(), is_checked)
 }

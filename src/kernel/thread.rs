@@ -1,12 +1,11 @@
 //! A thread of a block kernel: its coordinates, its block's barriers and shared memory.
 
-use super::{
-    Element, Idx, Indices, Shared,
-    builtin::mirrors::CloneTwin,
+use super::{Element, Idx, Indices, Shared, indices::last_axes};
+use crate::{
+    compiler::intrinsic::{Coordinate, FenceScope, Intrinsic},
     host::{Barrier, Block},
-    indices::last_axes,
+    library::mirrors::CloneTwin,
 };
-use crate::compiler::intrinsic::{Coordinate, FenceScope, Intrinsic};
 use guanaco_macros::{builtin, device};
 use std::{
     any::type_name,

@@ -1,10 +1,10 @@
 //! Read-only access to a whole region.
 
-use super::{
-    Element,
-    builtin::mirrors::{CloneTwin, IndexTwin},
+use super::Element;
+use crate::{
+    compiler::intrinsic::Intrinsic,
+    library::mirrors::{CloneTwin, IndexTwin},
 };
-use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::{builtin, device};
 use std::{marker::PhantomData, ops::Index};
 
@@ -136,7 +136,7 @@ macro_rules! grid_handle {
         #[builtin]
         impl<T: Element, const D: usize> $handle<'_, T, D> {
             pub fn extent(&self) -> [usize; D] {
-                super::builtin::state::<_, super::view::GridFields<D>>(self).extent
+                crate::library::state::<_, super::view::GridFields<D>>(self).extent
             }
         }
 

@@ -10,7 +10,7 @@ use crate::{
     dev::Device,
     error::Result,
     kernel::Pixel,
-    runtime::{QueueState, Span, image},
+    runtime::{QueueState, Span, memory::image},
 };
 use std::fmt;
 

@@ -6,8 +6,11 @@ use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of, image_ove
 use crate::{
     acc::{Acc, Sealed, Sycl},
     backend::{
-        Fence, MemoryKind, own,
-        sycl::{Kind, Object, SyclDevice, SyclFence, SyclImage, SyclMemory, SyclStream, kind},
+        Fence, MemoryKind,
+        opencl::{
+            Kind, Object, OpenClDevice, OpenClFence, OpenClImage, OpenClMemory, OpenClStream, kind,
+        },
+        own,
     },
     dev::Device,
     error::Result,
@@ -33,7 +36,7 @@ impl<S> Device<Sycl<S>>
 where
     Sycl<S>: Acc,
 {
-    fn native(&self) -> &SyclDevice {
+    fn native(&self) -> &OpenClDevice {
         own(self.state().backend())
     }
 
@@ -50,7 +53,8 @@ where
         // SAFETY: the caller vouches for both handles.
         unsafe {
             let tag = <Sycl<S>>::TAG;
-            let pair = SyclDevice::import(tag, Object::retain(context)?, Object::retain(device)?)?;
+            let pair =
+                OpenClDevice::import(tag, Object::retain(context)?, Object::retain(device)?)?;
             take_over::<kind::Context>(context, ownership);
             take_over::<kind::Device>(device, ownership);
             Ok(device_of(pair))
@@ -83,7 +87,7 @@ where
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
         unsafe {
-            let stream = Box::new(SyclStream::import(device.native(), Object::retain(queue)?)?);
+            let stream = Box::new(OpenClStream::import(device.native(), Object::retain(queue)?)?);
             take_over::<kind::Queue>(queue, ownership);
             Ok(Self::from_handle(QueueHandle::import(device.state(), stream, K::IS_BLOCKING)))
         }
@@ -93,7 +97,7 @@ where
     /// host tasks hold some back, that takes a wait. From then on [`Queue::wait`] also waits for
     /// other code's work in it.
     pub fn retain_cl_queue(&self) -> Result<*mut c_void> {
-        own::<SyclStream>(self.state().share_stream()?).native().export()
+        own::<OpenClStream>(self.state().share_stream()?).native().export()
     }
 }
 
@@ -103,7 +107,7 @@ where
 {
     /// A new reference to the `cl_event`. If host tasks hold the event back, that takes a wait.
     pub fn retain_cl_event(&self) -> Result<*mut c_void> {
-        own::<SyclFence>(self.fence()?).0.export()
+        own::<OpenClFence>(self.fence()?).0.export()
     }
 }
 
@@ -118,7 +122,7 @@ where
     /// for it after. Managed and pooled memory is valid only as long as its buffer.
     pub fn retain_cl_mem(&self) -> Result<(*mut c_void, usize)> {
         let span = self.span();
-        let buffer = own::<SyclMemory>(span.allocation.memory()).native().export()?;
+        let buffer = own::<OpenClMemory>(span.allocation.memory()).native().export()?;
         Ok((buffer, span.offset * size_of::<T>()))
     }
 }
@@ -147,10 +151,10 @@ where
         let (object, ready) = unsafe {
             (Object::retain(memory)?, ready.map(|event| Object::retain(event)).transpose()?)
         };
-        let imported = SyclMemory::import(device.native(), object, bytes_of::<T>(&extent)?)?;
+        let imported = OpenClMemory::import(device.native(), object, bytes_of::<T>(&extent)?)?;
         let buffer =
             buffer_over(device, extent, (Box::new(imported), MemoryKind::Device), align_of::<T>());
-        if let Some(ready) = ready.map(SyclFence) {
+        if let Some(ready) = ready.map(OpenClFence) {
             // It may be a user event, which only the host completes, so no driver is given it.
             let action = Action::Task(Box::new(move |device| device.and_then(|()| ready.wait())));
             let memory = [(buffer.span().allocation.clone(), Access::Write)].into_iter().collect();
@@ -178,7 +182,7 @@ where
         let (bytes, align) = (bytes_of::<T>(&extent)?, alignment_of::<T>(pointer.addr())?);
         // SAFETY: the caller's promise is passed on.
         let memory =
-            unsafe { SyclMemory::import_svm(device.native(), pointer.cast(), bytes, is_owned) }?;
+            unsafe { OpenClMemory::import_svm(device.native(), pointer.cast(), bytes, is_owned) }?;
         Ok(buffer_over(device, extent, (Box::new(memory), MemoryKind::Managed), align))
     }
 }
@@ -202,7 +206,7 @@ where
         // SAFETY: the caller vouches for the handle.
         unsafe {
             let (memory, shape) =
-                SyclImage::import(device.native(), Object::retain(image)?, P::FORMAT, D)?;
+                OpenClImage::import(device.native(), Object::retain(image)?, P::FORMAT, D)?;
             take_over::<kind::Mem>(image, ownership);
             Ok(image_over(device, (Box::new(memory), shape)))
         }
@@ -210,6 +214,6 @@ where
 
     /// A new reference to the `cl_mem`, to be used as [`Region::retain_cl_mem`] says.
     pub fn retain_cl_image(&self) -> Result<*mut c_void> {
-        own::<SyclImage>(self.span().allocation.memory()).object.export()
+        own::<OpenClImage>(self.span().allocation.memory()).object.export()
     }
 }

@@ -5,7 +5,8 @@ use crate::{
     compiler::Dialect,
     dev::Device,
     error::Result,
-    kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, host::Entry, params::Plain},
+    host::Entry,
+    kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, params::Plain},
     mem::{Extent, Image, Region},
     runtime::{
         DeviceState, Span,

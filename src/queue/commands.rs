@@ -9,7 +9,7 @@ use crate::{
     mem::{Image, Ranges, Region},
     runtime::{
         Sink,
-        image::{self, Pixels},
+        memory::image::{self, Pixels},
         transfer,
     },
 };

@@ -4,7 +4,8 @@ use super::Bound;
 use crate::{
     acc::Acc,
     error::Result,
-    kernel::{BlockKernel, ElementKernel, WorkDiv, host},
+    host,
+    kernel::{BlockKernel, ElementKernel, WorkDiv},
     runtime::{
         Command, DeviceState,
         launch::{plan_blocks, plan_elements},

@@ -5,11 +5,12 @@ use crate::{
     acc::Acc,
     compiler::Combiner,
     error::{Error, Result},
-    kernel::{Element, ElementKernel, bytes_of, host, op::Operator},
+    host::{self, Reduction},
+    kernel::{Element, ElementKernel, bytes_of, op::Operator},
     mem::Region,
     runtime::{
         Allocation, Command, DeviceState, Sink, Span,
-        launch::{self, Compiled, Reduce, plan_elements},
+        launch::{Compiled, Reduce, plan_elements},
     },
 };
 use guanaco_macros::kernel;
@@ -62,13 +63,13 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         index: usize,
     ) -> Result<Command> {
         check_size(size_of::<T>())?;
-        let compiled = Compiled::of::<operator<T, O>>()?;
-        let combiner = compiled.combiner(|| bytes_of(&O::identity()))?;
-        let operator = launch::Operator { compiled, combiner, combine: host::combine::<T, O> };
+        let operator = Compiled::of::<operator<T, O>>()?;
+        let combiner = operator.combiner(|| bytes_of(&O::identity()))?;
+        let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.
         let entry =
             if const { A::IS_HOST } { Some(host::reduce::<K, T, O> as host::Entry) } else { None };
-        let reduce = Reduce { operator, allocation, offset: index * size_of::<T>() };
+        let reduce = Reduce { operator, reduction, allocation, offset: index * size_of::<T>() };
         plan_elements(&self.request(device, entry)?, self.over, Some(reduce))
     }
 }

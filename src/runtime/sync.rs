@@ -1,7 +1,7 @@
 //! The locks, atomics and threads of the ordering core, which `interleavings` replaces.
 
 #[cfg(all(test, shuttle))]
-pub(super) use super::interleavings::primitives::*;
+pub(super) use super::tests::interleavings::primitives::*;
 
 #[cfg(not(all(test, shuttle)))]
 pub(super) use {

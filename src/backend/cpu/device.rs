@@ -1,16 +1,16 @@
 //! The CPU as a device.
 
 use super::{
-    host,
+    machine,
     memory::{Borrowed, HostMemory},
     stream::CpuStream,
     workers::Serial,
 };
 use crate::{
-    backend::launch::Workers,
     backend::{Aspect, Backend, BoxSize, Members, Memory, Properties, Request, Stream},
     compiler::Target,
     error::Result,
+    host::Workers,
 };
 use std::sync::Arc;
 
@@ -41,10 +41,10 @@ struct Cpu {
 impl Cpu {
     fn new(workers: Arc<dyn Workers + Send + Sync>) -> Self {
         let properties = Properties {
-            name: host::processor_name(),
+            name: machine::processor_name(),
             driver: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
-            memory_bytes: host::memory_bytes(),
-            max_allocation_bytes: host::memory_bytes(),
+            memory_bytes: machine::memory_bytes(),
+            max_allocation_bytes: machine::memory_bytes(),
             peak_bandwidth: None,
             compute_units: workers.count(),
             warp_sizes: vec![1],
@@ -110,6 +110,7 @@ impl Backend for Cpu {
     }
 
     fn free_bytes(&self) -> Result<usize> {
-        host::available_bytes().ok_or_else(|| self.properties.lacks("a way to report free memory"))
+        machine::available_bytes()
+            .ok_or_else(|| self.properties.lacks("a way to report free memory"))
     }
 }

@@ -1,7 +1,7 @@
 //! The host's own cores. A command runs on the thread that enqueues it.
 
 mod device;
-pub(crate) mod host;
+pub(crate) mod machine;
 pub(crate) mod memory;
 #[cfg(target_os = "linux")]
 mod pages;

@@ -5,8 +5,9 @@
 //! share of any helper that is late, since that one may be waiting for the caller's own core.
 
 use crate::{
-    backend::{launch::Workers, spin_until},
+    backend::spin_until,
     error::{Error, ErrorKind, Result},
+    host::Workers,
 };
 use parking_lot::{Condvar, Mutex};
 use std::{

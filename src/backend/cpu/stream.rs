@@ -1,8 +1,9 @@
 //! Copies, fills and kernels on the host.
 
 use crate::{
-    backend::{BoxSize, Fence, Op, Place, Stream, launch::Workers, own},
+    backend::{BoxSize, Fence, Op, Place, Stream, own},
     error::Result,
+    host::Workers,
 };
 use smallvec::SmallVec;
 use std::{

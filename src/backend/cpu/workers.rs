@@ -1,6 +1,6 @@
 //! The one thread of `CpuSerial`.
 
-use crate::backend::launch::Workers;
+use crate::host::Workers;
 
 /// The calling thread alone.
 pub(super) struct Serial;

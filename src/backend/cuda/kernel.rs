@@ -8,10 +8,11 @@ use super::{
 use crate::{
     backend::{
         Bindings,
+        cache::CacheEntry,
         launch::{Function, Pass},
         own,
     },
-    compiler::{CacheEntry, Source},
+    compiler::Source,
     error::{Error, Result},
 };
 use cudarc::driver::sys::CUfunction_attribute::*;

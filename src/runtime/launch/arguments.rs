@@ -5,7 +5,9 @@ use crate::{
     backend::launch::Work,
     compiler::{Program, header, types::Parameter},
     error::{Error, Result},
-    runtime::{Access, Action, Command, Span, command::Uses, globals::check_aliases},
+    runtime::{
+        Access, Action, Command, Span, device::globals::check_aliases, schedule::command::Uses,
+    },
 };
 use smallvec::SmallVec;
 

@@ -4,13 +4,13 @@ use super::{
     Request,
     arguments::{Packed, Words, set_extent},
     grid::{GPU_BLOCK_THREADS, fit_block, native},
-    host::HostLaunch,
     proofs::{Proved, Shape},
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
     compiler::{Dialect, Program, Specialisation, header},
     error::Result,
+    host::HostLaunch,
     kernel::Division,
     runtime::{Command, Span},
 };
@@ -68,8 +68,11 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Comma
     let Some(function) = function else {
         let shared = Layout::from_size_align(shared_bytes, request.kernel.program.shared_align)
             .map_err(|why| request.invalid(why))?;
-        let launch =
-            HostLaunch { threads, shared, ..HostLaunch::new(request.kernel, request.entry, words) };
+        let launch = HostLaunch {
+            threads,
+            shared,
+            ..HostLaunch::new(&request.kernel.program, request.entry, words)
+        };
         return request.command(memory, Some(Work::Host(Box::new(launch))));
     };
     let leading = request.device.target().map_or(2, |target| target.leading_axis(threads));

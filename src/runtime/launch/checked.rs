@@ -1,11 +1,11 @@
 //! Launches on `CpuChecked`.
 
-use super::{Compiled, Operator, Reduce, arguments::Words};
+use super::{Compiled, Reduce, arguments::Words};
 use crate::{
-    backend::launch::{HostKernel, Work, Workers},
+    backend::launch::Work,
     checker::Launch,
     error::Result,
-    kernel::host::{Total, catch_fault},
+    host::{HostKernel, Reduction, Total, Workers, catch_fault},
 };
 use smallvec::smallvec;
 
@@ -13,7 +13,7 @@ struct CheckedLaunch {
     kernel: &'static Compiled,
     words: Words,
     threads: [usize; 3],
-    reduction: Option<Operator>,
+    reduction: Option<Reduction>,
 }
 
 /// `threads` are those of a block, and one for an element kernel.
@@ -23,7 +23,7 @@ pub(super) fn work(
     threads: [usize; 3],
     reduce: Option<&Reduce>,
 ) -> Work {
-    let reduction = reduce.map(|reduce| reduce.operator);
+    let reduction = reduce.map(|reduce| reduce.reduction);
     Work::Host(Box::new(CheckedLaunch { kernel, words, threads, reduction }))
 }
 
@@ -34,7 +34,7 @@ impl HostKernel for CheckedLaunch {
         // One subtotal for each set bit of the count, which combines the results as a tree.
         let (mut subtotals, mut count, mut fault) = (Vec::<Total>::new(), 0_u64, None);
         let add = |scalars: &[u64]| {
-            let Some(Operator { combiner, combine, .. }) = self.reduction else { return };
+            let Some(Reduction { combiner, combine }) = self.reduction else { return };
             let mut result: Total = smallvec![0; combiner.identity.len()];
             for (&(at, ty), bits) in combiner.scalars.iter().zip(scalars) {
                 result[at..][..ty.bytes()].copy_from_slice(&bits.to_le_bytes()[..ty.bytes()]);

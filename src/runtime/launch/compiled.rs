@@ -15,7 +15,8 @@ use crate::{
         on_deep_stack,
     },
     error::{Error, ErrorKind, Result},
-    kernel::{Kernel, Params, host::Total},
+    host::Total,
+    kernel::{Kernel, lower},
     runtime::DeviceState,
 };
 use once_cell::sync::OnceCell;
@@ -63,11 +64,7 @@ impl Compiled {
 
     /// As [`Self::of`], or for `CpuChecked`.
     pub fn lowered<K: Kernel>(is_checked: bool) -> Result<&'static Self> {
-        Self::cached((TypeId::of::<K>(), is_checked), |is_checked| {
-            let mut params = Vec::new();
-            K::Params::describe(&mut params);
-            Program::new(K::NAME, K::FAST_MATH, params, K::callee(), is_checked)
-        })
+        Self::cached((TypeId::of::<K>(), is_checked), lower::<K>)
     }
 
     /// A thread's recent kernels take no lock.

@@ -3,13 +3,12 @@
 use super::{
     Compiled, Reduce, Request,
     arguments::{Given, Packed, set_extent},
-    host::HostLaunch,
-    streaming::Streaming,
 };
 use crate::{
     backend::launch::Work,
     compiler::{Dialect, ElementLoop, Specialisation, Target, Warps, header, types::Parameter},
     error::Result,
+    host::{HostLaunch, Streaming},
     runtime::{Access, Command, Span},
 };
 
@@ -50,9 +49,9 @@ pub(crate) fn plan_elements(
             super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
         }
         (entry, None) => Work::Host(Box::new(HostLaunch {
-            reduction: reduce.map(|reduce| reduce.operator),
+            reduction: reduce.map(|reduce| reduce.reduction),
             streaming: Streaming::of(&request.kernel.program, extent, &words),
-            ..HostLaunch::new(request.kernel, entry, words)
+            ..HostLaunch::new(&request.kernel.program, entry, words)
         })),
     };
     request.command(memory, Some(work))

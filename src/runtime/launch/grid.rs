@@ -73,11 +73,10 @@ impl Request<'_> {
         // Blocks of one row leave the most for the grid.
         shape.strides =
             reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
-        let reduction = reduce.map(|reduce| reduce.operator.combiner);
+        let reduction = reduce.map(|reduce| reduce.reduction.combiner);
         let mut plain = self.kernel.specialisation(self.device, target)?;
         if let Some(Reduce { operator, .. }) = reduce {
-            plain.widens_division |=
-                operator.compiled.specialisation(self.device, target)?.widens_division;
+            plain.widens_division |= operator.specialisation(self.device, target)?.widens_division;
         }
         let specialisation = Specialisation {
             elements: shape,

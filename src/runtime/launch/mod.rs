@@ -7,11 +7,9 @@ mod checked;
 mod compiled;
 mod elements;
 mod grid;
-mod host;
 mod proofs;
 mod recent;
 mod reduce;
-mod streaming;
 mod tiles;
 
 pub use arguments::Argument;
@@ -19,11 +17,10 @@ pub(crate) use arguments::Given;
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use compiled::Compiled;
 pub(crate) use elements::{example_source, plan_elements};
-pub(crate) use reduce::{Operator, Reduce};
-pub(super) use streaming::copy_past_caches;
+pub(crate) use reduce::Reduce;
 
 use super::DeviceState;
-use crate::kernel::host::Entry;
+use crate::host::Entry;
 
 /// A kernel with its arguments, for one device.
 pub(crate) struct Request<'a> {

@@ -6,7 +6,7 @@ use crate::{
         Program, Specialisation,
         types::{Layout, Parameter, Shape},
     },
-    runtime::{Span, span::common_power_of_two},
+    runtime::{Span, memory::span::common_power_of_two},
 };
 
 /// The statements of all copies of a kernel in one tile. A longer one is not bound by memory.

@@ -1,0 +1,7 @@
+//! Precautions against a twin that means something else than its original, or that rustc cannot build.
+
+pub mod fragments;
+pub mod hiding;
+pub mod nesting;
+pub mod origins;
+pub mod source;

@@ -1,0 +1,119 @@
+//! What makes a struct or enum usable in kernels: its shape, its constants and its derived traits.
+
+use super::derives;
+use crate::names::{generated, member_name};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{ext::IdentExt, *};
+
+/// A struct, or one variant of an enum.
+pub struct Case<'a> {
+    pub path: TokenStream,
+    pub name: &'a Ident,
+    pub fields: &'a Fields,
+}
+
+impl Case<'_> {
+    pub fn all(item: &DeriveInput) -> Vec<Case<'_>> {
+        match &item.data {
+            Data::Struct(data) => {
+                vec![Case { path: quote!(Self), name: &item.ident, fields: &data.fields }]
+            }
+            Data::Enum(data) => {
+                let cases = data.variants.iter();
+                cases
+                    .map(|Variant { ident, fields, .. }| Case {
+                        path: quote!(Self::#ident),
+                        name: ident,
+                        fields,
+                    })
+                    .collect()
+            }
+            Data::Union(_) => Vec::new(),
+        }
+    }
+
+    /// A pattern that binds each field, and the names that it binds.
+    pub fn destructure(&self, prefix: &str) -> (TokenStream, Vec<Ident>) {
+        let names: Vec<_> =
+            (0..self.fields.len()).map(|i| format_ident!("__{prefix}{i}")).collect();
+        let (path, members) = (&self.path, self.fields.members());
+        (quote!(#path { #(#members: #names),* }), names)
+    }
+}
+
+/// The type's own `where` clause, and `bound` for each field. The binder keeps a bound that fails
+/// from being an error before the impl is used.
+pub fn where_fields(item: &DeriveInput, bound: &TokenStream) -> TokenStream {
+    let own = item.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let cases = Case::all(item);
+    let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
+    quote!(where #(#own,)* #(for<'__any> #types: #bound,)*)
+}
+
+/// `#[device]` on a struct or enum.
+pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
+    let mut derived = derives::listed(&item.attrs);
+    let above = derives::beside_this_macro();
+    // An `Element` above has given those beside it their twins.
+    if !above.iter().any(|name| name == "Element") {
+        derived.extend(above);
+    }
+    if derived.iter().any(|name| name == "Element") {
+        // That derive does all of this, but cannot see the derives beside it.
+        item.attrs.push(parse_quote!(#[guanaco_derives(#(#derived),*)]));
+        return Ok(item.into_token_stream());
+    }
+    let cases = Case::all(&item);
+    let fields = cases.iter().flat_map(|case| case.fields).flat_map(|field| &field.attrs);
+    let variants =
+        if let Data::Enum(data) = &item.data { Vec::from_iter(&data.variants) } else { Vec::new() };
+    if let Some(cfg) = fields
+        .chain(variants.iter().flat_map(|v| &v.attrs))
+        .find(|attr| attr.path().is_ident("cfg"))
+    {
+        return Err(Error::new_spanned(
+            cfg,
+            "a part of a #[device] type cannot have #[cfg]; put it on the whole type",
+        ));
+    }
+    let (description, twins) = (description(&item), derives::twins(&item, &derived)?);
+    Ok(quote!(#item #description #twins))
+}
+
+/// The impls that show the type's shape and the values of its constants.
+pub fn description(item: &DeriveInput) -> TokenStream {
+    let (name, cases, generated) = (&item.ident, Case::all(item), generated());
+    let is_enum = matches!(item.data, Data::Enum(_));
+    let is_castable = matches!(&item.data, Data::Enum(data) if data.variants.iter().all(|variant| {
+        matches!(variant.fields, Fields::Unit) || variant.fields.is_empty() && variant.discriminant.is_none()
+    }));
+    let variants = cases.iter().map(|Case { path, name, fields }| {
+        let (name, fields) = (name.unraw().to_string(), fields.members().map(|member| member_name(&member)));
+        let discriminant = if is_castable { quote!((#path {}) as i128) } else { quote!(0) };
+        quote!(::guanaco::__private::Variant { name: #name, fields: &[#(#fields),*], discriminant: #discriminant })
+    });
+    let arms = cases.iter().enumerate().map(|(index, case)| {
+        let (pattern, values) = case.destructure("field");
+        quote!(#pattern => {
+            ::guanaco::__private::Constant::Adt(<Self as ::guanaco::__private::Marked>::ADT, #index, ::std::vec![#(::guanaco::__private::Data::__constant(#values)),*])
+        })
+    });
+    let (params, arguments, own_bounds) = item.generics.split_for_impl();
+    let (text, data_bounds) =
+        (name.to_string(), where_fields(item, &quote!(::guanaco::__private::Data)));
+    quote! {
+        #generated
+        impl #params ::guanaco::__private::Marked for #name #arguments #own_bounds {
+            const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, is_enum: #is_enum, variants: &[#(#variants),*] };
+        }
+        #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDrop for #name #arguments #own_bounds {}
+        #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDeref for #name #arguments #own_bounds {}
+        #generated
+        impl #params ::guanaco::__private::Data for #name #arguments #data_bounds {
+            fn __constant(&self) -> ::guanaco::__private::Constant {
+                match self { #(#arms)* }
+            }
+        }
+    }
+}

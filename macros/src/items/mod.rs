@@ -1,0 +1,8 @@
+//! What each macro makes of the item that it marks.
+
+pub mod builtin;
+mod data;
+mod derives;
+pub mod device;
+pub mod element;
+pub mod kernel;

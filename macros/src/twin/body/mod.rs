@@ -1,0 +1,175 @@
+//! A function's body, as three things: its syntax tree, a copy in which rustc infers the types, and
+//! the lookups that read those types and tell the log about each site of the tree.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod scope;
+mod slots;
+
+pub use macros::matches_arguments;
+
+use super::{
+    Author, Original,
+    resumable::{ThreadCalls, is_thread},
+};
+use crate::{
+    guards::hiding::Decoys,
+    names::{Form, hidden, mentions},
+    twin,
+};
+use pattern::Context;
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+use scope::Scope;
+use slots::Group;
+use syn::*;
+
+pub struct Body {
+    /// Statements that expect `log` and the parameters' slots in scope.
+    pub lookups: TokenStream,
+    pub thread_calls: ThreadCalls,
+}
+
+/// One expression or pattern, translated.
+struct Node {
+    copy: TokenStream,
+    tree: TokenStream,
+    /// The slot that the copy puts its type in, if it has one already.
+    slot: Option<Ident>,
+}
+
+impl Node {
+    fn new(copy: TokenStream, tree: TokenStream) -> Self {
+        Self { copy, tree, slot: None }
+    }
+
+    fn unit() -> Self {
+        Self::new(quote!(()), quote!(E::Tuple(&[])))
+    }
+}
+
+fn unzip(nodes: Vec<Node>) -> (Vec<TokenStream>, Vec<TokenStream>) {
+    nodes.into_iter().map(|node| (node.copy, node.tree)).unzip()
+}
+
+/// `Some(&tree)` or `None`.
+fn optional(tree: Option<&TokenStream>) -> TokenStream {
+    tree.map_or(quote!(None), |tree| quote!(Some(&#tree)))
+}
+
+fn refusal(node: impl ToTokens, what: &str, instead: &str) -> Error {
+    Error::new_spanned(node, format!("{what} cannot be used in a kernel; {instead}"))
+}
+
+#[derive(Default)]
+struct Translator {
+    scope: Scope,
+    group: Group,
+    /// The source line of each site.
+    lines: Vec<u32>,
+    names: u32,
+    /// How many closures have been translated.
+    closures: u32,
+    /// Set inside `-1 as i64`, where the literal takes its type from the cast.
+    in_cast_literal: bool,
+    /// Set in a closure or a macro's arguments, where the resumable form cannot wait.
+    cannot_suspend: bool,
+    thread_calls: ThreadCalls,
+    /// A built-in twin has none, since no user's trait is in scope there.
+    decoys: Option<Decoys>,
+}
+
+impl Translator {
+    /// A new place in the tree that a lookup describes, or that can fault.
+    fn site(&mut self, span: Span) -> Literal {
+        self.lines.push(span.unwrap().line() as u32);
+        Literal::usize_unsuffixed(self.lines.len() - 1)
+    }
+}
+
+pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<Body> {
+    let is_builtin = matches!(original, Original::Builtin);
+    let is_library = original.author() == Author::Library;
+    let decoys = (!is_builtin).then(Decoys::default);
+    let mut translator = Translator { decoys, ..Translator::default() };
+    let (_, patterns) = twin::signature(sig);
+    let mut params = Vec::new();
+    for (pattern, input) in patterns.iter().zip(&sig.inputs) {
+        params.push(translator.pattern(pattern, Context::Irrefutable)?);
+        if matches!((pattern, input), (Pat::Ident(_), FnArg::Typed(typed)) if is_thread(&typed.ty))
+        {
+            translator.scope.mark_thread();
+        }
+    }
+    let (patterns, params) = unzip(params);
+    // Any other item with a parameter's name makes the copy's pattern an error.
+    let rivals = block.stmts.iter().filter_map(|stmt| match stmt {
+        Stmt::Item(Item::Use(import)) => Some(import.to_token_stream()),
+        Stmt::Item(Item::Fn(ItemFn { sig: Signature { ident, .. }, .. })) => {
+            translator.scope.find(ident).map(|_| quote!(fn #ident() {}))
+        }
+        _ => None,
+    });
+    let rivals = rivals.collect();
+    translator.refuse_hidden_variables(&rivals);
+    let Node { copy, tree, .. } = translator.statements(block, &quote!())?;
+    let items = block.stmts.iter().filter(|stmt| matches!(stmt, Stmt::Item(_)));
+
+    let Translator {
+        scope,
+        group: Group { slots, lookups, operators, with_closures },
+        lines,
+        thread_calls,
+        decoys,
+        ..
+    } = translator;
+    let (log, late, result) = (hidden("log"), hidden("late"), twin::result_type(sig));
+    let (file, locals) = (sig.fn_token.span.unwrap().file(), scope.local_count());
+    let slots_of_params = (0..patterns.len()).map(twin::parameter);
+    let values: Vec<_> =
+        slots_of_params.map(|slot| quote!(::guanaco::__private::get(#slot))).collect();
+    // rustc infers types after `loop {}`, but does not borrow-check there.
+    let copy = quote!({ loop {} #(let #patterns = #values;)* #copy });
+    let copy = if twin::opaque_result(sig).is_some() {
+        let bounded = Form::Bounded.of_method(&sig.ident);
+        quote!(if false { loop {} ::guanaco::__private::returning(Self::#bounded(#(#values),*), || #copy); })
+    } else if mentions(&copy, "return") || twin::never_returns(sig) {
+        quote!(let _ = || -> #result #copy;)
+    } else {
+        // A closure would be one more function for rustc to build.
+        quote!(if false { loop {} let _: #result = #copy; })
+    };
+    let (slots, decoys) = (slots::declare(&slots), decoys.as_ref().and_then(Decoys::module));
+    let function = quote!(Function {
+        file: #file, lines: &[#(#lines),*], locals: #locals,
+        is_builtin: #is_builtin, is_library: #is_library,
+        params: &[#(#params),*], body: #tree,
+    });
+    // A static costs rustc twice as much, but only its address can tell shared arrays apart.
+    let tree = match thread_calls.is_empty() {
+        true => quote!(#[inline] fn tree() -> &'static Function { &#function } tree()),
+        false => quote!(static TREE: Function = #function; &TREE),
+    };
+    let lookups = quote! {{
+        #(#items)*
+        #log.tree({
+            use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Pat as P, Piece, Stmt as S};
+            use ::core::option::Option::{None, Some};
+            #tree
+        });
+        #slots
+        #copy
+        {
+            use ::guanaco::__private::methods::*;
+            #decoys
+            let #late = 0;
+            #lookups
+            #operators
+            #with_closures
+        }
+    }};
+    Ok(Body { lookups, thread_calls })
+}

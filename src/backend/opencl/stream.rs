@@ -1,0 +1,258 @@
+//! OpenCL's command queues and events.
+
+use super::{
+    OpenClDevice,
+    api::{Named, Object, enqueue, error, kind},
+    image, kernel,
+};
+use crate::{
+    backend::{Base, BoxSize, Fence, Handle, MapMode, Op, Place, Stream, own},
+    error::{Error, Result},
+};
+use cl3::{
+    command_queue::{self, get_command_queue_info},
+    event::{get_event_info, get_event_profiling_info, wait_for_events},
+    ext::*,
+};
+use std::{ffi::c_void, ops::Range, ptr, sync::Arc, time::Duration};
+
+pub(crate) struct OpenClStream(Object<kind::Queue>);
+
+fn pointer(address: usize) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address)
+}
+
+/// One end of a copy of a box, in OpenCL's terms.
+struct Rect {
+    base: *mut c_void,
+    origin: [usize; 3],
+    row: usize,
+    plane: usize,
+}
+
+impl Rect {
+    fn new(place: &Place, size: BoxSize) -> Self {
+        let (offset, row) = (place.offset, place.row_pitch);
+        let plane = if size.planes > 1 { place.plane_pitch } else { 0 };
+        let (z, in_plane) = offset.checked_div(plane).map_or((0, offset), |z| (z, offset % plane));
+        let origin = [in_plane % row, in_plane / row, z];
+        Self { base: pointer(place.base.address()), origin, row, plane }
+    }
+}
+
+impl OpenClStream {
+    pub(super) fn new(device: &OpenClDevice) -> Result<Self> {
+        let (context, id) = (device.native_context()?.raw(), device.native_device().raw());
+        // SAFETY: the device is in the context, and the queue is new.
+        unsafe {
+            let raw = command_queue::create_command_queue(context, id, CL_QUEUE_PROFILING_ENABLE);
+            Ok(Self(Object::adopt(raw.of("clCreateCommandQueue")?)))
+        }
+    }
+
+    /// A queue that other code made, if it is in order and of this device.
+    pub fn import(device: &OpenClDevice, queue: Object<kind::Queue>) -> Result<Self> {
+        let ask = |what| get_command_queue_info(queue.raw(), what).of("clGetCommandQueueInfo");
+        device.check_context(ask(CL_QUEUE_CONTEXT)?.to_ptr(), "command queue")?;
+        if ask(CL_QUEUE_DEVICE)?.to_ptr() != device.native_device().raw() as isize {
+            return Err(Error::invalid("the command queue belongs to another OpenCL device"));
+        }
+        if ask(CL_QUEUE_PROPERTIES)?.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return Err(Error::invalid("the command queue is out of order; create one in order"));
+        }
+        Ok(Self(queue))
+    }
+
+    pub fn native(&self) -> &Object<kind::Queue> {
+        &self.0
+    }
+
+    /// A runtime need not start anything before this.
+    fn flush(&self) -> Result<()> {
+        command_queue::flush(self.0.raw()).of("clFlush")
+    }
+
+    /// # Safety
+    /// As for [`Stream::enqueue`].
+    unsafe fn copy_row(&self, to: &Place, from: &Place, bytes: usize) -> Result<()> {
+        let queue = self.0.raw();
+        let [target, source] = [to, from].map(|place| pointer(place.base.address()));
+        let [to_host, from_host] = [to, from].map(|place| pointer(place.row_address(0, 0)));
+        // SAFETY: the caller vouches for both ends.
+        unsafe {
+            match (to.base, from.base) {
+                (Base::Host(_), _) => {
+                    enqueue!(clEnqueueReadBuffer(
+                        queue,
+                        source,
+                        CL_FALSE,
+                        from.offset,
+                        bytes,
+                        to_host
+                    ))
+                }
+                (_, Base::Host(_)) => {
+                    enqueue!(clEnqueueWriteBuffer(
+                        queue, target, CL_FALSE, to.offset, bytes, from_host
+                    ))
+                }
+                _ => enqueue!(clEnqueueCopyBuffer(
+                    queue,
+                    source,
+                    target,
+                    from.offset,
+                    to.offset,
+                    bytes
+                )),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Stream::enqueue`].
+    unsafe fn copy_box(&self, to: &Place, from: &Place, size: BoxSize) -> Result<()> {
+        let (queue, bases) = (self.0.raw(), (to.base, from.base));
+        let (to, from) = (Rect::new(to, size), Rect::new(from, size));
+        let region = [size.row_bytes, size.rows, size.planes];
+        let (to_at, from_at, region) = (to.origin.as_ptr(), from.origin.as_ptr(), region.as_ptr());
+        // SAFETY: the caller vouches for both ends.
+        unsafe {
+            match bases {
+                (Base::Host(_), _) => enqueue!(clEnqueueReadBufferRect(
+                    queue, from.base, CL_FALSE, from_at, to_at, region, from.row, from.plane,
+                    to.row, to.plane, to.base
+                )),
+                (_, Base::Host(_)) => enqueue!(clEnqueueWriteBufferRect(
+                    queue, to.base, CL_FALSE, to_at, from_at, region, to.row, to.plane, from.row,
+                    from.plane, from.base
+                )),
+                _ => enqueue!(clEnqueueCopyBufferRect(
+                    queue, from.base, to.base, from_at, to_at, region, from.row, from.plane,
+                    to.row, to.plane
+                )),
+            }
+        }
+    }
+}
+
+impl Stream for OpenClStream {
+    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+        let queue = self.0.raw();
+        // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid. The
+        // runtime copies a fill's pattern before the call returns.
+        unsafe {
+            match op {
+                Op::Launch { pass, bindings } => kernel::launch(queue, pass, bindings),
+                Op::Copy { to, from, size } if size.is_row() => {
+                    self.copy_row(to, from, size.row_bytes)
+                }
+                Op::Copy { to, from, size } => self.copy_box(to, from, *size),
+                Op::CopyImage(copy) => image::copy(queue, copy),
+                Op::Fill { to, size, pattern } => {
+                    let (buffer, start) = (pointer(to.base.address()), pattern.as_ptr().cast());
+                    enqueue!(clEnqueueFillBuffer(
+                        queue,
+                        buffer,
+                        start,
+                        pattern.len(),
+                        to.offset,
+                        size.row_bytes
+                    ))
+                }
+                Op::Prefetch { memory, .. } => {
+                    enqueue!(clEnqueueMigrateMemObjects(queue, 1, &pointer(memory.0), 0))
+                }
+                // OpenCL defines no advice.
+                Op::Advise { .. } => Ok(()),
+                Op::HostKernel { .. } | Op::Graph(_) | Op::CopyFromPeer { .. } => {
+                    unreachable!("an OpenCL device has no host kernels, graphs or peers")
+                }
+            }?;
+        }
+        // The command is in, so it must not be reported as refused. The next fence flushes again.
+        self.flush().ok();
+        Ok(())
+    }
+
+    fn fence(&self, _timed: bool) -> Result<Arc<dyn Fence>> {
+        // SAFETY: the queue is alive, and the event is new.
+        let event = unsafe {
+            let raw = command_queue::enqueue_marker_with_wait_list(self.0.raw(), 0, ptr::null());
+            Object::adopt(raw.of("clEnqueueMarkerWithWaitList")?)
+        };
+        self.flush()?;
+        Ok(Arc::new(OpenClFence(event)))
+    }
+
+    fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
+        let event = own::<OpenClFence>(fence).0.raw();
+        // SAFETY: the queue and the event are alive, and the barrier's own event is new.
+        unsafe {
+            let raw =
+                command_queue::enqueue_barrier_with_wait_list(self.0.raw(), 1, &raw const event);
+            drop(Object::<kind::Event>::adopt(raw.of("clEnqueueBarrierWithWaitList")?));
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<()> {
+        command_queue::finish(self.0.raw()).of("clFinish")
+    }
+
+    unsafe fn map(&self, memory: Handle, bytes: Range<usize>, mode: MapMode) -> Option<*mut u8> {
+        let flags = match mode {
+            MapMode::Read => CL_MAP_READ,
+            MapMode::Write => CL_MAP_READ | CL_MAP_WRITE,
+            MapMode::Discard => CL_MAP_WRITE_INVALIDATE_REGION,
+        };
+        let (queue, buffer, mut at) = (self.0.raw(), pointer(memory.0), ptr::null_mut());
+        // SAFETY: the caller vouches for the bytes, and the event is new.
+        unsafe {
+            let (start, length) = (bytes.start, bytes.len());
+            let event = command_queue::enqueue_map_buffer(
+                queue,
+                buffer,
+                CL_TRUE,
+                flags,
+                start,
+                length,
+                &mut at,
+                0,
+                ptr::null(),
+            );
+            drop(Object::<kind::Event>::adopt(event.ok()?));
+        }
+        Some(at.cast())
+    }
+
+    unsafe fn unmap(&self, memory: Handle, at: *mut u8) -> Result<()> {
+        // SAFETY: the caller vouches that this is a mapping of that buffer.
+        unsafe { enqueue!(clEnqueueUnmapMemObject(self.0.raw(), pointer(memory.0), at.cast())) }
+    }
+}
+
+pub(crate) struct OpenClFence(pub Object<kind::Event>);
+
+impl Fence for OpenClFence {
+    fn is_done(&self) -> Result<bool> {
+        let status = get_event_info(self.0.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+        match status.of("clGetEventInfo")?.to_int() {
+            // Only a wait, not a query, is a point at which the host may read what was copied.
+            CL_COMPLETE => self.wait().map(|()| true),
+            failed @ ..0 => Err(error(failed, "a command")),
+            _ => Ok(false),
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        wait_for_events(&[self.0.raw()]).of("clWaitForEvents")
+    }
+
+    fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
+        let end = |fence: &Self| {
+            let time = get_event_profiling_info(fence.0.raw(), CL_PROFILING_COMMAND_END);
+            time.of("clGetEventProfilingInfo").map(|nanos| nanos.to_ulong())
+        };
+        Ok(Duration::from_nanos(end(self)?.saturating_sub(end(own(earlier))?)))
+    }
+}

@@ -1,0 +1,110 @@
+//! The CPU's executor. It runs a kernel as rustc compiled it.
+//!
+//! The loops of [`element`] and [`block`] are instantiated in the user's crate, and reach the runtime
+//! as plain function pointers. [`launch`] calls one for each chunk, on the [`Workers`] of a device.
+
+mod barrier;
+mod block;
+mod element;
+mod fault;
+mod globals;
+mod launch;
+mod prefetch;
+mod reduction;
+mod round;
+mod streaming;
+mod work;
+
+pub(crate) use barrier::Barrier;
+pub use block::Block;
+pub(crate) use block::run_blocks;
+pub(crate) use element::{combine, for_each, reduce, value_of};
+pub(crate) use fault::{catch_fault, give_up_if_faulted};
+pub(crate) use globals::{instance_of, with_globals};
+pub(crate) use launch::HostLaunch;
+pub(crate) use prefetch::{LINE_BYTES, prefetch_lines};
+pub(crate) use reduction::Reduction;
+pub(crate) use streaming::{Streaming, copy_past_caches};
+pub(crate) use work::{HostKernel, Workers};
+
+use crate::{compiler::header, kernel::params::Arguments};
+use std::ops::Range;
+
+/// A launch, as the loops see it.
+pub(crate) struct Job<'a> {
+    /// Its words, from the header on.
+    pub words: &'a [u64],
+    pub bases: &'a [*mut u8],
+    /// A block kernel's threads.
+    pub threads: [usize; 3],
+    /// The size and alignment of a block kernel's shared memory.
+    pub shared: std::alloc::Layout,
+}
+
+// SAFETY: the addresses are only numbers here. `Entry`'s contract covers their use.
+unsafe impl Sync for Job<'_> {}
+
+/// Runs the elements or blocks at these row-major positions. For a reduction it returns their
+/// combined results.
+///
+/// # Safety
+/// The job must have been validated for this kernel and own its memory. The positions must lie in
+/// its extent, and go to no other call.
+pub(crate) type Entry = unsafe fn(&Job, Range<usize>) -> Total;
+
+/// The bytes of a reduction's result.
+pub(crate) type Total = smallvec::SmallVec<[u8; 32]>;
+
+impl Job<'_> {
+    #[inline(always)]
+    fn extent(&self) -> [usize; 3] {
+        let len = |axis: usize| self.words[header::EXTENT + axis] as usize;
+        [len(0), len(1), len(2)]
+    }
+
+    #[inline(always)]
+    fn arguments(&self, shared: *mut u8) -> Arguments<'_> {
+        Arguments { words: &self.words[header::WORDS..], bases: self.bases, shared }
+    }
+
+    /// Calls `row` with the outer indices and the columns of each part of a row among `positions`.
+    #[inline(always)]
+    pub fn for_each_row(
+        &self,
+        positions: Range<usize>,
+        mut row: impl FnMut(usize, usize, Range<usize>),
+    ) {
+        let [_, height, width] = self.extent();
+        let (mut left, rows) = (positions.len(), positions.start / width);
+        let (mut z, mut y, mut x) = (rows / height, rows % height, positions.start % width);
+        while left > 0 {
+            let len = left.min(width - x);
+            row(z, y, x..x + len);
+            (left, x) = (left - len, 0);
+            (z, y) = if y + 1 < height { (z, y + 1) } else { (z + 1, 0) };
+        }
+    }
+}
+
+/// Runs `code` as compiled for the widest vectors of this CPU. It must be `#[inline(always)]`.
+#[inline(always)]
+fn with_widest_vectors<R>(code: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        macro_rules! try_features {
+            ($name:ident: $($feature:tt)*) => {
+                $(#[target_feature(enable = $feature)])*
+                fn $name<R>(code: impl FnOnce() -> R) -> R {
+                    code()
+                }
+                if $(is_x86_feature_detected!($feature))&&* {
+                    // SAFETY: this CPU has just been seen to have each feature.
+                    return unsafe { $name(code) };
+                }
+            };
+        }
+        try_features!(avx512: "avx512f" "avx512vl" "avx512bw" "avx512dq" "avx512cd" "bmi1" "bmi2" "lzcnt");
+        try_features!(avx2: "avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt");
+    }
+    code()
+}

@@ -1,0 +1,52 @@
+//! The end of a reduction on a CPU: from partial results to the total.
+
+use super::{Total, catch_fault};
+use crate::{
+    compiler::{Combiner, Program, header},
+    error::Result,
+};
+
+/// A reduction's operator, without its types.
+#[derive(Clone, Copy)]
+pub(crate) struct Reduction {
+    pub combiner: &'static Combiner,
+    /// The operator as rustc compiled it.
+    pub combine: fn(&[u8], &[u8]) -> Total,
+}
+
+impl Reduction {
+    /// Combines `partials` as a tree on the host, and stores their total where the launch wants it.
+    ///
+    /// # Safety
+    /// `words` and `bases` are those of a running launch that was planned with this operator.
+    pub unsafe fn finish(
+        &self,
+        kernel: &Program,
+        partials: &[Total],
+        words: &[u64],
+        bases: &[*mut u8],
+    ) -> Result<()> {
+        let mut total = Total::new();
+        if let Some((place, why)) = catch_fault(&false.into(), || total = self.total(partials)) {
+            return Err(kernel.fault(place, &why));
+        }
+        // SAFETY: the plan put the result's allocation last, and the offset of its element in the
+        // header. A total has that element's size.
+        unsafe {
+            let to = bases[bases.len() - 1].add(words[header::RESULT] as usize);
+            to.copy_from(total.as_ptr(), total.len());
+        }
+        Ok(())
+    }
+
+    fn total(&self, partials: &[Total]) -> Total {
+        match partials {
+            [] => Total::from_slice(&self.combiner.identity),
+            [only] => only.clone(),
+            _ => {
+                let (first, second) = partials.split_at(partials.len().next_power_of_two() / 2);
+                (self.combine)(&self.total(first), &self.total(second))
+            }
+        }
+    }
+}

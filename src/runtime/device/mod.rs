@@ -1,0 +1,276 @@
+//! The interned, untyped device.
+
+pub(super) mod context;
+mod exit;
+pub(super) mod globals;
+mod janitor;
+
+use super::{
+    Action, ContextState, Point, QueueState,
+    memory::{allocate::Ledger, pool::Pool},
+    schedule::channel::Channel,
+    transfer::box_kernel::Builtins,
+};
+use crate::{
+    backend::{Backend, Properties, Stream, launch::Function},
+    compiler::{Source, Target},
+    error::{Error, ErrorKind, Result},
+};
+use globals::Globals;
+use janitor::Janitor;
+use parking_lot::Mutex;
+use std::{
+    fmt,
+    sync::{
+        Arc, Once, Weak,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::*},
+    },
+};
+
+/// How many idle channels a device keeps for later queues.
+const IDLE_CHANNELS: usize = 32;
+
+pub(crate) struct DeviceState {
+    this: Weak<Self>,
+    id: usize,
+    target: Option<Target>,
+    generation: AtomicU64,
+    queues: Mutex<Vec<Weak<QueueState>>>,
+    idle_channels: Mutex<Vec<Channel>>,
+    /// Each [`DeviceUse`] has a clone.
+    uses: Arc<()>,
+    is_lost: AtomicBool,
+    loss: Mutex<Option<Error>>,
+    armed: Once,
+    pub(super) builtins: Builtins,
+    pub(super) globals: Mutex<Weak<Globals>>,
+    pub(super) ledger: Ledger,
+    pub(super) pool: Pool,
+    pub(super) janitor: Janitor,
+    backend: Arc<dyn Backend>,
+    context: Arc<ContextState>,
+}
+
+/// Held by each buffer, queue and graph of the user's, so that a reset can refuse.
+pub(crate) struct DeviceUse {
+    _count: Arc<()>,
+    _globals: Arc<Globals>,
+}
+
+impl DeviceState {
+    pub(super) fn new(context: Arc<ContextState>, backend: Arc<dyn Backend>) -> Arc<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let device = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            id: COUNT.fetch_add(1, Relaxed),
+            target: backend.target(),
+            generation: AtomicU64::new(0),
+            queues: Mutex::default(),
+            idle_channels: Mutex::default(),
+            uses: Arc::default(),
+            is_lost: AtomicBool::new(false),
+            loss: Mutex::default(),
+            armed: Once::new(),
+            builtins: Builtins::default(),
+            globals: Mutex::default(),
+            ledger: Ledger::default(),
+            pool: Pool::new(backend.properties().memory_bytes),
+            janitor: Janitor::default(),
+            backend,
+            context,
+        });
+        exit::register(&device);
+        device
+    }
+
+    pub(super) fn to_arc(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a borrowed device is alive")
+    }
+
+    /// Small, and never that of another device of the process.
+    pub fn id(&self) -> usize {
+        self.id
+    }
+
+    /// Changes when a reset makes the functions built so far unusable.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Acquire)
+    }
+
+    pub fn properties(&self) -> &Properties {
+        self.backend.properties()
+    }
+
+    /// `None` on the CPU tags.
+    pub fn target(&self) -> Option<Target> {
+        self.target
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.target.is_none()
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    pub fn context(&self) -> &Arc<ContextState> {
+        &self.context
+    }
+
+    /// Compiles and loads a kernel, by way of the disk cache.
+    pub fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {
+        let _span =
+            tracing::debug_span!(target: "guanaco", "build", entry = source.entry).entered();
+        self.check()?;
+        self.backend.build(source).map_err(|error| self.note(error))
+    }
+
+    /// Fails if the device is lost.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if !self.is_lost.load(Acquire) {
+            return Ok(());
+        }
+        self.loss.lock().clone().map_or(Ok(()), Err)
+    }
+
+    /// Passes a driver's error on, and remembers it if it says that the device is lost.
+    pub fn note(&self, error: Error) -> Error {
+        if error.kind() == ErrorKind::DeviceLost { self.lose(&error) } else { error }
+    }
+
+    pub(super) fn lose(&self, cause: &Error) -> Error {
+        let mut loss = self.loss.lock();
+        self.is_lost.store(true, Release);
+        let message = || format!("{self} is lost: {cause}");
+        loss.get_or_insert_with(|| Error::new(ErrorKind::DeviceLost, message())).clone()
+    }
+
+    pub fn count_use(&self) -> DeviceUse {
+        DeviceUse { _count: self.uses.clone(), _globals: self.globals() }
+    }
+
+    pub(super) fn take_channel(&self) -> Result<Channel> {
+        self.check()?;
+        if let Some(idle) = self.idle_channels.lock().pop() {
+            return Ok(idle);
+        }
+        let stream = self.backend.stream().map_err(|error| self.note(error))?;
+        Ok(Channel::new(stream))
+    }
+
+    /// Takes a channel that has no work left.
+    pub(super) fn give_back(&self, channel: Channel, is_reusable: bool) {
+        let mut idle = self.idle_channels.lock();
+        if is_reusable && idle.len() < IDLE_CHANNELS {
+            return idle.push(channel);
+        }
+        drop(idle);
+        self.janitor.later(move || drop(channel));
+    }
+
+    /// Does something on a stream that no queue has, outside the order, and waits for it.
+    pub(super) fn with_stream<R>(&self, body: impl FnOnce(&dyn Stream) -> Result<R>) -> Result<R> {
+        let channel = self.take_channel()?;
+        let outcome = body(&*channel.stream).map_err(|error| self.note(error));
+        // The caller's memory may be in use until the stream is done, so one refusal is not enough.
+        let finished = channel.finish().or_else(|_| channel.finish());
+        self.give_back(channel, true);
+        finished.map_err(|cause| self.lose(&cause)).and(outcome)
+    }
+
+    pub(super) fn register(&self, queue: &Arc<QueueState>) {
+        self.armed.call_once(exit::arm);
+        let mut queues = self.queues.lock();
+        queues.retain(|known| known.strong_count() > 0);
+        queues.push(Arc::downgrade(queue));
+    }
+
+    /// The user's queues, also those that are dropped but still at work.
+    pub(super) fn queues(&self) -> Vec<Arc<QueueState>> {
+        self.queues.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Waits for what all queues have now, and returns the failure of the first that has one.
+    pub fn wait(&self) -> Result<()> {
+        let queues = self.queues();
+        let ends: Vec<Point> = queues.iter().map(QueueState::end).collect::<Result<_>>()?;
+        ends.iter().try_for_each(Point::wait)?;
+        self.check()?;
+        queues.iter().try_for_each(|queue| queue.take_error())
+    }
+
+    pub fn wait_for(&self, point: &Point) -> Result<()> {
+        self.check()?;
+        let queues = self.queues();
+        let mut open = queues.iter().filter(|queue| !queue.backlog.is_closed());
+        open.try_for_each(|queue| {
+            queue.enqueue(Action::WaitFor(point.clone()).into())?;
+            queue.drain_if_closed();
+            Ok(())
+        })
+    }
+
+    /// Gives back all memory that only waits for work of the device, or for reuse.
+    pub fn reclaim(&self) -> Result<()> {
+        self.queues().iter().for_each(|queue| queue.settle());
+        self.janitor.catch_up();
+        self.pool.clear();
+        self.backend.trim().map_err(|error| self.note(error))
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        self.check()?;
+        self.backend.free_bytes().map_err(|error| self.note(error))
+    }
+
+    pub fn reset(&self) -> Result<()> {
+        let alive = Arc::strong_count(&self.uses) - 1;
+        if alive > 0 {
+            let message = format!(
+                "cannot reset {self} while {alive} of its buffers, queues and graphs are alive; \
+                 drop them first"
+            );
+            return Err(Error::new(ErrorKind::Busy, message));
+        }
+        self.queues().iter().for_each(|queue| queue.settle());
+        if self.queues().iter().any(|queue| !queue.last().is_retired()) {
+            let message = format!(
+                "cannot reset {self} while a dropped queue waits for a host task or an event; \
+                 call `Device::wait` first"
+            );
+            return Err(Error::new(ErrorKind::Busy, message));
+        }
+        self.globals().clear();
+        self.janitor.catch_up();
+        self.pool.clear();
+        self.builtins.clear();
+        drop(std::mem::take(&mut *self.idle_channels.lock()));
+        self.backend.reset();
+        self.generation.fetch_add(1, Release);
+        *self.loss.lock() = None;
+        self.is_lost.store(false, Release);
+        Ok(())
+    }
+}
+
+impl fmt::Display for DeviceState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} device \"{}\"", self.context.tag, self.properties().name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::runtime::{ContextState, QueueHandle};
+
+    #[test]
+    fn the_list_of_queues_keeps_none_alive_and_is_pruned() {
+        let device = ContextState::new("", vec![crate::backend::cpu::serial()]).devices().remove(0);
+        drop([(); 10].map(|()| QueueHandle::new(&device, false).unwrap()));
+        assert_eq!(device.queues().len(), 0);
+        let _kept = QueueHandle::new(&device, false).unwrap();
+        assert_eq!(device.queues.lock().len(), 1);
+    }
+}

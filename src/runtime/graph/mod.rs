@@ -1,0 +1,237 @@
+//! Commands that are recorded once and replayed.
+
+pub(super) mod segment;
+
+use super::{
+    Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
+    schedule::{command::Uses, order},
+    sync,
+};
+use crate::{
+    backend::Request,
+    error::{Error, Result},
+};
+use parking_lot::Mutex;
+use segment::Segment;
+use std::{collections::HashMap, fmt::Write, sync::Arc};
+
+/// Stands for the scratch memory among allocation ids, since launches that use it take turns.
+const SCRATCH: u64 = u64::MAX;
+
+/// A recorded command.
+pub(super) struct Step {
+    pub memory: Uses,
+    pub action: Arc<Action>,
+    /// The numbers of the earlier steps that it follows, ascending.
+    pub after: Vec<usize>,
+}
+
+/// Tells an allocation that a graph can use it at any time.
+struct Hold(Arc<Allocation>);
+
+impl Hold {
+    fn new(allocation: &Arc<Allocation>) -> Self {
+        allocation.history.get(&mut order::lock()).graphs += 1;
+        Self(allocation.clone())
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.history.get(&mut order::lock()).graphs -= 1;
+    }
+}
+
+/// The steps that last used an allocation.
+#[derive(Default)]
+struct LastUses {
+    writer: Option<usize>,
+    readers: Vec<usize>,
+}
+
+#[derive(Default)]
+struct Draft {
+    steps: Vec<Step>,
+    /// By id, with the strongest access of any step.
+    holds: HashMap<u64, (Hold, Access)>,
+    last_uses: HashMap<u64, LastUses>,
+    /// The ids of the temporaries that no step has used yet.
+    unused: Vec<u64>,
+    /// The steps that none follows yet.
+    leaves: Vec<usize>,
+    /// The number of steps before the last barrier, and the leaves among them at that time.
+    barrier: (usize, Vec<usize>),
+}
+
+impl Draft {
+    fn barrier(&mut self) {
+        self.barrier = (self.steps.len(), self.leaves.clone());
+    }
+
+    fn push(&mut self, Command { mut memory, action }: Command) {
+        // Each replay has to find a temporary as good as new, without the poison of the one before.
+        for (allocation, access) in &mut memory {
+            if self.unused.contains(&allocation.id()) {
+                *access = Access::Overwrite;
+            }
+        }
+        self.unused.retain(|id| memory.iter().all(|(allocation, _)| allocation.id() != *id));
+        // The library cannot see what a host task touches.
+        let is_task = matches!(action, Action::Task(_));
+        if is_task {
+            self.barrier();
+        }
+        let (number, mut after) = (self.steps.len(), Vec::new());
+        let uses = memory.iter().map(|(allocation, access)| (allocation.id(), *access));
+        for (id, access) in uses.chain(action.needs_scratch().then_some((SCRATCH, Access::Write))) {
+            let last = self.last_uses.entry(id).or_default();
+            if access.writes() {
+                after.extend(last.readers.drain(..).chain(last.writer.replace(number)));
+            } else {
+                after.extend(last.writer);
+                last.readers.push(number);
+            }
+        }
+        // A step after the barrier follows all before it already.
+        after.retain(|earlier| (self.barrier.0..number).contains(earlier));
+        if after.is_empty() {
+            after.clone_from(&self.barrier.1);
+        }
+        after.sort_unstable();
+        after.dedup();
+        self.leaves.retain(|leaf| after.binary_search(leaf).is_err());
+        self.leaves.push(number);
+        for (allocation, access) in &memory {
+            let held = self.holds.entry(allocation.id());
+            let (_, strongest) = held.or_insert_with(|| (Hold::new(allocation), Access::Read));
+            *strongest = if access.writes() { Access::Write } else { *strongest };
+        }
+        self.steps.push(Step { memory, action: Arc::new(action), after });
+        if is_task {
+            self.barrier();
+        }
+    }
+}
+
+pub(crate) struct Recording {
+    device: Arc<DeviceState>,
+    draft: Mutex<Draft>,
+}
+
+impl Sink for Recording {
+    fn device(&self) -> &Arc<DeviceState> {
+        &self.device
+    }
+
+    fn submit(&self, command: Command) -> Result<()> {
+        self.draft.lock().push(command);
+        Ok(())
+    }
+
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+        let temporary = self.device.allocate(request, Contents::Unread)?;
+        self.draft.lock().unused.push(temporary.id());
+        Ok(temporary)
+    }
+}
+
+impl Recording {
+    pub fn new(device: &Arc<DeviceState>) -> Result<Self> {
+        device.check()?;
+        Ok(Self { device: device.clone(), draft: Mutex::default() })
+    }
+
+    pub fn barrier(&self) {
+        self.draft.lock().barrier();
+    }
+
+    pub fn finish(self) -> Result<GraphState> {
+        let (device, Draft { steps, holds, .. }) = (self.device, self.draft.into_inner());
+        let (mut parts, mut first) = (Vec::new(), 0);
+        let fit = |step: &Step| Segment::takes(&step.action);
+        for run in steps.chunk_by(|a, b| fit(a) == fit(b)) {
+            let segment = if fit(&run[0]) { Segment::new(&device, run, first)? } else { None };
+            match segment {
+                Some(segment) => parts.push(Part::Segment(Arc::new(segment))),
+                None => parts.extend((first..first + run.len()).map(Part::Step)),
+            }
+            first += run.len();
+        }
+        let (holds, turn) = (holds.into_values().collect(), sync::Mutex::default());
+        Ok(GraphState { _counted: device.count_use(), device, steps, parts, holds, turn })
+    }
+}
+
+/// One command of a replay.
+enum Part {
+    Step(usize),
+    Segment(Arc<Segment>),
+}
+
+pub(crate) struct GraphState {
+    device: Arc<DeviceState>,
+    steps: Vec<Step>,
+    parts: Vec<Part>,
+    holds: Vec<(Hold, Access)>,
+    /// Replays share the graph's temporaries, so the commands of two must not be mixed.
+    turn: sync::Mutex<()>,
+    _counted: DeviceUse,
+}
+
+impl GraphState {
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn replay(&self, queue: &Arc<QueueState>) -> Result<()> {
+        self.device.check()?;
+        if queue.device.id() != self.device.id() {
+            return Err(Error::invalid(format!(
+                "the graph was recorded for {} (id {}), and the queue is of another device (id {})",
+                self.device,
+                self.device.id(),
+                queue.device.id()
+            )));
+        }
+        let turn = self.turn.lock();
+        // So that a map or an ended loan refuses all of the replay, and not its second half.
+        if self.parts.len() > 1 {
+            let mut order = order::lock();
+            for (Hold(allocation), access) in &self.holds {
+                allocation.history.get(&mut order).check_free(*access)?;
+            }
+        }
+        for part in &self.parts {
+            queue.enqueue(match part {
+                Part::Step(number) => {
+                    let Step { memory, action, .. } = &self.steps[*number];
+                    Command { memory: memory.clone(), action: Action::replay_of(action) }
+                }
+                Part::Segment(segment) => Command {
+                    memory: segment.memory.clone(),
+                    action: Action::Segment(segment.clone()),
+                },
+            })?;
+            queue.backlog.throttle();
+        }
+        drop(turn);
+        if queue.blocking { queue.wait() } else { Ok(()) }
+    }
+
+    /// Buffers are numbered in the order of their first use, so that the text is reproducible.
+    pub fn to_dot(&self) -> String {
+        let (mut dot, mut numbers) = (String::from("digraph {\n"), HashMap::new());
+        for (number, step) in self.steps.iter().enumerate() {
+            let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
+            for (allocation, access) in &step.memory {
+                let next = numbers.len();
+                let buffer = *numbers.entry(allocation.id()).or_insert(next);
+                let verb = if access.writes() { "writes" } else { "reads" };
+                _ = write!(label, "\\n{verb} buffer {buffer}");
+            }
+            _ = writeln!(dot, "    {number} [label=\"{label}\"];");
+            step.after.iter().for_each(|earlier| _ = writeln!(dot, "    {earlier} -> {number};"));
+        }
+        dot + "}\n"
+    }
+}

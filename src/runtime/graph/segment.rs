@@ -1,0 +1,209 @@
+//! A run of a graph's steps as one native graph, and how its faults are found.
+
+use super::Step;
+use crate::{
+    backend::{
+        Base, Bindings, Handle, MemoryKind, NativeGraph, Node, Op, Request,
+        launch::{FaultDecoder, SCRATCH_BYTES, Work},
+    },
+    compiler::FAULT_WORDS,
+    error::{Error, Result},
+    runtime::{
+        Access, Action, Allocation, Contents, DeviceState, Point, QueueState,
+        schedule::{
+            command::Uses,
+            faults::{RECORD_BYTES, Record, is_claimed},
+            order::{Effects, Order},
+        },
+    },
+};
+use parking_lot::Mutex;
+use std::{collections::HashMap, sync::Arc};
+
+/// How many replays of a segment that can fault the driver has at a time.
+const REPLAYS: usize = 16;
+
+pub(crate) struct Segment {
+    native: Box<dyn NativeGraph>,
+    /// Each allocation once.
+    pub(in crate::runtime) memory: Uses,
+    pub(in crate::runtime) outline: Arc<Outline>,
+}
+
+/// What retiring a replay takes.
+pub(in crate::runtime) struct Outline {
+    /// For each step, its effects, and a decoder if it has a fault record.
+    steps: Vec<(Effects, Option<Arc<dyn FaultDecoder>>)>,
+    faults: Option<Faults>,
+}
+
+/// A native graph's arguments are fixed, so all replays use the same records. Each is followed by
+/// a copy of them to a slot of its own, and so a fault is laid to the very replay that had it.
+struct Faults {
+    records: Handle,
+    bytes: usize,
+    slots: Arc<Allocation>,
+    /// The next slot, and the replay that last had each.
+    users: Mutex<(usize, [Option<Point>; REPLAYS])>,
+}
+
+impl Segment {
+    /// Whether a native graph can hold an action.
+    pub(in crate::runtime) fn takes(action: &Action) -> bool {
+        use Action::*;
+        matches!(action, Nothing | Launch(Work::Native(_), _) | Copy { .. } | Fill { .. })
+    }
+
+    /// `None` if the driver has no graphs. `first` is the number of the first step in its graph.
+    pub(in crate::runtime) fn new(
+        device: &Arc<DeviceState>,
+        steps: &[Step],
+        first: usize,
+    ) -> Result<Option<Self>> {
+        if !device.backend().has_graphs() {
+            return Ok(None);
+        }
+        let (mut memory, mut positions) = (Uses::new(), HashMap::new());
+        for (allocation, access) in steps.iter().flat_map(|step| &step.memory) {
+            let position = *positions.entry(allocation.id()).or_insert_with(|| {
+                memory.push((allocation.clone(), Access::Read));
+                memory.len() - 1
+            });
+            let (_, strongest) = &mut memory[position];
+            *strongest = if access.writes() { Access::Write } else { *strongest };
+        }
+        // As these are written, replays on different queues take turns with them.
+        let mut own = |bytes| {
+            let allocation =
+                device.allocate(Request::new(bytes, MemoryKind::Device), Contents::Any)?;
+            memory.push((allocation.clone(), Access::Write));
+            Ok::<_, Error>(allocation.handle())
+        };
+        let needs_scratch = steps.iter().any(|step| step.action.needs_scratch());
+        let scratch = if needs_scratch { own(SCRATCH_BYTES)? } else { Handle::default() };
+        let bytes =
+            RECORD_BYTES * steps.iter().filter_map(|step| step.action.fault_decoder()).count();
+        let mut faults = None;
+        if bytes > 0 {
+            let slots =
+                device.allocate(Request::new(REPLAYS * bytes, MemoryKind::Host), Contents::Any)?;
+            faults = Some(Faults { records: own(bytes)?, bytes, slots, users: Mutex::default() });
+        }
+
+        let handles: Vec<Vec<_>> = steps
+            .iter()
+            .map(|step| step.memory.iter().map(|(at, _)| at.handle()).collect())
+            .collect();
+        let nodes = nodes(steps, first, &handles, scratch, faults.as_ref())?;
+        // SAFETY: the steps are validated, the nodes order those that conflict, and a replay is a
+        // command that holds `memory`.
+        let native = unsafe { device.backend().instantiate(&nodes) }.map_err(|e| device.note(e))?;
+        let describe = |step: &Step| {
+            let effects = step.memory.iter().map(|(allocation, access)| (allocation.id(), *access));
+            (effects.collect(), step.action.fault_decoder().cloned())
+        };
+        let outline = Arc::new(Outline { steps: steps.iter().map(describe).collect(), faults });
+        Ok(Some(Self { native, memory, outline }))
+    }
+
+    /// # Safety
+    /// The command with this ticket has the turn, holds [`Segment::memory`], and follows every
+    /// command that conflicts with it.
+    pub(in crate::runtime) unsafe fn launch(&self, queue: &QueueState, ticket: u64) -> Result<()> {
+        // SAFETY: the caller's promise is what `Segment::new` relied on.
+        unsafe { queue.stream().enqueue(&Op::Graph(&*self.native)) }?;
+        let Some(faults) = &self.outline.faults else { return Ok(()) };
+        let (slot, previous) = {
+            let (next, users) = &mut *faults.users.lock();
+            let slot = std::mem::replace(next, (*next + 1) % REPLAYS);
+            (slot, users[slot].clone())
+        };
+        previous.map_or(Ok(()), |replay| replay.complete())?;
+        let to = (Base::Memory(faults.slots.handle()), slot * faults.bytes);
+        let copy = Op::copy_bytes(to, (Base::Memory(faults.records), 0), faults.bytes);
+        // SAFETY: the slot's last user is retired, and the log holds the outline until this one is.
+        let copied = unsafe { queue.stream().enqueue(&copy) };
+        faults.users.lock().1[slot] = copied.is_ok().then(|| queue.timeline.at(ticket));
+        copied
+    }
+}
+
+fn nodes<'a>(
+    steps: &'a [Step],
+    first: usize,
+    handles: &'a [Vec<Handle>],
+    scratch: Handle,
+    faults: Option<&Faults>,
+) -> Result<Vec<Node<'a>>> {
+    let zeroing = faults.map(|faults| Op::zero(faults.records, 0..faults.bytes));
+    let mut nodes = Vec::from_iter(zeroing.map(|op| Node { op, after: Vec::new() }));
+    // What a step with nothing before it in this segment waits for.
+    let roots = Vec::from_iter(0..nodes.len());
+    // For each step, the nodes that have to be done for it to be.
+    let mut ends: Vec<Vec<usize>> = Vec::with_capacity(steps.len());
+    let mut fault_record = (faults.map_or(Handle::default(), |faults| faults.records), 0);
+    for (step, allocations) in steps.iter().zip(handles) {
+        let earlier = step.after.iter().filter_map(|earlier| earlier.checked_sub(first));
+        let mut after: Vec<_> = earlier.flat_map(|earlier| ends[earlier].clone()).collect();
+        if after.is_empty() {
+            after.clone_from(&roots);
+        }
+        after.sort_unstable();
+        after.dedup();
+        step.action.lower(Bindings { allocations, scratch, fault_record }, |op| {
+            let after = std::mem::replace(&mut after, vec![nodes.len()]);
+            nodes.push(Node { op, after });
+            Ok(())
+        })?;
+        ends.push(after);
+        if step.action.fault_decoder().is_some() {
+            fault_record.1 += FAULT_WORDS as u32;
+        }
+    }
+    Ok(nodes)
+}
+
+impl Faults {
+    /// The records of a replay that is done.
+    fn of(&self, replay: &Point) -> &[Record] {
+        let is_it = |user: &Point| user.is_on(&replay.timeline) && user.ticket == replay.ticket;
+        let slot = self.users.lock().1.iter().position(|user| user.as_ref().is_some_and(is_it));
+        let (Some(slot), Some(start)) = (slot, self.slots.host_address()) else { return &[] };
+        // SAFETY: the replay's copy has filled the slot, and the next waits until it is retired.
+        unsafe {
+            std::slice::from_raw_parts(
+                start.add(slot * self.bytes).cast(),
+                self.bytes / RECORD_BYTES,
+            )
+        }
+    }
+}
+
+impl Outline {
+    /// Spreads the poison of a finished replay step by step, and returns its first failure.
+    pub(in crate::runtime) fn conclude(
+        &self,
+        order: &mut Order,
+        replay: &Point,
+        error: Option<Error>,
+    ) -> Option<Error> {
+        let records =
+            self.faults.as_ref().filter(|_| error.is_none()).map_or(&[][..], |f| f.of(replay));
+        if error.is_none() && !order.has_poison() && !records.iter().any(is_claimed) {
+            return None;
+        }
+        let (mut records, mut first) = (records.iter(), None);
+        for (effects, decoder) in &self.steps {
+            let fault = decoder.as_ref().and_then(|decoder| {
+                records
+                    .next()
+                    .filter(|record| is_claimed(record))
+                    .map(|record| decoder.decode(record))
+            });
+            let failure = error.clone().or(fault);
+            first = first.or(failure.clone());
+            order.spread(effects, failure);
+        }
+        first
+    }
+}

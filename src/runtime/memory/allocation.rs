@@ -1,0 +1,325 @@
+//! One block of memory, who used it last, and how it is released.
+
+use super::allocate::Charge;
+use crate::{
+    backend::{Handle, Memory, MemoryKind, Request},
+    error::{Error, ErrorKind, Result},
+    runtime::{
+        Access, DeviceState, Point, QueueState,
+        schedule::{
+            order::{self, Dependencies, Guarded},
+            timeline::Timeline,
+        },
+        trace,
+    },
+};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::{
+    any::Any,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+/// Buffers, graphs and commands that are not issued yet hold it. When the last lets go, its
+/// memory lives on until the commands in its history are done.
+pub(crate) struct Allocation {
+    id: u64,
+    device: Arc<DeviceState>,
+    handle: Handle,
+    kind: MemoryKind,
+    bytes: usize,
+    align: usize,
+    /// The bytes that hold elements. A command that replaces as many clears the poison.
+    element_bytes: AtomicUsize,
+    pub(in crate::runtime) history: Guarded<History>,
+    /// `None` only while the allocation is dropped.
+    storage: Option<Storage>,
+}
+
+/// What an allocation owns, in the order of release.
+pub(in crate::runtime) struct Storage {
+    pub memory: Box<dyn Memory>,
+    /// Whatever the memory lies in, such as the user's `Vec`.
+    pub owner: Mutex<Option<Box<dyn Any + Send>>>,
+    pub origin: Origin,
+    _charge: Option<Charge>,
+}
+
+impl Storage {
+    pub fn new(memory: Box<dyn Memory>, origin: Origin, charge: Option<Charge>) -> Self {
+        Self { memory, owner: Mutex::new(None), origin, _charge: charge }
+    }
+}
+
+/// Where memory goes back to.
+pub(in crate::runtime) enum Origin {
+    Plain,
+    /// The driver's pool, by way of this queue's stream.
+    Stream(Weak<QueueState>),
+    /// The device's own pool.
+    Pool(Request),
+}
+
+/// The last uses of an allocation, and who has it locked.
+#[derive(Default)]
+pub(in crate::runtime) struct History {
+    writer: Option<Point>,
+    /// Since the writer. At most one of each timeline.
+    readers: SmallVec<[Point; 2]>,
+    read_maps: usize,
+    is_write_mapped: bool,
+    is_revoked: bool,
+    /// How many graphs have recorded it.
+    pub graphs: usize,
+}
+
+impl History {
+    /// The uses that one with this access has to follow.
+    pub fn conflicts(&self, access: Access) -> impl Iterator<Item = &Point> {
+        self.writer.iter().chain(if access.writes() { &self.readers[..] } else { &[] })
+    }
+
+    fn unfinished(&self, access: Access) -> Dependencies {
+        let mut points = Dependencies::new();
+        self.conflicts(access).for_each(|point| order::depend(&mut points, point));
+        points
+    }
+
+    pub fn check_free(&self, access: Access) -> Result<()> {
+        if self.is_revoked {
+            return Err(Error::invalid(
+                "the command uses a slice whose loan has ended; use it inside the `lend` closure",
+            ));
+        }
+        if self.is_write_mapped || (access.writes() && self.read_maps > 0) {
+            let held = if self.is_write_mapped { "writing" } else { "reading" };
+            let message = format!("the buffer is mapped for {held}; drop the map's guard first");
+            return Err(Error::new(ErrorKind::Busy, message));
+        }
+        Ok(())
+    }
+
+    pub fn record(&mut self, timeline: &Arc<Timeline>, ticket: u64, access: Access) {
+        let slot = if access.writes() {
+            self.readers.clear();
+            self.writer.as_mut().filter(|point| point.is_on(timeline))
+        } else {
+            self.readers.iter_mut().find(|point| point.is_on(timeline))
+        };
+        match slot {
+            Some(point) => point.ticket = ticket,
+            None if access.writes() => self.writer = Some(timeline.at(ticket)),
+            None => {
+                self.readers.retain(|point| !point.is_retired());
+                self.readers.push(timeline.at(ticket));
+            }
+        }
+    }
+}
+
+impl Allocation {
+    pub(super) fn next_id() -> u64 {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        COUNT.fetch_add(1, Relaxed)
+    }
+
+    pub(in crate::runtime) fn new(
+        id: u64,
+        device: &Arc<DeviceState>,
+        request: &Request,
+        storage: Storage,
+    ) -> Arc<Self> {
+        let &Request { bytes, align, kind, .. } = request;
+        if let Some(address) = storage.memory.address() {
+            device.context().add_addresses(address..address + bytes, kind);
+        }
+        Arc::new(Self {
+            id,
+            device: device.clone(),
+            handle: storage.memory.handle(),
+            kind,
+            bytes,
+            align,
+            element_bytes: AtomicUsize::new(bytes),
+            history: Guarded::default(),
+            storage: Some(storage),
+        })
+    }
+
+    /// Memory that the device's allocator did not make. `request` describes it.
+    pub fn import(
+        device: &Arc<DeviceState>,
+        request: &Request,
+        memory: Box<dyn Memory>,
+    ) -> Arc<Self> {
+        let id = Self::next_id();
+        let _span = trace::allocate(id, device, request);
+        Self::new(id, device, request, Storage::new(memory, Origin::Plain, None))
+    }
+
+    /// Never that of another allocation of the process.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub fn device(&self) -> &Arc<DeviceState> {
+        &self.device
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// What the first byte is aligned to, at least.
+    pub fn align(&self) -> usize {
+        self.align
+    }
+
+    fn storage(&self) -> &Storage {
+        self.storage.as_ref().expect("only `drop` takes the storage")
+    }
+
+    pub fn memory(&self) -> &dyn Memory {
+        &*self.storage().memory
+    }
+
+    pub fn host_address(&self) -> Option<*mut u8> {
+        self.memory().host_address()
+    }
+
+    pub fn owner(&self) -> &Mutex<Option<Box<dyn Any + Send>>> {
+        &self.storage().owner
+    }
+
+    pub fn set_element_bytes(&self, bytes: usize) {
+        self.element_bytes.store(bytes, Relaxed);
+    }
+
+    /// The access of a fill or copy that replaces this many bytes.
+    pub fn access_to_replace(&self, bytes: usize) -> Access {
+        if bytes >= self.element_bytes.load(Relaxed) { Access::Overwrite } else { Access::Write }
+    }
+
+    pub(in crate::runtime) fn is_usable_on(&self, device: &DeviceState) -> bool {
+        self.device.id() == device.id()
+            || self.kind != MemoryKind::Device
+                && Arc::ptr_eq(self.device.context(), device.context())
+    }
+
+    /// Fails unless the kernels and fills of `device` can use this memory.
+    pub fn usable_on(&self, device: &DeviceState) -> Result<()> {
+        if self.is_usable_on(device) {
+            return Ok(());
+        }
+        let (own, own_id, other_id) = (&self.device, self.device.id(), device.id());
+        Err(Error::invalid(format!(
+            "a buffer of another device was used: it belongs to {own} (id {own_id}), and the \
+             command is for {device} (id {other_id}); copy it to a buffer of that device first"
+        )))
+    }
+
+    /// Refuses now what a command with this access would be refused for.
+    pub fn check_free(&self, access: Access) -> Result<()> {
+        self.history.get(&mut order::lock()).check_free(access)
+    }
+
+    /// Waits for the commands that a use with this access would follow.
+    pub fn wait(&self, access: Access) -> Result<()> {
+        let points = self.history.get(&mut order::lock()).unfinished(access);
+        points.iter().try_for_each(Point::wait)
+    }
+
+    pub fn check_poison(&self) -> Result<()> {
+        order::lock().poison_of(self).map_or(Ok(()), Err)
+    }
+
+    pub fn set_poison(&self, poison: Option<Error>) {
+        order::lock().set_poison(self.id, poison);
+    }
+
+    /// Keeps conflicting commands out until [`Allocation::unlock`], and waits for earlier ones.
+    pub fn lock(&self, access: Access) -> Result<()> {
+        {
+            let mut order = order::lock();
+            let history = self.history.get(&mut order);
+            history.check_free(access)?;
+            history.is_write_mapped = access.writes();
+            history.read_maps += usize::from(!access.writes());
+        }
+        self.wait(access).inspect_err(|_| self.unlock(access))
+    }
+
+    pub fn unlock(&self, access: Access) {
+        let mut order = order::lock();
+        let history = self.history.get(&mut order);
+        history.is_write_mapped = false;
+        history.read_maps -= usize::from(!access.writes());
+    }
+
+    pub fn is_in_a_graph(&self) -> bool {
+        self.history.get(&mut order::lock()).graphs > 0
+    }
+
+    /// Refuses all later commands.
+    pub fn revoke(&self) {
+        self.history.get(&mut order::lock()).is_revoked = true;
+    }
+
+    /// Revokes the allocation, waits for its commands and lets go of the user's memory. It cannot
+    /// refuse to wait, so no command may follow a host task that this thread runs.
+    pub fn detach(&self) {
+        self.revoke();
+        let points = self.history.get(&mut order::lock()).unfinished(Access::Write);
+        // On a lost device the poison tells.
+        points.iter().for_each(|point| _ = point.complete());
+        self.memory().detach();
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let Some(mut storage) = self.storage.take() else { return };
+        let (id, device) = (self.id, &self.device);
+        if let Some(address) = storage.memory.address() {
+            device.context().remove_addresses(address);
+        }
+        let pending = self.history.get_mut().unfinished(Access::Write);
+        if let Origin::Stream(queue) = &storage.origin
+            && let Some(queue) = queue.upgrade()
+            && pending.iter().all(|point| point.is_on(&queue.timeline))
+            && storage.memory.free_after(queue.stream())
+        {
+            let _span = trace::release(id);
+            return order::lock()
+                .forget_after(id, pending.first().unwrap_or(&queue.timeline.at(0)));
+        }
+        if pending.is_empty() && !storage.memory.drop_may_block() {
+            return release(id, storage, device);
+        }
+        let owned = device.clone();
+        device.janitor.later(move || {
+            // Commands hold their allocations until they are issued, so no gate is in the way.
+            pending.iter().for_each(|point| _ = point.complete());
+            release(id, storage, &owned);
+        });
+    }
+}
+
+fn release(id: u64, storage: Storage, device: &DeviceState) {
+    let _span = trace::release(id);
+    order::lock().set_poison(id, None);
+    if let Origin::Pool(request) = storage.origin {
+        device.pool.put(request, storage);
+    }
+}

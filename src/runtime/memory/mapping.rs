@@ -1,0 +1,129 @@
+//! Showing a span to the host as one run of elements.
+
+use crate::{
+    backend::{Bindings, MapMode, cpu::memory::HostMemory},
+    error::Result,
+    runtime::{
+        Access, Command, Span,
+        transfer::{self, HostBox},
+    },
+};
+use std::{alloc::Layout, ptr};
+
+/// Holds its allocation's lock until it is dropped.
+pub(crate) struct Mapping {
+    span: Span,
+    element: Layout,
+    mode: MapMode,
+    address: usize,
+    backing: Backing,
+}
+
+enum Backing {
+    /// The elements themselves, or none.
+    Direct,
+    Driver,
+    /// A copy, for memory that the host cannot reach or that has gaps.
+    Staged(#[expect(dead_code, reason = "held to be freed")] HostMemory),
+}
+
+fn access(mode: MapMode) -> Access {
+    if mode == MapMode::Read { Access::Read } else { Access::Write }
+}
+
+impl Mapping {
+    pub fn new(span: &Span, element: Layout, mode: MapMode) -> Result<Self> {
+        let (allocation, bytes) = (&span.allocation, span.len() * element.size());
+        let id = allocation.id();
+        let _span = tracing::debug_span!(target: "guanaco", "map", id, bytes, ?mode).entered();
+        allocation.device().check()?;
+        allocation.lock(access(mode))?;
+        let (address, backing) = (element.align(), Backing::Direct);
+        let mut mapping = Self { span: span.clone(), element, mode, address, backing };
+        if mode != MapMode::Discard {
+            allocation.check_poison()?;
+        }
+        if bytes > 0 {
+            mapping.reveal()?;
+        }
+        if mode == MapMode::Discard && allocation.access_to_replace(bytes) == Access::Overwrite {
+            allocation.set_poison(None);
+        }
+        Ok(mapping)
+    }
+
+    /// The elements, aligned and initialised. Only this mapping may write them, and only if its
+    /// mode is not `Read`.
+    pub fn as_ptr(&self) -> *mut u8 {
+        ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    fn reveal(&mut self) -> Result<()> {
+        let (span, size) = (&self.span, self.element.size());
+        let allocation = &span.allocation;
+        let bytes = span.offset * size..(span.offset + span.len()) * size;
+        if span.is_contiguous() {
+            if let Some(start) = allocation.host_address() {
+                self.address = start.expose_provenance() + bytes.start;
+                return Ok(());
+            }
+            // SAFETY: the span lies in the allocation, and the lock keeps commands away.
+            let mapped = allocation.device().with_stream(|stream| unsafe {
+                Ok(match stream.map(allocation.handle(), bytes.clone(), self.mode) {
+                    Some(at) if !at.addr().is_multiple_of(self.element.align()) => {
+                        stream.unmap(allocation.handle(), at).map(|()| None)?
+                    }
+                    mapped => mapped,
+                })
+            })?;
+            if let Some(at) = mapped {
+                (self.address, self.backing) = (at.expose_provenance(), Backing::Driver);
+                return Ok(());
+            }
+        }
+        let staged = HostMemory::zeroed(bytes.len(), self.element.align())?;
+        self.address = staged.as_ptr().expose_provenance();
+        if self.mode != MapMode::Discard {
+            self.copy(transfer::download(self.host_box(), span, size))?;
+        }
+        self.backing = Backing::Staged(staged);
+        Ok(())
+    }
+
+    fn host_box(&self) -> HostBox {
+        HostBox::dense(self.as_ptr(), self.span.extent)
+    }
+
+    /// Copies outside the order, which would refuse because of this very map.
+    fn copy(&self, command: Command) -> Result<()> {
+        self.span.allocation.device().with_stream(|stream| {
+            // SAFETY: the lock keeps conflicting commands away, the staged memory holds the span's
+            // extent, and `with_stream` waits for the copy.
+            command.action.lower(Bindings::of(&[]), |op| unsafe { stream.enqueue(&op) })
+        })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        let allocation = &self.span.allocation;
+        let _span =
+            tracing::debug_span!(target: "guanaco", "unmap", id = allocation.id()).entered();
+        let is_written = self.mode != MapMode::Read;
+        let outcome = match self.backing {
+            // SAFETY: the driver gave this address for this allocation, and the guard is gone.
+            Backing::Driver => allocation
+                .device()
+                .with_stream(|stream| unsafe { stream.unmap(allocation.handle(), self.as_ptr()) }),
+            Backing::Staged(_) if is_written => {
+                self.copy(transfer::upload(&self.span, self.host_box(), self.element.size()))
+            }
+            _ => Ok(()),
+        };
+        // There is no caller to tell that the writes were lost, so the next reader is told.
+        if is_written && let Err(error) = outcome {
+            allocation.set_poison(Some(error));
+        }
+        allocation.unlock(access(self.mode));
+    }
+}

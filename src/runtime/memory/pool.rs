@@ -1,0 +1,54 @@
+//! Freed memory that waits for reuse, on devices whose driver has no pool.
+
+use super::allocation::Storage;
+use crate::backend::Request;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+const MOST_BLOCKS: usize = 64;
+
+/// Past either limit, the blocks that have waited longest are freed.
+pub(in crate::runtime) struct Pool {
+    blocks: Mutex<VecDeque<(Request, Storage)>>,
+    most_bytes: usize,
+}
+
+impl Pool {
+    /// Other programs need the device's memory too, and cannot ask for it back.
+    pub fn new(device_bytes: usize) -> Self {
+        Self { blocks: Mutex::default(), most_bytes: device_bytes / 4 }
+    }
+
+    /// Rounds a size up by a 32nd at most, so that similar sizes share blocks.
+    pub fn size_class(bytes: usize) -> usize {
+        bytes.next_multiple_of((bytes.next_power_of_two() / 64).max(Request::MIN_ALIGN))
+    }
+
+    pub fn take(&self, request: &Request) -> Option<Storage> {
+        let mut blocks = self.blocks.lock();
+        let newest = blocks.iter().rposition(|(made_for, _)| made_for == request)?;
+        blocks.remove(newest).map(|(_, storage)| storage)
+    }
+
+    pub fn put(&self, request: Request, storage: Storage) {
+        if request.bytes > self.most_bytes {
+            return;
+        }
+        let mut blocks = self.blocks.lock();
+        blocks.push_back((request, storage));
+        let mut bytes = 0;
+        let fits = |(request, _): &&(Request, Storage)| {
+            bytes += request.bytes;
+            bytes <= self.most_bytes
+        };
+        let surplus = blocks.len() - blocks.iter().rev().take(MOST_BLOCKS).take_while(fits).count();
+        let oldest: Vec<_> = blocks.drain(..surplus).collect();
+        drop(blocks);
+        drop(oldest);
+    }
+
+    pub fn clear(&self) {
+        let blocks = std::mem::take(&mut *self.blocks.lock());
+        drop(blocks);
+    }
+}

@@ -1,0 +1,120 @@
+//! The commands that a queue holds back, for its own thread to issue.
+
+use super::order::Dependencies;
+use crate::runtime::{
+    Command,
+    sync::{
+        Condvar, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        limit, spin_until,
+    },
+};
+use std::{collections::VecDeque, time::Duration};
+
+/// A producer that is this far ahead of a busy device waits until half of it is done.
+const LIMIT: usize = limit(1024);
+
+/// How long a queue's thread outlives its last command.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// A command with its place in the order.
+pub(super) struct Job {
+    pub ticket: u64,
+    pub after: Dependencies,
+    pub command: Command,
+}
+
+#[derive(Default)]
+pub(in crate::runtime) struct Backlog {
+    state: Mutex<State>,
+    /// The jobs that wait or run. It changes under the lock, and is read without.
+    unfinished: AtomicUsize,
+    has_work: Condvar,
+    has_room: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Job>,
+    has_thread: bool,
+    /// How many threads that issue for the queue are waiting for the user's own code.
+    gates: usize,
+    closed: bool,
+}
+
+impl Backlog {
+    /// Returns `true` if the caller has to start the thread. Call [`Backlog::wake`] otherwise.
+    pub fn push(&self, job: Job) -> bool {
+        let mut state = self.state.lock();
+        state.jobs.push_back(job);
+        self.unfinished.fetch_add(1, Relaxed);
+        !std::mem::replace(&mut state.has_thread, true)
+    }
+
+    pub fn wake(&self) {
+        self.has_work.notify_one();
+    }
+
+    /// Runs the jobs in order, until none has come for a while.
+    pub fn drain(&self, run: impl Fn(Job)) {
+        loop {
+            spin_until(|| self.unfinished.load(Relaxed) > 0);
+            let mut state = self.state.lock();
+            self.has_work.wait_while_for(&mut state, |s| s.jobs.is_empty() && !s.closed, LINGER);
+            let Some(job) = state.jobs.pop_front() else {
+                state.has_thread = false;
+                state.jobs.shrink_to(LIMIT);
+                return;
+            };
+            drop(state);
+            run(job);
+            let _state = self.state.lock();
+            if matches!(self.unfinished.fetch_sub(1, Relaxed) - 1, 0 | Self::RESUME) {
+                self.has_room.notify_all();
+            }
+        }
+    }
+
+    const RESUME: usize = LIMIT / 2;
+
+    /// Runs something that may take as long as the user likes. No producer waits meanwhile.
+    pub fn gated<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.state.lock().gates += 1;
+        self.has_room.notify_all();
+        let result = wait();
+        self.state.lock().gates -= 1;
+        result
+    }
+
+    /// Slows a producer that outruns the device, but never behind a gate.
+    pub fn throttle(&self) {
+        if self.unfinished.load(Relaxed) > LIMIT {
+            self.wait_for_at_most(Self::RESUME);
+        }
+    }
+
+    /// Waits until every job is done or a gate holds the rest.
+    pub fn settle(&self) {
+        self.wait_for_at_most(0);
+    }
+
+    fn wait_for_at_most(&self, jobs: usize) {
+        let is_busy = |state: &mut State| state.gates == 0 && self.unfinished.load(Relaxed) > jobs;
+        self.has_room.wait_while(&mut self.state.lock(), is_busy);
+    }
+
+    /// Whether the thread is at work, and not behind a gate.
+    pub fn is_running(&self) -> bool {
+        self.state.lock().gates == 0 && self.unfinished.load(Relaxed) > 0
+    }
+
+    /// Lets the thread end as soon as it has nothing to do.
+    pub fn close(&self) {
+        self.state.lock().closed = true;
+        self.wake();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+}

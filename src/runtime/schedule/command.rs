@@ -1,0 +1,222 @@
+//! Everything that a queue does, as a value.
+
+use super::{order::Effects, task::Task};
+use crate::{
+    backend::{
+        Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place, Request,
+        launch::{FaultDecoder, Work},
+    },
+    error::Result,
+    runtime::{
+        Allocation, DeviceState, Point,
+        graph::segment::{Outline, Segment},
+        transfer::foreign_copy::ForeignCopy,
+    },
+};
+use smallvec::SmallVec;
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+/// The host copies so many bytes in about the time that waking another thread would take.
+const BRIEF_BYTES: usize = 16 << 10;
+
+/// What a command does with an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// Writes some of it, and may read it too.
+    Write,
+    /// Replaces all of it, and so its poison too.
+    Overwrite,
+    /// Is its last use. Only the order notes this, when the allocation is freed.
+    Forget,
+}
+
+impl Access {
+    pub fn reads(self) -> bool {
+        matches!(self, Self::Read | Self::Write)
+    }
+
+    pub fn writes(self) -> bool {
+        self != Self::Read
+    }
+}
+
+/// The allocations of a command. One may be listed more than once.
+pub(crate) type Uses = SmallVec<[(Arc<Allocation>, Access); 4]>;
+
+/// A validated command. The handles in its action are those of its allocations.
+pub(crate) struct Command {
+    pub memory: Uses,
+    pub action: Action,
+}
+
+pub(crate) enum Action {
+    /// Only keeps its place in the order.
+    Nothing,
+    /// Keeps the queue's thread, and so the queue, alive until earlier commands are done.
+    Drain,
+    WaitFor(Point),
+    /// Leaves a timed fence in the cell.
+    Mark(Arc<OnceLock<Arc<dyn Fence>>>),
+    /// With the kernel's name.
+    Launch(Work, &'static str),
+    Copy {
+        to: Place,
+        from: Place,
+        size: BoxSize,
+    },
+    ForeignCopy(Box<ForeignCopy>),
+    CopyImage(ImageCopy),
+    Fill {
+        to: Place,
+        size: BoxSize,
+        pattern: SmallVec<[u8; 32]>,
+    },
+    Prefetch {
+        memory: Handle,
+        bytes: Range<usize>,
+    },
+    Advise {
+        memory: Handle,
+        bytes: Range<usize>,
+        advice: Advice,
+    },
+    Task(Task),
+    /// One action of a graph.
+    Recorded(Arc<Action>),
+    /// Many actions of a graph, as the driver's own graph.
+    Segment(Arc<Segment>),
+}
+
+/// Where to look for a command's faults once it is done.
+#[derive(Default)]
+pub(in crate::runtime) enum Check {
+    #[default]
+    Nowhere,
+    /// In the queue's record for its ticket.
+    Launch(Arc<dyn FaultDecoder>),
+    /// In the segment's own records.
+    Segment(Arc<Outline>),
+}
+
+/// Takes commands: a queue or a graph recorder.
+pub(crate) trait Sink {
+    fn device(&self) -> &Arc<DeviceState>;
+
+    fn submit(&self, command: Command) -> Result<()>;
+
+    /// Memory for the commands that follow, the first of which writes all of it.
+    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>>;
+}
+
+impl From<Action> for Command {
+    fn from(action: Action) -> Self {
+        Self { memory: Uses::new(), action }
+    }
+}
+
+impl Command {
+    #[inline]
+    pub(in crate::runtime) fn effects(&self) -> Effects {
+        let mut effects = Effects::new();
+        self.memory
+            .iter()
+            .for_each(|(allocation, access)| effects.push((allocation.id(), *access)));
+        effects
+    }
+}
+
+impl Action {
+    /// The action itself, also where a graph shares it.
+    pub(super) fn resolved(&self) -> &Self {
+        if let Self::Recorded(action) = self { action } else { self }
+    }
+
+    pub(super) fn awaited(&self) -> Option<&Point> {
+        if let Self::WaitFor(point) = self { Some(point) } else { None }
+    }
+
+    pub(in crate::runtime) fn check(&self) -> Check {
+        if let Self::Segment(segment) = self {
+            return Check::Segment(segment.outline.clone());
+        }
+        self.fault_decoder().cloned().map_or(Check::Nowhere, Check::Launch)
+    }
+
+    pub(in crate::runtime) fn fault_decoder(&self) -> Option<&Arc<dyn FaultDecoder>> {
+        let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return None };
+        kernel.faults.as_ref()
+    }
+
+    pub(in crate::runtime) fn needs_scratch(&self) -> bool {
+        let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return false };
+        kernel.passes.iter().any(|pass| pass.args.reduces)
+    }
+
+    /// Whether the host carries it out on every device, once all before it is done.
+    pub(super) fn is_for_host(&self) -> bool {
+        matches!(self.resolved(), Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
+    }
+
+    /// Where the host is the device: whether doing it is quicker than handing it to a thread.
+    pub(super) fn is_brief(&self) -> bool {
+        match self.resolved() {
+            Self::Nothing | Self::WaitFor(_) | Self::Mark(_) => true,
+            Self::Launch(Work::Host(kernel), _) => kernel.is_brief(),
+            Self::Copy { size, .. } | Self::Fill { size, .. } => size.bytes() <= BRIEF_BYTES,
+            _ => false,
+        }
+    }
+
+    /// Calls `each` with the stream operations that the action comes to.
+    #[inline]
+    pub(in crate::runtime) fn lower<'a>(
+        &'a self,
+        bindings: Bindings<'a>,
+        mut each: impl FnMut(Op<'a>) -> Result<()>,
+    ) -> Result<()> {
+        match *self.resolved() {
+            Self::Launch(Work::Native(ref kernel), _) => {
+                kernel.passes.iter().try_for_each(|pass| each(Op::Launch { pass, bindings }))
+            }
+            Self::Launch(Work::Host(ref kernel), _) => {
+                each(Op::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
+            }
+            Self::Copy { to, from, size } => each(Op::Copy { to, from, size }),
+            Self::CopyImage(copy) => each(Op::CopyImage(copy)),
+            Self::Fill { to, size, ref pattern } => each(Op::Fill { to, size, pattern }),
+            Self::Prefetch { memory, ref bytes } => {
+                each(Op::Prefetch { memory, bytes: bytes.clone() })
+            }
+            Self::Advise { memory, ref bytes, advice } => {
+                each(Op::Advise { memory, bytes: bytes.clone(), advice })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(in crate::runtime) fn kernel_name(&self) -> Option<&'static str> {
+        if let Self::Launch(_, name) = self.resolved() { Some(name) } else { None }
+    }
+
+    /// What traces and drawings call it.
+    pub(in crate::runtime) fn name(&self) -> &'static str {
+        match self {
+            Self::Nothing => "empty",
+            Self::Drain => "drain",
+            Self::WaitFor(_) => "wait",
+            Self::Mark(_) => "event",
+            Self::Launch(..) => "launch",
+            Self::Copy { .. } | Self::ForeignCopy(_) | Self::CopyImage(_) => "copy",
+            Self::Fill { .. } => "fill",
+            Self::Prefetch { .. } => "prefetch",
+            Self::Advise { .. } => "advise",
+            Self::Task(_) => "host task",
+            Self::Recorded(action) => action.name(),
+            Self::Segment(_) => "graph",
+        }
+    }
+}

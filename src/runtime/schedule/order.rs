@@ -1,0 +1,372 @@
+//! Which command follows which, and what a failed one spoils.
+//!
+//! One lock guards all of it, for every device. It covers a few dozen instructions a command and
+//! no driver call, and it makes a command's place among all its allocations one atomic step, so
+//! dependencies can never form a cycle.
+
+use super::{command::Check, timeline::Timeline};
+use crate::{
+    error::{Error, Result},
+    runtime::{
+        Access, Allocation, Command, Point, QueueState,
+        graph::segment::Outline,
+        sync::{self, Mutex, MutexGuard},
+    },
+};
+use smallvec::SmallVec;
+use std::{
+    cell::{Cell, UnsafeCell},
+    collections::{HashMap, VecDeque},
+    hash::{BuildHasherDefault, DefaultHasher},
+    ptr,
+    sync::Arc,
+};
+
+/// The state that belongs to no one queue or allocation, and the key to each [`Guarded`].
+pub(in crate::runtime) struct Order {
+    /// By allocation id. Empty unless something failed.
+    poisoned: HashMap<u64, Error, BuildHasherDefault<DefaultHasher>>,
+}
+
+static ORDER: Mutex<Order> =
+    Mutex::new(Order { poisoned: HashMap::with_hasher(BuildHasherDefault::new()) });
+
+pub(in crate::runtime) fn lock() -> MutexGuard<'static, Order> {
+    ORDER.lock()
+}
+
+/// Data that the order's lock protects, although it lives elsewhere.
+#[derive(Default)]
+pub(in crate::runtime) struct Guarded<T>(UnsafeCell<T>);
+
+// SAFETY: shared access needs the one `Order`, which is behind a mutex.
+unsafe impl<T: Send> Sync for Guarded<T> {}
+
+impl<T> Guarded<T> {
+    pub fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    pub fn get<'a>(&'a self, _order: &'a mut Order) -> &'a mut T {
+        // SAFETY: there is only one `Order`, and the result borrows it exclusively.
+        unsafe { &mut *self.0.get() }
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
+    }
+}
+
+/// Points of other timelines, at most one of each.
+pub(in crate::runtime) type Dependencies = SmallVec<[Point; 2]>;
+
+/// Allocation ids, and what a command does with each.
+pub(in crate::runtime) type Effects = SmallVec<[(u64, Access); 4]>;
+
+pub(in crate::runtime) fn depend(on: &mut Dependencies, point: &Point) {
+    if point.is_retired() {
+        return;
+    }
+    match on.iter_mut().find(|known| known.is_on(&point.timeline)) {
+        Some(known) => known.ticket = known.ticket.max(point.ticket),
+        None => on.push(point.clone()),
+    }
+}
+
+/// The commands of a timeline that are not retired yet, oldest first.
+#[derive(Default)]
+pub(in crate::runtime) struct Log {
+    entries: VecDeque<Entry>,
+    /// The first failure that no `wait` has returned yet.
+    error: Option<Error>,
+    /// The commands read on behalf of the host, so poison that they meet is their failure.
+    reads_for_host: bool,
+}
+
+impl Log {
+    pub fn new(reads_for_host: bool) -> Self {
+        Self { reads_for_host, ..Self::default() }
+    }
+
+    pub fn with_one_command() -> Self {
+        Self { entries: [Entry::default()].into(), ..Self::default() }
+    }
+}
+
+/// What retiring a command takes. It names allocations by id and so keeps no memory alive.
+#[derive(Default)]
+struct Entry {
+    effects: Effects,
+    after: Dependencies,
+    check: Check,
+    error: Option<Error>,
+}
+
+impl Entry {
+    fn is_uneventful(&self) -> bool {
+        matches!(self.check, Check::Nowhere) && self.error.is_none() && self.after.is_empty()
+    }
+}
+
+sync::thread_local! {
+    /// The host task that this thread is running.
+    static TASK: Cell<*const Point> = const { Cell::new(ptr::null()) };
+}
+
+/// Runs `body`, which does not unwind, as the host task at `point`.
+pub(super) fn as_task<R>(point: &Point, body: impl FnOnce() -> R) -> R {
+    let outer = TASK.with(|task| task.replace(point));
+    let result = body();
+    TASK.with(|task| task.set(outer));
+    result
+}
+
+pub(crate) fn current_task() -> Option<Point> {
+    // SAFETY: `as_task` sets the pointer only for as long as it borrows the point.
+    unsafe { TASK.with(Cell::get).as_ref() }.cloned()
+}
+
+/// Notes that this thread is about to wait for `points`, or refuses if that could never end.
+pub(super) fn announce_wait(points: &[Point]) -> Result<()> {
+    let Some(task) = current_task() else { return Ok(()) };
+    let mut order = lock();
+    order.refuse_deadlock(&task, points.to_vec())?;
+    points.iter().for_each(|point| order.note_wait(&task, point));
+    Ok(())
+}
+
+impl Order {
+    /// The ticket of the last command on a timeline.
+    pub fn submitted(&mut self, timeline: &Timeline) -> u64 {
+        timeline.retired() + timeline.log.get(self).entries.len() as u64
+    }
+
+    fn entry<'a>(&'a mut self, timeline: &'a Timeline, ticket: u64) -> Option<&'a mut Entry> {
+        let index = ticket.checked_sub(timeline.retired() + 1)?;
+        timeline.log.get(self).entries.get_mut(index as usize)
+    }
+
+    /// Gives a command its ticket, and returns that with the points that it must follow.
+    /// `waiter` is the host task that is going to wait for it, if any. An error changes nothing.
+    pub fn admit(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        command: &Command,
+        waiter: Option<&Point>,
+    ) -> Result<(u64, Dependencies)> {
+        let ticket = self.submitted(timeline) + 1;
+        let mut after = Dependencies::new();
+        for (allocation, access) in &command.memory {
+            let history = allocation.history.get(self);
+            history.check_free(*access)?;
+            for point in history.conflicts(*access).filter(|point| !point.is_on(timeline)) {
+                depend(&mut after, point);
+            }
+        }
+        if let Some(point) = command.action.awaited().filter(|point| !point.is_on(timeline)) {
+            depend(&mut after, point);
+        }
+        if let Some(task) = waiter {
+            let before = after.iter().cloned().chain([timeline.at(ticket - 1)]);
+            self.refuse_deadlock(task, before.collect())?;
+            self.note_wait(task, &timeline.at(ticket));
+        }
+
+        for (allocation, access) in &command.memory {
+            allocation.history.get(self).record(timeline, ticket, *access);
+        }
+        timeline.log.get(self).entries.push_back(Entry {
+            effects: command.effects(),
+            after: if after.is_empty() { Dependencies::new() } else { after.clone() },
+            check: command.action.check(),
+            error: None,
+        });
+        Ok((ticket, after))
+    }
+
+    /// Refuses if any of `pending` follows the running host task `task`, however indirectly.
+    fn refuse_deadlock(&mut self, task: &Point, mut pending: Vec<Point>) -> Result<()> {
+        let mut searched = HashMap::new();
+        while let Some(point) = pending.pop() {
+            if point.is_on(&task.timeline) && point.ticket >= task.ticket {
+                return Err(Error::invalid(
+                    "a host task cannot wait for its own queue, or for anything that follows the \
+                     task: that would never end; wait outside the task, or use another queue",
+                ));
+            }
+            let timeline = &point.timeline;
+            let searched = searched.entry(Arc::as_ptr(timeline)).or_insert(timeline.retired());
+            for ticket in *searched + 1..=point.ticket {
+                pending.extend(self.entry(timeline, ticket).iter().flat_map(|e| e.after.clone()));
+            }
+            *searched = point.ticket.max(*searched);
+        }
+        Ok(())
+    }
+
+    /// Lets [`Order::refuse_deadlock`] see through a task that waits.
+    fn note_wait(&mut self, task: &Point, point: &Point) {
+        if let Some(entry) = self.entry(&task.timeline, task.ticket) {
+            entry.after.retain(|earlier| !earlier.is_retired());
+            depend(&mut entry.after, point);
+        }
+    }
+
+    /// Has a command that the driver refused report `error` and poison its outputs.
+    pub fn fail(&mut self, timeline: &Timeline, ticket: u64, error: Error) {
+        if let Some(entry) = self.entry(timeline, ticket) {
+            entry.error = Some(error);
+        }
+    }
+
+    /// Has a command that the driver refused count as empty, because its submitter was told.
+    pub fn withdraw(&mut self, timeline: &Timeline, ticket: u64) {
+        if let Some(entry) = self.entry(timeline, ticket) {
+            entry.effects.retain(|(_, access)| *access == Access::Forget);
+            // The submitter still has the command, so this drops no outline under the lock. A
+            // launch keeps its check, since an earlier pass may have claimed the record.
+            if matches!(entry.check, Check::Segment(_)) {
+                entry.check = Check::Nowhere;
+            }
+        }
+    }
+
+    pub fn has_poison(&self) -> bool {
+        !self.poisoned.is_empty()
+    }
+
+    pub fn take_error(&mut self, timeline: &Timeline) -> Option<Error> {
+        timeline.log.get(self).error.take()
+    }
+
+    pub fn poison_of(&self, allocation: &Allocation) -> Option<Error> {
+        self.poisoned.get(&allocation.id()).cloned()
+    }
+
+    pub fn set_poison(&mut self, id: u64, poison: Option<Error>) -> Option<Error> {
+        match poison {
+            Some(error) => self.poisoned.insert(id, error),
+            None => self.poisoned.remove(&id),
+        }
+    }
+
+    /// Drops the poison of a freed allocation once `last`, its last use, is retired.
+    pub fn forget_after(&mut self, id: u64, last: &Point) {
+        match self.entry(&last.timeline, last.ticket) {
+            Some(entry) => entry.effects.push((id, Access::Forget)),
+            None => _ = self.poisoned.remove(&id),
+        }
+    }
+
+    /// Poisons the outputs of a command that failed or had a poisoned input, clears those that a
+    /// sound one covers, and returns the poison.
+    pub fn spread(&mut self, effects: &[(u64, Access)], failure: Option<Error>) -> Option<Error> {
+        if failure.is_none() && self.poisoned.is_empty() {
+            return None;
+        }
+        let mut inputs = effects.iter().filter(|(_, access)| access.reads());
+        let poison = failure.or_else(|| inputs.find_map(|(id, _)| self.poisoned.get(id).cloned()));
+        for &(id, access) in effects {
+            match access {
+                Access::Read => {}
+                Access::Write | Access::Overwrite => _ = self.set_poison(id, poison.clone()),
+                Access::Forget => _ = self.set_poison(id, None),
+            }
+        }
+        poison
+    }
+
+    /// Retires the commands up to `ticket`. Most have nothing to spread or report, and just go.
+    fn retire(&mut self, timeline: &Arc<Timeline>, ticket: u64, garbage: &mut Garbage) {
+        let mut retired = timeline.retired();
+        if self.poisoned.is_empty() {
+            let entries = &mut timeline.log.get(self).entries;
+            while retired < ticket && entries.front().is_some_and(Entry::is_uneventful) {
+                entries.pop_front();
+                retired += 1;
+            }
+            timeline.set_retired(retired);
+        }
+        if retired < ticket {
+            self.retire_in_order(timeline.at(ticket), garbage);
+        }
+    }
+
+    /// Retires the commands up to `point`, each after those that it followed, so that poison
+    /// spreads in the order in which the commands ran.
+    fn retire_in_order(&mut self, point: Point, garbage: &mut Garbage) {
+        let mut goals: SmallVec<[Point; 4]> = smallvec::smallvec![point];
+        'goals: while let Some(goal) = goals.pop() {
+            let timeline = &goal.timeline;
+            let queue = timeline.queue.upgrade();
+            garbage.queues.extend(queue.clone());
+            while !goal.is_retired() {
+                let entries = &mut timeline.log.get(self).entries;
+                if let Some(earlier) = entries.front_mut().and_then(|entry| entry.after.pop()) {
+                    goals.extend([goal, earlier]);
+                    continue 'goals;
+                }
+                let entry = entries.pop_front().expect("each ticket has an entry");
+                let ticket = timeline.retired() + 1;
+                let failure = self.conclude(entry, ticket, queue.as_deref(), timeline, garbage);
+                let log = timeline.log.get(self);
+                log.error = log.error.take().or(failure);
+                timeline.set_retired(ticket);
+            }
+        }
+    }
+
+    /// Spreads a finished command's poison, and returns what its queue has to report.
+    fn conclude(
+        &mut self,
+        entry: Entry,
+        ticket: u64,
+        queue: Option<&QueueState>,
+        timeline: &Arc<Timeline>,
+        garbage: &mut Garbage,
+    ) -> Option<Error> {
+        if let Check::Segment(outline) = entry.check {
+            let failure = outline.conclude(self, &timeline.at(ticket), entry.error);
+            garbage.outlines.push(outline);
+            // The outline has the effects of each step, so only the ends of allocations are left.
+            for (id, _) in entry.effects.iter().filter(|(_, access)| *access == Access::Forget) {
+                self.set_poison(*id, None);
+            }
+            return failure;
+        }
+        let fault = match (&entry.check, queue) {
+            (Check::Launch(decoder), Some(queue)) => {
+                queue.channel().take_fault(ticket).map(|record| decoder.decode(&record))
+            }
+            _ => None,
+        };
+        let failure = entry.error.or(fault);
+        let poison = self.spread(&entry.effects, failure.clone());
+        let only_reads = || entry.effects.iter().all(|(_, access)| *access == Access::Read);
+        if timeline.log.get(self).reads_for_host && only_reads() { poison } else { failure }
+    }
+}
+
+/// What may call a driver when dropped, and so must outlive the lock.
+#[derive(Default)]
+struct Garbage {
+    queues: SmallVec<[Arc<QueueState>; 2]>,
+    outlines: Vec<Arc<Outline>>,
+}
+
+/// Retires the commands up to `ticket`, which the device has finished.
+pub(super) fn retire(timeline: &Arc<Timeline>, ticket: u64) {
+    let mut garbage = Garbage::default();
+    lock().retire(timeline, ticket, &mut garbage);
+}
+
+/// Issues and retires a command that the host has carried out.
+pub(in crate::runtime) fn finish(timeline: &Arc<Timeline>, ticket: u64, error: Option<Error>) {
+    let mut garbage = Garbage::default();
+    let mut order = lock();
+    if let Some(error) = error {
+        order.fail(timeline, ticket, error);
+    }
+    order.retire(timeline, ticket, &mut garbage);
+    timeline.set_issued(ticket);
+}

@@ -1,0 +1,5 @@
+//! Tests that drive the runtime through the public types, on back ends of their own.
+
+mod injection;
+#[cfg(shuttle)]
+pub(super) mod interleavings;

@@ -1,0 +1,271 @@
+//! Turning copies and fills of spans into commands.
+
+pub(super) mod box_kernel;
+pub(super) mod foreign_copy;
+mod staging;
+
+use super::{
+    Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
+    memory::span::{dense_strides, is_contiguous},
+    schedule::command::Uses,
+};
+use crate::{
+    backend::{Advice, Base, BoxSize, MemoryKind, Place, Request},
+    error::{Error, Result},
+};
+use foreign_copy::ForeignCopy;
+use smallvec::smallvec;
+use std::{ops::Bound, sync::Arc};
+
+/// A GPU's copy engine takes nanoseconds for each row, however short, as in a halo's column.
+const NARROW_ROW_BYTES: usize = 64;
+
+/// One end of a copy or fill. The numbers are in elements.
+#[derive(Clone, Copy)]
+struct End {
+    base: Base,
+    offset: usize,
+    strides: [usize; 3],
+}
+
+impl From<&Span> for End {
+    fn from(span: &Span) -> Self {
+        Self {
+            base: Base::Memory(span.allocation.handle()),
+            offset: span.offset,
+            strides: span.strides,
+        }
+    }
+}
+
+/// A box in the user's own memory, which the caller keeps valid until its command is over.
+#[derive(Clone, Copy)]
+pub(crate) struct HostBox(End);
+
+impl HostBox {
+    /// The start of an array with this extent and no gaps.
+    pub fn dense(start: *mut u8, extent: [usize; 3]) -> Self {
+        let base = Base::Host(start.expose_provenance());
+        Self(End { base, offset: 0, strides: dense_strides(extent) })
+    }
+}
+
+/// Lowers boxes of one extent to bytes, with as few axes as all of them allow. `None` if empty.
+fn lower<const N: usize>(
+    extent: [usize; 3],
+    element_bytes: usize,
+    ends: [End; N],
+) -> Option<(BoxSize, [Place; N])> {
+    if element_bytes == 0 || extent.contains(&0) {
+        return None;
+    }
+    // Innermost first: a length, and each end's stride.
+    let mut axes = [(extent[2], [1; N]), (1, [0; N]), (1, [0; N])];
+    let mut last = 0;
+    for axis in [1, 0].into_iter().filter(|axis| extent[*axis] > 1) {
+        let (strides, (length, inner)) = (ends.map(|end| end.strides[axis]), axes[last]);
+        if strides == inner.map(|stride| stride * length) {
+            axes[last].0 *= extent[axis];
+        } else {
+            last += 1;
+            axes[last] = (extent[axis], strides);
+        }
+    }
+    for unused in last + 1..3 {
+        let (length, inner) = axes[unused - 1];
+        axes[unused].1 = inner.map(|stride| stride * length);
+    }
+    let size = BoxSize { planes: axes[2].0, rows: axes[1].0, row_bytes: axes[0].0 * element_bytes };
+    let place = |end: usize| Place {
+        base: ends[end].base,
+        offset: ends[end].offset * element_bytes,
+        row_pitch: axes[1].1[end] * element_bytes,
+        plane_pitch: axes[2].1[end] * element_bytes,
+    };
+    Some((size, std::array::from_fn(place)))
+}
+
+pub(super) fn replacing(span: &Span, element_bytes: usize) -> (Arc<Allocation>, Access) {
+    (span.allocation.clone(), span.allocation.access_to_replace(span.len() * element_bytes))
+}
+
+fn copy_action(extent: [usize; 3], element_bytes: usize, to: End, from: End) -> Action {
+    lower(extent, element_bytes, [to, from])
+        .map_or(Action::Nothing, |(size, [to, from])| Action::Copy { to, from, size })
+}
+
+pub(super) fn download(to: HostBox, from: &Span, element_bytes: usize) -> Command {
+    let action = copy_action(from.extent, element_bytes, to.0, from.into());
+    Command { memory: smallvec![(from.allocation.clone(), Access::Read)], action }
+}
+
+pub(super) fn upload(to: &Span, from: HostBox, element_bytes: usize) -> Command {
+    let action = copy_action(to.extent, element_bytes, to.into(), from.0);
+    Command { memory: smallvec![replacing(to, element_bytes)], action }
+}
+
+/// Copies a span to the host once its writer is done.
+///
+/// # Safety
+/// `to` has room for the span's extent, and is the caller's to write.
+pub(crate) unsafe fn read(to: HostBox, from: &Span, element_bytes: usize) -> Result<()> {
+    run_for_host(&from.allocation, download(to, from, element_bytes))
+}
+
+/// Copies from the host to a span once its earlier uses are done.
+///
+/// # Safety
+/// `from` holds the span's extent, and is the caller's to read.
+pub(crate) unsafe fn write(to: &Span, from: HostBox, element_bytes: usize) -> Result<()> {
+    run_for_host(&to.allocation, upload(to, from, element_bytes))
+}
+
+fn run_for_host(allocation: &Allocation, Command { memory, action }: Command) -> Result<()> {
+    let action = staging::speed_up(allocation, action);
+    QueueState::for_transfer(allocation.device())?.submit(Command { memory, action })
+}
+
+/// Checks that regions of these extents can be copied: equal, or of two ranks and equal in count.
+pub(crate) fn check_extents(to: &[usize], from: &[usize]) -> Result<()> {
+    let counts = [Span::count(to, 0)?, Span::count(from, 0)?];
+    if to == from || (to.len() != from.len() && counts[0] == counts[1]) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "cannot copy extent {from:?} ({} elements) into {to:?} ({} elements); slice or reshape \
+         one to match",
+        counts[1], counts[0]
+    )))
+}
+
+/// Copies between spans with as many elements. Only those of a global may overlap.
+pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
+    let is_within_one = Arc::ptr_eq(&to.allocation, &from.allocation);
+    if is_within_one && to.allocation.global_name().is_some() {
+        return copy_by_detour(sink, to, from, element_bytes);
+    }
+    let (mut to_end, mut from_end, mut extent) = (End::from(to), End::from(from), to.extent);
+    if to.extent != from.extent {
+        if is_contiguous(from.extent, from.strides) {
+            from_end.strides = dense_strides(extent);
+        } else if to.is_contiguous() {
+            extent = from.extent;
+            to_end.strides = dense_strides(extent);
+        } else {
+            return copy_by_detour(sink, to, from, element_bytes);
+        }
+    }
+    let memory: Uses =
+        smallvec![replacing(to, element_bytes), (from.allocation.clone(), Access::Read)];
+    let Some((size, [to_place, from_place])) = lower(extent, element_bytes, [to_end, from_end])
+    else {
+        return sink.submit(Command { memory, action: Action::Nothing });
+    };
+    // OpenCL copies a box within one buffer only between equal pitches.
+    let pitches = |place: Place| (place.row_pitch, place.plane_pitch);
+    if is_within_one && pitches(to_place) != pitches(from_place) {
+        return copy_by_detour(sink, to, from, element_bytes);
+    }
+    let ends = [(&to.allocation, to_place), (&from.allocation, from_place)];
+    let action = plan_copy(sink.device(), ends, size)?;
+    sink.submit(Command { memory, action })
+}
+
+/// Chooses who copies: the queue's stream, a kernel on it, or the host.
+fn plan_copy(
+    device: &Arc<DeviceState>,
+    ends: [(&Arc<Allocation>, Place); 2],
+    size: BoxSize,
+) -> Result<Action> {
+    let [(_, to), (_, from)] = ends;
+    if ends.iter().any(|(allocation, _)| !allocation.is_usable_on(device)) {
+        let [to, from] = ends.map(|(allocation, place)| (allocation.clone(), place));
+        return Ok(Action::ForeignCopy(Box::new(ForeignCopy { to, from, size })));
+    }
+    let suits_a_kernel = match ends.map(|(allocation, _)| allocation.kind()) {
+        [MemoryKind::Device, MemoryKind::Device] => true,
+        [MemoryKind::Device, MemoryKind::Host] | [MemoryKind::Host, MemoryKind::Device] => {
+            size.row_bytes <= NARROW_ROW_BYTES && device.backend().shares_host_memory()
+        }
+        _ => false,
+    };
+    if suits_a_kernel && !size.is_row() && device.backend().copies_boxes_slowly() {
+        let align = ends[0].0.align().min(ends[1].0.align());
+        return box_kernel::copy(device, to, from, size, align);
+    }
+    Ok(Action::Copy { to, from, size })
+}
+
+/// New memory with the extent of `like` and no gaps, all of which the next command writes.
+pub(super) fn temporary(sink: &dyn Sink, like: &Span, element_bytes: usize) -> Result<Span> {
+    let request = Request::new((like.len() * element_bytes).max(1), MemoryKind::Device);
+    Ok(Span::dense(sink.allocate_temporary(request)?, like.extent))
+}
+
+/// Copies through a temporary, for what no single copy can do.
+fn copy_by_detour(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
+    let temporary = temporary(sink, from, element_bytes)?;
+    copy(sink, &temporary, from, element_bytes)?;
+    copy(sink, to, &temporary, element_bytes)
+}
+
+/// Copies one box of a span to the one that starts at `corner`, which it may overlap.
+pub(crate) fn copy_within(
+    sink: &dyn Sink,
+    span: &Span,
+    from: &[(Bound<usize>, Bound<usize>)],
+    corner: &[usize],
+    element_bytes: usize,
+) -> Result<()> {
+    span.allocation.usable_on(sink.device())?;
+    let from = span.resolve(from)?;
+    let moved = corner.iter().zip(&from[3 - corner.len()..]).map(|(start, range)| {
+        (Bound::Included(*start), Bound::Excluded(start.saturating_add(range.len())))
+    });
+    let to = span.resolve(&moved.collect::<Vec<_>>())?;
+    let overlaps = to.iter().zip(&from).all(|(a, b)| a.start < b.end && b.start < a.end);
+    let copy = if overlaps { copy_by_detour } else { copy };
+    copy(sink, &span.slice(&to), &span.slice(&from), element_bytes)
+}
+
+/// Sets every element of a span to `element`.
+pub(crate) fn fill(sink: &dyn Sink, to: &Span, element: &[u8]) -> Result<()> {
+    let device = sink.device();
+    to.allocation.usable_on(device)?;
+    let mut memory: Uses = smallvec![replacing(to, element.len())];
+    let Some((size, [place])) = lower(to.extent, element.len(), [to.into()]) else {
+        return sink.submit(Command { memory, action: Action::Nothing });
+    };
+    let repeats = |period: &usize| {
+        element.len().is_multiple_of(*period)
+            && element[*period..] == element[..element.len() - period]
+    };
+    let pattern = &element[..[1, 2, 4, 8].into_iter().find(repeats).unwrap_or(element.len())];
+    let align = to.allocation.align();
+    let is_aligned = device.is_host() || align.trailing_zeros() >= pattern.len().trailing_zeros();
+    let action = if is_aligned && device.backend().fills(size, pattern.len()) {
+        Action::Fill { to: place, size, pattern: pattern.into() }
+    } else {
+        box_kernel::fill(device, place, size, align, element, &mut memory)?
+    };
+    sink.submit(Command { memory, action })
+}
+
+/// Prefetches a span, or gives advice on it. Only managed memory has any use for either.
+pub(crate) fn hint(
+    sink: &dyn Sink,
+    span: &Span,
+    element_bytes: usize,
+    advice: Option<Advice>,
+) -> Result<()> {
+    let allocation = &span.allocation;
+    allocation.usable_on(sink.device())?;
+    let (memory, hull) = (allocation.handle(), span.hull());
+    let bytes = hull.start * element_bytes..hull.end * element_bytes;
+    let action = match advice {
+        _ if bytes.is_empty() || allocation.kind() != MemoryKind::Managed => Action::Nothing,
+        Some(advice) => Action::Advise { memory, bytes, advice },
+        None => Action::Prefetch { memory, bytes },
+    };
+    sink.submit(Command { memory: smallvec![(allocation.clone(), Access::Read)], action })
+}
