@@ -86,7 +86,8 @@ fn select_flagged<T: Element, F: Integer>(
         let mut place = next + before as usize;
         while flags != 0 {
             to[place].set(from[flags.trailing_zeros() as usize]);
-            (place, flags) = (place + 1, flags & (flags - 1));
+            place += 1;
+            flags &= flags - 1;
         }
         next += all as usize;
     }

@@ -3,7 +3,7 @@
 
 use crate::{
     Acc, Buffer, Commands, Element, Region, Result,
-    backend::{MemoryKind, Request},
+    backend::{AllocRequest, MemoryKind},
     compiler::Dialect,
     queue::HasSink,
     runtime::{Access, DeviceState, Sink, Span},
@@ -73,8 +73,8 @@ impl<'a, A: Acc> Steps<'a, A> {
     /// A buffer for commands that write all of it before they read any, and cannot fault.
     pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
         let bytes = (Span::count(&[len], size_of::<T>())? * size_of::<T>()).max(1);
-        let align = align_of::<T>().max(Request::MIN_ALIGN);
-        let request = Request { align, ..Request::new(bytes, MemoryKind::Device) };
+        let align = align_of::<T>().max(AllocRequest::MIN_ALIGN);
+        let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
         Ok(Buffer::new(Span::dense(self.sink.allocate_temporary(request)?, [1, 1, len])))
     }
 }

@@ -9,7 +9,7 @@ use super::{
     steps::{Steps, THREADS},
 };
 use crate::{
-    backend::Request,
+    backend::AllocRequest,
     op::Operator,
     prelude::*,
     queue::HasSink,
@@ -122,7 +122,7 @@ impl Sink for Meter<'_> {
         Ok(())
     }
 
-    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+    fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
         let allocation = self.queue.allocate_temporary(request)?;
         self.bytes.set(self.bytes.get() + allocation.bytes());
         Ok(allocation)
@@ -144,7 +144,8 @@ fn scratch_is_at_most_a_copy_and_a_tenth() -> Result<()> {
         [2, 70_001, (1 << 22) + 1].into_iter().flat_map(|n| [(n, true), (n, false)])
     {
         let mut steps = Steps::<CpuChecked>::new(&meter, &[], &[])?;
-        (steps.hardware.uses_tiles, steps.hardware.blocks_make_progress) = (is_gpu, is_gpu);
+        steps.hardware.uses_tiles = is_gpu;
+        steps.hardware.blocks_make_progress = is_gpu;
         // Many cores make for the most chunks.
         steps.hardware.compute_units = 1000;
         let allocator = queue.allocator();

@@ -17,7 +17,7 @@ mod properties;
 
 pub(crate) use image::{ImageCopy, ImageEnd, ImageShape};
 pub use op::Advice;
-pub(crate) use op::{Base, Bindings, BoxSize, Handle, Node, Op, Place};
+pub(crate) use op::{Base, Bindings, BoxPlace, BoxSize, Handle, Node, StreamOp};
 pub(crate) use properties::Properties;
 pub use properties::{Aspect, MemoryKind, PageAccess};
 
@@ -82,7 +82,7 @@ pub(crate) trait Backend: Any + Send + Sync {
 
     fn stream(&self) -> Result<Box<dyn Stream>>;
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>>;
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>>;
 
     /// The most pixels along z, y and x of an image of this rank.
     fn max_image_extent(&self, _rank: usize) -> Result<[usize; 3]> {
@@ -105,15 +105,15 @@ pub(crate) trait Backend: Any + Send + Sync {
         None
     }
 
-    /// Whether [`Op::Fill`] takes this box and a pattern of this many bytes.
+    /// Whether [`StreamOp::Fill`] takes this box and a pattern of this many bytes.
     fn fills(&self, size: BoxSize, pattern: usize) -> bool;
 
-    /// Whether a kernel copies a box within device memory faster than [`Op::Copy`] does.
+    /// Whether a kernel copies a box within device memory faster than [`StreamOp::Copy`] does.
     fn copies_boxes_slowly(&self) -> bool {
         false
     }
 
-    /// Whether [`Op::CopyFromPeer`] takes the device memory of `other`, and [`Op::Copy`] the rest.
+    /// Whether [`StreamOp::CopyFromPeer`] takes the device memory of `other`, and [`StreamOp::Copy`] the rest.
     fn reaches(&self, _other: &dyn Backend) -> bool {
         false
     }
@@ -155,17 +155,17 @@ pub(crate) trait Backend: Any + Send + Sync {
 
 /// What to allocate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Request {
+pub(crate) struct AllocRequest {
     /// More than zero.
     pub bytes: usize,
-    /// A power of two, at least [`Request::MIN_ALIGN`].
+    /// A power of two, at least [`AllocRequest::MIN_ALIGN`].
     pub align: usize,
     pub kind: MemoryKind,
     pub buffer_location: Option<u32>,
     pub memory_channel: Option<u32>,
 }
 
-impl Request {
+impl AllocRequest {
     pub const MIN_ALIGN: usize = 128;
 
     pub fn new(bytes: usize, kind: MemoryKind) -> Self {
@@ -217,7 +217,7 @@ pub(crate) trait Stream: Any + Send + Sync {
     /// Every handle and address in `op` is of this context and covers the bytes that `op` names,
     /// until the operation is done. Nothing else writes those bytes meanwhile, or reads those
     /// that it writes. The two ends of a copy do not overlap.
-    unsafe fn enqueue(&self, op: &Op) -> Result<()>;
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()>;
 
     /// Marks the work enqueued so far.
     fn fence(&self, timed: bool) -> Result<Arc<dyn Fence>>;
@@ -235,7 +235,7 @@ pub(crate) trait Stream: Any + Send + Sync {
     }
 
     /// Allocates from the driver's pool, for the work enqueued from now on.
-    fn allocate(&self, _request: &Request) -> Result<Option<Box<dyn Memory>>> {
+    fn allocate(&self, _request: &AllocRequest) -> Result<Option<Box<dyn Memory>>> {
         Ok(None)
     }
 
@@ -274,7 +274,7 @@ pub(crate) trait Fence: Any + Send + Sync {
     fn since(&self, earlier: &dyn Fence) -> Result<Duration>;
 }
 
-/// A driver's graph, for [`Op::Graph`]. It may be dropped while it runs.
+/// A driver's graph, for [`StreamOp::Graph`]. It may be dropped while it runs.
 pub(crate) trait NativeGraph: Any + Send + Sync {}
 
 /// A device's virtual memory. Every address and size is a multiple of the minimum granularity.

@@ -26,14 +26,14 @@ impl Base {
 
 /// Where a box lies, in bytes. `plane_pitch` is a multiple of `row_pitch`, and neither is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct BoxPlace {
     pub base: Base,
     pub offset: usize,
     pub row_pitch: usize,
     pub plane_pitch: usize,
 }
 
-impl Place {
+impl BoxPlace {
     /// A box with no gaps.
     pub fn dense(base: Base, offset: usize, size: BoxSize) -> Self {
         Self { base, offset, row_pitch: size.row_bytes, plane_pitch: size.row_bytes * size.rows }
@@ -101,24 +101,24 @@ pub enum Advice {
 
 /// One step of a stream.
 #[derive(Clone)]
-pub(crate) enum Op<'a> {
+pub(crate) enum StreamOp<'a> {
     /// At most one end is [`Base::Host`], unless the device is the host.
     Copy {
-        to: Place,
-        from: Place,
+        to: BoxPlace,
+        from: BoxPlace,
         size: BoxSize,
     },
     /// From the device memory of `peer` to the stream's own. See [`Backend::reaches`].
     CopyFromPeer {
-        to: Place,
-        from: Place,
+        to: BoxPlace,
+        from: BoxPlace,
         size: BoxSize,
         peer: &'a dyn Backend,
     },
     CopyImage(ImageCopy),
     /// A row is a whole number of patterns, and starts at a multiple of the pattern's length.
     Fill {
-        to: Place,
+        to: BoxPlace,
         size: BoxSize,
         pattern: &'a [u8],
     },
@@ -143,18 +143,18 @@ pub(crate) enum Op<'a> {
     Graph(&'a dyn NativeGraph),
 }
 
-impl Op<'_> {
+impl StreamOp<'_> {
     /// Copies one run of bytes between two pairs of a base and an offset.
     pub fn copy_bytes(to: (Base, usize), from: (Base, usize), bytes: usize) -> Self {
         let size = BoxSize::row(bytes);
-        let (to, from) = (Place::dense(to.0, to.1, size), Place::dense(from.0, from.1, size));
+        let (to, from) = (BoxPlace::dense(to.0, to.1, size), BoxPlace::dense(from.0, from.1, size));
         Self::Copy { to, from, size }
     }
 
     pub fn zero(memory: Handle, bytes: Range<usize>) -> Self {
         let size = BoxSize::row(bytes.len());
         Self::Fill {
-            to: Place::dense(Base::Memory(memory), bytes.start, size),
+            to: BoxPlace::dense(Base::Memory(memory), bytes.start, size),
             size,
             pattern: &[0],
         }
@@ -163,6 +163,6 @@ impl Op<'_> {
 
 /// An operation of a graph, and the numbers of the earlier nodes that it waits for.
 pub(crate) struct Node<'a> {
-    pub op: Op<'a>,
+    pub op: StreamOp<'a>,
     pub after: Vec<usize>,
 }

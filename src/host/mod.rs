@@ -80,7 +80,8 @@ impl Job<'_> {
         while left > 0 {
             let len = left.min(width - x);
             row(z, y, x..x + len);
-            (left, x) = (left - len, 0);
+            left -= len;
+            x = 0;
             (z, y) = if y + 1 < height { (z, y + 1) } else { (z + 1, 0) };
         }
     }

@@ -101,7 +101,7 @@ impl Streaming {
     /// # Safety
     /// As [`Entry`]. The job must be a launch of the program that `self` was made for.
     pub unsafe fn run(&self, entry: Entry, job: &Job, positions: Range<usize>) {
-        let (mut stage, _fence) = (Stage([0; STAGE_BYTES]), Fence);
+        let (mut stage, _fence) = (Stage([0; STAGE_BYTES]), StoreFence);
         let (stage, mut bases) = (stage.0.as_mut_ptr(), SmallVec::<[_; 8]>::from_slice(job.bases));
         let mut position = positions.start;
         job.for_each_row(positions, |z, y, Range { start: mut x, end }| {
@@ -138,7 +138,9 @@ impl Streaming {
                     unsafe { stream(to, from, len * output.step(), woven) };
                     woven.fill(stage);
                 }
-                (x, position, len) = (x + len, position + len, self.piece);
+                x += len;
+                position += len;
+                len = self.piece;
             }
         });
     }
@@ -149,15 +151,15 @@ impl Streaming {
 /// # Safety
 /// As [`std::ptr::copy_nonoverlapping`].
 pub(crate) unsafe fn copy_past_caches(to: *mut u8, from: *const u8, bytes: usize) {
-    let _fence = Fence;
+    let _fence = StoreFence;
     // SAFETY: the caller's promise is passed on, and the fence follows at once.
     unsafe { stream(to, from, bytes, []) }
 }
 
 /// Orders the streaming stores before whatever tells another thread of them, also after a fault.
-struct Fence;
+struct StoreFence;
 
-impl Drop for Fence {
+impl Drop for StoreFence {
     fn drop(&mut self) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has SSE.
@@ -170,7 +172,7 @@ impl Drop for Fence {
 /// Copies past the caches, and prefetches about as many bytes from each of `woven`.
 ///
 /// # Safety
-/// As [`std::ptr::copy_nonoverlapping`]. Nothing may use `to` before a [`Fence`] is dropped.
+/// As [`std::ptr::copy_nonoverlapping`]. Nothing may use `to` before a [`StoreFence`] is dropped.
 unsafe fn stream<const N: usize>(
     to: *mut u8,
     from: *const u8,
@@ -260,7 +262,7 @@ unsafe fn stream_lines<const N: usize>(
 
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
-    use super::{Fence, STAGE_BYTES, Stage, Streaming, quarter_lines};
+    use super::{STAGE_BYTES, Stage, StoreFence, Streaming, quarter_lines};
     use crate::kernel::{Idx, View, lower};
     use guanaco_macros::kernel;
 
@@ -274,7 +276,7 @@ mod tests {
     #[test]
     fn the_baseline_streams_just_the_lines_it_is_given() {
         let (mut stage, source) = (Stage([0; STAGE_BYTES]), Vec::from_iter(1..=200_u8));
-        let fence = Fence;
+        let fence = StoreFence;
         // SAFETY: both have 192 bytes there, the stage's are whole lines, and the fence follows.
         unsafe {
             quarter_lines(stage.0[64..].as_mut_ptr(), source[3..].as_ptr(), 192, [source.as_ptr()])

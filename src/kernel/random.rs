@@ -65,12 +65,14 @@ impl Philox {
     /// The next word.
     pub fn next_u32(&mut self) -> u32 {
         if self.words_left == 0 {
-            (self.words, self.words_left) = (Self::block(self.counter, self.key), 4);
+            self.words = Self::block(self.counter, self.key);
+            self.words_left = 4;
             self.counter[0] = self.counter[0].wrapping_add(1);
             self.counter[1] = self.counter[1].wrapping_add(u32::from(self.counter[0] == 0));
         }
         let [word, b, c, d] = self.words;
-        (self.words, self.words_left) = ([b, c, d, 0], self.words_left - 1);
+        self.words = [b, c, d, 0];
+        self.words_left -= 1;
         word
     }
 

@@ -127,7 +127,8 @@ impl<T: Number> ComplexTwin<T> for Complex<T> {
             if exponent & 1 == 1 {
                 power = Some(power.map_or(square, |power: Self| power * square));
             }
-            (square, exponent) = (square * square, exponent >> 1);
+            square = square * square;
+            exponent >>= 1;
         }
         power.unwrap_or(Self::from(T::__ONE))
     }

@@ -81,7 +81,8 @@ real_twin! {
         let (mut base, mut rest, mut result) = (self, exponent.unsigned_abs(), Self::__ONE);
         while rest > 0 {
             result = if rest & 1 == 1 { result * base } else { result };
-            (base, rest) = (base * base, rest >> 1);
+            base = base * base;
+            rest >>= 1;
         }
         if exponent < 0 { result.recip() } else { result }
     }

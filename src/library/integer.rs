@@ -97,11 +97,13 @@ fn power<T: Integer>(mut base: T, mut exponent: u32) -> (T, bool) {
     while exponent > 0 {
         if exponent & 1 == 1 {
             let (product, overflow) = multiply(result, base);
-            (result, overflows) = (product, overflows | overflow);
+            result = product;
+            overflows |= overflow;
         }
         exponent >>= 1;
         let (square, overflow) = multiply(base, base);
-        (base, overflows) = (square, overflows | overflow & (exponent > 0));
+        base = square;
+        overflows |= overflow & (exponent > 0);
     }
     (result, overflows)
 }
@@ -179,7 +181,8 @@ fn logarithm<T: Integer>(mut value: T, base: T) -> u32 {
     assert!(base > T::__ONE, "base of integer logarithm must be at least 2");
     let mut exponent = 0;
     while value >= base {
-        (value, exponent) = (value / base, exponent + 1);
+        value /= base;
+        exponent += 1;
     }
     exponent
 }

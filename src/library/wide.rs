@@ -56,7 +56,8 @@ fn divide(dividend: (u64, u64), divisor: (u64, u64)) -> ((u64, u64), (u64, u64))
         rest = rest << 1 | bits >> 127;
         bits <<= 1;
         if rest >= divisor {
-            (rest, bits) = (rest - divisor, bits | 1);
+            rest -= divisor;
+            bits |= 1;
         }
     }
     (words(bits), words(rest))

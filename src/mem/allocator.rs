@@ -3,7 +3,7 @@
 use super::{Buffer, Extent, host::check_length};
 use crate::{
     acc::Acc,
-    backend::{MemoryKind, Request},
+    backend::{AllocRequest, MemoryKind},
     dev::Device,
     error::{Error, Result},
     kernel::Element,
@@ -37,7 +37,7 @@ pub(super) struct Settings<'a> {
     pub device: &'a Arc<DeviceState>,
     queue: Option<&'a Arc<QueueState>>,
     /// But for its size. The alignment is as the user gave it.
-    pub request: Request,
+    pub request: AllocRequest,
     pub is_pitched: bool,
 }
 
@@ -60,7 +60,7 @@ impl<A: Acc> Context<A> {
 
 impl<'a, A: Acc> Allocator<'a, A> {
     fn new(device: &'a Arc<DeviceState>, queue: Option<&'a Arc<QueueState>>) -> Self {
-        let request = Request { align: 1, ..Request::new(0, MemoryKind::Device) };
+        let request = AllocRequest { align: 1, ..AllocRequest::new(0, MemoryKind::Device) };
         Self { settings: Settings { device, queue, request, is_pitched: false }, tag: PhantomData }
     }
 
@@ -168,7 +168,7 @@ impl Settings<'_> {
             let message = format!("the alignment {asked} is not a power of two up to 2^30");
             return Err(Error::invalid(message));
         }
-        let align = asked.max(element.align()).max(Request::MIN_ALIGN);
+        let align = asked.max(element.align()).max(AllocRequest::MIN_ALIGN);
         let mut count = Span::count(extent, element.size())?;
         let mut padded = Span::pad(extent);
         if self.is_pitched && extent.len() > 1 && count > 0 {
@@ -178,7 +178,7 @@ impl Settings<'_> {
         }
         // Drivers refuse a size of zero, and this way every handle is real.
         let bytes = (count.max(1) * element.size()).max(1);
-        let request = Request { bytes, align, ..self.request };
+        let request = AllocRequest { bytes, align, ..self.request };
         let allocation = match self.queue {
             Some(queue) => queue.allocate(request, contents),
             None => self.device.allocate(request, contents),

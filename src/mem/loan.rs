@@ -3,7 +3,7 @@
 use super::{Allocator, Buffer, Extent, Region, host::check_length};
 use crate::{
     acc::Acc,
-    backend::{MemoryKind, Request},
+    backend::{AllocRequest, MemoryKind},
     dev::Device,
     error::Result,
     kernel::Element,
@@ -135,7 +135,7 @@ impl<A: Acc> Allocator<'_, A> {
         if bytes == 0 || self.settings.is_pitched || !is_aligned {
             return Ok(None);
         }
-        let request = Request { bytes, align, ..asked };
+        let request = AllocRequest { bytes, align, ..asked };
         device.validate(&request)?;
         let pin = request.kind == MemoryKind::Host;
         // SAFETY: the caller's promise is passed on.

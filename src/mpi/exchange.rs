@@ -4,7 +4,7 @@ use super::{
     Link, check_running,
     rsmpi::{Rank, Tag, ffi, traits::Communicator},
     staging::Parcel,
-    wire::{self, Address, Header, Shape},
+    wire::{self, Address, Header, MessageShape},
 };
 use crate::{
     acc::Acc,
@@ -27,7 +27,7 @@ const MAX_TAG: Tag = 32767;
 pub struct Exchange<'a, A, K = NonBlocking> {
     link: &'a mut Link<A, K>,
     /// Sends whose copy to the host is in the queue.
-    packing: Vec<(Parcel<A>, Shape, Address)>,
+    packing: Vec<(Parcel<A>, MessageShape, Address)>,
     /// Follows those copies, so that waiting for them is no wait for later kernels.
     packed: Option<Event<A>>,
     sending: Sending,
@@ -67,7 +67,7 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
         let parcel = self.link.staging.parcel_for(region)?;
         parcel.pack(self.link.queue.state(), region.span())?;
         self.packed = Some(self.link.queue.event()?);
-        self.packing.push((parcel, Shape::of::<T>(&region.extent()), to));
+        self.packing.push((parcel, MessageShape::of::<T>(&region.extent()), to));
         if to.rank == self.link.communicator.rank() {
             self.own_tags.push(tag);
         }
@@ -89,14 +89,14 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
     ) -> Result<()> {
         let Some(from) = self.address(from.into(), tag)? else { return Ok(()) };
         let parcel = self.link.staging.parcel_for(region)?;
-        self.receive_through(parcel, region.span(), Shape::of::<T>(&region.extent()), from)
+        self.receive_through(parcel, region.span(), MessageShape::of::<T>(&region.extent()), from)
     }
 
     fn receive_through(
         &mut self,
         parcel: Parcel<A>,
         region: &Span,
-        shape: Shape,
+        shape: MessageShape,
         from: Address,
     ) -> Result<()> {
         self.post()?;

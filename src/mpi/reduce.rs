@@ -11,7 +11,7 @@ use super::{
         topology::SimpleCommunicator,
         traits::{Communicator, Equivalence, Root},
     },
-    wire::{self, Header, Shape},
+    wire::{self, Header, MessageShape},
 };
 use crate::{
     acc::Acc,
@@ -49,7 +49,7 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
             parcel.pack(queue, span)?;
             parcel.open(MapMode::Write)
         });
-        let shape = Shape::of::<T>(&region.extent());
+        let shape = MessageShape::of::<T>(&region.extent());
         let failure = agree(&self.communicator, shape, opened.as_ref().err())?;
         let parcel = parcel?;
         match failure {
@@ -95,7 +95,7 @@ impl Vote {
 /// Checks that all ranks have one shape, and gives the failure of the first that has one.
 fn agree(
     communicator: &SimpleCommunicator,
-    shape: Shape,
+    shape: MessageShape,
     failure: Option<&Error>,
 ) -> Result<Option<Error>> {
     let (header, mut text) = match failure {

@@ -13,13 +13,13 @@ const PIECE_BYTES: usize = 1 << 30;
 /// What the two ends of a message must agree on.
 #[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
-pub(super) struct Shape {
+pub(super) struct MessageShape {
     element_bytes: usize,
     rank: usize,
     padded: [usize; 3],
 }
 
-impl Shape {
+impl MessageShape {
     pub fn of<T>(extent: &[usize]) -> Self {
         Self { element_bytes: size_of::<T>(), rank: extent.len(), padded: Span::pad(extent) }
     }
@@ -40,7 +40,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for MessageShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "extent {:?} of {}-byte elements", self.extent(), self.element_bytes)
     }
@@ -50,7 +50,7 @@ impl fmt::Display for Shape {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Header {
-    pub shape: Shape,
+    pub shape: MessageShape,
     /// Of what follows.
     pub bytes: usize,
     /// One of the constants below.
@@ -62,12 +62,12 @@ const KERNEL_FAULT: usize = 1;
 const OTHER_FAILURE: usize = 2;
 
 impl Header {
-    pub fn of_elements(shape: Shape, bytes: usize) -> Self {
+    pub fn of_elements(shape: MessageShape, bytes: usize) -> Self {
         Self { shape, bytes, contents: ELEMENTS }
     }
 
     /// With the text that follows it.
-    pub fn of_failure(shape: Shape, failure: &Error) -> (Self, Vec<u8>) {
+    pub fn of_failure(shape: MessageShape, failure: &Error) -> (Self, Vec<u8>) {
         let text = failure.to_string().into_bytes();
         let is_fault = failure.kind() == ErrorKind::KernelFault;
         let contents = if is_fault { KERNEL_FAULT } else { OTHER_FAILURE };

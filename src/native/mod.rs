@@ -7,7 +7,7 @@ mod opencl;
 
 use crate::{
     acc::Acc,
-    backend::{Backend, ImageShape, Memory, MemoryKind, Request},
+    backend::{AllocRequest, Backend, ImageShape, Memory, MemoryKind},
     dev::Device,
     error::{Error, Result},
     kernel::{Element, Pixel},
@@ -56,7 +56,7 @@ fn buffer_over<T: Element, A: Acc, const D: usize>(
     align: usize,
 ) -> Buffer<T, A, D> {
     let bytes = extent.iter().product::<usize>() * size_of::<T>();
-    let request = Request { align, ..Request::new(bytes, kind) };
+    let request = AllocRequest { align, ..AllocRequest::new(bytes, kind) };
     let allocation = Allocation::import(device.state(), &request, memory);
     Buffer::new(Span::dense(allocation, Span::pad(&extent)))
 }
@@ -69,6 +69,6 @@ fn image_over<P: Pixel, A: Acc, const D: usize>(
     const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
     let bytes = shape.extent.iter().product::<usize>() * size_of::<P>();
     let allocation =
-        Allocation::import(device.state(), &Request::new(bytes, MemoryKind::Device), memory);
+        Allocation::import(device.state(), &AllocRequest::new(bytes, MemoryKind::Device), memory);
     Image::new(Span::dense(allocation, shape.extent))
 }

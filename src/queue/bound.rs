@@ -10,7 +10,7 @@ use crate::{
     mem::{Extent, Image, Region},
     runtime::{
         DeviceState, Span,
-        launch::{Argument, Compiled, Given, Request, block_limits, example_source},
+        launch::{Argument, Given, KernelCache, LaunchRequest, block_limits, example_source},
     },
 };
 use smallvec::SmallVec;
@@ -65,7 +65,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn cuda_source(&self) -> Result<String> {
-        example_source(Compiled::of::<K>()?, Dialect::Cuda, D)
+        example_source(KernelCache::of::<K>()?, Dialect::Cuda, D)
     }
 
     /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
@@ -73,17 +73,17 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn opencl_source(&self) -> Result<String> {
-        example_source(Compiled::of::<K>()?, Dialect::OpenCl, D)
+        example_source(KernelCache::of::<K>()?, Dialect::OpenCl, D)
     }
 
     pub(super) fn request<'r>(
         &'r self,
         device: &'r DeviceState,
         entry: Option<Entry>,
-    ) -> Result<Request<'r>> {
-        Ok(Request {
+    ) -> Result<LaunchRequest<'r>> {
+        Ok(LaunchRequest {
             device,
-            kernel: Compiled::lowered::<K>(A::IS_CHECKED)?,
+            kernel: KernelCache::lowered::<K>(A::IS_CHECKED)?,
             arguments: &self.arguments,
             rank: D,
             entry,

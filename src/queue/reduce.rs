@@ -10,7 +10,7 @@ use crate::{
     mem::Region,
     runtime::{
         Allocation, Command, DeviceState, Sink, Span,
-        launch::{Compiled, Reduce, plan_elements},
+        launch::{KernelCache, Reduce, plan_elements},
     },
 };
 use guanaco_macros::kernel;
@@ -63,7 +63,7 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         index: usize,
     ) -> Result<Command> {
         check_size(size_of::<T>())?;
-        let operator = Compiled::of::<operator<T, O>>()?;
+        let operator = KernelCache::of::<operator<T, O>>()?;
         let combiner = operator.combiner(|| bytes_of(&O::identity()))?;
         let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.

@@ -1,11 +1,11 @@
 //! The spans that several parts of the runtime report to `tracing`.
 
 use super::{Command, DeviceState};
-use crate::backend::Request;
+use crate::backend::AllocRequest;
 use tracing::{Level, Span, debug_span, span::EnteredSpan, trace_span};
 
-pub(super) fn allocate(id: u64, device: &DeviceState, request: &Request) -> EnteredSpan {
-    let Request { bytes, kind, .. } = *request;
+pub(super) fn allocate(id: u64, device: &DeviceState, request: &AllocRequest) -> EnteredSpan {
+    let AllocRequest { bytes, kind, .. } = *request;
     debug_span!(target: "guanaco", "allocate", id, device = device.id(), bytes, ?kind).entered()
 }
 

@@ -20,7 +20,8 @@ pub fn attributes_up_to_call() -> Option<Vec<Attribute>> {
         && !is_comment(earlier)
         && let Some(more) = attributes(earlier)
     {
-        (start, found) = (earlier, more);
+        start = earlier;
+        found = more;
     }
     Some(found)
 }

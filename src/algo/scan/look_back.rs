@@ -60,7 +60,8 @@ impl Board<'_> {
             let (mut at, mut all) = (self.position(level, node), IS_POSTED);
             let total = map_words(any, |_| {
                 let cell = self.cells[at].get();
-                (at, all) = (at + 1, all & cell);
+                at += 1;
+                all &= cell;
                 cell as u32
             });
             if all != 0 {

@@ -43,7 +43,8 @@ keys! {
 pub(super) fn digit<K: SortKey>(key: K, shift: u32) -> usize {
     let (mut bits, mut filled) = (0, 0);
     map_words(key, |word| {
-        (bits, filled) = (bits | u64::from(word) << filled, filled + 32);
+        bits |= u64::from(word) << filled;
+        filled += 32;
         word
     });
     let sign = 1_u64 << (8 * size_of::<K>() - 1);

@@ -7,7 +7,7 @@ use super::{
     workers::Serial,
 };
 use crate::{
-    backend::{Aspect, Backend, BoxSize, Members, Memory, Properties, Request, Stream},
+    backend::{AllocRequest, Aspect, Backend, BoxSize, Members, Memory, Properties, Stream},
     compiler::Target,
     error::Result,
     host::Workers,
@@ -88,7 +88,7 @@ impl Backend for Cpu {
         Ok(Box::new(CpuStream { workers: self.workers.clone() }))
     }
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
         Ok(Box::new(HostMemory::zeroed(request.bytes, request.align)?))
     }
 

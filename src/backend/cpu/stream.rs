@@ -1,7 +1,7 @@
 //! Copies, fills and kernels on the host.
 
 use crate::{
-    backend::{BoxSize, Fence, Op, Place, Stream, own},
+    backend::{BoxPlace, BoxSize, Fence, Stream, StreamOp, own},
     error::Result,
     host::Workers,
 };
@@ -31,7 +31,7 @@ struct Run {
 }
 
 impl Run {
-    fn at(&self, place: &Place) -> *mut u8 {
+    fn at(&self, place: &BoxPlace) -> *mut u8 {
         ptr::with_exposed_provenance_mut(place.row_address(self.plane, self.row) + self.start)
     }
 }
@@ -49,7 +49,8 @@ impl CpuStream {
             while at < end {
                 let bytes = (size.row_bytes - start).min(end - at);
                 visit(Run { plane, row, start, bytes });
-                (at, start) = (at + bytes, 0);
+                at += bytes;
+                start = 0;
                 (plane, row) = if row + 1 == size.rows { (plane + 1, 0) } else { (plane, row + 1) };
             }
         };
@@ -62,7 +63,7 @@ impl CpuStream {
 
     /// # Safety
     /// As for [`Stream::enqueue`].
-    unsafe fn fill(&self, to: &Place, size: BoxSize, pattern: &[u8]) {
+    unsafe fn fill(&self, to: &BoxPlace, size: BoxSize, pattern: &[u8]) {
         if let &[byte] = pattern {
             // SAFETY: the caller owns the box, and `for_each_run` gives a byte to one thread.
             return self.for_each_run(size, 1, |run| unsafe {
@@ -81,24 +82,27 @@ impl CpuStream {
 }
 
 impl Stream for CpuStream {
-    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
         match op {
             // SAFETY: the caller vouches for two disjoint boxes, and `for_each_run` gives a byte
             // to one thread.
-            Op::Copy { to, from, size } => self.for_each_run(*size, 1, |run| unsafe {
+            StreamOp::Copy { to, from, size } => self.for_each_run(*size, 1, |run| unsafe {
                 run.at(to).copy_from_nonoverlapping(run.at(from), run.bytes);
             }),
             // SAFETY: the caller's promise is passed on.
-            Op::Fill { to, size, pattern } => unsafe { self.fill(to, *size, pattern) },
-            Op::HostKernel { kernel, allocations } => {
+            StreamOp::Fill { to, size, pattern } => unsafe { self.fill(to, *size, pattern) },
+            StreamOp::HostKernel { kernel, allocations } => {
                 let bases: SmallVec<[*mut u8; 8]> =
                     allocations.iter().map(|at| ptr::with_exposed_provenance_mut(at.0)).collect();
                 // SAFETY: the caller has ordered this launch against others on these allocations.
                 return unsafe { kernel.run(&bases, &*self.workers) };
             }
             // The host has only one memory.
-            Op::Prefetch { .. } | Op::Advise { .. } => {}
-            Op::Launch { .. } | Op::Graph(_) | Op::CopyImage(_) | Op::CopyFromPeer { .. } => {
+            StreamOp::Prefetch { .. } | StreamOp::Advise { .. } => {}
+            StreamOp::Launch { .. }
+            | StreamOp::Graph(_)
+            | StreamOp::CopyImage(_)
+            | StreamOp::CopyFromPeer { .. } => {
                 unreachable!("a CPU has no native code, images or peers")
             }
         }

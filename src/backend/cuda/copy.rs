@@ -5,14 +5,14 @@ use super::{
     context::Context,
 };
 use crate::{
-    backend::{Base, BoxSize, Place},
+    backend::{Base, BoxPlace, BoxSize},
     error::Result,
 };
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUmemorytype::*};
 use std::ptr;
 
-pub(super) fn describe_copy(to: &Place, from: &Place, size: BoxSize) -> CUDA_MEMCPY3D {
-    let memory_type = |place: &Place| match place.base {
+pub(super) fn describe_copy(to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> CUDA_MEMCPY3D {
+    let memory_type = |place: &BoxPlace| match place.base {
         Base::Memory(_) => CU_MEMORYTYPE_UNIFIED,
         Base::Host(_) => CU_MEMORYTYPE_HOST,
     };
@@ -48,7 +48,7 @@ pub(super) fn describe_copy(to: &Place, from: &Place, size: BoxSize) -> CUDA_MEM
 /// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
 pub(super) fn for_each_copy(
     context: &Context,
-    [to, from]: [&Place; 2],
+    [to, from]: [&BoxPlace; 2],
     size: BoxSize,
     mut each: impl FnMut(&CUDA_MEMCPY3D) -> Result<()>,
 ) -> Result<()> {
@@ -60,7 +60,7 @@ pub(super) fn for_each_copy(
             let piece = BoxSize::row((size.row_bytes - start).min(1 << 30));
             let [to, from] = [to, from].map(|at| {
                 let offset = at.row_address(plane, row) - at.base.address() + start;
-                Place::dense(at.base, offset, piece)
+                BoxPlace::dense(at.base, offset, piece)
             });
             each(&describe_copy(&to, &from, piece))?;
         }
@@ -75,7 +75,7 @@ pub(super) fn for_each_copy(
 /// of `stream` and of `to`.
 pub(super) unsafe fn from_peer(
     [context, peer]: [&Context; 2],
-    [to, from]: [&Place; 2],
+    [to, from]: [&BoxPlace; 2],
     size: BoxSize,
     stream: Raw,
 ) -> Result<()> {

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     backend::{
-        Aspect, Backend, BoxSize, ImageShape, Members, Memory, MemoryKind, NativeGraph, Node,
-        Pages, Properties, Request, Stream, launch::Function, own,
+        AllocRequest, Aspect, Backend, BoxSize, ImageShape, Members, Memory, MemoryKind,
+        NativeGraph, Node, Pages, Properties, Stream, launch::Function, own,
     },
     compiler::{Dialect, Source, Target, Warps, image::Format},
     error::{Error, ErrorKind, Result},
@@ -233,7 +233,7 @@ impl Backend for CudaDevice {
         Ok(Box::new(CudaStream::new(self.context()?, self.gpu.has_pools)?))
     }
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
         // The driver would grant it, and using it can hang the GPU.
         if request.kind == MemoryKind::Managed
             && let free = self.free_bytes()?

@@ -8,7 +8,7 @@ use super::{
     stream::fill_value,
 };
 use crate::{
-    backend::{NativeGraph, Node, Op},
+    backend::{NativeGraph, Node, StreamOp},
     error::Result,
 };
 use cudarc::driver::sys::CUDA_MEMSET_NODE_PARAMS;
@@ -53,15 +53,17 @@ pub(super) unsafe fn instantiate(context: Arc<Context>, nodes: &[Node]) -> Resul
 ///
 /// # Safety
 /// The context is entered, and `after` holds nodes of `graph`, each once.
-unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &Op) -> Result<Raw> {
+unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &StreamOp) -> Result<Raw> {
     let api = context.api;
     // SAFETY: the driver copies each description before the call returns.
     unsafe {
         match op {
-            Op::Launch { pass, bindings } => kernel::with_call(context, pass, bindings, |call| {
-                get!(api, cuGraphAddKernelNode(graph, after.as_ptr(), after.len(), call))
-            }),
-            Op::Copy { to, from, size } => {
+            StreamOp::Launch { pass, bindings } => {
+                kernel::with_call(context, pass, bindings, |call| {
+                    get!(api, cuGraphAddKernelNode(graph, after.as_ptr(), after.len(), call))
+                })
+            }
+            StreamOp::Copy { to, from, size } => {
                 for_each_copy(context, [to, from], *size, |copy| {
                     let (nodes, count) = (after.as_ptr(), after.len());
                     after = vec![get!(
@@ -72,7 +74,7 @@ unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &Op) -> Re
                 })?;
                 Ok(after[0])
             }
-            Op::Fill { to, size, pattern } => {
+            StreamOp::Fill { to, size, pattern } => {
                 let fill = CUDA_MEMSET_NODE_PARAMS {
                     dst: to.row_address(0, 0) as u64,
                     pitch: 0,

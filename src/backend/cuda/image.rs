@@ -6,7 +6,7 @@ use super::{
     copy::describe_copy,
 };
 use crate::{
-    backend::{Base, BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory, Place},
+    backend::{Base, BoxPlace, BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
     compiler::{
         image::{Channel, Format, HANDLES},
         types::Type,
@@ -157,9 +157,9 @@ pub(super) fn describe_image_copy(copy: &ImageCopy) -> CUDA_MEMCPY3D {
     let [width, rows, planes] = copy.size;
     let size = BoxSize { planes, rows, row_bytes: width * copy.pixel_bytes };
     let [to, from] = [copy.to, copy.from].map(|end| match end {
-        ImageEnd::Dense(base, offset) => Place::dense(base, offset, size),
+        ImageEnd::Dense(base, offset) => BoxPlace::dense(base, offset, size),
         // The driver ignores the pointers and pitches of an end that is an array.
-        ImageEnd::Image(..) => Place::dense(Base::Host(0), 0, size),
+        ImageEnd::Image(..) => BoxPlace::dense(Base::Host(0), 0, size),
     });
     let mut native = describe_copy(&to, &from, size);
     if let ImageEnd::Image(Handle(array), [x, y, z]) = copy.to {

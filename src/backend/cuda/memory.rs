@@ -6,7 +6,7 @@ use super::{
     stream::CudaStream,
 };
 use crate::{
-    backend::{Handle, Memory, MemoryKind, Request, Stream, own},
+    backend::{AllocRequest, Handle, Memory, MemoryKind, Stream, own},
     error::{Error, Result},
 };
 use cudarc::driver::sys::{self, CUmemAttach_flags, CUmemorytype, CUpointer_attribute};
@@ -39,7 +39,7 @@ pub(super) struct CudaMemory {
 }
 
 /// Room to align further than the driver does.
-fn padded_bytes(request: &Request) -> usize {
+fn padded_bytes(request: &AllocRequest) -> usize {
     let is_aligned = request.align <= DRIVER_ALIGN && request.kind != MemoryKind::Host;
     request.bytes + if is_aligned { 0 } else { request.align }
 }
@@ -56,7 +56,7 @@ impl CudaMemory {
         Self { context, base, address, is_on_host, release: Mutex::new(release) }
     }
 
-    pub fn allocate(context: Arc<Context>, request: &Request) -> Result<Self> {
+    pub fn allocate(context: Arc<Context>, request: &AllocRequest) -> Result<Self> {
         let (api, bytes, _entered) = (context.api, padded_bytes(request), context.enter()?);
         let shared = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         let global = CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as c_uint;
@@ -73,7 +73,7 @@ impl CudaMemory {
     }
 
     /// Device memory for the work that `stream` gets from now on.
-    pub fn from_pool(context: Arc<Context>, stream: Raw, request: &Request) -> Result<Self> {
+    pub fn from_pool(context: Arc<Context>, stream: Raw, request: &AllocRequest) -> Result<Self> {
         let (bytes, _entered) = (padded_bytes(request), context.enter()?);
         // SAFETY: the pool and the stream are of this context.
         let base =

@@ -11,7 +11,7 @@ use super::{
     memory::CudaMemory,
 };
 use crate::{
-    backend::{Advice, Fence, Memory, MemoryKind, Op, Request, Stream, own},
+    backend::{Advice, AllocRequest, Fence, Memory, MemoryKind, Stream, StreamOp, own},
     error::{Error, Result},
 };
 use cudarc::driver::sys::{CUevent_flags, CUmem_advise::*, CUresult};
@@ -90,13 +90,13 @@ impl CudaStream {
 }
 
 impl Stream for CudaStream {
-    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
         let (context, stream) = (&*self.context, self.raw);
         let (api, _entered) = (context.api, context.enter()?);
         // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid.
         unsafe {
             match op {
-                Op::Launch { pass, bindings } => {
+                StreamOp::Launch { pass, bindings } => {
                     kernel::with_call(context, pass, bindings, |call| {
                         let &KernelCall { grid: [gx, gy, gz], block: [bx, by, bz], .. } = call;
                         let &KernelCall { function, shared_bytes, parameters, extra, .. } = call;
@@ -116,21 +116,23 @@ impl Stream for CudaStream {
                         api.check(status, "cuLaunchKernel")
                     })
                 }
-                Op::Copy { to, from, size } if size.is_row() => {
+                StreamOp::Copy { to, from, size } if size.is_row() => {
                     let (to, from) = (to.row_address(0, 0), from.row_address(0, 0));
                     call!(api, cuMemcpyAsync(to, from, size.row_bytes, stream))
                 }
-                Op::Copy { to, from, size } => for_each_copy(context, [to, from], *size, |copy| {
-                    call!(api, cuMemcpy3DAsync_v2(copy, stream))
-                }),
-                Op::CopyFromPeer { to, from, size, peer } => {
+                StreamOp::Copy { to, from, size } => {
+                    for_each_copy(context, [to, from], *size, |copy| {
+                        call!(api, cuMemcpy3DAsync_v2(copy, stream))
+                    })
+                }
+                StreamOp::CopyFromPeer { to, from, size, peer } => {
                     let peer = own::<CudaDevice>(*peer).context()?;
                     copy::from_peer([context, &peer], [to, from], *size, stream)
                 }
-                Op::CopyImage(copy) => {
+                StreamOp::CopyImage(copy) => {
                     call!(api, cuMemcpy3DAsync_v2(&describe_image_copy(copy), stream))
                 }
-                Op::Fill { to, size, pattern } => {
+                StreamOp::Fill { to, size, pattern } => {
                     let (to, count) = (to.row_address(0, 0), size.row_bytes / pattern.len());
                     let value = fill_value(pattern);
                     match pattern.len() {
@@ -139,18 +141,18 @@ impl Stream for CudaStream {
                         _ => call!(api, cuMemsetD32Async(to, value, count, stream)),
                     }
                 }
-                Op::Prefetch { memory, bytes } => {
+                StreamOp::Prefetch { memory, bytes } => {
                     let start = memory.0 + bytes.start;
                     call!(api, cuMemPrefetchAsync(start, bytes.len(), context.device, stream))
                 }
-                Op::Advise { memory, bytes, advice } => {
+                StreamOp::Advise { memory, bytes, advice } => {
                     self.advise(memory.0 + bytes.start, bytes.len(), *advice)
                 }
-                Op::Graph(graph) => {
+                StreamOp::Graph(graph) => {
                     let graph = own::<CudaGraph>(*graph).raw.lock();
                     call!(api, cuGraphLaunch(*graph, stream))
                 }
-                Op::HostKernel { .. } => unreachable!("only a CPU tag runs host kernels"),
+                StreamOp::HostKernel { .. } => unreachable!("only a CPU tag runs host kernels"),
             }
         }
     }
@@ -187,7 +189,7 @@ impl Stream for CudaStream {
         true
     }
 
-    fn allocate(&self, request: &Request) -> Result<Option<Box<dyn Memory>>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Option<Box<dyn Memory>>> {
         if !self.has_pools || request.kind != MemoryKind::Device {
             return Ok(None);
         }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     backend::{
-        Backend, BoxSize, ImageShape, Members, Memory, Properties, Request, Stream, Tag,
+        AllocRequest, Backend, BoxSize, ImageShape, Members, Memory, Properties, Stream, Tag,
         launch::Function, own,
     },
     compiler::{Source, Target},
@@ -165,7 +165,7 @@ impl Backend for OpenClDevice {
         Ok(Box::new(OpenClStream::new(self)?))
     }
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
         Ok(Box::new(OpenClMemory::allocate(self, request)?))
     }
 

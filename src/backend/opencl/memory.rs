@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{
     backend::{
-        Aspect, Backend, Handle, Memory, MemoryKind, Properties, Request, cpu::memory::HostMemory,
+        AllocRequest, Aspect, Backend, Handle, Memory, MemoryKind, Properties,
+        cpu::memory::HostMemory,
     },
     error::{Error, ErrorKind, Result},
 };
@@ -56,7 +57,7 @@ unsafe fn create(
 }
 
 /// The FPGA properties of a request that the device knows, as a list that ends in zero.
-fn placement(properties: &Properties, request: &Request) -> Vec<cl_mem_properties_intel> {
+fn placement(properties: &Properties, request: &AllocRequest) -> Vec<cl_mem_properties_intel> {
     let wishes = [
         (Aspect::BufferLocation, CL_MEM_ALLOC_BUFFER_LOCATION_INTEL, request.buffer_location),
         (Aspect::MemoryChannel, CL_MEM_CHANNEL_INTEL.into(), request.memory_channel),
@@ -70,7 +71,7 @@ impl OpenClMemory {
         Self { buffer, svm: None, address: None, starts_zeroed: false }
     }
 
-    pub(super) fn allocate(device: &OpenClDevice, request: &Request) -> Result<Self> {
+    pub(super) fn allocate(device: &OpenClDevice, request: &AllocRequest) -> Result<Self> {
         let placement = placement(device.properties(), request);
         let is_placed = placement.len() > 1;
         if request.kind == MemoryKind::Managed {
@@ -79,7 +80,7 @@ impl OpenClMemory {
         if device.description.target.is_cpu && !is_placed {
             return Self::in_host_pages(device, request);
         }
-        if request.align > device.description.base_align.max(Request::MIN_ALIGN) {
+        if request.align > device.description.base_align.max(AllocRequest::MIN_ALIGN) {
             return Err(cannot_align(device, request));
         }
         let flags = if request.kind == MemoryKind::Host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
@@ -91,7 +92,7 @@ impl OpenClMemory {
     }
 
     /// On a CPU our own pages are better than the runtime's: huge, zeroed lazily, and aligned.
-    fn in_host_pages(device: &OpenClDevice, request: &Request) -> Result<Self> {
+    fn in_host_pages(device: &OpenClDevice, request: &AllocRequest) -> Result<Self> {
         extern "C" fn free_pages(_buffer: cl_mem, pages: *mut c_void) {
             // SAFETY: this is the box from below, and the runtime calls back once.
             drop(unsafe { Box::from_raw(pages.cast::<HostMemory>()) });
@@ -113,7 +114,7 @@ impl OpenClMemory {
         }
     }
 
-    fn shared(device: &OpenClDevice, request: &Request) -> Result<Self> {
+    fn shared(device: &OpenClDevice, request: &AllocRequest) -> Result<Self> {
         let context = device.native_context()?.raw();
         let is_fine = device.description.has_fine_grained_svm && device.context.devices.len() == 1;
         let flags = CL_MEM_READ_WRITE | if is_fine { CL_MEM_SVM_FINE_GRAIN_BUFFER } else { 0 };
@@ -130,7 +131,7 @@ impl OpenClMemory {
                 }
             },
             // The call gives no reason.
-            Err(_) if request.align > Request::MIN_ALIGN => Err(cannot_align(device, request)),
+            Err(_) if request.align > AllocRequest::MIN_ALIGN => Err(cannot_align(device, request)),
             Err(_) => {
                 let message = format!("clSVMAlloc cannot allocate {} bytes", request.bytes);
                 Err(Error::new(ErrorKind::OutOfMemory, message))
@@ -216,8 +217,8 @@ impl OpenClMemory {
     }
 }
 
-fn cannot_align(device: &OpenClDevice, request: &Request) -> Error {
-    let Request { kind, align, .. } = request;
+fn cannot_align(device: &OpenClDevice, request: &AllocRequest) -> Error {
+    let AllocRequest { kind, align, .. } = request;
     device.properties().lacks(&format!("a way to align {kind:?} memory to {align} bytes"))
 }
 
@@ -246,10 +247,10 @@ mod tests {
 
     #[test]
     fn a_runtime_gets_only_the_placement_that_it_knows() {
-        let request = Request {
+        let request = AllocRequest {
             buffer_location: Some(2),
             memory_channel: Some(3),
-            ..Request::new(1, MemoryKind::Device)
+            ..AllocRequest::new(1, MemoryKind::Device)
         };
         let with = |aspects: &[Aspect], request| {
             let cpu = crate::backend::cpu::serial().properties().clone();
@@ -259,6 +260,6 @@ mod tests {
         assert_eq!(with(&both, &request), [0x419E, 2, 0x4213, 3, 0]);
         assert_eq!(with(&both[1..], &request), [0x4213, 3, 0]);
         assert_eq!(with(&[], &request), [0]);
-        assert_eq!(with(&both, &Request::new(1, MemoryKind::Device)), [0]);
+        assert_eq!(with(&both, &AllocRequest::new(1, MemoryKind::Device)), [0]);
     }
 }

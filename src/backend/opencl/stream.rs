@@ -6,7 +6,7 @@ use super::{
     image, kernel,
 };
 use crate::{
-    backend::{Base, BoxSize, Fence, Handle, MapMode, Op, Place, Stream, own},
+    backend::{Base, BoxPlace, BoxSize, Fence, Handle, MapMode, Stream, StreamOp, own},
     error::{Error, Result},
 };
 use cl3::{
@@ -31,7 +31,7 @@ struct Rect {
 }
 
 impl Rect {
-    fn new(place: &Place, size: BoxSize) -> Self {
+    fn new(place: &BoxPlace, size: BoxSize) -> Self {
         let (offset, row) = (place.offset, place.row_pitch);
         let plane = if size.planes > 1 { place.plane_pitch } else { 0 };
         let (z, in_plane) = offset.checked_div(plane).map_or((0, offset), |z| (z, offset % plane));
@@ -74,7 +74,7 @@ impl OpenClStream {
 
     /// # Safety
     /// As for [`Stream::enqueue`].
-    unsafe fn copy_row(&self, to: &Place, from: &Place, bytes: usize) -> Result<()> {
+    unsafe fn copy_row(&self, to: &BoxPlace, from: &BoxPlace, bytes: usize) -> Result<()> {
         let queue = self.0.raw();
         let [target, source] = [to, from].map(|place| pointer(place.base.address()));
         let [to_host, from_host] = [to, from].map(|place| pointer(place.row_address(0, 0)));
@@ -110,7 +110,7 @@ impl OpenClStream {
 
     /// # Safety
     /// As for [`Stream::enqueue`].
-    unsafe fn copy_box(&self, to: &Place, from: &Place, size: BoxSize) -> Result<()> {
+    unsafe fn copy_box(&self, to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> Result<()> {
         let (queue, bases) = (self.0.raw(), (to.base, from.base));
         let (to, from) = (Rect::new(to, size), Rect::new(from, size));
         let region = [size.row_bytes, size.rows, size.planes];
@@ -136,19 +136,19 @@ impl OpenClStream {
 }
 
 impl Stream for OpenClStream {
-    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
         let queue = self.0.raw();
         // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid. The
         // runtime copies a fill's pattern before the call returns.
         unsafe {
             match op {
-                Op::Launch { pass, bindings } => kernel::launch(queue, pass, bindings),
-                Op::Copy { to, from, size } if size.is_row() => {
+                StreamOp::Launch { pass, bindings } => kernel::launch(queue, pass, bindings),
+                StreamOp::Copy { to, from, size } if size.is_row() => {
                     self.copy_row(to, from, size.row_bytes)
                 }
-                Op::Copy { to, from, size } => self.copy_box(to, from, *size),
-                Op::CopyImage(copy) => image::copy(queue, copy),
-                Op::Fill { to, size, pattern } => {
+                StreamOp::Copy { to, from, size } => self.copy_box(to, from, *size),
+                StreamOp::CopyImage(copy) => image::copy(queue, copy),
+                StreamOp::Fill { to, size, pattern } => {
                     let (buffer, start) = (pointer(to.base.address()), pattern.as_ptr().cast());
                     enqueue!(clEnqueueFillBuffer(
                         queue,
@@ -159,12 +159,14 @@ impl Stream for OpenClStream {
                         size.row_bytes
                     ))
                 }
-                Op::Prefetch { memory, .. } => {
+                StreamOp::Prefetch { memory, .. } => {
                     enqueue!(clEnqueueMigrateMemObjects(queue, 1, &pointer(memory.0), 0))
                 }
                 // OpenCL defines no advice.
-                Op::Advise { .. } => Ok(()),
-                Op::HostKernel { .. } | Op::Graph(_) | Op::CopyFromPeer { .. } => {
+                StreamOp::Advise { .. } => Ok(()),
+                StreamOp::HostKernel { .. }
+                | StreamOp::Graph(_)
+                | StreamOp::CopyFromPeer { .. } => {
                     unreachable!("an OpenCL device has no host kernels, graphs or peers")
                 }
             }?;

@@ -1,7 +1,7 @@
 //! A device's instances of the statics that kernels use by name.
 
 use crate::{
-    backend::{MemoryKind, Request},
+    backend::{AllocRequest, MemoryKind},
     compiler::types::Declaration,
     error::{Error, Result},
     runtime::{
@@ -50,8 +50,8 @@ impl DeviceState {
 fn initialise(device: &Arc<DeviceState>, global: &dyn Declaration) -> Result<Span> {
     let ((element, len), initial) = (global.elements(), global.initial_bytes());
     let bytes = Span::count(&[len], element.size)? * element.size;
-    let align = element.align.max(Request::MIN_ALIGN);
-    let request = Request { align, ..Request::new(bytes.max(1), MemoryKind::Device) };
+    let align = element.align.max(AllocRequest::MIN_ALIGN);
+    let request = AllocRequest { align, ..AllocRequest::new(bytes.max(1), MemoryKind::Device) };
     let contents = if initial.is_some() { Contents::Any } else { Contents::Zeros };
     let span = Span::dense(device.allocate(request, contents)?, [1, 1, len]);
     if let Some(mut initial) = initial {

@@ -9,7 +9,7 @@ use super::{
     Action, ContextState, Point, QueueState,
     memory::{allocate::Ledger, pool::Pool},
     schedule::channel::Channel,
-    transfer::box_kernel::Builtins,
+    transfer::box_kernel::BoxKernels,
 };
 use crate::{
     backend::{Backend, Properties, Stream, launch::Function},
@@ -42,7 +42,7 @@ pub(crate) struct DeviceState {
     is_lost: AtomicBool,
     loss: Mutex<Option<Error>>,
     armed: Once,
-    pub(super) builtins: Builtins,
+    pub(super) box_kernels: BoxKernels,
     pub(super) globals: Mutex<Weak<Globals>>,
     pub(super) ledger: Ledger,
     pub(super) pool: Pool,
@@ -71,7 +71,7 @@ impl DeviceState {
             is_lost: AtomicBool::new(false),
             loss: Mutex::default(),
             armed: Once::new(),
-            builtins: Builtins::default(),
+            box_kernels: BoxKernels::default(),
             globals: Mutex::default(),
             ledger: Ledger::default(),
             pool: Pool::new(backend.properties().memory_bytes),
@@ -245,7 +245,7 @@ impl DeviceState {
         self.globals().clear();
         self.janitor.catch_up();
         self.pool.clear();
-        self.builtins.clear();
+        self.box_kernels.clear();
         drop(std::mem::take(&mut *self.idle_channels.lock()));
         self.backend.reset();
         self.generation.fetch_add(1, Release);

@@ -8,7 +8,7 @@ use super::{
     sync,
 };
 use crate::{
-    backend::Request,
+    backend::AllocRequest,
     error::{Error, Result},
 };
 use parking_lot::Mutex;
@@ -128,7 +128,7 @@ impl Sink for Recording {
         Ok(())
     }
 
-    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+    fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
         let temporary = self.device.allocate(request, Contents::Unread)?;
         self.draft.lock().unused.push(temporary.id());
         Ok(temporary)

@@ -3,7 +3,7 @@
 use super::Step;
 use crate::{
     backend::{
-        Base, Bindings, Handle, MemoryKind, NativeGraph, Node, Op, Request,
+        AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
         launch::{FaultDecoder, SCRATCH_BYTES, Work},
     },
     compiler::FAULT_WORDS,
@@ -27,11 +27,11 @@ pub(crate) struct Segment {
     native: Box<dyn NativeGraph>,
     /// Each allocation once.
     pub(in crate::runtime) memory: Uses,
-    pub(in crate::runtime) outline: Arc<Outline>,
+    pub(in crate::runtime) outline: Arc<SegmentOutline>,
 }
 
 /// What retiring a replay takes.
-pub(in crate::runtime) struct Outline {
+pub(in crate::runtime) struct SegmentOutline {
     /// For each step, its effects, and a decoder if it has a fault record.
     steps: Vec<(Effects, Option<Arc<dyn FaultDecoder>>)>,
     faults: Option<Faults>,
@@ -75,7 +75,7 @@ impl Segment {
         // As these are written, replays on different queues take turns with them.
         let mut own = |bytes| {
             let allocation =
-                device.allocate(Request::new(bytes, MemoryKind::Device), Contents::Any)?;
+                device.allocate(AllocRequest::new(bytes, MemoryKind::Device), Contents::Any)?;
             memory.push((allocation.clone(), Access::Write));
             Ok::<_, Error>(allocation.handle())
         };
@@ -85,8 +85,8 @@ impl Segment {
             RECORD_BYTES * steps.iter().filter_map(|step| step.action.fault_decoder()).count();
         let mut faults = None;
         if bytes > 0 {
-            let slots =
-                device.allocate(Request::new(REPLAYS * bytes, MemoryKind::Host), Contents::Any)?;
+            let slots = device
+                .allocate(AllocRequest::new(REPLAYS * bytes, MemoryKind::Host), Contents::Any)?;
             faults = Some(Faults { records: own(bytes)?, bytes, slots, users: Mutex::default() });
         }
 
@@ -102,7 +102,8 @@ impl Segment {
             let effects = step.memory.iter().map(|(allocation, access)| (allocation.id(), *access));
             (effects.collect(), step.action.fault_decoder().cloned())
         };
-        let outline = Arc::new(Outline { steps: steps.iter().map(describe).collect(), faults });
+        let outline =
+            Arc::new(SegmentOutline { steps: steps.iter().map(describe).collect(), faults });
         Ok(Some(Self { native, memory, outline }))
     }
 
@@ -111,7 +112,7 @@ impl Segment {
     /// command that conflicts with it.
     pub(in crate::runtime) unsafe fn launch(&self, queue: &QueueState, ticket: u64) -> Result<()> {
         // SAFETY: the caller's promise is what `Segment::new` relied on.
-        unsafe { queue.stream().enqueue(&Op::Graph(&*self.native)) }?;
+        unsafe { queue.stream().enqueue(&StreamOp::Graph(&*self.native)) }?;
         let Some(faults) = &self.outline.faults else { return Ok(()) };
         let (slot, previous) = {
             let (next, users) = &mut *faults.users.lock();
@@ -120,7 +121,7 @@ impl Segment {
         };
         previous.map_or(Ok(()), |replay| replay.complete())?;
         let to = (Base::Memory(faults.slots.handle()), slot * faults.bytes);
-        let copy = Op::copy_bytes(to, (Base::Memory(faults.records), 0), faults.bytes);
+        let copy = StreamOp::copy_bytes(to, (Base::Memory(faults.records), 0), faults.bytes);
         // SAFETY: the slot's last user is retired, and the log holds the outline until this one is.
         let copied = unsafe { queue.stream().enqueue(&copy) };
         faults.users.lock().1[slot] = copied.is_ok().then(|| queue.timeline.at(ticket));
@@ -135,7 +136,7 @@ fn nodes<'a>(
     scratch: Handle,
     faults: Option<&Faults>,
 ) -> Result<Vec<Node<'a>>> {
-    let zeroing = faults.map(|faults| Op::zero(faults.records, 0..faults.bytes));
+    let zeroing = faults.map(|faults| StreamOp::zero(faults.records, 0..faults.bytes));
     let mut nodes = Vec::from_iter(zeroing.map(|op| Node { op, after: Vec::new() }));
     // What a step with nothing before it in this segment waits for.
     let roots = Vec::from_iter(0..nodes.len());
@@ -179,7 +180,7 @@ impl Faults {
     }
 }
 
-impl Outline {
+impl SegmentOutline {
     /// Spreads the poison of a finished replay step by step, and returns its first failure.
     pub(in crate::runtime) fn conclude(
         &self,

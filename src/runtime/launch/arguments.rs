@@ -1,6 +1,6 @@
 //! A kernel's arguments without their types, and the words that a launch makes of them.
 
-use super::Request;
+use super::LaunchRequest;
 use crate::{
     backend::launch::Work,
     compiler::{Program, header, types::Parameter},
@@ -34,7 +34,7 @@ pub(super) struct Packed {
     pub shared_bytes: usize,
 }
 
-impl<'a> Request<'a> {
+impl<'a> LaunchRequest<'a> {
     /// Each parameter that takes an argument, with its number from 1, its first word and that argument.
     pub(super) fn pairs(
         &self,

@@ -1,10 +1,10 @@
 //! Launches of block kernels.
 
 use super::{
-    Request,
+    LaunchRequest,
     arguments::{Packed, Words, set_extent},
     grid::{GPU_BLOCK_THREADS, fit_block, native},
-    proofs::{Proved, Shape},
+    proofs::{LaunchShape, Proved},
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
@@ -25,14 +25,14 @@ const ROW_THREADS: usize = 32;
 const CPU_COVER_THREADS: usize = 16;
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
-pub(crate) fn block_limits(request: &Request) -> Result<(usize, usize)> {
+pub(crate) fn block_limits(request: &LaunchRequest) -> Result<(usize, usize)> {
     Ok((
         request.max_threads(request.function(None, None)?.as_deref()),
         request.pack()?.shared_bytes,
     ))
 }
 
-pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Command> {
+pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result<Command> {
     let Packed { mut words, memory, shared_bytes } = request.pack()?;
     request.check_shared(shared_bytes)?;
     let (mut blocks, mut threads) = request.divide(division, request.max_threads(None));
@@ -106,14 +106,15 @@ pub(crate) fn plan_blocks(request: &Request, division: Division) -> Result<Comma
     )
 }
 
-impl Request<'_> {
+impl LaunchRequest<'_> {
     /// Puts the blocks in the header, and finds the form of the kernel that the launch allows.
     fn prove(&self, words: &mut Words, blocks: [usize; 3], threads: [usize; 3]) -> Option<Proved> {
         set_extent(words, blocks);
         let warp_size = self.device.target()?.warps.size();
-        self.kernel
-            .proofs
-            .choose(&self.kernel.program, &Shape { words, extent: blocks, threads, warp_size })
+        self.kernel.proofs.choose(
+            &self.kernel.program,
+            &LaunchShape { words, extent: blocks, threads, warp_size },
+        )
     }
 
     /// `None` on a CPU tag.
@@ -185,25 +186,39 @@ impl Request<'_> {
             let width = if depth > 1 || height > 1 { width.min(ROW_THREADS) } else { width };
             fit_block([depth, height, width], most.min(GPU_BLOCK_THREADS), limits)
         };
-        // `CpuChecked` takes a GPU's blocks, since threads that it leaves out cannot race.
-        let is_cpu = self.device.target().map(|target| target.is_cpu);
-        let is_cpu = is_cpu.or(self.kernel.program.is_checked.then_some(false));
-        match (division, is_cpu) {
+        let cover = |extent: [usize; 3], threads: [usize; 3]| {
+            (std::array::from_fn(|axis| extent[axis].div_ceil(threads[axis])), threads)
+        };
+        match (division, self.block_style()) {
             (Division::Exact { blocks, threads }, _) => (blocks, threads),
-            (Division::Blocks(blocks), None | Some(true)) | (Division::Cover(blocks), None) => {
-                (blocks, [1; 3])
-            }
-            (Division::Blocks(blocks), Some(false)) => {
+            (Division::Blocks(blocks), BlockStyle::OneThread | BlockStyle::Few) => (blocks, [1; 3]),
+            (Division::Blocks(blocks), BlockStyle::Gpu) => {
                 (blocks, gpu_block([1, if self.rank > 1 { usize::MAX } else { 1 }, usize::MAX]))
             }
-            (Division::Cover(extent), Some(is_cpu)) => {
-                let threads = if is_cpu {
-                    fit_block(extent, most.min(CPU_COVER_THREADS), limits)
-                } else {
-                    gpu_block(extent)
-                };
-                (std::array::from_fn(|axis| extent[axis].div_ceil(threads[axis])), threads)
+            (Division::Cover(extent), BlockStyle::OneThread) => (extent, [1; 3]),
+            (Division::Cover(extent), BlockStyle::Few) => {
+                cover(extent, fit_block(extent, most.min(CPU_COVER_THREADS), limits))
             }
+            (Division::Cover(extent), BlockStyle::Gpu) => cover(extent, gpu_block(extent)),
         }
     }
+
+    fn block_style(&self) -> BlockStyle {
+        match self.device.target() {
+            Some(target) if target.is_cpu => BlockStyle::Few,
+            Some(_) => BlockStyle::Gpu,
+            // `CpuChecked` takes a GPU's blocks, since threads that it leaves out cannot race.
+            None if self.kernel.program.is_checked => BlockStyle::Gpu,
+            None => BlockStyle::OneThread,
+        }
+    }
+}
+
+/// The blocks that suit a device, where the user leaves the choice to us.
+enum BlockStyle {
+    /// For the host's own executor.
+    OneThread,
+    /// For an OpenCL CPU device.
+    Few,
+    Gpu,
 }

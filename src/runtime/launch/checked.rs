@@ -1,6 +1,6 @@
 //! Launches on `CpuChecked`.
 
-use super::{Compiled, Reduce, arguments::Words};
+use super::{KernelCache, Reduce, arguments::Words};
 use crate::{
     backend::launch::Work,
     checker::Launch,
@@ -10,7 +10,7 @@ use crate::{
 use smallvec::smallvec;
 
 struct CheckedLaunch {
-    kernel: &'static Compiled,
+    kernel: &'static KernelCache,
     words: Words,
     threads: [usize; 3],
     reduction: Option<Reduction>,
@@ -18,7 +18,7 @@ struct CheckedLaunch {
 
 /// `threads` are those of a block, and one for an element kernel.
 pub(super) fn work(
-    kernel: &'static Compiled,
+    kernel: &'static KernelCache,
     words: Words,
     threads: [usize; 3],
     reduce: Option<&Reduce>,

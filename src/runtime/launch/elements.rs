@@ -1,7 +1,7 @@
 //! Launches of element kernels, with or without a reduction.
 
 use super::{
-    Compiled, Reduce, Request,
+    KernelCache, LaunchRequest, Reduce,
     arguments::{Given, Packed, set_extent},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 
 /// `over` is the extent that the user gave, if any.
 pub(crate) fn plan_elements(
-    request: &Request,
+    request: &LaunchRequest,
     over: Option<[usize; 3]>,
     reduce: Option<Reduce>,
 ) -> Result<Command> {
@@ -58,13 +58,17 @@ pub(crate) fn plan_elements(
 }
 
 /// The source of the plainest form of a kernel, for people to read.
-pub(crate) fn example_source(kernel: &Compiled, dialect: Dialect, rank: usize) -> Result<String> {
+pub(crate) fn example_source(
+    kernel: &KernelCache,
+    dialect: Dialect,
+    rank: usize,
+) -> Result<String> {
     let warps = if dialect == Dialect::Cuda { Warps::Ptx } else { Warps::Single };
     let plain = Specialisation::plain(Target::gpu(dialect, warps));
     Ok(kernel.source(None, Specialisation { elements: ElementLoop::plain(rank), ..plain })?.text)
 }
 
-impl<'a> Request<'a> {
+impl<'a> LaunchRequest<'a> {
     /// The regions that are bound to `&T` and `&mut T`, each with its argument's number.
     pub(super) fn elements(&self) -> impl Iterator<Item = (usize, &'a Span)> + use<'a> {
         self.pairs().filter_map(|(number, param, _, given)| match (param, given) {

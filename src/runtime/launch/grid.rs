@@ -1,9 +1,9 @@
 //! The grid of an element kernel: what each thread takes, and how threads form blocks.
 
 use super::{
-    Reduce, Request,
+    LaunchRequest, Reduce,
     arguments::{Words, set_extent},
-    proofs::{LEAST_TUNED_POSITIONS, Shape},
+    proofs::{LEAST_TUNED_POSITIONS, LaunchShape},
 };
 use crate::{
     backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
@@ -26,7 +26,7 @@ const CPU_LONGEST_RUN: usize = 4096;
 const REDUCTION_BLOCKS_PER_UNIT: usize = 16;
 const LONGEST_CHAIN: usize = 1 << 10;
 
-impl Request<'_> {
+impl LaunchRequest<'_> {
     #[inline(never)]
     pub(super) fn grid(
         &self,
@@ -41,7 +41,7 @@ impl Request<'_> {
         let proved = self
             .kernel
             .proofs
-            .choose(program, &Shape { words: &words, extent, threads: [1; 3], warp_size: 1 });
+            .choose(program, &LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 });
         let is_tuned = count >= LEAST_TUNED_POSITIONS && !target.is_cpu;
 
         let mut shape = ElementLoop {
@@ -54,14 +54,16 @@ impl Request<'_> {
             let run = (count / (properties.compute_units * CPU_BLOCK_THREADS * 8))
                 .clamp(1, CPU_LONGEST_RUN)
                 .next_power_of_two();
-            (words[header::RUN], threads[2]) = (run as u64, threads[2].div_ceil(run));
+            words[header::RUN] = run as u64;
+            threads[2] = threads[2].div_ceil(run);
         } else if is_tuned {
             // The order of a reduction depends on the kernel and the extent alone.
             let inner =
                 proved.filter(|_| reduce.is_none()).map_or(program, |proved| proved.program);
             shape.tile = self.tile(inner, extent, reduce.is_some());
             let skew = if reduce.is_some() { 0 } else { self.skew(extent, shape.tile[2]) };
-            (words[header::SKEW], threads[2]) = (skew as u64, threads[2] + skew);
+            words[header::SKEW] = skew as u64;
+            threads[2] += skew;
             shape.vectors = self.vectors(extent, shape.tile[2], skew);
             threads = std::array::from_fn(|axis| threads[axis].div_ceil(shape.tile[axis]));
         }

@@ -3,8 +3,8 @@
 
 mod arguments;
 mod blocks;
+mod cache;
 mod checked;
-mod compiled;
 mod elements;
 mod grid;
 mod proofs;
@@ -15,7 +15,7 @@ mod tiles;
 pub use arguments::Argument;
 pub(crate) use arguments::Given;
 pub(crate) use blocks::{block_limits, plan_blocks};
-pub(crate) use compiled::Compiled;
+pub(crate) use cache::KernelCache;
 pub(crate) use elements::{example_source, plan_elements};
 pub(crate) use reduce::Reduce;
 
@@ -23,9 +23,9 @@ use super::DeviceState;
 use crate::host::Entry;
 
 /// A kernel with its arguments, for one device.
-pub(crate) struct Request<'a> {
+pub(crate) struct LaunchRequest<'a> {
     pub device: &'a DeviceState,
-    pub kernel: &'static Compiled,
+    pub kernel: &'static KernelCache,
     pub arguments: &'a [Argument<'a>],
     pub rank: usize,
     /// The kernel's loop as rustc compiled it. Only CPU tags have it.

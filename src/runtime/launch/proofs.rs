@@ -28,7 +28,7 @@ pub(super) struct Proved {
 }
 
 /// A launch, as far as a proof depends on it.
-pub(super) struct Shape<'a> {
+pub(super) struct LaunchShape<'a> {
     pub words: &'a [u64],
     /// Of elements or of blocks.
     pub extent: [usize; 3],
@@ -39,21 +39,24 @@ pub(super) struct Shape<'a> {
 #[derive(Default)]
 pub(super) struct Proofs {
     prover: OnceCell<Option<Prover>>,
-    memory: RwLock<Memory>,
+    cache: RwLock<ProofCache>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct ProofCache {
     /// Sorted by the numbers that each depends on.
     choices: Vec<(Box<[u64]>, Option<Proved>)>,
     forms: Vec<&'static Program>,
-    /// The steps of the last proof, since the choices first overflowed.
-    price: Option<usize>,
+    /// Whether `choices` has ever been full. Arguments then seldom recur, so each proof must pay for
+    /// itself in one launch.
+    has_overflowed: bool,
+    /// The steps that the last proof took, as a guess at the next.
+    last_steps: usize,
 }
 
 impl Proofs {
     /// `None` if the launch is to keep all its checks.
-    pub fn choose(&self, program: &Program, shape: &Shape) -> Option<Proved> {
+    pub fn choose(&self, program: &Program, shape: &LaunchShape) -> Option<Proved> {
         let mut sides = shape.extent.iter().chain(&shape.threads);
         let positions = sides.clone().fold(1_usize, |all, &len| all.saturating_mul(len));
         if positions < LEAST_TUNED_POSITIONS {
@@ -67,31 +70,32 @@ impl Proofs {
             sides.by_ref().chain([&shape.warp_size]).map(|&n| n as u64).collect();
         key.extend(prover.words().map(|word| shape.words[word]));
         {
-            let memory = self.memory.read();
-            if let Ok(at) = memory.search(&key) {
-                return memory.choices[at].1;
+            let cache = self.cache.read();
+            if let Ok(at) = cache.search(&key) {
+                return cache.choices[at].1;
             }
             let work = positions.saturating_mul(program.usage.statements);
-            if memory.price.is_some_and(|steps| work / STATEMENTS_PER_STEP < steps) {
+            if cache.has_overflowed && work / STATEMENTS_PER_STEP < cache.last_steps {
                 return None;
             }
         }
         let (proof, margin) = best_proof(prover, program, shape);
-        let mut memory = self.memory.write();
-        let form = memory.form(program, proof.claims);
-        let choice = form.map(|number| Proved { number, program: memory.forms[number], margin });
-        if memory.choices.len() >= MAX_REMEMBERED {
-            (memory.choices, memory.price) = (Vec::new(), Some(0));
+        let mut cache = self.cache.write();
+        let form = cache.form(program, proof.claims);
+        let choice = form.map(|number| Proved { number, program: cache.forms[number], margin });
+        if cache.choices.len() >= MAX_REMEMBERED {
+            cache.choices = Vec::new();
+            cache.has_overflowed = true;
         }
-        memory.price = memory.price.and(Some(proof.steps));
-        if let Err(at) = memory.search(&key) {
-            memory.choices.insert(at, (key[..].into(), choice));
+        cache.last_steps = proof.steps;
+        if let Err(at) = cache.search(&key) {
+            cache.choices.insert(at, (key[..].into(), choice));
         }
         choice
     }
 }
 
-impl Memory {
+impl ProofCache {
     fn search(&self, key: &[u64]) -> Result<usize, usize> {
         self.choices.binary_search_by_key(&key, |choice| &choice.0)
     }
@@ -112,8 +116,8 @@ impl Memory {
 }
 
 /// The proof that leaves the least in doubt, and the narrowest margin that it needs.
-fn best_proof(prover: &Prover, program: &Program, shape: &Shape) -> (Proof, [usize; 3]) {
-    let &Shape { words, extent, threads, warp_size } = shape;
+fn best_proof(prover: &Prover, program: &Program, shape: &LaunchShape) -> (Proof, [usize; 3]) {
+    let &LaunchShape { words, extent, threads, warp_size } = shape;
     let mut steps = 0;
     let mut attempt = |width: usize| {
         // Most of each axis stays inside.

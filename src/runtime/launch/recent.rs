@@ -3,7 +3,7 @@
 //! A small launch takes a GPU less time than it takes to submit, so planning it shows. It gets no
 //! proof and no tiles, and so its plan does not depend on its arguments.
 
-use super::{Reduce, Request, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
+use super::{LaunchRequest, Reduce, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
 use crate::{
     backend::launch::{FaultDecoder, NativeKernel, Pass},
     compiler::Target,
@@ -27,8 +27,8 @@ struct Grid {
 #[derive(Default)]
 pub(super) struct RecentGrids(Mutex<Vec<Grid>>);
 
-impl Request<'_> {
-    /// As [`Request::grid`].
+impl LaunchRequest<'_> {
+    /// As [`LaunchRequest::grid`].
     #[inline]
     pub(super) fn recent_grid(
         &self,

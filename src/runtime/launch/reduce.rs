@@ -1,6 +1,6 @@
 //! What a launch needs to combine its kernel's results.
 
-use super::Compiled;
+use super::KernelCache;
 use crate::{
     backend::launch::FaultDecoder,
     compiler::{Combiner, FAULT_WORDS, Program},
@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// How a kernel's results are combined, and where the total goes.
 pub(crate) struct Reduce<'a> {
     /// The kernel that combines two results.
-    pub operator: &'static Compiled,
+    pub operator: &'static KernelCache,
     pub reduction: Reduction,
     pub allocation: &'a Arc<Allocation>,
     /// In bytes.

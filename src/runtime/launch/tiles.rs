@@ -1,6 +1,6 @@
 //! How a GPU's thread keeps enough bytes in flight: wide loads and stores, or several rows.
 
-use super::{Request, arguments::Given, grid::GPU_BLOCK_THREADS};
+use super::{LaunchRequest, arguments::Given, grid::GPU_BLOCK_THREADS};
 use crate::{
     compiler::{
         Program, Specialisation,
@@ -27,7 +27,7 @@ fn row_alignment(span: &Span, extent: [usize; 3], layout: &Layout, most: usize) 
     common_power_of_two(strides.chain([most, base]))
 }
 
-impl<'a> Request<'a> {
+impl<'a> LaunchRequest<'a> {
     /// Each region that is bound to `&T` or `&mut T`, with its parameter's number.
     fn own_elements(
         &self,

@@ -5,7 +5,7 @@ use super::{
     pool::Pool,
 };
 use crate::{
-    backend::{Aspect, MemoryKind, Request, cpu::machine},
+    backend::{AllocRequest, Aspect, MemoryKind, cpu::machine},
     error::{Error, ErrorKind, Result},
     runtime::{
         Access, Action, Allocation, Command, DeviceState, QueueState, Span, trace, transfer,
@@ -63,7 +63,7 @@ impl DeviceState {
     }
 
     /// Refuses what could never be granted.
-    pub fn validate(&self, request: &Request) -> Result<()> {
+    pub fn validate(&self, request: &AllocRequest) -> Result<()> {
         self.check()?;
         let properties = self.properties();
         match request.kind {
@@ -114,7 +114,7 @@ impl DeviceState {
 
     pub(in crate::runtime) fn new_storage(
         &self,
-        request: &Request,
+        request: &AllocRequest,
         origin: Origin,
     ) -> Result<Storage> {
         let charge = self.charge(request.bytes, request.kind)?;
@@ -128,7 +128,7 @@ impl DeviceState {
     /// Allocates memory that is ready on return.
     pub fn allocate(
         self: &Arc<Self>,
-        request: Request,
+        request: AllocRequest,
         contents: Contents,
     ) -> Result<Arc<Allocation>> {
         self.validate(&request)?;
@@ -153,7 +153,7 @@ impl QueueState {
     /// Allocates from a pool, in the order of the queue.
     pub fn allocate(
         self: &Arc<Self>,
-        request: Request,
+        request: AllocRequest,
         contents: Contents,
     ) -> Result<Arc<Allocation>> {
         let device = &self.device;
@@ -178,10 +178,10 @@ impl QueueState {
     }
 
     /// Memory from a pool, and whether it is zeroed.
-    fn pooled_storage(self: &Arc<Self>, request: &Request) -> Result<(Storage, bool)> {
+    fn pooled_storage(self: &Arc<Self>, request: &AllocRequest) -> Result<(Storage, bool)> {
         let device = &self.device;
         let bytes = Pool::size_class(request.bytes).min(device.properties().max_allocation_bytes);
-        let class = Request { bytes, ..*request };
+        let class = AllocRequest { bytes, ..*request };
         if let Some(storage) = device.pool.take(&class) {
             return Ok((storage, false));
         }

@@ -2,7 +2,7 @@
 
 use super::allocate::Charge;
 use crate::{
-    backend::{Handle, Memory, MemoryKind, Request},
+    backend::{AllocRequest, Handle, Memory, MemoryKind},
     error::{Error, ErrorKind, Result},
     runtime::{
         Access, DeviceState, Point, QueueState,
@@ -60,7 +60,7 @@ pub(in crate::runtime) enum Origin {
     /// The driver's pool, by way of this queue's stream.
     Stream(Weak<QueueState>),
     /// The device's own pool.
-    Pool(Request),
+    Pool(AllocRequest),
 }
 
 /// The last uses of an allocation, and who has it locked.
@@ -129,10 +129,10 @@ impl Allocation {
     pub(in crate::runtime) fn new(
         id: u64,
         device: &Arc<DeviceState>,
-        request: &Request,
+        request: &AllocRequest,
         storage: Storage,
     ) -> Arc<Self> {
-        let &Request { bytes, align, kind, .. } = request;
+        let &AllocRequest { bytes, align, kind, .. } = request;
         if let Some(address) = storage.memory.address() {
             device.context().add_addresses(address..address + bytes, kind);
         }
@@ -152,7 +152,7 @@ impl Allocation {
     /// Memory that the device's allocator did not make. `request` describes it.
     pub fn import(
         device: &Arc<DeviceState>,
-        request: &Request,
+        request: &AllocRequest,
         memory: Box<dyn Memory>,
     ) -> Arc<Self> {
         let id = Self::next_id();

@@ -4,7 +4,7 @@
 
 use super::allocation::{Origin, Storage};
 use crate::{
-    backend::{Aspect, Base, ImageCopy, ImageEnd, ImageShape, MemoryKind, Request},
+    backend::{AllocRequest, Aspect, Base, ImageCopy, ImageEnd, ImageShape, MemoryKind},
     error::{Error, Result},
     runtime::{
         Access, Action, Allocation, Command, Contents, DeviceState, QueueState, Sink, Span, trace,
@@ -36,7 +36,7 @@ impl DeviceState {
             )));
         }
         let bytes = Span::count(extent, shape.format.bytes())? * shape.format.bytes();
-        let request = Request::new(bytes, MemoryKind::Device);
+        let request = AllocRequest::new(bytes, MemoryKind::Device);
         if self.is_host() {
             return Ok(Span::dense(self.allocate(request, Contents::Any)?, shape.extent));
         }

@@ -77,7 +77,8 @@ impl Mapping {
                 })
             })?;
             if let Some(at) = mapped {
-                (self.address, self.backing) = (at.expose_provenance(), Backing::Driver);
+                self.address = at.expose_provenance();
+                self.backing = Backing::Driver;
                 return Ok(());
             }
         }

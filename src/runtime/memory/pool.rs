@@ -1,7 +1,7 @@
 //! Freed memory that waits for reuse, on devices whose driver has no pool.
 
 use super::allocation::Storage;
-use crate::backend::Request;
+use crate::backend::AllocRequest;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
@@ -9,7 +9,7 @@ const MOST_BLOCKS: usize = 64;
 
 /// Past either limit, the blocks that have waited longest are freed.
 pub(in crate::runtime) struct Pool {
-    blocks: Mutex<VecDeque<(Request, Storage)>>,
+    blocks: Mutex<VecDeque<(AllocRequest, Storage)>>,
     most_bytes: usize,
 }
 
@@ -21,23 +21,23 @@ impl Pool {
 
     /// Rounds a size up by a 32nd at most, so that similar sizes share blocks.
     pub fn size_class(bytes: usize) -> usize {
-        bytes.next_multiple_of((bytes.next_power_of_two() / 64).max(Request::MIN_ALIGN))
+        bytes.next_multiple_of((bytes.next_power_of_two() / 64).max(AllocRequest::MIN_ALIGN))
     }
 
-    pub fn take(&self, request: &Request) -> Option<Storage> {
+    pub fn take(&self, request: &AllocRequest) -> Option<Storage> {
         let mut blocks = self.blocks.lock();
         let newest = blocks.iter().rposition(|(made_for, _)| made_for == request)?;
         blocks.remove(newest).map(|(_, storage)| storage)
     }
 
-    pub fn put(&self, request: Request, storage: Storage) {
+    pub fn put(&self, request: AllocRequest, storage: Storage) {
         if request.bytes > self.most_bytes {
             return;
         }
         let mut blocks = self.blocks.lock();
         blocks.push_back((request, storage));
         let mut bytes = 0;
-        let fits = |(request, _): &&(Request, Storage)| {
+        let fits = |(request, _): &&(AllocRequest, Storage)| {
             bytes += request.bytes;
             bytes <= self.most_bytes
         };

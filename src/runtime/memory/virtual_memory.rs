@@ -5,7 +5,7 @@
 
 use super::allocate::Charge;
 use crate::{
-    backend::{Aspect, Handle, Memory, MemoryKind, Op, PageAccess, Pages, Request, own},
+    backend::{AllocRequest, Aspect, Handle, Memory, MemoryKind, PageAccess, Pages, StreamOp, own},
     error::{Error, ErrorKind, Result},
     runtime::{Access, Allocation, DeviceState, DeviceUse, Span},
 };
@@ -63,7 +63,7 @@ struct PhysicalState {
 impl Physical {
     pub fn new(device: &Arc<DeviceState>, bytes: usize) -> Result<Arc<Self>> {
         device.check_size(bytes)?;
-        device.validate(&Request::new(bytes, MemoryKind::Device))?;
+        device.validate(&AllocRequest::new(bytes, MemoryKind::Device))?;
         let (_charge, memory) = device.with_reclaim(|| {
             Ok((device.charge(bytes, MemoryKind::Device)?, device.pages()?.create(bytes)?))
         })?;
@@ -142,7 +142,7 @@ impl Reservation {
             device.note(Error::new(cause.kind(), format!("cannot reserve {bytes} bytes: {cause}")))
         })?;
         let space = AddressSpace { mappings: Mutex::default(), reserved, device: device.clone() };
-        let request = Request { align, ..Request::new(bytes, MemoryKind::Device) };
+        let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
         let allocation = Allocation::import(device, &request, Box::new(space));
         Ok(Self { allocation, _counted: device.count_use() })
     }
@@ -201,7 +201,7 @@ impl Reservation {
             let prepare = || {
                 if state.needs_zeroing {
                     pages.protect(range.clone(), PageAccess::ReadWrite)?;
-                    let zero = Op::zero(self.allocation.handle(), bytes);
+                    let zero = StreamOp::zero(self.allocation.handle(), bytes);
                     device.with_stream(|stream| stream.enqueue(&zero))?;
                 }
                 pages.protect(range.clone(), access)
@@ -211,7 +211,8 @@ impl Reservation {
                 return Err(device.note(error));
             }
         }
-        (state.is_mapped, state.needs_zeroing) = (true, false);
+        state.is_mapped = true;
+        state.needs_zeroing = false;
         if let Some(poison) = state.poison.take() {
             self.allocation.set_poison(Some(poison));
         }

@@ -18,7 +18,7 @@ const LIMIT: usize = limit(1024);
 const LINGER: Duration = Duration::from_secs(1);
 
 /// A command with its place in the order.
-pub(super) struct Job {
+pub(super) struct HeldCommand {
     pub ticket: u64,
     pub after: Dependencies,
     pub command: Command,
@@ -35,7 +35,7 @@ pub(in crate::runtime) struct Backlog {
 
 #[derive(Default)]
 struct State {
-    jobs: VecDeque<Job>,
+    jobs: VecDeque<HeldCommand>,
     has_thread: bool,
     /// How many threads that issue for the queue are waiting for the user's own code.
     gates: usize,
@@ -44,7 +44,7 @@ struct State {
 
 impl Backlog {
     /// Returns `true` if the caller has to start the thread. Call [`Backlog::wake`] otherwise.
-    pub fn push(&self, job: Job) -> bool {
+    pub(super) fn push(&self, job: HeldCommand) -> bool {
         let mut state = self.state.lock();
         state.jobs.push_back(job);
         self.unfinished.fetch_add(1, Relaxed);
@@ -56,7 +56,7 @@ impl Backlog {
     }
 
     /// Runs the jobs in order, until none has come for a while.
-    pub fn drain(&self, run: impl Fn(Job)) {
+    pub(super) fn drain(&self, run: impl Fn(HeldCommand)) {
         loop {
             spin_until(|| self.unfinished.load(Relaxed) > 0);
             let mut state = self.state.lock();

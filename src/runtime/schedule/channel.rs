@@ -3,7 +3,7 @@
 
 use super::faults::{FaultRing, Record};
 use crate::{
-    backend::{Fence, Handle, Memory, MemoryKind, Request, Stream, launch::SCRATCH_BYTES},
+    backend::{AllocRequest, Fence, Handle, Memory, MemoryKind, Stream, launch::SCRATCH_BYTES},
     error::Result,
     runtime::DeviceState,
 };
@@ -22,7 +22,7 @@ impl Channel {
     }
 
     pub fn scratch(&self, device: &DeviceState) -> Result<Handle> {
-        let request = Request::new(SCRATCH_BYTES, MemoryKind::Device);
+        let request = AllocRequest::new(SCRATCH_BYTES, MemoryKind::Device);
         Ok(self.scratch.get_or_try_init(|| device.backend().allocate(&request))?.handle())
     }
 

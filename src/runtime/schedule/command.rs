@@ -3,13 +3,13 @@
 use super::{order::Effects, task::Task};
 use crate::{
     backend::{
-        Advice, Bindings, BoxSize, Fence, Handle, ImageCopy, Op, Place, Request,
+        Advice, AllocRequest, Bindings, BoxPlace, BoxSize, Fence, Handle, ImageCopy, StreamOp,
         launch::{FaultDecoder, Work},
     },
     error::Result,
     runtime::{
         Allocation, DeviceState, Point,
-        graph::segment::{Outline, Segment},
+        graph::segment::{Segment, SegmentOutline},
         transfer::foreign_copy::ForeignCopy,
     },
 };
@@ -64,14 +64,14 @@ pub(crate) enum Action {
     /// With the kernel's name.
     Launch(Work, &'static str),
     Copy {
-        to: Place,
-        from: Place,
+        to: BoxPlace,
+        from: BoxPlace,
         size: BoxSize,
     },
     ForeignCopy(Box<ForeignCopy>),
     CopyImage(ImageCopy),
     Fill {
-        to: Place,
+        to: BoxPlace,
         size: BoxSize,
         pattern: SmallVec<[u8; 32]>,
     },
@@ -99,7 +99,7 @@ pub(in crate::runtime) enum Check {
     /// In the queue's record for its ticket.
     Launch(Arc<dyn FaultDecoder>),
     /// In the segment's own records.
-    Segment(Arc<Outline>),
+    Segment(Arc<SegmentOutline>),
 }
 
 /// Takes commands: a queue or a graph recorder.
@@ -109,7 +109,7 @@ pub(crate) trait Sink {
     fn submit(&self, command: Command) -> Result<()>;
 
     /// Memory for the commands that follow, the first of which writes all of it.
-    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>>;
+    fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>>;
 }
 
 impl From<Action> for Command {
@@ -176,23 +176,23 @@ impl Action {
     pub(in crate::runtime) fn lower<'a>(
         &'a self,
         bindings: Bindings<'a>,
-        mut each: impl FnMut(Op<'a>) -> Result<()>,
+        mut each: impl FnMut(StreamOp<'a>) -> Result<()>,
     ) -> Result<()> {
         match *self.resolved() {
             Self::Launch(Work::Native(ref kernel), _) => {
-                kernel.passes.iter().try_for_each(|pass| each(Op::Launch { pass, bindings }))
+                kernel.passes.iter().try_for_each(|pass| each(StreamOp::Launch { pass, bindings }))
             }
             Self::Launch(Work::Host(ref kernel), _) => {
-                each(Op::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
+                each(StreamOp::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
             }
-            Self::Copy { to, from, size } => each(Op::Copy { to, from, size }),
-            Self::CopyImage(copy) => each(Op::CopyImage(copy)),
-            Self::Fill { to, size, ref pattern } => each(Op::Fill { to, size, pattern }),
+            Self::Copy { to, from, size } => each(StreamOp::Copy { to, from, size }),
+            Self::CopyImage(copy) => each(StreamOp::CopyImage(copy)),
+            Self::Fill { to, size, ref pattern } => each(StreamOp::Fill { to, size, pattern }),
             Self::Prefetch { memory, ref bytes } => {
-                each(Op::Prefetch { memory, bytes: bytes.clone() })
+                each(StreamOp::Prefetch { memory, bytes: bytes.clone() })
             }
             Self::Advise { memory, ref bytes, advice } => {
-                each(Op::Advise { memory, bytes: bytes.clone(), advice })
+                each(StreamOp::Advise { memory, bytes: bytes.clone(), advice })
             }
             _ => Ok(()),
         }

@@ -2,7 +2,9 @@
 
 use super::progress::WINDOW;
 use crate::{
-    backend::{Base, Handle, Memory, MemoryKind, Op, Request, Stream, cpu::memory::HostMemory},
+    backend::{
+        AllocRequest, Base, Handle, Memory, MemoryKind, Stream, StreamOp, cpu::memory::HostMemory,
+    },
     compiler::FAULT_WORDS,
     error::Result,
     runtime::DeviceState,
@@ -50,15 +52,15 @@ impl FaultRing {
     pub fn new(device: &DeviceState, stream: &dyn Stream) -> Result<Self> {
         let (backend, bytes) = (device.backend(), SLOTS * RECORD_BYTES);
         let kind = if backend.shares_host_memory() { MemoryKind::Host } else { MemoryKind::Device };
-        let records = backend.allocate(&Request::new(bytes, kind))?;
+        let records = backend.allocate(&AllocRequest::new(bytes, kind))?;
         if let Some(address) = records.host_address() {
             // SAFETY: the memory is new and this long.
             unsafe { address.write_bytes(0, bytes) };
             return Ok(Self { records, seen_at: address.expose_provenance(), mirror: None });
         }
-        let memory = HostMemory::zeroed(bytes, Request::MIN_ALIGN)?;
+        let memory = HostMemory::zeroed(bytes, AllocRequest::MIN_ALIGN)?;
         // SAFETY: the memory is new and this long, and a channel is idle when it is dropped.
-        unsafe { stream.enqueue(&Op::zero(records.handle(), 0..bytes)) }?;
+        unsafe { stream.enqueue(&StreamOp::zero(records.handle(), 0..bytes)) }?;
         let seen_at = memory.handle().0;
         Ok(Self {
             records,
@@ -78,7 +80,7 @@ impl FaultRing {
         {
             let bytes = slot * RECORD_BYTES..(slot + 1) * RECORD_BYTES;
             // SAFETY: the slot lies in the records, and its last launch is retired.
-            unsafe { stream.enqueue(&Op::zero(records, bytes)) }?;
+            unsafe { stream.enqueue(&StreamOp::zero(records, bytes)) }?;
             mirror.state.lock().dirty.retain(|dirty| *dirty != slot);
         }
         Ok((records, (slot * FAULT_WORDS) as u32))
@@ -100,7 +102,7 @@ impl FaultRing {
             let count = (SLOTS - first).min((unread.end - unread.start) as usize);
             let offset = first * RECORD_BYTES;
             let (to, from) = (Base::Host(self.seen_at), Base::Memory(self.records.handle()));
-            let copy = Op::copy_bytes((to, offset), (from, offset), count * RECORD_BYTES);
+            let copy = StreamOp::copy_bytes((to, offset), (from, offset), count * RECORD_BYTES);
             // SAFETY: the slots lie in both memories, and `take` reads them only behind a fence.
             unsafe { stream.enqueue(&copy) }?;
             unread.start += count as u64;

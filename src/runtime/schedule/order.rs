@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Result},
     runtime::{
         Access, Allocation, Command, Point, QueueState,
-        graph::segment::Outline,
+        graph::segment::SegmentOutline,
         sync::{self, Mutex, MutexGuard},
     },
 };
@@ -351,7 +351,7 @@ impl Order {
 #[derive(Default)]
 struct Garbage {
     queues: SmallVec<[Arc<QueueState>; 2]>,
-    outlines: Vec<Arc<Outline>>,
+    outlines: Vec<Arc<SegmentOutline>>,
 }
 
 /// Retires the commands up to `ticket`, which the device has finished.

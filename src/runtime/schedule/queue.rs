@@ -1,14 +1,14 @@
 //! Submitting commands, and issuing them to the driver.
 
 use super::{
-    backlog::{Backlog, Job},
+    backlog::{Backlog, HeldCommand},
     channel::Channel,
     order::{self, Log},
     progress::Fences,
     timeline::Timeline,
 };
 use crate::{
-    backend::{Bindings, Request, STACK_BYTES, Stream},
+    backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
     error::Result,
     runtime::{
         Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, sync::thread,
@@ -82,7 +82,7 @@ impl Sink for Arc<QueueState> {
         self.enqueue(command).map(|_| self.backlog.throttle())
     }
 
-    fn allocate_temporary(&self, request: Request) -> Result<Arc<Allocation>> {
+    fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
         self.allocate(request, Contents::Unread)
     }
 }
@@ -181,7 +181,7 @@ impl QueueState {
             return self.issue(ticket, &after, &command, true).map(|()| ticket);
         }
         // Still under the lock, so that the backlog is in the order of the tickets.
-        let needs_thread = self.backlog.push(Job { ticket, after, command });
+        let needs_thread = self.backlog.push(HeldCommand { ticket, after, command });
         drop(order);
         if needs_thread {
             self.start_thread();
@@ -217,7 +217,7 @@ impl QueueState {
     }
 
     fn drain(self: &Arc<Self>) {
-        self.backlog.drain(|Job { ticket, after, command }| {
+        self.backlog.drain(|HeldCommand { ticket, after, command }| {
             // With no submitter to tell, `issue` leaves an error for the next `wait`.
             self.issue(ticket, &after, &command, false).ok();
         });

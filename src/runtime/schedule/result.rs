@@ -2,7 +2,7 @@
 
 use super::order;
 use crate::{
-    backend::{MemoryKind, Request},
+    backend::{AllocRequest, MemoryKind},
     error::Result,
     runtime::{Allocation, Command, Contents, QueueState, Span, transfer},
 };
@@ -29,10 +29,11 @@ impl QueueState {
         let is_shared = self.device.backend().shares_host_memory();
         let kind = if is_shared { MemoryKind::Host } else { MemoryKind::Device };
         // No type is aligned to more than its size.
-        let bytes = bytes.max(Request::MIN_ALIGN);
-        let align = Request::MIN_ALIGN.max(1 << bytes.trailing_zeros().min(12));
-        let align = if is_shared { align } else { Request::MIN_ALIGN };
-        self.device.allocate(Request { align, ..Request::new(bytes, kind) }, Contents::Any)
+        let bytes = bytes.max(AllocRequest::MIN_ALIGN);
+        let align = AllocRequest::MIN_ALIGN.max(1 << bytes.trailing_zeros().min(12));
+        let align = if is_shared { align } else { AllocRequest::MIN_ALIGN };
+        self.device
+            .allocate(AllocRequest { align, ..AllocRequest::new(bytes, kind) }, Contents::Any)
     }
 
     fn read_result(

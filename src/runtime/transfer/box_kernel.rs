@@ -3,7 +3,7 @@
 use super::HostBox;
 use crate::{
     backend::{
-        BoxSize, MemoryKind, Place, Request,
+        AllocRequest, BoxPlace, BoxSize, MemoryKind,
         launch::{Args, Function, NativeKernel, Pass, Work},
     },
     compiler::Source,
@@ -24,7 +24,7 @@ const PATTERN_BYTES: usize = 256;
 const WORDS_PER_THREAD: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Job {
+enum BoxJob {
     Copy,
     Fill,
     FillFromMemory,
@@ -32,27 +32,27 @@ enum Job {
 
 /// A form of the kernel: its job, and the bytes that it moves at a time.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Variant {
-    job: Job,
+struct BoxKernel {
+    job: BoxJob,
     word_bytes: usize,
 }
 
 /// The variants that a device has built.
 #[derive(Default)]
-pub(in crate::runtime) struct Builtins(Mutex<HashMap<Variant, Arc<dyn Function>>>);
+pub(in crate::runtime) struct BoxKernels(Mutex<HashMap<BoxKernel, Arc<dyn Function>>>);
 
-impl Builtins {
+impl BoxKernels {
     pub fn clear(&self) {
         self.0.lock().clear();
     }
 }
 
-impl Variant {
+impl BoxKernel {
     fn source(self) -> Source {
         let job = match self.job {
-            Job::Copy => "COPY",
-            Job::Fill => "FILL",
-            Job::FillFromMemory => "FILL_FROM_MEMORY",
+            BoxJob::Copy => "COPY",
+            BoxJob::Fill => "FILL",
+            BoxJob::FillFromMemory => "FILL_FROM_MEMORY",
         };
         let text = format!(
             "#define {job}\n#define WORD_BYTES {}\n#define PATTERN_BYTES {PATTERN_BYTES}\n{}",
@@ -63,18 +63,18 @@ impl Variant {
     }
 
     fn function(self, device: &DeviceState) -> Result<Arc<dyn Function>> {
-        if let Some(built) = device.builtins.0.lock().get(&self) {
+        if let Some(built) = device.box_kernels.0.lock().get(&self) {
             return Ok(built.clone());
         }
         let built = device.build(&self.source())?;
-        Ok(device.builtins.0.lock().entry(self).or_insert(built).clone())
+        Ok(device.box_kernels.0.lock().entry(self).or_insert(built).clone())
     }
 
     /// `places` are the destination and the source, and `element` is what a fill repeats.
     fn launch(
         self,
         device: &DeviceState,
-        places: [Place; 2],
+        places: [BoxPlace; 2],
         size: BoxSize,
         element: &[u8],
     ) -> Result<Action> {
@@ -103,7 +103,7 @@ impl Variant {
         let numbers = numbers.chain(places.map(|bytes| bytes / self.word_bytes));
         let mut pattern = [0; PATTERN_BYTES];
         let mut args = Args { allocations: 2, ..Args::default() };
-        if self.job == Job::Fill {
+        if self.job == BoxJob::Fill {
             pattern[..element.len()].copy_from_slice(element);
             args.allocations = 1;
         }
@@ -118,13 +118,13 @@ impl Variant {
         let kernel = NativeKernel { passes: smallvec![pass], faults: None };
         Ok(Action::Launch(
             Work::Native(kernel),
-            if self.job == Job::Copy { "copy" } else { "fill" },
+            if self.job == BoxJob::Copy { "copy" } else { "fill" },
         ))
     }
 }
 
 /// The largest power of two that divides `others` and every number of the places.
-fn widest_word(places: &[Place], others: &[usize]) -> usize {
+fn widest_word(places: &[BoxPlace], others: &[usize]) -> usize {
     let numbers = places.iter().flat_map(|at| [at.offset, at.row_pitch, at.plane_pitch]);
     common_power_of_two(numbers.chain(others.iter().copied()))
 }
@@ -132,19 +132,19 @@ fn widest_word(places: &[Place], others: &[usize]) -> usize {
 /// A copy from a command's second allocation to its first. Both are aligned to `align`.
 pub(in crate::runtime) fn copy(
     device: &DeviceState,
-    to: Place,
-    from: Place,
+    to: BoxPlace,
+    from: BoxPlace,
     size: BoxSize,
     align: usize,
 ) -> Result<Action> {
     let word_bytes = widest_word(&[to, from], &[size.row_bytes, align, 16]);
-    Variant { job: Job::Copy, word_bytes }.launch(device, [to, from], size, &[])
+    BoxKernel { job: BoxJob::Copy, word_bytes }.launch(device, [to, from], size, &[])
 }
 
 /// A fill of the one allocation in `memory`, which is aligned to `align`.
 pub(in crate::runtime) fn fill(
     device: &Arc<DeviceState>,
-    to: Place,
+    to: BoxPlace,
     size: BoxSize,
     align: usize,
     element: &[u8],
@@ -154,17 +154,17 @@ pub(in crate::runtime) fn fill(
     let widest = widest_word(&[to], &[size.row_bytes, align, 8]);
     let times = widest / widest_word(&[], &[element.len(), widest]);
     if element.len() * times <= PATTERN_BYTES {
-        let variant = Variant { job: Job::Fill, word_bytes: widest };
+        let variant = BoxKernel { job: BoxJob::Fill, word_bytes: widest };
         return variant.launch(device, [to; 2], size, &element.repeat(times));
     }
-    let request = Request::new(element.len(), MemoryKind::Device);
+    let request = AllocRequest::new(element.len(), MemoryKind::Device);
     let pattern = Span::dense(device.allocate(request, Contents::Any)?, [1, 1, element.len()]);
     // SAFETY: the span is as long as `element`, which is only read.
     unsafe {
         transfer::write(&pattern, HostBox::dense(element.as_ptr().cast_mut(), pattern.extent), 1)
     }?;
     memory.push((pattern.allocation, Access::Read));
-    let variant = Variant { job: Job::FillFromMemory, word_bytes: widest / times };
+    let variant = BoxKernel { job: BoxJob::FillFromMemory, word_bytes: widest / times };
     variant.launch(device, [to; 2], size, element)
 }
 
@@ -181,13 +181,13 @@ mod tests {
             return eprintln!("LEFT OUT: {error}");
         }
         assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("bad.cu(1)"));
-        for (job, widest) in [(Job::Copy, 16), (Job::Fill, 8), (Job::FillFromMemory, 8)] {
+        for (job, widest) in [(BoxJob::Copy, 16), (BoxJob::Fill, 8), (BoxJob::FillFromMemory, 8)] {
             for word_bytes in [1, 2, 4, 8, 16].into_iter().filter(|bytes| *bytes <= widest) {
-                let cubin = compile_offline(&Variant { job, word_bytes }.source(), 90).unwrap();
+                let cubin = compile_offline(&BoxKernel { job, word_bytes }.source(), 90).unwrap();
                 assert!(cubin.starts_with(b"\x7fELF"));
             }
         }
-        let source = Variant { job: Job::Copy, word_bytes: 4 }.source();
+        let source = BoxKernel { job: BoxJob::Copy, word_bytes: 4 }.source();
         let for_a_future_gpu = compile_offline(&source, 990).unwrap();
         assert!(String::from_utf8_lossy(&for_a_future_gpu).contains(".entry guanaco_box"));
     }

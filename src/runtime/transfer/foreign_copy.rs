@@ -1,15 +1,18 @@
 //! Copies with an end that the queue's device cannot reach, which the host therefore directs.
 
 use crate::{
-    backend::{Base, BoxSize, Memory, MemoryKind, Op, Place, Request, cpu::memory::HostMemory},
+    backend::{
+        AllocRequest, Base, BoxPlace, BoxSize, Memory, MemoryKind, StreamOp,
+        cpu::memory::HostMemory,
+    },
     error::Result,
     runtime::Allocation,
 };
 use std::sync::Arc;
 
 pub(crate) struct ForeignCopy {
-    pub(in crate::runtime) to: (Arc<Allocation>, Place),
-    pub(in crate::runtime) from: (Arc<Allocation>, Place),
+    pub(in crate::runtime) to: (Arc<Allocation>, BoxPlace),
+    pub(in crate::runtime) from: (Arc<Allocation>, BoxPlace),
     pub(in crate::runtime) size: BoxSize,
 }
 
@@ -18,20 +21,20 @@ impl ForeignCopy {
     /// No other command uses the destination, or writes the source, until this returns.
     pub(in crate::runtime) unsafe fn run(&self) -> Result<()> {
         let &Self { to: (ref target, to), from: (ref source, from), size } = self;
-        let run = |by: &Allocation, op: Op| {
+        let run = |by: &Allocation, op: StreamOp| {
             // SAFETY: each end is a validated box that `by`'s device reaches, or host memory, and
             // `with_stream` waits for the copy.
             by.device().with_stream(|stream| unsafe { stream.enqueue(&op) })
         };
-        let copy = |by: &Allocation, to, from| run(by, Op::Copy { to, from, size });
-        let on_host = |allocation: &Allocation, place: Place| {
+        let copy = |by: &Allocation, to, from| run(by, StreamOp::Copy { to, from, size });
+        let on_host = |allocation: &Allocation, place: BoxPlace| {
             let base = Base::Host(allocation.host_address()?.expose_provenance());
-            Some(Place { base, ..place })
+            Some(BoxPlace { base, ..place })
         };
         let peer = source.device().backend();
         if target.device().backend().reaches(peer) {
             match [target, source].map(|end| end.kind() == MemoryKind::Device) {
-                [true, true] => run(target, Op::CopyFromPeer { to, from, size, peer }),
+                [true, true] => run(target, StreamOp::CopyFromPeer { to, from, size, peer }),
                 [false, true] => copy(source, to, from),
                 [_, false] => copy(target, to, from),
             }
@@ -40,8 +43,8 @@ impl ForeignCopy {
         } else if let Some(to) = on_host(target, to) {
             copy(source, to, from)
         } else {
-            let memory = HostMemory::zeroed(size.bytes(), Request::MIN_ALIGN)?;
-            let staged = Place::dense(Base::Host(memory.handle().0), 0, size);
+            let memory = HostMemory::zeroed(size.bytes(), AllocRequest::MIN_ALIGN)?;
+            let staged = BoxPlace::dense(Base::Host(memory.handle().0), 0, size);
             copy(source, staged, from)?;
             copy(target, to, staged)
         }

@@ -10,7 +10,7 @@ use super::{
     schedule::command::Uses,
 };
 use crate::{
-    backend::{Advice, Base, BoxSize, MemoryKind, Place, Request},
+    backend::{Advice, AllocRequest, Base, BoxPlace, BoxSize, MemoryKind},
     error::{Error, Result},
 };
 use foreign_copy::ForeignCopy;
@@ -55,7 +55,7 @@ fn lower<const N: usize>(
     extent: [usize; 3],
     element_bytes: usize,
     ends: [End; N],
-) -> Option<(BoxSize, [Place; N])> {
+) -> Option<(BoxSize, [BoxPlace; N])> {
     if element_bytes == 0 || extent.contains(&0) {
         return None;
     }
@@ -76,7 +76,7 @@ fn lower<const N: usize>(
         axes[unused].1 = inner.map(|stride| stride * length);
     }
     let size = BoxSize { planes: axes[2].0, rows: axes[1].0, row_bytes: axes[0].0 * element_bytes };
-    let place = |end: usize| Place {
+    let place = |end: usize| BoxPlace {
         base: ends[end].base,
         offset: ends[end].offset * element_bytes,
         row_pitch: axes[1].1[end] * element_bytes,
@@ -162,7 +162,7 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
         return sink.submit(Command { memory, action: Action::Nothing });
     };
     // OpenCL copies a box within one buffer only between equal pitches.
-    let pitches = |place: Place| (place.row_pitch, place.plane_pitch);
+    let pitches = |place: BoxPlace| (place.row_pitch, place.plane_pitch);
     if is_within_one && pitches(to_place) != pitches(from_place) {
         return copy_by_detour(sink, to, from, element_bytes);
     }
@@ -174,7 +174,7 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
 /// Chooses who copies: the queue's stream, a kernel on it, or the host.
 fn plan_copy(
     device: &Arc<DeviceState>,
-    ends: [(&Arc<Allocation>, Place); 2],
+    ends: [(&Arc<Allocation>, BoxPlace); 2],
     size: BoxSize,
 ) -> Result<Action> {
     let [(_, to), (_, from)] = ends;
@@ -198,7 +198,7 @@ fn plan_copy(
 
 /// New memory with the extent of `like` and no gaps, all of which the next command writes.
 pub(super) fn temporary(sink: &dyn Sink, like: &Span, element_bytes: usize) -> Result<Span> {
-    let request = Request::new((like.len() * element_bytes).max(1), MemoryKind::Device);
+    let request = AllocRequest::new((like.len() * element_bytes).max(1), MemoryKind::Device);
     Ok(Span::dense(sink.allocate_temporary(request)?, like.extent))
 }
 

@@ -4,7 +4,7 @@
 //! the bus's speed. Several threads, each with two pinned chunks and a stream, fill the bus.
 
 use crate::{
-    backend::{Base, MemoryKind, Op, Place, Request, Stream},
+    backend::{AllocRequest, Base, BoxPlace, MemoryKind, Stream, StreamOp},
     error::{ErrorKind, Result},
     host::copy_past_caches,
     runtime::{Action, Allocation, DeviceState, memory::allocation::Origin},
@@ -42,7 +42,7 @@ pub(super) fn speed_up(allocation: &Allocation, action: Action) -> Action {
         return action;
     }
     let is_upload = matches!(from.base, Base::Host(_));
-    let (host, far): (Place, Place) = if is_upload { (from, to) } else { (to, from) };
+    let (host, far): (BoxPlace, BoxPlace) = if is_upload { (from, to) } else { (to, from) };
     let route = Route { host: host.row_address(0, 0), device: (far.base, far.offset), is_upload };
     // SAFETY: the task stands in for the copy, in the same command and so under its conditions.
     let copy = move || unsafe { route.copy(&device, size.row_bytes) };
@@ -79,7 +79,7 @@ impl Route {
         device: &DeviceState,
         mut chunks: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
-        let request = Request::new(2 * CHUNK_BYTES, MemoryKind::Host);
+        let request = AllocRequest::new(2 * CHUNK_BYTES, MemoryKind::Host);
         let new = || device.new_storage(&request, Origin::Pool(request));
         let pinned = match device.pool.take(&request).map_or_else(new, Ok) {
             // A system may limit pinned memory, and the driver can do without ours.
@@ -102,10 +102,10 @@ impl Route {
     }
 
     /// The copy between these bytes on the device and the host's memory at `address`.
-    fn op(self, address: usize, bytes: &Range<usize>) -> Op<'static> {
+    fn op(self, address: usize, bytes: &Range<usize>) -> StreamOp<'static> {
         let (near, far) = ((Base::Host(address), 0), (self.device.0, self.device.1 + bytes.start));
         let (to, from) = if self.is_upload { (far, near) } else { (near, far) };
-        Op::copy_bytes(to, from, bytes.len())
+        StreamOp::copy_bytes(to, from, bytes.len())
     }
 
     /// Moves one chunk over the bus while the host copies the other.

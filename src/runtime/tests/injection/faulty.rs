@@ -131,7 +131,7 @@ impl Backend for Faulty {
         Ok(Box::new(Tracked(self.inner.stream()?, self.plan.clone())))
     }
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
         self.plan.allocations.fetch_add(1, SeqCst);
         if request.kind == MemoryKind::Host && self.plan.lacks_pinned_memory.load(SeqCst) {
             return Err(Error::new(ErrorKind::OutOfMemory, "no memory can be pinned"));
@@ -231,8 +231,8 @@ impl Memory for Tracked<Box<dyn Memory>> {
 type TrackedFence = Tracked<Arc<dyn Fence>>;
 
 impl Stream for Tracked<Box<dyn Stream>> {
-    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
-        let is_of_faults = matches!(op, Op::Copy { to: Place { base: Base::Host(_), .. }, size, .. }
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
+        let is_of_faults = matches!(op, StreamOp::Copy { to: BoxPlace { base: Base::Host(_), .. }, size, .. }
             if size.row_bytes % RECORD_BYTES == 0);
         let name = if is_of_faults { "fetch faults" } else { "enqueue" };
         // SAFETY: the caller's promise is passed on.
@@ -256,7 +256,7 @@ impl Stream for Tracked<Box<dyn Stream>> {
         self.1.call("finish").and_then(|()| self.0.finish())
     }
 
-    fn allocate(&self, request: &Request) -> Result<Option<Box<dyn Memory>>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Option<Box<dyn Memory>>> {
         self.1.call("allocate")?;
         Ok(self.0.allocate(request)?.map(|memory| Box::new(Tracked(memory, self.1.clone())) as _))
     }

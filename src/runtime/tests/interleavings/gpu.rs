@@ -43,7 +43,7 @@ impl Backend for Gpu {
         Ok(Box::new(GpuStream { steps, is_like_cuda: self.is_like_cuda }))
     }
 
-    fn allocate(&self, request: &Request) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
         Ok(GpuMemory::new(request))
     }
 
@@ -64,7 +64,7 @@ struct GpuMemory {
 }
 
 impl GpuMemory {
-    fn new(&Request { bytes, .. }: &Request) -> Box<Self> {
+    fn new(&AllocRequest { bytes, .. }: &AllocRequest) -> Box<Self> {
         let address = vec![0xAA_u8; bytes].leak().as_mut_ptr().expose_provenance();
         Box::new(Self { address, bytes })
     }
@@ -104,16 +104,16 @@ impl GpuStream {
 }
 
 impl Stream for GpuStream {
-    unsafe fn enqueue(&self, op: &Op) -> Result<()> {
+    unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
         // SAFETY: the caller's promise lasts until the operation is done.
-        let run = |host: &dyn Stream, op: Op| unsafe { host.enqueue(&op) }.unwrap();
+        let run = |host: &dyn Stream, op: StreamOp| unsafe { host.enqueue(&op) }.unwrap();
         match *op {
-            Op::Copy { to, from, size } => {
-                self.push(move |host| run(host, Op::Copy { to, from, size }));
+            StreamOp::Copy { to, from, size } => {
+                self.push(move |host| run(host, StreamOp::Copy { to, from, size }));
             }
-            Op::Fill { to, size, pattern } => {
+            StreamOp::Fill { to, size, pattern } => {
                 let pattern = pattern.to_vec();
-                self.push(move |host| run(host, Op::Fill { to, size, pattern: &pattern }));
+                self.push(move |host| run(host, StreamOp::Fill { to, size, pattern: &pattern }));
             }
             _ => unreachable!("the test only copies and fills"),
         }
@@ -144,7 +144,7 @@ impl Stream for GpuStream {
         self.is_like_cuda
     }
 
-    fn allocate(&self, request: &Request) -> Result<Option<Box<dyn Memory>>> {
+    fn allocate(&self, request: &AllocRequest) -> Result<Option<Box<dyn Memory>>> {
         Ok(self.is_like_cuda.then(|| GpuMemory::new(request) as _))
     }
 }

@@ -73,7 +73,8 @@ impl World {
             10 => a.to_vec().map(|seen| assert_eq!(seen, *in_a)),
             11 => a.map_mut().map(|mut seen| {
                 assert_eq!(*seen, *in_a);
-                (seen[0], in_a[0]) = (value, value);
+                seen[0] = value;
+                in_a[0] = value;
             }),
             rest => {
                 drop(guards);

@@ -37,17 +37,25 @@ const DUMP_VARIABLE: &str = "GUANACO_DUMP";
 type Key = (TypeId, bool);
 
 /// A device, as it is since its last reset, and a form of the kernel.
-type Variant = (usize, u64, (Option<usize>, Specialisation));
+#[derive(Clone, Copy, PartialEq)]
+struct VariantKey {
+    device: usize,
+    generation: u64,
+    /// The number of the form that a proof chose, if any did.
+    form: Option<usize>,
+    specialisation: Specialisation,
+}
 
 /// Threads that want one function at once share one build.
 type Built = OnceCell<Arc<dyn Function>>;
 
-pub(crate) struct Compiled {
+/// All that has been made of one kernel.
+pub(crate) struct KernelCache {
     pub program: Arc<Program>,
     pub(super) proofs: Proofs,
     pub(super) recent: RecentGrids,
     combiner: OnceCell<Combiner>,
-    functions: RwLock<Vec<(Variant, Arc<Built>)>>,
+    functions: RwLock<Vec<(VariantKey, Arc<Built>)>>,
 }
 
 impl FaultDecoder for Program {
@@ -56,7 +64,7 @@ impl FaultDecoder for Program {
     }
 }
 
-impl Compiled {
+impl KernelCache {
     /// Lowers a kernel on first use. CPU tags do so too, so that every tag refuses the same kernels.
     pub fn of<K: Kernel>() -> Result<&'static Self> {
         Self::lowered::<K>(false)
@@ -69,12 +77,13 @@ impl Compiled {
 
     /// A thread's recent kernels take no lock.
     fn cached(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
-        type Recent = Cell<Option<(Key, &'static Compiled)>>;
+        type Recent = Cell<Option<(Key, &'static KernelCache)>>;
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
+            // Each kernel has a `lower` of its own, whose address is a free hash.
             let slot = &recent[lower as usize % recent.len()];
             match slot.get() {
-                Some((key, compiled)) if key == kernel => Ok(compiled),
+                Some((key, cache)) if key == kernel => Ok(cache),
                 _ => Self::shared(kernel, lower).inspect(|found| slot.set(Some((kernel, found)))),
             }
         })
@@ -83,7 +92,7 @@ impl Compiled {
     #[cold]
     fn shared(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
         // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<Compiled>>>> =
+        static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
             LazyLock::new(RwLock::default);
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
@@ -138,11 +147,12 @@ impl Compiled {
         proved: Option<Proved>,
         specialisation: Specialisation,
     ) -> Result<Arc<dyn Function>> {
-        let variant = (
-            device.id(),
-            device.generation(),
-            (proved.map(|proved| proved.number), specialisation),
-        );
+        let variant = VariantKey {
+            device: device.id(),
+            generation: device.generation(),
+            form: proved.map(|proved| proved.number),
+            specialisation,
+        };
         let built = self
             .functions
             .read()
@@ -157,12 +167,13 @@ impl Compiled {
         &self,
         device: &DeviceState,
         proved: Option<Proved>,
-        variant @ (.., (_, specialisation)): Variant,
+        variant @ VariantKey { specialisation, .. }: VariantKey,
     ) -> Result<Arc<dyn Function>> {
         let slot = {
             let mut functions = self.functions.write();
-            functions
-                .retain(|((id, generation, _), _)| *id != variant.0 || *generation == variant.1);
+            functions.retain(|(key, _)| {
+                key.device != variant.device || key.generation == variant.generation
+            });
             let position =
                 functions.iter().position(|entry| entry.0 == variant).unwrap_or_else(|| {
                     functions.push((variant, Arc::default()));
