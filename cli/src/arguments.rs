@@ -115,6 +115,8 @@ pub enum Group {
     Algorithms,
     /// Copies, fills, transfers and allocation
     Memory,
+    /// Kernels from many fields, as users write them
+    Zoo,
 }
 
 impl fmt::Display for Group {

@@ -40,7 +40,7 @@ pub struct RowResult {
 pub enum Outcome {
     /// It ran, and its result was right.
     Ok(Measurement),
-    /// The device lacks something that the row needs.
+    /// The device lacks something that the row needs, or a kernel of the zoo is refused.
     Skipped {
         reason: String,
     },
@@ -60,6 +60,9 @@ pub struct Measurement {
     /// The work and the median time as one figure.
     pub value: f64,
     pub unit: String,
+    /// Of a sample of the result. A baseline that does the same work has the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<f64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -125,7 +128,7 @@ impl Work {
 impl Measurement {
     pub fn new(extent: &[usize], work: Work, timing: Timing) -> Self {
         let (value, unit) = work.figure(timing.seconds.median);
-        Self { extent: extent.into(), work, timing, value, unit: unit.into() }
+        Self { extent: extent.into(), work, timing, value, unit: unit.into(), checksum: None }
     }
 
     /// Such as `4096x4096`.

@@ -36,16 +36,26 @@ pub fn every_on_host<T: Element + PartialEq + Debug>(
     }
 }
 
-/// Gives `check` a few hundred scattered elements and the last, where all would take too long.
+/// A few hundred scattered elements and the last, with their positions.
+pub fn sample<T: Element, A: Acc, const D: usize>(
+    array: &Region<T, A, D>,
+) -> Result<Vec<(usize, T)>> {
+    let len = array.len();
+    let flat = array.reshape(len)?;
+    let mut found = Vec::new();
+    // An odd step visits every place within a tile or a block.
+    for at in (0..len).step_by((len / 256) | 1).chain([len - 1]) {
+        found.push((at, flat.slice(at..at + 1)?.to_vec()?[0]));
+    }
+    Ok(found)
+}
+
+/// Gives `check` a [`sample`], where all elements would take too long.
 pub fn some<T: Element, A: Acc, const D: usize>(
     array: &Region<T, A, D>,
     check: impl Fn(usize, T) -> Result<()>,
 ) -> Result<()> {
-    let len = array.len();
-    let flat = array.reshape(len)?;
-    // An odd step visits every place within a tile or a block.
-    for at in (0..len).step_by((len / 256) | 1).chain([len - 1]) {
-        let found = flat.slice(at..at + 1)?.to_vec()?[0];
+    for (at, found) in sample(array)? {
         check(at, found).map_err(|error| error.context(format!("element {at}")))?;
     }
     Ok(())

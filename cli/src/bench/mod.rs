@@ -15,6 +15,7 @@ mod stream;
 mod sum;
 mod timer;
 mod transpose;
+mod zoo;
 
 use crate::{
     arguments::{BenchOptions, Group},
@@ -77,6 +78,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Kernels, sum::rows()),
         (Group::Algorithms, algorithms::rows()),
         (Group::Memory, memory::rows()),
+        (Group::Zoo, zoo::rows()),
     ];
     all.into_iter()
         .filter(|(group, _)| options.groups.is_empty() || options.groups.contains(group))
@@ -136,7 +138,7 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
         let rows = steps.iter().zip(1..).map(|(&(group, row, size), number)| {
             let label = format!("{} {}", device.id, row.name);
             let progress = format!("[{number}/{}] {label}", steps.len());
-            let run = || run_row(&dev, row, size, options);
+            let run = || run_row(&dev, group, row, size, options);
             let outcome = if options.quiet { run() } else { output::with_progress(progress, run) };
             if let Outcome::Failed { reason } = &outcome {
                 output::note(format_args!("error: {label}: {reason}"));
@@ -147,7 +149,13 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
     }))
 }
 
-fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOptions) -> Outcome {
+fn run_row<A: Acc>(
+    dev: &Device<A>,
+    group: Group,
+    row: Row<A>,
+    size: Size,
+    options: &BenchOptions,
+) -> Outcome {
     let attempt = || {
         // The previous row's arrays must be gone before this one's are made.
         dev.release_unused_memory()?;
@@ -160,6 +168,10 @@ fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOpti
         match error.downcast_ref().map(guanaco::Error::kind) {
             Some(ErrorKind::Unsupported) => Outcome::Skipped { reason },
             None if error.is::<row::NotForDevice>() => Outcome::Skipped { reason },
+            // What the compiler accepts is one of the things that the zoo measures.
+            Some(ErrorKind::Compile) if group == Group::Zoo => {
+                Outcome::Skipped { reason: format!("its kernel is refused: {reason}") }
+            }
             Some(ErrorKind::OutOfMemory) => {
                 Outcome::Failed { reason: format!("{reason}; give a smaller --size") }
             }

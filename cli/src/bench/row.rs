@@ -48,6 +48,10 @@ impl<A: Acc> Bench<A> {
         Ok(Buffer::zeros(&self.dev, extent)?)
     }
 
+    pub fn upload<T: Element>(&self, host: &[T]) -> Result<Buffer<T, A>> {
+        Ok(Buffer::from_slice(&self.dev, host)?)
+    }
+
     /// An array whose element at the row-major position `i` is `noise::at(seed, i)`.
     pub fn noise<T: Real, const D: usize>(
         &self,

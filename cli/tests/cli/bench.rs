@@ -18,7 +18,11 @@ fn every_row_runs_on_every_device_and_makes_a_report() {
     for device in items(&results["devices"]) {
         assert_eq!(names(device), listed);
         for row in items(&device["rows"]) {
-            let may_skip = device["tag"] != "cpu-rayon" || !cfg!(target_os = "linux");
+            let may_skip = match row["group"] == "zoo" {
+                // It alone needs `f64`, and comes near the limit on a kernel's size.
+                true => row["name"] == "smoother",
+                false => device["tag"] != "cpu-rayon" || !cfg!(target_os = "linux"),
+            };
             assert!(row["status"] == "ok" || may_skip && row["status"] == "skipped", "{row}");
         }
     }
@@ -57,6 +61,23 @@ fn stream_has_ten_rows_and_shows_progress_unless_quiet() {
     mentions(&table, &["cpu-serial:0", "MEDIAN", "SPREAD", "copy-f32", "dot-f64"]);
     mentions(&progress, &["[1/10] cpu-serial:0 copy-f32", "[10/10] cpu-serial:0 dot-f64"]);
     assert!(!run(guanaco(line).arg("--quiet")).2.contains("[1/10]"));
+}
+
+#[test]
+fn the_zoo_scales_from_the_least_size_and_makes_a_report_alone() {
+    let text = text_of(&mut guanaco("bench zoo -d cpu-serial -s 1,2^13 --samples 1 --json"));
+    let results: Value = serde_json::from_str(&text).unwrap();
+    let rows = items(&results["devices"][0]["rows"]);
+    assert_eq!(rows.len(), 2 * 14);
+    for [least, larger] in rows.as_chunks().0.iter().filter(|[row, _]| row["status"] == "ok") {
+        assert!(least["work"]["amount"].as_u64() <= larger["work"]["amount"].as_u64(), "{least}");
+        assert!(larger["checksum"].as_f64().unwrap() > 0.0, "{larger}");
+    }
+    assert_eq!([&rows[0]["extent"], &rows[1]["extent"]], [&json!([3]), &json!([2048])]);
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    mentions(&text_of(guanaco("report").arg(file.path())), &["bitonic", "ns/element"]);
 }
 
 #[test]
