@@ -1,7 +1,5 @@
-// The tree sum in OpenCL C, on the first OpenCL CPU device: what a compiler makes of barriers.
-#define CL_TARGET_OPENCL_VERSION 120
-#include "harness.hpp"
-#include <CL/cl.h>
+// The tree sum in OpenCL C, on an OpenCL CPU device: what a compiler makes of barriers.
+#include "opencl.hpp"
 
 const char* SOURCE = R"(
 kernel void block_sums(global const uint* x, global uint* sums, ulong n) {
@@ -16,32 +14,8 @@ kernel void block_sums(global const uint* x, global uint* sums, ulong n) {
   if (me == 0) sums[get_group_id(0)] = tile[0];
 })";
 
-cl_device_id first_cpu() {
-  cl_platform_id platforms[16];
-  cl_uint count;
-  OK(clGetPlatformIDs(16, platforms, &count));
-  for (cl_uint k = 0; k < std::min(count, 16u); k++) {
-    cl_device_id device;
-    if (clGetDeviceIDs(platforms[k], CL_DEVICE_TYPE_CPU, 1, &device, nullptr) != CL_SUCCESS) continue;
-    char version[256];
-    OK(clGetPlatformInfo(platforms[k], CL_PLATFORM_VERSION, sizeof version, version, nullptr));
-    std::fprintf(stderr, "the OpenCL baseline runs on %s\n", version);
-    return device;
-  }
-  std::fprintf(stderr, "no OpenCL CPU device; install PoCL\n");
-  std::exit(1);
-}
-
-// Calls a function whose last parameter receives its status.
-template <class F, class... Args> auto create(F function, Args... args) {
-  cl_int status;
-  auto made = function(args..., &status);
-  OK(status);
-  return made;
-}
-
 double tree_sum(u64 n) {
-  cl_device_id device = first_cpu();
+  cl_device_id device = chosen_cpu();
   auto context = create(clCreateContext, nullptr, 1, &device, nullptr, nullptr);
   auto queue = create(clCreateCommandQueue, context, device, 0);
   auto program = create(clCreateProgramWithSource, context, 1, &SOURCE, nullptr);
