@@ -6,55 +6,58 @@ import fnmatch
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-from targets import ALONE, TARGETS, Native, Own, Target
+import nvrtc
+import table
+from table import Answer, Line, Measured, Results, rows_of
+from targets import (
+    ALONE,
+    GROUPS,
+    MEANS,
+    SMOOTHER,
+    SMOOTHER_COMPILATION,
+    TARGETS,
+    Native,
+    Own,
+    Target,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 NATIVE = ROOT / "benches" / "native"
+DUMP = "smoother-source"
 STARTED = time.monotonic()
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One row of `guanaco bench`, at one size."""
-
-    tag: str
-    row: str
-    extent: tuple[int, ...]
-    seconds: float
-    value: float
-    unit: str
-
-    def request(self, baseline: Native) -> str:
-        return f"{self.row}/{baseline.name}={self.extent[0]}"
-
-    def value_at(self, seconds: float) -> float:
-        """The figure for the same work in another time."""
-        is_rate = self.unit.endswith("/s")
-        return self.value * (self.seconds / seconds if is_rate else seconds / self.seconds)
 
 
 def note(text: str) -> None:
     print(f"[{time.monotonic() - STARTED:5.1f} s] {text}", file=sys.stderr, flush=True)
 
 
-def output_of(*command: str | Path) -> str:
+def output_of(*command: str | Path, **variables: str) -> str:
     """A program that fails has said why, and what it printed until then still counts."""
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
+    env = os.environ | variables
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, env=env).stdout
 
 
 def compiler_for(source: Path) -> list[str]:
+    # The zoo has guanaco's arithmetic, on the device and in the host's check.
+    exact = source.stem.startswith("zoo")
     if source.suffix == ".cu":
+        flags = ["-fmad=false", "-Xcompiler=-ffp-contract=off"] * exact
         libraries = ["-lcublas"] if source.stem == "cublas" else []
-        return ["nvcc", "-O3", "-std=c++17", "-arch=native", str(source), *libraries]
-    command = ["g++", "-O3", "-std=c++17", "-march=native", str(source)]
+        return ["nvcc", "-O3", "-std=c++17", "-arch=native", *flags, str(source), *libraries]
+    command = [
+        "g++",
+        "-O3",
+        "-std=c++17",
+        "-march=native",
+        *["-ffp-contract=off"] * exact,
+        str(source),
+    ]
     if source.stem == "openmp":
         return [*command, "-fopenmp"]
     return [*command, "-l:libOpenCL.so.1"]
@@ -63,7 +66,8 @@ def compiler_for(source: Path) -> list[str]:
 def build(name: str, folder: Path) -> None:
     source = NATIVE / name
     program = folder / source.stem
-    newest = max(file.stat().st_mtime for file in [source, *NATIVE.glob("harness.*")])
+    included = [file for file in NATIVE.rglob("*") if file.suffix in (".hpp", ".cuh", ".cl")]
+    newest = max(file.stat().st_mtime for file in [source, *included])
     if program.exists() and program.stat().st_mtime > newest:
         return
     program.unlink(missing_ok=True)
@@ -90,11 +94,27 @@ def choose_targets(options: argparse.Namespace) -> list[Target]:
         options.device = [device["tag"] for device in devices]
     targets = [target for target in TARGETS if target.tag in options.device]
     rows = sorted({target.row for target in targets})
-    for pattern in options.rows:
-        if not fnmatch.filter(rows, pattern):
+    chosen: set[str] = set()
+    for pattern in options.rows or ["*"]:
+        matches = set(GROUPS.get(pattern, fnmatch.filter(rows, pattern))).intersection(rows)
+        if not matches:
             sys.exit(f"error: `{pattern}` matches no row; choose from {', '.join(rows)}")
-    chosen = {row for pattern in options.rows or ["*"] for row in fnmatch.filter(rows, pattern)}
+        chosen |= matches
     return [target for target in targets if target.row in chosen]
+
+
+def read_rows(text: str) -> list[Measured]:
+    """The rows of a result file that have a figure."""
+    (device,) = json.loads(text)["devices"]
+    tag, name, measured = device["tag"], device["name"], []
+    for r in device["rows"]:
+        if r["status"] == "ok":
+            shape = "x".join(map(str, r["extent"]))
+            answer = Answer(r["seconds"]["median"], r.get("checksum"))
+            measured.append(Measured(tag, name, r["name"], shape, answer, r["value"], r["unit"]))
+        elif r["status"] == "skipped":
+            note(f"{tag} {r['name']} skipped: {r['reason']}")
+    return measured
 
 
 def run_guanaco(targets: list[Target], options: argparse.Namespace) -> list[Measured]:
@@ -111,104 +131,94 @@ def run_guanaco(targets: list[Target], options: argparse.Namespace) -> list[Meas
         note(f"guanaco bench: {name}")
         command = ["bench", "--json", "--quiet", "--exact", f"--only={','.join(rows)}"]
         sizes = [f"--size={options.size}"] if options.size else []
-        text = output_of(options.guanaco, *command, f"--device={tag}:0", *sizes)
-        if not text:
-            continue
-        (options.out / f"{name}.json").write_text(text)
-        measured += [
-            Measured(tag, r["name"], (*r["extent"],), r["seconds"]["median"], r["value"], r["unit"])
-            for r in json.loads(text)["devices"][0]["rows"]
-            if r["status"] == "ok"
-        ]
+        variables = {}
+        if (tag, rows) == (SMOOTHER.tag, {SMOOTHER.row}):
+            shutil.rmtree(options.out / DUMP, ignore_errors=True)
+            variables["GUANACO_DUMP"] = str(options.out / DUMP)
+        text = output_of(options.guanaco, *command, f"--device={tag}:0", *sizes, **variables)
+        if text:
+            (options.out / f"{name}.json").write_text(text)
+            measured += read_rows(text)
     return measured
 
 
-def rows_of(tag: str, row: str, measured: list[Measured]) -> list[Measured]:
-    return [found for found in measured if (found.tag, found.row) == (tag, row)]
-
-
-def run_native(targets: list[Target], measured: list[Measured], folder: Path) -> dict[str, float]:
-    """The seconds that each request took."""
+def run_native(targets: list[Target], measured: list[Measured], folder: Path) -> dict[str, Answer]:
+    """The answer to each request."""
     requests: dict[Path, list[str]] = {}
     for target in targets:
         if isinstance(target.baseline, Native):
             program = folder / Path(target.baseline.source).stem
             for found in rows_of(target.tag, target.row, measured):
                 requests.setdefault(program, []).append(found.request(target.baseline))
-    seconds = {}
+    # The OpenCL baselines take the runtime that guanaco took.
+    cpu = next((found.device for found in measured if found.tag == "sycl-cpu"), None)
+    variables = {"OPENCL_CPU": cpu} if cpu else {}
+    answers = {}
     for program, arguments in requests.items():
         if program.exists():
             note(f"baselines of {program.name}")
-            for line in output_of(program, *arguments).splitlines():
-                request, answer = line.split()
-                seconds[request] = float(answer)
-    return seconds
+            for line in output_of(program, *arguments, **variables).splitlines():
+                request, *numbers = line.split()
+                answers[request] = Answer(*map(float, numbers))
+    return answers
 
 
-def run_in_turns(
-    targets: list[Target], options: argparse.Namespace
-) -> tuple[list[Measured], dict[str, float]]:
+def run_in_turns(targets: list[Target], options: argparse.Namespace) -> Results:
     """The median run of each row and each request. Turns let both meet the same disturbances."""
-    ours: dict[tuple[str, str, tuple[int, ...]], list[Measured]] = {}
-    theirs: dict[str, list[float]] = {}
+    ours: dict[tuple[str, str, str], list[Measured]] = {}
+    theirs: dict[str, list[Answer]] = {}
     for _ in range(options.runs):
         measured = run_guanaco(targets, options)
         for found in measured:
-            ours.setdefault((found.tag, found.row, found.extent), []).append(found)
-        for request, seconds in run_native(targets, measured, options.out).items():
-            theirs.setdefault(request, []).append(seconds)
-    # A row that failed in any run has no figure.
-    whole = [runs for runs in ours.values() if len(runs) >= options.runs]
-    return (
-        [sorted(runs, key=lambda found: found.seconds)[len(runs) // 2] for runs in whole],
-        {request: statistics.median_high(runs) for request, runs in theirs.items()},
+            ours.setdefault((found.tag, found.row, found.shape), []).append(found)
+        for request, answer in run_native(targets, measured, options.out).items():
+            theirs.setdefault(request, []).append(answer)
+    # What failed in any run has no figure.
+    return Results(
+        [
+            sorted(runs, key=lambda found: found.answer.seconds)[len(runs) // 2]
+            for runs in ours.values()
+            if len(runs) >= options.runs
+        ],
+        {
+            request: sorted(runs, key=lambda answer: answer.seconds)[len(runs) // 2]
+            for request, runs in theirs.items()
+            if len(runs) >= options.runs
+        },
     )
 
 
-def compare(target: Target, measured: list[Measured], native: dict[str, float]) -> list[list[str]]:
-    """The table's lines for one target: one for each size."""
-    baseline = target.baseline
-    name = baseline.name if isinstance(baseline, Native) else f"{baseline.tag} {baseline.row}"
+def time_compilation(options: argparse.Namespace) -> tuple[float, float] | None:
+    """NVRTC's time for the slowest source that the smoother dumped, and for the templates."""
+    dumped = list((options.out / DUMP).glob("smooth*.cu"))
+    if not dumped:
+        return None
+    note("NVRTC")
+    try:
+        theirs, *ours = nvrtc.median_seconds([nvrtc.TEMPLATES, *dumped], options.runs)
+    except OSError as error:
+        note(str(error))
+        return None
+    return max(ours), theirs
+
+
+def all_lines(targets: list[Target], results: Results, options: argparse.Namespace) -> list[Line]:
+    """A mean follows its last row, if all of its rows were chosen."""
     lines = []
-    for ours in rows_of(target.tag, target.row, measured):
-        if isinstance(baseline, Native):
-            theirs = native.get(ours.request(baseline))
-        else:
-            others = rows_of(baseline.tag, baseline.row, measured)
-            theirs = next((other.seconds for other in others if other.extent == ours.extent), None)
-        start = [ours.tag, ours.row, "x".join(map(str, ours.extent)), ours.unit]
-        start += [f"{ours.value:.4g}", name]
-        if theirs is None:
-            lines.append([*start, "", "", "", "NO BASELINE"])
-        else:
-            verdict = judge(target, theirs / ours.seconds)
-            lines.append([*start, f"{ours.value_at(theirs):.4g}", *verdict])
-    return lines or [[target.tag, target.row, "", "", "", name, "", "", "", "NOT RUN"]]
-
-
-def judge(target: Target, speed: float) -> list[str]:
-    if target.most_time is not None:
-        verdict = "met" if 1 / speed <= target.most_time else "MISSED"
-        return [f"time {1 / speed:.3f}", f"<= {target.most_time}", verdict]
-    if target.least_speed is not None:
-        verdict = "met" if speed >= target.least_speed else "MISSED"
-        return [f"speed {speed:.3f}", f">= {target.least_speed}", verdict]
-    return [f"speed {speed:.3f}", "", ""]
-
-
-def print_table(lines: list[list[str]]) -> None:
-    """Prints Markdown that also reads well in a terminal."""
-    header = ["tag", "row", "extent", "unit", "guanaco", "baseline", "its figure", "ratio"]
-    header += ["target", "verdict"]
-    widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
-    for line in [header, ["-" * width for width in widths], *lines]:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|")
+    for target in targets:
+        lines += table.target_lines(target, results)
+        for mean in MEANS:
+            if target == mean.targets[-1] and set(mean.targets) <= set(targets):
+                lines += table.mean_lines(mean, results, (options.size or "").split(","))
+        if target == SMOOTHER:
+            lines.append(table.compilation_line(SMOOTHER_COMPILATION, time_compilation(options)))
+    return lines
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="such as heat or 'copy-*' (default: all)")
+    add("rows", nargs="*", metavar="ROW", help="such as heat, 'copy-*' or zoo (default: all)")
     add(
         "-d",
         "--device",
@@ -246,10 +256,9 @@ def main() -> int:
         list(pool.map(lambda source: build(source, options.out), sources))
     if options.build_only:
         return int(not all((options.out / Path(source).stem).exists() for source in sources))
-    measured, native = run_in_turns(targets, options)
-    lines = [line for target in targets for line in compare(target, measured, native)]
+    lines = all_lines(targets, run_in_turns(targets, options), options)
     note("done")
-    print_table(lines)
+    table.print_table(lines)
     return int(any(line[-1].isupper() for line in lines))
 
 

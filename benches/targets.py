@@ -30,6 +30,15 @@ class Target:
     most_time: float | None = None
 
 
+@dataclass(frozen=True)
+class Mean:
+    """A bound on the geometric mean of the speeds of a group's rows."""
+
+    name: str
+    targets: tuple[Target, ...]
+    least_speed: float
+
+
 PLAIN = Native("cuda_kernels.cu", "plain")
 WIDE = Native("cuda_kernels.cu", "16-byte")
 RAW = Native("cuda_runtime.cu", "raw")
@@ -39,10 +48,29 @@ CUB = Native("cub.cu", "CUB")
 OPENMP = Native("openmp.cpp", "OpenMP")
 
 # Rows that get a process of their own, like their baselines. After a process has worked on several
-# streams, CUDA's driver makes each node of any graph slower.
-ALONE = {"graph"}
+# streams, CUDA's driver makes each node of any graph slower. The smoother's dumps its source.
+ALONE = {"graph", "smoother"}
 
 STREAM = [f"{op}-{t}" for t in ("f32", "f64") for op in ("copy", "mul", "add", "triad", "dot")]
+
+ZOO = ["options", "escape", "gravity", "lattice", "sparse", "blur", "tiles", "bitonic"]
+ZOO += ["product", "cipher", "molecules", "lookup", "edits"]
+
+# Names for several rows.
+GROUPS = {"zoo": [*ZOO, "smoother"]}
+
+NVCC = Native("zoo_cuda.cu", "nvcc")
+OPENCL = Native("zoo_opencl.cpp", "OpenCL")
+
+MEANS = [
+    Mean("zoo", tuple(Target("cuda", row, NVCC, 0.85) for row in ZOO), 1.0),
+    Mean("zoo", tuple(Target("sycl-gpu", row, Own("cuda", row), 0.7) for row in ZOO), 0.9),
+    Mean("zoo", tuple(Target("sycl-cpu", row, OPENCL, 0.35) for row in ZOO), 0.75),
+]
+
+SMOOTHER = Target("cuda", "smoother", Native("zoo_smoother.cu", "templates"), least_speed=0.8)
+# NVRTC's time for the generated source, as a multiple of its time for the templates.
+SMOOTHER_COMPILATION = Target("cuda", "smoother", SMOOTHER.baseline, most_time=2)
 
 TARGETS = [
     Target("cuda", "copy-f32", WIDE, least_speed=0.98),
@@ -87,4 +115,7 @@ TARGETS = [
     Target("cpu-rayon", "triad-65536", OPENMP, most_time=1.2),
     Target("cpu-rayon", "tree-sum", Native("opencl.cpp", "OpenCL"), most_time=1),
     Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
+    *(target for mean in MEANS for target in mean.targets),
+    SMOOTHER,
+    Target("sycl-gpu", "smoother", Own("cuda", "smoother")),
 ]
