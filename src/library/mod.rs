@@ -12,6 +12,7 @@ mod complex;
 mod convert;
 mod data;
 mod effects;
+pub(crate) mod exact;
 mod float;
 #[cfg(feature = "glam")]
 mod glam;
