@@ -4,7 +4,7 @@
 //! `.ci/thorough` has the command.
 
 mod gpu;
-pub(super) mod primitives;
+pub(in crate::runtime) mod primitives;
 
 use crate::{
     Trigger,

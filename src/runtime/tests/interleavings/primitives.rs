@@ -12,7 +12,7 @@ use std::{
 };
 
 /// One of the choices that shuttle makes, and can make again.
-pub(super) fn choose(below: usize) -> usize {
+pub(in crate::runtime) fn choose(below: usize) -> usize {
     thread_rng().gen_range(0..below)
 }
 
