@@ -4,7 +4,6 @@
 use crate::{
     Acc, Buffer, Commands, Element, Region, Result,
     backend::{AllocRequest, MemoryKind},
-    compiler::Dialect,
     queue::HasSink,
     runtime::{Access, DeviceState, Sink, Span},
 };
@@ -32,10 +31,10 @@ impl Hardware {
     fn of(device: &DeviceState) -> Self {
         let (properties, target) = (device.properties(), device.target());
         Self {
-            uses_tiles: target.is_some_and(|target| !target.is_cpu)
+            uses_tiles: target.is_some_and(|target| !target.is_cpu())
                 && properties.max_block_threads.min(properties.max_block_extent[2]) >= THREADS
                 && properties.shared_memory_bytes >= TILE_SHARED_BYTES,
-            blocks_make_progress: target.is_some_and(|target| target.dialect == Dialect::Cuda),
+            blocks_make_progress: target.is_some_and(|target| target.features.blocks_make_progress),
             warp_size: properties.warp_sizes[0],
             compute_units: properties.compute_units,
             shared_memory_bytes: properties.shared_memory_bytes,

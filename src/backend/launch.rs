@@ -1,8 +1,8 @@
 //! A kernel launch, planned down to what a back end needs to start it.
 
-use super::{Bindings, Handle};
+use super::Bindings;
 use crate::{
-    compiler::FAULT_WORDS,
+    compiler::abi::{EntryParameter, EntryPoint, FAULT_WORDS},
     error::{Error, Result},
     host::HostKernel,
 };
@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use std::{any::Any, ffi::c_void, ptr, sync::Arc};
 
 /// The size of the device memory that each queue lends to its launches, for partial results.
+/// It is aligned to 128.
 pub(crate) const SCRATCH_BYTES: usize = 1 << 20;
 
 /// What a launch runs. It can be run again, as a graph does.
@@ -42,23 +43,10 @@ pub(crate) struct Pass {
     pub grid: [u32; 3],
     /// Threads of a block along x, y and z.
     pub block: [u32; 3],
-    pub args: Args,
-    pub words: Vec<u64>,
-}
-
-/// The parameters of an entry point, in order.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Args {
-    /// A global pointer to the start of each of the launch's first so many allocations.
-    pub allocations: u16,
-    /// Two global pointers: to the queue's [`SCRATCH_BYTES`], aligned to 128 and with any content,
-    /// and to the next allocation.
-    pub reduces: bool,
-    /// A global pointer to `u64` words, and the `u32` index of the first word of this launch's own
-    /// zeroed fault record among them. [`Pass::words`] follow, as one struct passed by value.
-    pub can_fault: bool,
-    /// If not zero, a `local` pointer in OpenCL. In CUDA it is the launch's dynamic shared memory.
+    pub entry_point: EntryPoint,
+    /// The size of a block's shared memory.
     pub shared_bytes: u32,
+    pub words: Vec<u64>,
 }
 
 impl Pass {
@@ -69,20 +57,22 @@ impl Pass {
         bindings: &Bindings,
         mut each: impl FnMut(usize, *const c_void) -> Result<()>,
     ) -> Result<()> {
-        let (regions, rest) = bindings.allocations.split_at(self.args.allocations.into());
-        let mut give =
-            |Handle(value): &Handle| each(size_of_val(value), ptr::from_ref(value).cast());
-        regions.iter().try_for_each(&mut give)?;
-        if self.args.reduces {
-            give(&bindings.scratch)?;
-            give(&rest[0])?;
+        fn place<T: ?Sized>(value: &T) -> (usize, *const c_void) {
+            (size_of_val(value), ptr::from_ref(value).cast())
         }
-        if self.args.can_fault {
-            let (records, index) = &bindings.fault_record;
-            give(records)?;
-            each(size_of_val(index), ptr::from_ref(index).cast())?;
-        }
-        each(size_of_val(&*self.words), self.words.as_ptr().cast())
+        self.entry_point.parameters().try_for_each(|parameter| {
+            let (size, address) = match parameter {
+                EntryParameter::Region(number) | EntryParameter::Total(number) => {
+                    place(&bindings.allocations[number].0)
+                }
+                EntryParameter::Partials => place(&bindings.scratch.0),
+                EntryParameter::FaultRecords => place(&bindings.fault_record.0.0),
+                EntryParameter::FaultIndex => place(&bindings.fault_record.1),
+                EntryParameter::Words => place(&*self.words),
+                EntryParameter::Shared => return Ok(()),
+            };
+            each(size, address)
+        })
     }
 }
 

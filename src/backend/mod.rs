@@ -22,7 +22,7 @@ pub(crate) use properties::Properties;
 pub use properties::{Aspect, MemoryKind, PageAccess};
 
 use crate::{
-    compiler::{Source, Target, image::HANDLES},
+    compiler::{Source, Target, abi::IMAGE_HANDLES},
     error::Result,
 };
 use launch::Function;
@@ -188,8 +188,8 @@ pub(crate) trait Memory: Any + Send + Sync {
     }
 
     /// What a kernel needs besides [`Memory::handle`] to read or write an image, or why it cannot.
-    fn image_handles(&self, _is_written: bool) -> Result<[u64; HANDLES]> {
-        Ok([0; HANDLES])
+    fn image_handles(&self, _is_written: bool) -> Result<[u64; IMAGE_HANDLES]> {
+        Ok([0; IMAGE_HANDLES])
     }
 
     fn starts_zeroed(&self) -> bool {

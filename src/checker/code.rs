@@ -1,15 +1,13 @@
 //! The IR as a flat list of steps on registers, so that a thread can stop anywhere.
 
-use super::{
-    Launch, WARP_SIZE,
-    arithmetic::{self, Function, Wrap},
-};
+use super::{Launch, WARP_SIZE, polls::polls};
 use crate::{
     compiler::{
         dense::{DenseMap, DenseSet},
         ir::{
-            AtomicOp, Coordinate, FenceScope, Label, Op, Operand, Origin, Space, Stmt, Temp, Var,
-            Vote,
+            Access, AtomicOp, Coordinate, FenceScope, Kernel, Label, Loop, Op, Operand, Origin,
+            Space, Stmt, Temp, Var, Vote,
+            evaluate::{self, Function, Wrap},
         },
         types::Type,
     },
@@ -102,7 +100,7 @@ pub(super) struct Site {
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     Load,
-    /// A load that looks for what atomics leave. See [`Program::polls`](crate::compiler::Program::polls).
+    /// A load that looks for what atomics leave. See [`polls`].
     Poll,
     Store,
     Atomic(AtomicOp, Function),
@@ -120,42 +118,45 @@ pub(super) struct Code<'a> {
 #[derive(PartialEq, Eq, Hash)]
 enum Holder {
     Temp(Temp),
+    /// What a loop's parameter is about to become.
+    Next(Temp),
     Variable(Var),
     Constant(u64),
 }
 
 struct Decoder<'a> {
     launch: Launch<'a>,
+    kernel: &'a Kernel,
     code: Code<'a>,
     holders: HashMap<Holder, Register>,
     polls: DenseSet<Temp>,
-    /// The jumps to each label that is still open.
-    exits: DenseMap<Label, Vec<usize>>,
+    targets: DenseMap<Label, Target<'a>>,
     loops: Vec<usize>,
     line: Origin,
 }
 
+/// An open block or loop.
+enum Target<'a> {
+    Block { results: &'a [Temp], jumps: Vec<usize> },
+    Loop { params: &'a [Temp], start: usize },
+}
+
 impl<'a> Code<'a> {
     pub fn new(launch: Launch<'a>) -> Result<Self> {
-        let registers = vec![0; given::COUNT];
+        let (kernel, registers) = (launch.program.kernel(), vec![0; given::COUNT]);
         let mut decoder = Decoder {
             launch,
+            kernel,
             code: Self { steps: Vec::new(), sites: Vec::new(), registers, counted_loops: 0 },
             holders: HashMap::new(),
-            polls: launch.program.polls(),
-            exits: DenseMap::default(),
+            polls: polls(kernel),
+            targets: DenseMap::default(),
             loops: Vec::new(),
             line: Origin { file: "its signature", line: 0 },
         };
-        decoder.body(&launch.program.body)?;
-        decoder.code.steps.push(Step::End);
+        decoder.body(&kernel.body)?;
         Ok(decoder.code)
     }
-}
-
-fn is_meeting(stmt: &Stmt) -> bool {
-    stmt.is_barrier()
-        || matches!(stmt, Stmt::WarpBarrier(_) | Stmt::Let(_, _, Op::Shuffle(_) | Op::Vote(..), _))
 }
 
 impl<'a> Decoder<'a> {
@@ -173,7 +174,7 @@ impl<'a> Decoder<'a> {
 
     fn operand(&mut self, operand: Operand) -> Register {
         match operand {
-            Operand::Temp(temp, _) => self.register(Holder::Temp(temp), 1, 0),
+            Operand::Temp(temp) => self.register(Holder::Temp(temp), 1, 0),
             Operand::Constant(value) => self.constant(Wrap::to(value.ty).apply(value.bits)),
         }
     }
@@ -192,7 +193,7 @@ impl<'a> Decoder<'a> {
 
     /// A register for a result that nothing reads.
     fn discard(&mut self) -> Register {
-        self.operand(Operand::Temp(Temp(u32::MAX), Type::U64))
+        self.operand(Temp { id: u32::MAX, ty: Type::U64 }.into())
     }
 
     fn body(&mut self, body: &'a [Stmt]) -> Result<()> {
@@ -203,126 +204,176 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    /// The first register of a variable, and how many it has.
+    fn variable(&mut self, var: Var) -> (Register, usize) {
+        let len = self.kernel.variable(var).len;
+        (self.register(Holder::Variable(var), len, 0), len)
+    }
+
+    fn assign(&mut self, temps: &[Temp], values: &[Register]) {
+        for (&temp, &from) in temps.iter().zip(values) {
+            let to = self.operand(temp.into());
+            self.code.steps.push(Step::Copy { to, from });
+        }
+    }
+
     fn statement(&mut self, stmt: &'a Stmt) -> Result<Option<Step<'a>>> {
         let here = self.code.steps.len();
         Ok(Some(match stmt {
-            Stmt::Let(temp, ty, op, operands) => return self.operation(*temp, *ty, *op, operands),
-            Stmt::Set(var, index, value) => {
-                let len = self.launch.program.variables[var.0 as usize].len;
-                let first = self.register(Holder::Variable(*var), len, 0);
-                match (self.operand(*value), self.operand(*index)) {
-                    (from, _) if len <= 1 => Step::Copy { to: first, from },
-                    (from, index) => Step::Set { from, first, len, index },
-                }
+            Stmt::Let { result, op } => return self.operation(*result, op),
+            Stmt::Declare { var } => {
+                Step::Copy { to: self.variable(*var).0, from: self.constant(0) }
             }
-            Stmt::Store(space, at, value) => {
+            Stmt::Set { var, index, value } => match (self.variable(*var), self.operand(*value)) {
+                ((to, ..=1), from) => Step::Copy { to, from },
+                ((first, len), from) => Step::Set { from, first, len, index: self.operand(*index) },
+            },
+            Stmt::Store { access, value } => {
                 let to = self.discard();
-                self.access(Action::Store, *space, value.ty(), to, &[*at, *value])
+                self.access(Action::Store, *access, value.ty(), to, &stmt.operands())
             }
-            Stmt::If(condition, body) => {
+            Stmt::If { condition, body } => {
                 self.code.steps.push(Step::End);
                 self.body(body)?;
                 self.code.steps[here] =
                     Step::JumpUnless(self.operand(*condition), self.code.steps.len());
                 return Ok(None);
             }
-            Stmt::Block(label, body) => {
-                self.body(body)?;
-                for exit in self.exits.remove(*label).unwrap_or_default() {
-                    self.code.steps[exit] = Step::Jump(self.code.steps.len());
+            Stmt::Block(block) => {
+                self.targets.insert(
+                    block.label,
+                    Target::Block { results: &block.results, jumps: Vec::new() },
+                );
+                self.body(&block.body)?;
+                if let Some(Target::Block { jumps, .. }) = self.targets.remove(block.label) {
+                    let end = self.code.steps.len();
+                    jumps.into_iter().for_each(|jump| self.code.steps[jump] = Step::Jump(end));
                 }
                 return Ok(None);
             }
-            Stmt::Exit(label) => {
-                self.exits.entry(*label).get_or_insert_default().push(here);
+            Stmt::Loop(own) => {
+                return self.repeat(own, stmt.contains(&Stmt::is_collective)).map(|()| None);
+            }
+            Stmt::Jump { label, values } => self.jump(*label, values),
+            Stmt::Return { values } => {
+                for (number, value) in self.list(values).into_iter().enumerate() {
+                    self.code.steps.push(Step::Yield(number, value));
+                }
                 Step::End
             }
-            Stmt::Loop(_, body) if stmt.contains(&is_meeting) => {
-                let number = self.code.counted_loops;
-                self.code.counted_loops += 1;
-                self.code.steps.extend([Step::ResetRounds(number), Step::CountRound(number)]);
-                self.loops.push(number);
-                self.body(body)?;
-                self.loops.pop();
-                Step::Repeat(here + 1)
+            Stmt::Barrier { origin } => {
+                self.meeting(Purpose::Barrier, origin.unwrap_or(self.line), None, &[])
             }
-            Stmt::Loop(_, body) => self.body(body).map(|()| Step::Repeat(here))?,
-            Stmt::Barrier(origin) => self.meeting(Purpose::Barrier, *origin, None, &[]),
-            Stmt::WarpBarrier(origin) => self.meeting(Purpose::WarpBarrier, *origin, None, &[]),
-            Stmt::Fence(scope) => Step::Fence(*scope),
-            Stmt::Yield(number, value) => Step::Yield(*number, self.operand(*value)),
-            Stmt::Fault(message, numbers) => Step::Fault(*message, self.list(numbers)),
-            Stmt::Print(message, numbers) => Step::Print(*message, self.list(numbers)),
-            Stmt::Line(origin) => {
+            Stmt::WarpBarrier { origin } => self.meeting(Purpose::WarpBarrier, *origin, None, &[]),
+            Stmt::Fence { scope } => Step::Fence(*scope),
+            Stmt::Fault { message, values } => Step::Fault(*message, self.list(values)),
+            Stmt::Print { message, values } => Step::Print(*message, self.list(values)),
+            Stmt::Line { origin } => {
                 self.line = *origin;
                 return Ok(None);
             }
-            Stmt::Checkpoint => return Ok(None),
+            Stmt::LoadVector { .. } | Stmt::StoreVector { .. } | Stmt::WritePixel { .. } => {
+                return Err(self.lacks(stmt));
+            }
         }))
     }
 
-    /// The register that has the result of `op` from the start, if there is one.
-    fn known(&mut self, op: Op, ty: Type) -> Option<Register> {
-        let value = match op {
-            Op::Coordinate(Coordinate::Thread, axis) => return Some(given::THREAD + axis),
-            Op::Coordinate(Coordinate::Index | Coordinate::Block, axis) => {
-                return Some(given::BLOCK + axis);
+    /// The rounds of a loop that `meets` other threads are counted.
+    fn repeat(&mut self, own: &'a Loop, meets: bool) -> Result<()> {
+        let (initial, number) = (self.list(&own.initial), self.code.counted_loops);
+        self.assign(&own.params, &initial);
+        let start = self.code.steps.len() + usize::from(meets);
+        self.targets.insert(own.label, Target::Loop { params: &own.params, start });
+        if meets {
+            self.code.counted_loops += 1;
+            self.code.steps.extend([Step::ResetRounds(number), Step::CountRound(number)]);
+            self.loops.push(number);
+        }
+        self.body(&own.body)?;
+        self.loops.pop_if(|_| meets);
+        Ok(())
+    }
+
+    fn jump(&mut self, label: Label, values: &[Operand]) -> Step<'a> {
+        let mut values = self.list(values);
+        match self.targets[label] {
+            Target::Block { results, .. } => {
+                self.assign(results, &values);
+                if let Some(Target::Block { jumps, .. }) = self.targets.get_mut(label) {
+                    jumps.push(self.code.steps.len());
+                }
+                Step::End
             }
+            Target::Loop { params, start } => {
+                // A value may be another parameter, which is about to change.
+                for (&param, value) in params.iter().zip(&mut values).filter(|_| params.len() > 1) {
+                    let to = self.register(Holder::Next(param), 1, 0);
+                    self.code.steps.push(Step::Copy { to, from: std::mem::replace(value, to) });
+                }
+                self.assign(params, &values);
+                Step::Repeat(start)
+            }
+        }
+    }
+
+    fn lacks(&self, what: &dyn std::fmt::Debug) -> Error {
+        let why =
+            format!("cpu-checked lacks {what:?}, which kernel `{}` uses", self.launch.program.name);
+        Error::new(ErrorKind::Unsupported, why)
+    }
+
+    /// The register that has the result of `op` from the start, if there is one.
+    fn known(&mut self, op: &Op, ty: Type) -> Option<Register> {
+        let value = match *op {
+            Op::Coordinate { which, axis } => match which {
+                Coordinate::Thread => return Some(given::THREAD + axis),
+                Coordinate::Index | Coordinate::Block => return Some(given::BLOCK + axis),
+                Coordinate::ThreadsInBlock => self.launch.threads[axis] as u64,
+                Coordinate::BlocksInGrid => self.launch.blocks()[axis] as u64,
+            },
             Op::WarpIndex => return Some(given::WARP),
-            Op::Coordinate(Coordinate::ThreadsInBlock, axis) => self.launch.threads[axis] as u64,
-            Op::Coordinate(Coordinate::BlocksInGrid, axis) => self.launch.blocks()[axis] as u64,
             Op::WarpSize => WARP_SIZE as u64,
-            Op::Argument(offset) => self.launch.words[offset / 8] >> (offset % 8 * 8),
+            Op::Argument { offset } => self.launch.words[offset / 8] >> (offset % 8 * 8),
             _ => return None,
         };
         Some(self.constant(Wrap::to(ty).apply(value)))
     }
 
-    fn operation(
-        &mut self,
-        temp: Temp,
-        ty: Type,
-        op: Op,
-        operands: &[Operand],
-    ) -> Result<Option<Step<'a>>> {
+    fn operation(&mut self, result: Temp, op: &'a Op) -> Result<Option<Step<'a>>> {
+        let ty = result.ty;
         if let Some(register) = self.known(op, ty) {
-            self.holders.insert(Holder::Temp(temp), register);
+            self.holders.insert(Holder::Temp(result), register);
             return Ok(None);
         }
-        let (to, wrap, name) =
-            (self.operand(Operand::Temp(temp, ty)), Wrap::to(ty), self.launch.program.name);
-        let unknown = || {
-            let why = format!("cpu-checked lacks {op:?} on {ty}, which kernel `{name}` uses");
-            Error::new(ErrorKind::Unsupported, why)
-        };
-        Ok(Some(match op {
-            Op::Get(var) => {
-                let (variable, index) =
-                    (&self.launch.program.variables[var.0 as usize], self.operand(operands[0]));
-                match (&variable.table, variable.len) {
-                    (Some(table), _) => Step::LookUp { to, table, wrap, index },
-                    (None, len) => match self.register(Holder::Variable(var), len, 0) {
-                        from if len <= 1 => Step::Copy { to, from },
-                        first => Step::Get { to, first, len, index },
-                    },
-                }
+        let (to, wrap, operands) = (self.operand(result.into()), Wrap::to(ty), &op.operands());
+        Ok(Some(match *op {
+            Op::Get { var, index } => match self.variable(var) {
+                (from, ..=1) => Step::Copy { to, from },
+                (first, len) => Step::Get { to, first, len, index: self.operand(index) },
+            },
+            Op::Lookup { ref table, index } => {
+                Step::LookUp { to, table: &table.0, wrap, index: self.operand(index) }
             }
-            Op::Image(..) => unreachable!("a checked program has its images in plain memory"),
-            Op::Load(space) => {
-                let action = if self.polls.contains(temp) { Action::Poll } else { Action::Load };
-                self.access(action, space, ty, to, operands)
+            Op::Load { access } => {
+                let action = if self.polls.contains(result) { Action::Poll } else { Action::Load };
+                self.access(action, access, ty, to, operands)
             }
-            Op::Atomic(op, space) => {
-                let function = arithmetic::atomic(op, ty).ok_or_else(unknown)?;
-                self.access(Action::Atomic(op, function), space, ty, to, operands)
+            Op::Atomic { op: atomic, access, .. } => {
+                let function = evaluate::atomic(atomic, ty).ok_or_else(|| self.lacks(op))?;
+                self.access(Action::Atomic(atomic, function), access, ty, to, operands)
             }
-            Op::BarrierCount(origin) => self.meeting(Purpose::Barrier, origin, Some(to), operands),
-            Op::Shuffle(origin) => self.meeting(Purpose::Shuffle, origin, Some(to), operands),
-            Op::Vote(vote, origin) => self.meeting(Purpose::Vote(vote), origin, Some(to), operands),
+            Op::BarrierCount { origin, .. } => {
+                self.meeting(Purpose::Barrier, origin, Some(to), operands)
+            }
+            Op::Shuffle { origin, .. } => {
+                self.meeting(Purpose::Shuffle, origin, Some(to), operands)
+            }
+            Op::Vote { vote, origin, .. } => {
+                self.meeting(Purpose::Vote(vote), origin, Some(to), operands)
+            }
             _ => {
-                let from = operands.first().map_or(ty, |operand| operand.ty());
                 let (function, constants) =
-                    arithmetic::function(op, from, ty).ok_or_else(unknown)?;
+                    evaluate::function(op, ty).ok_or_else(|| self.lacks(op))?;
                 Step::Compute(to, function, wrap, self.operands(operands, constants))
             }
         }))
@@ -331,7 +382,7 @@ impl<'a> Decoder<'a> {
     fn access(
         &mut self,
         action: Action,
-        space: Space,
+        Access { space, .. }: Access,
         ty: Type,
         to: Register,
         operands: &[Operand],

@@ -2,7 +2,8 @@
 
 use super::{Launch, code::Site, history::History};
 use crate::compiler::{
-    ir::Space,
+    ir::{Sharing, Space},
+    signature::Param,
     types::{Parameter, Type},
 };
 
@@ -88,38 +89,42 @@ impl Memory {
     /// # Safety
     /// As [`Launch::run`], for as long as the result lives.
     pub unsafe fn new(launch: Launch, bases: &[*mut u8], sites: &[Site]) -> Self {
-        let (program, mut bases) = (launch.program, bases.iter());
-        let params = program.params.iter().map(|(param, word)| {
-            let words = launch.words[*word..][..param.words()].iter().map(|&word| word as usize);
-            let words: Vec<_> = words.collect();
-            let base = param.region().and_then(|_| Some(bases.next()?.wrapping_add(words[0])));
-            match param {
+        let (signature, mut bases) = (&launch.program.signature, bases.iter());
+        let word = |number: usize| launch.words[number] as usize;
+        let params = signature.params.iter().map(|Param { kind, slots }| {
+            let base =
+                kind.region().and_then(|_| Some(bases.next()?.wrapping_add(word(slots.offset()))));
+            match kind {
                 Parameter::Element(layout, _) => {
-                    Area { is_element: true, ..Area::new(base, layout.size, &[1; 3], &words[1..]) }
+                    let strides = [0, 1].map(|axis| word(slots.launch_stride(axis)));
+                    Area { is_element: true, ..Area::new(base, layout.size, &[1; 3], &strides) }
                 }
                 Parameter::Slice(layout)
                 | Parameter::View(layout, _)
                 | Parameter::Cells(layout, _)
-                | Parameter::Shared(layout, _) => {
-                    let (extent, strides) = words[1..].split_at(words.len() / 2);
-                    Area::new(base, layout.size, extent, strides)
-                }
-                Parameter::Image(layout, image) => {
-                    let (extent, strides) = words[1..2 * image.rank].split_at(image.rank);
-                    Area::new(base, layout.size, extent, strides)
+                | Parameter::Shared(layout, _)
+                | Parameter::Image(layout, _) => {
+                    let extent =
+                        Vec::from_iter((0..slots.rank()).map(|axis| word(slots.extent(axis))));
+                    let strides =
+                        Vec::from_iter((0..slots.rank() - 1).map(|axis| word(slots.stride(axis))));
+                    Area::new(base, layout.size, &extent, &strides)
                 }
                 _ => Area { is_shared: false, ..Area::new(None, 0, &[0], &[]) },
             }
         });
-        let fixed = program.shared_arrays.iter().map(|array| {
+        let fixed = signature.shared_arrays.iter().map(|array| {
             let stride =
                 |axis| array.extent[axis..].iter().fold(1, |all, len| len.wrapping_mul(all));
             let strides: Vec<_> = (1..array.extent.len()).map(stride).collect();
             Area::new(None, array.element_bytes, &array.extent, &strides)
         });
-        let mut memory =
-            Self { areas: params.chain(fixed).collect(), params: program.params.len(), changes: 0 };
-        for site in sites.iter().filter(|site| program.is_racy(site.space)) {
+        let mut memory = Self {
+            areas: params.chain(fixed).collect(),
+            params: signature.params.len(),
+            changes: 0,
+        };
+        for site in sites.iter().filter(|site| signature.sharing(site.space) == Sharing::Racy) {
             memory.area(site.space).history.get_or_insert_default().admit(site.ty);
         }
         memory
@@ -131,6 +136,7 @@ impl Memory {
         match space {
             Space::Parameter(number) => &mut areas[number as usize],
             Space::Shared(number) => &mut areas[self.params + number as usize],
+            _ => unreachable!("only shaping uses {space:?}"),
         }
     }
 

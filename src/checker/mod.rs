@@ -4,17 +4,17 @@
 //! Races are found from the order that barriers and fences give, not from the order in which threads
 //! happened to run, so one run is enough.
 
-mod arithmetic;
 mod block;
 mod code;
 mod history;
 mod memory;
 mod order;
+mod polls;
 mod report;
 mod thread;
 
 use crate::{
-    compiler::{Combiner, Program, header, types::Parameter},
+    compiler::{Combiner, Program, abi::header, types::Parameter},
     error::Result,
 };
 use code::Code;
@@ -69,8 +69,7 @@ impl Launch<'_> {
     }
 
     fn blocks(&self) -> [usize; 3] {
-        let extent = &self.words[header::EXTENT..];
-        [extent[0] as usize, extent[1] as usize, extent[2] as usize]
+        header::read_extent(self.words)
     }
 
     fn block_len(&self) -> usize {
@@ -79,8 +78,8 @@ impl Launch<'_> {
 
     /// The rank that the kernel states, if it does.
     fn rank(&self) -> Option<usize> {
-        match self.program.params.first() {
-            Some((Parameter::Index(rank) | Parameter::Thread(rank), _)) => Some(*rank),
+        match self.program.signature.params.first()?.kind {
+            Parameter::Index(rank) | Parameter::Thread(rank) => Some(rank),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use super::{
     unflatten,
 };
 use crate::{
-    compiler::{ir::Space, types::Parameter},
+    compiler::{ir::Space, signature::Param, types::Parameter},
     error::Error,
 };
 
@@ -37,7 +37,7 @@ impl Machine<'_> {
             None => blocks[..2].iter().take_while(|&&len| len == 1).count(),
         };
         let (block, thread) = (unflatten(block, blocks), unflatten(rank, launch.threads));
-        match launch.program.is_block_kernel() {
+        match launch.program.signature.is_block_kernel() {
             true => format!("thread {:?} of block {:?}", &thread[unused..], &block[unused..]),
             false => format!("index {:?}", &block[unused..]),
         }
@@ -49,20 +49,23 @@ impl Machine<'_> {
 
     fn is_image(&self, space: Space) -> bool {
         let Space::Parameter(number) = space else { return false };
-        matches!(self.launch.program.params[number as usize].0, Parameter::Image(..))
+        matches!(self.launch.program.signature.param(number).kind, Parameter::Image(..))
     }
 
     fn element(&mut self, space: Space, offset: usize) -> String {
         let (program, index) = (self.launch.program, self.memory.area(space).index(offset));
         match space {
             Space::Parameter(number) => {
-                let is_bound = |(param, _): &&(Parameter, usize)| {
+                let is_bound = |Param { kind: param, .. }: &&Param| {
                     !matches!(param, Parameter::Index(_) | Parameter::Thread(_))
                 };
-                let argument = program.params[..=number as usize].iter().filter(is_bound).count();
-                let first_global = program.params.len() - program.globals.len();
+                let argument =
+                    program.signature.params[..=number as usize].iter().filter(is_bound).count();
+                let first_global = program.signature.params.len() - program.signature.globals.len();
                 match (number as usize).checked_sub(first_global) {
-                    Some(at) => format!("element {index:?} of `{}`", program.globals[at].name()),
+                    Some(at) => {
+                        format!("element {index:?} of `{}`", program.signature.globals[at].name())
+                    }
                     None if self.is_image(space) => {
                         format!("pixel {index:?} of argument {argument}")
                     }
@@ -70,9 +73,10 @@ impl Machine<'_> {
                 }
             }
             Space::Shared(number) => {
-                let origin = program.shared_arrays[number as usize].origin;
+                let origin = program.signature.shared_arrays[number as usize].origin;
                 format!("element {index:?} of the shared array from {origin}")
             }
+            _ => format!("byte {offset} of {space:?}"),
         }
     }
 
@@ -87,7 +91,7 @@ impl Machine<'_> {
         let [first, second] = [earlier, now].map(|event| &self.code.sites[event.site as usize]);
         let advice = match self.order.distance(earlier, now) {
             _ if self.is_image(second.space) => "give each pixel one writer",
-            _ if !self.launch.program.is_block_kernel() => {
+            _ if !self.launch.program.signature.is_block_kernel() => {
                 "indices run in any order, so use atomics, or a second buffer or launch"
             }
             1 => "put `sync` or `sync_warp` between them, or use atomics",

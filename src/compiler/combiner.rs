@@ -2,6 +2,7 @@
 
 use super::{
     Program,
+    signature::Param,
     types::{Layout, Parameter, Scalar, Shape, Type},
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -14,25 +15,24 @@ pub(crate) struct Combiner {
     pub program: &'static Program,
     /// The bytes of the total of nothing.
     pub identity: Vec<u8>,
-    /// The offset and type of each scalar of a total, in the order that kernels yield them.
+    /// The offset and type of each scalar of a total, in the order that kernels return them.
     pub scalars: Vec<(usize, Type)>,
 }
 
 impl Combiner {
     /// The largest total.
     pub const MAX_BYTES: usize = 512;
-    /// Set in the number of a fault's message if that is the operator's and not the kernel's.
-    pub const OWN_FAULT: u32 = 1 << 30;
     /// What a block's totals may take of shared memory. Every OpenCL device has twice as much.
     const TREE_BYTES: usize = 16 << 10;
     const MAX_THREADS: usize = 256;
 
     pub fn new(program: &'static Program, identity: impl FnOnce() -> Vec<u8>) -> Result<Self> {
         let mut scalars = Vec::new();
-        if let Some((Parameter::Value(layout), _)) = program.params.first() {
+        if let Some(Param { kind: Parameter::Value(layout), .. }) = program.signature.params.first()
+        {
             list_scalars(layout, 0, &mut scalars);
         }
-        let why = match program.globals.first() {
+        let why = match program.signature.globals.first() {
             Some(global) => {
                 format!("it uses the static `{}`; make that a `const`", global.name())
             }
@@ -52,13 +52,6 @@ impl Combiner {
             let bytes = self.identity[offset..][..ty.bytes()].iter();
             Scalar::new(ty, bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
         })
-    }
-}
-
-impl Program {
-    /// Whether a launch of this kernel needs a fault record.
-    pub fn can_fault_with(&self, reduction: Option<&Combiner>) -> bool {
-        self.usage.can_fault || reduction.is_some_and(|combiner| combiner.program.usage.can_fault)
     }
 }
 

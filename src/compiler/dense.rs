@@ -1,38 +1,34 @@
-//! Maps and sets for what a kernel numbers from zero. They iterate in the order of the numbers.
-//!
-//! Each type of hash or tree map would add much more to every user's first build.
+//! Maps and sets for what a kernel numbers from zero.
 
 use super::ir::{Label, Temp, Var};
 use std::marker::PhantomData;
 
 pub(crate) trait Numbered: Copy {
     fn number(self) -> usize;
-    fn with_number(number: usize) -> Self;
 }
 
-macro_rules! numbered {
-    ($($name:ident)*) => { $(
-        impl Numbered for $name {
-            fn number(self) -> usize {
-                self.0 as usize
-            }
-
-            fn with_number(number: usize) -> Self {
-                Self(number as u32)
-            }
-        }
-    )* };
+impl Numbered for Temp {
+    fn number(self) -> usize {
+        self.id as usize
+    }
 }
-numbered!(Label Temp Var);
+
+impl Numbered for Var {
+    fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Numbered for Label {
+    fn number(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// The number of a parameter.
 impl Numbered for u16 {
     fn number(self) -> usize {
         self.into()
-    }
-
-    fn with_number(number: usize) -> Self {
-        number as u16
     }
 }
 
@@ -73,10 +69,14 @@ impl<K: Numbered, V> DenseMap<K, V> {
     pub fn remove(&mut self, key: K) -> Option<V> {
         self.0.get_mut(key.number())?.take()
     }
+}
 
-    pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
-        let entries = self.0.iter().enumerate();
-        entries.filter_map(|(number, value)| Some((K::with_number(number), value.as_ref()?)))
+/// For a key that is known to be there.
+impl<K: Numbered, V> std::ops::Index<K> for DenseMap<K, V> {
+    type Output = V;
+
+    fn index(&self, key: K) -> &V {
+        self.get(key).expect("what is used has been defined")
     }
 }
 
@@ -99,20 +99,8 @@ impl<K: Numbered> DenseSet<K> {
         self.0.insert(key, ()).is_none()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.iter().next().is_none()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = K> {
-        self.0.iter().map(|(key, ())| key)
-    }
-}
-
-impl<K: Numbered> Extend<K> for DenseSet<K> {
-    fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
-        for key in keys {
-            self.insert(key);
-        }
+    pub fn remove(&mut self, key: K) {
+        self.0.remove(key);
     }
 }
 
@@ -126,13 +114,12 @@ mod tests {
         let (mut dense, mut tree) = (DenseMap::default(), BTreeMap::new());
         let mut random = fastrand::Rng::with_seed(1);
         for value in 0..500 {
-            let key = Temp(random.u32(..40));
+            let key = random.u16(..40);
             match random.u8(..3) {
                 0 => assert_eq!(dense.insert(key, value), tree.insert(key, value)),
                 1 => assert_eq!(dense.remove(key), tree.remove(&key)),
                 _ => assert_eq!(dense.get(key), tree.get(&key)),
             }
-            assert!(dense.iter().eq(tree.iter().map(|(key, value)| (*key, value))));
         }
     }
 }

@@ -22,7 +22,7 @@ impl Channel {
         }
     }
 
-    /// What [`ImageOp::Read`] gives.
+    /// What reading it gives.
     pub(crate) fn fetched(self) -> Type {
         match self {
             Self::Half | Self::Float => Type::F32,
@@ -50,28 +50,12 @@ impl Format {
     }
 }
 
-/// A `Texture` or `Surface` parameter. Its words are those of a `View`, then [`HANDLES`] more.
+/// A `Texture` or `Surface` parameter.
 #[derive(Clone, Copy, Debug)]
 pub struct ImageParameter {
     pub(crate) format: Format,
     pub(crate) rank: usize,
     pub(crate) is_written: bool,
-}
-
-/// CUDA's objects for an image: the one to read or write, one that filters and clamps, and one that
-/// filters and repeats.
-pub(crate) const HANDLES: usize = 3;
-
-/// An operation of the IR on an image. Its operands start with a coordinate for each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum ImageOp {
-    /// The channel with this number, at an index in bounds.
-    Read(u8),
-    /// The channel with this number, interpolated by the hardware. The coordinates count pixels,
-    /// unless the image `repeats`: then they are normalised.
-    Filter { channel: u8, repeats: bool },
-    /// Takes the stored scalar of each channel, at an index in bounds.
-    Write,
 }
 
 /// The methods of `Texture` and `Surface` that the compiler knows.
@@ -82,7 +66,7 @@ pub enum ImageMethod {
     /// Reads at an index that is known to be in bounds, as `[f32; 4]`.
     Fetch,
     CanFilter,
-    /// As [`ImageOp::Filter`], as `[f32; 4]`.
+    /// Interpolated by the hardware, as `[f32; 4]`. The coordinates count pixels, unless it `repeats`.
     Filter {
         repeats: bool,
     },

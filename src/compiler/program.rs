@@ -1,96 +1,35 @@
-//! A kernel after lowering and analysis. One program serves every device.
+//! A kernel after lowering. One program serves every device.
 
 use super::{
     analysis::{self, Claims, Usage},
-    fault::Message,
-    ir::{SharedArray, Stmt, Variable},
-    lower,
-    twin::Callee,
-    types::{Declaration, Layout, Parameter},
+    defect::compiling,
+    front::{lower, twin::Callee},
+    ir::Kernel,
+    message::Message,
+    pipeline::{self, Form},
+    signature::Signature,
+    types::Parameter,
 };
 use crate::error::{Error, ErrorKind, Result};
+use once_cell::sync::OnceCell;
 
 /// The most bytes that a kernel takes by value. OpenCL devices may refuse more.
 const MAX_VALUE_BYTES: usize = 2048;
 /// The most bytes of a thread's own arrays.
 const MAX_PRIVATE_BYTES: usize = 256 << 10;
 
-/// The words that a launch's arguments start with. An extent or index is three, the slowest axis first.
-pub(crate) mod header {
-    /// The extent of an element kernel's launch, or the blocks of a block kernel's.
-    pub(crate) const EXTENT: usize = 0;
-    /// The index of the first block of this pass of a block kernel.
-    pub(crate) const FIRST_BLOCK: usize = 3;
-    /// In a reduction: how many partial results this pass combines, or zero if it makes them.
-    pub(crate) const PARTIALS: usize = 3;
-    /// In a reduction: the byte offset of the result in its allocation.
-    pub(crate) const RESULT: usize = 4;
-    /// In an element kernel on a CPU: how many neighbouring elements a thread takes at a time.
-    pub(crate) const RUN: usize = 5;
-    /// In an element kernel on a GPU: how far before a row its first thread starts, to be aligned.
-    pub(crate) const SKEW: usize = 5;
-    pub(crate) const WORDS: usize = 6;
-}
-
-impl Parameter {
-    /// How many words of a launch's arguments describe it.
-    ///
-    /// Memory has its byte offset, then for an element the two outer strides, and otherwise the
-    /// extent and the outer strides. Strides count elements.
-    pub(crate) fn words(&self) -> usize {
-        match self {
-            Self::Index(_) | Self::Thread(_) => 0,
-            Self::Element(..) => 3,
-            Self::Slice(_) => 2,
-            Self::View(_, rank) | Self::Cells(_, rank) | Self::Shared(_, rank) => 2 * rank,
-            Self::Image(_, image) => 2 * image.rank + super::image::HANDLES,
-            Self::Value(layout) => layout.size.div_ceil(8),
-        }
-    }
-
-    /// The layout of its elements, if it is bound to a region.
-    pub(crate) fn region(&self) -> Option<&Layout> {
-        match self {
-            Self::Element(layout, _)
-            | Self::Slice(layout)
-            | Self::View(layout, _)
-            | Self::Image(layout, _)
-            | Self::Cells(layout, _) => Some(layout),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn is_writable(&self) -> bool {
-        matches!(self, Self::Element(_, true) | Self::Cells(..) | Self::Shared(..))
-            || matches!(self, Self::Image(_, image) if image.is_written)
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Program {
     pub name: &'static str,
     pub fast_math: bool,
-    /// It is for `CpuChecked`: it has [`Stmt::Line`]s, and its barriers need not be proved uniform.
+    /// It is for `CpuChecked`: it has lines, and its barriers need not be proved uniform.
     pub is_checked: bool,
-    /// Each with the first of its words in a launch's arguments.
-    pub params: Vec<(Parameter, usize)>,
-    /// The statics that the last parameters stand for. No argument is given for those.
-    pub globals: Vec<&'static dyn Declaration>,
-    /// The words of a launch's arguments.
-    pub words: usize,
-    pub body: Vec<Stmt>,
-    pub temps: usize,
-    pub variables: Vec<Variable>,
+    pub signature: Signature,
     pub messages: Vec<Message>,
-    /// The byte offset of each fixed shared array.
-    pub shared_offsets: Vec<usize>,
-    pub shared_arrays: Vec<SharedArray>,
-    /// The bytes of all fixed shared arrays, and the alignment of all shared memory.
-    pub shared_bytes: usize,
-    pub shared_align: usize,
-    pub usage: Usage,
-    /// What this form of the kernel takes for granted.
-    pub claims: Claims,
+    /// The kernel as it is written, without what inlining leaves behind. The CPU tags go no further.
+    pub cleaned: Form,
+    optimised: OnceCell<Form>,
+    unproved: OnceCell<Form>,
 }
 
 impl Program {
@@ -102,65 +41,64 @@ impl Program {
         callee: Callee,
         is_checked: bool,
     ) -> Result<Self> {
-        let refused = |why: String| {
-            Error::new(ErrorKind::Compile, format!("kernel `{name}` cannot be translated: {why}"))
-        };
         let build = move || {
-            let mut program = Self { is_checked, ..Self::declare(name, fast_math, params)? };
-            lower::kernel(&mut program, callee)?;
-            analysis::run(&mut program)?;
-            match program.usage.thread_bytes.arrays {
-                bytes if bytes > MAX_PRIVATE_BYTES => Err(format!(
-                    "each thread needs {bytes} bytes of arrays, and the limit is {MAX_PRIVATE_BYTES}; keep the data in a buffer"
-                )),
-                _ => Ok(program),
-            }
+            check_values(&params)?;
+            let lower::Lowered { kernel, signature, messages } =
+                lower::kernel(Signature::new(params), callee, is_checked)?;
+            let cleaned = pipeline::clean(kernel, &signature);
+            let (optimised, unproved) = Default::default();
+            let program = Self {
+                name,
+                fast_math,
+                is_checked,
+                signature,
+                messages,
+                cleaned,
+                optimised,
+                unproved,
+            };
+            program.check().map(|()| program)
         };
-        super::on_deep_stack(build).flatten().map_err(refused)
-    }
-
-    fn declare(
-        name: &'static str,
-        fast_math: bool,
-        params: Vec<Parameter>,
-    ) -> Result<Self, String> {
-        let values = params
-            .iter()
-            .map(|param| if let Parameter::Value(layout) = param { layout.size } else { 0 });
-        let value_bytes: usize = values.sum();
-        if value_bytes > MAX_VALUE_BYTES {
-            return Err(format!(
-                "it takes {value_bytes} bytes by value, and the limit is {MAX_VALUE_BYTES}; pass a buffer"
-            ));
-        }
-        let mut words = header::WORDS;
-        let params = params.into_iter().map(|param| {
-            let first = words;
-            words += param.words();
-            (param, first)
-        });
-        Ok(Self {
-            name,
-            fast_math,
-            is_checked: false,
-            params: params.collect(),
-            globals: Vec::new(),
-            words,
-            body: Vec::new(),
-            temps: 0,
-            variables: Vec::new(),
-            messages: Vec::new(),
-            shared_offsets: Vec::new(),
-            shared_arrays: Vec::new(),
-            shared_bytes: 0,
-            shared_align: 16,
-            usage: Usage::default(),
-            claims: Claims::new(),
+        compiling(name, build)?.map_err(|why: String| {
+            Error::new(ErrorKind::Compile, format!("kernel `{name}` cannot be translated: {why}"))
         })
     }
 
-    pub fn is_block_kernel(&self) -> bool {
-        matches!(self.params.first(), Some((Parameter::Thread(_), _)))
+    fn check(&self) -> Result<(), String> {
+        let bytes = self.usage().array_bytes;
+        if bytes > MAX_PRIVATE_BYTES {
+            return Err(format!(
+                "each thread needs {bytes} bytes of arrays, and the limit is {MAX_PRIVATE_BYTES}; keep the data in a buffer"
+            ));
+        }
+        if self.is_checked || !self.signature.is_block_kernel() {
+            return Ok(());
+        }
+        // Optimising may show that a branch goes one way, or hide that it does.
+        analysis::check_uniformity(self.kernel())
+            .or_else(|why| analysis::check_uniformity(&self.optimised().kernel).or(Err(why)))
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.cleaned.kernel
+    }
+
+    pub fn usage(&self) -> &Usage {
+        &self.cleaned.usage
+    }
+
+    /// What proofs start from. It must be called on the compiler's stack.
+    pub(super) fn optimised(&self) -> &Form {
+        self.optimised.get_or_init(|| pipeline::optimise(&self.cleaned, &self.signature))
+    }
+
+    /// The form that is right for any launch.
+    pub fn unproved(&self) -> Result<&Form> {
+        self.unproved.get_or_try_init(|| {
+            compiling(self.name, || {
+                pipeline::assume(self.optimised(), &self.signature, &Claims::new())
+            })
+        })
     }
 
     /// The error for a fault at `place` (a file and line).
@@ -171,12 +109,25 @@ impl Program {
         )
     }
 
-    /// The error that a device reported in `record`: one more than the number of one of `messages`,
-    /// then its numbers.
-    pub fn decode_fault(&self, messages: &[Message], record: &[u64]) -> Error {
-        match messages.get((record[0] as u32 as usize).wrapping_sub(1)) {
+    /// The error that a device reported in `record`. The messages of a reduction's `operator` are
+    /// numbered after the kernel's own.
+    pub fn decode_fault(&self, operator: Option<&Program>, record: &[u64]) -> Error {
+        let mut messages =
+            self.messages.iter().chain(operator.iter().flat_map(|own| &own.messages));
+        match messages.nth((record[0] as u32 as usize).wrapping_sub(1)) {
             Some(message) => self.fault(message.origin, &message.show(&record[1..])),
             None => self.fault("an unknown place", "the device's report is damaged"),
         }
+    }
+}
+
+fn check_values(params: &[Parameter]) -> Result<(), String> {
+    let size =
+        |param: &Parameter| if let Parameter::Value(layout) = param { layout.size } else { 0 };
+    match params.iter().map(size).sum() {
+        ..=MAX_VALUE_BYTES => Ok(()),
+        bytes => Err(format!(
+            "it takes {bytes} bytes by value, and the limit is {MAX_VALUE_BYTES}; pass a buffer"
+        )),
     }
 }

@@ -1,81 +1,138 @@
-//! What the compiler must know of a device, and what it hands to the device's own compiler.
-
-/// The `u64` words of a fault record. A kernel claims the record by changing the low 32 bits of
-/// the first word from zero, and then fills in the others.
-pub(crate) const FAULT_WORDS: usize = 8;
+//! What the compiler must know of a device. A back end states these facts, and nothing above it
+//! asks whose device that is.
 
 /// The language of generated source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Dialect {
+pub(crate) enum Language {
     Cuda,
     OpenCl,
-}
-
-/// How generated code reaches the other lanes of a warp.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Warps {
-    /// Every thread is a warp of its own.
-    Single,
-    /// NVIDIA's warps of 32, through inline PTX in either dialect.
-    Ptx,
-}
-
-impl Warps {
-    pub fn size(self) -> usize {
-        if self == Self::Ptx { 32 } else { 1 }
-    }
 }
 
 /// Everything about a device that changes generated source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
-    pub dialect: Dialect,
-    pub warps: Warps,
-    /// The device is a CPU, whose threads want runs of neighbouring elements.
-    pub is_cpu: bool,
-    /// Its compiler may repeat a load after a barrier, and so read a later value, unless the load is
-    /// volatile. PoCL 7 does (pocl/pocl#2269).
+    pub language: Language,
+    /// More than 1 needs [`Features::inline_ptx`].
+    pub warp_size: usize,
+    pub features: Features,
+    pub quirks: Quirks,
+    pub tuning: Tuning,
+}
+
+/// What a device can do. `legalise` and `phases` make up for what it cannot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Features {
+    /// Its compiler takes PTX in `asm` statements.
+    pub inline_ptx: bool,
+    /// A barrier does not wait for a thread that has ended.
+    pub threads_may_leave_barriers: bool,
+    /// A block that has started keeps running, so a later one may wait for it.
+    pub blocks_make_progress: bool,
+    /// It has a barrier that counts threads.
+    pub counting_barrier: bool,
+    /// `/`, `sqrt` and `%` of `f32` are correctly rounded.
+    pub exact_division: bool,
+    pub atomic_add_f32: bool,
+    pub atomic_add_f64: bool,
+    /// It has the atomic minimum, maximum and bit operations for 64 bits.
+    pub all_atomics64: bool,
+}
+
+/// Faults of a driver, which generated code works around. The back ends say which driver has which.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Quirks {
+    /// It may repeat a load after a barrier, and so read a later value, unless the load is volatile.
     pub repeats_loads: bool,
+    /// It may run a block's first thread twice, if the block has one thread along its first axis.
+    pub needs_wide_blocks: bool,
+    /// It copies all later code for each branch around a barrier, and miscompiles many.
+    pub fails_on_branches_around_barriers: bool,
+    /// Its math library casts a NaN or a huge argument to an integer. If that turns out to be a
+    /// constant, it takes the cast for undefined behaviour and drops the code around the call.
+    pub casts_math_arguments: bool,
+    /// It negates -32768 to 32768, in any arithmetic that it can narrow to 16 bits.
+    pub widens_16_bit_negation: bool,
+    /// Its atomic sum of `f32` flushes subnormals.
+    pub flushes_atomic_sums: bool,
+    /// It loses updates when it vectorises a loop that sets a private array at a computed index.
+    pub vectorises_array_updates: bool,
+}
+
+/// What is fast. None of it changes a result, but for the order of a reduction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tuning {
+    pub threads: Threads,
+    /// It joins neighbouring accesses into one, if it is told how they are aligned.
+    pub joins_accesses: bool,
+    /// It takes little longer to compile many barriers than one.
+    pub unrolls_barriers: bool,
+}
+
+/// How a device runs the threads of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Threads {
+    /// At once, as a GPU does.
+    Parallel,
+    /// In the lanes of one CPU core's vectors.
+    InLanes,
+    /// One after the other on a CPU core, so each wants a run of neighbouring elements.
+    InTurn,
 }
 
 impl Target {
-    pub fn gpu(dialect: Dialect, warps: Warps) -> Self {
-        Self { dialect, warps, is_cpu: false, repeats_loads: false }
+    /// A GPU with what the language promises.
+    pub fn standard(language: Language) -> Self {
+        let tuning =
+            Tuning { threads: Threads::Parallel, joins_accesses: false, unrolls_barriers: true };
+        match language {
+            Language::Cuda => Self {
+                language,
+                warp_size: 32,
+                features: Features {
+                    inline_ptx: true,
+                    threads_may_leave_barriers: true,
+                    blocks_make_progress: true,
+                    counting_barrier: true,
+                    exact_division: true,
+                    atomic_add_f32: true,
+                    atomic_add_f64: true,
+                    all_atomics64: true,
+                },
+                quirks: Quirks {
+                    widens_16_bit_negation: true,
+                    flushes_atomic_sums: true,
+                    ..Quirks::default()
+                },
+                tuning: Tuning { joins_accesses: true, ..tuning },
+            },
+            Language::OpenCl => Self {
+                language,
+                warp_size: 1,
+                features: Features { exact_division: true, ..Features::default() },
+                quirks: Quirks::default(),
+                tuning,
+            },
+        }
     }
 
-    /// Whether a block of several threads must have several along the driver's first axis. If it has
-    /// only one there, PoCL 3 runs the block's first thread twice in some kernels with a barrier.
-    pub fn needs_wide_blocks(self) -> bool {
-        self.warps == Warps::Single
+    pub fn is_cpu(self) -> bool {
+        self.tuning.threads != Threads::Parallel
     }
 
-    /// The axis of a block kernel that trades places with the last one, in what the driver sees.
-    pub fn leading_axis(self, threads: [usize; 3]) -> usize {
-        threads.iter().rposition(|&len| len > 1).filter(|_| self.needs_wide_blocks()).unwrap_or(2)
+    /// The shared memory that a block kernel may need besides its own.
+    pub fn reserved_shared_bytes(self) -> usize {
+        let needs_none = self.features.counting_barrier && self.features.threads_may_leave_barriers;
+        if needs_none { 0 } else { Self::MOST_RESERVED_SHARED_BYTES }
     }
-}
 
-/// One translation unit with one entry point.
-#[derive(Debug)]
-pub(crate) struct Source {
-    pub text: String,
-    pub entry: String,
-    /// Allows contraction to FMA, and inexact division and square root.
-    pub fast_math: bool,
-    pub thread_bytes: ThreadBytes,
-}
+    pub const MOST_RESERVED_SHARED_BYTES: usize = 32;
 
-impl Source {
-    /// Source with exact arithmetic, whose threads keep nothing of any size.
-    pub fn plain(text: String, entry: String) -> Self {
-        Self { text, entry, fast_math: false, thread_bytes: ThreadBytes::default() }
+    /// The axes of a block kernel's grid or block, in the order that the driver gets them. Doing
+    /// this twice gives the kernel's own again.
+    pub fn arrange<T>(self, mut axes: [T; 3], threads: [usize; 3]) -> [T; 3] {
+        if self.quirks.needs_wide_blocks {
+            axes.swap(threads.iter().rposition(|&len| len > 1).unwrap_or(2), 2);
+        }
+        axes
     }
-}
-
-/// The memory that a thread needs for itself.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ThreadBytes {
-    pub arrays: usize,
-    /// What it keeps across barriers, with each version of a value counted.
-    pub kept: usize,
 }

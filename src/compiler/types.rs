@@ -55,6 +55,12 @@ impl Type {
         }
     }
 
+    /// Whether every value of the integer type `other` is one of this too.
+    pub(crate) fn holds(self, other: Self) -> bool {
+        let ((least, greatest), (low, high)) = (self.limits(), other.limits());
+        least <= low && high <= greatest
+    }
+
     /// The least and the greatest value of an integer type or `bool`.
     pub(crate) fn limits(self) -> (i128, i128) {
         match self {

@@ -14,12 +14,12 @@ thread_local! {
 /// Runs `body`, which does not unwind, with the statics of `program` bound. `bases` are the
 /// launch's allocations.
 pub(crate) fn with_globals<R>(program: &Program, bases: &[*mut u8], body: impl FnOnce() -> R) -> R {
-    if program.globals.is_empty() {
+    if program.signature.globals.is_empty() {
         return body();
     }
-    let regions = program.params.iter().filter(|param| param.0.region().is_some()).count();
-    let statics = program.globals.iter().map(|global| global.address());
-    let instances = &bases[regions - program.globals.len()..];
+    let regions = program.signature.regions().count();
+    let statics = program.signature.globals.iter().map(|global| global.address());
+    let instances = &bases[regions - program.signature.globals.len()..];
     let table: smallvec::SmallVec<[_; 4]> = statics.zip(instances.iter().copied()).collect();
     let outer = INSTANCES.replace(table.as_slice());
     let result = body();

@@ -8,7 +8,7 @@ use super::{
     Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, with_globals,
 };
 use crate::{
-    compiler::{Program, header},
+    compiler::{Program, abi::header},
     error::Result,
 };
 use smallvec::SmallVec;
@@ -66,17 +66,17 @@ impl HostLaunch {
 
     /// How many elements or blocks there are.
     fn count(&self) -> usize {
-        self.words[header::EXTENT..][..3].iter().product::<u64>() as usize
+        header::read_extent(&self.words).iter().product()
     }
 
     /// The statements of one position, if it has no loop.
     fn cost(&self) -> usize {
-        self.program.usage.statements.max(1) * self.threads.iter().product::<usize>()
+        self.program.usage().statements.max(1) * self.threads.iter().product::<usize>()
     }
 
     /// The positions of a chunk, which are a power of two, and how many chunks are worth sharing.
     fn chunking(&self, count: usize) -> (usize, usize) {
-        let (least, shared_from) = if self.program.usage.has_loop {
+        let (least, shared_from) = if self.program.usage().has_loop {
             (1, 2)
         } else {
             (CHUNK_STATEMENTS / self.cost(), LEAST_SHARED_CHUNKS)
@@ -111,8 +111,8 @@ impl HostKernel for HostLaunch {
     fn is_brief(&self) -> bool {
         let combiner = self.reduction.map(|operator| operator.combiner.program);
         let mut statements = 0;
-        for Program { usage, .. } in combiner.into_iter().chain([self.program]) {
-            if usage.has_loop || usage.thread_bytes.arrays > BRIEF_STACK_BYTES {
+        for usage in combiner.into_iter().chain([self.program]).map(Program::usage) {
+            if usage.has_loop || usage.array_bytes > BRIEF_STACK_BYTES {
                 return false;
             }
             statements += usage.statements.max(1);
@@ -149,7 +149,7 @@ impl HostKernel for HostLaunch {
                 with_globals(self.program, job.bases, || catch_fault(&faulted, run_chunks));
             caught.into_iter().for_each(|caught| drop(fault.set(caught)));
         };
-        let (sharers, usage) = (workers.count(), &self.program.usage);
+        let (sharers, usage) = (workers.count(), self.program.usage());
         let start = move |worker: usize| worker * chunks / sharers;
         if sharers == 1 || chunks < shared_from {
             work(&mut (0..chunks));

@@ -3,6 +3,7 @@
 //! The loops of [`element`] and [`block`] are instantiated in the user's crate, and reach the runtime
 //! as plain function pointers. [`launch`] calls one for each chunk, on the [`Workers`] of a device.
 
+mod affine_loads;
 mod barrier;
 mod block;
 mod element;
@@ -27,7 +28,7 @@ pub(crate) use reduction::Reduction;
 pub(crate) use streaming::{Streaming, copy_past_caches};
 pub(crate) use work::{HostKernel, Workers};
 
-use crate::{compiler::header, kernel::params::Arguments};
+use crate::{compiler::abi::header, kernel::params::Arguments};
 use std::ops::Range;
 
 /// A launch, as the loops see it.
@@ -58,8 +59,7 @@ pub(crate) type Total = smallvec::SmallVec<[u8; 32]>;
 impl Job<'_> {
     #[inline(always)]
     fn extent(&self) -> [usize; 3] {
-        let len = |axis: usize| self.words[header::EXTENT + axis] as usize;
-        [len(0), len(1), len(2)]
+        header::read_extent(self.words)
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::{Total, catch_fault};
 use crate::{
-    compiler::{Combiner, Program, header},
+    compiler::{Combiner, Program, abi::header},
     error::Result,
 };
 

@@ -3,8 +3,12 @@
 //! An ordinary store first reads its cache line from memory. So the kernel writes a short piece of a
 //! row to a buffer in the nearest cache, and that goes to memory in whole lines, past the caches.
 
-use super::{Entry, Job, LINE_BYTES, prefetch_lines};
-use crate::compiler::{Program, Stream, types::Parameter};
+use super::{
+    Entry, Job, LINE_BYTES,
+    affine_loads::{AffineLoad, affine_loads},
+    prefetch_lines,
+};
+use crate::compiler::{Program, signature::Param, types::Parameter};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -23,7 +27,7 @@ const STAGE_BYTES: usize = 16 << 10;
 struct Stage([u8; STAGE_BYTES]);
 
 /// Where the bytes of each index lie in one of the launch's allocations, which has this number.
-struct Track(usize, Stream);
+struct Track(usize, AffineLoad);
 
 impl Track {
     fn step(&self) -> usize {
@@ -50,26 +54,25 @@ impl Streaming {
         let count: usize = extent.iter().product();
         let may_pay = cfg!(target_arch = "x86_64")
             && count >= LEAST_BYTES * LINE_BYTES / STAGE_BYTES
-            && !program.usage.has_loop;
+            && !program.usage().has_loop;
         may_pay.then(|| Self::plan(program, extent, words))?
     }
 
     fn plan(program: &Program, extent: [usize; 3], words: &[u64]) -> Option<Self> {
-        let regions = || {
-            (0..).zip(&program.params).filter(|(_, param)| param.0.region().is_some()).enumerate()
-        };
+        let regions = || program.signature.regions().enumerate();
         let (mut outputs, mut inputs) = (Vec::new(), Vec::new());
-        for (region, (param, (kind, word))) in regions() {
+        for (region, (param, Param { kind, slots })) in regions() {
             let (Parameter::Element(layout, _), Some(fields)) =
-                (kind, program.usage.fields.get(param))
+                (kind, program.usage().fields.get(param))
             else {
                 continue;
             };
             let replaced = fields.iter().filter(|field| field.is_stored && !field.is_loaded);
             let replaced: usize = replaced.map(|field| field.ty.bytes()).sum();
-            let steps = [words[word + 1], words[word + 2], 1];
+            let steps = [0, 1, 2].map(|axis| words[slots.launch_stride(axis)]);
             let steps = steps.map(|stride| (stride as isize).wrapping_mul(layout.size as isize));
-            let track = Track(region, Stream { param, steps, start: words[*word] as isize });
+            let track =
+                Track(region, AffineLoad { param, steps, start: words[slots.offset()] as isize });
             if replaced == layout.size && replaced > 0 && layout.align <= LINE_BYTES {
                 outputs.push(track);
             } else if !fields.is_empty() {
@@ -79,7 +82,7 @@ impl Streaming {
         let bytes: usize = outputs.iter().map(Track::step).sum();
         let mut piece = (PIECE_BYTES / outputs.first()?.step()).max(1).next_multiple_of(LINE_BYTES);
         // A vectorised loop with checks leaves its last round to scalar code, so make that a short one.
-        if program.usage.can_fault {
+        if program.usage().can_fault {
             let steps = outputs.iter().fold(LINE_BYTES, |all, output| all | output.step());
             piece += LINE_BYTES >> steps.trailing_zeros();
         }
@@ -87,11 +90,13 @@ impl Streaming {
         if total < LEAST_BYTES || piece * bytes > STAGE_BYTES || extent[2] < 2 * piece {
             return None;
         }
-        inputs.extend(program.streams(words, extent).into_iter().filter_map(|stream| {
-            let (region, (_, (_, word))) = regions().find(|region| region.1.0 == stream.param)?;
-            let start = stream.start.wrapping_add(words[*word] as isize);
-            Some(Track(region, Stream { start, ..stream }))
-        }));
+        inputs.extend(affine_loads(program.kernel(), words, extent).into_iter().filter_map(
+            |stream| {
+                let (region, (_, param)) = regions().find(|region| region.1.0 == stream.param)?;
+                let start = stream.start.wrapping_add(words[param.slots.offset()] as isize);
+                Some(Track(region, AffineLoad { start, ..stream }))
+            },
+        ));
         inputs.retain(|input| input.step() <= LINE_BYTES);
         Some(Self { outputs, inputs, piece })
     }
@@ -288,9 +293,9 @@ mod tests {
     #[test]
     fn prefetches_only_the_leading_row_of_a_stencil() {
         let program = &lower::<gather>(false).unwrap();
-        let (mut words, [out, u]) = (vec![0; program.words], [1, 2].map(|n| program.params[n].1));
-        words[out..out + 3].copy_from_slice(&[0, 0, 4096]);
-        words[u..u + 4].copy_from_slice(&[64, 4096, 4096, 5000]);
+        let (mut words, params) = (vec![0; program.signature.words], &program.signature.params);
+        params[1].slots.write(&mut words, 0, [1, 4096, 4096], [0, 4096, 1]);
+        params[2].slots.write(&mut words, 64, [1, 4096, 4096], [0, 5000, 1]);
         let inputs = Streaming::of(program, [1, 4096, 4096], &words).unwrap().inputs;
         let found = inputs.iter().map(|input| (input.0, input.1.start, input.1.steps));
         assert_eq!(Vec::from_iter(found), [(1, 64 + 20_000, [0, 20_000, 4])]);

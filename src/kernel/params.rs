@@ -3,7 +3,8 @@
 use super::{indices::last_axes, view::Grid};
 use crate::{
     compiler::{
-        image::{HANDLES, ImageParameter},
+        abi::Slots,
+        image::ImageParameter,
         types::{Layout, Parameter, Type},
     },
     host::{Block, LINE_BYTES, prefetch_lines},
@@ -13,7 +14,7 @@ use std::marker::PhantomData;
 /// How far a reduction prefetches. Half and twice this are both slower on many cores.
 const REDUCTION_LEAD_BYTES: usize = 2048;
 
-/// What is left of a launch's arguments. `Parameter::words` gives their format.
+/// What is left of a launch's arguments. [`Slots`] has their format.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
     pub(crate) words: &'a [u64],
@@ -23,36 +24,36 @@ pub struct Arguments<'a> {
     pub(crate) shared: *mut u8,
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    /// The words of the next parameter.
     #[inline(always)]
-    fn word(&mut self) -> usize {
-        *self.words.split_off_first().expect("a launch has the words of its parameters") as usize
+    fn take(&mut self, slots: Slots) -> &'a [u64] {
+        self.words.split_off(..slots.words().end).expect("a launch has the words of its parameters")
+    }
+
+    /// The start of the next region's allocation.
+    #[inline(always)]
+    fn base(&mut self) -> *mut u8 {
+        *self.bases.split_off_first().expect("a launch has the allocations of its parameters")
     }
 
     #[inline(always)]
-    fn region<T>(&mut self) -> *mut T {
-        let base =
-            self.bases.split_off_first().expect("a launch has the allocations of its parameters");
-        base.wrapping_add(self.word()).cast()
+    fn region<T, const D: usize>(&mut self, slots: Slots) -> Grid<T, D> {
+        let base = self.base();
+        self.grid(base, slots)
     }
 
     #[inline(always)]
-    fn image<P, const D: usize>(&mut self) -> Grid<P, D> {
-        let first = self.region();
-        let grid = self.grid(first);
-        self.words = &self.words[HANDLES..];
-        grid
-    }
-
-    #[inline(always)]
-    fn grid<T, const D: usize>(&mut self, first: *mut T) -> Grid<T, D> {
+    fn grid<T, const D: usize>(&mut self, base: *mut u8, slots: Slots) -> Grid<T, D> {
+        let words = self.take(slots);
+        let first = base.wrapping_add(words[slots.offset()] as usize).cast();
         // `array::from_fn` is not always inlined, and this is run for each piece of a row.
         let mut grid = Grid { first, extent: [0; D], strides: [1; D] };
         for axis in 0..D {
-            grid.extent[axis] = self.word();
+            grid.extent[axis] = words[slots.extent(axis)] as usize;
         }
         for axis in 1..D {
-            grid.strides[axis - 1] = self.word();
+            grid.strides[axis - 1] = words[slots.stride(axis - 1)] as usize;
         }
         grid
     }
@@ -180,7 +181,12 @@ impl<T> Clone for Strided<T> {
 impl<T> Strided<T> {
     #[inline(always)]
     fn take(arguments: &mut Arguments) -> Self {
-        Self(arguments.region(), [arguments.word(), arguments.word()])
+        let (slots, words) = (Slots::ELEMENT, arguments.take(Slots::ELEMENT));
+        let first = arguments.base().wrapping_add(words[slots.offset()] as usize);
+        Self(
+            first.cast(),
+            [words[slots.launch_stride(0)] as usize, words[slots.launch_stride(1)] as usize],
+        )
     }
 
     /// It wraps because a launch may move the elements at hand elsewhere, without the others.
@@ -214,14 +220,17 @@ param!(
 
 param!(
     Slice<T: super::Element>: (*const T, usize) => &'a [T], Parameter::Slice(T::__layout()),
-    |arguments| (arguments.region(), arguments.word()),
+    |arguments| {
+        let Grid { first, extent: [len], .. } = arguments.region::<T, 1>(Slots::grid(1));
+        (first, len)
+    },
     // SAFETY: a region of rank 1 has no gaps, and no command writes it meanwhile.
     |&(first, len), _| unsafe { std::slice::from_raw_parts(first, len) }
 );
 
 param!(
     View<T: super::Element; D>: Grid<T, D> => super::View<'a, T, D>, Parameter::View(T::__layout(), D),
-    |arguments| { let first = arguments.region(); arguments.grid(first) },
+    |arguments| arguments.region(Slots::grid(D)),
     |&grid, _| super::View { grid, borrow: PhantomData },
     #[inline(always)]
     fn width(grid: &Self::State) -> Option<usize> {
@@ -231,13 +240,13 @@ param!(
 
 param!(
     Cells<T: super::Element; D>: Grid<T, D> => super::Cells<'a, T, D>, Parameter::Cells(T::__layout(), D),
-    |arguments| { let first = arguments.region(); arguments.grid(first) },
+    |arguments| arguments.region(Slots::grid(D)),
     |&grid, _| super::Cells { grid, borrow: PhantomData }
 );
 
 param!(
     Shared<T: super::Element; D>: Grid<T, D> => super::Shared<'a, T, D>, Parameter::Shared(T::__layout(), D),
-    |arguments| { let first = arguments.shared.wrapping_add(arguments.word()).cast(); arguments.grid(first) },
+    |arguments| arguments.grid(arguments.shared, Slots::grid(D)),
     |&grid, _| super::Shared { grid, borrow: PhantomData }
 );
 
@@ -247,20 +256,20 @@ fn describe_image<P: super::Pixel>(rank: usize, is_written: bool) -> Parameter {
 
 param!(
     Texture<P: super::Pixel; D>: Grid<P, D> => super::Texture<'a, P, D>, describe_image::<P>(D, false),
-    |arguments| arguments.image(),
+    |arguments| arguments.region(Slots::image(D)),
     |&grid, _| super::Texture { grid, borrow: PhantomData }
 );
 
 param!(
     Surface<P: super::Pixel; D>: Grid<P, D> => super::Surface<'a, P, D>, describe_image::<P>(D, true),
-    |arguments| arguments.image(),
+    |arguments| arguments.region(Slots::image(D)),
     |&grid, _| super::Surface { grid, borrow: PhantomData }
 );
 
 param!(
     Value<T: Plain>: T => T, Parameter::Value(T::layout()),
     |arguments| {
-        let words = arguments.words.split_off(..size_of::<T>().div_ceil(8)).expect("a launch has the words of its parameters");
+        let words = arguments.take(Slots::value(size_of::<T>()));
         // SAFETY: the caller promises that these words hold the bytes of a `T`.
         unsafe { words.as_ptr().cast::<T>().read_unaligned() }
     },

@@ -158,7 +158,7 @@ impl<'a, T, const N: usize> TryFromTwin<&'a mut [T]> for &'a mut [T; N] {
 
 #[builtin]
 fn truncate<T>(_: T) -> T {
-    intrinsic!(Intrinsic::Math("trunc"))
+    intrinsic!(Intrinsic::Math(crate::compiler::intrinsic::MathFn::Trunc))
 }
 
 /// `as`, unless the result is an integer that is not the value's whole part.

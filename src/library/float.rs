@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     compiler::{
-        intrinsic::Intrinsic,
+        intrinsic::{Intrinsic, MathFn},
         twin::{Data, Inherent},
     },
     kernel::Real,
@@ -41,13 +41,13 @@ fn next_up<T: Real>(value: T) -> T {
     })
 }
 
-/// The first table maps methods to the functions of C's math library. The second lists those that
+/// The first table maps methods to the functions of the IR. The second lists those that
 /// take nothing, which the host evaluates.
 macro_rules! real_twin {
-    ($($method:ident($($arg:ident)*) $c:literal)*; $($constant:ident)*; $($methods:tt)*) => {
+    ($($method:ident($($arg:ident)*) $function:ident)*; $($constant:ident)*; $($methods:tt)*) => {
         #[builtin(inherent)]
         pub trait RealTwin: Real {
-            $(fn $method(self $(, $arg: Self)*) -> Self { intrinsic!(Intrinsic::Math($c)) })*
+            $(fn $method(self $(, $arg: Self)*) -> Self { intrinsic!(Intrinsic::Math(MathFn::$function)) })*
             $(fn $constant() -> Self { intrinsic!(Intrinsic::Constant(Data::__constant(&Self::$constant()))) })*
             $($methods)*
         }
@@ -55,13 +55,13 @@ macro_rules! real_twin {
 }
 
 real_twin! {
-    abs() "fabs"  copysign(sign) "copysign"  min(other) "fmin"  max(other) "fmax"  mul_add(factor term) "fma"
-    floor() "floor"  ceil() "ceil"  round() "round"  round_ties_even() "rint"  trunc() "trunc"
-    sqrt() "sqrt"  rsqrt() "rsqrt"  cbrt() "cbrt"  hypot(other) "hypot"  remainder(divisor) "remainder"
-    exp() "exp"  exp2() "exp2"  exp_m1() "expm1"  powf(exponent) "pow"  erf() "erf"
-    ln() "log"  log2() "log2"  log10() "log10"  ln_1p() "log1p"
-    sin() "sin"  cos() "cos"  tan() "tan"  asin() "asin"  acos() "acos"  atan() "atan"  atan2(other) "atan2"
-    sinh() "sinh"  cosh() "cosh"  tanh() "tanh"  asinh() "asinh"  acosh() "acosh"  atanh() "atanh";
+    abs() Abs  copysign(sign) CopySign  min(other) Min  max(other) Max  mul_add(factor term) MulAdd
+    floor() Floor  ceil() Ceil  round() Round  round_ties_even() RoundTiesEven  trunc() Trunc
+    sqrt() Sqrt  rsqrt() Rsqrt  cbrt() Cbrt  hypot(other) Hypot  remainder(divisor) Remainder
+    exp() Exp  exp2() Exp2  exp_m1() ExpM1  powf(exponent) Pow  erf() Erf
+    ln() Ln  log2() Log2  log10() Log10  ln_1p() Ln1p
+    sin() Sin  cos() Cos  tan() Tan  asin() Asin  acos() Acos  atan() Atan  atan2(other) Atan2
+    sinh() Sinh  cosh() Cosh  tanh() Tanh  asinh() Asinh  acosh() Acosh  atanh() Atanh;
 
     nan infinity neg_infinity neg_zero min_positive_value epsilon
     E PI TAU SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2

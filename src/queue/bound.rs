@@ -2,7 +2,7 @@
 
 use crate::{
     acc::Acc,
-    compiler::Dialect,
+    compiler::Language,
     dev::Device,
     error::Result,
     host::Entry,
@@ -65,7 +65,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn cuda_source(&self) -> Result<String> {
-        example_source(KernelCache::of::<K>()?, Dialect::Cuda, D)
+        example_source(KernelCache::of::<K>()?, Language::Cuda, D)
     }
 
     /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
@@ -73,7 +73,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn opencl_source(&self) -> Result<String> {
-        example_source(KernelCache::of::<K>()?, Dialect::OpenCl, D)
+        example_source(KernelCache::of::<K>()?, Language::OpenCl, D)
     }
 
     pub(super) fn request<'r>(

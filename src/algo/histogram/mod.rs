@@ -6,7 +6,7 @@ use super::{
     chunks::{chunk, visit_in_block},
     steps::Steps,
 };
-use crate::{Atomic, Error, compiler::Program, prelude::*, runtime::Span};
+use crate::{Atomic, Error, compiler::Target, prelude::*, runtime::Span};
 use bins::Bins;
 use std::{array::from_fn, ops::Bound};
 
@@ -68,7 +68,7 @@ pub(super) fn histogram<T: Number, C: Atomic + Integer, A: Acc, const D: usize>(
         );
     }
     let room =
-        steps.hardware.shared_memory_bytes.saturating_sub(Program::RESERVED_SHARED_BYTES) / 4;
+        steps.hardware.shared_memory_bytes.saturating_sub(Target::MOST_RESERVED_SHARED_BYTES) / 4;
     if counts.len() > room.min(len) {
         return steps.for_each(count_directly::bind(counts, &samples, bins));
     }

@@ -15,7 +15,7 @@ use crate::{
         AllocRequest, Aspect, Backend, BoxSize, ImageShape, Members, Memory, MemoryKind,
         NativeGraph, Node, Pages, Properties, Stream, launch::Function, own,
     },
-    compiler::{Dialect, Source, Target, Warps, image::Format},
+    compiler::{Language, Source, Target, image::Format},
     error::{Error, ErrorKind, Result},
 };
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
@@ -216,7 +216,9 @@ impl Backend for CudaDevice {
     }
 
     fn target(&self) -> Option<Target> {
-        Some(Target::gpu(Dialect::Cuda, Warps::Ptx))
+        let mut target = Target::standard(Language::Cuda);
+        target.features.atomic_add_f64 = self.gpu.sm >= 60;
+        Some(target)
     }
 
     fn hardware(&self) -> usize {

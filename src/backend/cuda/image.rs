@@ -8,7 +8,8 @@ use super::{
 use crate::{
     backend::{Base, BoxPlace, BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
     compiler::{
-        image::{Channel, Format, HANDLES},
+        abi::IMAGE_HANDLES,
+        image::{Channel, Format},
         types::Type,
     },
     error::{Error, Result},
@@ -23,8 +24,8 @@ pub(super) struct CudaImage {
     context: Arc<Context>,
     array: Raw,
     is_owned: bool,
-    /// In the order of [`HANDLES`]. Here and below, zero stands for none.
-    textures: [u64; HANDLES],
+    /// In the order of [`IMAGE_HANDLES`]. Here and below, zero stands for none.
+    textures: [u64; IMAGE_HANDLES],
     surface: u64,
 }
 
@@ -52,7 +53,8 @@ impl CudaImage {
         let _entered = context.enter()?;
         // SAFETY: this only allocates.
         let array = unsafe { get!(context.api, cuArray3DCreate_v2(&description)) }?;
-        let mut image = Self { context, array, is_owned: true, textures: [0; HANDLES], surface: 0 };
+        let mut image =
+            Self { context, array, is_owned: true, textures: [0; IMAGE_HANDLES], surface: 0 };
         image.create_objects(shape.format, true).map(|()| image)
     }
 
@@ -81,7 +83,7 @@ impl CudaImage {
             )));
         }
         let mut image =
-            Self { context, array, is_owned: false, textures: [0; HANDLES], surface: 0 };
+            Self { context, array, is_owned: false, textures: [0; IMAGE_HANDLES], surface: 0 };
         image.create_objects(format, found.flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0)?;
         image.is_owned = is_owned;
         Ok((image, shape))
@@ -99,7 +101,7 @@ impl CudaImage {
                 sys::CU_TRSF_NORMALIZED_COORDINATES,
             ),
         ];
-        let count = if format.channel.is_filterable() { HANDLES } else { 1 };
+        let count = if format.channel.is_filterable() { IMAGE_HANDLES } else { 1 };
         for (texture, (address, filter, flags)) in self.textures[..count].iter_mut().zip(modes) {
             let (address, filter) = ([address as c_int; 3], filter as c_int);
             let mode = TextureDescription { address, filter, flags, rest: [0; 21] };
@@ -127,13 +129,13 @@ impl Memory for CudaImage {
         true
     }
 
-    fn image_handles(&self, is_written: bool) -> Result<[u64; HANDLES]> {
+    fn image_handles(&self, is_written: bool) -> Result<[u64; IMAGE_HANDLES]> {
         match self.surface {
             _ if !is_written => Ok(self.textures),
             0 => Err(Error::invalid(
                 "kernels cannot write the imported array; create it with CUDA_ARRAY3D_SURFACE_LDST",
             )),
-            surface => Ok([surface; HANDLES]),
+            surface => Ok([surface; IMAGE_HANDLES]),
         }
     }
 }

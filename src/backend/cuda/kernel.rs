@@ -94,7 +94,7 @@ pub(super) fn with_call<R>(
         function: kernel.raw,
         grid: pass.grid,
         block: pass.block,
-        shared_bytes: pass.args.shared_bytes,
+        shared_bytes: pass.shared_bytes,
         parameters: parameters.as_mut_ptr(),
         extra: ptr::null_mut(),
     })

@@ -199,7 +199,7 @@ impl Backend for OpenClDevice {
     }
 
     fn copies_boxes_slowly(&self) -> bool {
-        !self.description.target.is_cpu
+        !self.description.target.is_cpu()
     }
 
     fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {

@@ -7,7 +7,8 @@ use super::{
 use crate::{
     backend::{Backend, Base, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
     compiler::{
-        image::{Channel, Format, HANDLES},
+        abi::IMAGE_HANDLES,
+        image::{Channel, Format},
         types::Type,
     },
     error::{Error, Result},
@@ -125,11 +126,11 @@ impl Memory for OpenClImage {
         true
     }
 
-    fn image_handles(&self, is_written: bool) -> Result<[u64; HANDLES]> {
+    fn image_handles(&self, is_written: bool) -> Result<[u64; IMAGE_HANDLES]> {
         let (limit, verb) =
             if is_written { (CL_MEM_READ_ONLY, "write") } else { (CL_MEM_WRITE_ONLY, "read") };
         if self.flags & limit == 0 {
-            return Ok([0; HANDLES]);
+            return Ok([0; IMAGE_HANDLES]);
         }
         Err(Error::invalid(format!(
             "kernels cannot {verb} the imported image; create it with CL_MEM_READ_WRITE"

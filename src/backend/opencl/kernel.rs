@@ -12,7 +12,7 @@ use crate::{
         launch::{Function, Pass},
         own,
     },
-    compiler::{Source, Warps},
+    compiler::Source,
     error::{Error, ErrorKind, Result},
 };
 use cl3::{ext::*, kernel::*, program::*};
@@ -96,13 +96,13 @@ fn finish(
     let threads = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_WORK_GROUP_SIZE);
     let mut max_block_threads = threads.of("clGetKernelWorkGroupInfo")?.to_size();
     // NVIDIA answers 256 for any kernel, although it fits one to the block that it requires.
-    if device.target().is_some_and(|target| target.warps == Warps::Ptx) {
+    if device.description.is_nvidia {
         let block = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
         let required = block.of("clGetKernelWorkGroupInfo")?.to_vec_size().into_iter().product();
         max_block_threads = max_block_threads.max(required);
     }
     if device.description.device_type & CL_DEVICE_TYPE_CPU != 0 {
-        max_block_threads = max_block_threads.min(stack::max_threads(source.thread_bytes));
+        max_block_threads = max_block_threads.min(stack::max_threads(source));
     }
     let kernel = Arc::new(Mutex::new(kernel));
     let function = OpenClFunction { kernel: Arc::downgrade(&kernel), max_block_threads };
@@ -127,8 +127,8 @@ pub(super) unsafe fn launch(
         unsafe { set_kernel_arg(kernel.raw(), count - 1, bytes, value) }.of("clSetKernelArg")
     };
     pass.for_each_arg(bindings, &mut set)?;
-    if pass.args.shared_bytes > 0 {
-        set(pass.args.shared_bytes as usize, ptr::null())?;
+    if pass.entry_point.has_shared {
+        set(pass.shared_bytes as usize, ptr::null())?;
     }
     let local = pass.block.map(|threads| threads as usize);
     let global = [0, 1, 2].map(|axis| local[axis] * pass.grid[axis] as usize);

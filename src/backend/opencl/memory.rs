@@ -77,7 +77,7 @@ impl OpenClMemory {
         if request.kind == MemoryKind::Managed {
             return Self::shared(device, request);
         }
-        if device.description.target.is_cpu && !is_placed {
+        if device.description.target.is_cpu() && !is_placed {
             return Self::in_host_pages(device, request);
         }
         if request.align > device.description.base_align.max(AllocRequest::MIN_ALIGN) {

@@ -12,6 +12,7 @@ mod memory;
 mod properties;
 mod stack;
 mod stream;
+mod target;
 
 pub(crate) use api::{Kind, Object, kind};
 pub(crate) use device::{OpenClDevice, discover};

@@ -1,9 +1,12 @@
 //! What an OpenCL device says about itself.
 
-use super::api::{Named, Object, kind};
+use super::{
+    api::{Named, Object, kind},
+    target::Runtime,
+};
 use crate::{
     backend::{Aspect, Properties},
-    compiler::{Dialect, Target, Warps},
+    compiler::Target,
     error::Result,
 };
 use cl3::{device::get_device_info, ext::*, info_type::InfoType, platform::get_platform_info};
@@ -12,6 +15,7 @@ use cl3::{device::get_device_info, ext::*, info_type::InfoType, platform::get_pl
 pub(super) struct Description {
     pub properties: Properties,
     pub target: Target,
+    pub is_nvidia: bool,
     pub device_type: cl_device_type,
     /// The address of the `cl_platform_id`.
     pub platform: usize,
@@ -33,10 +37,18 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
     let platform = ask(CL_DEVICE_PLATFORM)?.to_ptr() as usize;
     let runtime = get_platform_info(platform as cl_platform_id, CL_PLATFORM_NAME);
     let runtime = String::from(runtime.of("clGetPlatformInfo")?);
-    // PoCL can drive NVIDIA's GPUs too, but takes no inline PTX.
-    let is_nvidia = runtime.starts_with("NVIDIA") && has("cl_nv_device_attribute_query");
     let version = text(CL_DRIVER_VERSION)?;
     let device_type = ask(CL_DEVICE_TYPE)?.to_ulong();
+    let facts = Runtime {
+        name: &runtime,
+        version: &version,
+        is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0,
+        has_nvidia_attributes: has("cl_nv_device_attribute_query"),
+        has_exact_division: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+    };
+    let target = facts.target();
+    #[cfg(feature = "testing")]
+    let target = super::target::as_tests_ask(target);
     let block = ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
 
     let properties = Properties {
@@ -46,7 +58,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         max_allocation_bytes: bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
         peak_bandwidth: None,
         compute_units: ask(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize,
-        warp_sizes: vec![if is_nvidia { 32 } else { 1 }],
+        warp_sizes: vec![target.warp_size],
         max_block_threads: ask(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size(),
         max_block_extent: [2, 1, 0].map(|axis| block.get(axis).copied().unwrap_or(1)),
         // OpenCL cannot be asked. These are CUDA's, which are the lowest in use.
@@ -69,14 +81,8 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
     };
     Ok(Description {
         properties,
-        target: Target {
-            dialect: Dialect::OpenCl,
-            warps: if is_nvidia { Warps::Ptx } else { Warps::Single },
-            // The variable lets tests run the code for GPUs where there is none.
-            is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0
-                && std::env::var_os("GUANACO_AS_GPU").is_none(),
-            repeats_loads: runtime == "Portable Computing Language" && version.starts_with("7."),
-        },
+        target,
+        is_nvidia: facts.is_nvidia(),
         device_type,
         platform,
         base_align: ask(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.to_uint() as usize / 8,

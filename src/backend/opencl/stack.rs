@@ -1,6 +1,6 @@
 //! An OpenCL CPU device keeps all threads of a block on one stack, and does not check that they fit.
 
-use crate::compiler::ThreadBytes;
+use crate::compiler::Source;
 use std::sync::LazyLock;
 
 /// How many copies PoCL makes of a value that is kept across a barrier.
@@ -25,6 +25,6 @@ static STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
 });
 
 /// The threads that fit half of the stack. The rest is for what the estimate misses.
-pub(super) fn max_threads(each: ThreadBytes) -> usize {
-    (*STACK_BYTES / 2 / (each.arrays + KEPT_COPIES * each.kept).max(1)).max(1)
+pub(super) fn max_threads(source: &Source) -> usize {
+    (*STACK_BYTES / 2 / (source.array_bytes + KEPT_COPIES * source.kept_bytes).max(1)).max(1)
 }

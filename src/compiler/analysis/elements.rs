@@ -2,9 +2,9 @@
 //! loads and stores itself, several elements at a time, and does not load what is only written.
 
 use crate::compiler::{
-    Program,
     dense::DenseMap,
-    ir::{Label, Op, Operand, Space, Stmt, walk},
+    ir::{Kernel, Label, Op, Operand, Space, Stmt, walk},
+    signature::Signature,
     types::{Parameter, Type},
 };
 
@@ -23,21 +23,21 @@ pub(crate) struct Field {
 
 /// The parameter, offset and type that a statement accesses, and whether it writes.
 fn access(stmt: &Stmt) -> Option<(u16, Operand, Type, bool)> {
-    match stmt {
-        Stmt::Let(_, ty, Op::Load(Space::Parameter(number)), operands) => {
-            Some((*number, operands[0], *ty, false))
-        }
-        Stmt::Store(Space::Parameter(number), at, value) => Some((*number, *at, value.ty(), true)),
-        _ => None,
-    }
+    let (access, ty, is_stored) = match stmt {
+        Stmt::Let { result, op: Op::Load { access } } => (access, result.ty, false),
+        Stmt::Store { access, value } => (access, value.ty(), true),
+        _ => return None,
+    };
+    let Space::Parameter(number) = access.space else { return None };
+    Some((number, access.offset, ty, is_stored))
 }
 
-pub(super) fn fields(program: &Program) -> DenseMap<u16, Vec<Field>> {
+pub(super) fn fields(kernel: &Kernel, signature: &Signature) -> DenseMap<u16, Vec<Field>> {
     let mut all: DenseMap<u16, Vec<Field>> = DenseMap::default();
-    for (number, param) in (0..).zip(&program.params) {
-        *all.entry(number) = matches!(param.0, Parameter::Element(..)).then(Vec::new);
+    for (number, param) in signature.regions() {
+        *all.entry(number) = matches!(param.kind, Parameter::Element(..)).then(Vec::new);
     }
-    walk(&program.body, &mut |stmt| {
+    walk(&kernel.body, &mut |stmt| {
         let Some((number, at, ty, is_stored)) = access(stmt) else { return };
         let Some(fields) = all.get_mut(number) else { return };
         let offset = at.known().map(|offset| offset as usize);
@@ -49,10 +49,12 @@ pub(super) fn fields(program: &Program) -> DenseMap<u16, Vec<Field>> {
             _ => drop(all.remove(number)),
         }
     });
-    for number in 0..program.params.len() as u16 {
+    for (number, _) in signature.regions() {
         let Some(fields) = all.get_mut(number) else { continue };
-        let mut flow = Assignment { number, fields, exits: DenseMap::default() };
-        let at_end = flow.through(&program.body, 0);
+        let (exits, at_end) = (DenseMap::default(), Assignment::UNREACHED);
+        let mut flow = Assignment { number, fields, exits, at_end };
+        flow.through(&kernel.body, 0);
+        let at_end = flow.at_end;
         for (position, field) in fields.iter_mut().enumerate() {
             field.is_loaded |= field.is_stored && at_end & (1 << position) == 0;
         }
@@ -65,6 +67,7 @@ struct Assignment<'a> {
     number: u16,
     fields: &'a mut [Field],
     exits: DenseMap<Label, u64>,
+    at_end: u64,
 }
 
 impl Assignment<'_> {
@@ -74,20 +77,22 @@ impl Assignment<'_> {
     fn through(&mut self, body: &[Stmt], mut written: u64) -> u64 {
         for stmt in body {
             match stmt {
-                Stmt::If(_, inner) => written &= self.through(inner, written),
-                Stmt::Block(label, inner) => {
-                    written = self.through(inner, written)
-                        & self.exits.remove(*label).unwrap_or(Self::UNREACHED)
+                Stmt::If { body, .. } => written &= self.through(body, written),
+                Stmt::Block(block) => {
+                    self.through(&block.body, written);
+                    written = self.exits.remove(block.label).unwrap_or(Self::UNREACHED);
                 }
-                Stmt::Loop(_, inner) => {
-                    self.through(inner, written);
-                    written = Self::UNREACHED;
-                }
-                Stmt::Exit(label) => {
+                // A later round has written no less than the first.
+                Stmt::Loop(own) => return self.through(&own.body, written),
+                Stmt::Jump { label, .. } => {
                     *self.exits.entry(*label).get_or_insert(Self::UNREACHED) &= written;
-                    written = Self::UNREACHED;
+                    return Self::UNREACHED;
                 }
-                Stmt::Fault(..) => written = Self::UNREACHED,
+                Stmt::Return { .. } => {
+                    self.at_end &= written;
+                    return Self::UNREACHED;
+                }
+                Stmt::Fault { .. } => return Self::UNREACHED,
                 _ => {
                     let Some((_, at, _, is_stored)) =
                         access(stmt).filter(|access| access.0 == self.number)

@@ -1,145 +1,162 @@
 //! Proves that all threads of a block reach each barrier together, and all lanes each warp operation.
 
 use crate::compiler::{
-    Program,
-    ir::{Coordinate, Label, Op, Operand, Stmt},
+    dense::DenseMap,
+    ir::{Coordinate, Kernel, Label, Op, Operand, Sharing, Stmt, Temp, Var},
 };
-use std::collections::HashSet;
 
 /// Among which threads a value, or the path taken, is the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Spread {
+enum Uniformity {
     #[default]
     Block,
     Warp,
     Thread,
 }
 
-/// The exits that leave a statement, each with how uniformly it is taken.
-type Escapes = Vec<(Label, Spread)>;
+/// The jumps that leave a statement, each with how uniformly it is taken. A return has no label.
+type Escapes = Vec<(Option<Label>, Uniformity)>;
 
-/// The statements that the whole block goes through together and that steer it: those that hold a
-/// barrier, or an exit that is taken by all threads or none. Each is known by its number in
-/// [`walk`](crate::compiler::ir::walk)'s order.
-pub(super) type Skeleton = HashSet<usize>;
-
+#[derive(Default)]
 struct Analysis<'a> {
-    program: &'a Program,
-    temps: Vec<Spread>,
-    variables: Vec<Spread>,
-    /// For each statement, by number: how uniformly control leaves it early, if it is a loop.
-    loops: Vec<Spread>,
-    next: usize,
-    changed: bool,
-    skeleton: Skeleton,
+    temps: DenseMap<Temp, Uniformity>,
+    variables: DenseMap<Var, Uniformity>,
+    /// How uniformly each loop is left.
+    loops: DenseMap<Label, Uniformity>,
+    /// What a jump to each label defines, and how many such jumps have been seen in this round.
+    targets: DenseMap<Label, (&'a [Temp], usize)>,
+    has_changed: bool,
     refusal: Option<String>,
 }
 
-pub(super) fn check(program: &Program) -> Result<Skeleton, String> {
-    let mut analysis = Analysis {
-        program,
-        temps: vec![Spread::Block; program.temps],
-        variables: vec![Spread::Block; program.variables.len()],
-        loops: vec![Spread::Block; program.usage.statements],
-        next: 0,
-        changed: true,
-        skeleton: Skeleton::new(),
-        refusal: None,
-    };
-    while std::mem::take(&mut analysis.changed) {
-        (analysis.next, analysis.skeleton) = (0, Skeleton::new());
-        analysis.body(&program.body, Spread::Block);
+/// Says why the kernel is refused, if it is.
+pub(crate) fn check_uniformity(kernel: &Kernel) -> Result<(), String> {
+    let mut analysis = Analysis { has_changed: true, ..Analysis::default() };
+    while std::mem::take(&mut analysis.has_changed) {
+        analysis.body(&kernel.body, Uniformity::Block);
     }
-    analysis.refusal.map_or(Ok(analysis.skeleton), Err)
+    analysis.refusal.map_or(Ok(()), Err)
 }
 
-fn widest(escapes: &Escapes) -> Spread {
+fn least_uniform(escapes: &Escapes) -> Uniformity {
     escapes.iter().map(|escape| escape.1).max().unwrap_or_default()
 }
 
-fn raise(spread: &mut Spread, to: Spread, changed: &mut bool) {
-    *changed |= to > *spread;
-    *spread = to.max(*spread);
+fn raise(own: &mut Option<Uniformity>, to: Uniformity, has_changed: &mut bool) {
+    let own = own.get_or_insert_default();
+    *has_changed |= to > *own;
+    *own = to.max(*own);
 }
 
-impl Analysis<'_> {
-    fn of(&self, operand: Operand) -> Spread {
-        if let Operand::Temp(temp, _) = operand {
-            self.temps[temp.0 as usize]
-        } else {
-            Spread::Block
-        }
+impl<'a> Analysis<'a> {
+    fn of(&self, operand: Operand) -> Uniformity {
+        operand.temp().and_then(|temp| self.temps.get(temp).copied()).unwrap_or_default()
     }
 
-    /// Returns the exits that leave `body`, and whether it holds a barrier.
-    fn body(&mut self, body: &[Stmt], mut control: Spread) -> (Escapes, bool) {
-        let (mut escapes, mut has_barrier) = (Escapes::new(), false);
+    fn define(&mut self, temp: Temp, uniformity: Uniformity) {
+        raise(self.temps.entry(temp), uniformity, &mut self.has_changed);
+    }
+
+    fn body(&mut self, body: &'a [Stmt], mut control: Uniformity) -> Escapes {
+        let mut escapes = Escapes::new();
         for stmt in body {
-            let number = self.next;
-            self.next += 1;
-            let (own, holds_barrier) = self.statement(stmt, number, control);
-            if holds_barrier || own.iter().any(|escape| escape.1 == Spread::Block) {
-                self.skeleton.insert(number);
-            }
-            (control, has_barrier) = (control.max(widest(&own)), has_barrier || holds_barrier);
+            let own = self.statement(stmt, control);
+            control = control.max(least_uniform(&own));
             for escape in own {
                 if !escapes.contains(&escape) {
                     escapes.push(escape);
                 }
             }
         }
-        (escapes, has_barrier)
+        escapes
     }
 
-    fn statement(&mut self, stmt: &Stmt, number: usize, control: Spread) -> (Escapes, bool) {
-        let operands =
-            stmt.operands().into_iter().map(|operand| self.of(operand)).max().unwrap_or_default();
+    /// Threads that take different jumps to a label bring different values.
+    fn labelled(
+        &mut self,
+        label: Label,
+        temps: &'a [Temp],
+        body: &'a [Stmt],
+        control: Uniformity,
+    ) -> Escapes {
+        self.targets.insert(label, (temps, 0));
+        let (own, others): (Escapes, Escapes) =
+            self.body(body, control).into_iter().partition(|escape| escape.0 == Some(label));
+        if self.targets[label].1 > 1 {
+            temps.iter().for_each(|&temp| self.define(temp, least_uniform(&own)));
+        }
+        others
+    }
+
+    fn arrive(&mut self, temps: &[Temp], values: &[Operand]) {
+        temps.iter().zip(values).for_each(|(&temp, &value)| self.define(temp, self.of(value)));
+    }
+
+    fn statement(&mut self, stmt: &'a Stmt, control: Uniformity) -> Escapes {
+        let mut operands = Uniformity::Block;
+        stmt.each_operand(&mut |operand| operands = operands.max(self.of(*operand)));
         self.require_uniform(stmt, control);
         match stmt {
-            Stmt::If(_, inner) => return self.body(inner, control.max(operands)),
-            Stmt::Block(label, inner) => {
-                let (mut escapes, has_barrier) = self.body(inner, control);
-                escapes.retain(|escape| escape.0 != *label);
-                return (escapes, has_barrier);
+            Stmt::If { body, .. } => return self.body(body, control.max(operands)),
+            Stmt::Block(block) => {
+                return self.labelled(block.label, &block.results, &block.body, control);
             }
-            Stmt::Loop(_, inner) => {
-                let (escapes, has_barrier) = self.body(inner, control.max(self.loops[number]));
-                raise(&mut self.loops[number], widest(&escapes), &mut self.changed);
-                return (escapes, has_barrier);
+            Stmt::Loop(own) => {
+                // Threads that leave in different rounds take different parameters along.
+                let leaving = self.loops.get(own.label).copied().unwrap_or_default();
+                self.arrive(&own.params, &own.initial);
+                own.params.iter().for_each(|&param| self.define(param, leaving));
+                let escapes =
+                    self.labelled(own.label, &own.params, &own.body, control.max(leaving));
+                raise(self.loops.entry(own.label), least_uniform(&escapes), &mut self.has_changed);
+                return escapes;
             }
-            Stmt::Exit(label) => return (vec![(*label, control)], false),
-            Stmt::Set(var, ..) => {
-                raise(&mut self.variables[var.0 as usize], control.max(operands), &mut self.changed)
+            Stmt::Jump { label, values } => {
+                let (temps, jumps) = self.targets[*label];
+                self.targets.insert(*label, (temps, jumps + 1));
+                self.arrive(temps, values);
+                return vec![(Some(*label), control)];
             }
-            Stmt::Let(temp, _, op, arguments) => {
-                let spread = match op {
-                    Op::Coordinate(Coordinate::Thread, _) | Op::Atomic(..) => Spread::Thread,
-                    Op::Load(space) if self.program.is_racy(*space) => Spread::Thread,
-                    Op::Get(var) => operands.max(self.variables[var.0 as usize]),
-                    Op::WarpIndex | Op::Vote(..) => Spread::Warp,
-                    Op::Shuffle(_) => {
-                        self.of(arguments[0]).min(self.of(arguments[1]).max(Spread::Warp))
+            Stmt::Return { .. } => return vec![(None, control)],
+            Stmt::Set { var, .. } => {
+                raise(self.variables.entry(*var), control.max(operands), &mut self.has_changed);
+            }
+            Stmt::Let { result, op } => {
+                let uniformity = match *op {
+                    Op::Coordinate { which: Coordinate::Thread, .. } | Op::Atomic { .. } => {
+                        Uniformity::Thread
                     }
-                    Op::BarrierCount(_) => Spread::Block,
+                    Op::Load { access } if access.sharing != Sharing::Constant => {
+                        Uniformity::Thread
+                    }
+                    Op::Get { var, .. } => {
+                        operands.max(self.variables.get(var).copied().unwrap_or_default())
+                    }
+                    Op::WarpIndex | Op::Vote { .. } => Uniformity::Warp,
+                    Op::Shuffle { value, lane, .. } => {
+                        self.of(value).min(self.of(lane).max(Uniformity::Warp))
+                    }
+                    Op::BarrierCount { .. } => Uniformity::Block,
                     _ => operands,
                 };
-                raise(&mut self.temps[temp.0 as usize], spread, &mut self.changed);
+                self.define(*result, uniformity);
             }
             _ => {}
         }
-        (Escapes::new(), stmt.is_barrier())
+        Escapes::new()
     }
 
-    fn require_uniform(&mut self, stmt: &Stmt, control: Spread) {
+    fn require_uniform(&mut self, stmt: &Stmt, control: Uniformity) {
         let (what, group, origin) = match stmt {
-            Stmt::Barrier(origin) | Stmt::Let(_, _, Op::BarrierCount(origin), _)
-                if control > Spread::Block =>
+            Stmt::Barrier { origin: Some(origin) }
+            | Stmt::Let { op: Op::BarrierCount { origin, .. }, .. }
+                if control > Uniformity::Block =>
             {
                 ("barrier", "block", origin)
             }
-            Stmt::WarpBarrier(origin)
-            | Stmt::Let(_, _, Op::Shuffle(origin) | Op::Vote(_, origin), _)
-                if control > Spread::Warp =>
+            Stmt::WarpBarrier { origin }
+            | Stmt::Let { op: Op::Shuffle { origin, .. } | Op::Vote { origin, .. }, .. }
+                if control > Uniformity::Warp =>
             {
                 ("warp operation", "warp", origin)
             }

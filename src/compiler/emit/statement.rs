@@ -1,112 +1,153 @@
-//! Statements. Exits are `goto`s, so C's nesting is only that of branches and loops.
+//! Statements. A jump is a `goto`, so C's nesting is only that of branches and loops.
 
-use super::{Emitter, put};
+use super::{Emitter, ptx, put};
 use crate::compiler::{
-    Combiner,
-    fault::Part,
-    ir::{Operand, Stmt},
+    ir::{Access, Label, Loop, Operand, Sampling, Stmt, Temp},
+    message::Part,
     types::Type,
 };
 
-/// How many rounds of an open loop pass between two looks at the fault record, less one.
-const POLL_MASK: u32 = 0x3fff;
+/// Compilers refuse braces that nest a few hundred deep, so a deeper branch is a `goto` too.
+const MAX_BRACES: usize = 48;
 
-impl Emitter<'_> {
-    pub(super) fn body(&mut self, body: &[Stmt]) {
-        body.iter().for_each(|stmt| self.statement(stmt));
-    }
-
-    pub(super) fn statement(&mut self, stmt: &Stmt) {
-        match stmt {
-            Stmt::Let(temp, ty, op, operands) => {
-                let value = self.narrow_operation(*temp, *ty, *op, operands);
-                let value = value.unwrap_or_else(|| self.operation(*temp, *ty, *op, operands));
-                put!(self, "{} = {value};", self.temp(*temp, *ty));
-                self.used.recent_temps.push(*temp);
-            }
-            Stmt::Set(var, at, value) => {
-                let (at, value) = (self.operand(*at), self.operand(*value));
-                put!(self, "{} = {value};", self.variable(*var, &at));
-                self.used.recent_variables.insert(*var);
-            }
-            Stmt::Store(space, at, value) => {
-                let target = self.access(
-                    *space,
-                    *at,
-                    value.ty(),
-                    self.program.usage.pinned_stores.contains(space),
-                );
-                put!(self, "{target} = {};", self.operand(*value));
-            }
-            Stmt::Yield(number, value) if let Some(combiner) = self.specialisation.reduction => {
-                put!(self, "result->s{} = {};", combiner.scalars[*number].0, self.operand(*value))
-            }
-            Stmt::Yield(..) | Stmt::Line(_) => {}
-            Stmt::If(condition, body) => {
-                put!(self, "if ({}) {{", self.operand(*condition));
-                self.body(body);
-                put!(self, "}}");
-            }
-            Stmt::Block(label, body) => {
-                self.body(body);
-                put!(self, "end{}:;", label.0);
-            }
-            Stmt::Loop(is_counted, body) => {
-                put!(self, "for (;;) {{");
-                if self.program.usage.may_wait_forever && !is_counted {
-                    put!(
-                        self,
-                        "if ((++rounds & {POLL_MASK}u) == 0u && HAS_FAULTED()) {{ {} }}",
-                        self.give_up()
-                    );
-                }
-                self.scope(|emitter| emitter.body(body));
-                put!(self, "}}");
-            }
-            Stmt::Exit(label) => put!(self, "{}", self.exit(*label)),
-            Stmt::Barrier(_) => put!(self, "BARRIER();"),
-            Stmt::Checkpoint => {}
-            Stmt::WarpBarrier(_) => put!(self, "{}", self.warp_barrier()),
-            Stmt::Fence(scope) => put!(self, "{}", self.fence(*scope)),
-            Stmt::Fault(message, numbers) => {
-                let stores = (1..).zip(numbers).map(|(word, &number)| {
-                    let (ty, value) = (number.ty(), self.operand(number));
-                    if ty.is_float() {
-                        format!(" fault[{word}] = AS_{}({value});", ty.unsigned())
-                    } else {
-                        format!(" fault[{word}] = (u64){value};")
+impl<'a> Emitter<'a> {
+    /// `next` is the label that control goes to if it passes the last statement.
+    pub(super) fn body(&mut self, body: &'a [Stmt], next: Option<Label>) {
+        for stmt in body {
+            match stmt {
+                Stmt::Jump { label, values } => {
+                    self.assign(self.targets[*label], values);
+                    if next != Some(*label) {
+                        put!(self, "goto label{};", label.0);
                     }
-                });
-                let stores: String = stores.collect();
-                put!(
-                    self,
-                    "// {}",
-                    self.program.messages[*message as usize]
-                        .origin
-                        .to_string()
-                        .replace(['\n', '\\'], "/")
-                );
-                let number = message + 1 + self.open_combiner().map_or(0, |_| Combiner::OWN_FAULT);
-                put!(self, "if (!HAS_FAULTED() && CLAIM(fault, {number}u)) {{{stores} }}");
-                put!(self, "{}", self.give_up());
+                }
+                _ => self.statement(stmt),
             }
-            Stmt::Print(message, numbers) => self.print(*message, numbers),
         }
     }
 
-    /// What ends a thread's work after a fault.
-    fn give_up(&self) -> String {
-        match self.program.is_block_kernel() {
-            false => "return false;".into(),
-            true if self.has_phases() => self.leave_phases(),
-            true => "return;".into(),
+    fn statement(&mut self, stmt: &'a Stmt) {
+        let has_ptx = self.unit.target.features.inline_ptx;
+        match stmt {
+            Stmt::Let { result, op } => {
+                put!(self, "t{} = {};", result.id, self.operation(result.ty, op))
+            }
+            Stmt::Declare { var } if self.unit.kernel.variable(*var).len <= 1 => {
+                put!(self, "v{}[0] = 0;", var.0)
+            }
+            Stmt::Declare { .. } | Stmt::Line { .. } => {}
+            Stmt::Set { var, index, value } => {
+                put!(self, "v{}[{}] = {};", var.0, self.operand(*index), self.operand(*value));
+            }
+            Stmt::Store { access, value } => {
+                put!(self, "{} = {};", self.scalar_at(*access, value.ty()), self.operand(*value));
+            }
+            Stmt::LoadVector { results, access } => {
+                let (ty, place, lane) = self.vector_at(*access, results[0].ty, results.len());
+                let lanes = results
+                    .iter()
+                    .enumerate()
+                    .map(|(at, own)| format!("t{} = all.{}; ", own.id, lane(at)));
+                put!(self, "{{ const {ty} all = {place}; {}}}", String::from_iter(lanes));
+            }
+            Stmt::StoreVector { access, values } => {
+                let (ty, place, lane) = self.vector_at(*access, values[0].ty(), values.len());
+                let lanes = values
+                    .iter()
+                    .enumerate()
+                    .map(|(at, &own)| format!("all.{} = {}; ", lane(at), self.operand(own)));
+                put!(self, "{{ {ty} all; {}{place} = all; }}", String::from_iter(lanes));
+            }
+            Stmt::WritePixel { image, at, channels } => {
+                let channels =
+                    Vec::from_iter(channels.iter().map(|&channel| self.operand(channel)));
+                let dialect = self.dialect;
+                let write = self.with_image(*image, Sampling::Exact, at, &mut |helpers, image| {
+                    dialect.write_pixel(helpers, image, &channels)
+                });
+                put!(self, "{write};");
+            }
+            Stmt::If { condition, body } if self.indent < MAX_BRACES => {
+                put!(self, "if ({}) {{", self.operand(*condition));
+                self.body(body, None);
+                put!(self, "}}");
+            }
+            Stmt::If { condition, body } => {
+                let end = self.text.len();
+                put!(self, "if (!{}) goto skip{end};", self.operand(*condition));
+                self.body(body, None);
+                put!(self, "skip{end}:;");
+            }
+            Stmt::Block(block) => {
+                self.targets.insert(block.label, &block.results);
+                self.body(&block.body, Some(block.label));
+                put!(self, "label{}:;", block.label.0);
+            }
+            Stmt::Loop(own) => self.repeat(own),
+            Stmt::Return { .. } => put!(self, "return;"),
+            Stmt::Print { message, values } => self.print(*message, values),
+            Stmt::Barrier { .. } => put!(self, "BARRIER();"),
+            Stmt::WarpBarrier { .. } => self.line(ptx::WARP_BARRIER),
+            Stmt::Fence { scope } if has_ptx => self.line(ptx::fence(*scope)),
+            Stmt::Fence { scope } => self.line(self.dialect.fence(*scope)),
+            Stmt::Jump { .. } | Stmt::Fault { .. } => unreachable!("{stmt:?} is not spelled here"),
         }
+    }
+
+    fn repeat(&mut self, own: &'a Loop) {
+        self.targets.insert(own.label, &own.params);
+        self.assign(&own.params, &own.initial);
+        if own.kind.stays_rolled {
+            put!(self, "#pragma unroll 1");
+        }
+        if own.kind.stays_scalar {
+            put!(self, "#pragma clang loop vectorize(disable)");
+        }
+        put!(self, "for (;;) {{");
+        self.body(&own.body, Some(own.label));
+        put!(self, "label{}:;", own.label.0);
+        put!(self, "}}");
+    }
+
+    /// Assigns all at once: a value may be another of `temps`, which are in the order of their ids.
+    fn assign(&mut self, temps: &[Temp], values: &[Operand]) {
+        let (mut saves, mut moves) = (String::new(), String::new());
+        for (temp, &value) in temps.iter().zip(values).filter(|own| *own.1 != Operand::Temp(*own.0))
+        {
+            let mut text = self.operand(value);
+            let is_earlier = |own: Temp| {
+                own.id < temp.id && temps.binary_search_by_key(&own.id, |own| own.id).is_ok()
+            };
+            if value.temp().is_some_and(is_earlier) {
+                saves += &format!("const {} old{} = {text}; ", temp.ty, temp.id);
+                text = format!("old{}", temp.id);
+            }
+            moves += &format!("t{} = {text}; ", temp.id);
+        }
+        if !saves.is_empty() {
+            put!(self, "{{ {saves}{moves}}}");
+        } else if !moves.is_empty() {
+            self.line(moves.trim_end());
+        }
+    }
+
+    /// The type of a vector, the one at `access`, and what names a lane.
+    fn vector_at(
+        &mut self,
+        access: Access,
+        ty: Type,
+        lanes: usize,
+    ) -> (String, String, fn(usize) -> String) {
+        let ((vector, lane), (address, space)) =
+            (self.dialect.vector(&mut self.helpers, ty, lanes), self.address(access));
+        let place = format!("*({space} {vector}*)({address})");
+        (vector, place, lane)
     }
 
     fn print(&mut self, message: u32, numbers: &[Operand]) {
         let (mut format, mut args, mut numbers) = (String::new(), String::new(), numbers.iter());
-        let long = if self.is_cuda() { "ll" } else { "l" };
-        for part in &self.program.messages[message as usize].parts {
+        let long = self.dialect.long();
+        for part in &self.unit.messages[message as usize].parts {
             match part {
                 Part::Text(text) => format.extend(text.bytes().map(|byte| match byte {
                     b'%' => "%%".into(),

@@ -6,7 +6,7 @@ use crate::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
         launch::{FaultDecoder, SCRATCH_BYTES, Work},
     },
-    compiler::FAULT_WORDS,
+    compiler::abi::FAULT_WORDS,
     error::{Error, Result},
     runtime::{
         Access, Action, Allocation, Contents, DeviceState, Point, QueueState,

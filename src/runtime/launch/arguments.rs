@@ -3,7 +3,11 @@
 use super::LaunchRequest;
 use crate::{
     backend::launch::Work,
-    compiler::{Program, header, types::Parameter},
+    compiler::{
+        abi::Slots,
+        signature::{Param, Signature},
+        types::Parameter,
+    },
     error::{Error, Result},
     runtime::{
         Access, Action, Command, Span, device::globals::check_aliases, schedule::command::Uses,
@@ -13,7 +17,7 @@ use smallvec::SmallVec;
 
 pub(super) type Words = Vec<u64>;
 
-static ZEROS: [u64; 64] = [0; 64];
+static ZEROS: [u64; 128] = [0; 128];
 
 /// What `bind` was given for one parameter.
 pub struct Argument<'a>(pub(crate) Given<'a>);
@@ -25,7 +29,7 @@ pub(crate) enum Given<'a> {
     Extent([usize; 3]),
 }
 
-/// Checked arguments in the format of [`Parameter::words`].
+/// Checked arguments in the format of [`Slots`].
 pub(super) struct Packed {
     /// The header is left as zeros.
     pub words: Words,
@@ -35,20 +39,21 @@ pub(super) struct Packed {
 }
 
 impl<'a> LaunchRequest<'a> {
-    /// Each parameter that takes an argument, with its number from 1, its first word and that argument.
+    /// Each parameter that takes an argument, with its number from 1, its words and that argument.
     pub(super) fn pairs(
         &self,
-    ) -> impl Iterator<Item = (usize, &'static Parameter, usize, &'a Given<'a>)> + use<'a> {
+    ) -> impl Iterator<Item = (usize, &'static Parameter, Slots, &'a Given<'a>)> + use<'a> {
         let params = self
             .kernel
             .program
+            .signature
             .params
             .iter()
-            .filter(|param| !matches!(param.0, Parameter::Index(_) | Parameter::Thread(_)));
+            .filter(|param| !matches!(param.kind, Parameter::Index(_) | Parameter::Thread(_)));
         (1..)
             .zip(params)
             .zip(self.arguments)
-            .map(|((number, (param, word)), argument)| (number, param, *word, &argument.0))
+            .map(|((number, Param { kind, slots }), argument)| (number, kind, *slots, &argument.0))
     }
 
     pub(super) fn invalid(&self, why: impl std::fmt::Display) -> Error {
@@ -73,14 +78,15 @@ impl<'a> LaunchRequest<'a> {
 
     #[inline(always)]
     pub(super) fn pack(&self) -> Result<Packed> {
-        let Program { words, shared_bytes, shared_align, .. } = *self.kernel.program;
+        let Signature { words, shared_bytes, shared_align, .. } = self.kernel.program.signature;
         // `vec![0; words]` would call `calloc`, which is several times as slow for so little.
         let words = if words <= ZEROS.len() { ZEROS[..words].to_vec() } else { vec![0; words] };
         let mut packed = Packed { words, memory: Uses::new(), shared_bytes };
-        for (_, param, word, given) in self.pairs() {
-            let words = &mut packed.words[word..word + param.words()];
+        for (_, param, slots, given) in self.pairs() {
+            let words = &mut packed.words[..];
             match (param, given) {
                 (_, Given::Value(bytes)) => {
+                    let words = &mut words[slots.words()];
                     let (whole, rest) = bytes.as_chunks();
                     for (word, bytes) in words.iter_mut().zip(whole) {
                         *word = u64::from_le_bytes(*bytes);
@@ -89,7 +95,7 @@ impl<'a> LaunchRequest<'a> {
                         words[whole.len()] |= u64::from(byte) << (position * 8);
                     }
                 }
-                (Parameter::Shared(layout, rank), Given::Extent(extent)) => {
+                (Parameter::Shared(layout, _), Given::Extent(extent)) => {
                     let offset = packed
                         .shared_bytes
                         .checked_next_multiple_of(shared_align)
@@ -97,12 +103,11 @@ impl<'a> LaunchRequest<'a> {
                     let bytes =
                         extent.iter().fold(layout.size, |bytes, &len| bytes.saturating_mul(len));
                     packed.shared_bytes = offset.saturating_add(bytes);
-                    describe(
+                    slots.write(
                         words,
                         offset,
-                        *rank,
                         *extent,
-                        [extent[1].wrapping_mul(extent[2]), extent[2]],
+                        [extent[1].wrapping_mul(extent[2]), extent[2], 1],
                     );
                 }
                 (_, Given::Region(span)) => {
@@ -112,67 +117,31 @@ impl<'a> LaunchRequest<'a> {
                         if param.is_writable() { Access::Write } else { Access::Read },
                     ));
                     let offset = span.offset * param.region().map_or(0, |layout| layout.size);
-                    match param {
-                        Parameter::Element(..) => words.copy_from_slice(
-                            &[offset, span.strides[0], span.strides[1]].map(|n| n as u64),
-                        ),
-                        Parameter::Image(_, image) => {
-                            let (grid, handles) = words.split_at_mut(2 * image.rank);
-                            describe(
-                                grid,
-                                0,
-                                image.rank,
-                                span.extent,
-                                [span.strides[0], span.strides[1]],
-                            );
-                            handles.copy_from_slice(
-                                &span.allocation.memory().image_handles(image.is_written)?,
-                            );
-                        }
-                        _ => describe(
-                            words,
-                            offset,
-                            words.len() / 2,
-                            span.extent,
-                            [span.strides[0], span.strides[1]],
-                        ),
+                    slots.write(words, offset, span.extent, [span.strides[0], span.strides[1], 1]);
+                    if let Parameter::Image(_, image) = param {
+                        let handles = span.allocation.memory().image_handles(image.is_written)?;
+                        words[slots.handles()].copy_from_slice(&handles);
                     }
                 }
                 (_, Given::Extent(_)) => unreachable!("`bind` gives an extent only for `Shared`"),
             }
         }
-        if !self.kernel.program.globals.is_empty() {
+        if !self.kernel.program.signature.globals.is_empty() {
             self.pack_globals(&mut packed)?;
         }
         Ok(packed)
     }
 
     fn pack_globals(&self, packed: &mut Packed) -> Result<()> {
-        let Program { params, globals, .. } = &*self.kernel.program;
-        for ((param, word), global) in params[params.len() - globals.len()..].iter().zip(globals) {
+        let Signature { params, globals, .. } = &self.kernel.program.signature;
+        for (Param { kind, slots }, global) in
+            params[params.len() - globals.len()..].iter().zip(globals)
+        {
             let span = self.device.global(*global)?;
-            describe(&mut packed.words[*word..], 0, 1, span.extent, [0; 2]);
-            let access = if param.is_writable() { Access::Write } else { Access::Read };
+            slots.write(&mut packed.words, 0, span.extent, [0, 0, 1]);
+            let access = if kind.is_writable() { Access::Write } else { Access::Read };
             packed.memory.push((span.allocation, access));
         }
         Ok(())
     }
-}
-
-fn describe(
-    words: &mut [u64],
-    offset: usize,
-    rank: usize,
-    extent: [usize; 3],
-    outer_strides: [usize; 2],
-) {
-    let numbers = [&[offset], &extent[3 - rank..], &outer_strides[3 - rank..]];
-    words
-        .iter_mut()
-        .zip(numbers.into_iter().flatten())
-        .for_each(|(word, &number)| *word = number as u64);
-}
-
-pub(super) fn set_extent(words: &mut Words, extent: [usize; 3]) {
-    words[header::EXTENT..][..3].copy_from_slice(&extent.map(|len| len as u64));
 }

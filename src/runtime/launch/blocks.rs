@@ -2,13 +2,13 @@
 
 use super::{
     LaunchRequest,
-    arguments::{Packed, Words, set_extent},
+    arguments::{Packed, Words},
     grid::{GPU_BLOCK_THREADS, fit_block, native},
-    proofs::{LaunchShape, Proved},
+    proofs::LEAST_TUNED_POSITIONS,
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
-    compiler::{Dialect, Program, Specialisation, header},
+    compiler::{LaunchShape, Proved, Specialisation, Target, Variant, abi::header},
     error::Result,
     host::HostLaunch,
     kernel::Division,
@@ -26,10 +26,19 @@ const CPU_COVER_THREADS: usize = 16;
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &LaunchRequest) -> Result<(usize, usize)> {
-    Ok((
-        request.max_threads(request.function(None, None)?.as_deref()),
-        request.pack()?.shared_bytes,
-    ))
+    let build = |target| {
+        let (proved, specialisation) =
+            (Proved::nothing(&request.kernel.program)?, Specialisation::plain(target));
+        request.build(Variant { proved, specialisation })
+    };
+    let built = request.device.target().map(build).transpose()?;
+    Ok((request.max_threads(built.as_ref()), request.pack()?.shared_bytes))
+}
+
+/// A block kernel as a driver has compiled it.
+struct Built {
+    variant: Variant,
+    function: Arc<dyn Function>,
 }
 
 pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result<Command> {
@@ -42,15 +51,13 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
         "the device's",
     )?;
     // A kernel is built for its block, which makes the compiler fit it to that many threads.
-    let mut proved = request.prove(&mut words, blocks, threads);
-    let mut function = request.function(proved, Some(threads))?;
-    let most = request.max_threads(function.as_deref());
+    let mut built = request.build_for(&mut words, blocks, threads)?;
+    let most = request.max_threads(built.as_ref());
     if threads.iter().product::<usize>() > most && !matches!(division, Division::Exact { .. }) {
         (blocks, threads) = request.divide(division, most);
-        proved = request.prove(&mut words, blocks, threads);
-        function = request.function(proved, Some(threads))?;
+        built = request.build_for(&mut words, blocks, threads)?;
     }
-    request.check_threads(threads, request.max_threads(function.as_deref()), "this kernel's")?;
+    request.check_threads(threads, request.max_threads(built.as_ref()), "this kernel's")?;
     if Span::count(&[blocks, threads].concat(), 1).is_err() {
         let (blocks, threads) = (request.axes(&blocks), request.axes(&threads));
         return Err(request.invalid(format!(
@@ -65,9 +72,10 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
         let work = super::checked::work(request.kernel, words, threads, None);
         return request.command(memory, Some(work));
     }
-    let Some(function) = function else {
-        let shared = Layout::from_size_align(shared_bytes, request.kernel.program.shared_align)
-            .map_err(|why| request.invalid(why))?;
+    let Some(Built { variant, function }) = built else {
+        let shared =
+            Layout::from_size_align(shared_bytes, request.kernel.program.signature.shared_align)
+                .map_err(|why| request.invalid(why))?;
         let launch = HostLaunch {
             threads,
             shared,
@@ -75,11 +83,10 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
         };
         return request.command(memory, Some(Work::Host(Box::new(launch))));
     };
-    let leading = request.device.target().map_or(2, |target| target.leading_axis(threads));
-    let traded = |mut lens: [usize; 3]| {
-        lens.swap(leading, 2);
-        lens
-    };
+    let traded = |lens: [usize; 3]| variant.specialisation.target.arrange(lens, threads);
+    let entry_point = variant.entry_point(&request.kernel.program);
+    let shared_bytes =
+        if entry_point.has_shared { shared_bytes.max(1).next_multiple_of(16) as u32 } else { 0 };
     let limits = traded(request.device.properties().max_grid_extent);
     let parts: [usize; 3] = std::array::from_fn(|axis| blocks[axis].div_ceil(limits[axis]));
     if parts.iter().product::<usize>() > MAX_PASSES {
@@ -91,68 +98,61 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
         let part = [part / parts[2] / parts[1], part / parts[2] % parts[1], part % parts[2]];
         let (first, mut words) =
             (std::array::from_fn::<_, 3, _>(|axis| part[axis] * limits[axis]), words.clone());
-        words[header::FIRST_BLOCK..][..3].copy_from_slice(&first.map(|block| block as u64));
+        (0..3).for_each(|axis| words[header::first_block(axis)] = first[axis] as u64);
         let grid = std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis]));
         let [grid, block] = [grid, threads].map(traded).map(native);
-        let args = request.kernel.args(proved, memory.len(), None, shared_bytes);
-        passes.push(Pass { function: function.clone(), grid, block, args, words });
+        passes.push(Pass {
+            function: function.clone(),
+            grid,
+            block,
+            entry_point,
+            shared_bytes,
+            words,
+        });
     }
     request.command(
         memory,
-        Some(Work::Native(NativeKernel {
-            passes,
-            faults: request.kernel.fault_decoder(proved, None),
-        })),
+        Some(Work::Native(NativeKernel { passes, faults: request.kernel.fault_decoder(variant) })),
     )
 }
 
 impl LaunchRequest<'_> {
-    /// Puts the blocks in the header, and finds the form of the kernel that the launch allows.
-    fn prove(&self, words: &mut Words, blocks: [usize; 3], threads: [usize; 3]) -> Option<Proved> {
-        set_extent(words, blocks);
-        let warp_size = self.device.target()?.warps.size();
-        self.kernel.proofs.choose(
-            &self.kernel.program,
-            &LaunchShape { words, extent: blocks, threads, warp_size },
-        )
-    }
-
-    /// `None` on a CPU tag.
-    fn function(
+    /// Puts the blocks in the header, and builds the form of the kernel that the launch allows. A CPU
+    /// tag builds none.
+    fn build_for(
         &self,
-        proved: Option<Proved>,
-        block: Option<[usize; 3]>,
-    ) -> Result<Option<Arc<dyn Function>>> {
-        let build = |target| {
-            self.kernel.function(
-                self.device,
-                proved,
-                Specialisation {
-                    block,
-                    is_aligned: proved.is_some() && self.is_aligned(),
-                    ..self.kernel.specialisation(self.device, target)?
-                },
-            )
-        };
-        self.device.target().map(build).transpose()
+        words: &mut Words,
+        blocks: [usize; 3],
+        threads: [usize; 3],
+    ) -> Result<Option<Built>> {
+        header::write_extent(words, blocks);
+        let Some(target) = self.device.target() else { return Ok(None) };
+        let launch = LaunchShape { words, extent: blocks, threads, warp_size: target.warp_size };
+        let proved = self.kernel.proofs.choose(&self.kernel.program, launch)?;
+        let is_aligned = launch.positions() >= LEAST_TUNED_POSITIONS && self.is_aligned();
+        let specialisation =
+            Specialisation { block: Some(threads), is_aligned, ..Specialisation::plain(target) };
+        self.build(Variant { proved, specialisation }).map(Some)
     }
 
-    fn max_threads(&self, function: Option<&dyn Function>) -> usize {
-        function
-            .map_or(usize::MAX, Function::max_block_threads)
-            .min(self.device.properties().max_block_threads)
+    fn build(&self, variant: Variant) -> Result<Built> {
+        self.kernel.check_aspects(self.device)?;
+        Ok(Built { variant, function: self.kernel.function(self.device, variant)? })
+    }
+
+    fn max_threads(&self, built: Option<&Built>) -> usize {
+        let most = built.map_or(usize::MAX, |built| built.function.max_block_threads());
+        most.min(self.device.properties().max_block_threads)
     }
 
     fn check_shared(&self, bytes: usize) -> Result<()> {
-        let (program, mut limit) =
-            (&self.kernel.program, self.device.properties().shared_memory_bytes);
-        if self.device.target().is_some_and(|target| target.dialect == Dialect::OpenCl) {
-            limit = limit.saturating_sub(Program::RESERVED_SHARED_BYTES);
-        }
+        let reserved = self.device.target().map_or(0, Target::reserved_shared_bytes);
+        let limit = self.device.properties().shared_memory_bytes.saturating_sub(reserved);
         if bytes <= limit {
             return Ok(());
         }
-        let (fixed, at_launch) = (program.shared_bytes, bytes - program.shared_bytes);
+        let fixed = self.kernel.program.signature.shared_bytes;
+        let at_launch = bytes - fixed;
         Err(self.invalid(format!(
             "a block needs {bytes} bytes of shared memory ({fixed} fixed and {at_launch} sized at launch), \
              and the device's limit is {limit}; use smaller tiles"
@@ -205,7 +205,7 @@ impl LaunchRequest<'_> {
 
     fn block_style(&self) -> BlockStyle {
         match self.device.target() {
-            Some(target) if target.is_cpu => BlockStyle::Few,
+            Some(target) if target.is_cpu() => BlockStyle::Few,
             Some(_) => BlockStyle::Gpu,
             // `CpuChecked` takes a GPU's blocks, since threads that it leaves out cannot race.
             None if self.kernel.program.is_checked => BlockStyle::Gpu,

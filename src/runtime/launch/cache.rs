@@ -1,22 +1,16 @@
 //! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
 
-use super::{
-    proofs::{Proofs, Proved},
-    recent::RecentGrids,
-    reduce::ReductionFaults,
-};
+use super::{dump::dump, proofs::Proofs, recent::RecentGrids, reduce::ReductionFaults};
 use crate::{
     backend::{
         Aspect,
-        launch::{Args, FaultDecoder, Function},
+        launch::{FaultDecoder, Function},
     },
-    compiler::{
-        Combiner, Dialect, FAULT_WORDS, Program, Source, Specialisation, Target, Warps, emit,
-        on_deep_stack,
-    },
-    error::{Error, ErrorKind, Result},
+    compiler::{Combiner, ExactArithmetic, Program, Variant, abi::FAULT_WORDS},
+    error::{Error, Result},
     host::Total,
     kernel::{Kernel, lower},
+    library::exact,
     runtime::DeviceState,
 };
 use once_cell::sync::OnceCell;
@@ -25,13 +19,8 @@ use std::{
     any::TypeId,
     cell::Cell,
     collections::HashMap,
-    hash::{DefaultHasher, Hash, Hasher},
-    path::Path,
     sync::{Arc, LazyLock},
 };
-
-/// Names a folder that gets the source of each kernel that is built.
-const DUMP_VARIABLE: &str = "GUANACO_DUMP";
 
 /// A kernel's type, and whether it is for `CpuChecked`.
 type Key = (TypeId, bool);
@@ -41,9 +30,7 @@ type Key = (TypeId, bool);
 struct VariantKey {
     device: usize,
     generation: u64,
-    /// The number of the form that a proof chose, if any did.
-    form: Option<usize>,
-    specialisation: Specialisation,
+    variant: Variant,
 }
 
 /// Threads that want one function at once share one build.
@@ -60,7 +47,7 @@ pub(crate) struct KernelCache {
 
 impl FaultDecoder for Program {
     fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
-        self.decode_fault(&self.messages, record)
+        self.decode_fault(None, record)
     }
 }
 
@@ -114,150 +101,66 @@ impl KernelCache {
         self.combiner.get_or_try_init(|| Combiner::new(&self.program, || identity().into_vec()))
     }
 
-    /// The plainest form of the kernel for a device, or why the device cannot run it.
+    /// Says why the device cannot run the kernel, if it cannot.
     #[inline]
-    pub(super) fn specialisation(
-        &self,
-        device: &DeviceState,
-        target: Target,
-    ) -> Result<Specialisation> {
-        let (usage, properties) = (&self.program.usage, device.properties());
-        let widens_division =
-            usage.divides_f32 && !self.program.fast_math && !properties.has(Aspect::ExactDivision);
+    pub(super) fn check_aspects(&self, device: &DeviceState) -> Result<()> {
+        let (usage, properties) = (self.program.usage(), device.properties());
         let needs = [
             (usage.uses_f64, Aspect::Fp64, "uses `f64`"),
             (usage.uses_atomics64, Aspect::Atomics64, "uses 64-bit atomics"),
-            (
-                widens_division && !properties.has(Aspect::Fp64),
-                Aspect::ExactDivision,
-                "divides, and is not #[kernel(fast_math)]",
-            ),
         ];
         match needs.into_iter().find(|&(is_needed, aspect, _)| is_needed && !properties.has(aspect))
         {
             Some((_, aspect, why)) => Err(properties
                 .lacks(&format!("`Aspect::{aspect:?}`, and kernel `{}` {why}", self.program.name))),
-            None => Ok(Specialisation { widens_division, ..Specialisation::plain(target) }),
+            None => Ok(()),
         }
     }
 
     pub(super) fn function(
         &self,
         device: &DeviceState,
-        proved: Option<Proved>,
-        specialisation: Specialisation,
+        variant: Variant,
     ) -> Result<Arc<dyn Function>> {
-        let variant = VariantKey {
-            device: device.id(),
-            generation: device.generation(),
-            form: proved.map(|proved| proved.number),
-            specialisation,
-        };
-        let built = self
-            .functions
-            .read()
-            .iter()
-            .find(|entry| entry.0 == variant)
-            .and_then(|entry| entry.1.get().cloned());
-        built.map_or_else(|| self.build(device, proved, variant), Ok)
+        let key = VariantKey { device: device.id(), generation: device.generation(), variant };
+        let functions = self.functions.read();
+        let built =
+            functions.iter().find(|entry| entry.0 == key).and_then(|entry| entry.1.get().cloned());
+        drop(functions);
+        built.map_or_else(|| self.build(device, key), Ok)
     }
 
     #[cold]
-    fn build(
-        &self,
-        device: &DeviceState,
-        proved: Option<Proved>,
-        variant @ VariantKey { specialisation, .. }: VariantKey,
-    ) -> Result<Arc<dyn Function>> {
+    fn build(&self, device: &DeviceState, key: VariantKey) -> Result<Arc<dyn Function>> {
         let slot = {
             let mut functions = self.functions.write();
-            functions.retain(|(key, _)| {
-                key.device != variant.device || key.generation == variant.generation
+            functions
+                .retain(|(own, _)| own.device != key.device || own.generation == key.generation);
+            let position = functions.iter().position(|entry| entry.0 == key).unwrap_or_else(|| {
+                functions.push((key, Arc::default()));
+                functions.len() - 1
             });
-            let position =
-                functions.iter().position(|entry| entry.0 == variant).unwrap_or_else(|| {
-                    functions.push((variant, Arc::default()));
-                    functions.len() - 1
-                });
             functions[position].1.clone()
         };
         let build = || {
-            if let Some(folder) =
-                std::env::var_os(DUMP_VARIABLE).filter(|folder| !folder.is_empty())
-            {
-                self.dump(Path::new(&folder), proved, specialisation)?;
-            }
-            device.build(&self.source(proved, specialisation)?)
+            dump(&self.program, key.variant)?;
+            device.build(&key.variant.compile(&self.program, exact_arithmetic)?.0)
         };
         slot.get_or_try_init(build).cloned()
     }
 
-    /// The form of the kernel that runs at the ends of a launch, and so has every check that is left.
-    fn outermost(&self, proved: Option<Proved>) -> &Program {
-        proved
-            .filter(|proved| proved.margin == [0; 3])
-            .map_or(&self.program, |proved| proved.program)
+    pub(super) fn fault_decoder(&'static self, variant: Variant) -> Option<Arc<dyn FaultDecoder>> {
+        variant.can_fault().then(|| match variant.specialisation.reduction {
+            Some(combiner) => Arc::new(ReductionFaults(&self.program, combiner.program)) as _,
+            None => self.program.clone() as _,
+        })
     }
+}
 
-    pub(super) fn source(
-        &self,
-        proved: Option<Proved>,
-        specialisation: Specialisation,
-    ) -> Result<Source> {
-        let outermost = self.outermost(proved);
-        let inner = proved.map_or(outermost, |proved| proved.program);
-        on_deep_stack(|| emit(outermost, inner, specialisation))
-            .map_err(|why| Error::new(ErrorKind::Compile, why))
-    }
-
-    /// Writes the source that is about to be built, and the same form of the kernel for CUDA.
-    fn dump(
-        &self,
-        folder: &Path,
-        proved: Option<Proved>,
-        specialisation: Specialisation,
-    ) -> Result<()> {
-        let cuda =
-            Specialisation { target: Target::gpu(Dialect::Cuda, Warps::Ptx), ..specialisation };
-        for form in [specialisation, cuda] {
-            let (source, mut hasher) = (self.source(proved, form)?, DefaultHasher::new());
-            source.text.hash(&mut hasher);
-            let extension = if form.target.dialect == Dialect::Cuda { "cu" } else { "cl" };
-            let path =
-                folder.join(format!("{}-{:016x}.{extension}", source.entry, hasher.finish()));
-            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, source.text)).map_err(|error| {
-                Error::invalid(format!("cannot write {}: {error}; set {DUMP_VARIABLE} to a writable folder, or unset it", path.display()))
-            })?;
-        }
-        Ok(())
-    }
-
-    /// The entry point's arguments, in the order that [`emit`] declares them.
-    pub(super) fn args(
-        &self,
-        proved: Option<Proved>,
-        allocations: usize,
-        reduction: Option<&'static Combiner>,
-        shared_bytes: usize,
-    ) -> Args {
-        let shared_bytes =
-            if self.program.uses_shared() { shared_bytes.max(1).next_multiple_of(16) } else { 0 };
-        Args {
-            allocations: (allocations - usize::from(reduction.is_some())) as u16,
-            reduces: reduction.is_some(),
-            can_fault: self.outermost(proved).can_fault_with(reduction),
-            shared_bytes: shared_bytes as u32,
-        }
-    }
-
-    pub(super) fn fault_decoder(
-        &'static self,
-        proved: Option<Proved>,
-        reduction: Option<&'static Combiner>,
-    ) -> Option<Arc<dyn FaultDecoder>> {
-        match reduction.filter(|combiner| combiner.program.usage.can_fault) {
-            Some(combiner) => Some(Arc::new(ReductionFaults(&self.program, combiner))),
-            None => self.outermost(proved).usage.can_fault.then(|| self.program.clone() as _),
-        }
-    }
+pub(super) fn exact_arithmetic() -> Result<ExactArithmetic<&'static Program>> {
+    Ok(ExactArithmetic {
+        divide: &KernelCache::of::<exact::divide>()?.program,
+        square_root: &KernelCache::of::<exact::square_root>()?.program,
+        remainder: &KernelCache::of::<exact::remainder>()?.program,
+    })
 }

@@ -2,11 +2,15 @@
 
 use super::{
     KernelCache, LaunchRequest, Reduce,
-    arguments::{Given, Packed, set_extent},
+    arguments::{Given, Packed},
+    cache::exact_arithmetic,
 };
 use crate::{
     backend::launch::Work,
-    compiler::{Dialect, ElementLoop, Specialisation, Target, Warps, header, types::Parameter},
+    compiler::{
+        ElementLoop, Language, Proved, Specialisation, Target, Variant, abi::header,
+        types::Parameter,
+    },
     error::Result,
     host::{HostLaunch, Streaming},
     runtime::{Access, Command, Span},
@@ -30,21 +34,17 @@ pub(crate) fn plan_elements(
             return request.command(memory, None);
         }
         extent = [1, 1, 0];
-    } else if !request.kernel.program.usage.uses_index
+    } else if !request.kernel.program.usage().uses_index
         && !request.kernel.program.is_checked
         && request.elements().all(|(_, span)| span.is_contiguous())
     {
         extent = [1, 1, extent.iter().product()];
     }
-    set_extent(&mut words, extent);
+    header::write_extent(&mut words, extent);
     let work = match (request.entry, request.device.target()) {
-        (_, Some(target)) => Work::Native(request.recent_grid(
-            target,
-            extent,
-            words,
-            memory.len(),
-            reduce.as_ref(),
-        )?),
+        (_, Some(target)) => {
+            Work::Native(request.recent_grid(target, extent, words, reduce.as_ref())?)
+        }
         _ if request.kernel.program.is_checked => {
             super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
         }
@@ -59,13 +59,14 @@ pub(crate) fn plan_elements(
 
 /// The source of the plainest form of a kernel, for people to read.
 pub(crate) fn example_source(
-    kernel: &KernelCache,
-    dialect: Dialect,
+    kernel: &'static KernelCache,
+    language: Language,
     rank: usize,
 ) -> Result<String> {
-    let warps = if dialect == Dialect::Cuda { Warps::Ptx } else { Warps::Single };
-    let plain = Specialisation::plain(Target::gpu(dialect, warps));
-    Ok(kernel.source(None, Specialisation { elements: ElementLoop::plain(rank), ..plain })?.text)
+    let plain = Specialisation::plain(Target::standard(language));
+    let specialisation = Specialisation { elements: ElementLoop::plain(rank), ..plain };
+    let variant = Variant { proved: Proved::nothing(&kernel.program)?, specialisation };
+    Ok(variant.compile(&kernel.program, exact_arithmetic)?.0.text)
 }
 
 impl<'a> LaunchRequest<'a> {

@@ -1,13 +1,12 @@
 //! The grid of an element kernel: what each thread takes, and how threads form blocks.
 
-use super::{
-    LaunchRequest, Reduce,
-    arguments::{Words, set_extent},
-    proofs::{LEAST_TUNED_POSITIONS, LaunchShape},
-};
+use super::{LaunchRequest, Reduce, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
 use crate::{
     backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
-    compiler::{Combiner, ElementLoop, Specialisation, Target, header},
+    compiler::{
+        Combiner, ElementLoop, LaunchShape, Specialisation, Target, Variant, abi::header,
+        target::Threads,
+    },
     error::Result,
 };
 use smallvec::SmallVec;
@@ -33,24 +32,30 @@ impl LaunchRequest<'_> {
         target: Target,
         extent: [usize; 3],
         mut words: Words,
-        allocations: usize,
         reduce: Option<&Reduce>,
     ) -> Result<NativeKernel> {
         let (properties, program) = (self.device.properties(), &*self.kernel.program);
         let count: usize = extent.iter().product();
-        let proved = self
-            .kernel
-            .proofs
-            .choose(program, &LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 });
-        let is_tuned = count >= LEAST_TUNED_POSITIONS && !target.is_cpu;
+        self.kernel.check_aspects(self.device)?;
+        reduce.map_or(Ok(()), |reduce| reduce.operator.check_aspects(self.device))?;
+        let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
+        let proved = self.kernel.proofs.choose(program, launch)?;
+        let is_tuned = count >= LEAST_TUNED_POSITIONS && !target.is_cpu();
+        let takes_runs = match target.tuning.threads {
+            Threads::Parallel => false,
+            // Lanes would each keep a total, and then combine them through barriers.
+            Threads::InLanes => reduce.is_some(),
+            Threads::InTurn => true,
+        };
 
         let mut shape = ElementLoop {
-            margin: proved.map_or([0; 3], |proved| proved.margin),
+            margin: proved.margin,
+            takes_runs,
             is_wide: extent.iter().any(|&len| len > ElementLoop::LONGEST_NARROW_AXIS),
             ..ElementLoop::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count())
         };
         let mut threads = extent.map(|len| len.max(1));
-        if target.is_cpu {
+        if takes_runs {
             let run = (count / (properties.compute_units * CPU_BLOCK_THREADS * 8))
                 .clamp(1, CPU_LONGEST_RUN)
                 .next_power_of_two();
@@ -58,17 +63,17 @@ impl LaunchRequest<'_> {
             threads[2] = threads[2].div_ceil(run);
         } else if is_tuned {
             // The order of a reduction depends on the kernel and the extent alone.
-            let inner =
-                proved.filter(|_| reduce.is_none()).map_or(program, |proved| proved.program);
-            shape.tile = self.tile(inner, extent, reduce.is_some());
+            let usage = if reduce.is_some() { program.usage() } else { &proved.inner.usage };
+            shape.tile = self.tile(usage, extent, reduce.is_some());
             let skew = if reduce.is_some() { 0 } else { self.skew(extent, shape.tile[2]) };
             words[header::SKEW] = skew as u64;
+            shape.is_skewed = reduce.is_none();
             threads[2] += skew;
             shape.vectors = self.vectors(extent, shape.tile[2], skew);
             threads = std::array::from_fn(|axis| threads[axis].div_ceil(shape.tile[axis]));
         }
 
-        if reduce.is_some() && target.needs_wide_blocks() {
+        if reduce.is_some() && target.quirks.needs_wide_blocks {
             threads[2] = threads[2].max(2);
         }
 
@@ -76,19 +81,16 @@ impl LaunchRequest<'_> {
         shape.strides =
             reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
         let reduction = reduce.map(|reduce| reduce.reduction.combiner);
-        let mut plain = self.kernel.specialisation(self.device, target)?;
-        if let Some(Reduce { operator, .. }) = reduce {
-            plain.widens_division |= operator.specialisation(self.device, target)?.widens_division;
-        }
         let specialisation = Specialisation {
             elements: shape,
             is_aligned: is_tuned && self.is_aligned(),
             reduction,
-            ..plain
+            ..Specialisation::plain(target)
         };
-        let function = self.kernel.function(self.device, proved, specialisation)?;
+        let variant = Variant { proved, specialisation };
+        let function = self.kernel.function(self.device, variant)?;
 
-        let most = function.max_block_threads().min(if target.is_cpu {
+        let most = function.max_block_threads().min(if takes_runs {
             CPU_BLOCK_THREADS
         } else {
             reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads)
@@ -109,23 +111,30 @@ impl LaunchRequest<'_> {
             }
         }
 
-        let args = self.kernel.args(proved, allocations, reduction, 0);
+        let entry_point = variant.entry_point(program);
         let partials: usize = if reduce.is_some() { grid.iter().product() } else { 1 };
-        let first = Pass { function, grid: native(grid), block: native(block), args, words };
+        let first = Pass {
+            function,
+            grid: native(grid),
+            block: native(block),
+            entry_point,
+            shared_bytes: 0,
+            words,
+        };
         let mut passes = SmallVec::from_buf([first]);
         if partials > 1 {
             let block = native(fit_block([1, 1, partials], most, properties.max_block_extent));
             let mut combining = Pass { grid: [1; 3], block, ..passes[0].clone() };
-            set_extent(&mut combining.words, [0; 3]);
+            header::write_extent(&mut combining.words, [0; 3]);
             combining.words[header::PARTIALS] = partials as u64;
             passes.push(combining);
         }
-        Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(proved, reduction) })
+        Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(variant) })
     }
 
     /// A block of at most `most` of these `threads`.
     fn block(&self, [depth, height, mut width]: [usize; 3], most: usize) -> [usize; 3] {
-        let (properties, usage) = (self.device.properties(), &self.kernel.program.usage);
+        let (properties, usage) = (self.device.properties(), self.kernel.program.usage());
         let share = depth * height * width / (properties.compute_units * BLOCKS_PER_UNIT);
         let most = most.min(share.max(LEAST_GPU_BLOCK_THREADS));
         if usage.gathers && usage.uses_index && height >= most / STENCIL_BLOCK_WIDTH {

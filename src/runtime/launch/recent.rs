@@ -35,13 +35,12 @@ impl LaunchRequest<'_> {
         target: Target,
         extent: [usize; 3],
         words: Words,
-        allocations: usize,
         reduce: Option<&Reduce>,
     ) -> Result<NativeKernel> {
         // The plans of a reduction and of a CPU change the words.
         let count: usize = extent.iter().product();
-        if count >= LEAST_TUNED_POSITIONS || reduce.is_some() || target.is_cpu {
-            return self.grid(target, extent, words, allocations, reduce);
+        if count >= LEAST_TUNED_POSITIONS || reduce.is_some() || target.is_cpu() {
+            return self.grid(target, extent, words, reduce);
         }
         let (recent, key) =
             (&self.kernel.recent.0, (self.device.id(), self.device.generation(), extent));
@@ -49,7 +48,7 @@ impl LaunchRequest<'_> {
             let pass = Pass { function: pass.function.clone(), words, ..*pass };
             return Ok(NativeKernel { passes: SmallVec::from_buf([pass]), faults: faults.clone() });
         }
-        let planned = self.grid(target, extent, words, allocations, None)?;
+        let planned = self.grid(target, extent, words, None)?;
         let pass = &planned.passes[0];
         let pass = Pass { function: pass.function.clone(), words: Words::new(), ..*pass };
         let mut recent = recent.lock();

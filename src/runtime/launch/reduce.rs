@@ -3,7 +3,7 @@
 use super::KernelCache;
 use crate::{
     backend::launch::FaultDecoder,
-    compiler::{Combiner, FAULT_WORDS, Program},
+    compiler::{Program, abi::FAULT_WORDS},
     error::Error,
     host::Reduction,
     runtime::Allocation,
@@ -21,14 +21,10 @@ pub(crate) struct Reduce<'a> {
 }
 
 /// Knows the faults of a kernel and of its operator.
-pub(super) struct ReductionFaults(pub &'static Program, pub &'static Combiner);
+pub(super) struct ReductionFaults(pub &'static Program, pub &'static Program);
 
 impl FaultDecoder for ReductionFaults {
     fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
-        let (Self(kernel, combiner), own) = (self, u64::from(Combiner::OWN_FAULT));
-        let mut plain = *record;
-        plain[0] &= !own;
-        let source = if record[0] & own == 0 { kernel } else { combiner.program };
-        kernel.decode_fault(&source.messages, &plain)
+        self.0.decode_fault(Some(self.1), record)
     }
 }

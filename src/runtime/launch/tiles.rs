@@ -3,7 +3,8 @@
 use super::{LaunchRequest, arguments::Given, grid::GPU_BLOCK_THREADS};
 use crate::{
     compiler::{
-        Program, Specialisation,
+        VECTOR_BYTES,
+        analysis::Usage,
         types::{Layout, Parameter, Shape},
     },
     runtime::{Span, memory::span::common_power_of_two},
@@ -33,9 +34,9 @@ impl<'a> LaunchRequest<'a> {
         &self,
     ) -> impl Iterator<Item = (usize, &'static Parameter, &'static Layout, &'a Span)> + use<'a>
     {
-        let params = self.kernel.program.params.iter().enumerate();
-        let layouts = params.filter_map(|(number, (param, _))| match param {
-            Parameter::Element(layout, _) => Some((number, param, layout)),
+        let params = self.kernel.program.signature.params.iter().enumerate();
+        let layouts = params.filter_map(|(number, param)| match &param.kind {
+            Parameter::Element(layout, _) => Some((number, &param.kind, layout)),
             _ => None,
         });
         layouts
@@ -43,9 +44,8 @@ impl<'a> LaunchRequest<'a> {
             .map(|((number, param, layout), (_, span))| (number, param, layout, span))
     }
 
-    /// The box of indices that a thread of `program` takes.
-    pub(super) fn tile(&self, program: &Program, extent: [usize; 3], reduces: bool) -> [usize; 3] {
-        let usage = &program.usage;
+    /// The box of indices that a thread takes, of a kernel that has this `usage`.
+    pub(super) fn tile(&self, usage: &Usage, extent: [usize; 3], reduces: bool) -> [usize; 3] {
         let copies = 1 << (MAX_TILE_STATEMENTS / usage.statements.max(1)).max(1).ilog2();
         // A check is a branch, which no load is moved across.
         if usage.has_loop || usage.gathers && usage.can_fault {
@@ -65,7 +65,7 @@ impl<'a> LaunchRequest<'a> {
             };
         }
         let lanes = self.own_elements().map(|(_, _, layout, _)| match layout.shape {
-            Shape::Scalar(_) => Specialisation::VECTOR_BYTES / layout.size,
+            Shape::Scalar(_) => VECTOR_BYTES / layout.size,
             _ => 1,
         });
         let lanes = lanes.min().unwrap_or(1).min(copies);
@@ -95,7 +95,7 @@ impl<'a> LaunchRequest<'a> {
         aligned.fold(0, |bits, (number, ..)| bits | 1 << number)
     }
 
-    /// [`Specialisation::is_aligned`]. A device's statics have allocations of their own.
+    /// [`is_aligned`](crate::compiler::Specialisation::is_aligned). A device's statics have allocations of their own.
     pub(super) fn is_aligned(&self) -> bool {
         self.pairs().all(|(_, param, _, given)| match (param.region(), given) {
             (Some(layout), Given::Region(span))
@@ -104,8 +104,7 @@ impl<'a> LaunchRequest<'a> {
                     (Parameter::Element(..), Shape::Scalar(_))
                 ) =>
             {
-                ((span.offset * layout.size) | span.allocation.align())
-                    .is_multiple_of(Specialisation::VECTOR_BYTES)
+                ((span.offset * layout.size) | span.allocation.align()).is_multiple_of(VECTOR_BYTES)
             }
             _ => true,
         })

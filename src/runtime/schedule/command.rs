@@ -153,7 +153,7 @@ impl Action {
 
     pub(in crate::runtime) fn needs_scratch(&self) -> bool {
         let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return false };
-        kernel.passes.iter().any(|pass| pass.args.reduces)
+        kernel.passes.iter().any(|pass| pass.entry_point.reduces)
     }
 
     /// Whether the host carries it out on every device, once all before it is done.

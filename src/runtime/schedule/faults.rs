@@ -5,7 +5,7 @@ use crate::{
     backend::{
         AllocRequest, Base, Handle, Memory, MemoryKind, Stream, StreamOp, cpu::memory::HostMemory,
     },
-    compiler::FAULT_WORDS,
+    compiler::abi::FAULT_WORDS,
     error::Result,
     runtime::DeviceState,
 };

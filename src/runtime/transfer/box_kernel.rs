@@ -4,9 +4,9 @@ use super::HostBox;
 use crate::{
     backend::{
         AllocRequest, BoxPlace, BoxSize, MemoryKind,
-        launch::{Args, Function, NativeKernel, Pass, Work},
+        launch::{Function, NativeKernel, Pass, Work},
     },
-    compiler::Source,
+    compiler::{Source, abi::EntryPoint},
     error::Result,
     runtime::{
         Access, Action, Contents, DeviceState, Span, memory::span::common_power_of_two,
@@ -102,17 +102,18 @@ impl BoxKernel {
         let numbers = [size.planes, size.rows, columns, period, step].into_iter();
         let numbers = numbers.chain(places.map(|bytes| bytes / self.word_bytes));
         let mut pattern = [0; PATTERN_BYTES];
-        let mut args = Args { allocations: 2, ..Args::default() };
+        let mut entry_point = EntryPoint { regions: 2, ..EntryPoint::default() };
         if self.job == BoxJob::Fill {
             pattern[..element.len()].copy_from_slice(element);
-            args.allocations = 1;
+            entry_point.regions = 1;
         }
         let pattern = pattern.as_chunks().0.iter().map(|bytes| u64::from_le_bytes(*bytes));
         let pass = Pass {
             function,
             grid: grid.map(|blocks| blocks as u32),
             block: [block_x as u32, block_y as u32, 1],
-            args,
+            entry_point,
+            shared_bytes: 0,
             words: numbers.map(|number| number as u64).chain(pattern).collect(),
         };
         let kernel = NativeKernel { passes: smallvec![pass], faults: None };

@@ -1,315 +1,257 @@
 //! Runs a kernel for all of a launch's threads at once, with an interval for each integer.
 
-use super::{
-    Claim, Claims, Facts, Proof,
-    interval::Interval,
-    outline::{Followed, Name, Outline, Slot},
-    state::State,
-};
+use super::{Claim, Claims, Facts, Goal, Proof, Prover, interval::Interval, ranges::Ranges};
 use crate::compiler::{
-    Program,
-    dense::DenseMap,
-    header,
-    ir::{BinaryOp, Coordinate, Label, Op, Operand, Stmt, Var, walk},
-    types::{Scalar, Type},
+    dense::{DenseMap, DenseSet},
+    ir::{BinaryOp, Kernel, Label, Loop, Op, Operand, Stmt, Temp, walk},
 };
 
-/// A proof that takes more steps than this, some milliseconds' worth, is given up.
-const MAX_STEPS: usize = 1 << 20;
-/// Copying or joining this many intervals counts as a step.
-const SLOTS_PER_STEP: usize = 16;
-const MAX_STATES: usize = 8;
-/// The round of a loop from which temporaries are widened too.
-const LATE_ROUND: usize = 4;
+/// A proof that takes more steps than this, some tens of milliseconds' worth, is given up.
+const MAX_STEPS: usize = 1 << 22;
 
-/// The ways to reach a point. With none, it is unreachable.
-type States<'a> = Vec<State<'a>>;
+struct TooLong;
 
-/// All values that something has been seen to have.
-type Seen = Option<Interval>;
-
-pub(super) struct Run<'a> {
-    program: &'a Program,
-    outline: &'a Outline,
-    facts: &'a Facts<'a>,
-    exits: DenseMap<Label, States<'a>>,
-    assigned: Vec<Seen>,
-    tested: Vec<Seen>,
-    /// For the result of a `%`, the quotient.
-    quotients: Vec<Seen>,
-    reached_faults: Vec<bool>,
-    steps: usize,
+struct Run<'a> {
+    prover: &'a Prover,
+    goal: Goal,
+    ranges: Ranges<'a>,
+    /// The values that have been brought to each label.
+    arrivals: DenseMap<Label, Vec<Interval>>,
+    /// The number of each open label's statement.
+    numbers: DenseMap<Label, usize>,
+    /// The number of the loop whose parameters are being sought. What such a trial round sees does
+    /// not count, and it does not leave the loop.
+    trial: Option<usize>,
+    decisions: Claims,
+    undecided: usize,
+    is_fault_reached: Vec<bool>,
+    wide: DenseSet<Temp>,
 }
 
-fn note(seen: &mut Seen, values: Interval) {
-    *seen = Some(seen.map_or(values, |earlier| earlier.hull(values)));
-}
-
-impl<'a> Run<'a> {
-    pub fn new(program: &'a Program, outline: &'a Outline, facts: &'a Facts<'a>) -> Self {
-        let unseen = || vec![None; outline.slots.len()];
-        Self {
-            program,
-            outline,
-            facts,
-            exits: DenseMap::default(),
-            assigned: unseen(),
-            tested: unseen(),
-            quotients: unseen(),
-            reached_faults: vec![false; program.messages.len()],
-            steps: 0,
+/// What no thread reaches is claimed as if all went well there, so that launches which differ in
+/// what they reach share a form of the kernel.
+pub(super) fn prove(prover: &Prover, kernel: &Kernel, facts: &Facts, goal: Goal) -> Proof {
+    let mut run = Run {
+        prover,
+        goal,
+        ranges: Ranges::new(prover, facts),
+        arrivals: DenseMap::default(),
+        numbers: DenseMap::default(),
+        trial: None,
+        decisions: Claims::new(),
+        undecided: 0,
+        is_fault_reached: vec![false; prover.sizes.len()],
+        wide: DenseSet::default(),
+    };
+    if run.body(&kernel.body, 0).is_err() {
+        return Proof { claims: Claims::new(), undecided: usize::MAX, steps: run.ranges.steps };
+    }
+    let mut claims =
+        if goal == Goal::Checks { std::mem::take(&mut run.decisions) } else { Claims::new() };
+    let mut at = 0;
+    walk(&kernel.body, &mut |stmt| {
+        match goal {
+            Goal::Checks if matches!(stmt, Stmt::Fault { .. }) && !run.is_fault_reached[at] => {
+                claims.insert(Claim::NeverFaults { at });
+            }
+            Goal::Checks => {}
+            Goal::Widths => {
+                let narrow = run.candidates(stmt).iter().filter(|&&temp| {
+                    !run.wide.contains(temp)
+                        && (is_long(temp.into()) || matches!(stmt, Stmt::Let { .. }))
+                });
+                claims.extend(narrow.map(|&temp| Claim::Narrow(temp)));
+            }
         }
+        at += 1;
+    });
+    Proof { claims, undecided: run.undecided, steps: run.ranges.steps }
+}
+
+fn is_long(operand: Operand) -> bool {
+    operand.ty().bits() == 64 && !operand.ty().is_float()
+}
+
+impl Run<'_> {
+    /// The temporaries of a statement that `narrow` could compute in 32 bits.
+    fn candidates<'s>(&self, stmt: &'s Stmt) -> &'s [Temp] {
+        let is_candidate = match stmt {
+            Stmt::Loop(own) => return &own.params,
+            Stmt::Block(_) => true,
+            Stmt::Let { result, op } => match *op {
+                Op::Binary { op, left, .. } => {
+                    is_long(left)
+                        && op != BinaryOp::MulHigh
+                        && !self.prover.offsets.contains(*result)
+                }
+                Op::Select { then, .. } => is_long(then),
+                Op::Cast { value } => is_long(value) && result.ty.is_float(),
+                _ => false,
+            },
+            _ => false,
+        };
+        if is_candidate { stmt.results() } else { &[] }
     }
 
-    /// What holds for every thread. What no thread reaches is claimed as if all went well there,
-    /// so that launches which differ in what they reach share a form of the kernel.
-    pub fn finish(mut self) -> Proof {
-        let mut claims = Claims::new();
-        if self.body(&self.program.body, vec![State::new(self.outline)]).is_none() {
-            return Proof { claims, doubts: usize::MAX, steps: self.steps };
+    /// Runs statements from the one with this number on, and says whether control passes the last.
+    fn body(&mut self, body: &[Stmt], mut at: usize) -> Result<bool, TooLong> {
+        for stmt in body {
+            self.ranges.steps += 1;
+            if self.ranges.steps > MAX_STEPS {
+                return Err(TooLong);
+            }
+            if !self.statement(stmt, at)? {
+                return Ok(false);
+            }
+            at += self.prover.sizes[at];
         }
-        let mut doubts = self.reached_faults.iter().filter(|&&is_reached| is_reached).count();
-        walk(&self.program.body, &mut |stmt| match *stmt {
-            Stmt::Fault(message, _) if !self.reached_faults[message as usize] => {
-                claims.insert(Claim::NeverFaults(message));
+        Ok(true)
+    }
+
+    fn statement(&mut self, stmt: &Stmt, at: usize) -> Result<bool, TooLong> {
+        match stmt {
+            Stmt::Let { result, op } => {
+                if !result.ty.is_float() {
+                    self.ranges.define(*result);
+                }
+                if self.trial.is_none() {
+                    self.note(*result, op, at);
+                }
+            }
+            Stmt::If { condition, body } => {
+                return self.branch(*condition, body, stmt.check().is_some(), at);
+            }
+            Stmt::Block(block) => {
+                let Some(values) = self.labelled(block.label, &block.body, at)? else {
+                    return Ok(false);
+                };
+                self.bind(&block.results, &values);
+            }
+            Stmt::Loop(own) => self.repeat(own, at)?,
+            Stmt::Jump { label, values } if Some(self.numbers[*label]) >= self.trial => {
+                let values = Vec::from_iter(values.iter().map(|&value| self.ranges.revised(value)));
+                let arrived = self.arrivals.entry(*label).get_or_insert_with(|| values.clone());
+                arrived.iter_mut().zip(values).for_each(|(all, value)| *all = all.hull(value));
+            }
+            Stmt::Fault { .. } if self.trial.is_none() => {
+                self.is_fault_reached[at] = true;
+                self.undecided += 1;
             }
             _ => {}
-        });
-        for (slot, &Followed { name, ty, is_positional, is_offset, .. }) in
-            self.outline.slots.iter().enumerate()
-        {
-            let is_narrow = ty.bytes() == 8
-                && self.assigned[slot].is_none_or(|values| values.is_within(Interval::NARROW));
-            let single =
-                |seen: &[Seen]| seen[slot].and_then(Interval::single).filter(|_| is_positional);
-            let is_open =
-                |seen: &[Seen]| is_positional && seen[slot].is_some() && single(seen).is_none();
-            doubts += usize::from(is_open(&self.tested) || is_open(&self.quotients));
-            match name {
-                Name::Var(var) => claims.extend(is_narrow.then_some(Claim::NarrowVariable(var))),
-                Name::Temp(temp) => {
-                    claims.extend((is_narrow && !is_offset).then_some(Claim::Narrow(temp)));
-                    claims
-                        .extend(single(&self.tested).map(|value| Claim::Decided(temp, value == 1)));
-                    let times = single(&self.quotients).filter(|times| (0..=1).contains(times));
-                    claims.extend(
-                        times.map(|times| Claim::Remainder { of: temp, wraps: times == 1 }),
-                    );
-                }
-            }
         }
-        Proof { claims, doubts, steps: self.steps }
+        Ok(!stmt.is_terminator())
     }
 
-    /// `None` if it has taken too long.
-    fn body(&mut self, body: &[Stmt], mut states: States<'a>) -> Option<States<'a>> {
-        for stmt in body {
-            self.steps += states.len();
-            if self.steps > MAX_STEPS {
-                return None;
-            }
-            match stmt {
-                _ if states.is_empty() => break,
-                Stmt::Let(temp, _, op, operands) => {
-                    if let Some(slot) = self.outline.temp(*temp) {
-                        states.iter_mut().for_each(|state| self.define(state, slot, *op, operands));
-                    } else if *op == Op::Select {
-                        // A decided condition is replaced here too, though the result is not followed.
-                        for state in &states {
-                            self.test(state, operands[0]);
-                        }
-                    }
-                }
-                Stmt::Set(var, _, value) => states = self.set(states, *var, *value),
-                Stmt::If(condition, inner) => {
-                    let [skipping, entering] = self.split(states, *condition);
-                    states = self.body(inner, entering)?;
-                    states.extend(skipping);
-                    if let Some(flag) = self.outline.tested(*condition) {
-                        states.iter_mut().for_each(|state| state.flags.retain(|own| own.0 != flag));
-                    }
-                    states = self.tidy(states);
-                }
-                Stmt::Block(label, inner) => {
-                    states = self.body(inner, states)?;
-                    states.extend(self.exits.remove(*label).unwrap_or_default());
-                    states = self.tidy(states);
-                }
-                Stmt::Loop(_, inner) => self.repeat(inner, std::mem::take(&mut states))?,
-                Stmt::Exit(label) => {
-                    states.extend(self.exits.remove(*label).unwrap_or_default());
-                    let waiting = self.tidy(std::mem::take(&mut states));
-                    self.exits.insert(*label, waiting);
-                }
-                Stmt::Fault(message, _) => {
-                    self.reached_faults[*message as usize] = true;
-                    states.clear();
-                }
-                _ => {}
-            }
-        }
-        Some(states)
-    }
-
-    fn repeat(&mut self, body: &[Stmt], states: States<'a>) -> Option<()> {
-        let Some(mut head) = self.merge(states) else { return Some(()) };
-        for round in 0.. {
-            let start = self.copy(&head);
-            let ends = self.body(body, vec![start])?;
-            if !self.merge(ends).is_some_and(|end| head.widen(&end, round >= LATE_ROUND)) {
-                break;
-            }
-        }
-        Some(())
-    }
-
-    fn copy(&mut self, state: &State<'a>) -> State<'a> {
-        self.steps += state.ranges.len() / SLOTS_PER_STEP;
-        state.clone()
-    }
-
-    /// Joins all states. Each was paid for when it was copied.
-    fn merge(&self, states: States<'a>) -> Option<State<'a>> {
-        let mut states = states.into_iter();
-        let mut all = states.next()?;
-        all.flags.clear();
-        states.for_each(|state| all.join(&state));
-        Some(all)
-    }
-
-    /// Joins the states that no flag keeps apart.
-    fn tidy(&self, states: States<'a>) -> States<'a> {
-        let mut distinct = States::new();
-        for state in states {
-            match distinct.iter_mut().find(|other| other.flags == state.flags) {
-                Some(other) => other.join(&state),
-                None => distinct.push(state),
-            }
-        }
-        if distinct.len() > MAX_STATES {
-            self.merge(distinct).into_iter().collect()
-        } else {
-            distinct
-        }
-    }
-
-    /// The states in which a condition is false, and those in which it is true.
-    fn split(&mut self, states: States<'a>, condition: Operand) -> [States<'a>; 2] {
-        let mut sides = [States::new(), States::new()];
-        for state in states {
-            let outcomes = self.test(&state, condition);
-            match outcomes.single() {
-                Some(value) => sides[value as usize].push(state),
-                None => {
-                    sides[0].extend(self.copy(&state).given(condition, false));
-                    sides[1].extend(state.given(condition, true));
-                }
-            }
-        }
-        sides
-    }
-
-    fn test(&mut self, state: &State, condition: Operand) -> Interval {
-        let outcomes = state.range(condition);
-        self.outline
-            .slot(condition)
-            .into_iter()
-            .for_each(|slot| note(&mut self.tested[slot], outcomes));
-        outcomes
-    }
-
-    fn set(&mut self, mut states: States<'a>, var: Var, value: Operand) -> States<'a> {
-        let Some(slot) = self.outline.variable(var) else { return states };
-        let followed = &self.outline.slots[slot];
-        if followed.is_flag && value.known().is_none() && states.len() <= MAX_STATES {
-            states = self.split(states, value).into_iter().flatten().collect();
-        }
-        for state in &mut states {
-            let values = state.range(value);
-            state.ranges[slot] = values;
-            note(&mut self.assigned[slot], values);
-            followed.reads.iter().for_each(|&read| state.is_current[read] = false);
-            if followed.is_flag {
-                state.flags.retain(|own| own.0 != slot);
-                state.flags.extend(values.single().map(|value| (slot, value)));
-            }
-        }
-        self.steps += followed.reads.len() / SLOTS_PER_STEP;
-        states
-    }
-
-    fn define(&mut self, state: &mut State<'a>, slot: Slot, op: Op, operands: &[Operand]) {
-        let Followed { ty, equal, .. } = self.outline.slots[slot];
-        let has_float = operands.iter().any(|operand| operand.ty().is_float());
-        let values = if has_float { None } else { self.evaluate(state, ty, op, operands) };
-        let values = values.unwrap_or(Interval::of(ty));
-        let values = equal.and_then(|equal| state.ranges[equal].overlap(values)).unwrap_or(values);
-        if let (Op::Binary(BinaryOp::Rem), &[a, b]) = (op, operands) {
-            note(
-                &mut self.quotients[slot],
-                state.range(a).over(state.range(b)).unwrap_or(Interval::of(ty)),
-            );
-        }
-        note(&mut self.assigned[slot], values);
-        (state.ranges[slot], state.is_current[slot]) = (values, matches!(op, Op::Get(_)));
-    }
-
-    /// `None` is for any value at all.
-    fn evaluate(
+    fn branch(
         &mut self,
-        state: &State<'a>,
-        ty: Type,
-        op: Op,
-        operands: &[Operand],
-    ) -> Option<Interval> {
-        let Facts { words, indices, threads, warp_size } = self.facts;
-        let (below, exactly) =
-            (|end: usize| Interval::new(0, end as i128 - 1), |n: usize| Interval::point(n as i128));
-        let block_len: usize = threads.iter().product();
-        match (op, operands) {
-            (Op::Unary(op), &[a]) => state.range(a).unary(op, a.ty()),
-            (Op::Binary(op), &[a, b]) if op.is_comparison() => {
-                Some(state.difference(a, b).compared(op))
+        condition: Operand,
+        body: &[Stmt],
+        is_check: bool,
+        at: usize,
+    ) -> Result<bool, TooLong> {
+        let mark = self.ranges.mark();
+        let can_enter = self.ranges.learn(condition, true);
+        let rejoins = can_enter && self.body(body, at + 1)?;
+        self.ranges.undo(mark);
+
+        self.ranges.learns_index_only = is_check && self.goal == Goal::Checks;
+        let can_skip = self.ranges.learn(condition, false);
+        self.ranges.learns_index_only = false;
+        if rejoins || !can_skip {
+            self.ranges.undo(mark);
+        }
+        if !is_check && self.trial.is_none() {
+            self.decide(condition, (can_enter != can_skip).then_some(can_enter), at);
+        }
+        // The checks after one that must fail are still needed, since loads may move above it.
+        Ok(can_skip || rejoins || is_check)
+    }
+
+    /// Only what depends on the position is claimed, or each flag of a kernel would get its own form.
+    fn decide(&mut self, condition: Operand, outcome: Option<bool>, at: usize) {
+        self.claim(condition, outcome.map(|holds| Claim::Decided { at, holds }));
+    }
+
+    fn claim(&mut self, about: Operand, claim: Option<Claim>) {
+        if self.prover.is_positional(about) {
+            self.undecided += usize::from(claim.is_none());
+            self.decisions.extend(claim);
+        }
+    }
+
+    /// Gives the values that the body brings to its own label, if it gets there.
+    fn labelled(
+        &mut self,
+        label: Label,
+        body: &[Stmt],
+        at: usize,
+    ) -> Result<Option<Vec<Interval>>, TooLong> {
+        let mark = self.ranges.mark();
+        self.numbers.insert(label, at);
+        self.body(body, at + 1)?;
+        self.ranges.undo(mark);
+        Ok(self.arrivals.remove(label))
+    }
+
+    fn bind(&mut self, temps: &[Temp], values: &[Interval]) {
+        for (&temp, &range) in temps.iter().zip(values) {
+            self.ranges.set(temp, range);
+            if self.trial.is_none() && !range.is_within(Interval::NARROW) {
+                self.wide.insert(temp);
             }
-            (Op::Binary(op), &[a, b]) => state.range(a).binary(op, state.range(b), ty),
-            (Op::Cast, &[a]) if ty != Type::Bool => Some(state.range(a).wrapped(ty)),
-            (Op::Select, &[condition, yes, no]) => match self.test(state, condition).single() {
-                Some(holds) => Some(state.range(if holds == 1 { yes } else { no })),
-                None => [(true, yes), (false, no)]
-                    .into_iter()
-                    .filter_map(|(holds, value)| {
-                        Some(self.copy(state).given(condition, holds)?.range(value))
-                    })
-                    .reduce(Interval::hull),
-            },
-            (Op::Argument(offset), _) => {
-                let value = Scalar::new(ty, words[offset / 8] >> (offset % 8 * 8)).integer();
-                Some(Interval::point(if ty == Type::Bool { (value != 0).into() } else { value }))
+        }
+    }
+
+    /// Widens the parameters until a round stays within them, and then runs one that counts.
+    fn repeat(&mut self, own: &Loop, at: usize) -> Result<(), TooLong> {
+        let initial = Vec::from_iter(own.initial.iter().map(|&value| self.ranges.revised(value)));
+        let (mut params, outer) = (initial.clone(), self.trial.replace(at));
+        let settled = loop {
+            self.bind(&own.params, &params);
+            let Some(next) = self.labelled(own.label, &own.body, at)? else { break initial };
+            if next.iter().zip(&params).all(|(next, &all)| next.is_within(all)) {
+                break initial.iter().zip(next).map(|(first, next)| first.hull(next)).collect();
             }
-            (Op::Coordinate(which, axis), _) => Some(match which {
-                Coordinate::Index | Coordinate::Block => {
-                    Interval::new(indices[axis].start as i128, indices[axis].end as i128 - 1)
-                }
-                Coordinate::BlocksInGrid => Interval::point(words[header::EXTENT + axis].into()),
-                Coordinate::Thread => below(threads[axis]),
-                Coordinate::ThreadsInBlock => exactly(threads[axis]),
-            }),
-            (Op::WarpSize, _) => Some(exactly(*warp_size)),
-            (Op::WarpIndex, _) => Some(below(block_len.div_ceil(*warp_size))),
-            (Op::BarrierCount(_), _) => Some(below(block_len + 1)),
-            (Op::Get(var), &[index]) => match self.outline.variable(var) {
-                Some(slot) => Some(state.ranges[slot]),
-                None => {
-                    let table = self.program.variables[var.0 as usize].table.as_ref()?;
-                    let Interval { low, high } = state.range(index).overlap(below(table.len()))?;
-                    self.steps += (high - low) as usize / SLOTS_PER_STEP;
-                    let entries = table[low as usize..=high as usize].iter();
-                    entries
-                        .map(|&bits| Interval::point(Scalar::new(ty, bits).integer()))
-                        .reduce(Interval::hull)
-                }
-            },
-            _ => None,
+            for ((all, next), param) in params.iter_mut().zip(next).zip(&own.params) {
+                *all = all.widened(next, param.ty);
+            }
+        };
+        self.trial = outer;
+        self.bind(&own.params, &settled);
+        self.labelled(own.label, &own.body, at).map(drop)
+    }
+
+    /// Notes what holds of an operation that has just run.
+    fn note(&mut self, result: Temp, op: &Op, at: usize) {
+        let mut operands = op.operands();
+        match *op {
+            Op::Select { condition, .. } => {
+                let outcome = self.ranges.revised(condition).single();
+                self.decide(condition, outcome.map(|holds| holds == 1), at);
+                // The arm that is not chosen may lose bits.
+                operands.clear();
+            }
+            Op::Binary { op: BinaryOp::Rem, left, right } if !result.ty.is_float() => {
+                let quotient = self.ranges.revised(left).over(self.ranges.get(right));
+                let times =
+                    quotient.and_then(Interval::single).filter(|times| matches!(times, 0 | 1));
+                self.claim(
+                    result.into(),
+                    times.map(|times| Claim::Remainder { at, wraps: times == 1 }),
+                );
+            }
+            Op::Binary { op: BinaryOp::Shl | BinaryOp::Shr, right, .. }
+                if !self.ranges.get(right).is_within(Interval::new(0, 31)) =>
+            {
+                self.wide.insert(result);
+            }
+            _ => {}
+        }
+        if self.goal == Goal::Widths {
+            let mut longs = operands.into_iter().chain([result.into()]).filter(|&own| is_long(own));
+            if !longs.all(|own| self.ranges.revised(own).is_within(Interval::NARROW)) {
+                self.wide.insert(result);
+            }
         }
     }
 }

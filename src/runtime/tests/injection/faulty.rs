@@ -2,7 +2,7 @@
 
 use crate::{
     backend::{launch::Function, *},
-    compiler::{Dialect, Source, Target, Warps, image::HANDLES},
+    compiler::{Language, Source, Target, abi::IMAGE_HANDLES},
     error::{Error, ErrorKind, Result},
     runtime::schedule::faults::RECORD_BYTES,
 };
@@ -89,7 +89,7 @@ impl Faulty {
         let Wrapped { backend: inner, built } = wrapped;
         let (mut target, mut properties) = (inner.target(), inner.properties().clone());
         if poses_as_gpu {
-            target = Some(Target::gpu(Dialect::OpenCl, Warps::Single));
+            target = Some(Target::standard(Language::OpenCl));
             properties.memory_bytes = 64 << 20;
         }
         Self { inner, built, plan, target, properties, coarseness: 1 }
@@ -214,7 +214,7 @@ impl Memory for Tracked<Box<dyn Memory>> {
         self.0.host_address()
     }
 
-    fn image_handles(&self, is_written: bool) -> Result<[u64; HANDLES]> {
+    fn image_handles(&self, is_written: bool) -> Result<[u64; IMAGE_HANDLES]> {
         self.0.image_handles(is_written)
     }
 

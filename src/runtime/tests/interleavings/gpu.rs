@@ -3,7 +3,7 @@
 use super::primitives::{Condvar, Mutex, choose, mpsc, thread};
 use crate::{
     backend::{self, *},
-    compiler::{Dialect, Target, Warps},
+    compiler::{Language, Target},
     error::Result,
 };
 use std::{sync::Arc, time::Duration};
@@ -26,7 +26,7 @@ impl Backend for Gpu {
     }
 
     fn target(&self) -> Option<Target> {
-        Some(Target::gpu(Dialect::OpenCl, Warps::Single))
+        Some(Target::standard(Language::OpenCl))
     }
 
     fn hardware(&self) -> usize {

@@ -1,0 +1,107 @@
+//! What each OpenCL runtime can do beyond the standard, and what it gets wrong.
+
+use crate::compiler::{
+    Language, Target,
+    target::{Features, Quirks, Threads, Tuning},
+};
+
+/// A device, as far as its generated code depends on it.
+pub(super) struct Runtime<'a> {
+    /// The name of the platform.
+    pub name: &'a str,
+    /// That of the driver.
+    pub version: &'a str,
+    pub is_cpu: bool,
+    /// It has NVIDIA's extension for attributes.
+    pub has_nvidia_attributes: bool,
+    /// It says that it can round the division and square root of `f32` correctly.
+    pub has_exact_division: bool,
+}
+
+impl Runtime<'_> {
+    /// PoCL can drive NVIDIA's GPUs too, but takes no inline PTX.
+    pub fn is_nvidia(&self) -> bool {
+        self.name.starts_with("NVIDIA") && self.has_nvidia_attributes
+    }
+
+    fn is_pocl(&self) -> bool {
+        self.name == "Portable Computing Language"
+    }
+
+    /// Its emulator of FPGAs is the same compiler.
+    fn is_intel_cpu(&self) -> bool {
+        self.name.starts_with("Intel") && (self.is_cpu || self.name.contains("Emulation"))
+    }
+
+    pub fn target(&self) -> Target {
+        let standard = Target::standard(Language::OpenCl);
+        let (is_nvidia, is_pocl) = (self.is_nvidia(), self.is_pocl());
+        let threads = match (self.is_cpu, self.is_intel_cpu()) {
+            (false, _) => Threads::Parallel,
+            (true, true) => Threads::InLanes,
+            (true, false) => Threads::InTurn,
+        };
+        Target {
+            warp_size: if is_nvidia { 32 } else { 1 },
+            features: Features {
+                inline_ptx: is_nvidia,
+                threads_may_leave_barriers: is_nvidia,
+                exact_division: self.has_exact_division,
+                ..standard.features
+            },
+            quirks: Quirks {
+                // pocl/pocl#2269.
+                repeats_loads: is_pocl && self.version.starts_with("7."),
+                // It has been seen in version 3, and costs nothing.
+                needs_wide_blocks: is_pocl,
+                fails_on_branches_around_barriers: is_pocl,
+                casts_math_arguments: is_pocl,
+                widens_16_bit_negation: is_nvidia,
+                flushes_atomic_sums: false,
+                // Version 2026.2.1 does, with AVX-512.
+                vectorises_array_updates: self.is_intel_cpu(),
+            },
+            tuning: Tuning {
+                threads,
+                joins_accesses: is_nvidia,
+                unrolls_barriers: !self.is_cpu && !is_pocl,
+            },
+            ..standard
+        }
+    }
+}
+
+/// `GUANACO_AS_GPU` gives a CPU the code for GPUs, so that tests can run that where there is none.
+#[cfg(feature = "testing")]
+pub(super) fn as_tests_ask(mut target: Target) -> Target {
+    if std::env::var_os("GUANACO_AS_GPU").is_some() {
+        target.tuning.threads = Threads::Parallel;
+        target.tuning.joins_accesses = true;
+    }
+    target
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quirks(name: &str, version: &str, is_cpu: bool) -> Quirks {
+        Runtime { name, version, is_cpu, has_nvidia_attributes: false, has_exact_division: true }
+            .target()
+            .quirks
+    }
+
+    #[test]
+    fn a_driver_pays_only_for_its_own_faults() {
+        for name in ["AMD Accelerated Parallel Processing", "Intel(R) OpenCL Graphics"] {
+            assert_eq!(quirks(name, "7.1", false), Quirks::default());
+        }
+        let intel = Quirks { vectorises_array_updates: true, ..Quirks::default() };
+        assert_eq!(quirks("Intel(R) OpenCL", "2026.21", true), intel);
+        let pocl = |version| quirks("Portable Computing Language", version, true);
+        assert!(pocl("7.1").repeats_loads && !pocl("3.1").repeats_loads);
+        assert!(
+            pocl("3.1").fails_on_branches_around_barriers && !pocl("3.1").vectorises_array_updates
+        );
+    }
+}

@@ -1,0 +1,213 @@
+//! How a launch's arguments reach a kernel. Nothing else adds to the number of a word.
+//!
+//! An entry point takes a pointer for each allocation, and all numbers as one struct of `u64`
+//! *words*: the [`header`], and then the [`Slots`] of each parameter. The CPU's loops and the
+//! interpreter read the same words.
+
+use super::{ir::Sampling, types::Parameter};
+use std::ops::Range;
+
+/// The axes that the words have room for.
+pub(crate) const MAX_RANK: usize = 6;
+/// The axes of a launch. They are the last of [`MAX_RANK`], and an `axis` counts them from the slowest.
+const LAUNCH_RANK: usize = 3;
+
+/// The words that describe an image to a driver which takes no image as a parameter: one for each
+/// [`Sampling`]. The first is also the one to write through.
+pub(crate) const IMAGE_HANDLES: usize = 3;
+
+/// The `u64` words of a fault record. A kernel claims the record by changing the low 32 bits of
+/// the first word from zero to one more than a message's number, and then fills in the others.
+pub(crate) const FAULT_WORDS: usize = 8;
+
+/// The words that come first.
+pub(crate) mod header {
+    use super::{LAUNCH_RANK, MAX_RANK};
+
+    const FIRST_BLOCK: usize = MAX_RANK;
+    /// In a reduction: how many partial results this pass combines, or zero if it makes them.
+    pub(crate) const PARTIALS: usize = FIRST_BLOCK + LAUNCH_RANK;
+    /// In a reduction: the byte offset of the result in its allocation.
+    pub(crate) const RESULT: usize = PARTIALS + 1;
+    /// How many neighbouring elements a thread takes at a time, if it takes runs.
+    pub(crate) const RUN: usize = RESULT + 1;
+    /// How far before a row its first tile starts, to be aligned.
+    pub(crate) const SKEW: usize = RUN + 1;
+    pub(crate) const WORDS: usize = SKEW + 1;
+
+    /// The indices of an element kernel's launch, or the blocks of a block kernel's.
+    pub(crate) const fn extent(axis: usize) -> usize {
+        MAX_RANK - LAUNCH_RANK + axis
+    }
+
+    /// The first block of this pass of a block kernel.
+    pub(crate) const fn first_block(axis: usize) -> usize {
+        FIRST_BLOCK + axis
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_extent(words: &[u64]) -> [usize; 3] {
+        [words[extent(0)] as usize, words[extent(1)] as usize, words[extent(2)] as usize]
+    }
+
+    #[inline]
+    pub(crate) fn write_extent(words: &mut [u64], [z, y, x]: [usize; 3]) {
+        words[..MAX_RANK].copy_from_slice(&[1, 1, 1, z as u64, y as u64, x as u64]);
+    }
+}
+
+/// The words of one parameter.
+///
+/// Memory has the byte offset of its first element, its extent, and a stride in elements for each
+/// axis. `&T` and `&mut T` have the launch's extent, and so only strides.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slots {
+    first: usize,
+    extents: usize,
+    strides: usize,
+    len: usize,
+}
+
+impl Slots {
+    pub const ELEMENT: Self = Self { first: 0, extents: 0, strides: MAX_RANK, len: 1 + MAX_RANK };
+
+    /// A slice, `View`, `Cells` or `Shared`.
+    pub const fn grid(rank: usize) -> Self {
+        Self { first: 0, extents: rank, strides: rank, len: 1 + 2 * rank }
+    }
+
+    pub const fn image(rank: usize) -> Self {
+        Self { len: Self::grid(rank).len + IMAGE_HANDLES, ..Self::grid(rank) }
+    }
+
+    pub const fn value(bytes: usize) -> Self {
+        Self { first: 0, extents: 0, strides: 0, len: bytes.div_ceil(8) }
+    }
+
+    /// Those of `param`, from the word `first` on.
+    pub fn of(param: &Parameter, first: usize) -> Self {
+        let slots = match param {
+            Parameter::Index(_) | Parameter::Thread(_) => Self::value(0),
+            Parameter::Element(..) => Self::ELEMENT,
+            Parameter::Slice(_) => Self::grid(1),
+            Parameter::View(_, rank) | Parameter::Cells(_, rank) | Parameter::Shared(_, rank) => {
+                Self::grid(*rank)
+            }
+            Parameter::Image(_, image) => Self::image(image.rank),
+            Parameter::Value(layout) => Self::value(layout.size),
+        };
+        Self { first, ..slots }
+    }
+
+    pub const fn words(self) -> Range<usize> {
+        self.first..self.first + self.len
+    }
+
+    /// How many axes have an extent.
+    pub const fn rank(self) -> usize {
+        self.extents
+    }
+
+    pub const fn offset(self) -> usize {
+        self.first
+    }
+
+    /// `axis` counts the parameter's own, the slowest first.
+    pub const fn extent(self, axis: usize) -> usize {
+        self.first + 1 + axis
+    }
+
+    /// Likewise. Kernels take the last one to be 1.
+    pub const fn stride(self, axis: usize) -> usize {
+        self.first + 1 + self.extents + axis
+    }
+
+    /// The stride of `&T` or `&mut T` along an axis of the launch.
+    pub const fn launch_stride(self, axis: usize) -> usize {
+        self.stride(MAX_RANK - LAUNCH_RANK + axis)
+    }
+
+    pub const fn handles(self) -> Range<usize> {
+        self.stride(self.strides)..self.first + self.len
+    }
+
+    pub const fn handle(self, sampling: Sampling) -> usize {
+        self.handles().start + sampling as usize
+    }
+
+    /// The place of a value's byte, counted from the first of all words.
+    pub const fn byte(self, offset: usize) -> usize {
+        8 * self.first + offset
+    }
+
+    /// Describes memory of three axes, of which the parameter has the last.
+    #[inline]
+    pub fn write(self, words: &mut [u64], offset: usize, extent: [usize; 3], strides: [usize; 3]) {
+        words[self.offset()] = offset as u64;
+        for back in 1..=self.strides.min(LAUNCH_RANK) {
+            words[self.stride(self.strides - back)] = strides[LAUNCH_RANK - back] as u64;
+            if back <= self.extents {
+                words[self.extent(self.extents - back)] = extent[LAUNCH_RANK - back] as u64;
+            }
+        }
+    }
+}
+
+/// What an entry point takes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct EntryPoint {
+    /// How many of the kernel's parameters are bound to regions.
+    pub regions: u16,
+    pub reduces: bool,
+    pub can_fault: bool,
+    pub has_shared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum EntryParameter {
+    /// The launch's allocation with this number, as a pointer or an image.
+    Region(usize),
+    /// Memory of the queue with any content, for a reduction's partial results.
+    Partials,
+    /// The launch's allocation with this number, which gets a reduction's result.
+    Total(usize),
+    /// `u64` words, among which is this launch's own zeroed fault record.
+    FaultRecords,
+    /// The `u32` index of that record's first word.
+    FaultIndex,
+    Words,
+    /// The block's shared memory, in a language that has it as a parameter.
+    Shared,
+}
+
+impl EntryPoint {
+    #[inline]
+    pub fn parameters(self) -> impl Iterator<Item = EntryParameter> {
+        let regions = usize::from(self.regions);
+        let others = [
+            self.reduces.then_some(EntryParameter::Partials),
+            self.reduces.then_some(EntryParameter::Total(regions)),
+            self.can_fault.then_some(EntryParameter::FaultRecords),
+            self.can_fault.then_some(EntryParameter::FaultIndex),
+            Some(EntryParameter::Words),
+            self.has_shared.then_some(EntryParameter::Shared),
+        ];
+        (0..regions).map(EntryParameter::Region).chain(others.into_iter().flatten())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn six_axes_have_a_word_for_each_extent_and_stride() {
+        let slots = Slots::image(MAX_RANK);
+        let axes =
+            |word: fn(Slots, usize) -> usize| (0..MAX_RANK).map(move |axis| word(slots, axis));
+        let handles = [Sampling::Exact, Sampling::Clamped, Sampling::Repeated];
+        let words =
+            [slots.offset()].into_iter().chain(axes(Slots::extent)).chain(axes(Slots::stride));
+        assert!(words.chain(handles.map(|sampling| slots.handle(sampling))).eq(slots.words()));
+    }
+}

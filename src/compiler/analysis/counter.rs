@@ -1,0 +1,77 @@
+//! Finds a loop's counter: a parameter that moves towards a bound by the same step in each round.
+
+use super::Definitions;
+use crate::compiler::ir::{BinaryOp, Loop, Op, Operand, Stmt, Temp};
+
+/// All its operands come from outside the loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Counter<'a> {
+    pub param: Temp,
+    pub start: Operand,
+    pub bound: Operand,
+    pub step: Operand,
+    pub direction: Direction,
+    /// The branch that leaves the loop. What follows it runs only while the counter is in range.
+    pub test: &'a Stmt,
+    /// The test leaves for no other reason.
+    pub decides_alone: bool,
+}
+
+/// While what the loop goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    /// `counter < bound`, and it rises.
+    Below,
+    /// `counter <= bound`, and it rises.
+    UpTo,
+    /// `counter > bound`, and it falls by 1.
+    Above,
+}
+
+impl Definitions<'_> {
+    pub fn counter<'a>(&self, own: &'a Loop) -> Option<Counter<'a>> {
+        let test = own.body.iter().find(|stmt| !matches!(stmt, Stmt::Let { .. }))?;
+        let Stmt::If { condition, body } = test else { return None };
+        if !body.last()?.is_terminator() || test.contains(&|stmt| stmt.jumps_to(own.label)) {
+            return None;
+        }
+        let conjuncts = self.conjuncts(*condition, false);
+        conjuncts.iter().find_map(|&(condition, holds)| {
+            let Op::Binary { op, left, right } = *self.op(condition)? else { return None };
+            let is_inside = |operand| !self.is_outside(operand, own.label);
+            let (counter, bound, direction) = match (op, holds, is_inside(left)) {
+                _ if left.ty().is_float() || is_inside(left) == is_inside(right) => return None,
+                (BinaryOp::Lt, true, true) => (left, right, Direction::Below),
+                (BinaryOp::Lt, true, false) => (right, left, Direction::Above),
+                (BinaryOp::Lt, false, false) => (right, left, Direction::UpTo),
+                (BinaryOp::Eq, false, true) if right.known() == Some(left.ty().limits().0) => {
+                    (left, right, Direction::Above)
+                }
+                _ => return None,
+            };
+            let param = counter.temp().filter(|param| own.params.contains(param))?;
+            let [start, next, others @ ..] = self.incoming(param) else { return None };
+            let step = match (self.op(*next)?, direction) {
+                (&Op::Binary { op: BinaryOp::Sub, left, right }, Direction::Above) => {
+                    (left == counter && right.known() == Some(1)).then_some(right)?
+                }
+                (_, Direction::Above) => return None,
+                (&Op::Binary { op: BinaryOp::Add, left, right }, _) if left == counter => right,
+                (&Op::Binary { op: BinaryOp::Add, left, right }, _) if right == counter => left,
+                _ => return None,
+            };
+            let is_steady =
+                !is_inside(step) && others.iter().all(|other| self.op(*other) == self.op(*next));
+            let (start, decides_alone) = (*start, conjuncts.len() == 1);
+            is_steady.then_some(Counter {
+                param,
+                start,
+                bound,
+                step,
+                direction,
+                test,
+                decides_alone,
+            })
+        })
+    }
+}

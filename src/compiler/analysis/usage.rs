@@ -1,0 +1,65 @@
+//! What a kernel uses, for those who plan its launches.
+
+use super::{Field, elements};
+use crate::compiler::{
+    dense::{DenseMap, DenseSet},
+    ir::{Coordinate, Kernel, Op, Space, Stmt, walk},
+    signature::Signature,
+    types::Type,
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct Usage {
+    pub statements: usize,
+    /// The size of a thread's own arrays.
+    pub array_bytes: usize,
+    pub can_fault: bool,
+    /// The most numbers that a fault reports.
+    pub fault_width: usize,
+    pub uses_index: bool,
+    pub uses_f64: bool,
+    pub uses_atomics64: bool,
+    pub has_loop: bool,
+    pub has_barrier: bool,
+    /// It reads memory other than its own elements.
+    pub gathers: bool,
+    /// The scalars of each `&T` or `&mut T` parameter that can be kept in registers.
+    pub fields: DenseMap<u16, Vec<Field>>,
+}
+
+impl Usage {
+    pub fn of(kernel: &Kernel, signature: &Signature) -> Self {
+        let mut usage = Self { fields: elements::fields(kernel, signature), ..Self::default() };
+        let mut declared = DenseSet::default();
+        walk(&kernel.body, &mut |stmt| {
+            usage.statements += 1;
+            usage.has_barrier |= stmt.is_barrier();
+            usage.uses_f64 |= stmt.results().iter().any(|result| result.ty == Type::F64);
+            stmt.each_operand(&mut |operand| usage.uses_f64 |= operand.ty() == Type::F64);
+            match stmt {
+                Stmt::Fault { values, .. } => {
+                    usage.can_fault = true;
+                    usage.fault_width = usage.fault_width.max(values.len());
+                }
+                Stmt::Loop(_) => usage.has_loop = true,
+                Stmt::Declare { var } if declared.insert(*var) => {
+                    let array = kernel.variable(*var);
+                    let bytes = array.len.saturating_mul(array.ty.bytes());
+                    usage.array_bytes = usage.array_bytes.saturating_add(bytes);
+                }
+                Stmt::WritePixel { .. } => usage.gathers = true,
+                Stmt::Let { result, op } => match op {
+                    Op::Coordinate { which: Coordinate::Index, .. } => usage.uses_index = true,
+                    Op::ReadPixel { .. } => usage.gathers = true,
+                    Op::Atomic { .. } => usage.uses_atomics64 |= result.ty.bytes() == 8,
+                    Op::Load { access } => {
+                        usage.gathers |= !matches!(access.space, Space::Parameter(number) if usage.fields.contains_key(number));
+                    }
+                    _ => {}
+                },
+                _ => {}
+            }
+        });
+        usage
+    }
+}

@@ -1,0 +1,178 @@
+//! The forms of one kernel that proofs have allowed, and the choice among them for a launch.
+
+use super::{
+    Program,
+    analysis::{Claims, Facts, Goal, Proof, Prover},
+    defect::compiling,
+    pipeline::{self, Form},
+};
+use crate::error::Result;
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
+
+/// The distances from the ends of each axis at which tests for the edge may be over.
+const MARGINS: [usize; 5] = [1, 2, 4, 8, 16];
+/// With a margin the kernel is compiled twice over, which one with more of either is not worth.
+const MAX_DOUBLED_STATEMENTS: usize = 4000;
+const MAX_DOUBLED_ARRAY_BYTES: usize = 4096;
+/// Each form costs a compilation. Past this many, a launch takes the best of them that holds.
+const MAX_FORMS: usize = 6;
+
+/// A kernel as it is for one launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Proved {
+    /// For the indices inside the margin, and for the others.
+    pub inner: &'static Form,
+    pub edge: &'static Form,
+    pub margin: [usize; 3],
+}
+
+impl Proved {
+    /// What is right for any launch.
+    pub fn nothing(program: &'static Program) -> Result<Self> {
+        program.unproved().map(|form| Self { inner: form, edge: form, margin: [0; 3] })
+    }
+}
+
+impl PartialEq for Proved {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.inner, other.inner)
+            && std::ptr::eq(self.edge, other.edge)
+            && self.margin == other.margin
+    }
+}
+
+/// A launch, as far as a proof depends on it.
+#[derive(Clone, Copy)]
+pub(crate) struct LaunchShape<'a> {
+    pub words: &'a [u64],
+    /// Of elements or of blocks.
+    pub extent: [usize; 3],
+    pub threads: [usize; 3],
+    pub warp_size: usize,
+}
+
+impl LaunchShape<'_> {
+    /// How many indices or threads there are. It saturates.
+    pub fn positions(&self) -> usize {
+        self.extent.iter().chain(&self.threads).fold(1, |all, &len| len.saturating_mul(all))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Forms {
+    prover: OnceCell<Option<Prover>>,
+    assumed: Mutex<Vec<Assumed>>,
+}
+
+/// The kernel without some checks. Which of its integers are small is a second proof, since making
+/// the other checks cheap tells more about them.
+struct Assumed {
+    claims: Claims,
+    form: Form,
+    prover: Option<Prover>,
+    /// There are few, and like their kernel they are kept for good.
+    narrowed: Vec<(Claims, &'static Form)>,
+}
+
+impl Forms {
+    /// The parameters' words that the choice depends on. `None` if the kernel is too large to prove.
+    pub fn words(&self, program: &Program) -> Result<Option<&[usize]>> {
+        let prover = || Prover::new(&program.optimised().kernel, &program.signature);
+        Ok(self
+            .prover
+            .get_or_try_init(|| compiling(program.name, prover))?
+            .as_ref()
+            .map(Prover::words))
+    }
+
+    /// Gives the best forms for a launch, and the steps that its proofs took.
+    pub fn choose(&self, program: &'static Program, shape: LaunchShape) -> Result<(Proved, usize)> {
+        let Some(Some(prover)) = self.prover.get() else {
+            return Ok((Proved::nothing(program)?, 0));
+        };
+        compiling(program.name, || {
+            let (mut search, mut forms) =
+                (Search { program, prover, shape, steps: 0 }, self.assumed.lock());
+            let whole = search.prove(prover, program.optimised(), [0; 3], Goal::Checks);
+            let inside = search.inside_margin(&whole);
+            let edge = search
+                .form(&mut forms, whole.claims, [0; 3])
+                .map_or_else(|| program.unproved(), Ok)?;
+            let inner = inside.and_then(|(proof, margin)| {
+                Some((search.form(&mut forms, proof.claims, margin)?, margin))
+            });
+            let (inner, margin) =
+                inner.filter(|inner| !std::ptr::eq(inner.0, edge)).unwrap_or((edge, [0; 3]));
+            Ok((Proved { inner, edge, margin }, search.steps))
+        })?
+    }
+}
+
+struct Search<'a> {
+    program: &'a Program,
+    prover: &'a Prover,
+    shape: LaunchShape<'a>,
+    steps: usize,
+}
+
+impl Search<'_> {
+    fn prove(&mut self, prover: &Prover, form: &Form, margin: [usize; 3], goal: Goal) -> Proof {
+        let LaunchShape { words, extent, threads, warp_size } = self.shape;
+        let indices = std::array::from_fn(|axis| margin[axis]..extent[axis] - margin[axis]);
+        let facts = Facts { words, known_words: self.prover.words(), indices, threads, warp_size };
+        let proof = prover.prove(&form.kernel, &facts, goal);
+        self.steps += proof.steps;
+        proof
+    }
+
+    /// The proof that leaves the least undecided, with the narrowest margin that it needs, if that
+    /// is less than the proof for the `whole` launch does.
+    fn inside_margin(&mut self, whole: &Proof) -> Option<(Proof, [usize; 3])> {
+        let optimised = self.program.optimised();
+        if whole.undecided == 0
+            || self.program.signature.is_block_kernel()
+            || optimised.usage.statements > MAX_DOUBLED_STATEMENTS
+            || optimised.usage.array_bytes > MAX_DOUBLED_ARRAY_BYTES
+        {
+            return None;
+        }
+        let mut attempt = |width: usize| {
+            // Most of each axis stays inside.
+            let margin = self.shape.extent.map(|len| width.min(len / 8));
+            (self.prove(self.prover, optimised, margin, Goal::Checks), margin)
+        };
+        let least = attempt(MARGINS[MARGINS.len() - 1]).0.undecided;
+        (least < whole.undecided)
+            .then(|| MARGINS.into_iter().map(attempt).find(|found| found.0.undecided <= least))?
+    }
+
+    /// A form that takes no more for granted than holds inside `margin`, where `claims` do.
+    fn form(
+        &mut self,
+        forms: &mut Vec<Assumed>,
+        claims: Claims,
+        margin: [usize; 3],
+    ) -> Option<&'static Form> {
+        let signature = &self.program.signature;
+        let is_full = forms.iter().map(|own| own.narrowed.len()).sum::<usize>() >= MAX_FORMS;
+        if !is_full && forms.iter().all(|own| own.claims != claims) {
+            let form = pipeline::assume(self.program.optimised(), signature, &claims);
+            let prover = Prover::new(&form.kernel, signature);
+            forms.push(Assumed { claims: claims.clone(), form, prover, narrowed: Vec::new() });
+        }
+        let holding = forms.iter_mut().filter(|own| own.claims.is_subset(&claims));
+        let assumed = holding.max_by_key(|own| own.claims.len())?;
+        let widths = assumed
+            .prover
+            .as_ref()
+            .map(|prover| self.prove(prover, &assumed.form, margin, Goal::Widths));
+        let widths = widths.map(|proof| proof.claims).unwrap_or_default();
+        if !is_full && assumed.narrowed.iter().all(|own| own.0 != widths) {
+            let form = pipeline::narrow(&assumed.form, signature, &widths);
+            assumed.narrowed.push((widths.clone(), Box::leak(Box::new(form))));
+        }
+        let holding = assumed.narrowed.iter().filter(|own| own.0.is_subset(&widths));
+        holding.max_by_key(|own| own.0.len()).map(|own| own.1)
+    }
+}

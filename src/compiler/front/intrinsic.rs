@@ -1,0 +1,81 @@
+//! The library functions that the compiler knows itself. The rest are written in terms of these.
+
+pub use crate::compiler::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, UnaryOp, Vote};
+use crate::compiler::{
+    image::{Format, ImageMethod},
+    types::{Constant, Layout, Type},
+};
+
+#[derive(Clone, Debug)]
+pub enum Intrinsic {
+    /// Returns its argument.
+    Identity,
+    Constant(Constant),
+    /// An error at first use, with this text.
+    Refused(&'static str),
+    /// Whether a number is a constant while lowering. It picks between codes that do the same.
+    IsKnown,
+    /// Says that the innermost loop may go on for as long as what it reads stays the same.
+    MayNotEnd,
+    /// A `u64` that stands for this point of lowering.
+    Now,
+    /// Takes such a point and a reference. An error with this text, if the code since then changes
+    /// anything older but the variable referred to.
+    RefuseEffects(&'static str),
+    /// Takes a reference to a borrowed iterator, which is about to advance.
+    Advances,
+
+    // On scalars, or references to them.
+    Unary(UnaryOp),
+    /// Division and remainder check their operands.
+    Binary(BinaryOp),
+    /// As `Binary`, into what the first argument points to.
+    Update(BinaryOp),
+    Cast(Type),
+    Reinterpret(Type),
+    Math(MathFn),
+    ToLittleEndian,
+    FromLittleEndian(Type),
+
+    /// Copies what a reference points to.
+    Read,
+    Write,
+    /// Copies what lies behind any number of references.
+    Dereference,
+    /// A `u32` that orders and tells apart the variants of what a reference points to.
+    VariantRank,
+    /// Calls a function with each index below this length.
+    ArrayFromFn(usize),
+
+    // On a reference to an array or slice. A key is an index or a range.
+    Len,
+    /// Whether the key is in bounds.
+    Contains,
+    /// The part at a key that is known to be in bounds.
+    Take,
+    Index,
+    /// The same elements, known to be this many, as a reference to an array.
+    AsArray(usize),
+    /// The elements of the arrays that are its elements.
+    Flatten,
+    /// Indexes a `View`, `Cells` or `Shared`.
+    IndexGrid,
+    Image(ImageMethod, Format),
+
+    Atomic(AtomicOp),
+    /// A `[usize; 3]`, with leading axes that the launch lacks as 0 or 1.
+    Coordinate(Coordinate),
+    /// Returns how many threads passed `true`, if it is given a `bool`.
+    Barrier,
+    Fence(FenceScope),
+    /// Takes a `Thread` and a constant extent. The name is that of the element type.
+    DeclareShared(Layout, &'static str),
+    WarpSize,
+    WarpIndex,
+    WarpBarrier,
+    /// Takes a value and the lane to read it from.
+    Shuffle,
+    /// Takes a value, and a function that replaces each 32 bits of each of its scalars.
+    MapWords,
+    Vote(Vote),
+}

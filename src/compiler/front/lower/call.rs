@@ -1,0 +1,331 @@
+//! Calls of functions, methods, operators and closures, which are all inlined.
+
+use super::{
+    Flow, Frame, Gather, Lowering, MAX_CALL_DEPTH,
+    storage::CellId,
+    value::{ByAddress, Head, Place, Store, Value},
+};
+use crate::compiler::{
+    intrinsic::Intrinsic,
+    syntax::{Closure, Expr, Local, Pat, Site},
+    twin::{Body, Callee, Description, Fact},
+};
+use std::{collections::HashMap, rc::Rc};
+
+/// The code that a call runs, and the variables that it starts with.
+struct Code {
+    description: Rc<Description>,
+    closure: Option<&'static Closure>,
+    captures: HashMap<Local, Place>,
+}
+
+impl Lowering {
+    pub(super) fn describe(&mut self, callee: Callee) -> Flow<Rc<Description>> {
+        if !self.descriptions.contains_key(&callee.identity()) {
+            // This is the one place where the compiler runs the user's code.
+            let description = std::panic::catch_unwind(|| callee.describe())
+                .map_err(|_| self.refusal("evaluating one of its constants panicked"))?;
+            self.descriptions.insert(callee.identity(), Rc::new(description));
+        }
+        let description = self.descriptions[&callee.identity()].clone();
+        callee.confirm(&description).map_err(|why| self.refusal(why))?;
+        Ok(description)
+    }
+
+    /// The function that rustc resolved `site` to.
+    pub(super) fn callee(&mut self, site: Site) -> Flow<Rc<Description>> {
+        match self.fact(site)? {
+            Fact::Callee(callee) => self.describe(callee),
+            _ => Err(self.defect("a call has no callee")),
+        }
+    }
+
+    /// `can_suspend` says that the caller's resumable form awaits this call.
+    pub(super) fn invoke(
+        &mut self,
+        callee: &Rc<Description>,
+        args: Vec<Value>,
+        can_suspend: bool,
+    ) -> Flow<Value> {
+        // A built-in twin has no resumable form of its own: that of the function it stands for waits.
+        let can_suspend = self
+            .frames
+            .last()
+            .is_none_or(|caller| caller.can_suspend && (can_suspend || caller.tree.is_builtin));
+        let args = args
+            .into_iter()
+            .zip(&callee.params)
+            .map(|(arg, passing)| self.coerce(arg, passing.depth));
+        let args = args.gather()?;
+        let result = match &callee.body {
+            Body::Intrinsic(intrinsic) => self.intrinsic(intrinsic, callee, &args, can_suspend),
+            Body::Tree(_)
+                if self.frames.iter().any(|frame| {
+                    Rc::ptr_eq(&frame.description, callee)
+                        && !frame.is_closure
+                        && !callee.is_builtin
+                }) =>
+            {
+                Err(self.refusal(format!(
+                    "`{}` is recursive; write it as a loop, with an array for a stack",
+                    callee.name
+                )))
+            }
+            Body::Tree(_) => self.inline(
+                Code { description: callee.clone(), closure: None, captures: HashMap::new() },
+                args,
+                can_suspend,
+            ),
+            Body::Refused(why) => Err(self.refusal(why)),
+            Body::Missing => Err(self.defect("a function has no body")),
+        };
+        self.coerce(result?, callee.result.depth)
+    }
+
+    fn inline(
+        &mut self,
+        Code { description, closure, captures }: Code,
+        args: Vec<Value>,
+        can_suspend: bool,
+    ) -> Flow<Value> {
+        let Body::Tree(tree) = description.body else {
+            return Err(self.defect("a closure has no function"));
+        };
+        if self.frames.len() == MAX_CALL_DEPTH {
+            return Err(self.refusal(format!(
+                "its calls nest more than {MAX_CALL_DEPTH} deep; write the innermost as a loop"
+            )));
+        }
+        let (params, body): (&[Pat], &Expr) =
+            closure.map_or((tree.params, &tree.body), |closure| (closure.params, &closure.body));
+        self.region(|this, exit| {
+            let is_closure = closure.is_some();
+            this.frames.push(Frame {
+                description,
+                tree,
+                is_closure,
+                can_suspend,
+                locals: captures,
+                labels: Vec::new(),
+                exit,
+                site: 0,
+            });
+            let bound = params
+                .iter()
+                .zip(args)
+                .try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)));
+            let result = bound.and_then(|()| this.value(body));
+            this.frames.pop();
+            result
+        })
+    }
+
+    pub(super) fn call_expr(
+        &mut self,
+        site: Site,
+        can_suspend: bool,
+        callee: &'static Expr,
+        args: &'static [Expr],
+    ) -> Flow<Value> {
+        let (callee, args) = (self.place(callee)?, self.values(args)?);
+        self.frame().site = site;
+        self.call(callee, &args, can_suspend)
+    }
+
+    /// Calls the function or closure in a place.
+    pub(super) fn call(&mut self, callee: Place, args: &[Value], can_suspend: bool) -> Flow<Value> {
+        let callee = self.innermost(callee)?;
+        let (tag, heads) = (self.tag(&callee)?, self.heads_of(&callee));
+        let cases: Vec<_> = heads.into_iter().map(|id| (id, id)).collect();
+        self.switch(tag, &cases, &|this, &id| match this.head(id) {
+            Head::Function(function) => this.invoke(&function.0, args.to_vec(), can_suspend),
+            Head::Constructor(adt, variant) => Ok(this.build(adt, variant, args.to_vec())),
+            Head::LoopBody(number) => this.visit(number, args[0].clone()),
+            Head::Closure(closure, description) => {
+                let captures = this
+                    .payload(&callee, id)
+                    .and_then(|payload| this.captures(closure.0, payload))?;
+                this.inline(
+                    Code { description: description.0, closure: Some(closure.0), captures },
+                    args.to_vec(),
+                    false,
+                )
+            }
+            _ => Err(this.defect("a value is not a function")),
+        })
+    }
+
+    pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
+        let mut captures = Vec::new();
+        let site = self.frame().site;
+        for (local, _) in closure.captures {
+            // A name that hygiene hides is listed too, and may have no value.
+            let place =
+                self.frame().locals.get(local).cloned().unwrap_or(Place::Value(Value::unit()));
+            let place = if closure.moves { place } else { self.captured(closure, *local, place)? };
+            if let (false, Place::At(Store::Cell(cell), _)) = (closure.moves, &place) {
+                let borrowers = self.borrowers.entry(*cell).or_default();
+                borrowers.retain(|(other, _)| *other != ByAddress(closure));
+                borrowers.push((ByAddress(closure), false));
+            }
+            captures.push(if closure.moves {
+                self.load(&place)?
+            } else {
+                self.borrow(&place, false)?
+            });
+        }
+        self.frame().site = site;
+        let description = ByAddress(self.frame().description.clone());
+        Ok(self.case(Head::Closure(ByAddress(closure), description), Value::tuple(captures)))
+    }
+
+    /// Notes an assignment, outside closures, that one which names the variable must not see: of
+    /// the whole variable, or of a reference in it, whose pointee is all that rustc has borrowed.
+    pub(super) fn note_assignment(&mut self, target: &Expr, cell: CellId) {
+        let matters = match target {
+            Expr::Local(_) => true,
+            Expr::Field(..) => self.contains_reference(cell),
+            _ => false,
+        };
+        if matters && !self.frames.iter().any(|frame| frame.is_closure) {
+            self.borrowers
+                .entry(self.cells[cell.0 as usize].root)
+                .or_default()
+                .iter_mut()
+                .for_each(|borrower| borrower.1 = true);
+        }
+    }
+
+    /// The places that a closure's body knows its captures by.
+    fn captures(
+        &mut self,
+        closure: &'static Closure,
+        payload: Place,
+    ) -> Flow<HashMap<Local, Place>> {
+        // A closure that is called once may change its own captures without being `mut`.
+        let changes_own = closure.moves && closure.captures.iter().any(|capture| capture.1);
+        let payload = if changes_own { self.writable(payload)? } else { payload };
+        let mut captures = HashMap::new();
+        for (position, (local, _)) in closure.captures.iter().enumerate() {
+            let mut place = self.field(&payload, &position.to_string())?;
+            if !closure.moves {
+                place = self.load(&place).and_then(|reference| self.pointee(&reference))?;
+                // A borrowed variable cannot be assigned, so rustc must have moved this one in.
+                if let Place::At(Store::Cell(cell), _) = &place
+                    && self
+                        .borrowers
+                        .get(cell)
+                        .is_some_and(|all| all.contains(&(ByAddress(closure), true)))
+                {
+                    return Err(self.refusal("a closure is called after a variable that it names was assigned; pass the variable as an argument, or write `move`"));
+                }
+            }
+            captures.insert(*local, place);
+        }
+        Ok(captures)
+    }
+
+    pub(super) fn method(
+        &mut self,
+        site: Site,
+        can_suspend: bool,
+        receiver: &'static Expr,
+        args: &'static [Expr],
+    ) -> Flow<Value> {
+        let callee = self.callee(site)?;
+        let passing = callee.params.first().copied().unwrap_or_default();
+        let place = if passing.is_mutable {
+            self.changed_receiver(receiver)
+        } else {
+            self.place(receiver)
+        }?;
+        let mut values = vec![self.adjust(place, passing.depth, passing.is_mutable)?];
+        values.extend(self.values(args)?);
+        self.frame().site = site;
+        self.invoke(&callee, values, can_suspend)
+    }
+
+    /// The place of a method that takes `&mut self`, which goes through a user's `IndexMut`.
+    fn changed_receiver(&mut self, place: &'static Expr) -> Flow<Place> {
+        match *place {
+            Expr::Field(base, name) => {
+                let base = self.changed_receiver(base).and_then(|base| self.innermost(base))?;
+                self.field(&base, name)
+            }
+            Expr::Deref(reference) => {
+                let reference = self.changed_receiver(reference).and_then(|at| self.load(&at))?;
+                self.pointee(&reference)
+            }
+            Expr::Index(read, Some(written), base, key) => {
+                let site = if self.callee(read)?.is_builtin { read } else { written };
+                if self.frame().description.facts[site as usize].is_none() {
+                    return Err(self.refusal("an `impl IndexMut` is not marked #[device]; mark it"));
+                }
+                let base = match self.changed_receiver(base)? {
+                    temporary @ Place::Value(Value::Array(_)) => self.writable(temporary)?,
+                    base => base,
+                };
+                self.indexed(site, base, key)
+            }
+            _ => self.place(place),
+        }
+    }
+
+    pub(super) fn indexed(&mut self, site: Site, base: Place, key: &'static Expr) -> Flow<Place> {
+        let base = self.innermost(base)?;
+        let (key, callee) = (self.value(key)?, self.callee(site)?);
+        let passing = callee.params.first().copied().unwrap_or_default();
+        match callee.body {
+            Body::Intrinsic(Intrinsic::Index) if passing.is_mutable => {
+                self.writable(base).and_then(|base| self.index(&base, &key))
+            }
+            Body::Intrinsic(Intrinsic::Index) => self.index(&base, &key),
+            Body::Intrinsic(Intrinsic::IndexGrid) => self.index_grid(&base, &key),
+            _ => {
+                let receiver = self.adjust(base, passing.depth, passing.is_mutable)?;
+                self.invoke(&callee, vec![receiver, key], false)
+                    .and_then(|reference| self.pointee(&reference))
+            }
+        }
+    }
+
+    pub(super) fn compare(
+        &mut self,
+        site: Site,
+        left: &'static Expr,
+        right: &'static Expr,
+    ) -> Flow<Value> {
+        // Numbers are read at once, since the right side may change the left.
+        let are_numbers = matches!(self.callee(site)?.body, Body::Intrinsic(_));
+        let mut operand = |expr| {
+            if are_numbers {
+                self.value(expr)
+            } else {
+                self.place(expr).and_then(|place| self.borrow(&place, false))
+            }
+        };
+        let operands = vec![operand(left)?, operand(right)?];
+        let callee = self.callee(site)?;
+        self.invoke(&callee, operands, false)
+    }
+
+    pub(super) fn update(
+        &mut self,
+        site: Site,
+        order: Option<Site>,
+        target: &'static Expr,
+        value: &'static Expr,
+    ) -> Flow<Value> {
+        let right_is_first = match order {
+            Some(order) => {
+                self.constant_at(order).and_then(|flag| self.scalar(flag))?.known() == Some(1)
+            }
+            None => true,
+        };
+        let early = if right_is_first { Some(self.value(value)?) } else { None };
+        let target = self.place(target).and_then(|place| self.borrow(&place, true))?;
+        let value = early.map_or_else(|| self.value(value), Ok)?;
+        let callee = self.callee(site)?;
+        self.invoke(&callee, vec![target, value], false)
+    }
+}

@@ -1,0 +1,38 @@
+//! The functions of floats that a device's library provides.
+
+macro_rules! functions {
+    (exact: $($exact:ident $exact_name:literal)*; rounded: $($other:ident $other_name:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum MathFn {
+            $($exact,)*
+            $($other,)*
+        }
+
+        impl MathFn {
+            /// Its name in C.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$exact => $exact_name,)*
+                    $(Self::$other => $other_name,)*
+                }
+            }
+
+            /// Whether IEEE 754 fixes its result, so that the host may compute it for a device.
+            pub(crate) fn is_exact(self) -> bool {
+                matches!(self, $(Self::$exact)|*)
+            }
+        }
+    };
+}
+
+functions! {
+    exact:
+    Abs "fabs"  CopySign "copysign"  MulAdd "fma"  Sqrt "sqrt"  Remainder "remainder"
+    Floor "floor"  Ceil "ceil"  Round "round"  RoundTiesEven "rint"  Trunc "trunc";
+    rounded:
+    Min "fmin"  Max "fmax"  Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"  Erf "erf"
+    Exp "exp"  Exp2 "exp2"  ExpM1 "expm1"  Pow "pow"
+    Ln "log"  Log2 "log2"  Log10 "log10"  Ln1p "log1p"
+    Sin "sin"  Cos "cos"  Tan "tan"  Asin "asin"  Acos "acos"  Atan "atan"  Atan2 "atan2"
+    Sinh "sinh"  Cosh "cosh"  Tanh "tanh"  Asinh "asinh"  Acosh "acosh"  Atanh "atanh"
+}

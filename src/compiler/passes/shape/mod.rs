@@ -1,0 +1,28 @@
+//! Passes that make a kernel what one thread of a device's grid runs, in operations that the device has.
+
+mod align;
+mod atomics;
+mod coordinates;
+mod element_loop;
+mod exact;
+mod fault_record;
+mod inline;
+mod legalise;
+mod phases;
+mod pin;
+mod reduction;
+mod tile;
+mod watch;
+
+pub(crate) use align::{VECTOR_BYTES, align};
+pub(crate) use coordinates::coordinates;
+pub(crate) use element_loop::{ElementLoop, Elements, element_loop};
+pub(crate) use exact::{ExactArithmetic, exact, is_inexact};
+pub(crate) use fault_record::fault_record;
+pub(crate) use inline::Callable;
+pub(crate) use legalise::legalise;
+pub(crate) use phases::phases;
+pub(crate) use pin::pin;
+pub(crate) use reduction::{Operator, reduction};
+pub(crate) use tile::Body;
+pub(crate) use watch::watch;

@@ -1,0 +1,244 @@
+//! The order of the passes.
+//!
+//! ```text
+//! lowered -> clean -> optimise -> assume -> narrow -> shape -> C
+//!              |                    |         |         |
+//!         the CPU tags         a proof of a launch    a target
+//! ```
+
+use super::{
+    Target,
+    analysis::{Claims, Usage},
+    ir::{Kernel, Stmt, size},
+    passes::{
+        checks,
+        optimise::{self, Allowance},
+        shape::{self, Body, Callable, ElementLoop, Elements, ExactArithmetic, Operator},
+    },
+    signature::Signature,
+};
+
+/// One pass makes work for another, less each time. A bound on the rounds keeps the time linear.
+const MAX_ROUNDS: usize = 8;
+
+/// A kernel after some passes.
+#[derive(Debug)]
+pub(crate) struct Form {
+    pub kernel: Kernel,
+    pub usage: Usage,
+    #[cfg(feature = "testing")]
+    pub history: History,
+}
+
+/// Each pass so far, and the kernel that it left.
+#[cfg(feature = "testing")]
+pub(crate) type History = Vec<(&'static str, std::sync::Arc<Kernel>)>;
+
+/// A kernel on its way through the passes. In tests, each result is verified and kept.
+struct Passes {
+    kernel: Kernel,
+    #[cfg(feature = "testing")]
+    history: History,
+}
+
+impl Passes {
+    fn made_by(name: &'static str, kernel: Kernel) -> Self {
+        let mut passes = Self {
+            kernel,
+            #[cfg(feature = "testing")]
+            history: History::new(),
+        };
+        passes.done(name);
+        passes
+    }
+
+    fn from(form: &Form) -> Self {
+        Self {
+            kernel: form.kernel.clone(),
+            #[cfg(feature = "testing")]
+            history: form.history.clone(),
+        }
+    }
+
+    fn finish(self, signature: &Signature) -> Form {
+        Form {
+            usage: Usage::of(&self.kernel, signature),
+            kernel: self.kernel,
+            #[cfg(feature = "testing")]
+            history: self.history,
+        }
+    }
+
+    /// Says whether the pass found anything to do.
+    fn run(&mut self, name: &'static str, pass: &mut dyn FnMut(&Kernel) -> Option<Kernel>) -> bool {
+        let Some(kernel) = pass(&self.kernel) else { return false };
+        self.kernel = kernel;
+        self.done(name);
+        true
+    }
+
+    fn change(&mut self, name: &'static str, pass: &dyn Fn(&mut Kernel)) {
+        pass(&mut self.kernel);
+        self.done(name);
+    }
+
+    #[cfg(not(feature = "testing"))]
+    fn done(&mut self, _: &'static str) {}
+
+    #[cfg(feature = "testing")]
+    fn done(&mut self, name: &'static str) {
+        if let Err(rule) = super::ir::verify(&self.kernel) {
+            panic!("after `{name}`, {rule}");
+        }
+        self.history.push((name, self.kernel.clone().into()));
+    }
+
+    fn simplify(&mut self) {
+        self.run("simplify", &mut |kernel| Some(optimise::simplify(kernel)));
+        self.change("dead_code", &optimise::dead_code);
+    }
+
+    fn promote(&mut self) -> bool {
+        let has_promoted = self.run("promote", &mut optimise::promote);
+        self.change("dead_code", &optimise::dead_code);
+        has_promoted
+    }
+
+    fn optimise(&mut self, unrolls_barriers: bool) {
+        let mut allowance = Allowance::new(&self.kernel, unrolls_barriers);
+        for _ in 0..MAX_ROUNDS {
+            let before = size(&self.kernel.body);
+            self.simplify();
+            let mut has_changed = self.run("selects", &mut optimise::selects);
+            has_changed |= self.run("thread", &mut optimise::thread);
+            has_changed |=
+                self.run("unroll", &mut |kernel| optimise::unroll(kernel, &mut allowance));
+            has_changed |= self.promote();
+            self.change("hoist", &optimise::hoist);
+            if !has_changed && size(&self.kernel.body) >= before {
+                break;
+            }
+        }
+    }
+}
+
+/// Removes what inlining leaves behind, and nothing else.
+pub(super) fn clean(lowered: Kernel, signature: &Signature) -> Form {
+    let mut passes = Passes::made_by("lower", lowered);
+    // What one variable holds may be the index of another.
+    passes.promote();
+    passes.simplify();
+    passes.promote();
+    passes.simplify();
+    passes.finish(signature)
+}
+
+pub(super) fn optimise(cleaned: &Form, signature: &Signature) -> Form {
+    let mut passes = Passes::from(cleaned);
+    passes.optimise(false);
+    passes.finish(signature)
+}
+
+/// Drops what a proof's `claims` make needless, and makes the checks that are left cheap.
+pub(super) fn assume(optimised: &Form, signature: &Signature, claims: &Claims) -> Form {
+    let mut passes = Passes::from(optimised);
+    if !claims.is_empty() {
+        passes.change("assume", &|kernel| checks::assume(kernel, claims));
+        passes.optimise(false);
+    }
+    if passes.run("hoist_checks", &mut checks::hoist_checks) {
+        passes.simplify();
+        passes.change("hoist", &optimise::hoist);
+    }
+    let has_unrolled = passes.run("unroll_gathers", &mut checks::unroll_gathers);
+    if has_unrolled {
+        passes.simplify();
+    }
+    if passes.run("group_checks", &mut checks::group_checks) {
+        passes.change("dead_code", &optimise::dead_code);
+    }
+    passes.finish(signature)
+}
+
+pub(super) fn narrow(assumed: &Form, signature: &Signature, claims: &Claims) -> Form {
+    let mut passes = Passes::from(assumed);
+    passes.run("narrow", &mut |kernel| Some(checks::narrow(kernel, claims)));
+    passes.change("dead_code", &optimise::dead_code);
+    passes.finish(signature)
+}
+
+/// What a kernel is shaped for.
+pub(super) struct Shaping<'a> {
+    pub signature: &'a Signature,
+    pub target: Target,
+    /// Some thread of the launch can fault.
+    pub can_fault: bool,
+    pub is_aligned: bool,
+    /// What stands in for the device's own arithmetic, if that is not exact.
+    pub exact: Option<ExactArithmetic<Callable<'a>>>,
+}
+
+impl Shaping<'_> {
+    pub fn block_kernel(&self, form: &Form, block: Option<[usize; 3]>) -> Form {
+        let (mut passes, target) = (Passes::from(form), self.target);
+        passes.run("coordinates", &mut |kernel| Some(shape::coordinates(kernel, target, block)));
+        // Loops over a block's threads have constant bounds now.
+        if form.usage.has_loop {
+            passes.optimise(target.tuning.unrolls_barriers);
+        }
+        self.synchronise(&mut passes);
+        let can_fault = passes.kernel.contains(&|stmt| matches!(stmt, Stmt::Fault { .. }));
+        if form.usage.has_barrier
+            && (target.quirks.fails_on_branches_around_barriers
+                || can_fault && !target.features.threads_may_leave_barriers)
+        {
+            // Optimising after this could bring those branches back.
+            passes.run("phases", &mut |kernel| Some(shape::phases(kernel)));
+        }
+        self.legalise(passes, block)
+    }
+
+    /// `edge` is the kernel outside the loop's margin.
+    pub fn element_kernel(
+        &self,
+        [inner, edge]: [&Form; 2],
+        shape: ElementLoop,
+        operator: Option<Operator>,
+    ) -> Form {
+        let synchronised = |form| {
+            let mut passes = Passes::from(form);
+            self.synchronise(&mut passes);
+            passes.finish(self.signature)
+        };
+        let own_edge = (!std::ptr::eq(inner, edge)).then(|| synchronised(edge));
+        let inner = synchronised(inner);
+        let [inner, edge] = [&inner, own_edge.as_ref().unwrap_or(&inner)]
+            .map(|Form { kernel, usage, .. }| Body { kernel, usage });
+        let elements = Elements { signature: self.signature, shape, inner, edge };
+        let passes = match operator {
+            Some(operator) => Passes::made_by("reduction", shape::reduction(elements, operator)),
+            None => Passes::made_by("element_loop", shape::element_loop(elements)),
+        };
+        self.legalise(passes, None)
+    }
+
+    /// Keeps what threads tell each other through memory from going wrong or waiting for ever.
+    fn synchronise(&self, passes: &mut Passes) {
+        passes.change("pin", &shape::pin);
+        if self.can_fault && passes.run("watch", &mut shape::watch) {
+            passes.promote();
+        }
+    }
+
+    fn legalise(&self, mut passes: Passes, block: Option<[usize; 3]>) -> Form {
+        passes.promote();
+        passes.run("fault_record", &mut shape::fault_record);
+        passes.run("exact", &mut |kernel| Some(shape::exact(kernel, self.exact.as_ref()?)));
+        passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, self.target, block)));
+        passes.change("dead_code", &optimise::dead_code);
+        if self.target.tuning.joins_accesses {
+            passes.change("align", &|kernel| shape::align(kernel, self.signature, self.is_aligned));
+        }
+        passes.finish(self.signature)
+    }
+}

@@ -1,0 +1,115 @@
+//! What a kernel takes, and the memory that it declares.
+
+use super::{
+    abi::{Slots, header},
+    ir::{Origin, Sharing, Space},
+    types::{Declaration, Layout, Parameter},
+};
+
+#[derive(Debug)]
+pub(crate) struct Signature {
+    pub params: Vec<Param>,
+    /// The statics that the last parameters stand for. No argument is given for those.
+    pub globals: Vec<&'static dyn Declaration>,
+    /// How many words a launch has.
+    pub words: usize,
+    pub shared_arrays: Vec<SharedArray>,
+    /// The bytes of all fixed shared arrays, and the alignment of all shared memory.
+    pub shared_bytes: usize,
+    pub shared_align: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Param {
+    pub kind: Parameter,
+    pub slots: Slots,
+}
+
+/// A fixed shared array.
+#[derive(Clone, Debug)]
+pub(crate) struct SharedArray {
+    /// Where it starts in the block's shared memory.
+    pub offset: usize,
+    pub element_bytes: usize,
+    pub extent: Vec<usize>,
+    pub origin: Origin,
+}
+
+impl Parameter {
+    /// The layout of its elements, if it is bound to a region.
+    pub(crate) fn region(&self) -> Option<&Layout> {
+        match self {
+            Self::Element(layout, _)
+            | Self::Slice(layout)
+            | Self::View(layout, _)
+            | Self::Image(layout, _)
+            | Self::Cells(layout, _) => Some(layout),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        matches!(self, Self::Element(_, true) | Self::Cells(..) | Self::Shared(..))
+            || matches!(self, Self::Image(_, image) if image.is_written)
+    }
+}
+
+impl Signature {
+    pub fn new(params: Vec<Parameter>) -> Self {
+        let mut signature = Self {
+            params: Vec::new(),
+            globals: Vec::new(),
+            words: header::WORDS,
+            shared_arrays: Vec::new(),
+            shared_bytes: 0,
+            shared_align: 16,
+        };
+        params.into_iter().for_each(|param| signature.push(param));
+        signature
+    }
+
+    pub fn push(&mut self, kind: Parameter) {
+        if let Parameter::Shared(layout, _) = &kind {
+            self.shared_align = self.shared_align.max(layout.align);
+        }
+        let slots = Slots::of(&kind, self.words);
+        self.words = slots.words().end;
+        self.params.push(Param { kind, slots });
+    }
+
+    pub fn param(&self, number: u16) -> &Param {
+        &self.params[usize::from(number)]
+    }
+
+    /// The parameters that are bound to regions, with their numbers, in the order of a launch's allocations.
+    pub fn regions(&self) -> impl Iterator<Item = (u16, &Param)> {
+        (0..).zip(&self.params).filter(|(_, param)| param.kind.region().is_some())
+    }
+
+    pub fn is_block_kernel(&self) -> bool {
+        matches!(self.params.first(), Some(Param { kind: Parameter::Thread(_), .. }))
+    }
+
+    pub fn uses_shared(&self) -> bool {
+        !self.shared_arrays.is_empty()
+            || self.params.iter().any(|param| matches!(param.kind, Parameter::Shared(..)))
+    }
+
+    /// Whether `space` is a block's own.
+    pub fn is_in_block(&self, space: Space) -> bool {
+        match space {
+            Space::Parameter(number) => matches!(self.param(number).kind, Parameter::Shared(..)),
+            Space::Shared(_) | Space::Workspace => true,
+            Space::Partials | Space::Total | Space::FaultRecord => false,
+        }
+    }
+
+    pub fn sharing(&self, space: Space) -> Sharing {
+        let Space::Parameter(number) = space else { return Sharing::Racy };
+        match &self.param(number).kind {
+            Parameter::Element(_, true) => Sharing::Private,
+            kind if kind.is_writable() => Sharing::Racy,
+            _ => Sharing::Constant,
+        }
+    }
+}

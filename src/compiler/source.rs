@@ -1,0 +1,172 @@
+//! The source that a device's own compiler gets, and all that it depends on.
+
+use super::{
+    Combiner, ElementLoop, ExactArithmetic, Program, Proved, Target,
+    abi::EntryPoint,
+    analysis::bytes_across_barriers,
+    defect::compiling,
+    emit::{Unit, emit},
+    passes::shape::{Callable, Operator, is_inexact},
+    pipeline::{Form, Shaping},
+};
+use crate::error::Result;
+
+/// One translation unit with one entry point.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub text: String,
+    pub entry: String,
+    /// Allows contraction to FMA, and inexact division and square root.
+    pub fast_math: bool,
+    /// The size of a thread's own arrays.
+    pub array_bytes: usize,
+    /// What a thread keeps across barriers, with each version of a value counted.
+    pub kept_bytes: usize,
+}
+
+impl Source {
+    /// Source with exact arithmetic, whose threads keep nothing of any size.
+    pub fn plain(text: String, entry: String) -> Self {
+        Self { text, entry, fast_math: false, array_bytes: 0, kept_bytes: 0 }
+    }
+}
+
+/// What the plan of a launch decides about its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Specialisation {
+    pub target: Target,
+    /// The threads of a block kernel's block, the slowest axis first, if the source may rely on them.
+    pub block: Option<[usize; 3]>,
+    pub elements: ElementLoop,
+    /// Every region starts at a multiple of 16 bytes, except the launch's own scalars.
+    pub is_aligned: bool,
+    /// How results are combined.
+    pub reduction: Option<&'static Combiner>,
+}
+
+impl Specialisation {
+    pub fn plain(target: Target) -> Self {
+        Self {
+            target,
+            block: None,
+            elements: ElementLoop::plain(1),
+            is_aligned: false,
+            reduction: None,
+        }
+    }
+}
+
+/// One of the functions that a device may build of a program.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Variant {
+    pub proved: Proved,
+    pub specialisation: Specialisation,
+}
+
+/// Lowers the library's exact arithmetic, which the compiler cannot name itself.
+type Library = fn() -> Result<ExactArithmetic<&'static Program>>;
+
+impl Program {
+    fn callable(&self) -> Result<Callable<'_>> {
+        Ok(Callable { signature: &self.signature, kernel: &self.unproved()?.kernel })
+    }
+}
+
+impl Variant {
+    fn operator(&self) -> Option<&'static Program> {
+        self.specialisation.reduction.map(|combiner| combiner.program)
+    }
+
+    /// Whether a launch needs a fault record.
+    #[inline]
+    pub fn can_fault(&self) -> bool {
+        let Proved { inner, edge, .. } = self.proved;
+        let in_operator = self.operator().is_some_and(|operator| operator.usage().can_fault);
+        inner.usage.can_fault || edge.usage.can_fault || in_operator
+    }
+
+    #[inline]
+    pub fn entry_point(&self, program: &Program) -> EntryPoint {
+        EntryPoint {
+            regions: program.signature.regions().count() as u16,
+            reduces: self.operator().is_some(),
+            can_fault: self.can_fault(),
+            has_shared: program.signature.uses_shared(),
+        }
+    }
+
+    /// Gives the source, and the kernel that it spells.
+    pub fn compile(&self, program: &Program, library: Library) -> Result<(Source, Form)> {
+        compiling(program.name, || {
+            let (shaped, Specialisation { target, block, .. }) =
+                (self.shape(program, library)?, self.specialisation);
+            let operator = self.operator().into_iter().flat_map(|operator| &operator.messages);
+            let (text, entry) = emit(Unit {
+                name: program.name,
+                fast_math: program.fast_math,
+                kernel: &shaped.kernel,
+                signature: &program.signature,
+                messages: &Vec::from_iter(program.messages.iter().chain(operator)),
+                entry_point: self.entry_point(program),
+                target,
+                block: block.map(|block| target.arrange(block, block)),
+            });
+            let (array_bytes, kept_bytes) =
+                (shaped.usage.array_bytes, bytes_across_barriers(&shaped.kernel));
+            Ok((
+                Source { text, entry, fast_math: program.fast_math, array_bytes, kept_bytes },
+                shaped,
+            ))
+        })?
+    }
+
+    /// The text of the IR at each stage. `shaped` is what [`Self::compile`] gave.
+    pub fn describe(&self, program: &Program, shaped: &Form) -> Result<String> {
+        let Proved { inner, edge, margin } = self.proved;
+        compiling(program.name, || {
+            let mut text = format!(
+                "; as written\n{}\n; optimised\n{}",
+                program.kernel(),
+                program.optimised().kernel
+            );
+            text += &format!("\n; for this launch\n{}", edge.kernel);
+            if margin != [0; 3] {
+                text += &format!("\n; inside a margin of {margin:?}\n{}", inner.kernel);
+            }
+            text += &format!("\n; for this device\n{}\n; messages\n", shaped.kernel);
+            let messages = program.messages.iter().enumerate();
+            text.extend(
+                messages.map(|(number, own)| {
+                    format!("#{number} {}: {:?}\n", own.origin, own.show(&[]))
+                }),
+            );
+            text
+        })
+    }
+
+    fn shape(&self, program: &Program, library: Library) -> Result<Form> {
+        let Specialisation { target, block, elements, is_aligned, reduction } = self.specialisation;
+        let divides =
+            [Some(program), self.operator()].iter().flatten().any(|own| is_inexact(own.kernel()));
+        let mut exact = None;
+        if divides && !program.fast_math && !target.features.exact_division {
+            let ExactArithmetic { divide, square_root, remainder } = library()?;
+            let (divide, square_root) = (divide.callable()?, square_root.callable()?);
+            exact = Some(ExactArithmetic { divide, square_root, remainder: remainder.callable()? });
+        }
+        let (signature, can_fault) = (&program.signature, self.can_fault());
+        let shaping = Shaping { signature, target, can_fault, is_aligned, exact };
+        if signature.is_block_kernel() {
+            return Ok(shaping.block_kernel(self.proved.inner, block));
+        }
+        let operator = reduction.map(|combiner| -> Result<_> {
+            let first_message = program.messages.len() as u32;
+            Ok(Operator { combiner, function: combiner.program.callable()?, first_message })
+        });
+        Ok(shaping.element_kernel(
+            [self.proved.inner, self.proved.edge],
+            elements,
+            operator.transpose()?,
+        ))
+    }
+}
