@@ -19,7 +19,7 @@ use super::{
 };
 
 /// One pass makes work for another, less each time. A bound on the rounds keeps the time linear.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 10;
 
 /// A kernel after some passes.
 #[derive(Debug)]
@@ -113,7 +113,11 @@ impl Passes {
             has_changed |= self.run("thread", &mut optimise::thread);
             has_changed |=
                 self.run("unroll", &mut |kernel| optimise::unroll(kernel, &mut allowance));
-            has_changed |= self.promote();
+            // An index may yet become a constant, or one of fewer values, while there are changes.
+            has_changed |= self.promote()
+                || !has_changed
+                    && self.run("few_indices", &mut optimise::few_indices)
+                    && self.promote();
             self.change("hoist", &optimise::hoist);
             if !has_changed && size(&self.kernel.body) >= before {
                 break;

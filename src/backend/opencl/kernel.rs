@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     backend::{
-        Aspect, Backend, Bindings,
+        Backend, Bindings,
         cache::CacheEntry,
         launch::{Function, Pass},
         own,
@@ -42,7 +42,7 @@ impl Function for OpenClFunction {
 fn options(device: &OpenClDevice, source: &Source) -> &'static CStr {
     if source.fast_math {
         c"-w -cl-mad-enable"
-    } else if device.properties().has(Aspect::ExactDivision) {
+    } else if device.description.target.features.exact_division {
         c"-w -cl-fp32-correctly-rounded-divide-sqrt"
     } else {
         c"-w"

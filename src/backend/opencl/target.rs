@@ -46,7 +46,9 @@ impl Runtime<'_> {
             features: Features {
                 inline_ptx: is_nvidia,
                 threads_may_leave_barriers: is_nvidia,
-                exact_division: self.has_exact_division,
+                // Intel's runtime for CPUs does not say so, but takes the option and then uses the
+                // CPU's own instructions.
+                exact_division: self.has_exact_division || self.is_cpu && self.is_intel_cpu(),
                 ..standard.features
             },
             quirks: Quirks {

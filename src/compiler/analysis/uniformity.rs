@@ -23,8 +23,8 @@ struct Analysis<'a> {
     variables: DenseMap<Var, Uniformity>,
     /// How uniformly each loop is left.
     loops: DenseMap<Label, Uniformity>,
-    /// What a jump to each label defines, and how many such jumps have been seen in this round.
-    targets: DenseMap<Label, (&'a [Temp], usize)>,
+    /// The jumps to each open label, each with how uniformly it is taken.
+    jumps: DenseMap<Label, Vec<(Uniformity, &'a [Operand])>>,
     has_changed: bool,
     refusal: Option<String>,
 }
@@ -71,21 +71,29 @@ impl<'a> Analysis<'a> {
         escapes
     }
 
-    /// Threads that take different jumps to a label bring different values.
+    /// Jumps to `label` define `temps`.
     fn labelled(
         &mut self,
         label: Label,
-        temps: &'a [Temp],
+        temps: &[Temp],
         body: &'a [Stmt],
         control: Uniformity,
     ) -> Escapes {
-        self.targets.insert(label, (temps, 0));
-        let (own, others): (Escapes, Escapes) =
-            self.body(body, control).into_iter().partition(|escape| escape.0 == Some(label));
-        if self.targets[label].1 > 1 {
-            temps.iter().for_each(|&temp| self.define(temp, least_uniform(&own)));
+        let mut escapes = self.body(body, control);
+        escapes.retain(|escape| escape.0 != Some(label));
+        let jumps = self.jumps.remove(label).unwrap_or_default();
+        jumps.iter().for_each(|jump| self.arrive(temps, jump.1));
+        // Threads that part get different values, unless all jumps that they may take agree.
+        for level in [Uniformity::Warp, Uniformity::Thread] {
+            let parted =
+                Vec::from_iter(jumps.iter().filter(|jump| jump.0 >= level).map(|jump| jump.1));
+            for (position, &temp) in temps.iter().enumerate() {
+                if parted.iter().any(|values| values[position] != parted[0][position]) {
+                    self.define(temp, level);
+                }
+            }
         }
-        others
+        escapes
     }
 
     fn arrive(&mut self, temps: &[Temp], values: &[Operand]) {
@@ -112,9 +120,7 @@ impl<'a> Analysis<'a> {
                 return escapes;
             }
             Stmt::Jump { label, values } => {
-                let (temps, jumps) = self.targets[*label];
-                self.targets.insert(*label, (temps, jumps + 1));
-                self.arrive(temps, values);
+                self.jumps.entry(*label).get_or_insert_default().push((control, values));
                 return vec![(Some(*label), control)];
             }
             Stmt::Return { .. } => return vec![(None, control)],

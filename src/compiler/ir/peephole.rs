@@ -59,10 +59,18 @@ impl Builder {
 
     fn combined(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Option<Operand> {
         use BinaryOp::*;
-        if op.is_comparison() {
-            return self.compared_leaves(op, left, right);
+        if op.is_comparison()
+            && let Some(leaves) = self.compared_leaves(op, left, right)
+        {
+            return Some(leaves);
         }
         match (op, self.definition(left)?) {
+            (Eq, &Op::Binary { op: Add, left: value, right: constant })
+                if constant.known().is_some() && right.known().is_some() =>
+            {
+                let moved = self.binary(Sub, right, constant);
+                Some(self.binary(Eq, value, moved))
+            }
             (Add | Mul, &Op::Binary { op: inner, left: value, right: constant })
                 if inner == op && constant.known().is_some() && right.known().is_some() =>
             {

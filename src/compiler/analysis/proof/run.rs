@@ -7,7 +7,7 @@ use crate::compiler::{
 };
 
 /// A proof that takes more steps than this, some tens of milliseconds' worth, is given up.
-const MAX_STEPS: usize = 1 << 22;
+const MAX_STEPS: usize = 1 << 21;
 
 struct TooLong;
 

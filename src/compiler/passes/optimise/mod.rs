@@ -1,6 +1,7 @@
 //! Passes that make any kernel faster, on any device.
 
 mod dead_code;
+mod few_indices;
 mod hoist;
 mod promote;
 mod selects;
@@ -8,6 +9,7 @@ mod thread;
 mod unroll;
 
 pub(crate) use dead_code::dead_code;
+pub(crate) use few_indices::few_indices;
 pub(crate) use hoist::hoist;
 pub(crate) use promote::promote;
 pub(crate) use selects::selects;

@@ -85,8 +85,7 @@ impl Operator<'_> {
 
     fn add(&self, ir: &mut Builder, total: &Total, other: &[Operand], handler: Handler) {
         let offsets = Vec::from_iter(self.combiner.scalars.iter().map(|scalar| scalar.0));
-        let (own, handler) =
-            (read(ir, total), handler.numbering_from(self.first_message));
+        let (own, handler) = (read(ir, total), handler.numbering_from(self.first_message));
         let sum = self.function.call(ir, &offsets, &[&own, other], Some(handler));
         total.iter().zip(sum).for_each(|(&local, value)| ir.set(local, value));
     }
