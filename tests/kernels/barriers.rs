@@ -23,6 +23,25 @@ fn add_right_neighbours(t: Thread<1>, out: Cells<u32>, first: bool, second: bool
     out[me].set(tile[me].get());
 }
 
+/// The threads part at the second `continue`, but agree on the round wherever they do.
+#[kernel]
+fn part_and_agree(t: Thread<1>, out: Cells<u32>, skipped: u32, rounds: u32) {
+    let (me, mut round, mut sum) = (t.thread_rank(), 0, 0);
+    while round < rounds {
+        if round == skipped {
+            round += 2;
+            continue;
+        }
+        round += 1;
+        let count = t.sync_count(me as u32 >= round) as u32;
+        if me % 2 == 1 {
+            continue;
+        }
+        sum += count;
+    }
+    out[me].set(sum);
+}
+
 #[kernel]
 fn votes(t: Thread<2>, out: Cells<[u32; 5]>) {
     let me = t.thread_rank();
@@ -175,6 +194,13 @@ conformance! {
             let sum = (threads * (threads + 1) / 2) as u32;
             assert_eq!((sums.to_vec()?, finished.to_vec()?), (vec![sum, 0, sum, sum, 0], vec![3, 3 * sum]));
         }
+        Ok(())
+    }
+
+    fn a_counter_stays_uniform_where_threads_part<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut out) = (Queue::blocking(dev)?, Buffer::zeros(dev, 8)?);
+        queue.launch(WorkDiv::new([1], [8]), part_and_agree::bind(&mut out, 1, 5))?;
+        assert_eq!(out.to_vec()?, [14, 0].repeat(4));
         Ok(())
     }
 
