@@ -15,12 +15,30 @@ const REVISION: u32 = 3;
 /// Reading this many entries of a table counts as a step.
 const ENTRIES_PER_STEP: usize = 16;
 
+/// How many lessons back the order of two integers is looked for.
+const MEMORY: usize = 64;
+/// Beyond any difference of two integers.
+const FAR: i128 = 1 << 65;
+
+/// What a branch has taught.
+enum Lesson {
+    Narrowed {
+        temp: Temp,
+        from: Interval,
+    },
+    /// The values of `left - right`, which their own ranges do not show.
+    Ordered {
+        left: Operand,
+        right: Operand,
+        differences: Interval,
+    },
+}
+
 pub(super) struct Ranges<'a> {
     prover: &'a Prover,
     facts: &'a Facts<'a>,
     ranges: DenseMap<Temp, Interval>,
-    /// What each range was before a branch narrowed it.
-    trail: Vec<(Temp, Interval)>,
+    trail: Vec<Lesson>,
     /// `a < b` is to teach nothing but the range of `a`. `group_checks` relies on that for checks:
     /// what is not computed from a checked index is then safe without the check.
     pub learns_index_only: bool,
@@ -51,8 +69,10 @@ impl<'a> Ranges<'a> {
 
     /// Forgets what was learnt since `mark`.
     pub fn undo(&mut self, mark: usize) {
-        for (temp, range) in self.trail.drain(mark..).rev() {
-            self.ranges.insert(temp, range);
+        for lesson in self.trail.drain(mark..).rev() {
+            if let Lesson::Narrowed { temp, from } = lesson {
+                self.ranges.insert(temp, from);
+            }
         }
     }
 
@@ -95,6 +115,12 @@ impl<'a> Ranges<'a> {
                 let (a, b) = (self.revised_within(left, depth), self.revised_within(right, depth));
                 match op.is_comparison() {
                     true => Some(self.difference(left, right, a.minus(b)).compared(op)),
+                    false
+                        if op == BinaryOp::Sub
+                            && let Some(known) = self.distance(left, right) =>
+                    {
+                        Some(known.wrapped(ty))
+                    }
                     false => a.binary(op, b, ty),
                 }
             }
@@ -152,6 +178,32 @@ impl<'a> Ranges<'a> {
         related.and_then(|related| related.overlap(plain)).unwrap_or(plain)
     }
 
+    /// The values of `a - b` before it wraps, if a branch has compared them. `a` may have been moved
+    /// by a constant since, as in `len - 1 - k`.
+    fn distance(&self, a: Operand, b: Operand) -> Option<Interval> {
+        let between = |a: Operand| {
+            let known = self.trail.iter().rev().take(MEMORY).find_map(|lesson| match *lesson {
+                Lesson::Ordered { left, right, differences } if (left, right) == (a, b) => {
+                    Some(differences)
+                }
+                Lesson::Ordered { left, right, differences } if (left, right) == (b, a) => {
+                    Some(Interval::point(0).minus(differences))
+                }
+                _ => None,
+            });
+            known?.overlap(self.get(a).minus(self.get(b)))
+        };
+        between(a).or_else(|| match *self.prover.op(a)? {
+            Op::Binary { op: BinaryOp::Add, left, right } => {
+                Some(between(left)?.plus(Interval::point(right.known()?)))
+            }
+            Op::Binary { op: BinaryOp::Sub, left, right } => {
+                Some(between(left)?.minus(Interval::point(right.known()?)))
+            }
+            _ => None,
+        })
+    }
+
     /// Learns that `condition` has the value `holds`, and says whether it can have.
     pub fn learn(&mut self, condition: Operand, holds: bool) -> bool {
         let value = Interval::point(holds.into());
@@ -163,7 +215,7 @@ impl<'a> Ranges<'a> {
         let old = self.get(operand);
         let new = old.overlap(bounds)?;
         let Some(temp) = operand.temp().filter(|_| new != old) else { return Some(()) };
-        self.trail.push((temp, old));
+        self.trail.push(Lesson::Narrowed { temp, from: old });
         self.set(temp, new);
         let (Some(op), Some(reach)) = (self.prover.op(operand), reach.checked_sub(1)) else {
             return Some(());
@@ -213,7 +265,6 @@ impl<'a> Ranges<'a> {
         b: Operand,
         reach: u32,
     ) -> Option<()> {
-        const FAR: i128 = 1 << 65;
         let (less, greater) = (Interval::new(-FAR, -1), Interval::new(1, FAR));
         let differences = match (op, holds) {
             (BinaryOp::Lt, true) if self.learns_index_only => {
@@ -230,6 +281,7 @@ impl<'a> Ranges<'a> {
             },
             _ => return Some(()),
         };
+        self.trail.push(Lesson::Ordered { left: a, right: b, differences });
         self.confine(a, self.get(b).plus(differences), reach)?;
         self.confine(b, self.get(a).minus(differences), reach)
     }
