@@ -242,7 +242,8 @@ where
         loop {
             let item = next;
             visit(item);
-            if item == this.last {
+            // Unlike `==`, this tells a proof that the next item is no more than the last.
+            if item >= this.last {
                 break;
             }
             next = item + T::__ONE;

@@ -11,7 +11,8 @@ pub(crate) struct Counter<'a> {
     pub bound: Operand,
     pub step: Operand,
     pub direction: Direction,
-    /// The branch that leaves the loop. What follows it runs only while the counter is in range.
+    /// The branch that leaves the loop, first or last in a round. The counter is in range in all the
+    /// statements but those before a first one.
     pub test: &'a Stmt,
     /// The test leaves for no other reason.
     pub decides_alone: bool,
@@ -30,7 +31,18 @@ pub(crate) enum Direction {
 
 impl Definitions<'_> {
     pub fn counter<'a>(&self, own: &'a Loop) -> Option<Counter<'a>> {
-        let test = own.body.iter().find(|stmt| !matches!(stmt, Stmt::Let { .. }))?;
+        let is_control = |stmt: &&Stmt| !matches!(stmt, Stmt::Let { .. } | Stmt::Jump { .. });
+        self.tested_by(own, own.body.iter().find(is_control)?).or_else(|| {
+            // A round that starts at the bound runs too, as in `for k in a..=b`.
+            let last = self.tested_by(own, own.body.iter().rfind(is_control)?)?;
+            let is_inclusive = (last.direction, last.step.known()) == (Direction::Below, Some(1))
+                && self.incoming(last.param).len() == 2
+                && own.body.last()?.jumps_to(own.label);
+            is_inclusive.then_some(Counter { direction: Direction::UpTo, ..last })
+        })
+    }
+
+    fn tested_by<'a>(&self, own: &Loop, test: &'a Stmt) -> Option<Counter<'a>> {
         let Stmt::If { condition, body } = test else { return None };
         if !body.last()?.is_terminator() || test.contains(&|stmt| stmt.jumps_to(own.label)) {
             return None;

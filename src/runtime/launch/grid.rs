@@ -19,6 +19,8 @@ const BLOCKS_PER_UNIT: usize = 4;
 const STENCIL_BLOCK_WIDTH: usize = 128;
 /// An OpenCL CPU device runs a block on one core, and keeps all its threads' arrays on one stack.
 const CPU_BLOCK_THREADS: usize = 4;
+/// A core prefetches best along a whole page of one row.
+const LANES_BLOCK_THREADS: usize = 1024;
 const CPU_LONGEST_RUN: usize = 4096;
 /// A reduction has this many blocks for each compute unit, unless its threads would then add more
 /// than [`LONGEST_CHAIN`] values one after the other.
@@ -90,12 +92,12 @@ impl LaunchRequest<'_> {
         let variant = Variant { proved, specialisation };
         let function = self.kernel.function(self.device, variant)?;
 
-        let most = function.max_block_threads().min(if takes_runs {
-            CPU_BLOCK_THREADS
-        } else {
-            reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads)
+        let most = function.max_block_threads().min(match (takes_runs, target.is_cpu()) {
+            (true, _) => CPU_BLOCK_THREADS,
+            (false, true) => LANES_BLOCK_THREADS,
+            (false, false) => reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads),
         });
-        let block = self.block(threads, most);
+        let block = self.block(threads, most, target);
         let mut grid: [usize; 3] = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
@@ -133,11 +135,20 @@ impl LaunchRequest<'_> {
     }
 
     /// A block of at most `most` of these `threads`.
-    fn block(&self, [depth, height, mut width]: [usize; 3], most: usize) -> [usize; 3] {
+    fn block(
+        &self,
+        [depth, height, mut width]: [usize; 3],
+        most: usize,
+        target: Target,
+    ) -> [usize; 3] {
         let (properties, usage) = (self.device.properties(), self.kernel.program.usage());
         let share = depth * height * width / (properties.compute_units * BLOCKS_PER_UNIT);
         let most = most.min(share.max(LEAST_GPU_BLOCK_THREADS));
-        if usage.gathers && usage.uses_index && height >= most / STENCIL_BLOCK_WIDTH {
+        if !target.is_cpu()
+            && usage.gathers
+            && usage.uses_index
+            && height >= most / STENCIL_BLOCK_WIDTH
+        {
             width = width.min(STENCIL_BLOCK_WIDTH);
         }
         fit_block([depth, height, width], most, properties.max_block_extent)

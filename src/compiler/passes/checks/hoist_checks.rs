@@ -84,13 +84,13 @@ impl Search<'_, '_> {
     fn in_loop(&mut self, to: &mut Rewriter, own: &Loop) {
         let outer_counters = self.spans.counters.len();
         let counter = self.spans.definitions.counter(own);
-        for stmt in &own.body {
-            match counter {
-                Some(counter) if std::ptr::eq(counter.test, stmt) => self.spans.add(to, &counter),
-                // A branch that leaves the loop is no reason to think that a check would fail.
-                _ if self.visit(to, stmt) || !stmt.contains(&|inner| inner.jumps_to(own.label)) => {
-                }
-                _ => break,
+        counter.inspect(|counter| self.spans.add(to, counter));
+        for stmt in
+            own.body.iter().filter(|&stmt| counter.is_none_or(|own| !std::ptr::eq(own.test, stmt)))
+        {
+            // A branch that leaves the loop is no reason to think that a check would fail.
+            if !self.visit(to, stmt) && stmt.contains(&|inner| inner.jumps_to(own.label)) {
+                break;
             }
         }
         self.spans.counters.truncate(outer_counters);
