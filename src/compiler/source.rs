@@ -24,13 +24,6 @@ pub(crate) struct Source {
     pub kept_bytes: usize,
 }
 
-impl Source {
-    /// Source with exact arithmetic, whose threads keep nothing of any size.
-    pub fn plain(text: String, entry: String) -> Self {
-        Self { text, entry, fast_math: false, array_bytes: 0, kept_bytes: 0 }
-    }
-}
-
 /// What the plan of a launch decides about its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Specialisation {

@@ -66,6 +66,21 @@ conformance! {
         Ok(())
     }
 
+    fn boxes_of_bytes_are_copied_at_every_alignment<A: Acc>(dev: &Device<A>) -> Result<()> {
+        const WIDTH: usize = 1024;
+        let (queue, bytes) = (Queue::non_blocking(dev)?, distinct_bytes::<{ 16 * WIDTH }>());
+        let from = Buffer::from_shape(dev, [2, 8, WIDTH], &bytes)?;
+        // Each width of word, and rows that do and do not share out evenly among threads.
+        for (start, rows) in [(1, 7), (2, 2), (4, 3), (8, 4), (16, 7)] {
+            let mut to = Buffer::zeros(dev, [2, 8, WIDTH])?;
+            queue.copy(&mut to.slice_mut((.., ..rows, start..))?, &from.slice((.., ..rows, ..WIDTH - start))?)?;
+            let is_inside = |i: usize| i / WIDTH % 8 < rows && i % WIDTH >= start;
+            let expected = (0..bytes.len()).map(|i| if is_inside(i) { bytes[i - start] } else { 0 });
+            assert!(to.to_vec()?.into_iter().eq(expected), "{rows} rows from byte {start}");
+        }
+        Ok(())
+    }
+
     fn large_host_transfers_are_exact<A: Acc>(dev: &Device<A>) -> Result<()> {
         let host = Vec::from_iter(0..251_u8).repeat(200_001);
         let mut x = Buffer::zeros(dev, host.len() + 3)?;

@@ -207,7 +207,9 @@ mod tests {
             while let Some(file) = { files.lock().pop() } {
                 let (text, entry) =
                     (fs::read_to_string(&file).unwrap(), file.display().to_string());
-                let compiled = compile_offline(&Source::plain(text, entry), 90);
+                let source =
+                    Source { text, entry, fast_math: false, array_bytes: 0, kept_bytes: 0 };
+                let compiled = compile_offline(&source, 90);
                 compiled.unwrap_or_else(|error| panic!("{error}"));
             }
         };

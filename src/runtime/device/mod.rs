@@ -9,7 +9,6 @@ use super::{
     Action, ContextState, Point, QueueState,
     memory::{allocate::Ledger, pool::Pool},
     schedule::channel::Channel,
-    transfer::box_kernel::BoxKernels,
 };
 use crate::{
     backend::{Backend, Properties, Stream, launch::Function},
@@ -42,7 +41,6 @@ pub(crate) struct DeviceState {
     is_lost: AtomicBool,
     loss: Mutex<Option<Error>>,
     armed: Once,
-    pub(super) box_kernels: BoxKernels,
     pub(super) globals: Mutex<Weak<Globals>>,
     pub(super) ledger: Ledger,
     pub(super) pool: Pool,
@@ -71,7 +69,6 @@ impl DeviceState {
             is_lost: AtomicBool::new(false),
             loss: Mutex::default(),
             armed: Once::new(),
-            box_kernels: BoxKernels::default(),
             globals: Mutex::default(),
             ledger: Ledger::default(),
             pool: Pool::new(backend.properties().memory_bytes),
@@ -245,7 +242,6 @@ impl DeviceState {
         self.globals().clear();
         self.janitor.catch_up();
         self.pool.clear();
-        self.box_kernels.clear();
         drop(std::mem::take(&mut *self.idle_channels.lock()));
         self.backend.reset();
         self.generation.fetch_add(1, Release);

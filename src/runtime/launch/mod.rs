@@ -7,6 +7,7 @@ mod cache;
 mod checked;
 mod dump;
 mod elements;
+mod fixed;
 mod grid;
 mod proofs;
 mod recent;

@@ -1,6 +1,6 @@
 //! Turning copies and fills of spans into commands.
 
-pub(super) mod box_kernel;
+mod boxes;
 pub(super) mod foreign_copy;
 mod staging;
 
@@ -191,7 +191,7 @@ fn plan_copy(
     };
     if suits_a_kernel && !size.is_row() && device.backend().copies_boxes_slowly() {
         let align = ends[0].0.align().min(ends[1].0.align());
-        return box_kernel::copy(device, to, from, size, align);
+        return boxes::copy(device, to, from, size, align);
     }
     Ok(Action::Copy { to, from, size })
 }
@@ -246,7 +246,7 @@ pub(crate) fn fill(sink: &dyn Sink, to: &Span, element: &[u8]) -> Result<()> {
     let action = if is_aligned && device.backend().fills(size, pattern.len()) {
         Action::Fill { to: place, size, pattern: pattern.into() }
     } else {
-        box_kernel::fill(device, place, size, align, element, &mut memory)?
+        boxes::fill(device, place, size, align, element, &mut memory)?
     };
     sink.submit(Command { memory, action })
 }
