@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 pub enum Aspect {
     /// Kernels can compute with `f64`.
     Fp64,
-    /// `f32` division and square root are correctly rounded, as Rust's are.
+    /// Its own `f32` division and square root are correctly rounded. Without this, kernels still get
+    /// Rust's bits, which may take longer.
     ExactDivision,
     /// Subnormal `f32` values are kept, not flushed to zero.
     Subnormals,
