@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-/// Tests of the runtime, which drive it through the public types.
-const EXEMPT: &str = "runtime/tests";
+/// Tests of the compiler and the runtime, which drive them through the public types.
+const EXEMPT: [&str; 2] = ["compiler/tests", "runtime/tests"];
 
 /// The code of a file, or of all files in a folder, without comments or spaces.
 fn code(path: &Path) -> String {
-    if path.ends_with(EXEMPT) {
+    if EXEMPT.iter().any(|tests| path.ends_with(tests)) {
         return String::new();
     }
     if path.is_dir() {

@@ -21,6 +21,8 @@ mod program;
 pub(crate) mod signature;
 mod source;
 pub(crate) mod target;
+#[cfg(test)]
+mod tests;
 pub mod types;
 
 pub(crate) use combiner::Combiner;
