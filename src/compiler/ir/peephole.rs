@@ -13,12 +13,10 @@ impl Builder {
     pub(super) fn peephole(&mut self, ty: Type, op: &Op) -> Option<Operand> {
         match *op {
             Op::Unary { op: UnaryOp::Not, value } => self.negated(value),
-            Op::Binary { op, left, right } if left.ty().is_float() => match op {
-                BinaryOp::Div => {
-                    exact_reciprocal(right).map(|factor| self.binary(BinaryOp::Mul, left, factor))
-                }
-                _ => None,
-            },
+            Op::Binary { op: BinaryOp::Div, left, right } if ty.is_float() => {
+                exact_reciprocal(right).map(|factor| self.binary(BinaryOp::Mul, left, factor))
+            }
+            Op::Binary { left, .. } if left.ty().is_float() => None,
             Op::Binary { op, left, right } => {
                 self.standard(op, left, right).or_else(|| self.combined(op, left, right))
             }

@@ -112,7 +112,7 @@ impl<'a> Hook<'a> for Grouping<'a> {
             for (_, stmt) in in_stage(stage).filter(|own| is_movable(own.1)) {
                 to.statement(&mut Plain, stmt);
             }
-            let Some((last, _)) = checks(stage).last() else { continue };
+            let Some((last, _)) = checks(stage).next_back() else { continue };
             let any_fails = checks(stage).fold(Operand::flag(false), |any, (_, fails)| {
                 let fails = to.get(fails);
                 to.binary(BinaryOp::Or, any, fails)

@@ -84,11 +84,10 @@ impl<'a> Fork<'a> {
             }
             branch = &outer.body[0];
         }
-        let Stmt::If { condition, body } = branch else { return None };
+        let Stmt::If { condition, .. } = branch else { return None };
         let fork = Self { block, between, dependent, next, condition: *condition };
         let jumps = definitions.incoming(*block.results.first()?).len();
         let is_worthwhile = fork.dependent.len() <= MAX_COPIED
-            && body.last()?.is_terminator()
             && (0..jumps).any(|jump| fork.is_decided_by(jump, definitions));
         is_worthwhile.then_some(fork)
     }
@@ -132,13 +131,18 @@ impl<'a> Threading<'a> {
         let (skipped, taken) = (to.open_block(), to.open_block());
         self.sides.insert(fork.block.label, [taken, skipped]);
         to.copy(self, &fork.block.body);
-        for holds in [true, false] {
-            let results = to.close_for(&fork.block.results);
-            let condition = fork.test(to, &results);
-            to.assume(condition, holds);
-            if holds {
-                to.copy(self, stmt.body());
-            }
+
+        let results = to.close_for(&fork.block.results);
+        let condition = fork.test(to, &results);
+        to.assume(condition, true);
+        to.copy(self, stmt.body());
+        let rejoins = to.is_reachable();
+        to.jump(skipped, results);
+
+        let results = to.close_for(&fork.block.results);
+        let condition = fork.test(to, &results);
+        if !rejoins {
+            to.assume(condition, false);
         }
     }
 }

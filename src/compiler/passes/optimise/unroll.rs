@@ -14,6 +14,7 @@ use super::promote::MAX_PROMOTED;
 use crate::compiler::{
     dense::DenseMap,
     ir::{Hook, Kernel, Label, Loop, Op, Operand, Rewriter, Stmt, Temp, fold, rewrite, size},
+    types::Type,
 };
 
 /// The most rounds, and statements in all of them.
@@ -92,7 +93,7 @@ impl<'a> Hook<'a> for Unrolling<'_> {
 #[derive(Clone, Copy, Default)]
 struct Tally {
     statements: usize,
-    /// Branches that constants have decided.
+    /// Conditions that constants have decided.
     decided: usize,
     /// Indices of private arrays and tables that have become constants.
     indices: usize,
@@ -194,6 +195,9 @@ impl Trial<'_, '_, '_> {
             Stmt::Let { result, op } => {
                 let value = fold(result.ty, &op.map(&|operand| self.get(operand)));
                 self.tally.statements += usize::from(value.is_none());
+                self.tally.decided += usize::from(
+                    result.ty == Type::Bool && value.and_then(Operand::known).is_some(),
+                );
                 self.set(*result, value);
             }
             Stmt::If { condition, body } => match self.get(*condition).known() {
