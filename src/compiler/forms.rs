@@ -81,7 +81,7 @@ impl Forms {
         let prover = || Prover::new(&program.optimised().kernel, &program.signature);
         Ok(self
             .prover
-            .get_or_try_init(|| compiling(program.name, prover))?
+            .get_or_try_init(|| compiling(program.name, program.stack(), prover))?
             .as_ref()
             .map(Prover::words))
     }
@@ -91,7 +91,7 @@ impl Forms {
         let Some(Some(prover)) = self.prover.get() else {
             return Ok((Proved::nothing(program)?, 0));
         };
-        compiling(program.name, || {
+        compiling(program.name, program.stack(), || {
             let (mut search, mut forms) =
                 (Search { program, prover, shape, steps: 0 }, self.assumed.lock());
             let whole = search.prove(prover, program.optimised(), [0; 3], Goal::Checks);

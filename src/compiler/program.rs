@@ -2,7 +2,7 @@
 
 use super::{
     analysis::{self, Claims, Usage},
-    defect::compiling,
+    defect::{Stack, compiling},
     front::{lower, twin::Callee},
     ir::Kernel,
     message::Message,
@@ -17,6 +17,7 @@ use once_cell::sync::OnceCell;
 const MAX_VALUE_BYTES: usize = 2048;
 /// The most bytes of a thread's own arrays.
 const MAX_PRIVATE_BYTES: usize = 256 << 10;
+const MAX_SMALL_STATEMENTS: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct Program {
@@ -59,7 +60,7 @@ impl Program {
             };
             program.check().map(|()| program)
         };
-        compiling(name, build)?.map_err(|why: String| {
+        compiling(name, Stack::Deep, build)?.map_err(|why: String| {
             Error::new(ErrorKind::Compile, format!("kernel `{name}` cannot be translated: {why}"))
         })
     }
@@ -87,7 +88,13 @@ impl Program {
         &self.cleaned.usage
     }
 
-    /// What proofs start from. It must be called on the compiler's stack.
+    /// Where the passes run. Unrolling can make much of a loop.
+    pub(super) fn stack(&self) -> Stack {
+        let is_small = self.usage().statements <= MAX_SMALL_STATEMENTS && !self.usage().has_loop;
+        if is_small { Stack::Callers } else { Stack::Deep }
+    }
+
+    /// What proofs start from. It must be called inside [`compiling`].
     pub(super) fn optimised(&self) -> &Form {
         self.optimised.get_or_init(|| pipeline::optimise(&self.cleaned, &self.signature))
     }
@@ -95,7 +102,7 @@ impl Program {
     /// The form that is right for any launch.
     pub fn unproved(&self) -> Result<&Form> {
         self.unproved.get_or_try_init(|| {
-            compiling(self.name, || {
+            compiling(self.name, self.stack(), || {
                 pipeline::assume(self.optimised(), &self.signature, &Claims::new())
             })
         })

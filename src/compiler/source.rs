@@ -4,7 +4,7 @@ use super::{
     Combiner, ElementLoop, ExactArithmetic, Program, Proved, Target,
     abi::EntryPoint,
     analysis::bytes_across_barriers,
-    defect::compiling,
+    defect::{Stack, compiling},
     emit::{Unit, emit},
     passes::shape::{Callable, Operator, is_inexact},
     pipeline::{Form, Shaping},
@@ -70,6 +70,10 @@ impl Variant {
         self.specialisation.reduction.map(|combiner| combiner.program)
     }
 
+    fn stack(&self, program: &Program) -> Stack {
+        program.stack().max(self.operator().map_or(Stack::Callers, Program::stack))
+    }
+
     /// Whether a launch needs a fault record.
     #[inline]
     pub fn can_fault(&self) -> bool {
@@ -90,7 +94,7 @@ impl Variant {
 
     /// Gives the source, and the kernel that it spells.
     pub fn compile(&self, program: &Program, library: Library) -> Result<(Source, Form)> {
-        compiling(program.name, || {
+        compiling(program.name, self.stack(program), || {
             let (shaped, Specialisation { target, block, .. }) =
                 (self.shape(program, library)?, self.specialisation);
             let operator = self.operator().into_iter().flat_map(|operator| &operator.messages);
@@ -116,7 +120,7 @@ impl Variant {
     /// The text of the IR at each stage. `shaped` is what [`Self::compile`] gave.
     pub fn describe(&self, program: &Program, shaped: &Form) -> Result<String> {
         let Proved { inner, edge, margin } = self.proved;
-        compiling(program.name, || {
+        compiling(program.name, self.stack(program), || {
             let mut text = format!(
                 "; as written\n{}\n; optimised\n{}",
                 program.kernel(),
