@@ -66,6 +66,8 @@ pub(crate) struct Tuning {
     pub joins_accesses: bool,
     /// It takes little longer to compile many barriers than one.
     pub unrolls_barriers: bool,
+    /// A launch of fewer indices or threads takes about as long whatever its code is like.
+    pub least_tuned_positions: u32,
 }
 
 /// How a device runs the threads of a block.
@@ -82,8 +84,12 @@ pub(crate) enum Threads {
 impl Target {
     /// A GPU with what the language promises.
     pub fn standard(language: Language) -> Self {
-        let tuning =
-            Tuning { threads: Threads::Parallel, joins_accesses: false, unrolls_barriers: true };
+        let tuning = Tuning {
+            threads: Threads::Parallel,
+            joins_accesses: false,
+            unrolls_barriers: true,
+            least_tuned_positions: 1 << 14,
+        };
         match language {
             Language::Cuda => Self {
                 language,
@@ -113,6 +119,11 @@ impl Target {
                 tuning,
             },
         }
+    }
+
+    /// Whether a launch of this many indices or threads is worth a proof and code of its own.
+    pub fn tunes(self, positions: usize) -> bool {
+        positions >= self.tuning.least_tuned_positions as usize
     }
 
     pub fn is_cpu(self) -> bool {

@@ -67,6 +67,7 @@ impl Runtime<'_> {
                 threads,
                 joins_accesses: is_nvidia,
                 unrolls_barriers: !self.is_cpu && !is_pocl,
+                ..standard.tuning
             },
             ..standard
         }

@@ -4,7 +4,6 @@ use super::{
     LaunchRequest,
     arguments::{Packed, Words},
     grid::{GPU_BLOCK_THREADS, fit_block, native},
-    proofs::LEAST_TUNED_POSITIONS,
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
@@ -128,8 +127,8 @@ impl LaunchRequest<'_> {
         header::write_extent(words, blocks);
         let Some(target) = self.device.target() else { return Ok(None) };
         let launch = LaunchShape { words, extent: blocks, threads, warp_size: target.warp_size };
-        let proved = self.kernel.proofs.choose(&self.kernel.program, launch)?;
-        let is_aligned = launch.positions() >= LEAST_TUNED_POSITIONS && self.is_aligned();
+        let proved = self.kernel.proofs.choose(&self.kernel.program, target, launch)?;
+        let is_aligned = target.tunes(launch.positions()) && self.is_aligned();
         let specialisation =
             Specialisation { block: Some(threads), is_aligned, ..Specialisation::plain(target) };
         self.build(Variant { proved, specialisation }).map(Some)

@@ -1,6 +1,6 @@
 //! The grid of an element kernel: what each thread takes, and how threads form blocks.
 
-use super::{LaunchRequest, Reduce, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
+use super::{LaunchRequest, Reduce, arguments::Words};
 use crate::{
     backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
     compiler::{
@@ -41,8 +41,8 @@ impl LaunchRequest<'_> {
         self.kernel.check_aspects(self.device)?;
         reduce.map_or(Ok(()), |reduce| reduce.operator.check_aspects(self.device))?;
         let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
-        let proved = self.kernel.proofs.choose(program, launch)?;
-        let is_tuned = count >= LEAST_TUNED_POSITIONS && !target.is_cpu();
+        let proved = self.kernel.proofs.choose(program, target, launch)?;
+        let is_tuned = target.tunes(count) && !target.is_cpu();
         let takes_runs = match target.tuning.threads {
             Threads::Parallel => false,
             // Lanes would each keep a total, and then combine them through barriers.

@@ -1,14 +1,12 @@
 //! Remembers which form of a kernel each launch's arguments allow, so that a proof is made once.
 
 use crate::{
-    compiler::{Forms, LaunchShape, Program, Proved},
+    compiler::{Forms, LaunchShape, Program, Proved, Target},
     error::Result,
 };
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
-/// A launch of fewer indices or threads takes about as long whatever its code is like.
-pub(super) const LEAST_TUNED_POSITIONS: usize = 1 << 14;
 const MAX_REMEMBERED: usize = 256;
 /// Once a kernel's arguments have proved to be ever new, a launch must run this many statements
 /// for each step of its proof.
@@ -37,10 +35,14 @@ impl ProofCache {
 }
 
 impl Proofs {
-    pub fn choose(&self, program: &'static Program, shape: LaunchShape) -> Result<Proved> {
+    pub fn choose(
+        &self,
+        program: &'static Program,
+        target: Target,
+        shape: LaunchShape,
+    ) -> Result<Proved> {
         let (sides, positions) = (shape.extent.iter().chain(&shape.threads), shape.positions());
-        let words =
-            if positions < LEAST_TUNED_POSITIONS { None } else { self.forms.words(program)? };
+        let words = if target.tunes(positions) { self.forms.words(program)? } else { None };
         let Some(words) = words else { return Proved::nothing(program) };
         let mut key: SmallVec<[u64; 24]> =
             sides.chain([&shape.warp_size]).map(|&n| n as u64).collect();

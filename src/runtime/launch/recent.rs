@@ -3,7 +3,7 @@
 //! A small launch takes a GPU less time than it takes to submit, so planning it shows. It gets no
 //! proof and no tiles, and so its plan does not depend on its arguments.
 
-use super::{LaunchRequest, Reduce, arguments::Words, proofs::LEAST_TUNED_POSITIONS};
+use super::{LaunchRequest, Reduce, arguments::Words};
 use crate::{
     backend::launch::{FaultDecoder, NativeKernel, Pass},
     compiler::Target,
@@ -39,7 +39,7 @@ impl LaunchRequest<'_> {
     ) -> Result<NativeKernel> {
         // The plans of a reduction and of a CPU change the words.
         let count: usize = extent.iter().product();
-        if count >= LEAST_TUNED_POSITIONS || reduce.is_some() || target.is_cpu() {
+        if target.tunes(count) || reduce.is_some() || target.is_cpu() {
             return self.grid(target, extent, words, reduce);
         }
         let (recent, key) =
