@@ -81,6 +81,9 @@ pub use acc::{
 };
 pub use algo::{Algorithms, SortKey};
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub use dev::simulation;
 pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};

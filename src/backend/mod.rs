@@ -14,6 +14,8 @@ mod op;
 #[cfg(feature = "sycl")]
 pub(crate) mod opencl;
 mod properties;
+#[cfg(feature = "testing")]
+pub(crate) mod simulated;
 
 pub(crate) use image::{ImageCopy, ImageEnd, ImageShape};
 pub use op::Advice;

@@ -47,27 +47,37 @@ impl<'a> Machine<'a> {
             let (mut registers, rounds) =
                 (self.code.registers.clone(), vec![0; self.code.counted_loops]);
             set_index(&mut registers, given::THREAD, unflatten(rank, self.launch.threads));
-            registers[given::WARP] = (rank / WARP_SIZE) as u64;
-            Thread { rank, state: State::Done, next: 0, registers, rounds, turn: TURN }
+            registers[given::WARP] = (rank / self.launch.warp_size) as u64;
+            let (state, turn) = (State::Done, TURN);
+            Thread { rank, state, next: 0, registers, rounds, turn, may_leave: false }
         };
         (0..self.launch.block_len()).map(thread).collect()
     }
 
-    pub(super) fn run_block(&mut self, block: usize, threads: &mut [Thread]) -> Result<()> {
-        let index = unflatten(block, self.launch.blocks());
+    pub(super) fn start_block(&mut self, block: usize, threads: &mut [Thread]) {
+        let index = unflatten(block, self.launch.blocks);
         self.memory.start_block(index);
         self.order.start_block(block);
-        for thread in &mut *threads {
+        for thread in threads {
             (thread.state, thread.next) = (State::Ready, 0);
             set_index(&mut thread.registers, given::BLOCK, index);
         }
+    }
+
+    /// Gives each thread a turn, and the rank of one that is still ready after it.
+    pub(super) fn sweep(&mut self, threads: &mut [Thread]) -> Result<Option<usize>> {
+        let mut busy = None;
+        for warp in threads.chunks_mut(self.launch.warp_size) {
+            busy = busy.or(self.run_warp(warp)?);
+        }
+        Ok(busy)
+    }
+
+    pub(super) fn run_block(&mut self, block: usize, threads: &mut [Thread]) -> Result<()> {
+        self.start_block(block, threads);
         let mut cycle = Cycle::default();
         loop {
-            let mut busy = None;
-            for warp in threads.chunks_mut(WARP_SIZE) {
-                busy = busy.or(self.run_warp(warp)?);
-            }
-            match busy {
+            match self.sweep(threads)? {
                 Some(rank) if cycle.closes(threads, self.memory.changes) => {
                     return Err(self.endless(&threads[rank]));
                 }
@@ -91,7 +101,7 @@ impl<'a> Machine<'a> {
                 }
                 match self.meeting(thread) {
                     Some(meeting) if meeting.purpose != Purpose::Barrier => {
-                        first = first.or(Some(thread.rank % WARP_SIZE));
+                        first = first.or(Some(thread.rank % self.launch.warp_size));
                     }
                     None if thread.state == State::Ready => busy = busy.or(Some(thread.rank)),
                     _ => {}
@@ -113,18 +123,21 @@ impl<'a> Machine<'a> {
     }
 
     /// Lets a block or warp go on, if all of it waits where the thread at `first` does.
-    fn meet(&mut self, group: &mut [Thread], first: usize) -> Result<()> {
+    pub(super) fn meet(&mut self, group: &mut [Thread], first: usize) -> Result<()> {
         let leader = &group[first];
         let meeting = self.meeting(leader).expect("the caller found it waiting");
         let is_elsewhere = |thread: &&Thread| {
             (thread.state, thread.next) != (leader.state, leader.next)
                 || meeting.loops.iter().any(|&at| thread.rounds[at] != leader.rounds[at])
         };
-        if let Some(other) = group.iter().find(is_elsewhere) {
+        if let Some(other) = group.iter().filter(|thread| !thread.has_left()).find(is_elsewhere) {
             return Err(self.divergence(meeting, leader, other));
         }
         let [value, lane, _] = meeting.operands;
-        let values: Vec<_> = group.iter().map(|thread| thread.registers[value]).collect();
+        let neutral = u64::from(meeting.purpose == Purpose::Vote(Vote::All));
+        let own =
+            |thread: &Thread| if thread.has_left() { neutral } else { thread.registers[value] };
+        let values: Vec<_> = group.iter().map(own).collect();
         let common = match meeting.purpose {
             Purpose::Barrier => {
                 self.order.barrier();
@@ -139,7 +152,7 @@ impl<'a> Machine<'a> {
             Purpose::Vote(Vote::Ballot) => values.iter().rfold(0, |bits, bit| bits << 1 | bit),
             Purpose::Shuffle | Purpose::Vote(Vote::SameByte) => 0,
         };
-        for thread in group {
+        for thread in group.iter_mut().filter(|thread| !thread.has_left()) {
             thread.registers[meeting.to] = match meeting.purpose {
                 Purpose::Shuffle => *values
                     .get(thread.registers[lane] as usize)

@@ -1,11 +1,11 @@
 //! The IR as a flat list of steps on registers, so that a thread can stop anywhere.
 
-use super::{Launch, WARP_SIZE, polls::polls};
+use super::{Launch, polls::polls};
 use crate::{
     compiler::{
         dense::{DenseMap, DenseSet},
         ir::{
-            Access, AtomicOp, Coordinate, FenceScope, Kernel, Label, Loop, Op, Operand, Origin,
+            Access, AtomicOp, Coordinate, FenceScope, Label, Loop, Native, Op, Operand, Origin,
             Space, Stmt, Temp, Var, Vote,
             evaluate::{self, Function, Wrap},
         },
@@ -64,6 +64,8 @@ pub(super) enum Step<'a> {
     Fault(u32, Vec<Register>),
     Print(u32, Vec<Register>),
     End,
+    #[cfg(feature = "testing")]
+    Audit(super::audit::Step),
 }
 
 /// Where the threads of a block or warp wait for each other.
@@ -124,10 +126,11 @@ enum Holder {
     Constant(u64),
 }
 
-struct Decoder<'a> {
-    launch: Launch<'a>,
-    kernel: &'a Kernel,
-    code: Code<'a>,
+pub(super) struct Decoder<'a> {
+    pub launch: Launch<'a>,
+    pub code: Code<'a>,
+    #[cfg(feature = "testing")]
+    pub is_audit: bool,
     holders: HashMap<Holder, Register>,
     polls: DenseSet<Temp>,
     targets: DenseMap<Label, Target<'a>>,
@@ -141,25 +144,27 @@ enum Target<'a> {
     Loop { params: &'a [Temp], start: usize },
 }
 
-impl<'a> Code<'a> {
-    pub fn new(launch: Launch<'a>) -> Result<Self> {
-        let (kernel, registers) = (launch.program.kernel(), vec![0; given::COUNT]);
-        let mut decoder = Decoder {
+impl<'a> Decoder<'a> {
+    pub fn new(launch: Launch<'a>) -> Self {
+        let registers = vec![0; given::COUNT];
+        Self {
             launch,
-            kernel,
-            code: Self { steps: Vec::new(), sites: Vec::new(), registers, counted_loops: 0 },
+            #[cfg(feature = "testing")]
+            is_audit: false,
+            code: Code { steps: Vec::new(), sites: Vec::new(), registers, counted_loops: 0 },
             holders: HashMap::new(),
-            polls: polls(kernel),
+            polls: polls(launch.kernel),
             targets: DenseMap::default(),
             loops: Vec::new(),
             line: Origin { file: "its signature", line: 0 },
-        };
-        decoder.body(&kernel.body)?;
-        Ok(decoder.code)
+        }
     }
-}
 
-impl<'a> Decoder<'a> {
+    pub fn decode(mut self) -> Result<Code<'a>> {
+        self.body(&self.launch.kernel.body)?;
+        Ok(self.code)
+    }
+
     fn register(&mut self, holder: Holder, len: usize, value: u64) -> Register {
         let registers = &mut self.code.registers;
         *self.holders.entry(holder).or_insert_with(|| {
@@ -168,11 +173,11 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn constant(&mut self, value: u64) -> Register {
+    pub fn constant(&mut self, value: u64) -> Register {
         self.register(Holder::Constant(value), 1, value)
     }
 
-    fn operand(&mut self, operand: Operand) -> Register {
+    pub fn operand(&mut self, operand: Operand) -> Register {
         match operand {
             Operand::Temp(temp) => self.register(Holder::Temp(temp), 1, 0),
             Operand::Constant(value) => self.constant(Wrap::to(value.ty).apply(value.bits)),
@@ -187,17 +192,21 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn list(&mut self, operands: &[Operand]) -> Vec<Register> {
+    pub fn list(&mut self, operands: &[Operand]) -> Vec<Register> {
         operands.iter().map(|&operand| self.operand(operand)).collect()
     }
 
     /// A register for a result that nothing reads.
-    fn discard(&mut self) -> Register {
+    pub fn discard(&mut self) -> Register {
         self.operand(Temp { id: u32::MAX, ty: Type::U64 }.into())
     }
 
     fn body(&mut self, body: &'a [Stmt]) -> Result<()> {
         for stmt in body {
+            #[cfg(feature = "testing")]
+            if self.is_audit && self.audit(stmt) {
+                continue;
+            }
             let step = self.statement(stmt)?;
             self.code.steps.extend(step);
         }
@@ -206,7 +215,7 @@ impl<'a> Decoder<'a> {
 
     /// The first register of a variable, and how many it has.
     fn variable(&mut self, var: Var) -> (Register, usize) {
-        let len = self.kernel.variable(var).len;
+        let len = self.launch.kernel.variable(var).len;
         (self.register(Holder::Variable(var), len, 0), len)
     }
 
@@ -329,10 +338,16 @@ impl<'a> Decoder<'a> {
                 Coordinate::Thread => return Some(given::THREAD + axis),
                 Coordinate::Index | Coordinate::Block => return Some(given::BLOCK + axis),
                 Coordinate::ThreadsInBlock => self.launch.threads[axis] as u64,
-                Coordinate::BlocksInGrid => self.launch.blocks()[axis] as u64,
+                Coordinate::BlocksInGrid => self.launch.blocks[axis] as u64,
+            },
+            Op::Native { which, axis } => match which {
+                Native::Thread => return Some(given::THREAD + axis),
+                Native::Block => return Some(given::BLOCK + axis),
+                Native::Threads => self.launch.threads[axis] as u64,
+                Native::Blocks => self.launch.blocks[axis] as u64,
             },
             Op::WarpIndex => return Some(given::WARP),
-            Op::WarpSize => WARP_SIZE as u64,
+            Op::WarpSize => self.launch.warp_size as u64,
             Op::Argument { offset } => self.launch.words[offset / 8] >> (offset % 8 * 8),
             _ => return None,
         };
@@ -379,7 +394,7 @@ impl<'a> Decoder<'a> {
         }))
     }
 
-    fn access(
+    pub fn access(
         &mut self,
         action: Action,
         Access { space, .. }: Access,

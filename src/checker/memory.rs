@@ -28,9 +28,10 @@ pub(super) struct Area {
 }
 
 pub(super) struct Memory {
-    /// One for each parameter, then one for each fixed shared array.
+    /// One for each parameter, one for each fixed shared array, and those of a shaped kernel.
     areas: Vec<Area>,
     params: usize,
+    shaped: usize,
     /// How many writes have changed a value.
     pub changes: u64,
 }
@@ -122,6 +123,7 @@ impl Memory {
         let mut memory = Self {
             areas: params.chain(fixed).collect(),
             params: signature.params.len(),
+            shaped: signature.params.len() + signature.shared_arrays.len(),
             changes: 0,
         };
         for site in sites.iter().filter(|site| signature.sharing(site.space) == Sharing::Racy) {
@@ -136,7 +138,10 @@ impl Memory {
         match space {
             Space::Parameter(number) => &mut areas[number as usize],
             Space::Shared(number) => &mut areas[self.params + number as usize],
-            _ => unreachable!("only shaping uses {space:?}"),
+            Space::Workspace => &mut areas[self.shaped],
+            Space::Partials => &mut areas[self.shaped + 1],
+            Space::Total => &mut areas[self.shaped + 2],
+            Space::FaultRecord => &mut areas[self.shaped + 3],
         }
     }
 
@@ -150,5 +155,34 @@ impl Memory {
                 _ => {}
             }
         }
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Area {
+    pub fn bytes(&mut self) -> *mut [u8] {
+        let start = self.address(0, 0).unwrap_or(std::ptr::dangling_mut());
+        std::ptr::slice_from_raw_parts_mut(start, self.len)
+    }
+}
+
+#[cfg(feature = "testing")]
+impl Memory {
+    /// Makes the space of each `&T` and `&mut T` its whole region, which has this `extent`.
+    pub fn widen_elements(&mut self, extent: [usize; 3]) {
+        for area in self.areas.iter_mut().filter(|area| area.is_element) {
+            let last = || extent.iter().zip(&area.steps).map(|(len, step)| (len - 1) * step);
+            area.len = if extent.contains(&0) { 0 } else { area.len + last().sum::<usize>() };
+            area.is_element = false;
+        }
+    }
+
+    /// Adds the spaces that only a shaped kernel has, in the order of [`Space`].
+    ///
+    /// # Safety
+    /// Nothing else uses or frees their bytes while `self` lives.
+    pub unsafe fn add_shaped(&mut self, spaces: [&mut [u8]; 4]) {
+        self.areas
+            .extend(spaces.map(|own| Area::new(Some(own.as_mut_ptr()), 1, &[own.len()], &[])));
     }
 }

@@ -4,6 +4,8 @@
 //! Races are found from the order that barriers and fences give, not from the order in which threads
 //! happened to run, so one run is enough.
 
+#[cfg(feature = "testing")]
+pub(crate) mod audit;
 mod block;
 mod code;
 mod history;
@@ -14,23 +16,26 @@ mod report;
 mod thread;
 
 use crate::{
-    compiler::{Combiner, Program, abi::header, types::Parameter},
+    compiler::{Combiner, Program, abi::header, ir::Kernel, types::Parameter},
     error::Result,
 };
-use code::Code;
+use code::{Code, Decoder};
 use memory::Memory;
 use order::Order;
 
 /// As on NVIDIA's GPUs.
 pub(crate) const WARP_SIZE: usize = 32;
 
-/// A launch of a program that was lowered for checking.
+/// A launch of one form of a program.
 #[derive(Clone, Copy)]
 pub(crate) struct Launch<'a> {
-    pub program: &'a Program,
-    pub words: &'a [u64],
+    program: &'a Program,
+    kernel: &'a Kernel,
+    words: &'a [u64],
+    blocks: [usize; 3],
     /// The threads of a block.
-    pub threads: [usize; 3],
+    threads: [usize; 3],
+    warp_size: usize,
 }
 
 /// A launch while it runs, but for the threads of the present block.
@@ -44,32 +49,49 @@ struct Machine<'a> {
     suspicion: Option<crate::Error>,
     /// The scalars of what an element kernel returns.
     result: Vec<u64>,
+    /// An audit notes the kernel's faults and goes on.
+    #[cfg(feature = "testing")]
+    faults: Vec<audit::Fault>,
 }
 
-impl Launch<'_> {
+impl<'a> Machine<'a> {
+    fn new(launch: Launch<'a>, code: &'a Code<'a>, memory: Memory) -> Self {
+        Self {
+            launch,
+            code,
+            memory,
+            order: Order::new(launch.block_len()),
+            suspicion: None,
+            result: vec![0; Combiner::MAX_BYTES],
+            #[cfg(feature = "testing")]
+            faults: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Launch<'a> {
+    /// Of the kernel as it is written, in blocks of `threads`.
+    pub fn new(program: &'a Program, words: &'a [u64], threads: [usize; 3]) -> Self {
+        let (kernel, blocks) = (program.kernel(), header::read_extent(words));
+        Self { program, kernel, words, blocks, threads, warp_size: WARP_SIZE }
+    }
+
     /// Runs the launch until its first fault, and gives `each` the result of each block.
     ///
     /// # Safety
     /// `bases` has the address of the allocation of each region that `words` describes, and nothing
     /// else uses those regions meanwhile, but to read what the launch only reads.
     pub unsafe fn run(self, bases: &[*mut u8], mut each: impl FnMut(&[u64])) -> Result<()> {
-        let code = Code::new(self)?;
+        let code = Decoder::new(self).decode()?;
         // SAFETY: the caller's promise is passed on, and `memory` ends with this call.
         let memory = unsafe { Memory::new(self, bases, &code.sites) };
-        let order = Order::new(self.block_len());
-        let result = vec![0; Combiner::MAX_BYTES];
-        let mut machine =
-            Machine { launch: self, code: &code, memory, order, suspicion: None, result };
+        let mut machine = Machine::new(self, &code, memory);
         let mut threads = machine.threads();
-        for block in 0..self.blocks().iter().product() {
+        for block in 0..self.blocks.iter().product() {
             machine.run_block(block, &mut threads)?;
             each(&machine.result);
         }
         Ok(())
-    }
-
-    fn blocks(&self) -> [usize; 3] {
-        header::read_extent(self.words)
     }
 
     fn block_len(&self) -> usize {

@@ -31,7 +31,7 @@ impl Site {
 
 impl Machine<'_> {
     fn who(&self, block: usize, rank: usize) -> String {
-        let (launch, blocks) = (self.launch, self.launch.blocks());
+        let (launch, blocks) = (self.launch, self.launch.blocks);
         let unused = match launch.rank() {
             Some(rank) => 3 - rank,
             None => blocks[..2].iter().take_while(|&&len| len == 1).count(),
@@ -43,7 +43,7 @@ impl Machine<'_> {
         }
     }
 
-    fn thread(&self, rank: usize) -> String {
+    pub(super) fn thread(&self, rank: usize) -> String {
         self.who(self.order.block, rank)
     }
 

@@ -28,6 +28,14 @@ pub(super) struct Thread {
     pub rounds: Vec<u64>,
     /// What is left of its [`TURN`].
     pub turn: u32,
+    /// Once it is done, the others meet without it.
+    pub may_leave: bool,
+}
+
+impl Thread {
+    pub fn has_left(&self) -> bool {
+        self.may_leave && self.state == State::Done
+    }
 }
 
 impl Machine<'_> {
@@ -86,6 +94,8 @@ impl Machine<'_> {
                     print!("{}", message.show(&values(registers, numbers)));
                 }
                 Step::End => break State::Done,
+                #[cfg(feature = "testing")]
+                Step::Audit(ref step) => thread.may_leave |= self.audit(step, rank, registers)?,
             }
             next += 1;
         };

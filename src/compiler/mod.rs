@@ -29,6 +29,8 @@ pub(crate) use combiner::Combiner;
 pub(crate) use forms::{Forms, LaunchShape, Proved};
 pub use front::{intrinsic, syntax, twin};
 pub(crate) use passes::shape::{ElementLoop, ExactArithmetic, VECTOR_BYTES};
+#[cfg(feature = "testing")]
+pub(crate) use pipeline::History;
 pub(crate) use program::Program;
 pub(crate) use source::{Source, Specialisation, Variant};
 pub(crate) use target::{Language, Target};

@@ -1,6 +1,8 @@
 //! Devices, and what can be asked of them.
 
 mod query;
+#[cfg(feature = "testing")]
+pub mod simulation;
 
 pub use query::{DeviceInfo, FreeMemory, Reset};
 

@@ -5,7 +5,7 @@ use crate::compiler::types::Type;
 use std::sync::Arc;
 
 /// A thread's own array of scalars. One of length 1 starts as zero, and a longer one as anything.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Variable {
     pub ty: Type,
     pub len: usize,

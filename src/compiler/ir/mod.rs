@@ -44,7 +44,7 @@ pub(crate) use verify::verify;
 use super::types::{Scalar, Type};
 
 /// What one thread does.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Kernel {
     pub body: Vec<Stmt>,
     /// The types of the scalars that it returns.

@@ -2,7 +2,7 @@
 
 use super::{Access, FenceScope, Label, Op, Operand, Operands, Origin, Temp, Var};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[rustfmt::skip]
 pub(crate) enum Stmt {
     Let { result: Temp, op: Op },
@@ -34,7 +34,7 @@ pub(crate) enum Stmt {
 }
 
 /// Runs its body until that jumps to the label, with the values of the results.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Block {
     pub label: Label,
     pub results: Vec<Temp>,
@@ -42,7 +42,7 @@ pub(crate) struct Block {
 }
 
 /// Runs its body again whenever that jumps to the label. It is left by a jump to an outer one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Loop {
     pub label: Label,
     pub params: Vec<Temp>,

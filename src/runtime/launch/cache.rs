@@ -144,7 +144,12 @@ impl KernelCache {
         };
         let build = || {
             dump(&self.program, key.variant)?;
-            device.build(&key.variant.compile(&self.program, exact_arithmetic)?.0)
+            let compiled = key.variant.compile(&self.program, exact_arithmetic)?;
+            #[cfg(feature = "testing")]
+            if let Some(device) = crate::backend::simulated::Simulated::behind(device.backend()) {
+                return Ok(device.load(self.program.clone(), key.variant, &compiled.1.history));
+            }
+            device.build(&compiled.0)
         };
         slot.get_or_try_init(build).cloned()
     }

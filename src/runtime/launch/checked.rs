@@ -30,7 +30,7 @@ pub(super) fn work(
 impl HostKernel for CheckedLaunch {
     unsafe fn run(&self, bases: &[*mut u8], _: &dyn Workers) -> Result<()> {
         let program = &*self.kernel.program;
-        let launch = Launch { program, words: &self.words, threads: self.threads };
+        let launch = Launch::new(program, &self.words, self.threads);
         // One subtotal for each set bit of the count, which combines the results as a tree.
         let (mut subtotals, mut count, mut fault) = (Vec::<Total>::new(), 0_u64, None);
         let add = |scalars: &[u64]| {

@@ -3,3 +3,5 @@
 mod injection;
 #[cfg(shuttle)]
 pub(super) mod interleavings;
+#[cfg(not(shuttle))]
+mod wrong_passes;
