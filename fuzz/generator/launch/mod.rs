@@ -40,6 +40,11 @@ pub fn generate(seed: u64) -> String {
     for _ in 0..this.pick(&[0, 1, 1, 1, 2, 2, 3]) {
         lines.push(this.statement(form == "covering"));
     }
+    // The others stay short, since a kernel with a loop gets no tiles.
+    if seed.is_multiple_of(3) {
+        let steps = this.pick(&[0, 0, 1]);
+        lines.extend([this.sweep(SWEEPS, steps), this.sweep(GATHERING_SWEEPS, 0)]);
+    }
     let extra =
         this.pick(&["own.to_sum()", "own.to_sum()", "$w as u64", "(own.to_sum() / $a as u64)"]);
     lines.push(this.fill(&format!("sum = sum * 31 + {extra};")));
@@ -76,6 +81,13 @@ impl Generator {
         };
         let code = format!("let [{}] = {start}; {}", self.coordinates(), self.rest());
         braces(&[code])
+    }
+
+    /// One of `loops`, with so many more `steps` before its access.
+    fn sweep(&mut self, loops: Templates, steps: u32) -> String {
+        self.target = self.pick(&[Target::View, Target::Table]);
+        (self.axis, self.steps) = (self.rng.usize(..self.rank), steps);
+        braces(&[format!("let [{}] = at.index; {}", self.coordinates(), self.any(loops))])
     }
 
     fn coordinates(&self) -> String {
@@ -144,12 +156,17 @@ impl Generator {
             ('a', _) => self.pick(&["1_usize", "2_usize", "args.near[0]", "args.near[1]"]).into(),
             ('s', _) => self.pick(&["(-1_i32)", "1_i32", "args.signed", "args.signed"]).into(),
             ('r', _) => self.pick(&["2_usize", "3_usize", "args.rounds"]).into(),
+            ('R', _) => format!("(args.rounds * 2 + {})", self.rng.u8(..4)),
             ('B', _) if self.rng.bool() => "args.large".into(),
             ('B', _) => format!("{}_usize", self.pick(LARGE)),
             ('T', _) => self.pick(&["u8", "i8", "u16", "i16", "u32", "u32", "i32", "i64"]).into(),
             ('I', _) => self.pick(&["i16", "i32", "i32", "i64", "isize"]).into(),
             ('<' | '>', _) => format!("{letter}{}", if is_off { "=" } else { "" }),
             ('1', _) => u8::from(!is_off).to_string(),
+            ('A', Target::View) => {
+                format!("\nsum = sum * 31 + u[[{}]].to_sum();\n", self.coordinates())
+            }
+            ('A', _) => format!("\nsum = sum * 31 + table[{}] as u64;\n", names[axis]),
             ('S', _) => self.rest(),
             ('w', _) if self.depth == 0 => self.any(&["$j", "$j", "$j", "$a", "@n", "@e"]),
             ('c', _) if self.depth == 0 => self.any(&CONDITIONS[..8]),

@@ -3,8 +3,8 @@
 //! `@` and a letter has one value throughout a template, and `$` a new one each time:
 //! `i` the coordinate, `n` the length that it will index, `e` the launch's length along its axis,
 //! `j` any coordinate, `k` a small constant, `a` a small constant or argument, `s` a signed one,
-//! `r` a number of rounds, `B` a large number, `T` and `I` any and a signed integer type,
-//! `w` any `usize`, `c` a condition, `S` the rest of the statement.
+//! `r` and `R` a few and more rounds, `B` a large number, `T` and `I` any and a signed integer type,
+//! `w` any `usize`, `c` a condition, `S` the rest of the statement, `A` a plain read.
 //! `$<`, `$>` and `$1` are `<`, `>` and `1`, but now and then off by one.
 
 pub type Templates = &'static [&'static str];
@@ -91,6 +91,39 @@ pub const LOOPS: Templates = &[
     "let mut @i = @i; while @i $< @n {$S @i += @n / 2 + 1; }",
     "let mut @i = @i % 3; loop {$S @i += 1; if @i > $r { break; } }",
     "let mut @i = @i % 3; while @i < $r { @i += 1; } $S",
+];
+
+/// Loops whose counters are indices, and that are too long to unroll.
+pub const SWEEPS: Templates = &[
+    "for @i in @i / 2..@i / 2 + $R {$S}",
+    "for @i in @i / 2..=@i / 2 + $R {$S}",
+    "for @i in (@i..(@i + $R).min(@n + 1 - $1)).rev() {$S}",
+    "for @i in (@i / 2..@i / 2 + $R).step_by($k + 1) {$S}",
+    "for @i in (@i / 2..@i / 2 + $R).step_by(args.rounds + 1) {$S}",
+    "for @i in (0..$R).rev().step_by(2) {$S}",
+    "for d in 0..$R { let @i = @i / 2 + d * $a; $S}",
+    "for d in 1..=$R { let @i = @n - d + 1 - $1; $S}",
+    "for d in 0..$R as $T { let @i = @i / 2 + d as usize; $S}",
+    "for d in 0..$R { let @i = (@i as u8).wrapping_add(d as u8) as usize; $S}",
+    "for d in @B..@B + $R { let @i = d - @B; $S}",
+    "for d in -(@R as @I)..@R as @I { let @i = (d + @R as @I + $s as @I + 1) as usize; $S}",
+    "for d in $s as @I..$R as @I { let @i = (@i as @I / 2 + d + 1) as usize; $S}",
+    "let mut d = (@i / 2 + $R) as i32; while d $> (@i / 2) as i32 { let @i = d as usize; $S d -= $k + 1; }",
+    "let mut d = $R as @I; while d >= $s as @I + 1 && d > -9 { let @i = d as usize; $S d -= 1; }",
+    "for row in 0..$r { for column in 0..@R { let @i = row * @R + column; $S} }",
+    "for end in 0..$R { for @i in end / 2..end + $k {$S} }",
+    "for d in 0..$R { if d > 0 { let @i = d - $1; $S} }",
+];
+
+/// Loops that read their indices from memory.
+pub const GATHERING_SWEEPS: Templates = &[
+    "for d in 0..$R { let @i = table[d] as usize; $A }",
+    "for d in @i / 2..(@i / 2 + $R).min(table.len() + 1 - $1) { let @i = table[d] as usize; $A }",
+    "for &entry in &table[..$R.min(table.len())] { let @i = entry as usize + $k; $A }",
+    "let mut d = $k; while d $< $R { let @i = table[d] as usize; $A d += 2; }",
+    "for d in $s + 1..$R as i32 { let @i = table[d as usize] as usize; $A }",
+    "for d in 0..$R { let (p, q) = (table[d], table[d + $k]); let @i = p as usize; $A let @i = q as usize; $A }",
+    "for d in 0..$R { let @i = table[table[d] as usize] as usize; $A }",
 ];
 
 #[rustfmt::skip]
