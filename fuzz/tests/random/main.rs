@@ -4,6 +4,8 @@
 //! `GUANACO_FUZZ_PHASES` say how many there are for [`programs`], [`launches`] and [`phases`]. All
 //! four are read by the build.
 //! `GUANACO_FUZZ_POSITIONS` gives each kernel a launch of that size too, and is read by the test.
+//!
+//! The tests `agree_after_every_pass` need no driver, and name the pass that makes a difference.
 
 #[macro_use]
 #[path = "../../../tests/support/mod.rs"]
@@ -12,6 +14,7 @@ mod support;
 mod launches;
 mod phases;
 mod programs;
+mod simulated;
 
 use rayon::prelude::*;
 

@@ -20,7 +20,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/phases.rs"));
 }
 
-use crate::{LARGE_LAUNCH, in_parallel, item};
+use crate::{LARGE_LAUNCH, in_parallel, item, simulated};
 use fastrand::Rng;
 use guanaco::prelude::*;
 
@@ -44,41 +44,68 @@ impl<A: Acc> Subject<A> {
         let mut out = Buffer::zeros(dev, choices.len() * THREADS)?;
         (self.submit)(&queue, work, &mut out, &Buffer::from_slice(dev, choices)?, &table)?;
         match queue.wait() {
-            Err(error) if error.to_string().contains("index out of bounds") => Ok(None),
+            Err(error)
+                if error.kind() == ErrorKind::KernelFault
+                    && error.to_string().contains("index out of bounds") =>
+            {
+                Ok(None)
+            }
             outcome => outcome.and_then(|()| out.to_vec()).map(Some),
         }
     }
 }
 
+/// A report for each kernel that differs from the host in a launch of one of these numbers of
+/// `blocks`, or in one of some `faulty` launches.
+fn differences<A: Acc>(dev: &Device<A>, blocks: &[usize], faulty: usize) -> Result<Vec<String>> {
+    let (host, mut rng) = (Platform::<CpuSerial>::new()?.device(0)?, Rng::with_seed(0));
+    let choices = Vec::from_iter((0..LARGE_LAUNCH.div_ceil(THREADS)).map(|_| rng.u32(..)));
+    // A large launch loses its checks. In those of one block, only the last thread can fault.
+    let mut cases = Vec::from_iter(blocks.iter().map(|&count| (&choices[..count], THREADS + 1)));
+    cases.extend(choices.chunks(1).take(faulty).map(|choice| (choice, THREADS)));
+    let subjects =
+        Vec::from_iter(generated::subjects::<A>().into_iter().zip(generated::subjects()));
+    let reports = in_parallel(&subjects, |(subject, original)| {
+        cases.iter().find_map(|&(choices, table)| {
+            let expected = original.run(&host, choices, table).expect("the host runs it");
+            let difference = match (subject.run(dev, choices, table), expected) {
+                (Err(error), _) => error.to_string(),
+                (Ok(Some(actual)), Some(expected)) => {
+                    let at = actual.iter().zip(&expected).position(|(a, b)| a != b)?;
+                    format!("out[{at}] is {}, not {}", actual[at], expected[at])
+                }
+                (Ok(None), None) => return None,
+                (Ok(_), _) => "only one of the two faults".into(),
+            };
+            let (seed, blocks) = (subject.seed, choices.len());
+            let source = item(SOURCE, &format!("phases_{seed}"));
+            Some(format!("seed {seed} differs in {blocks} blocks: {difference}\n{source}"))
+        })
+    });
+    Ok(reports.into_iter().flatten().collect())
+}
+
 conformance! {
     fn give_the_hosts_values_and_faults<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let (host, mut rng) = (Platform::<CpuSerial>::new()?.device(0)?, Rng::with_seed(0));
-        let choices = Vec::from_iter((0..LARGE_LAUNCH.div_ceil(THREADS)).map(|_| rng.u32(..)));
-        // The large launch loses its checks. In those of one block, only the last thread can fault.
-        let mut cases = vec![(&choices[..64], THREADS + 1)];
-        cases.extend((A::NAME != CpuChecked::NAME).then_some((&choices[..], THREADS + 1)));
-        cases.extend(choices.chunks(1).take(16).map(|choice| (choice, THREADS)));
-        let subjects = Vec::from_iter(generated::subjects::<A>().into_iter().zip(generated::subjects()));
-        let reports = in_parallel(&subjects, |(subject, original)| {
-            cases.iter().find_map(|&(choices, table)| {
-                let expected = original.run(&host, choices, table).expect("the host runs it");
-                let difference = match (subject.run(dev, choices, table), expected) {
-                    (Err(error), _) => error.to_string(),
-                    (Ok(Some(actual)), Some(expected)) => {
-                        let at = actual.iter().zip(&expected).position(|(a, b)| a != b)?;
-                        format!("out[{at}] is {}, not {}", actual[at], expected[at])
-                    }
-                    (Ok(None), None) => return None,
-                    (Ok(_), _) => "only one of the two faults".into(),
-                };
-                let (seed, blocks) = (subject.seed, choices.len());
-                let source = item(SOURCE, &format!("phases_{seed}"));
-                Some(format!("seed {seed} differs in {blocks} blocks: {difference}\n{source}"))
-            })
-        });
-        let reports = Vec::from_iter(reports.into_iter().flatten());
+        let blocks = [64, LARGE_LAUNCH.div_ceil(THREADS)];
+        let reports = differences(dev, &blocks[..if A::NAME == CpuChecked::NAME { 1 } else { 2 }], 16)?;
         assert!(reports.is_empty(), "on {dev:?}:\n\n{}", reports.join("\n\n"));
-        println!("{} kernels with barriers agree on {} {}", subjects.len(), A::NAME, dev.name());
+        let count = generated::subjects::<A>().len();
+        println!("{count} kernels with barriers agree on {} {}", A::NAME, dev.name());
         Ok(())
     }
+}
+
+#[test]
+fn agree_after_every_pass() {
+    simulated::alone("phases::agree_after_every_pass", |devices| {
+        for dev in devices {
+            // One block is too small a launch for a proof.
+            let reports = differences(dev, &[1, 18], 8).unwrap();
+            assert!(reports.is_empty(), "on {dev:?}:\n\n{}", reports.join("\n\n"));
+        }
+        let count = generated::subjects::<SyclGpu>().len();
+        simulated::assert_fired(devices, count >= 5, &["assume", "pin", "phases", "fault_record"]);
+        println!("{count} kernels with barriers agree after every pass");
+    });
 }

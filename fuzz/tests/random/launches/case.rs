@@ -137,10 +137,12 @@ pub fn values<T: Value>(region: usize, extent: [usize; 3]) -> Vec<T> {
 
 /// The launches of one kernel, given a way to tell which of them fault.
 ///
-/// With `huge`, one or two have that many positions, which are too many to search among.
+/// Several have a little more than each of `sizes` positions. With `huge`, one or two have that
+/// many, which are too many to search among.
 pub fn plan(
     seed: u64,
     rank: usize,
+    sizes: [usize; 3],
     huge: Option<usize>,
     faults: impl Fn(&Case) -> bool,
 ) -> Vec<Case> {
@@ -149,7 +151,7 @@ pub fn plan(
     let block_len = pick(rng, &[30, 64, 100]);
     let threads = extent(rng, rank, block_len);
     let mut cases = Vec::new();
-    for least in [1, LARGE_LAUNCH, LARGE_LAUNCH].into_iter().chain(huge) {
+    for least in sizes.into_iter().chain(huge) {
         let count = least + pick(rng, &[0, 1, 1]) * rng.usize(..700);
         let mut tries = (0..8).map(|_| Case::random(rng, rank, threads, count));
         let first = tries.next().expect("there are several tries");

@@ -21,7 +21,7 @@ mod generated {
 }
 
 use crate::{
-    in_parallel, item,
+    LARGE_LAUNCH, in_parallel, item, simulated,
     support::{self, note_left_out},
 };
 use case::Case;
@@ -34,11 +34,8 @@ const SOURCE: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 static PLANS: LazyLock<Vec<Vec<(Case, Expected)>>> = LazyLock::new(|| {
     let huge = env::var("GUANACO_FUZZ_POSITIONS").ok();
     let huge = huge.map(|text| text.parse().expect("GUANACO_FUZZ_POSITIONS is a number"));
-    in_parallel(&generated::subjects::<CpuSerial>(), |subject| {
-        let expected = |case: &Case| (subject.on_host)(case, &|_| true);
-        let cases = case::plan(subject.seed, subject.rank, huge, |case| expected(case).is_err());
-        cases.into_iter().map(|case| (case, expected(&case))).collect()
-    })
+    let sizes = [1, LARGE_LAUNCH, LARGE_LAUNCH];
+    in_parallel(&generated::subjects::<CpuSerial>(), |subject| subject.plan(sizes, huge))
 });
 
 type Expected = Result<Outcome, Fault>;
@@ -85,6 +82,18 @@ fn mismatch<T: PartialEq + std::fmt::Debug>(
 }
 
 impl<A: Acc> Subject<A> {
+    fn plan(&self, sizes: [usize; 3], huge: Option<usize>) -> Vec<(Case, Expected)> {
+        let expected = |case: &Case| (self.on_host)(case, &|_| true);
+        let cases = case::plan(self.seed, self.rank, sizes, huge, |case| expected(case).is_err());
+        cases.into_iter().map(|case| (case, expected(&case))).collect()
+    }
+
+    fn report(&self, dev: &Device<A>, case: &Case, expected: &Expected) -> Option<String> {
+        let (difference, seed) = (self.difference(dev, case, expected)?, self.seed);
+        let source = item(SOURCE, &format!("body_{seed}"));
+        Some(format!("seed {seed} differs on {}: {difference}\n{case:?}\n{source}", dev.name()))
+    }
+
     fn difference(&self, dev: &Device<A>, case: &Case, expected: &Expected) -> Option<String> {
         match ((self.on_device)(dev, case), expected) {
             (Ok(actual), Ok(expected)) => mismatch("out", &actual.out, &expected.out)
@@ -111,11 +120,8 @@ conformance! {
         let suits = |case: &Case| A::NAME != CpuChecked::NAME || case.count() < 1000;
         let subjects = Vec::from_iter(generated::subjects::<A>().into_iter().zip(&*PLANS));
         let reports = in_parallel(&subjects, |(subject, plan)| {
-            plan.iter().filter(|(case, _)| suits(case)).find_map(|(case, expected)| {
-                let (difference, seed) = (subject.difference(dev, case, expected)?, subject.seed);
-                let source = item(SOURCE, &format!("body_{seed}"));
-                Some(format!("seed {seed} differs: {difference}\n{case:?}\n{source}"))
-            })
+            let mut cases = plan.iter().filter(|(case, _)| suits(case));
+            cases.find_map(|(case, expected)| subject.report(dev, case, expected))
         });
         let reports = Vec::from_iter(reports.into_iter().flatten());
         assert!(reports.is_empty(), "on {dev:?}:\n\n{}", reports.join("\n\n"));
@@ -125,6 +131,39 @@ conformance! {
     }
 }
 
+#[test]
+fn agree_after_every_pass() {
+    // The largest gives a GPU's threads several rows each. It is slow, so a device gets it once.
+    const SIZES: [usize; 3] = [1, 64, 2048];
+    simulated::alone("launches::agree_after_every_pass", |devices| {
+        let outcomes = in_parallel(&generated::subjects(), |subject| {
+            // Most passes are the same for all devices, so a launch takes only one.
+            let (mut plan, first) =
+                (subject.plan(SIZES, None), subject.seed as usize % devices.len());
+            plan.truncate(
+                plan.partition_point(|(case, _)| case.count() < SIZES[2]) + devices.len(),
+            );
+            let mut cases = plan.iter().zip(devices.iter().cycle().skip(first));
+            (
+                plan.len(),
+                cases.find_map(|((case, expected), dev)| subject.report(dev, case, expected)),
+            )
+        });
+        let (launches, reports): (Vec<_>, Vec<_>) = outcomes.into_iter().unzip();
+        let reports = Vec::from_iter(reports.into_iter().flatten());
+        assert!(reports.is_empty(), "{}", reports.join("\n\n"));
+        #[rustfmt::skip]
+        let passes = [
+            "assume", "hoist_checks", "unroll_gathers", "group_checks", "narrow", "coordinates",
+            "element_loop", "reduction", "fault_record", "align",
+        ];
+        simulated::assert_fired(devices, launches.len() >= 6, &passes);
+        let (kernels, launches) = (launches.len(), launches.iter().sum::<usize>());
+        println!("{launches} launches of {kernels} kernels agree after every pass");
+    });
+}
+
+/// A simulated device runs no C, so only this runs the spelling of tiles where there is no GPU.
 #[test]
 fn agree_in_the_loop_of_a_gpu() {
     if support::device::<SyclCpu>().is_some() {

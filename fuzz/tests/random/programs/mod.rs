@@ -13,7 +13,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 }
 
-use crate::{LARGE_LAUNCH, in_parallel, item, support::note_left_out};
+use crate::{LARGE_LAUNCH, in_parallel, item, simulated, support::note_left_out};
 use generated::{OPERATIONS, Results};
 use guanaco::prelude::*;
 use input::Input;
@@ -37,23 +37,28 @@ impl<A: Acc> Batch<A> {
         results
     }
 
-    fn actual(&self, dev: &Device<A>, inputs: &[Input]) -> Result<Vec<Results>> {
-        // Every other kernel has a launch that is large enough for the device to prove things about.
-        let is_large = !A::NAME.starts_with("cpu")
-            && self.seeds.start / self.seeds.clone().count() as u64 % 2 == 1;
-        let repeated =
-            inputs.repeat(if is_large { LARGE_LAUNCH.div_ceil(inputs.len()) } else { 1 });
+    /// Neighbouring batches have neighbouring numbers.
+    fn number(&self) -> usize {
+        self.seeds.start as usize / self.seeds.clone().count()
+    }
+
+    /// The inputs are repeated until the launch has at least so many `positions`.
+    fn actual(&self, dev: &Device<A>, inputs: &[Input], positions: usize) -> Result<Vec<Results>> {
+        let repeated = inputs.repeat(positions.div_ceil(inputs.len()));
         let mut results = Buffer::zeros(dev, repeated.len())?;
         let (queue, repeated) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &repeated)?);
         (self.on_device)(&queue, &repeated, &mut results)?;
+        queue.wait()?;
         results.slice(..inputs.len())?.to_vec()
     }
 
     /// A report for each program that differs, or one for a kernel that does not run.
-    fn differences(&self, dev: &Device<A>, inputs: &[Input]) -> Vec<String> {
-        let (expected, actual) = match self.actual(dev, inputs) {
+    fn differences(&self, dev: &Device<A>, inputs: &[Input], positions: usize) -> Vec<String> {
+        let (expected, actual) = match self.actual(dev, inputs, positions) {
             Ok(actual) => (self.expected(inputs), actual),
-            Err(error) => return vec![format!("seeds {:?} fail: {error}", self.seeds)],
+            Err(error) => {
+                return vec![format!("seeds {:?} fail on {}: {error}", self.seeds, dev.name())];
+            }
         };
         let difference = |(column, seed): (usize, u64)| {
             let mut rows =
@@ -75,12 +80,39 @@ impl<A: Acc> Batch<A> {
 conformance! {
     fn give_the_hosts_bits<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (inputs, batches) = (input::inputs(), generated::batches::<A>());
-        let reports = in_parallel(&batches, |batch| batch.differences(dev, &inputs)).concat();
+        let reports = in_parallel(&batches, |batch| {
+            // Every other kernel has a launch that is large enough for the device to prove things about.
+            let is_large = !A::NAME.starts_with("cpu") && batch.number() % 2 == 1;
+            batch.differences(dev, &inputs, if is_large { LARGE_LAUNCH } else { 1 })
+        });
+        let reports = reports.concat();
         assert!(reports.is_empty(), "on {dev:?}:\n\n{}", reports.join("\n\n"));
         let (count, operations) = (OPERATIONS.len(), OPERATIONS.iter().sum::<usize>());
         println!("{count} programs with {operations} operations agree on {} {}", A::NAME, dev.name());
         Ok(())
     }
+}
+
+#[test]
+fn agree_after_every_pass() {
+    /// How many inputs each device gets. Only the first are enough for a proof.
+    const INPUTS: [usize; 3] = [64, 8, 8];
+    simulated::alone("programs::agree_after_every_pass", |devices| {
+        let inputs = input::inputs();
+        let reports = in_parallel(&generated::batches(), |batch| {
+            let mut inputs = inputs.iter().copied().cycle().skip(batch.number() * INPUTS[0]);
+            let turns = devices.iter().cycle().skip(batch.number() % devices.len()).zip(INPUTS);
+            let on_device = |(dev, count)| {
+                batch.differences(dev, &Vec::from_iter(inputs.by_ref().take(count)), 1)
+            };
+            Vec::from_iter(turns.flat_map(on_device))
+        });
+        assert!(reports.iter().all(Vec::is_empty), "{}", reports.concat().join("\n\n"));
+        let passes =
+            ["promote", "selects", "thread", "unroll", "hoist", "narrow", "exact", "legalise"];
+        simulated::assert_fired(devices, OPERATIONS.len() >= 60, &passes);
+        println!("{} programs agree after every pass", OPERATIONS.len());
+    });
 }
 
 #[test]
