@@ -39,7 +39,8 @@ impl Board<'_> {
             taken[0].set(self.cells[0].fetch_add(1));
         }
         t.sync();
-        t.broadcast(taken[0].get() as usize, 0)
+        // No block takes more, but a proof must see that to compute the tile's indices in 32 bits.
+        t.broadcast(taken[0].get() as usize, 0).min(self.tiles - 1)
     }
 
     fn position(self, level: usize, node: usize) -> usize {
