@@ -138,7 +138,7 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
         let rows = steps.iter().zip(1..).map(|(&(group, row, size), number)| {
             let label = format!("{} {}", device.id, row.name);
             let progress = format!("[{number}/{}] {label}", steps.len());
-            let run = || run_row(&dev, group, row, size, options);
+            let run = || run_row(&dev, row, size, options);
             let outcome = if options.quiet { run() } else { output::with_progress(progress, run) };
             if let Outcome::Failed { reason } = &outcome {
                 output::note(format_args!("error: {label}: {reason}"));
@@ -149,13 +149,7 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
     }))
 }
 
-fn run_row<A: Acc>(
-    dev: &Device<A>,
-    group: Group,
-    row: Row<A>,
-    size: Size,
-    options: &BenchOptions,
-) -> Outcome {
+fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOptions) -> Outcome {
     let attempt = || {
         // The previous row's arrays must be gone before this one's are made.
         dev.release_unused_memory()?;
@@ -168,10 +162,6 @@ fn run_row<A: Acc>(
         match error.downcast_ref().map(guanaco::Error::kind) {
             Some(ErrorKind::Unsupported) => Outcome::Skipped { reason },
             None if error.is::<row::NotForDevice>() => Outcome::Skipped { reason },
-            // What the compiler accepts is one of the things that the zoo measures.
-            Some(ErrorKind::Compile) if group == Group::Zoo => {
-                Outcome::Skipped { reason: format!("its kernel is refused: {reason}") }
-            }
             Some(ErrorKind::OutOfMemory) => {
                 Outcome::Failed { reason: format!("{reason}; give a smaller --size") }
             }

@@ -19,8 +19,8 @@ fn every_row_runs_on_every_device_and_makes_a_report() {
         assert_eq!(names(device), listed);
         for row in items(&device["rows"]) {
             let may_skip = match row["group"] == "zoo" {
-                // It alone needs `f64`, and comes near the limit on a kernel's size.
-                true => row["name"] == "smoother",
+                // It alone needs `f64`.
+                true => row["name"] == "smoother" && row["reason"].to_string().contains("Fp64"),
                 false => device["tag"] != "cpu-rayon" || !cfg!(target_os = "linux"),
             };
             assert!(row["status"] == "ok" || may_skip && row["status"] == "skipped", "{row}");
