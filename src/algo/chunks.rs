@@ -37,3 +37,31 @@ pub(super) fn visit_in_block<T: Element>(t: Thread, elements: &[T], mut visit: i
         visit(rest[i]);
     }
 }
+
+/// As [`visit_in_block`], where an element goes to `slowly` unless `quickly` has taken it and
+/// returned `true`. Only `quickly` is unrolled, so the other costs little code and few registers.
+#[device]
+#[inline(always)]
+pub(super) fn try_in_block<T: Element>(
+    t: Thread,
+    elements: &[T],
+    mut quickly: impl FnMut(T) -> bool,
+    slowly: impl Fn(T),
+) {
+    let (me, threads) = (t.thread_rank(), t.block_len());
+    let batches = elements.len() / (BATCH * threads);
+    for number in 0..batches {
+        let batch = &elements[number * BATCH * threads..][..BATCH * threads];
+        let values: [T; BATCH] = from_fn(|item| batch[item * threads + me]);
+        let mut left = 0_u32;
+        unrolled::<BATCH>(|item| left |= u32::from(!quickly(values[item])) << item);
+        while left != 0 {
+            slowly(batch[left.trailing_zeros() as usize * threads + me]);
+            left &= left - 1;
+        }
+    }
+    let rest = &elements[batches * BATCH * threads..];
+    for [i] in t.block_elements([rest.len()]) {
+        slowly(rest[i]);
+    }
+}

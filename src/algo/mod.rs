@@ -131,8 +131,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     /// Cuts `range` into as many bins of equal width as `counts` has elements, and sets each to the
     /// number of samples in its bin. NaNs and samples outside the range count nowhere.
     ///
-    /// A bin includes its lower edge. Integers are binned exactly, and for them an open end stands
-    /// for the type's limit. A float `x` goes to `(x - start) * bins / (end - start)`, rounded down.
+    /// A bin includes its lower edge, and no edge is rounded. For integers an open end stands for
+    /// the type's limit.
     ///
     /// ```
     /// # use guanaco::prelude::*;

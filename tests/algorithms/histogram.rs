@@ -20,7 +20,97 @@ fn integers_agree<T: Integer, A: Acc>(
     Ok(())
 }
 
+/// Whether a sum of multiples of floats is at least zero, by long addition of its bits.
+fn is_not_negative(terms: [(i128, f64); 3]) -> bool {
+    let mut digits = [0_i128; 2200 / 32];
+    for (weight, value) in terms {
+        let (mantissa, exponent, sign) = num_traits::Float::integer_decode(value);
+        let place = (exponent + 1075) as usize;
+        digits[place / 32] += (weight * i128::from(sign) * i128::from(mantissa)) << (place % 32);
+    }
+    digits.iter().fold(0, |carry, digit| (carry + digit) >> 32) >= 0
+}
+
+/// Counts the floats around some edges and around zero. `step` goes to a neighbouring float.
+fn floats_agree<T: Real, A: Acc>(
+    dev: &Device<A>,
+    bins: usize,
+    [low, high]: [T; 2],
+    step: fn(T, i64) -> T,
+) -> Result<()> {
+    let (n, start, end) = (bins as i128, f64::of(low), f64::of(high));
+    let edges = (0..=bins).step_by(bins.div_ceil(40)).chain([1, bins / 3, bins / 2, bins - 1]);
+    let parts = edges.map(|edge| edge as f64 / bins as f64);
+    let centres = parts.map(|part| T::of(start * (1.0 - part) + end * part));
+    let around = |centre| (-2..=2).map(move |by| step(centre, by));
+    let mut host =
+        Vec::from_iter(centres.chain([T::zero(), -T::zero(), low, high]).flat_map(around));
+    host.retain(|x| dev.has(Aspect::Subnormals) || !x.is_subnormal());
+    // Enough to fill a batch in each thread of a GPU's block.
+    let copies = if bins == 10 && !A::NAME.starts_with("cpu") { 30 } else { 1 };
+    let (mut expected, inner) = (vec![0_u32; bins], Vec::from_iter(1..bins as u32));
+    for &x in host.iter().filter(|x| (low..=high).contains(x)) {
+        let terms = |edge: i128| [(n, f64::of(x)), (edge - n, start), (-edge, end)];
+        expected[inner.partition_point(|&edge| is_not_negative(terms(edge.into())))] += copies;
+    }
+    let (samples, mut counts) = (
+        Buffer::from_slice(dev, &host.repeat(copies as usize))?,
+        Buffer::<u32, A>::zeros(dev, bins)?,
+    );
+    Queue::non_blocking(dev)?.histogram(&mut counts, &samples, low..=high)?;
+    assert!(counts.to_vec()? == expected, "{bins} bins over {low:e}..={high:e}");
+    Ok(())
+}
+
+/// Round and other ends, ends of very different sizes, the widest range and the narrowest.
+fn ranges<T: Real>(step: fn(T, i64) -> T) -> Vec<[T; 2]> {
+    let (most, least) = (T::max_value(), T::min_positive_value());
+    let plain = [
+        [0.0, 1.0],
+        [-3.0, 7.0],
+        [0.0, 5001.0],
+        [0.1, 0.7],
+        [-0.3, 0.6],
+        [-1e9, 1e-3],
+        [1e-12, 3.0],
+    ];
+    let mut all = Vec::from(plain.map(|ends| ends.map(T::of)));
+    all.extend([
+        [-most, most],
+        [least, most],
+        [-most, -least],
+        [-least, T::one()],
+        [T::one(), step(T::one(), 3)],
+    ]);
+    all
+}
+
+fn step_f32(x: f32, by: i64) -> f32 {
+    f32::from_bits(x.to_bits().wrapping_add(by as u32))
+}
+
+fn step_f64(x: f64, by: i64) -> f64 {
+    f64::from_bits(x.to_bits().wrapping_add(by as u64))
+}
+
 conformance! {
+    fn floats_are_exact_at_the_edges<A: Acc>(dev: &Device<A>) -> Result<()> {
+        for bins in [1, 6, 10, 5001] {
+            for ends in ranges(step_f32) {
+                floats_agree(dev, bins, ends, step_f32)?;
+            }
+            for ends in ranges(step_f64).into_iter().filter(|_| dev.has(Aspect::Fp64)) {
+                floats_agree(dev, bins, ends, step_f64)?;
+            }
+            if dev.has(Aspect::Subnormals) {
+                floats_agree(dev, bins, [-step_f32(0.0, 7), step_f32(0.0, 1000)], step_f32)?;
+            }
+        }
+        floats_agree(dev, 1 << 19, [-3.0, 7.0], step_f32)?;
+        // So many that `f32` cannot tell which edge is the nearest.
+        floats_agree(dev, 3_000_001, [-0.3, 0.6], step_f32)
+    }
+
     fn any_number_of_samples_is_counted<A: Acc>(dev: &Device<A>) -> Result<()> {
         for len in lengths::<A>() {
             integers_agree(dev, &random(len + 1, |rng| rng.i8(..)), 10, -100..=127)?;

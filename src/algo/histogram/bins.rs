@@ -1,5 +1,6 @@
 //! Which of a histogram's even bins a sample falls in.
 
+use super::{floats::FloatBins, wide::upper_product};
 use crate::{Error, prelude::*};
 use std::ops::Bound;
 
@@ -14,6 +15,7 @@ pub(super) struct Bins<T: Number> {
     /// For integers, the bins for each value: the whole part, and 128 bits after the point. They
     /// are rounded up, and so many that a product with any distance has the exact whole part.
     scale: [u64; 3],
+    floats: FloatBins<T>,
 }
 
 impl<T: Number> Bins<T> {
@@ -42,16 +44,22 @@ impl<T: Number> Bins<T> {
         let Some(last) = count.checked_sub(1) else {
             return refuse("`counts` needs an element for each bin, and at least one");
         };
-        if T::__IS_FLOAT && !f64::of((high - low) * T::of(count)).is_finite() {
-            return refuse(
-                "the range's width times the bins is not a finite number; give narrower ends",
-            );
+        if !(f64::of(low).is_finite() && f64::of(high).is_finite()) {
+            return refuse("an end is not a finite number; give both ends");
         }
         if low > high || low == high && (T::__IS_FLOAT || !is_closed) {
             return refuse("the range has no width; its start must be below its end");
         }
         if T::__IS_FLOAT {
-            return Ok(Self { low, high, is_closed: is_closed.into(), last, scale: [0; 3] });
+            let floats = FloatBins::new(count, low, high);
+            return Ok(Self {
+                low,
+                high,
+                is_closed: is_closed.into(),
+                last,
+                scale: [0; 3],
+                floats,
+            });
         }
         if !is_closed {
             high -= T::one();
@@ -59,7 +67,8 @@ impl<T: Number> Bins<T> {
         let width = u128::from(u64::of(high).wrapping_sub(u64::of(low))) + 1;
         let (whole, rest) = (count as u128 / width, (count as u128 % width) << 64);
         let scale = [whole, rest / width, ((rest % width) << 64).div_ceil(width)];
-        Ok(Self { low, high, is_closed: 1, last, scale: scale.map(|part| part as u64) })
+        let (scale, floats) = (scale.map(|part| part as u64), FloatBins::default());
+        Ok(Self { low, high, is_closed: 1, last, scale, floats })
     }
 }
 
@@ -68,17 +77,31 @@ impl<T: Number> Bins<T> {
     /// Calls `count` with the bin of `sample`, if it has one.
     #[inline(always)]
     pub fn find(self, sample: T, count: impl FnOnce(usize)) {
-        let is_below_end = (sample < self.high) | (sample == self.high) & (self.is_closed == 1);
-        if (self.low <= sample) & is_below_end {
+        if self.holds(sample) {
             count(self.bin(sample).min(self.last));
         }
+    }
+
+    /// As [`Self::find`] for a float, but it gives up, and returns `false`, where that would take long.
+    #[inline(always)]
+    pub fn try_find(self, sample: T, count: impl FnOnce(usize)) -> bool {
+        let ((least, most), is_held) = (self.floats.bounds(sample), self.holds(sample));
+        if is_held & (least == most) {
+            count(least.min(self.last));
+        }
+        !is_held | (least == most)
+    }
+
+    #[inline(always)]
+    fn holds(self, sample: T) -> bool {
+        let is_below_end = (sample < self.high) | (sample == self.high) & (self.is_closed == 1);
+        (self.low <= sample) & is_below_end
     }
 
     #[inline(always)]
     fn bin(self, sample: T) -> usize {
         if T::__IS_FLOAT {
-            // A reciprocal would put some samples that lie exactly on an edge below it.
-            return usize::of((sample - self.low) * T::of(self.last + 1) / (self.high - self.low));
+            return self.floats.bin(sample);
         }
         let distance = u64::of(sample).wrapping_sub(u64::of(self.low));
         let [whole, upper, lower] = self.scale;
@@ -91,13 +114,4 @@ impl<T: Number> Bins<T> {
             distance.wrapping_mul(upper).overflowing_add(upper_product(distance, lower));
         (distance * whole + upper_product(distance, upper) + u64::from(carries)) as usize
     }
-}
-
-/// The upper half of the product.
-#[device]
-#[inline(always)]
-fn upper_product(a: u64, b: u64) -> u64 {
-    let low = |value: u64| value & 0xffff_ffff;
-    let middle = (a >> 32) * low(b) + ((low(a) * low(b)) >> 32);
-    (a >> 32) * (b >> 32) + (middle >> 32) + ((low(a) * (b >> 32) + low(middle)) >> 32)
 }

@@ -1,9 +1,11 @@
 //! Histograms. A block counts its share in shared memory, and adds that to the result at its end.
 
 mod bins;
+mod floats;
+mod wide;
 
 use super::{
-    chunks::{chunk, visit_in_block},
+    chunks::{chunk, try_in_block, visit_in_block},
     steps::Steps,
 };
 use crate::{Atomic, Error, compiler::Target, prelude::*, runtime::Span};
@@ -134,12 +136,22 @@ fn count_samples<T: Number, C: Atomic + Integer>(
 ) {
     clear(t, counters);
     let (mut column, last_column) = (t.thread_rank(), counters.extent()[1] - 1);
-    visit_in_block(t, share(t, samples), |sample| {
-        column += 1;
-        bins.find(sample, |bin| {
-            counters[[bin, column & last_column]].fetch_add(1);
+    let count = |bin: usize, column: usize| {
+        counters[[bin, column & last_column]].fetch_add(1);
+    };
+    if const { T::__IS_FLOAT } {
+        let quickly = |sample| {
+            column += 1;
+            bins.try_find(sample, |bin| count(bin, column))
+        };
+        let slowly = |sample| bins.find(sample, |bin| count(bin, t.thread_rank()));
+        try_in_block(t, share(t, samples), quickly, slowly);
+    } else {
+        visit_in_block(t, share(t, samples), |sample| {
+            column += 1;
+            bins.find(sample, |bin| count(bin, column));
         });
-    });
+    }
     add_up(t, counters, |bin, total| {
         counts[bin].fetch_add(C::of(total));
     });
