@@ -163,6 +163,7 @@ impl StreamOp<'_> {
 
 /// An operation of a graph, and the numbers of the earlier nodes that it waits for.
 pub(crate) struct Node<'a> {
-    pub op: StreamOp<'a>,
+    /// `None` if it only joins the nodes that it follows.
+    pub op: Option<StreamOp<'a>>,
     pub after: Vec<usize>,
 }

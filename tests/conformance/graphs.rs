@@ -210,6 +210,22 @@ conformance! {
         Ok(())
     }
 
+    fn a_barrier_between_many_steps_has_few_edges<A: Acc>(dev: &Device<A>) -> Result<()> {
+        const N: usize = 100;
+        let buffers = || (0..N).map(|_| Buffer::<u32, A>::zeros(dev, 1)).collect::<Result<Vec<_>>>();
+        let (mut first, mut second) = (buffers()?, buffers()?);
+        let graph = Graph::record(dev, |recorder| {
+            first.iter_mut().zip(0..).try_for_each(|(x, value)| recorder.fill(x, value))?;
+            recorder.barrier();
+            recorder.barrier();
+            second.iter_mut().zip(&first).try_for_each(|(to, from)| recorder.copy(to, from))
+        })?;
+        assert_eq!(graph.to_dot().matches("->").count(), 2 * N);
+        Queue::non_blocking(dev)?.replay(&graph)?;
+        assert!(second.iter().zip(0..).all(|(x, value)| x.to_vec().unwrap() == [value]));
+        Ok(())
+    }
+
     fn kernels_and_reductions_feed_each_other_in_a_graph<A: Acc>(dev: &Device<A>) -> Result<()> {
         // Long enough for reductions of two passes, which share scratch memory.
         const N: usize = 100_000;

@@ -200,6 +200,7 @@ function_table! {
 
         cuGraphCreate(*mut Raw, c_uint);
         cuGraphDestroy(Raw);
+        cuGraphAddEmptyNode(*mut Raw, Raw, *const Raw, usize);
         cuGraphAddKernelNode(*mut Raw, Raw, *const Raw, usize, *const KernelCall);
         cuGraphAddMemcpyNode(*mut Raw, Raw, *const Raw, usize, *const CUDA_MEMCPY3D, Raw);
         cuGraphAddMemsetNode(*mut Raw, Raw, *const Raw, usize, *const CUDA_MEMSET_NODE_PARAMS, Raw);

@@ -40,8 +40,12 @@ pub(super) unsafe fn instantiate(context: Arc<Context>, nodes: &[Node]) -> Resul
         let graph = get!(api, cuGraphCreate(0))?;
         let mut added: Vec<Raw> = Vec::with_capacity(nodes.len());
         let built = nodes.iter().try_for_each(|node| {
-            let after = node.after.iter().map(|earlier| added[*earlier]).collect();
-            add(&context, graph, after, &node.op).map(|raw| added.push(raw))
+            let after: Vec<_> = node.after.iter().map(|earlier| added[*earlier]).collect();
+            let raw = match &node.op {
+                Some(op) => add(&context, graph, after, op),
+                None => get!(api, cuGraphAddEmptyNode(graph, after.as_ptr(), after.len())),
+            };
+            raw.map(|raw| added.push(raw))
         });
         let raw = built.and_then(|()| get!(api, cuGraphInstantiateWithFlags(graph, 0)));
         (api.cuGraphDestroy)(graph);

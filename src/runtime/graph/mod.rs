@@ -13,17 +13,25 @@ use crate::{
 };
 use parking_lot::Mutex;
 use segment::Segment;
-use std::{collections::HashMap, fmt::Write, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fmt::Write,
+    sync::Arc,
+};
 
 /// Stands for the scratch memory among allocation ids, since launches that use it take turns.
 const SCRATCH: u64 = u64::MAX;
+
+/// More edges than this from the same steps meet in one node, or a barrier's would be quadratic.
+const MOST_DIRECT_EDGES: usize = 8;
 
 /// A recorded command.
 pub(super) struct Step {
     pub memory: Uses,
     pub action: Arc<Action>,
-    /// The numbers of the earlier steps that it follows, ascending.
-    pub after: Vec<usize>,
+    /// The numbers of the earlier steps that it follows, ascending. Those that follow only a
+    /// barrier share its list.
+    pub after: Arc<[usize]>,
 }
 
 /// Tells an allocation that a graph can use it at any time.
@@ -56,16 +64,25 @@ struct Draft {
     holds: HashMap<u64, (Hold, Access)>,
     last_uses: HashMap<u64, LastUses>,
     /// The ids of the temporaries that no step has used yet.
-    unused: Vec<u64>,
-    /// The steps that none follows yet.
-    leaves: Vec<usize>,
-    /// The number of steps before the last barrier, and the leaves among them at that time.
-    barrier: (usize, Vec<usize>),
+    unused: HashSet<u64>,
+    /// The steps since the last barrier that none follows yet.
+    leaves: BTreeSet<usize>,
+    barrier: Barrier,
+}
+
+#[derive(Default)]
+struct Barrier {
+    steps_before: usize,
+    /// Those of them that no other of them follows.
+    leaves: Arc<[usize]>,
 }
 
 impl Draft {
     fn barrier(&mut self) {
-        self.barrier = (self.steps.len(), self.leaves.clone());
+        if !self.leaves.is_empty() {
+            let leaves = std::mem::take(&mut self.leaves).into_iter().collect();
+            self.barrier = Barrier { steps_before: self.steps.len(), leaves };
+        }
     }
 
     fn push(&mut self, Command { mut memory, action }: Command) {
@@ -75,7 +92,7 @@ impl Draft {
                 *access = Access::Overwrite;
             }
         }
-        self.unused.retain(|id| memory.iter().all(|(allocation, _)| allocation.id() != *id));
+        memory.iter().for_each(|(allocation, _)| _ = self.unused.remove(&allocation.id()));
         // The library cannot see what a host task touches.
         let is_task = matches!(action, Action::Task(_));
         if is_task {
@@ -93,14 +110,12 @@ impl Draft {
             }
         }
         // A step after the barrier follows all before it already.
-        after.retain(|earlier| (self.barrier.0..number).contains(earlier));
-        if after.is_empty() {
-            after.clone_from(&self.barrier.1);
-        }
+        after.retain(|earlier| (self.barrier.steps_before..number).contains(earlier));
         after.sort_unstable();
         after.dedup();
-        self.leaves.retain(|leaf| after.binary_search(leaf).is_err());
-        self.leaves.push(number);
+        after.iter().for_each(|earlier| _ = self.leaves.remove(earlier));
+        self.leaves.insert(number);
+        let after = if after.is_empty() { self.barrier.leaves.clone() } else { after.into() };
         for (allocation, access) in &memory {
             let held = self.holds.entry(allocation.id());
             let (_, strongest) = held.or_insert_with(|| (Hold::new(allocation), Access::Read));
@@ -130,7 +145,7 @@ impl Sink for Recording {
 
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
         let temporary = self.device.allocate(request, Contents::Unread)?;
-        self.draft.lock().unused.push(temporary.id());
+        self.draft.lock().unused.insert(temporary.id());
         Ok(temporary)
     }
 }
@@ -221,6 +236,8 @@ impl GraphState {
     /// Buffers are numbered in the order of their first use, so that the text is reproducible.
     pub fn to_dot(&self) -> String {
         let (mut dot, mut numbers) = (String::from("digraph {\n"), HashMap::new());
+        // The first step that follows each long list.
+        let mut joins = HashMap::new();
         for (number, step) in self.steps.iter().enumerate() {
             let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
             for (allocation, access) in &step.memory {
@@ -230,7 +247,19 @@ impl GraphState {
                 _ = write!(label, "\\n{verb} buffer {buffer}");
             }
             _ = writeln!(dot, "    {number} [label=\"{label}\"];");
-            step.after.iter().for_each(|earlier| _ = writeln!(dot, "    {earlier} -> {number};"));
+            let edges_to = |to: &str| {
+                String::from_iter(step.after.iter().map(|from| format!("    {from} -> {to};\n")))
+            };
+            if step.after.len() <= MOST_DIRECT_EDGES {
+                dot += &edges_to(&number.to_string());
+                continue;
+            }
+            let join = joins.entry(step.after.as_ptr()).or_insert_with(|| {
+                let join = format!("join{number}");
+                _ = write!(dot, "    {join} [shape=point];\n{}", edges_to(&join));
+                join
+            });
+            _ = writeln!(dot, "    {join} -> {number};");
         }
         dot + "}\n"
     }

@@ -1,6 +1,6 @@
 //! A run of a graph's steps as one native graph, and how its faults are found.
 
-use super::Step;
+use super::{MOST_DIRECT_EDGES, Step};
 use crate::{
     backend::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
@@ -137,23 +137,34 @@ fn nodes<'a>(
     faults: Option<&Faults>,
 ) -> Result<Vec<Node<'a>>> {
     let zeroing = faults.map(|faults| StreamOp::zero(faults.records, 0..faults.bytes));
-    let mut nodes = Vec::from_iter(zeroing.map(|op| Node { op, after: Vec::new() }));
+    let mut nodes = Vec::from_iter(zeroing.map(|op| Node { op: Some(op), after: Vec::new() }));
     // What a step with nothing before it in this segment waits for.
     let roots = Vec::from_iter(0..nodes.len());
     // For each step, the nodes that have to be done for it to be.
     let mut ends: Vec<Vec<usize>> = Vec::with_capacity(steps.len());
     let mut fault_record = (faults.map_or(Handle::default(), |faults| faults.records), 0);
+    // The nodes that stand for each list of steps, since many steps may share one.
+    let mut known = HashMap::new();
     for (step, allocations) in steps.iter().zip(handles) {
-        let earlier = step.after.iter().filter_map(|earlier| earlier.checked_sub(first));
-        let mut after: Vec<_> = earlier.flat_map(|earlier| ends[earlier].clone()).collect();
-        if after.is_empty() {
-            after.clone_from(&roots);
-        }
-        after.sort_unstable();
-        after.dedup();
+        let translate = || {
+            let earlier = &step.after[step.after.partition_point(|earlier| *earlier < first)..];
+            let mut after: Vec<_> =
+                earlier.iter().flat_map(|earlier| &ends[earlier - first]).copied().collect();
+            after.sort_unstable();
+            after.dedup();
+            match after.len() {
+                0 => roots.clone(),
+                1..=MOST_DIRECT_EDGES => after,
+                _ => {
+                    nodes.push(Node { op: None, after });
+                    vec![nodes.len() - 1]
+                }
+            }
+        };
+        let mut after = known.entry(step.after.as_ptr()).or_insert_with(translate).clone();
         step.action.lower(Bindings { allocations, scratch, fault_record }, |op| {
             let after = std::mem::replace(&mut after, vec![nodes.len()]);
-            nodes.push(Node { op, after });
+            nodes.push(Node { op: Some(op), after });
             Ok(())
         })?;
         ends.push(after);
