@@ -9,6 +9,8 @@ mod cache;
 mod copies;
 mod devices;
 mod features;
+#[cfg(target_os = "linux")]
+mod footprint;
 mod futures;
 mod globals;
 mod graphs;

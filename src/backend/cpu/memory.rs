@@ -63,10 +63,20 @@ impl HostMemory {
         let stagger = COUNT.fetch_add(1, Ordering::Relaxed) % 16 * (4096 + 256);
         let slack = HUGE_PAGE_BYTES + stagger + align;
         let mapping = MmapRaw::from(MmapMut::map_anon(bytes.checked_add(slack)?).ok()?);
-        #[cfg(target_os = "linux")]
-        mapping.advise(memmap2::Advice::HugePage).ok(); // Small pages work too.
         let start = mapping.as_mut_ptr().expose_provenance().next_multiple_of(HUGE_PAGE_BYTES);
         let address = (start + stagger).next_multiple_of(align);
+        #[cfg(target_os = "linux")]
+        {
+            // One byte in a huge page takes all of it, so a last one must be nearly full.
+            let round_down = |address: usize| address / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+            let (first, end) =
+                (round_down(address), round_down(address + bytes + HUGE_PAGE_BYTES / 8));
+            let offset = first - mapping.as_ptr().addr();
+            let len = (end - first).min(mapping.len() - offset);
+            // Any pages work.
+            mapping.advise(memmap2::Advice::NoHugePage).ok();
+            mapping.advise_range(memmap2::Advice::HugePage, offset, len).ok();
+        }
         Some(Self { address, source: Source::Mapping(mapping) })
     }
 
