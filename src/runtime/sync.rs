@@ -17,3 +17,8 @@ pub(super) use {
 pub(super) const fn limit(commands: usize) -> usize {
     if cfg!(all(test, shuttle)) { commands.div_ceil(256) + 1 } else { commands }
 }
+
+/// Lets other threads get on between two polls. A model checker has no clock.
+pub(super) fn pause(time: std::time::Duration) {
+    if cfg!(all(test, shuttle)) { thread::yield_now() } else { std::thread::sleep(time) }
+}

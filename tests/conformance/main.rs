@@ -26,5 +26,6 @@ mod poison;
 mod process;
 mod queues;
 mod stress;
+mod throttle;
 mod traces;
 mod virtual_memory;

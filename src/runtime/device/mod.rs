@@ -29,6 +29,9 @@ use std::{
 /// How many idle channels a device keeps for later queues.
 const IDLE_CHANNELS: usize = 32;
 
+/// A producer that drops its queues is never far ahead on any, so it waits once about so many work.
+const BUSY_DROPPED_QUEUES: usize = 256;
+
 pub(crate) struct DeviceState {
     this: Weak<Self>,
     id: usize,
@@ -180,8 +183,29 @@ impl DeviceState {
     pub(super) fn register(&self, queue: &Arc<QueueState>) {
         self.armed.call_once(exit::arm);
         let mut queues = self.queues.lock();
-        queues.retain(|known| known.strong_count() > 0);
         queues.push(Arc::downgrade(queue));
+        // Looking at all of them only when the list is full takes constant time for each.
+        if queues.len() == queues.capacity() {
+            queues.retain(|known| known.strong_count() > 0);
+            let alive = queues.len();
+            queues.shrink_to(2 * alive);
+            queues.reserve_exact(alive);
+            drop(queues);
+            if alive > BUSY_DROPPED_QUEUES {
+                self.throttle_dropped_queues();
+            }
+        }
+    }
+
+    /// Waits for all but the newest of the dropped queues, but never behind a gate.
+    fn throttle_dropped_queues(&self) {
+        let dropped = self.queues().into_iter().rev().filter(|queue| queue.backlog.is_closed());
+        for queue in dropped.skip(BUSY_DROPPED_QUEUES / 2) {
+            queue.backlog.settle();
+            if queue.backlog.is_gated() {
+                return;
+            }
+        }
     }
 
     /// The user's queues, also those that are dropped but still at work.
@@ -266,7 +290,7 @@ mod tests {
         let device = ContextState::new("", vec![crate::backend::cpu::serial()]).devices().remove(0);
         drop([(); 10].map(|()| QueueHandle::new(&device, false).unwrap()));
         assert_eq!(device.queues().len(), 0);
-        let _kept = QueueHandle::new(&device, false).unwrap();
-        assert_eq!(device.queues.lock().len(), 1);
+        (0..100).for_each(|_| drop(QueueHandle::new(&device, false).unwrap()));
+        assert!(device.queues.lock().len() < 4);
     }
 }

@@ -67,7 +67,7 @@ pub(in crate::runtime) enum Origin {
 #[derive(Default)]
 pub(in crate::runtime) struct History {
     writer: Option<Point>,
-    /// Since the writer. At most one of each timeline.
+    /// Since the writer. At most one of each timeline, in the order of their numbers.
     readers: SmallVec<[Point; 2]>,
     read_maps: usize,
     is_write_mapped: bool,
@@ -103,18 +103,24 @@ impl History {
     }
 
     pub fn record(&mut self, timeline: &Arc<Timeline>, ticket: u64, access: Access) {
-        let slot = if access.writes() {
+        if access.writes() {
             self.readers.clear();
-            self.writer.as_mut().filter(|point| point.is_on(timeline))
-        } else {
-            self.readers.iter_mut().find(|point| point.is_on(timeline))
-        };
-        match slot {
-            Some(point) => point.ticket = ticket,
-            None if access.writes() => self.writer = Some(timeline.at(ticket)),
-            None => {
-                self.readers.retain(|point| !point.is_retired());
-                self.readers.push(timeline.at(ticket));
+            match &mut self.writer {
+                Some(point) if point.is_on(timeline) => point.ticket = ticket,
+                writer => *writer = Some(timeline.at(ticket)),
+            }
+            return;
+        }
+        match self.readers.binary_search_by_key(&timeline.number, |point| point.timeline.number) {
+            Ok(at) => self.readers[at].ticket = ticket,
+            Err(at) => {
+                let was_full = self.readers.len() == self.readers.capacity();
+                self.readers.insert(at, timeline.at(ticket));
+                // Looking at all of them only now and then takes constant time for each.
+                if was_full {
+                    self.readers.retain(|point| !point.is_retired());
+                    self.readers.grow(2 * self.readers.len());
+                }
             }
         }
     }

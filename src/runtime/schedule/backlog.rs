@@ -1,15 +1,19 @@
 //! The commands that a queue holds back, for its own thread to issue.
 
-use super::order::Dependencies;
+use super::{order::Dependencies, progress::poll_interval};
 use crate::runtime::{
-    Command,
+    Command, Point, QueueState,
     sync::{
         Condvar, Mutex,
         atomic::{AtomicUsize, Ordering::Relaxed},
-        limit, spin_until,
+        limit, pause, spin_until,
     },
 };
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 /// A producer that is this far ahead of a busy device waits until half of it is done.
 const LIMIT: usize = limit(1024);
@@ -39,6 +43,8 @@ struct State {
     has_thread: bool,
     /// How many threads that issue for the queue are waiting for the user's own code.
     gates: usize,
+    /// The point of another timeline that the command with the turn waits for.
+    awaited: Option<Point>,
     closed: bool,
 }
 
@@ -86,6 +92,28 @@ impl Backlog {
         result
     }
 
+    /// Waits until a point of another timeline is issued. Only the command with the turn calls it.
+    pub(super) fn follow(&self, point: &Point) {
+        self.state.lock().awaited = Some(point.clone());
+        self.has_room.notify_all();
+        point.timeline.wait_issued(point.ticket, None);
+        self.state.lock().awaited = None;
+    }
+
+    /// Whether the user's own code holds this queue up, itself or through those that it follows.
+    pub fn is_gated(&self) -> bool {
+        let mut followed = None::<Arc<QueueState>>;
+        loop {
+            let state = followed.as_ref().map_or(self, |queue| &queue.backlog).state.lock();
+            let (gates, awaited) = (state.gates, state.awaited.clone());
+            drop(state);
+            let Some(point) = awaited.filter(|point| !point.is_issued()) else { return gates > 0 };
+            // An unissued point without a queue is a trigger's.
+            let Some(queue) = point.timeline.queue.upgrade() else { return !point.is_issued() };
+            followed = Some(queue);
+        }
+    }
+
     /// Slows a producer that outruns the device, but never behind a gate.
     pub fn throttle(&self) {
         if self.unfinished.load(Relaxed) > LIMIT {
@@ -99,13 +127,22 @@ impl Backlog {
     }
 
     fn wait_for_at_most(&self, jobs: usize) {
-        let is_busy = |state: &mut State| state.gates == 0 && self.unfinished.load(Relaxed) > jobs;
-        self.has_room.wait_while(&mut self.state.lock(), is_busy);
+        let (mut start, is_full) = (None, || self.unfinished.load(Relaxed) > jobs);
+        loop {
+            let is_busy =
+                |state: &mut State| state.gates == 0 && state.awaited.is_none() && is_full();
+            self.has_room.wait_while(&mut self.state.lock(), is_busy);
+            if !is_full() || self.is_gated() {
+                return;
+            }
+            // A queue that comes to a gate does not know which others follow it.
+            pause(poll_interval(*start.get_or_insert_with(Instant::now)));
+        }
     }
 
     /// Whether the thread is at work, and not behind a gate.
     pub fn is_running(&self) -> bool {
-        self.state.lock().gates == 0 && self.unfinished.load(Relaxed) > 0
+        self.unfinished.load(Relaxed) > 0 && !self.is_gated()
     }
 
     /// Lets the thread end as soon as it has nothing to do.

@@ -57,7 +57,7 @@ impl<T> Guarded<T> {
     }
 }
 
-/// Points of other timelines, at most one of each.
+/// Points of other timelines, at most one of each, in the order of their numbers.
 pub(in crate::runtime) type Dependencies = SmallVec<[Point; 2]>;
 
 /// Allocation ids, and what a command does with each.
@@ -67,9 +67,9 @@ pub(in crate::runtime) fn depend(on: &mut Dependencies, point: &Point) {
     if point.is_retired() {
         return;
     }
-    match on.iter_mut().find(|known| known.is_on(&point.timeline)) {
-        Some(known) => known.ticket = known.ticket.max(point.ticket),
-        None => on.push(point.clone()),
+    match on.binary_search_by_key(&point.timeline.number, |known| known.timeline.number) {
+        Ok(at) => on[at].ticket = on[at].ticket.max(point.ticket),
+        Err(at) => on.insert(at, point.clone()),
     }
 }
 

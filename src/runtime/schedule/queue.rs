@@ -237,9 +237,13 @@ impl QueueState {
         is_here: bool,
     ) -> Result<()> {
         let on_host = self.device.is_host() || command.action.is_for_host();
-        self.await_issue(&self.timeline, ticket - 1);
+        if self.timeline.issued() < ticket - 1 {
+            self.timeline.wait_issued(ticket - 1, None);
+        }
         for point in after {
-            self.await_issue(&point.timeline, point.ticket);
+            if !point.is_issued() {
+                self.backlog.follow(point);
+            }
             if on_host || !self.shares_device(point) || self.follow(point).is_err() {
                 // If that device is lost, the point's outputs are poisoned, which says it all.
                 point.complete().ok();
@@ -260,12 +264,6 @@ impl QueueState {
         }
         self.timeline.set_issued(ticket);
         outcome
-    }
-
-    fn await_issue(&self, timeline: &Timeline, ticket: u64) {
-        if timeline.issued() < ticket {
-            self.backlog.gated(|| timeline.wait_issued(ticket, None));
-        }
     }
 
     fn execute(self: &Arc<Self>, ticket: u64, command: &Command, ready: Result<()>) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::{
     },
 };
 use std::{
-    sync::{Arc, Weak},
+    sync::{Arc, Weak, atomic::AtomicUsize},
     time::Instant,
 };
 
@@ -22,6 +22,8 @@ use std::{
 /// This outlives its queue for as long as allocations and events refer to it, so it holds nothing
 /// of a driver.
 pub(crate) struct Timeline {
+    /// A later timeline has a greater one. Lists of points are sorted by it.
+    pub(in crate::runtime) number: usize,
     /// Alive at least until every command is retired.
     pub(in crate::runtime) queue: Weak<QueueState>,
     /// The id of the queue's device.
@@ -41,7 +43,9 @@ impl Timeline {
         device: Option<usize>,
         log: Log,
     ) -> Arc<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
         Arc::new(Self {
+            number: COUNT.fetch_add(1, Relaxed),
             queue,
             device,
             log: Guarded::new(log),
