@@ -7,6 +7,7 @@ mod janitor;
 
 use super::{
     Action, ContextState, Point, QueueState,
+    launch::KernelCache,
     memory::{allocate::Ledger, pool::Pool},
     schedule::channel::Channel,
 };
@@ -272,6 +273,14 @@ impl DeviceState {
         *self.loss.lock() = None;
         self.is_lost.store(false, Release);
         Ok(())
+    }
+}
+
+impl Drop for DeviceState {
+    fn drop(&mut self) {
+        if !self.is_host() {
+            KernelCache::forget_device(self.id);
+        }
     }
 }
 

@@ -45,6 +45,10 @@ pub(crate) struct KernelCache {
     functions: RwLock<Vec<(VariantKey, Arc<Built>)>>,
 }
 
+/// A program has as many kernels as its source does, so they are kept for good.
+static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
+    LazyLock::new(RwLock::default);
+
 impl FaultDecoder for Program {
     fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
         self.decode_fault(None, record)
@@ -78,9 +82,6 @@ impl KernelCache {
 
     #[cold]
     fn shared(kernel: Key, lower: fn(bool) -> Result<Program>) -> Result<&'static Self> {
-        // A program has as many kernels as its source does, so they are kept for good.
-        static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
-            LazyLock::new(RwLock::default);
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
@@ -94,6 +95,23 @@ impl KernelCache {
                 functions: RwLock::default(),
             })
         })
+    }
+
+    /// Drops all that was built for the device with this id, since that keeps its context alive.
+    pub(in crate::runtime) fn forget_device(device: usize) {
+        let kernels = Vec::from_iter(KERNELS.read().values().filter_map(|&slot| slot.get()));
+        for kernel in kernels {
+            kernel.recent.forget_device(device);
+            let is_its = |(key, _): &mut (VariantKey, _)| key.device == device;
+            let functions = Vec::from_iter(kernel.functions.write().extract_if(.., is_its));
+            // Unloading may wait for the driver, so no lock is held.
+            drop(functions);
+        }
+    }
+
+    #[cfg(all(test, not(shuttle)))]
+    pub(in crate::runtime) fn functions(&self) -> Vec<Arc<dyn Function>> {
+        self.functions.read().iter().filter_map(|(_, built)| built.get().cloned()).collect()
     }
 
     /// This kernel, which combines its two arguments, as the operator of a reduction.

@@ -27,6 +27,12 @@ struct Grid {
 #[derive(Default)]
 pub(super) struct RecentGrids(Mutex<Vec<Grid>>);
 
+impl RecentGrids {
+    pub fn forget_device(&self, device: usize) {
+        self.0.lock().retain(|grid| grid.key.0 != device);
+    }
+}
+
 impl LaunchRequest<'_> {
     /// As [`LaunchRequest::grid`].
     #[inline]

@@ -1,5 +1,7 @@
 //! Tests that drive the runtime through the public types, on back ends of their own.
 
+#[cfg(not(shuttle))]
+mod functions;
 mod injection;
 #[cfg(shuttle)]
 pub(super) mod interleavings;
