@@ -76,6 +76,7 @@ impl CacheEntry {
     }
 
     fn try_write(&self, binary: &[u8], limit: u64) -> io::Result<()> {
+        super::check_file_size(CHECKSUM_BYTES + binary.len())?;
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

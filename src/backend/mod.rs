@@ -8,6 +8,7 @@ mod cache;
 pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod file_size;
 mod image;
 pub(crate) mod launch;
 mod op;
@@ -17,6 +18,7 @@ mod properties;
 #[cfg(feature = "testing")]
 pub(crate) mod simulated;
 
+pub(crate) use file_size::check_file_size;
 pub(crate) use image::{ImageCopy, ImageEnd, ImageShape};
 pub use op::Advice;
 pub(crate) use op::{Base, Bindings, BoxPlace, BoxSize, Handle, Node, StreamOp};

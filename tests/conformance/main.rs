@@ -17,6 +17,8 @@ mod graphs;
 mod host_memory;
 mod images;
 mod kernels;
+#[cfg(target_os = "linux")]
+mod limits;
 mod model;
 #[cfg(feature = "cuda")]
 mod native_cuda;

@@ -2,7 +2,7 @@
 
 use super::memory::{HUGE_PAGE_BYTES, prefer_huge_pages};
 use crate::{
-    backend::{Handle, Memory, PageAccess, Pages},
+    backend::{Handle, Memory, PageAccess, Pages, check_file_size},
     error::{Error, ErrorKind, Result},
 };
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, c_int, c_void};
@@ -19,7 +19,8 @@ const RESERVED: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 pub(super) struct HostPages;
 
 fn failure(action: &str, bytes: usize, cause: io::Error) -> Error {
-    let exhausted = cause.kind() == io::ErrorKind::OutOfMemory;
+    let exhausted =
+        matches!(cause.kind(), io::ErrorKind::OutOfMemory | io::ErrorKind::FileTooLarge);
     let kind = if exhausted { ErrorKind::OutOfMemory } else { ErrorKind::Driver };
     Error::new(kind, format!("the host cannot {action} {bytes} bytes: {cause}"))
 }
@@ -54,6 +55,7 @@ impl Pages for HostPages {
     }
 
     fn create(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        check_file_size(bytes).map_err(|cause| failure("create", bytes, cause))?;
         // SAFETY: the name is a C string.
         let descriptor = unsafe { libc::memfd_create(c"guanaco".as_ptr(), libc::MFD_CLOEXEC) };
         if descriptor < 0 {

@@ -2,6 +2,7 @@
 
 use super::cache::exact_arithmetic;
 use crate::{
+    backend::check_file_size,
     compiler::{Language, Program, Variant},
     error::{Error, Result},
 };
@@ -36,14 +37,13 @@ fn write(folder: &Path, program: &Program, variant: Variant) -> Result<()> {
     for (extension, text) in [(extension, source.text), ("ir", variant.describe(program, &shaped)?)]
     {
         let path = folder.join(format!("{stem}.{extension}"));
-        std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)).map_err(
-            |error| {
-                let path = path.display();
-                Error::invalid(format!(
-                    "cannot write {path}: {error}; set {VARIABLE} to a writable folder, or unset it"
-                ))
-            },
-        )?;
+        let ready = check_file_size(text.len()).and_then(|()| std::fs::create_dir_all(folder));
+        ready.and_then(|()| std::fs::write(&path, text)).map_err(|error| {
+            let path = path.display();
+            Error::invalid(format!(
+                "cannot write {path}: {error}; set {VARIABLE} to a writable folder, or unset it"
+            ))
+        })?;
     }
     Ok(())
 }

@@ -1,0 +1,52 @@
+//! A limit of the system gives an error, and never ends the process.
+
+use crate::{
+    kernels::stir,
+    support::{self, refused},
+};
+use guanaco::{VirtualVec, prelude::*};
+
+/// Runs `body` under a lower limit of this process.
+fn under_limit<R>(resource: i32, value: u64, body: impl FnOnce() -> R) -> R {
+    let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call only fills `usual`.
+    assert_eq!(unsafe { libc::getrlimit(resource as _, &mut usual) }, 0);
+    // SAFETY: the call only reads `limit`.
+    let set = |limit| assert_eq!(unsafe { libc::setrlimit(resource as _, &limit) }, 0);
+    set(libc::rlimit { rlim_cur: value, ..usual });
+    let result = body();
+    set(usual);
+    result
+}
+
+conformance! {
+    fn virtual_memory_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !dev.has(Aspect::VirtualMemory) || !support::in_own_process() {
+            return Ok(());
+        }
+        let mut x = VirtualVec::<u8, A>::new(dev, 1 << 30)?;
+        let grown = under_limit(libc::RLIMIT_FSIZE as _, 4 << 20, || x.resize(1 << 20).and_then(|()| x.resize(16 << 20)));
+        if A::NAME.starts_with("cpu") {
+            refused(grown, ErrorKind::OutOfMemory, &["ulimit -f"]);
+            assert_eq!(x.len(), 1 << 20);
+        } else {
+            grown?;
+        }
+        x.resize(16 << 20)
+    }
+
+    fn a_build_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::is_child() {
+            let folder = tempfile::tempdir().unwrap();
+            support::passes(support::this_test_again().env("GUANACO_CACHE_DIR", folder.path()));
+            support::passes(support::this_test_again().env("GUANACO_DUMP", folder.path()));
+            return Ok(());
+        }
+        let (queue, mut x) = (Queue::blocking(dev)?, Buffer::from_slice(dev, &[1])?);
+        match under_limit(libc::RLIMIT_FSIZE as _, 100, || queue.for_each(stir::bind(&mut x, 2))) {
+            Ok(()) => assert_eq!(x.to_vec()?, [33]),
+            Err(error) => assert!(error.to_string().contains("ulimit -f"), "{error}"),
+        }
+        Ok(())
+    }
+}
