@@ -61,6 +61,7 @@ mod checker;
 mod backend;
 
 mod runtime;
+mod stack;
 
 mod acc;
 mod dev;

@@ -49,6 +49,10 @@ pub(crate) type Members = Vec<Arc<dyn Backend>>;
 
 /// The default contexts of a tag, which are not empty, or why there are none and what to install.
 pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
+    crate::stack::on_stack(STACK_BYTES, || load(tag))?
+}
+
+fn load(tag: Tag) -> Result<Vec<Members>> {
     match tag {
         Tag::CpuSerial => Ok(vec![vec![cpu::serial()]]),
         Tag::CpuChecked => Ok(vec![vec![cpu::checked()]]),
@@ -312,7 +316,7 @@ pub(crate) fn own<T: Any>(object: &dyn Any) -> &T {
     object.downcast_ref().expect("the runtime gives a back end only its own objects")
 }
 
-/// The stack of each thread that runs kernels or host tasks: what a main thread usually has.
+/// The stack for host tasks, and for loading a driver: what a main thread usually has.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Polls `done` for about as long as a sleep and a wake-up take, and returns its last answer.

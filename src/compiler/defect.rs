@@ -1,6 +1,9 @@
 //! Runs the compiler, and reports its panics as what they are.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    stack::{USUAL_BYTES, on_stack},
+};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const DEEP_STACK_BYTES: usize = 256 << 20;
@@ -8,9 +11,8 @@ const DEEP_STACK_BYTES: usize = 256 << 20;
 /// Where a part of the compiler runs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stack {
-    /// For a small kernel, which takes less time than starting a thread, and less stack than the
-    /// driver's compiler.
-    Callers,
+    /// On the caller's thread, for a small kernel, which takes less time than starting another.
+    Usual,
     /// The compiler recurses as deep as a kernel nests, which is more than a usual stack holds.
     Deep,
 }
@@ -30,7 +32,8 @@ pub(super) fn compiling<R: Send>(
 
 fn run(stack: Stack, work: Box<dyn FnOnce() + Send + '_>) -> Result<(), String> {
     let ended = match stack {
-        Stack::Callers => catch_unwind(AssertUnwindSafe(work)),
+        Stack::Usual => on_stack(USUAL_BYTES, || catch_unwind(AssertUnwindSafe(work)))
+            .map_err(|error| error.to_string())?,
         Stack::Deep => std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().name("guanaco-compiler".into());
             thread
@@ -53,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_panic_of_the_compiler_is_reported_as_a_defect() {
-        for stack in [Stack::Callers, Stack::Deep] {
+        for stack in [Stack::Usual, Stack::Deep] {
             let error =
                 compiling("axpy", stack, || panic!("a pass is wrong")).unwrap_err().to_string();
             assert!(error.contains("`axpy`"), "{error}");

@@ -91,7 +91,7 @@ impl Program {
     /// Where the passes run. Unrolling can make much of a loop.
     pub(super) fn stack(&self) -> Stack {
         let is_small = self.usage().statements <= MAX_SMALL_STATEMENTS && !self.usage().has_loop;
-        if is_small { Stack::Callers } else { Stack::Deep }
+        if is_small { Stack::Usual } else { Stack::Deep }
     }
 
     /// What proofs start from. It must be called inside [`compiling`].

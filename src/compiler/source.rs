@@ -71,7 +71,7 @@ impl Variant {
     }
 
     fn stack(&self, program: &Program) -> Stack {
-        program.stack().max(self.operator().map_or(Stack::Callers, Program::stack))
+        program.stack().max(self.operator().map_or(Stack::Usual, Program::stack))
     }
 
     /// Whether a launch needs a fault record.

@@ -5,11 +5,13 @@
 //! pages it touched first, and then helps the others.
 
 use super::{
-    Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, with_globals,
+    Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, stack_bytes,
+    with_globals,
 };
 use crate::{
     compiler::{Program, abi::header},
     error::Result,
+    stack::on_stack,
 };
 use smallvec::SmallVec;
 use std::{
@@ -32,8 +34,8 @@ const LONG_SHARE: usize = 1 << 19;
 const REDUCTION_RUN: usize = 1 << 13;
 /// So many statements take about as long as waking another thread would.
 const BRIEF_STATEMENTS: usize = 1 << 15;
-/// The stack of a thread that is not ours may be small.
-const BRIEF_STACK_BYTES: usize = 4 << 10;
+/// Larger arrays take longer than their statements suggest.
+const BRIEF_ARRAY_BYTES: usize = 4 << 10;
 
 pub(crate) struct HostLaunch {
     pub program: &'static Program,
@@ -67,6 +69,11 @@ impl HostLaunch {
     /// How many elements or blocks there are.
     fn count(&self) -> usize {
         header::read_extent(&self.words).iter().product()
+    }
+
+    fn stack_bytes(&self) -> usize {
+        let own = stack_bytes(self.program.usage());
+        self.reduction.map_or(own, |operator| own.max(operator.stack_bytes()))
     }
 
     /// The statements of one position, if it has no loop.
@@ -112,7 +119,7 @@ impl HostKernel for HostLaunch {
         let combiner = self.reduction.map(|operator| operator.combiner.program);
         let mut statements = 0;
         for usage in combiner.into_iter().chain([self.program]).map(Program::usage) {
-            if usage.has_loop || usage.array_bytes > BRIEF_STACK_BYTES {
+            if usage.has_loop || usage.array_bytes > BRIEF_ARRAY_BYTES {
                 return false;
             }
             statements += usage.statements.max(1);
@@ -131,6 +138,7 @@ impl HostKernel for HostLaunch {
                 .map(|_| OnceLock::new())
                 .collect();
         let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
+        let (shortage, stack_bytes) = (OnceLock::new(), self.stack_bytes());
 
         let work = |chunks: &mut dyn Iterator<Item = usize>| {
             let run_chunks = || {
@@ -145,9 +153,15 @@ impl HostKernel for HostLaunch {
                     }
                 }
             };
-            let caught =
-                with_globals(self.program, job.bases, || catch_fault(&faulted, run_chunks));
-            caught.into_iter().for_each(|caught| drop(fault.set(caught)));
+            let run =
+                || with_globals(self.program, job.bases, || catch_fault(&faulted, run_chunks));
+            match on_stack(stack_bytes, run) {
+                Ok(caught) => caught.into_iter().for_each(|caught| drop(fault.set(caught))),
+                Err(error) => {
+                    shortage.get_or_init(|| error);
+                    faulted.store(true, Relaxed);
+                }
+            }
         };
         let (sharers, usage) = (workers.count(), self.program.usage());
         let start = move |worker: usize| worker * chunks / sharers;
@@ -171,6 +185,9 @@ impl HostKernel for HostLaunch {
             });
         }
 
+        if let Some(error) = shortage.get() {
+            return Err(error.clone());
+        }
         if let Some((place, message)) = fault.get() {
             return Err(self.program.fault(place, message));
         }

@@ -13,6 +13,7 @@ mod launch;
 mod prefetch;
 mod reduction;
 mod round;
+mod stack_size;
 mod streaming;
 mod work;
 
@@ -25,6 +26,7 @@ pub(crate) use globals::{instance_of, with_globals};
 pub(crate) use launch::HostLaunch;
 pub(crate) use prefetch::{LINE_BYTES, prefetch_lines};
 pub(crate) use reduction::Reduction;
+pub(crate) use stack_size::stack_bytes;
 pub(crate) use streaming::{Streaming, copy_past_caches};
 pub(crate) use work::{HostKernel, Workers};
 

@@ -1,9 +1,10 @@
 //! The end of a reduction on a CPU: from partial results to the total.
 
-use super::{Total, catch_fault};
+use super::{Total, catch_fault, stack_bytes};
 use crate::{
     compiler::{Combiner, Program, abi::header},
     error::Result,
+    stack::on_stack,
 };
 
 /// A reduction's operator, without its types.
@@ -15,6 +16,10 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
+    pub fn stack_bytes(&self) -> usize {
+        stack_bytes(self.combiner.program.usage())
+    }
+
     /// Combines `partials` as a tree on the host, and stores their total where the launch wants it.
     ///
     /// # Safety
@@ -27,7 +32,8 @@ impl Reduction {
         bases: &[*mut u8],
     ) -> Result<()> {
         let mut total = Total::new();
-        if let Some((place, why)) = catch_fault(&false.into(), || total = self.total(partials)) {
+        let combine = || catch_fault(&false.into(), || total = self.total(partials));
+        if let Some((place, why)) = on_stack(self.stack_bytes(), combine)? {
             return Err(kernel.fault(place, &why));
         }
         // SAFETY: the plan put the result's allocation last, and the offset of its element in the

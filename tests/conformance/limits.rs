@@ -19,7 +19,43 @@ fn under_limit<R>(resource: i32, value: u64, body: impl FnOnce() -> R) -> R {
     result
 }
 
+#[kernel]
+fn table(x: &mut u64) {
+    let squares: [u64; 10_000] = std::array::from_fn(|i| (i * i) as u64 + *x);
+    let mixed = squares.map(|square| square ^ 1);
+    *x = mixed.into_iter().enumerate().map(|(i, v)| v + i as u64).skip(1).fold(0, |a, b| a ^ b);
+}
+
+/// Its IR nests sixty deep.
+macro_rules! nested {
+    ($x:ident; []; $body:block) => {
+        #[kernel]
+        fn nested($x: &mut u64) $body
+    };
+    ($x:ident; [$_:tt $($rest:tt)*]; $body:block) => {
+        nested!($x; [$($rest)*]; { *$x += 1; if *$x > 1 $body });
+    };
+}
+nested!(x; [. . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .]; { *x *= 2; });
+
 conformance! {
+    fn kernels_run_from_a_thread_with_little_stack<A: Acc>(_dev: &Device<A>) -> Result<()> {
+        if !support::in_own_process() {
+            return Ok(());
+        }
+        let run = || {
+            let dev = Platform::<A>::new()?.devices()[0].clone();
+            let (queue, mut x) = (Queue::blocking(&dev)?, Buffer::from_slice(&dev, &[3])?);
+            queue.for_each(table::bind(&mut x))?;
+            queue.for_each(nested::bind(&mut x))?;
+            x.to_vec()
+        };
+        let x = std::thread::Builder::new().stack_size(128 << 10).spawn(run).unwrap().join().unwrap()?;
+        let mixed = (1..10_000).fold(0, |all, i| all ^ (((i * i + 3) ^ 1) + i));
+        assert_eq!(x, [(mixed + 60) * 2]);
+        Ok(())
+    }
+
     fn virtual_memory_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !dev.has(Aspect::VirtualMemory) || !support::in_own_process() {
             return Ok(());

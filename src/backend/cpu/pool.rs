@@ -154,7 +154,6 @@ impl Pool {
         let helpers = rayon_core::ThreadPoolBuilder::new()
             .num_threads(threads - 1)
             .thread_name(|number| format!("guanaco-cpu-{}", number + 1))
-            .stack_size(crate::backend::STACK_BYTES)
             .build()
             .map_err(|cause| {
                 let message =

@@ -12,6 +12,7 @@ use crate::{
     kernel::{Kernel, lower},
     library::exact,
     runtime::DeviceState,
+    stack::{USUAL_BYTES, on_stack},
 };
 use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
@@ -169,7 +170,8 @@ impl KernelCache {
             }
             device.build(&compiled.0)
         };
-        slot.get_or_try_init(build).cloned()
+        // Drivers' compilers recurse, and so does dropping IR.
+        slot.get_or_try_init(|| on_stack(USUAL_BYTES, build)?).cloned()
     }
 
     pub(super) fn fault_decoder(&'static self, variant: Variant) -> Option<Arc<dyn FaultDecoder>> {

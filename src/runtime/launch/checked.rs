@@ -5,7 +5,8 @@ use crate::{
     backend::launch::Work,
     checker::Launch,
     error::Result,
-    host::{HostKernel, Reduction, Total, Workers, catch_fault},
+    host::{HostKernel, Reduction, Total, Workers, catch_fault, stack_bytes},
+    stack::on_stack,
 };
 use smallvec::smallvec;
 
@@ -45,8 +46,10 @@ impl HostKernel for CheckedLaunch {
             subtotals.push(result);
             count += 1;
         };
+        let for_operator = self.reduction.map_or(0, |operator| operator.stack_bytes());
+        let bytes = stack_bytes(program.usage()).max(for_operator);
         // SAFETY: the launch was validated, and the runtime lends it `bases`.
-        unsafe { launch.run(bases, add) }?;
+        on_stack(bytes, || unsafe { launch.run(bases, add) })??;
         match (fault, &self.reduction) {
             (Some((place, message)), _) => Err(program.fault(place, &message)),
             // SAFETY: they are this launch's words and bases.

@@ -14,6 +14,7 @@ use crate::{
     error::Result,
     host::{HostLaunch, Streaming},
     runtime::{Access, Command, Span},
+    stack::{USUAL_BYTES, on_stack},
 };
 
 /// `over` is the extent that the user gave, if any.
@@ -66,7 +67,8 @@ pub(crate) fn example_source(
     let plain = Specialisation::plain(Target::standard(language));
     let specialisation = Specialisation { elements: ElementLoop::plain(rank), ..plain };
     let variant = Variant { proved: Proved::nothing(&kernel.program)?, specialisation };
-    Ok(variant.compile(&kernel.program, exact_arithmetic)?.0.text)
+    // Dropping IR recurses.
+    on_stack(USUAL_BYTES, || Ok(variant.compile(&kernel.program, exact_arithmetic)?.0.text))?
 }
 
 impl<'a> LaunchRequest<'a> {
