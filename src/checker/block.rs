@@ -3,6 +3,7 @@
 use super::{
     Machine, WARP_SIZE,
     code::{Meeting, Purpose, Step, given},
+    room::{NoRoom, try_collect},
     thread::{State, TURN, Thread},
     unflatten,
 };
@@ -18,22 +19,23 @@ struct Cycle {
 }
 
 impl Cycle {
-    fn closes(&mut self, threads: &[Thread], changes: u64) -> bool {
+    fn closes(&mut self, threads: &[Thread], changes: u64) -> Result<bool, NoRoom> {
         if changes != self.changes {
             *self = Self { changes, ..Self::default() };
-            return false;
+            return Ok(false);
         }
         let is_same = |(a, b): (&Thread, &Thread)| {
             (a.state, a.next, a.turn, &a.registers) == (b.state, b.next, b.turn, &b.registers)
         };
         if self.sweeps > 0 && threads.iter().zip(&self.earlier).all(is_same) {
-            return true;
+            return Ok(true);
         }
         self.sweeps += 1;
         if self.sweeps.is_power_of_two() {
-            self.earlier = threads.to_vec();
+            self.earlier.clear();
+            self.earlier = threads.iter().map(Thread::try_clone).collect::<Result<_, _>>()?;
         }
-        false
+        Ok(false)
     }
 }
 
@@ -42,14 +44,14 @@ fn set_index(registers: &mut [u64], first: usize, [z, y, x]: [usize; 3]) {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn threads(&self) -> Vec<Thread> {
+    pub(super) fn threads(&self) -> Result<Vec<Thread>, NoRoom> {
         let thread = |rank| {
-            let (mut registers, rounds) =
-                (self.code.registers.clone(), vec![0; self.code.counted_loops]);
+            let mut registers = try_collect(self.code.registers.iter().copied())?;
+            let rounds = try_collect(std::iter::repeat_n(0, self.code.counted_loops))?;
             set_index(&mut registers, given::THREAD, unflatten(rank, self.launch.threads));
             registers[given::WARP] = (rank / self.launch.warp_size) as u64;
             let (state, turn) = (State::Done, TURN);
-            Thread { rank, state, next: 0, registers, rounds, turn, may_leave: false }
+            Ok(Thread { rank, state, next: 0, registers, rounds, turn, may_leave: false })
         };
         (0..self.launch.block_len()).map(thread).collect()
     }
@@ -78,7 +80,7 @@ impl<'a> Machine<'a> {
         let mut cycle = Cycle::default();
         loop {
             match self.sweep(threads)? {
-                Some(rank) if cycle.closes(threads, self.memory.changes) => {
+                Some(rank) if cycle.closes(threads, self.memory.changes)? => {
                     return Err(self.endless(&threads[rank]));
                 }
                 Some(_) => continue,

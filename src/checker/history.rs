@@ -1,6 +1,9 @@
 //! Who last used each scalar of one `Cells` or `Shared`.
 
-use super::order::{Event, Order};
+use super::{
+    order::{Event, Order},
+    room::{NoRoom, try_collect},
+};
 use crate::compiler::types::Type;
 
 const PAGE: usize = 128;
@@ -30,11 +33,19 @@ impl<T: Copy + Default> Table<T> {
         Some(&self.0.get(at / PAGE)?.as_ref()?[at % PAGE])
     }
 
-    fn entry(&mut self, at: usize) -> &mut T {
+    fn entry(&mut self, at: usize) -> Result<&mut T, NoRoom> {
         if self.0.len() <= at / PAGE {
+            self.0.try_reserve(at / PAGE + 1 - self.0.len()).map_err(|_| NoRoom)?;
             self.0.resize(at / PAGE + 1, None);
         }
-        &mut self.0[at / PAGE].get_or_insert_with(|| Box::new([T::default(); PAGE]))[at % PAGE]
+        let page = match &mut self.0[at / PAGE] {
+            Some(page) => page,
+            missing => {
+                let page = try_collect(std::iter::repeat_n(T::default(), PAGE))?;
+                missing.insert(page.try_into().map_err(|_| NoRoom)?)
+            }
+        };
+        Ok(&mut page[at % PAGE])
     }
 }
 
@@ -77,13 +88,13 @@ impl History {
         now: Event,
         how: Use,
         order: &mut Order,
-    ) -> Option<Event> {
+    ) -> Result<Option<Event>, NoRoom> {
         let at = offset / self.grain;
         if let Some(&Some(write)) = self.writes.get(at)
             && how != Use::Rewrite
             && !order.precedes(write, now)
         {
-            return Some(write);
+            return Ok(Some(write));
         }
         let rivals: &[_] = match how {
             Use::Read => &[&self.atomics],
@@ -94,17 +105,17 @@ impl History {
         for table in rivals {
             for &earlier in table.get(at).into_iter().flatten().flatten() {
                 if !order.precedes(earlier, now) {
-                    return Some(earlier);
+                    return Ok(Some(earlier));
                 }
             }
         }
         match how {
-            Use::Read => add(self.reads.entry(at), now, order),
-            Use::Poll => add(self.polls.entry(at), now, order),
-            Use::Atomic => add(self.atomics.entry(at), now, order),
-            Use::Write | Use::Rewrite => *self.writes.entry(at) = Some(now),
+            Use::Read => add(self.reads.entry(at)?, now, order),
+            Use::Poll => add(self.polls.entry(at)?, now, order),
+            Use::Atomic => add(self.atomics.entry(at)?, now, order),
+            Use::Write | Use::Rewrite => *self.writes.entry(at)? = Some(now),
         }
-        None
+        Ok(None)
     }
 }
 

@@ -13,6 +13,7 @@ mod memory;
 mod order;
 mod polls;
 mod report;
+mod room;
 mod thread;
 
 use crate::{
@@ -86,7 +87,7 @@ impl<'a> Launch<'a> {
         // SAFETY: the caller's promise is passed on, and `memory` ends with this call.
         let memory = unsafe { Memory::new(self, bases, &code.sites) };
         let mut machine = Machine::new(self, &code, memory);
-        let mut threads = machine.threads();
+        let mut threads = machine.threads()?;
         for block in 0..self.blocks.iter().product() {
             machine.run_block(block, &mut threads)?;
             each(&machine.result);

@@ -4,6 +4,7 @@ use super::{
     Machine,
     code::{Action, Register, Site, Step},
     history::Use,
+    room::{NoRoom, try_collect},
 };
 use crate::{compiler::ir::AtomicOp, error::Result};
 
@@ -18,7 +19,6 @@ pub(super) enum State {
     Done,
 }
 
-#[derive(Clone)]
 pub(super) struct Thread {
     /// Its position in its block.
     pub rank: usize,
@@ -35,6 +35,14 @@ pub(super) struct Thread {
 impl Thread {
     pub fn has_left(&self) -> bool {
         self.may_leave && self.state == State::Done
+    }
+}
+
+impl Thread {
+    pub fn try_clone(&self) -> Result<Self, NoRoom> {
+        let [registers, rounds] =
+            [&self.registers, &self.rounds].map(|own| try_collect(own.iter().copied()));
+        Ok(Self { registers: registers?, rounds: rounds?, ..*self })
     }
 }
 
@@ -139,7 +147,9 @@ impl Machine<'_> {
         let (event, area) = (self.order.event(rank, number), self.memory.area(site.space));
         let Some(history) = &mut area.history else { return Ok(()) };
         let is_unwritten = area.is_shared && reads && !history.is_written(offset);
-        if let Some(earlier) = history.record(offset, event, how, &mut self.order) {
+        let recorded = history.record(offset, event, how, &mut self.order);
+        // The error needs memory too.
+        if let Some(earlier) = recorded.inspect_err(|_| history.clear())? {
             return Err(self.race(earlier, event, offset));
         }
         if is_unwritten && self.suspicion.is_none() {

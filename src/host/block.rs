@@ -7,15 +7,18 @@ use super::{
     round::resume_all,
     with_widest_vectors,
 };
-use crate::kernel::{
-    BlockKernel, Element, Idx, Params, indices::padded, params::Position, view::Grid,
+use crate::{
+    error::{Error, ErrorKind},
+    kernel::{BlockKernel, Element, Idx, Params, indices::padded, params::Position, view::Grid},
 };
 use std::{
     alloc::{self, Layout},
     any::TypeId,
     cell::{Cell, RefCell},
+    mem::MaybeUninit,
     ops::Range,
     pin::{Pin, pin},
+    sync::OnceLock,
 };
 
 /// What the threads of a block share. The blocks that one call runs use it in turn.
@@ -26,25 +29,38 @@ pub struct Block {
     pub(crate) votes: Cell<usize>,
     pub(crate) last_votes: Cell<usize>,
     arrays: RefCell<Vec<(Declaration, Zeroed)>>,
+    /// The job's, which outlives the block.
+    shortage: *const OnceLock<Error>,
 }
 
 /// A call site of `shared`, with its element type and extent. They compare as scalars.
 type Declaration = (*const u8, TypeId, (usize, usize, usize));
 
+#[cold]
+fn note_shortage(shortage: &OnceLock<Error>, bytes: usize, purpose: &str) {
+    shortage.get_or_init(|| {
+        let message = format!(
+            "the host cannot allocate {bytes} bytes for a block's {purpose}; use smaller blocks"
+        );
+        Error::new(ErrorKind::OutOfMemory, message)
+    });
+}
+
 /// Memory that starts as zeros.
 struct Zeroed(*mut u8, Layout);
 
 impl Zeroed {
-    fn new(layout: Layout) -> Self {
+    fn new(layout: Layout, shortage: &OnceLock<Error>) -> Option<Self> {
         if layout.size() == 0 {
-            return Self(std::ptr::without_provenance_mut(layout.align()), layout);
+            return Some(Self(std::ptr::without_provenance_mut(layout.align()), layout));
         }
         // SAFETY: the size is not zero.
         let address = unsafe { alloc::alloc_zeroed(layout) };
         if address.is_null() {
-            alloc::handle_alloc_error(layout);
+            note_shortage(shortage, layout.size(), "shared memory");
+            return None;
         }
-        Self(address, layout)
+        Some(Self(address, layout))
     }
 }
 
@@ -81,24 +97,42 @@ impl Block {
 
     #[cold]
     fn declare<T>(&self, declaration: Declaration, len: usize) -> *mut u8 {
-        let memory = Zeroed::new(
-            Layout::array::<T>(len).expect("the launch checked the size of shared memory"),
-        );
+        let layout = Layout::array::<T>(len).expect("the launch checked the size of shared memory");
+        // SAFETY: `run_blocks` drops the block while it still borrows the job.
+        let Some(memory) = Zeroed::new(layout, unsafe { &*self.shortage }) else {
+            // The kernel is under way, so it is left as by a fault.
+            std::panic::resume_unwind(Box::new(()));
+        };
         let address = memory.0;
         self.arrays.borrow_mut().push((declaration, memory));
         address
     }
 }
 
+/// The places of a block's threads, each of which holds its own arrays.
+#[inline(always)]
+fn room_for<'a, F>(
+    memory: &'a mut Vec<F>,
+    threads: usize,
+    job: &Job,
+) -> Option<&'a mut [MaybeUninit<F>]> {
+    if memory.try_reserve_exact(threads).is_err() {
+        note_shortage(job.shortage, threads.saturating_mul(size_of::<F>()), "threads");
+        return None;
+    }
+    Some(&mut memory.spare_capacity_mut()[..threads])
+}
+
 /// An [`Entry`](super::Entry).
 pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usize>) -> Total {
-    let sized_at_launch = Zeroed::new(job.shared);
+    let Some(sized_at_launch) = Zeroed::new(job.shared, job.shortage) else { return Total::new() };
     let block = Block {
         index: Cell::new([0; 3]),
         blocks: job.extent(),
         votes: 0.into(),
         last_votes: 0.into(),
         arrays: RefCell::default(),
+        shortage: job.shortage,
     };
     // SAFETY: the job is for this kernel, and its words place each `Shared` within `job.shared`.
     let state = unsafe { K::Params::prepare(&mut job.arguments(sized_at_launch.0)) };
@@ -138,7 +172,8 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
         ranks.map(|rank| Idx::unflatten(rank, job.threads).0.map(|axis| axis as u16)),
     );
     // A kernel holds nothing with a destructor, so its futures are never dropped.
-    let mut threads = Box::new_uninit_slice(indices.len());
+    let mut memory = Vec::new();
+    let Some(threads) = room_for(&mut memory, indices.len(), job) else { return Total::new() };
     job.for_each_row(positions, |z, y, columns| {
         for x in columns {
             block.index.set([z, y, x]);

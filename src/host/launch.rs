@@ -129,7 +129,9 @@ impl HostKernel for HostLaunch {
     }
 
     unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()> {
-        let job = Job { words: &self.words, bases, threads: self.threads, shared: self.shared };
+        let (shortage, stack_bytes) = (&OnceLock::new(), self.stack_bytes());
+        let job =
+            Job { words: &self.words, bases, threads: self.threads, shared: self.shared, shortage };
         let count = self.count();
         let (size, shared_from) = self.chunking(count);
         let chunks = count.div_ceil(size);
@@ -138,7 +140,6 @@ impl HostKernel for HostLaunch {
                 .map(|_| OnceLock::new())
                 .collect();
         let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
-        let (shortage, stack_bytes) = (OnceLock::new(), self.stack_bytes());
 
         let work = |chunks: &mut dyn Iterator<Item = usize>| {
             let run_chunks = || {

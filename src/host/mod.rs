@@ -30,8 +30,8 @@ pub(crate) use stack_size::stack_bytes;
 pub(crate) use streaming::{Streaming, copy_past_caches};
 pub(crate) use work::{HostKernel, Workers};
 
-use crate::{compiler::abi::header, kernel::params::Arguments};
-use std::ops::Range;
+use crate::{compiler::abi::header, error::Error, kernel::params::Arguments};
+use std::{ops::Range, sync::OnceLock};
 
 /// A launch, as the loops see it.
 pub(crate) struct Job<'a> {
@@ -42,6 +42,8 @@ pub(crate) struct Job<'a> {
     pub threads: [usize; 3],
     /// The size and alignment of a block kernel's shared memory.
     pub shared: std::alloc::Layout,
+    /// Set by a call that gives up for lack of memory.
+    pub shortage: &'a OnceLock<Error>,
 }
 
 // SAFETY: the addresses are only numbers here. `Entry`'s contract covers their use.

@@ -38,7 +38,59 @@ macro_rules! nested {
 }
 nested!(x; [. . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . . .]; { *x *= 2; });
 
+#[kernel]
+fn fat(t: Thread, x: Cells<u32>) {
+    let mut own = [0_u32; 60_000];
+    own[x[0].get() as usize] = 1;
+    t.sync();
+    x[1].fetch_add(own[t.thread_rank()]);
+}
+
+#[kernel]
+fn mark(i: Idx<1>, _unit: &u8, marks: Cells<u8>) {
+    marks[i.0[0] * 128].set(1);
+}
+
+/// Runs `body` with only so much more address space than the process has now.
+fn with_room<R>(bytes: u64, body: impl FnOnce() -> R) -> R {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmSize:")).unwrap();
+    let used = line.trim_end_matches("kB").trim().parse::<u64>().unwrap() << 10;
+    under_limit(libc::RLIMIT_AS as _, used + bytes, body)
+}
+
+#[test]
+fn the_checker_runs_out_of_memory_with_an_error() -> Result<()> {
+    if !support::is_child() {
+        support::passes(&mut support::child(
+            "limits::the_checker_runs_out_of_memory_with_an_error",
+        ));
+        return Ok(());
+    }
+    let dev = support::device::<guanaco::CpuChecked>().unwrap();
+    let (queue, units) = (Queue::blocking(&dev)?, Buffer::zeros(&dev, 1 << 19)?);
+    let mut marks = Buffer::zeros(&dev, 128 << 19)?;
+    queue.for_each(mark::bind(&units.slice(..1)?, &mut marks))?;
+    let outcome = with_room(8 << 20, || queue.for_each(mark::bind(&units, &mut marks)));
+    refused(outcome, ErrorKind::OutOfMemory, &["too little memory"]);
+    Ok(())
+}
+
 conformance! {
+    fn a_block_without_memory_is_an_error<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // Elsewhere a block's memory is the driver's.
+        if !A::NAME.starts_with("cpu") || !support::in_own_process() {
+            return Ok(());
+        }
+        let (queue, mut x) = (Queue::blocking(dev)?, Buffer::zeros(dev, 2)?);
+        queue.launch(WorkDiv::new([1], [1]), fat::bind(&mut x))?;
+        let outcome = with_room(64 << 20, || queue.launch(WorkDiv::new([1], [1024]), fat::bind(&mut x)));
+        refused(outcome, ErrorKind::OutOfMemory, &["the host"]);
+        queue.fill(&mut x, 0)?;
+        queue.launch(WorkDiv::new([1], [2]), fat::bind(&mut x))?;
+        x.to_vec().map(|x| assert_eq!(x, [0, 1]))
+    }
+
     fn kernels_run_from_a_thread_with_little_stack<A: Acc>(_dev: &Device<A>) -> Result<()> {
         if !support::in_own_process() {
             return Ok(());

@@ -164,7 +164,7 @@ impl Run<'_> {
             memory.widen_elements(header::read_extent(launch.words));
         }
         let mut machine = Machine::new(launch, &code, memory);
-        let (mut threads, blocks) = (machine.threads(), launch.blocks.iter().product::<usize>());
+        let (mut threads, blocks) = (machine.threads()?, launch.blocks.iter().product::<usize>());
         let types = if self.is_shaped { &[][..] } else { &launch.kernel.results };
         outcome.results.resize(blocks * types.len(), 0);
         for block in (0..blocks).filter(|&block| (self.takes)(unflatten(block, launch.blocks))) {
