@@ -137,4 +137,16 @@ conformance! {
         }
         Ok(())
     }
+
+    fn a_build_heeds_the_limit_on_open_files<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::is_child() {
+            support::passes(support::this_test_again().env("POCL_KERNEL_CACHE", "0").env("GUANACO_CACHE_DIR", "off"));
+            return Ok(());
+        }
+        let (queue, mut x) = (Queue::blocking(dev)?, Buffer::from_slice(dev, &[1])?);
+        let open = std::fs::read_dir("/proc/self/fd").unwrap().count() as u64;
+        let mut launch = || queue.for_each(stir::bind(&mut x, 2));
+        under_limit(libc::RLIMIT_NOFILE as _, open + 3, &mut launch).or_else(|_| launch())?;
+        x.to_vec().map(|x| assert_eq!(x, [33]))
+    }
 }

@@ -3,7 +3,7 @@
 use super::{
     OpenClDevice,
     api::{Named, Object, enqueue, kind},
-    stack,
+    files, stack,
 };
 use crate::{
     backend::{
@@ -50,6 +50,9 @@ fn options(device: &OpenClDevice, source: &Source) -> &'static CStr {
 }
 
 pub(super) fn build(device: &OpenClDevice, source: &Source) -> Result<Arc<dyn Function>> {
+    if device.description.is_pocl {
+        files::check_room(source)?;
+    }
     let (context, properties) = (device.native_context()?.raw(), device.properties());
     let options = options(device, source).to_string_lossy();
     let entry = CacheEntry::new(&[&properties.name, &properties.driver, &options, &source.text]);

@@ -6,6 +6,7 @@
 mod api;
 mod context;
 mod device;
+mod files;
 mod image;
 mod kernel;
 mod memory;

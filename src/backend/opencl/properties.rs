@@ -16,6 +16,7 @@ pub(super) struct Description {
     pub properties: Properties,
     pub target: Target,
     pub is_nvidia: bool,
+    pub is_pocl: bool,
     pub device_type: cl_device_type,
     /// The address of the `cl_platform_id`.
     pub platform: usize,
@@ -83,6 +84,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         properties,
         target,
         is_nvidia: facts.is_nvidia(),
+        is_pocl: facts.is_pocl(),
         device_type,
         platform,
         base_align: ask(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.to_uint() as usize / 8,

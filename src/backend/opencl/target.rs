@@ -24,7 +24,7 @@ impl Runtime<'_> {
         self.name.starts_with("NVIDIA") && self.has_nvidia_attributes
     }
 
-    fn is_pocl(&self) -> bool {
+    pub fn is_pocl(&self) -> bool {
         self.name == "Portable Computing Language"
     }
 
