@@ -1,26 +1,14 @@
 //! A closure without `move` may still own a field, or borrow only what a reference points to.
 
-use crate::{namesakes::refusals, support::refused, trace::Trace};
+use crate::trace::Trace;
 use guanaco::prelude::*;
 
 agree! {
     later_assignments_do_not_show, (i32, i32): [(1, 2), (7, -3)];
     own_changes_reach_the_variable, (i32, i32): [(1, 2), (7, -3)];
-}
-
-refusals! {
-    a_field_is_repointed_under_a_closure: |x| repointed(x, &0.0) => ["was assigned", "as an argument"];
-}
-
-#[device]
-fn repointed(a: &f32, b: &f32) -> f32 {
-    let mut holder = (a, 0);
-    let mut read = || {
-        holder.1 += 1;
-        *holder.0
-    };
-    holder.0 = b;
-    read() + *holder.0
+    what_is_moved_is_the_closures_own, (i32, i32): [(1, 2), (7, -3)];
+    fields_are_captured_one_by_one, (i32, i32): [(1, 2), (7, -3)];
+    a_closure_outlives_its_round, (i32, i32): [(1, 2), (7, -3)];
 }
 
 #[device]
@@ -87,4 +75,134 @@ fn own_changes_reach_the_variable(t: &mut Trace, (a, b): (i32, i32)) {
     };
     (0..3).for_each(|_| change());
     t.put((by_method.0.spend(), by_pattern, by_borrow, (pointer, next())));
+}
+
+#[device]
+fn alone(a: i32, b: i32) -> (i32, i32) {
+    let mut token = Token(a);
+    let spend = || {
+        token.double();
+        token.spend()
+    };
+    token = Token(b);
+    (spend(), token.0)
+}
+
+/// It moves whatever `T` is, since nothing says that `T` is `Copy`.
+#[device]
+fn generic<T>(mut value: T, mut other: T, next: T) -> (T, T) {
+    let same = |value| value;
+    let take = || {
+        std::mem::swap(&mut value, &mut other);
+        value
+    };
+    value = same(next);
+    (take(), value)
+}
+
+#[device]
+fn what_is_moved_is_the_closures_own(t: &mut Trace, (a, b): (i32, i32)) {
+    t.put(Some(a).map(|a| alone(a, b)));
+    t.put(generic(a, b, 9));
+
+    let mut copied = (a, b);
+    let mut bump = || {
+        copied.0 += 1;
+        copied
+    };
+    t.put((bump(), bump()));
+    t.put(copied);
+
+    let mut maybe = Some(Token(a));
+    let open = || {
+        if let Some(ref mut token) = maybe {
+            token.double();
+        }
+        match maybe {
+            Some(token) => token.spend(),
+            None => 0,
+        }
+    };
+    maybe = Some(Token(b));
+    t.put((open(), maybe.map(Token::spend)));
+
+    let mut token = Token(a);
+    let outer = || {
+        token.double();
+        move || token.spend()
+    };
+    token = Token(b);
+    t.put((outer()(), token.0));
+
+    let mut count = 0;
+    let mut pending = None;
+    assert!(pending.is_none());
+    pending = Some(|| count += a);
+    let mut run = || pending.take().map(|mut step| step()).is_some();
+    t.put((run(), run(), count));
+
+    let numbers = [a, b, 3];
+    let mut items = numbers.iter();
+    let rest = || {
+        items.next();
+        items.sum::<i32>()
+    };
+    items = numbers.iter();
+    t.put((rest(), items.len()));
+}
+
+#[device]
+fn fields_are_captured_one_by_one(t: &mut Trace, (a, b): (i32, i32)) {
+    let mut holder = (&a, 0);
+    let mut read = || {
+        holder.1 += 1;
+        *holder.0
+    };
+    holder.0 = &b;
+    t.put((read(), holder));
+
+    let mut state = (Token(a), 0, [a; 3]);
+    let finish = || {
+        state.0.double();
+        state.1 += state.2[1];
+        state.0.spend()
+    };
+    state.0 = Token(b);
+    t.put((finish(), state.0.0, state.1));
+
+    let mut state = (Token(a), 0, b);
+    let finish = || {
+        state.0.double();
+        let (token, ref mut count, ..) = state;
+        let mut inner = || *count += token.0;
+        inner();
+        token.spend()
+    };
+    (state.0, state.2) = (Token(b), 4);
+    t.put((finish(), state.0.0, state.1, state.2));
+}
+
+#[device]
+struct Route([i32; 2]);
+
+#[device]
+fn cost(route: Route) -> i32 {
+    route.0[0] + route.0[1]
+}
+
+#[device]
+fn a_closure_outlives_its_round(t: &mut Trace, (a, b): (i32, i32)) {
+    let (mut reads, mut changes) = (None, None);
+    for round in 0..3 {
+        let (mut first, mut second) = (Route([a, 0]), Route([b, 0]));
+        (first.0[1], second.0[1]) = (round * 100, round * 1000);
+        if round == a % 2 {
+            reads = Some(|| cost(first));
+            changes = Some(|| {
+                second.0[0] *= 2;
+                cost(second)
+            });
+        }
+    }
+    t.put((reads.unwrap()(), changes.unwrap()()));
 }

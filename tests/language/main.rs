@@ -23,6 +23,7 @@ mod known_answers;
 mod limits;
 mod namesakes;
 mod options;
+mod order;
 mod other_numbers;
 mod patterns;
 mod printing;

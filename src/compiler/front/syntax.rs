@@ -30,6 +30,8 @@ pub enum Expr {
     Text(&'static str),
     Constant(Site),
     Local(Local),
+    /// In a closure, a mutable variable from outside or a field of one. The site says if it moves.
+    Captured(Site, Boxed),
     Function(Site),
     Closure(&'static Closure),
     Tuple(List),
@@ -97,6 +99,8 @@ pub struct Closure {
     pub moves: bool,
     /// The variables of the function that the body names, each with whether it is mutable.
     pub captures: &'static [(Local, bool)],
+    /// The variables of the patterns on an [`Expr::Captured`], each with a site as that has.
+    pub bindings: &'static [(Local, Site)],
     pub params: &'static [Pat],
     pub body: Expr,
 }

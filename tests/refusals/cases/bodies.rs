@@ -99,4 +99,10 @@ macro_rules! deep_block {
 }
 deep_block!([x x x x x x x x x x x x x x x x x] {});
 
+#[device]
+fn configured_tail() {
+    #[cfg(any())]
+    assert! { true }
+}
+
 fn main() {}

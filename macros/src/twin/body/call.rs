@@ -94,6 +94,29 @@ fn may_have_effects(expr: &Expr) -> bool {
     search.0
 }
 
+/// Whether an argument assigns to the callee, or to what that is a field of.
+fn assigns_to(call: &ExprCall) -> bool {
+    struct Search<'a> {
+        callee: &'a Expr,
+        is_found: bool,
+    }
+    impl Visit<'_> for Search<'_> {
+        fn visit_expr_assign(&mut self, assign: &ExprAssign) {
+            let mut wholes = std::iter::successors(Some(bare(self.callee)), |place| match place {
+                Expr::Field(field) => Some(bare(&field.base)),
+                _ => None,
+            });
+            let target = &assign.left;
+            self.is_found |=
+                wholes.any(|whole| quote!(#whole).to_string() == quote!(#target).to_string());
+            visit::visit_expr_assign(self, assign);
+        }
+    }
+    let mut search = Search { callee: &call.func, is_found: false };
+    call.args.iter().for_each(|arg| search.visit_expr(arg));
+    search.is_found
+}
+
 impl Translator {
     /// A function as a value. Unifying the two signatures gives its twin the generic arguments.
     pub(super) fn function(&mut self, path: &ExprPath) -> Node {
@@ -144,7 +167,12 @@ impl Translator {
 
     /// A closure has no signature to look up, so the coercions are watched here.
     fn closure_call(&mut self, call: &ExprCall) -> Result<Node> {
-        let Node { copy: function, tree, .. } = self.expr(&call.func)?;
+        let Node { copy: function, tree, .. } = match self.is_captured(&call.func) {
+            true => self.fields_of_variable(&call.func)?,
+            false => self.expr(&call.func)?,
+        };
+        // rustc allows that only of a callee which it has moved or copied by then.
+        let tree = if assigns_to(call) { quote!(E::Block(&[], &#tree)) } else { tree };
         let (copies, trees) =
             unzip(call.args.iter().map(|arg| self.coerced(arg)).collect::<Result<_>>()?);
         let site = self.site(call.func.span());
@@ -370,6 +398,7 @@ impl Translator {
         let (depth, could_not_suspend) =
             (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
         self.closures += 1;
+        let earlier_bindings = self.bindings.len();
         self.scope.enter_closure();
         let params = inputs
             .iter()
@@ -380,12 +409,12 @@ impl Translator {
         self.scope.leave(depth);
         self.cannot_suspend = could_not_suspend;
 
-        let moves = capture.is_some();
+        let (moves, bindings) = (capture.is_some(), &self.bindings[earlier_bindings..]);
         let list = captures.iter().map(|(local, is_mutable)| quote!((#local, #is_mutable)));
         // A closure is borrow-checked by itself, so it needs its own `loop {}`.
         Ok(Node::new(
             quote!((#lifetimes #capture |#(#patterns),*| #output { loop {} #copy })),
-            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], params: &[#(#params),*], body: #tree })),
+            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], params: &[#(#params),*], body: #tree })),
         ))
     }
 }

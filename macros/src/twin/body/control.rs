@@ -1,15 +1,35 @@
 //! Blocks, branches, loops and the ways out of them.
 
 use super::{
-    Node, Translator, expr::refuse_cfg, optional, pattern::Context, refusal, slots::Group,
+    Node, Translator,
+    captures::Captured,
+    expr::{Access, refuse_cfg},
+    optional,
+    pattern::Context,
+    refusal,
+    slots::Group,
 };
-use crate::names::{bare, bare_type, hidden, is_primitive, locate};
+use crate::names::{bare, bare_type, hidden, is_primitive, locate, mentions};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{spanned::Spanned, *};
+use syn::{spanned::Spanned, visit::Visit, *};
 
 /// The statements whose slots are opened together.
 const RUN: usize = 16;
+
+/// Whether rustc takes what `pattern` matches by `IndexMut`.
+fn has_ref_mut(pattern: &Pat) -> bool {
+    struct Search(bool);
+    impl Visit<'_> for Search {
+        fn visit_pat_ident(&mut self, name: &PatIdent) {
+            self.0 |= name.by_ref.is_some() && name.mutability.is_some();
+            visit::visit_pat_ident(self, name);
+        }
+    }
+    let mut search = Search(false);
+    search.visit_pat(pattern);
+    search.0
+}
 
 impl Translator {
     pub(super) fn control(&mut self, expr: &Expr) -> Result<Node> {
@@ -112,9 +132,9 @@ impl Translator {
     fn condition(&mut self, condition: &Expr) -> Result<Node> {
         match condition {
             Expr::Let(ExprLet { let_token, pat, expr, .. }) => {
-                let Node { copy, tree, .. } = self.expr(expr)?;
+                let (Node { copy, tree, .. }, captured) = self.scrutinee(expr, &[pat])?;
                 let Node { copy: pattern, tree: pattern_tree, .. } =
-                    self.pattern(pat, Context::Refutable)?;
+                    self.pattern_on(pat, Context::Refutable, captured.as_ref())?;
                 Ok(Node::new(
                     quote!(#let_token #pattern = #copy),
                     quote!(E::Let(&#pattern_tree, &#tree)),
@@ -129,14 +149,26 @@ impl Translator {
         }
     }
 
+    /// What `patterns` match, and its type if a closure captures it.
+    fn scrutinee(&mut self, expr: &Expr, patterns: &[&Pat]) -> Result<(Node, Option<Captured>)> {
+        if self.is_captured(expr) {
+            return self.captured(expr).map(|(node, captured)| (node, Some(captured)));
+        }
+        let is_written = patterns.iter().any(|pattern| has_ref_mut(pattern));
+        Ok((self.place(expr, Access::written_if(is_written))?, None))
+    }
+
     pub(super) fn choice(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Result<Node> {
-        let Node { copy: scrutinee, tree: scrutinee_tree, .. } = self.expr(scrutinee)?;
+        let patterns = Vec::from_iter(arms.iter().map(|arm| &arm.pat));
+        let (Node { copy: scrutinee, tree: scrutinee_tree, .. }, captured) =
+            self.scrutinee(scrutinee, &patterns)?;
         let (mut copies, mut trees) = (Vec::new(), Vec::new());
         for arm in arms {
             refuse_cfg(&arm.attrs)?;
             let depth = self.scope.depth();
             let context = if arm.guard.is_some() { Context::Guarded } else { Context::Refutable };
-            let Node { copy: pattern, tree: pattern_tree, .. } = self.pattern(&arm.pat, context)?;
+            let Node { copy: pattern, tree: pattern_tree, .. } =
+                self.pattern_on(&arm.pat, context, captured.as_ref())?;
             let guard = arm.guard.as_ref().map(|(_, guard)| self.condition(guard)).transpose()?;
             let Node { copy, tree, .. } = self.expr(&arm.body)?;
             self.scope.leave(depth);
@@ -210,7 +242,8 @@ impl Translator {
                         tail = node.tree;
                         node.copy
                     }
-                    Stmt::Macro(StmtMacro { mac, semi_token: None, .. }) if is_last => {
+                    Stmt::Macro(StmtMacro { attrs, mac, semi_token: None }) if is_last => {
+                        refuse_cfg(attrs)?;
                         let node = self.std_macro(mac)?;
                         tail = node.tree;
                         node.copy
@@ -236,6 +269,7 @@ impl Translator {
     fn statement(&mut self, stmt: &Stmt) -> Result<Node> {
         let Node { copy, tree, .. } = match stmt {
             Stmt::Local(local) => return self.declaration(local),
+            Stmt::Expr(Expr::Verbatim(nothing), _) if nothing.is_empty() => Node::unit(),
             Stmt::Expr(expr, _) => self.expr(expr)?,
             Stmt::Macro(mac) => refuse_cfg(&mac.attrs).and_then(|()| self.std_macro(&mac.mac))?,
             Stmt::Item(_) => Node::unit(),
@@ -251,13 +285,26 @@ impl Translator {
             let locals = self.scope.declared_since(depth).iter().map(|variable| variable.local);
             return Ok(Node::new(quote!(let #pattern;), quote!(S::Declare(&[#(#locals),*]))));
         };
+        let sources = self.scope.closure_sources;
         let is_number = |ty: &Type| matches!(bare_type(ty), Type::Path(ty) if ty.path.get_ident().is_some_and(is_primitive));
-        let may_coerce = matches!(&local.pat, Pat::Type(typed) if !is_number(&typed.ty) && !crate::names::mentions(&typed.pat, "ref"));
-        let Node { copy, tree, .. } =
-            if may_coerce { self.coerced(expr)? } else { self.expr(expr)? };
+        let may_coerce = matches!(&local.pat, Pat::Type(typed) if !is_number(&typed.ty) && !mentions(&typed.pat, "ref"));
+        let (Node { copy, tree, .. }, captured) = match &local.pat {
+            _ if may_coerce => (self.coerced(expr)?, None),
+            // `if let`, by which the bindings are asked about, takes no type.
+            Pat::Type(typed) => (self.scrutinee(expr, &[&typed.pat])?.0, None),
+            pattern => self.scrutinee(expr, &[pattern])?,
+        };
         let otherwise = diverge.as_ref().map(|(_, block)| self.expr(bare(block))).transpose()?;
+        // A later use may put a closure in a value that starts empty.
+        let is_open = ["None", "Ok", "Err", "default"].iter().any(|word| mentions(expr, word));
+        let (is_plain, depth) =
+            (self.scope.closure_sources == sources && !is_open, self.scope.depth());
         let context = if otherwise.is_some() { Context::Refutable } else { Context::Irrefutable };
-        let Node { copy: pattern, tree: pattern_tree, .. } = self.pattern(&local.pat, context)?;
+        let Node { copy: pattern, tree: pattern_tree, .. } =
+            self.pattern_on(&local.pat, context, captured.as_ref())?;
+        if is_plain {
+            self.scope.mark_plain(depth);
+        }
         let otherwise_tree = optional(otherwise.as_ref().map(|node| &node.tree));
         let otherwise = otherwise.map(|Node { copy, .. }| quote!(else { #copy }));
         Ok(Node::new(

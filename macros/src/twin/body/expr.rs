@@ -77,6 +77,7 @@ impl Translator {
                 Ok(self.path(path))
             }
             Expr::Const(_) => Ok(self.inferred_constant(quote!((#expr)), expr)),
+            Expr::Path(_) if self.is_captured(expr) => self.place(expr, Access::Read),
             Expr::Path(path) => Ok(self.path(path)),
             Expr::Tuple(tuple) => {
                 let (copies, trees) = self.coerced_list(&tuple.elems)?;
@@ -93,7 +94,7 @@ impl Translator {
                     false => quote!([#copy; #len]),
                 };
                 let mut node = Node::new(copy, quote!());
-                let slot = self.watch_place(&mut node, len.span());
+                let slot = self.watch(&mut node);
                 let site = self.lookup(len.span(), "length", quote!(#slot));
                 Ok(Node { tree: quote!(E::Repeat(#site, &#tree)), ..node })
             }
@@ -253,10 +254,9 @@ impl Translator {
     /// Translates an expression that may name a place.
     pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Result<Node> {
         match bare(expr) {
+            _ if self.is_captured(expr) => Ok(self.captured(expr)?.0),
             Expr::Field(ExprField { base, member, .. }) => {
-                let (Node { copy, tree, .. }, name) =
-                    (self.place(base, access)?, member_name(member));
-                Ok(Node::new(quote!((#copy.#member)), quote!(E::Field(&#tree, #name))))
+                Ok(field(self.place(base, access)?, member))
             }
             Expr::Unary(ExprUnary { op: op @ UnOp::Deref(_), expr, .. }) => {
                 let Node { copy, tree, .. } = self.place(expr, access)?;
@@ -264,6 +264,17 @@ impl Translator {
             }
             Expr::Index(index) => self.index(index, access),
             _ => self.expr(expr),
+        }
+    }
+
+    /// A variable, or a field of a field and so on of one.
+    pub(super) fn fields_of_variable(&mut self, expr: &Expr) -> Result<Node> {
+        match bare(expr) {
+            Expr::Field(ExprField { base, member, .. }) => {
+                Ok(field(self.fields_of_variable(base)?, member))
+            }
+            Expr::Path(path) => Ok(self.path(path)),
+            other => self.expr(other),
         }
     }
 
@@ -303,4 +314,9 @@ impl Translator {
 
 fn array((copies, trees): (Vec<TokenStream>, Vec<TokenStream>)) -> Node {
     Node::new(quote!([#(#copies),*]), quote!(E::Array(&[#(#trees),*])))
+}
+
+fn field(Node { copy, tree, .. }: Node, member: &Member) -> Node {
+    let name = member_name(member);
+    Node::new(quote!((#copy.#member)), quote!(E::Field(&#tree, #name)))
 }

@@ -2,6 +2,7 @@
 //! the lookups that read those types and tell the log about each site of the tree.
 
 mod call;
+mod captures;
 mod control;
 mod expr;
 mod macros;
@@ -72,7 +73,9 @@ struct Translator {
     lines: Vec<u32>,
     names: u32,
     /// How many closures have been translated.
-    closures: u32,
+    closures: usize,
+    /// The entries of `Closure::bindings`, for all closures so far.
+    bindings: Vec<TokenStream>,
     /// Set inside `-1 as i64`, where the literal takes its type from the cast.
     in_cast_literal: bool,
     /// Set in a closure or a macro's arguments, where the resumable form cannot wait.
@@ -104,6 +107,7 @@ pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<
             translator.scope.mark_thread();
         }
     }
+    translator.scope.mark_plain(0);
     let (patterns, params) = unzip(params);
     // Any other item with a parameter's name makes the copy's pattern an error.
     let rivals = block.stmts.iter().filter_map(|stmt| match stmt {

@@ -15,15 +15,19 @@ pub struct Scope {
     /// For each open closure: the first local of its own, and the earlier ones that it names, each
     /// with whether it is mutable.
     closures: Vec<(u32, BTreeMap<u32, bool>)>,
+    /// How many closures, and variables that may hold one, have been met.
+    pub closure_sources: usize,
 }
 
 pub struct Variable {
-    name: Ident,
+    pub name: Ident,
     text: String,
     hygiene: String,
     pub local: u32,
     pub is_mutable: bool,
     is_thread: bool,
+    /// Its type surely has no closure of this function in it.
+    is_plain: bool,
 }
 
 struct Label {
@@ -75,6 +79,7 @@ impl Scope {
             local,
             is_mutable,
             is_thread: false,
+            is_plain: false,
         });
         local
     }
@@ -133,15 +138,32 @@ impl Scope {
                 quote!(const { #(#bindings)* #name })
             }
         };
+        let is_plain = candidates.iter().all(|variable| variable.is_plain);
         let used: Vec<_> =
             candidates.iter().map(|variable| (variable.local, variable.is_mutable)).collect();
+        self.closure_sources += usize::from(!is_plain);
         for (first_own, captures) in &mut self.closures {
             captures.extend(used.iter().filter(|(local, _)| local < first_own).copied());
         }
         Some(number)
     }
 
+    /// Says that the variables from `depth` on hold no closure of this function.
+    pub fn mark_plain(&mut self, depth: usize) {
+        self.variables[depth..].iter_mut().for_each(|variable| variable.is_plain = true);
+    }
+
+    pub fn is_mutable_capture(&self, name: &Ident) -> bool {
+        let found = self.find(name).zip(self.closures.last());
+        found.is_some_and(|(variable, closure)| variable.is_mutable && variable.local < closure.0)
+    }
+
+    pub fn open_closures(&self) -> usize {
+        self.closures.len()
+    }
+
     pub fn enter_closure(&mut self) {
+        self.closure_sources += 1;
         self.closures.push((self.local_count, BTreeMap::new()));
     }
 

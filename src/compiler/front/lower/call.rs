@@ -2,8 +2,7 @@
 
 use super::{
     Flow, Frame, Gather, Lowering, MAX_CALL_DEPTH,
-    storage::CellId,
-    value::{ByAddress, Head, Place, Store, Value},
+    value::{Head, Place, Value},
 };
 use crate::compiler::{
     intrinsic::Intrinsic,
@@ -127,7 +126,15 @@ impl Lowering {
         callee: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Value> {
-        let (callee, args) = (self.place(callee)?, self.values(args)?);
+        // An argument may assign to a reference or a `fn` pointer, which has been read by then.
+        let mut callee = self.place(callee).and_then(|place| self.innermost(place))?;
+        let has_captures = self.heads_of(&callee).into_iter().any(
+            |id| matches!(self.head(id), Head::Closure(closure, _) if !closure.0.captures.is_empty()),
+        );
+        if !has_captures {
+            callee = Place::Value(self.load(&callee)?);
+        }
+        let args = self.values(args)?;
         self.frame().site = site;
         self.call(callee, &args, can_suspend)
     }
@@ -153,76 +160,6 @@ impl Lowering {
             }
             _ => Err(this.defect("a value is not a function")),
         })
-    }
-
-    pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
-        let mut captures = Vec::new();
-        let site = self.frame().site;
-        for (local, _) in closure.captures {
-            // A name that hygiene hides is listed too, and may have no value.
-            let place =
-                self.frame().locals.get(local).cloned().unwrap_or(Place::Value(Value::unit()));
-            let place = if closure.moves { place } else { self.captured(closure, *local, place)? };
-            if let (false, Place::At(Store::Cell(cell), _)) = (closure.moves, &place) {
-                let borrowers = self.borrowers.entry(*cell).or_default();
-                borrowers.retain(|(other, _)| *other != ByAddress(closure));
-                borrowers.push((ByAddress(closure), false));
-            }
-            captures.push(if closure.moves {
-                self.load(&place)?
-            } else {
-                self.borrow(&place, false)?
-            });
-        }
-        self.frame().site = site;
-        let description = ByAddress(self.frame().description.clone());
-        Ok(self.case(Head::Closure(ByAddress(closure), description), Value::tuple(captures)))
-    }
-
-    /// Notes an assignment, outside closures, that one which names the variable must not see: of
-    /// the whole variable, or of a reference in it, whose pointee is all that rustc has borrowed.
-    pub(super) fn note_assignment(&mut self, target: &Expr, cell: CellId) {
-        let matters = match target {
-            Expr::Local(_) => true,
-            Expr::Field(..) => self.contains_reference(cell),
-            _ => false,
-        };
-        if matters && !self.frames.iter().any(|frame| frame.is_closure) {
-            self.borrowers
-                .entry(self.cells[cell.0 as usize].root)
-                .or_default()
-                .iter_mut()
-                .for_each(|borrower| borrower.1 = true);
-        }
-    }
-
-    /// The places that a closure's body knows its captures by.
-    fn captures(
-        &mut self,
-        closure: &'static Closure,
-        payload: Place,
-    ) -> Flow<HashMap<Local, Place>> {
-        // A closure that is called once may change its own captures without being `mut`.
-        let changes_own = closure.moves && closure.captures.iter().any(|capture| capture.1);
-        let payload = if changes_own { self.writable(payload)? } else { payload };
-        let mut captures = HashMap::new();
-        for (position, (local, _)) in closure.captures.iter().enumerate() {
-            let mut place = self.field(&payload, &position.to_string())?;
-            if !closure.moves {
-                place = self.load(&place).and_then(|reference| self.pointee(&reference))?;
-                // A borrowed variable cannot be assigned, so rustc must have moved this one in.
-                if let Place::At(Store::Cell(cell), _) = &place
-                    && self
-                        .borrowers
-                        .get(cell)
-                        .is_some_and(|all| all.contains(&(ByAddress(closure), true)))
-                {
-                    return Err(self.refusal("a closure is called after a variable that it names was assigned; pass the variable as an argument, or write `move`"));
-                }
-            }
-            captures.insert(*local, place);
-        }
-        Ok(captures)
     }
 
     pub(super) fn method(
@@ -256,24 +193,38 @@ impl Lowering {
                 let reference = self.changed_receiver(reference).and_then(|at| self.load(&at))?;
                 self.pointee(&reference)
             }
-            Expr::Index(read, Some(written), base, key) => {
+            Expr::Index(read, Some(written), whole, key) => {
                 let site = if self.callee(read)?.is_builtin { read } else { written };
                 if self.frame().description.facts[site as usize].is_none() {
                     return Err(self.refusal("an `impl IndexMut` is not marked #[device]; mark it"));
                 }
-                let base = match self.changed_receiver(base)? {
+                let base = match self.changed_receiver(whole)? {
                     temporary @ Place::Value(Value::Array(_)) => self.writable(temporary)?,
                     base => base,
                 };
-                self.indexed(site, base, key)
+                self.indexed(site, whole, base, key)
             }
             _ => self.place(place),
         }
     }
 
-    pub(super) fn indexed(&mut self, site: Site, base: Place, key: &'static Expr) -> Flow<Place> {
-        let base = self.innermost(base)?;
+    /// `base` is the place that `whole` has named.
+    pub(super) fn indexed(
+        &mut self,
+        site: Site,
+        whole: &'static Expr,
+        base: Place,
+        key: &'static Expr,
+    ) -> Flow<Place> {
+        let (mut base, start) = (self.innermost(base)?, self.ir.tick());
         let (key, callee) = (self.value(key)?, self.callee(site)?);
+        // Taking an element is no call, so rustc follows the references to the array after the index.
+        if matches!((&callee.body, &key), (Body::Intrinsic(Intrinsic::Index), Value::Scalar(_)))
+            && is_path(whole)
+            && self.has_assigned_since(start)
+        {
+            base = self.place(whole).and_then(|place| self.innermost(place))?;
+        }
         let passing = callee.params.first().copied().unwrap_or_default();
         match callee.body {
             Body::Intrinsic(Intrinsic::Index) if passing.is_mutable => {
@@ -296,13 +247,18 @@ impl Lowering {
         right: &'static Expr,
     ) -> Flow<Value> {
         // Numbers are read at once, since the right side may change the left.
-        let are_numbers = matches!(self.callee(site)?.body, Body::Intrinsic(_));
+        let callee = self.callee(site)?;
+        let are_numbers = matches!(callee.body, Body::Intrinsic(_));
         let mut operand = |expr| {
             if are_numbers {
-                self.value(expr)
-            } else {
-                self.place(expr).and_then(|place| self.borrow(&place, false))
+                return self.value(expr);
             }
+            let mut place = self.place(expr)?;
+            // So is a `u128`, which looks like any small record here.
+            if callee.is_builtin && !self.is_costly(&place) {
+                place = Place::Value(self.load(&place)?);
+            }
+            self.borrow(&place, false)
         };
         let operands = vec![operand(left)?, operand(right)?];
         let callee = self.callee(site)?;
@@ -327,5 +283,13 @@ impl Lowering {
         let value = early.map_or_else(|| self.value(value), Ok)?;
         let callee = self.callee(site)?;
         self.invoke(&callee, vec![target, value], false)
+    }
+}
+
+/// Whether `place` can be evaluated again, since it runs nothing.
+fn is_path(place: &Expr) -> bool {
+    match place {
+        Expr::Captured(_, base) | Expr::Field(base, _) | Expr::Deref(base) => is_path(base),
+        other => matches!(other, Expr::Local(_)),
     }
 }

@@ -24,6 +24,11 @@ impl Lowering {
         self.effects.assigned.push((self.ir.tick(), self.cells[cell.0 as usize].root));
     }
 
+    /// Whether a variable that is older than `start` has changed since.
+    pub(super) fn has_assigned_since(&self, start: Time) -> bool {
+        after(start, &self.effects.assigned).any(|cell| self.cells[cell.0 as usize].made < start)
+    }
+
     /// std's `zip` advances a borrowed iterator as a device does, except in a fold.
     pub(super) fn note_advance(&mut self, iterator: &Value) {
         let mut consumers = self.frames.iter().rev().take_while(|frame| frame.tree.is_builtin);

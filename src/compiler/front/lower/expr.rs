@@ -35,6 +35,7 @@ impl Lowering {
                 Some(place) => Ok(place.clone()),
                 None => Err(self.defect("a variable is not in scope")),
             },
+            Expr::Captured(_, place) => self.place(place),
             Expr::Field(base, name) => {
                 let base = self.place(base).and_then(|base| self.innermost(base))?;
                 self.field(&base, name)
@@ -43,7 +44,7 @@ impl Lowering {
                 self.value(reference).and_then(|reference| self.pointee(&reference))
             }
             Expr::Index(site, _, base, key) => {
-                self.place(base).and_then(|base| self.indexed(*site, base, key))
+                self.place(base).and_then(|place| self.indexed(*site, base, place, key))
             }
             _ => self.value(expr).map(Place::Value),
         }
@@ -51,9 +52,11 @@ impl Lowering {
 
     fn evaluate(&mut self, expr: &'static Expr) -> Flow<Value> {
         match expr {
-            Expr::Local(_) | Expr::Field(..) | Expr::Deref(_) | Expr::Index(..) => {
-                self.place(expr).and_then(|place| self.load(&place))
-            }
+            Expr::Local(_)
+            | Expr::Captured(..)
+            | Expr::Field(..)
+            | Expr::Deref(_)
+            | Expr::Index(..) => self.place(expr).and_then(|place| self.load(&place)),
             Expr::Bool(value) => Ok(Operand::flag(*value).into()),
             Expr::Text(text) => Ok(self.case(Head::Text((*text).into()), Value::unit())),
             Expr::Constant(site) => self.constant_at(*site),

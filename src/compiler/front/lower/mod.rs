@@ -23,6 +23,7 @@ mod scopes;
 mod sequence;
 mod storage;
 mod thread;
+mod uses;
 mod value;
 
 pub(in crate::compiler) use entry::{Lowered, kernel};
@@ -112,8 +113,6 @@ struct Lowering {
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
-    /// For each mutable variable: the closures that name it, and whether it was assigned since.
-    borrowers: HashMap<CellId, Vec<(ByAddress<&'static syntax::Closure>, bool)>>,
     effects: effects::Effects,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
@@ -137,7 +136,6 @@ impl Lowering {
             descriptions: HashMap::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
-            borrowers: HashMap::new(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),

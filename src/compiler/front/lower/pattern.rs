@@ -3,7 +3,7 @@
 use super::{
     Flow, Gather, Lowering, Stop,
     join::JoinId,
-    value::{Head, Place, Store, Value},
+    value::{Head, Place, Value},
 };
 use crate::compiler::{
     ir::{BinaryOp, Build, Operand},
@@ -93,9 +93,6 @@ impl Lowering {
             }
             Pat::Place(target) => {
                 let (value, target_place) = (self.load(&place)?, self.place(target)?);
-                if let Place::At(Store::Cell(cell), _) = &target_place {
-                    self.note_assignment(target, *cell);
-                }
                 self.store(&target_place, &value)
             }
             Pat::Deref(inner) => {
@@ -131,8 +128,11 @@ impl Lowering {
             Pat::Tuple(name, parts) => {
                 let record = self.variant(place, name, failed)?;
                 let rest = parts.iter().position(is_rest);
-                let skipped =
-                    if rest.is_some() { self.field_count(&record)? + 1 - parts.len() } else { 1 };
+                let skipped = if rest.is_some() {
+                    self.fields_of(&record).ok_or(Stop::Diverged)?.1 + 1 - parts.len()
+                } else {
+                    1
+                };
                 for (position, part) in
                     parts.iter().enumerate().filter(|(position, _)| Some(*position) != rest)
                 {

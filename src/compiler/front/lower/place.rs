@@ -3,7 +3,7 @@
 use super::{
     Flow, Gather, Lowering, Stop,
     storage::Shape,
-    value::{Head, HeadId, Place, Store, Value, field_position},
+    value::{Head, HeadId, Names, Place, Store, Value, field_position},
 };
 use crate::compiler::{
     ir::{Access, Build, Operand, Sharing, Space, Stmt},
@@ -22,6 +22,9 @@ impl Lowering {
                 None => Err(self.defect("a slice is read as a whole")),
             },
             Place::Either(tag, places) => self.switch(*tag, places, &Self::load),
+            Place::Parts(names, parts) => {
+                Ok(Value::Record(names, parts.iter().map(|part| self.load(part)).gather()?.into()))
+            }
         }
     }
 
@@ -119,6 +122,9 @@ impl Lowering {
                     .and_then(|at| fields.get(at))
                     .cloned()
                     .map(Place::Value),
+                Place::Parts(names, parts) => {
+                    field_position(names, name).and_then(|at| parts.get(at)).cloned()
+                }
                 Place::At(Store::Cell(cell), at) => match this.shape(*cell) {
                     Shape::Empty => return Err(Stop::Diverged),
                     Shape::Record(names, cells) => field_position(names, name)
@@ -145,20 +151,21 @@ impl Lowering {
         })
     }
 
-    /// How many fields a struct or tuple has.
-    pub(super) fn field_count(&mut self, place: &Place) -> Flow<usize> {
+    /// The names and the number of the fields, if the place holds a struct or tuple.
+    pub(super) fn fields_of(&mut self, place: &Place) -> Option<(Names, usize)> {
         match place {
-            Place::Value(Value::Record(_, fields)) => Ok(fields.len()),
+            Place::Value(Value::Record(names, fields)) => Some((names, fields.len())),
+            Place::Parts(names, parts) => Some((names, parts.len())),
             Place::At(
-                Store::Memory(_, Layout { shape: types::Shape::Record(_, fields), .. }),
+                Store::Memory(_, Layout { shape: types::Shape::Record(names, fields), .. }),
                 _,
-            ) => Ok(fields.len()),
+            ) => Some((names, fields.len())),
             Place::At(Store::Cell(cell), _) => match self.shape(*cell) {
-                Shape::Record(_, cells) => Ok(cells.len()),
-                _ => Err(Stop::Diverged),
+                Shape::Record(names, cells) => Some((names, cells.len())),
+                _ => None,
             },
-            Place::Either(_, places) => self.field_count(&places[0].1),
-            _ => Err(self.defect("a value is not a tuple")),
+            Place::Either(_, places) => places.iter().find_map(|case| self.fields_of(&case.1)),
+            _ => None,
         }
     }
 
@@ -246,6 +253,7 @@ impl Lowering {
             Place::Either(tag, places) => {
                 return self.switch(*tag, places, &|this, place| this.borrow(place, is_mutable));
             }
+            Place::Parts(..) => return Err(self.defect("a closure borrows more than it captured")),
         };
         Ok(self.case(head, payload))
     }
@@ -356,7 +364,7 @@ pub(super) fn access(space: Space, offset: Operand) -> Access {
     Access::new(space, offset, Sharing::Racy)
 }
 
-fn either(tag: Operand, mut places: Vec<(HeadId, Place)>) -> Flow<Place> {
+pub(super) fn either(tag: Operand, mut places: Vec<(HeadId, Place)>) -> Flow<Place> {
     match places.len() {
         0 => Err(Stop::Diverged),
         1 => Ok(places.remove(0).1),

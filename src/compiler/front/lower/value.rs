@@ -64,6 +64,10 @@ pub(super) enum Head {
     Excerpt(usize, Option<usize>),
     /// The payload is a tuple of the captures.
     Closure(ByAddress<&'static Closure>, ByAddress<Rc<Description>>),
+    /// A capture that the closure owns and changes. The payload is its value.
+    Moved,
+    /// A capture whose payload is a record, with a capture for each field.
+    CapturedFields,
     Function(ByAddress<Rc<Description>>),
     /// A tuple struct or variant, as a function.
     Constructor(&'static Adt, usize),
@@ -105,6 +109,8 @@ pub(super) enum Place {
     Run(Store, Operand, Operand, bool),
     /// The place whose number the tag equals.
     Either(Operand, Rc<[(HeadId, Place)]>),
+    /// A struct or tuple whose fields a closure has captured one by one.
+    Parts(Names, Rc<[Place]>),
 }
 
 /// Compares a pointer, not what it points to.

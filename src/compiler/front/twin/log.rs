@@ -126,6 +126,7 @@ pub(crate) enum Fact {
     /// The type `u128`.
     Wide,
     Number(usize),
+    IsMoved(bool),
 }
 
 #[derive(Default)]
@@ -295,6 +296,16 @@ impl Log {
     #[inline(never)]
     pub fn coerced<T>(&mut self, site: Site, _: Slot<T>) {
         self.note(Note::Coerced(site, type_name::<T>()));
+    }
+
+    #[inline(never)]
+    pub fn taken<T: ?Sized>(&mut self, site: Site, _: Slot<T>, is_moved: Option<bool>) {
+        // A `&mut` is borrowed again where it is passed on.
+        let is_reference = type_name::<T>().starts_with('&');
+        self.note(Note::Fact(
+            site,
+            if is_reference { Some(false) } else { is_moved }.map(Fact::IsMoved),
+        ));
     }
 
     pub fn length<T, const N: usize>(&mut self, site: Site, _: Slot<[T; N]>) {

@@ -2,6 +2,7 @@
 
 pub mod hiding;
 mod log;
+pub mod moving;
 mod slot;
 
 pub(crate) use log::{Body, Description, Fact};
