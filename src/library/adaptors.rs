@@ -2,13 +2,12 @@
 
 use super::{
     effects::{advances, now, refuse_effects_in_zip},
-    looping::{Looping, exhaust, is_known, may_not_end},
+    looping::{Looping, exhaust, fold_in_loop, is_known, may_not_end},
     mirrors::{
         CloneTwin, DoubleEndedIteratorTwin, ExactSizeIteratorTwin, IntoIteratorTwin, IteratorTwin,
     },
     pretend, state, state_mut,
 };
-use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::{builtin, device};
 use std::iter::*;
 
@@ -51,14 +50,24 @@ macro_rules! adaptor {
     (
         $generics:tt $t:ty as $state:ty, |$this:ident|
         next $next:block $(nth($skipped:ident) $nth:block)?
+        $(fold[$($inner:ty),*]($total:ident, $step:ident) $fold:block)?
         $(drive($visit:ident) $drive:block)?
         $(numbered($is_numbered:expr, $count:expr, |$number:ident| $item:expr))?
-        $(back $back_bounds:tt $next_back:block $(nth_back($back_skipped:ident) $nth_back:block)?)?
+        $(back $back_bounds:tt $next_back:block $(nth_back($back_skipped:ident) $nth_back:block)? $(rfold($back_total:ident, $back_step:ident) $rfold:block)?)?
         $(len $len_bounds:tt $len:block)?
     ) => {
         adaptor!(@impl $generics [] IteratorTwin for $t {
             fn next(&mut self) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $next }
             $(fn nth(&mut self, $skipped: usize) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $nth })?
+            $(
+                const __HAS_OWN_FOLD: bool = $(<$inner as IteratorTwin>::__HAS_OWN_FOLD)||*;
+
+                fn fold<Total, Step: FnMut(Total, Self::Item) -> Total>(self, mut $total: Total, mut $step: Step) -> Total {
+                    if !<Self as IteratorTwin>::__HAS_OWN_FOLD { return fold_in_loop(self, $total, $step); }
+                    let mut $this: $state = pretend(self);
+                    $fold
+                }
+            )?
             $(fn __drive<V: FnMut(Self::Item)>(self, mut $visit: V) { let $this: $state = pretend(self); $drive })?
             $(
                 fn __is_numbered(&self) -> bool { let $this: &$state = state(self); $is_numbered }
@@ -69,6 +78,10 @@ macro_rules! adaptor {
         $(adaptor!(@impl $generics $back_bounds DoubleEndedIteratorTwin for $t {
             fn next_back(&mut self) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $next_back }
             $(fn nth_back(&mut self, $back_skipped: usize) -> Option<Self::Item> { let $this: &mut $state = state_mut(self); $nth_back })?
+            $(fn rfold<Total, Step: FnMut(Total, Self::Item) -> Total>(self, $back_total: Total, mut $back_step: Step) -> Total {
+                let mut $this: $state = pretend(self);
+                $rfold
+            })?
         });)?
         $(adaptor!(@impl $generics $len_bounds ExactSizeIteratorTwin for $t {
             fn len(&self) -> usize { let $this: &$state = state(self); $len }
@@ -80,19 +93,6 @@ macro_rules! adaptor {
     };
 }
 pub(super) use adaptor;
-
-/// Iterators whose clone is a copy.
-macro_rules! cloned {
-    ($($t:ident<$($parameter:ident),*>)*) => { $(
-        #[builtin]
-        impl<$($parameter),*> CloneTwin for $t<$($parameter),*> where Self: Clone {
-            fn clone(&self) -> Self {
-                intrinsic!(Intrinsic::Read)
-            }
-        }
-    )* };
-}
-cloned!(Map<I, F> Filter<I, F> FilterMap<I, F> Copied<I> Cloned<I> Rev<I> Enumerate<I> Skip<I> Take<I> StepBy<I> Zip<A, B> Chain<A, B>);
 
 #[builtin]
 impl<I: DoubleEndedIteratorTwin> DoubleEndedIteratorTwin for &mut I {
@@ -118,14 +118,20 @@ impl<I: IteratorTwin> IteratorTwin for &mut I {
 adaptor! {
     [I: IteratorTwin, B, F: FnMut(I::Item) -> B] Map<I, F> as With<I, F>, |this|
     next { Some((this.with)(this.inner.next()?)) }
+    fold[I](total, step) { let mut with = this.with; this.inner.fold(total, |total, item| step(total, with(item))) }
     drive(visit) { let mut with = this.with; this.inner.__drive(|item| visit(with(item))) }
     back [I: DoubleEndedIteratorTwin] { Some((this.with)(this.inner.next_back()?)) }
+    rfold(total, step) { let mut with = this.with; this.inner.rfold(total, |total, item| step(total, with(item))) }
     len [I: ExactSizeIteratorTwin] { this.inner.len() }
 }
 
 adaptor! {
     [I: IteratorTwin, P: FnMut(&I::Item) -> bool] Filter<I, P> as With<I, P>, |this|
     next { this.inner.find(&mut this.with) }
+    fold[I](total, step) {
+        let mut test = this.with;
+        this.inner.fold(total, |total, item| if test(&item) { step(total, item) } else { total })
+    }
     drive(visit) { let mut test = this.with; this.inner.__drive(|item| if test(&item) { visit(item) }) }
     back [I: DoubleEndedIteratorTwin] { this.inner.rfind(&mut this.with) }
 }
@@ -133,6 +139,10 @@ adaptor! {
 adaptor! {
     [I: IteratorTwin, B, F: FnMut(I::Item) -> Option<B>] FilterMap<I, F> as With<I, F>, |this|
     next { this.inner.find_map(&mut this.with) }
+    fold[I](total, step) {
+        let mut with = this.with;
+        this.inner.fold(total, |total, item| if let Some(found) = with(item) { step(total, found) } else { total })
+    }
     drive(visit) {
         let mut with = this.with;
         this.inner.__drive(|item| if let Some(found) = with(item) { visit(found) })
@@ -170,12 +180,21 @@ adaptor! {
             *has_begun
         })
     }
+    fold[I](total, step) {
+        let (mut test, has_begun) = this.with;
+        if !has_begun {
+            let Some(first) = this.inner.find(|item| !test(item)) else { return total };
+            total = step(total, first);
+        }
+        this.inner.fold(total, step)
+    }
 }
 
 adaptor! {
     ['a, T: Copy + 'a, I: IteratorTwin + Iterator<Item = &'a T>] Copied<I> as I, |this|
     next { I::next(this).copied() }
     nth(skipped) { I::nth(this, skipped).copied() }
+    fold[I](total, step) { this.fold(total, |total, item| step(total, *item)) }
     drive(visit) { this.__drive(|item| visit(*item)) }
     numbered(I::__is_numbered(this), I::__count(this), |number| *I::__item(this, number))
     back [I: DoubleEndedIteratorTwin] { I::next_back(this).copied() }
@@ -185,6 +204,7 @@ adaptor! {
 adaptor! {
     ['a, T: CloneTwin + 'a, I: IteratorTwin + Iterator<Item = &'a T>] Cloned<I> as I, |this|
     next { I::next(this).cloned() }
+    fold[I](total, step) { this.fold(total, |total, item| step(total, T::clone(item))) }
     drive(visit) { this.__drive(|item| visit(T::clone(item))) }
     numbered(I::__is_numbered(this), I::__count(this), |number| T::clone(I::__item(this, number)))
     back [I: DoubleEndedIteratorTwin] { I::next_back(this).cloned() }
@@ -195,9 +215,11 @@ adaptor! {
     [I: DoubleEndedIteratorTwin] Rev<I> as (I,), |this|
     next { I::next_back(&mut this.0) }
     nth(skipped) { I::nth_back(&mut this.0, skipped) }
+    fold[I](total, step) { I::rfold(this.0, total, step) }
     numbered(I::__is_numbered(&this.0), I::__count(&this.0), |number| I::__item(&this.0, I::__count(&this.0) - 1 - number))
     back [] { I::next(&mut this.0) }
     nth_back(skipped) { I::nth(&mut this.0, skipped) }
+    rfold(total, step) { I::fold(this.0, total, step) }
     len [I: ExactSizeIteratorTwin] { I::len(&this.0) }
 }
 
@@ -212,6 +234,13 @@ adaptor! {
         let item = this.inner.nth(skipped)?;
         this.count += skipped + 1;
         Some((this.count - 1, item))
+    }
+    fold[I](total, step) {
+        let mut count = this.count;
+        this.inner.fold(total, |total, item| {
+            count += 1;
+            step(total, (count - 1, item))
+        })
     }
     drive(visit) {
         let mut count = this.count;
@@ -230,8 +259,11 @@ adaptor! {
 
 adaptor! {
     [I: IteratorTwin] Skip<I> as Counted<I>, |this|
-    next { this.inner.nth(std::mem::take(&mut this.count)) }
+    next { if this.count > 0 { this.inner.nth(std::mem::take(&mut this.count)) } else { this.inner.next() } }
     nth(skipped) { this.inner.nth(std::mem::take(&mut this.count).saturating_add(skipped)) }
+    fold[I](total, step) {
+        if this.count > 0 && this.inner.nth(this.count - 1).is_none() { total } else { this.inner.fold(total, step) }
+    }
     numbered(this.inner.__is_numbered(), this.inner.__count().saturating_sub(this.count), |number| this.inner.__item(this.count + number))
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
         if this.inner.len() > this.count { this.inner.next_back() } else { None }
@@ -244,6 +276,12 @@ adaptor! {
     next {
         this.count = this.count.checked_sub(1)?;
         this.inner.next()
+    }
+    nth(skipped) {
+        let count = this.count;
+        this.count = count.saturating_sub(skipped).saturating_sub(1);
+        let item = this.inner.nth(skipped.min(count.checked_sub(1)?));
+        if skipped < count { item } else { None }
     }
     numbered(this.inner.__is_numbered(), this.inner.__count().min(this.count), |number| this.inner.__item(number))
     back [I: DoubleEndedIteratorTwin + ExactSizeIteratorTwin] {
@@ -315,6 +353,12 @@ adaptor! {
         this.are_done.0 = true;
         if this.are_done.1 { None } else { this.second.next() }
     }
+    fold[A, B](total, step) {
+        if !this.are_done.0 {
+            total = this.first.fold(total, &mut step);
+        }
+        if this.are_done.1 { total } else { this.second.fold(total, step) }
+    }
     back [A: DoubleEndedIteratorTwin, B: DoubleEndedIteratorTwin] {
         if !this.are_done.1 && let Some(item) = this.second.next_back() {
             return Some(item);
@@ -354,15 +398,30 @@ fn drive_flattened<O: Iterator<Item = U>, U: IntoIterator, V: FnMut(U::Item)>(
     }
 }
 
+#[builtin]
+fn fold_flattened<O: Iterator<Item = U>, U: IntoIterator, B, F: FnMut(B, U::Item) -> B>(
+    this: Flattened<O, U::IntoIter>,
+    mut total: B,
+    mut step: F,
+) -> B {
+    if let Some(inner) = this.inner {
+        total = inner.fold(total, &mut step);
+    }
+    let Some(outer) = this.outer else { return total };
+    outer.fold(total, |total, items| IntoIterator::into_iter(items).fold(total, &mut step))
+}
+
 adaptor! {
     [I: IteratorTwin, U: IntoIteratorTwin, F: FnMut(I::Item) -> U] FlatMap<I, U, F> as Flattened<Map<I, F>, U::IntoIter>, |this|
     next { next_flattened::<_, U>(this) }
+    fold[I, U::IntoIter](total, step) { fold_flattened::<_, U, Total, Step>(this, total, step) }
     drive(visit) { drive_flattened::<_, U, V>(this, visit) }
 }
 
 adaptor! {
     [I: IteratorTwin + Iterator<Item = U>, U: IntoIteratorTwin] Flatten<I> as Flattened<I, U::IntoIter>, |this|
     next { next_flattened::<_, U>(this) }
+    fold[I, U::IntoIter](total, step) { fold_flattened::<_, U, Total, Step>(this, total, step) }
     drive(visit) { drive_flattened::<_, U, V>(this, visit) }
 }
 
@@ -374,6 +433,10 @@ adaptor! {
 adaptor! {
     [I: IteratorTwin, F: FnMut(&I::Item)] Inspect<I, F> as With<I, F>, |this|
     next { this.inner.next().inspect(&mut this.with) }
+    fold[I](total, step) {
+        let mut look = this.with;
+        this.inner.fold(total, |total, item| { look(&item); step(total, item) })
+    }
 }
 
 adaptor! {
@@ -385,6 +448,14 @@ adaptor! {
         }
         item
     }
+    nth(skipped) {
+        let item = I::nth(this.as_mut()?, skipped);
+        if item.is_none() {
+            *this = None;
+        }
+        item
+    }
+    fold[I](total, step) { if let Some(inner) = this { I::fold(inner, total, step) } else { total } }
 }
 
 adaptor! {
@@ -404,6 +475,17 @@ type Peeked<I> = With<I, Option<Option<<I as Iterator>::Item>>>;
 adaptor! {
     [I: IteratorTwin] Peekable<I> as Peeked<I>, |this|
     next { this.with.take().unwrap_or_else(|| this.inner.next()) }
+    nth(skipped) {
+        let Some(peeked) = this.with.take() else { return this.inner.nth(skipped) };
+        if skipped == 0 || peeked.is_none() { peeked } else { this.inner.nth(skipped - 1) }
+    }
+    fold[I](total, step) {
+        if let Some(peeked) = this.with {
+            let Some(first) = peeked else { return total };
+            total = step(total, first);
+        }
+        this.inner.fold(total, step)
+    }
 }
 
 #[builtin(extension)]

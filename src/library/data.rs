@@ -169,7 +169,9 @@ macro_rules! copied {
     )* };
 }
 copied!([T: ?Sized] &T, [] Ordering, [T: Primitive] Range<T>, [T: Primitive] RangeInclusive<T>, [T: Primitive] num_complex::Complex<T>);
-copied!([T: Primitive, const N: usize] std::array::IntoIter<T, N>, [] FpCategory);
+copied!([T: Primitive] std::ops::RangeFrom<T>, [] FpCategory);
+copied!([T] std::iter::Empty<T>, [T] std::option::Iter<'_, T>, [T, const N: usize] std::slice::ArrayWindows<'_, T, N>);
+copied!([F: Clone] std::iter::FromFn<F>, [F: Clone] std::iter::RepeatWith<F>);
 copied!([T: ?Sized] PhantomData<T>, [T: Primitive] std::num::Wrapping<T>);
 copied!([T] std::slice::Iter<'_, T>, [T] std::slice::Windows<'_, T>, [T] std::slice::Chunks<'_, T>, [T] std::slice::ChunksExact<'_, T>);
 

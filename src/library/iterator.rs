@@ -2,7 +2,7 @@
 
 use super::{
     adaptors::{Chained, Counted, Flattened, Stepped, With},
-    looping::{Looping, exhaust},
+    looping::{Looping, exhaust, fold_in_loop},
     pretend, read,
 };
 use crate::{
@@ -18,6 +18,9 @@ use std::{cmp::Ordering, iter::*};
     note = "if the iterator is your own, put #[device] on its impl; otherwise write a loop over a range"
 )]
 pub trait IteratorTwin: Iterator + Sized {
+    /// Whether a user's iterator is within, to whose `fold` std's adaptors hand theirs on.
+    const __HAS_OWN_FOLD: bool = false;
+
     fn next(&mut self) -> Option<Self::Item>;
 
     fn __hider(_: &str) -> Option<&'static str> {
@@ -277,9 +280,7 @@ pub trait IteratorTwin: Iterator + Sized {
     }
 
     fn for_each<F: FnMut(Self::Item)>(self, mut visit: F) {
-        for item in self {
-            visit(item);
-        }
+        self.fold((), |(), item| visit(item))
     }
 
     fn count(self) -> usize {
@@ -391,7 +392,7 @@ pub trait DoubleEndedIteratorTwin: DoubleEndedIterator + IteratorTwin {
     }
 
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, total: B, step: F) -> B {
-        self.rev().fold(total, step)
+        fold_in_loop(self.rev(), total, step)
     }
 
     fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {

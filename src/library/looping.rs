@@ -56,6 +56,19 @@ pub(crate) fn exhaust<I: Iterator, V: FnMut(I::Item)>(mut items: I, mut visit: V
     }
 }
 
+/// `fold`, where no iterator has one of its own.
+#[builtin]
+pub(super) fn fold_in_loop<I: Iterator, B, F: FnMut(B, I::Item) -> B>(
+    items: I,
+    mut total: B,
+    mut step: F,
+) -> B {
+    for item in items {
+        total = step(total, item);
+    }
+    total
+}
+
 /// The two calls of a `for` loop.
 impl Log {
     pub fn iterated<T: IntoIteratorTwin>(&mut self, site: Site, _: Slot<T>) {

@@ -7,6 +7,7 @@
 
 mod adaptors;
 mod character;
+mod clones;
 mod compare;
 mod complex;
 mod convert;

@@ -32,9 +32,9 @@ pub(super) struct Parts<'a, T> {
 
 /// Stands for `array::IntoIter`.
 #[device(library)]
-struct Owned<T, const N: usize> {
-    array: [T; N],
-    left: Range<usize>,
+pub(super) struct Owned<T, const N: usize> {
+    pub array: [T; N],
+    pub left: Range<usize>,
 }
 
 #[builtin]

@@ -30,19 +30,30 @@ impl<T> WrappingOperand for &Wrapping<T> {
 
 impl<T: Integer> WrappingOperand for T {}
 
+/// The least number over -1 wraps to what it is over 1.
+#[builtin]
+fn divisor<T: Integer>(dividend: T, by: T) -> T {
+    let overflows = T::__MIN < T::__ZERO && dividend == T::__MIN && by == T::__ZERO - T::__ONE;
+    if overflows { T::__ONE } else { by }
+}
+
 macro_rules! arithmetic {
-    ($($op:ident $twin:ident $method:ident $assign_op:ident $assign_twin:ident $assign:ident $symbol:tt $right:ty;)*) => { $(
+    ($($op:ident $twin:ident $method:ident $assign_op:ident $assign_twin:ident $assign:ident $symbol:tt $right:ty $(, $guard:ident)?;)*) => { $(
         #[builtin]
         impl<T: Integer, R: WrappingOperand> $twin<R> for Wrapping<T> where Self: ops::$op<R, Output = Self> {
             fn $method(self, other: R) -> Self {
-                Wrapping(self.0 $symbol number::<R, $right>(other))
+                let other = number::<R, $right>(other);
+                $(let other = $guard(self.0, other);)?
+                Wrapping(self.0 $symbol other)
             }
         }
 
         #[builtin]
         impl<T: Integer, R: WrappingOperand> $assign_twin<R> for Wrapping<T> where Self: ops::$assign_op<R> {
             fn $assign(&mut self, other: R) {
-                self.0 = self.0 $symbol number::<R, $right>(other);
+                let other = number::<R, $right>(other);
+                $(let other = $guard(self.0, other);)?
+                self.0 = self.0 $symbol other;
             }
         }
     )* };
@@ -52,6 +63,8 @@ arithmetic! {
     Add AddTwin add AddAssign AddAssignTwin add_assign + T;
     Sub SubTwin sub SubAssign SubAssignTwin sub_assign - T;
     Mul MulTwin mul MulAssign MulAssignTwin mul_assign * T;
+    Div DivTwin div DivAssign DivAssignTwin div_assign / T, divisor;
+    Rem RemTwin rem RemAssign RemAssignTwin rem_assign % T, divisor;
     BitAnd BitAndTwin bitand BitAndAssign BitAndAssignTwin bitand_assign & T;
     BitOr BitOrTwin bitor BitOrAssign BitOrAssignTwin bitor_assign | T;
     BitXor BitXorTwin bitxor BitXorAssign BitXorAssignTwin bitxor_assign ^ T;

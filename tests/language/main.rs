@@ -11,6 +11,7 @@ mod trace;
 
 mod accuracy;
 mod captures;
+mod choices;
 mod control;
 mod floats;
 mod idioms;

@@ -160,6 +160,11 @@ fn wide_integers(t: &mut Trace, (a, b): (u64, u64)) {
 #[device]
 fn wrappers(t: &mut Trace, (a, b): (u32, u32)) {
     let (x, mut y) = (Wrapping(a), Wrapping(b));
+    let (least, mut by) = (Wrapping(i32::MIN), Wrapping(b as i32 | 1));
+    t.put([least / Wrapping(-1), least % Wrapping(-1), least / by, least % by].map(|w| w.0));
+    by /= Wrapping(-3);
+    by %= 5;
+    t.put((by.0, (x / (y | Wrapping(1))).0));
     y *= x + Wrapping(7);
     y ^= y >> 13;
     y += b;

@@ -26,7 +26,14 @@ pub fn listed(attrs: &[Attribute]) -> Vec<Ident> {
         path.segments.len() == 1
             || ["core", "std", "guanaco"].iter().any(|root| path.segments[0].ident == root)
     };
-    paths.flatten().filter(is_known).map(|path| last_name(&path).clone()).collect()
+    let mut names: Vec<Ident> = Vec::new();
+    for list in paths {
+        // A derived `Clone` knows nothing of a `Copy` in a later attribute.
+        let is_late = names.iter().any(|name| name == "Clone");
+        let own = list.into_iter().filter(is_known).map(|path| last_name(&path).clone());
+        names.extend(own.filter(|name| !(is_late && name == "Copy")));
+    }
+    names
 }
 
 /// The derives written beside the running macro or on the lines just above. One that is missed
@@ -50,6 +57,18 @@ pub fn twins(item: &DeriveInput, derived: &[Ident]) -> Result<TokenStream> {
         let mirror = quote!(::guanaco::__private::mirrors::#mirror);
         let mut bounds = where_fields(item, &mirror);
         let method = match of {
+            "Clone"
+                if derived.iter().any(|name| name == "Copy")
+                    && item.generics.type_params().next().is_none() =>
+            {
+                let own = own_bounds.iter().flat_map(|clause| &clause.predicates);
+                bounds = quote!(where #(#own,)*);
+                quote!(
+                    fn clone(&self) -> Self {
+                        *self
+                    }
+                )
+            }
             "Clone" => clone(&cases),
             "PartialEq" => equal(&cases),
             "PartialOrd" => order(item, &cases, true),

@@ -32,7 +32,7 @@ impl Lowering {
     /// std's `zip` advances a borrowed iterator as a device does, except in a fold.
     pub(super) fn note_advance(&mut self, iterator: &Value) {
         let mut consumers = self.frames.iter().rev().take_while(|frame| frame.tree.is_builtin);
-        if !consumers.any(|frame| matches!(frame.description.name, "fold" | "for_each")) {
+        if !consumers.any(|frame| matches!(frame.description.name, "fold" | "fold_in_loop")) {
             let (now, variables) = (self.ir.tick(), self.variables_behind(iterator));
             self.effects.advanced.extend(variables.into_iter().map(|variable| (now, variable)));
         }

@@ -1,0 +1,57 @@
+//! `Clone` for iterators. It clones the iterators and items within, and copies the closures.
+
+use super::{
+    adaptors::{Chained, Counted, Flattened, Stepped, With},
+    mirrors::CloneTwin,
+    pretend, read,
+    slice_iterators::Owned,
+    state,
+};
+use guanaco_macros::builtin;
+use std::{array, iter::*, option};
+
+/// Iterators with one record, and its clone.
+macro_rules! cloned {
+    ($($($generics:tt $t:ty),* as $state:ty, |$this:ident| $clone:expr;)*) => {
+        $($(cloned!(@impl $generics $t, $state, $this, $clone);)*)*
+    };
+    (@impl [$($generics:tt)*] $t:ty, $state:ty, $this:ident, $clone:expr) => {
+        #[builtin]
+        impl<$($generics)*> CloneTwin for $t where Self: Clone {
+            fn clone(&self) -> Self {
+                let $this: &$state = state(self);
+                pretend($clone)
+            }
+        }
+    };
+}
+
+cloned! {
+    [I: CloneTwin, F] Map<I, F>, [I: CloneTwin, F] Filter<I, F>, [I: CloneTwin, F] FilterMap<I, F>,
+    [I: CloneTwin, F] MapWhile<I, F>, [I: CloneTwin, F] TakeWhile<I, F>, [I: CloneTwin, F] SkipWhile<I, F>,
+    [I: CloneTwin, F] Inspect<I, F>
+        as With<I, F>, |this| With { inner: I::clone(&this.inner), with: read(&this.with) };
+    [I: CloneTwin] Enumerate<I>, [I: CloneTwin] Skip<I>, [I: CloneTwin] Take<I>
+        as Counted<I>, |this| Counted { inner: I::clone(&this.inner), count: this.count };
+    [I: CloneTwin] Copied<I>, [I: CloneTwin] Cloned<I>, [I: CloneTwin] Repeat<I> as I, |this| I::clone(this);
+    [I: CloneTwin] Rev<I> as (I,), |this| Clone::clone(this);
+    [I: CloneTwin] Fuse<I>, [I: CloneTwin] Once<I>, [I: CloneTwin] option::IntoIter<I>
+        as Option<I>, |this| Clone::clone(this);
+    [I: CloneTwin] StepBy<I> as Stepped<I>, |this| Stepped { inner: I::clone(&this.inner), ..read(this) };
+    [I: CloneTwin] Cycle<I> as With<I, I>, |this| With { with: I::clone(&this.with), inner: I::clone(&this.inner) };
+    [I: Iterator<Item: CloneTwin> + CloneTwin] Peekable<I>
+        as With<I, Option<Option<I::Item>>>, |this| With { inner: I::clone(&this.inner), with: Clone::clone(&this.with) };
+    [I: CloneTwin, S: CloneTwin, F] Scan<I, S, F>
+        as With<I, (S, F)>, |this| With { inner: I::clone(&this.inner), with: (S::clone(&this.with.0), read(&this.with.1)) };
+    [A: CloneTwin, B: CloneTwin] Zip<A, B> as (A, B), |this| Clone::clone(this);
+    [A: CloneTwin, B: CloneTwin] Chain<A, B>
+        as Chained<A, B>, |this| Chained { first: A::clone(&this.first), second: B::clone(&this.second), are_done: this.are_done };
+    [I: CloneTwin, U: IntoIterator<IntoIter: CloneTwin>, F: Clone] FlatMap<I, U, F>
+        as Flattened<Map<I, F>, U::IntoIter>, |this| Flattened { outer: Clone::clone(&this.outer), inner: Clone::clone(&this.inner) };
+    [I: Iterator<Item = U> + CloneTwin, U: IntoIterator<IntoIter: CloneTwin>] Flatten<I>
+        as Flattened<I, U::IntoIter>, |this| Flattened { outer: Clone::clone(&this.outer), inner: Clone::clone(&this.inner) };
+    [T: CloneTwin] RepeatN<T> as (T, usize), |this| Clone::clone(this);
+    [T: CloneTwin, F] Successors<T, F> as (Option<T>, F), |this| (Clone::clone(&this.0), read(&this.1));
+    [T: CloneTwin, const N: usize] array::IntoIter<T, N>
+        as Owned<T, N>, |this| Owned { array: Clone::clone(&this.array), left: read(&this.left) };
+}

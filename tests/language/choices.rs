@@ -1,0 +1,164 @@
+//! Where two functions could serve, a kernel calls the one that rustc and std call.
+#![allow(clippy::reversed_empty_ranges, reason = "they are the subject")]
+
+use crate::trace::Trace;
+use guanaco::prelude::*;
+use std::ops::{Index, IndexMut};
+
+agree! {
+    ref_mut_takes_index_mut, u32: [1, 7];
+    a_derived_clone_may_copy, u32: [1, 7];
+    adaptors_clone_what_they_hold, u32: [1, 7];
+    adaptors_hand_a_fold_on, u32: [1, 7];
+    a_repeated_element_is_coerced, u32: [1, 7];
+    reversed_ranges_end_as_on_the_host, u32: [0, 1, 2, 7];
+}
+
+#[device]
+struct Tracked {
+    cells: [Option<u32>; 2],
+    writes: u32,
+}
+
+#[device]
+impl Index<usize> for Tracked {
+    type Output = Option<u32>;
+
+    fn index(&self, at: usize) -> &Option<u32> {
+        &self.cells[at]
+    }
+}
+
+#[device]
+impl IndexMut<usize> for Tracked {
+    fn index_mut(&mut self, at: usize) -> &mut Option<u32> {
+        self.writes += 1;
+        &mut self.cells[at]
+    }
+}
+
+#[device]
+fn ref_mut_takes_index_mut(t: &mut Trace, x: u32) {
+    let mut grid = Tracked { cells: [Some(x), None], writes: 0 };
+    if let Some(ref mut value) = grid[0] {
+        *value += 10;
+    }
+    let ref mut second = grid[1];
+    *second = Some(2);
+    match grid[1] {
+        None => {}
+        Some(ref mut value) => *value += x,
+    }
+    let Some(ref read) = grid[0] else { return };
+    t.put((*read, grid.cells, grid.writes));
+}
+
+#[device]
+#[derive(Copy)]
+struct Seed(u32);
+
+#[device]
+impl Clone for Seed {
+    fn clone(&self) -> Self {
+        Seed(self.0 + 100)
+    }
+}
+
+#[device]
+#[derive(Clone, Copy)]
+struct Copied(Seed);
+
+#[device]
+#[derive(Clone, Copy)]
+struct Generic<T>(T);
+
+#[device]
+#[derive(Clone)]
+struct Cloned(Seed);
+
+#[device]
+fn a_derived_clone_may_copy(t: &mut Trace, x: u32) {
+    let seed = Seed(x);
+    t.put([Copied(seed).clone().0.0, Generic(seed).clone().0.0, Cloned(seed).clone().0.0]);
+    t.put([(seed, 1).clone().0.0, Some(seed).clone().unwrap().0]);
+}
+
+#[device]
+impl Iterator for Seed {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        self.0 += 1;
+        Some(self.0)
+    }
+}
+
+#[device]
+fn adaptors_clone_what_they_hold(t: &mut Trace, x: u32) {
+    t.all(Seed(x).take(2).clone());
+    t.all(Seed(x).map(|v| v + x).step_by(2).zip(x..).take(2).cycle().take(5));
+    t.all(Seed(x).take_while(|v| *v < 110).peekable().fuse().take(2).clone());
+    t.all([Seed(x)].into_iter().flat_map(|seed| seed.take(2)).chain(std::iter::once(x)).clone());
+}
+
+/// Its folds give other items than its `next`, to show which ran.
+#[device]
+struct Odd(u32);
+
+#[device]
+impl Iterator for Odd {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        self.0 = self.0.checked_sub(1)?;
+        Some(self.0)
+    }
+
+    fn fold<B, F: FnMut(B, u32) -> B>(self, start: B, mut step: F) -> B {
+        step(start, 1000 + self.0)
+    }
+}
+
+#[device]
+impl DoubleEndedIterator for Odd {
+    fn next_back(&mut self) -> Option<u32> {
+        self.next()
+    }
+
+    fn rfold<B, F: FnMut(B, u32) -> B>(self, start: B, mut step: F) -> B {
+        step(start, 2000 + self.0)
+    }
+}
+
+#[device]
+fn adaptors_hand_a_fold_on(t: &mut Trace, x: u32) {
+    t.put(Odd(x).map(|v| v + 1).filter(|v| *v > 1).sum::<u32>());
+    t.put(Odd(x).filter_map(|v| v.checked_sub(1)).enumerate().last());
+    t.put(Odd(x).map(|v| v + 1).rev().max());
+    t.put(Odd(x).skip(1).chain(0..3).fuse().sum::<u32>());
+    t.put(Odd(x).skip_while(|v| *v > 3).inspect(|_| {}).peekable().sum::<u32>());
+    t.put((0..2).flat_map(|v| Odd(x + v)).sum::<u32>());
+    t.put((Odd(x).take(3).sum::<u32>(), Odd(x).by_ref().sum::<u32>()));
+    Odd(x).for_each(|v| t.put(v));
+    t.all(Odd(x).map(|v| v + 1));
+}
+
+#[device]
+fn reversed_ranges_end_as_on_the_host(t: &mut Trace, x: u32) {
+    let n = x as usize;
+    let mut ranges = [x + 5..3, 9..3, 9..3, 9..3, 9..3, 0..5];
+    t.put(ranges[0].by_ref().skip(n).next());
+    t.put(ranges[1].by_ref().take(n).nth(1));
+    t.put(ranges[2].by_ref().fuse().nth(n));
+    t.put(ranges[3].by_ref().peekable().nth(n));
+    t.put(ranges[4].by_ref().step_by(2).next());
+    t.put(ranges[5].by_ref().take(n).nth(1));
+    t.all(ranges.map(|range| (range.start, range.end)));
+}
+
+#[device]
+fn a_repeated_element_is_coerced(t: &mut Trace, x: u32) {
+    let (data, mut rows): (_, [&[u32]; 3]) = ([x, x], [&[]; 3]);
+    rows[1] = &data;
+    t.put(rows);
+}
