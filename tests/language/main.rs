@@ -14,6 +14,7 @@ mod captures;
 mod choices;
 mod control;
 mod floats;
+mod fragments;
 mod idioms;
 mod immutable;
 mod inputs;

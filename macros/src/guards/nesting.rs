@@ -13,7 +13,7 @@ const MAX_EXPRESSION: usize = 512;
 /// Parses what `visit` shows to be within the limits.
 pub fn parse<T: Parse>(tokens: TokenStream, visit: impl FnOnce(&mut Depth, &T)) -> Result<T> {
     check_brackets(tokens.clone(), 0)?;
-    let parsed = parse2(tokens)?;
+    let parsed = parse2(super::fragments::before_parsing(tokens))?;
     let mut depth = Depth { levels: 0, place: Span::call_site(), is_exceeded: false };
     visit(&mut depth, &parsed);
     if depth.is_exceeded {
