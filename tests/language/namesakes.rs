@@ -42,6 +42,9 @@ refusals! {
     an_unmarked_function_hides_one_of_a_trait: |x| Disc::size(&Disc(*x)) => ["Disc::size` is not marked"];
     an_unmarked_function_hides_one_of_core: |x| shadowed::larger(*x as u8).into() => ["shadowed::max<u8>` is not marked"];
     an_impl_is_not_marked: |x| Unmarked(*x).half() => ["impl Shape for", "Unmarked` is not marked"];
+    an_unmarked_method_hides_a_blanket_one: |x| Disc(*x).doubled() => ["Disc::doubled` is not marked"];
+    a_method_from_a_macro_hides_a_generic_default_one: |x| Countdown(*x as u8).sum::<u8>().into() => ["Countdown::sum` is not marked"];
+    a_receiver_is_too_deep_to_check: |x| (&&&&*x).sqrt() => ["more than three references", "write `*`"];
     variants_have_swapped_names: |x| swapped::sign(*x) => ["another name for a variant of `Side`"];
 }
 
@@ -151,6 +154,9 @@ impl Iterator for Countdown {
 }
 
 impl Countdown {
+    /// A brace in a literal must not end the impl for the macros, which read this file.
+    const _CLOSER: char = '}';
+
     fn count(self) -> usize {
         9
     }
@@ -161,6 +167,38 @@ impl Countdown {
 
     fn ne(&self, _: &Self) -> bool {
         true
+    }
+}
+
+macro_rules! with_sum {
+    ($t:ty) => {
+        impl $t {
+            fn sum<S: From<u8>>(self) -> S {
+                9.into()
+            }
+        }
+    };
+}
+with_sum!(Countdown);
+
+#[device]
+trait Doubled {
+    fn doubled(&self) -> f32;
+}
+
+#[device]
+impl<T: Shape> Doubled for T {
+    fn doubled(&self) -> f32 {
+        2.0 * self.size()
+    }
+}
+
+impl Disc
+where
+    Self: Sized,
+{
+    fn doubled(&self) -> f32 {
+        9.0
     }
 }
 
@@ -235,12 +273,14 @@ impl Early for &f32 {
 #[device]
 fn marked_methods_hide_as_on_the_host(t: &mut Trace, (a, b): (i32, i32)) {
     let (ring, disc, x) = (Ring(a as f32), Disc(a as f32), b as f32);
+    t.put(ring.doubled());
     t.put([ring.half(), Shape::half(&ring), Ring::half(&ring)]);
     t.put([Shape::size(&disc), Scale::scaled(&disc, x)]);
     t.put([Arc::asin(Complex::new(x, 1.0)), arc_of(Complex::new(x, 1.0))]);
     let (low, high) = (Rank(a as u8), Rank(b as u8));
     t.put((low < high, low.ge(&high), low.eq(&high), Ord::cmp(&low, &high)));
     let reference = &x;
+    t.put([(&&&x).abs(), (&&&x).floor()]);
     t.put([x.abs(), reference.abs(), f32::abs(x)]);
 }
 

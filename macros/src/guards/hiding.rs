@@ -104,11 +104,11 @@ impl Decoys {
     /// `receiver` to the one in `adjusted`: on those types it must find the decoy.
     pub fn probe(&mut self, method: &Ident, receiver: &Ident, adjusted: &Ident) -> TokenStream {
         self.0.insert(method.clone());
-        let (first, second) = (hidden("first"), hidden("second"));
+        let [first, second, third] = ["first", "second", "third"].map(hidden);
         let probe = quote! {{
             use __decoys::mark_the_other_method_with_the_device_attribute as _;
-            let (#first, #second) = ::guanaco::__private::hiding::Steps { 0: #receiver, 1: #adjusted }.__earlier::<__decoys::NoType>();
-            let _: [::guanaco::__private::hiding::ThisMethodIsNotMarkedDevice; 2] = [#first.#method(), #second.#method()];
+            let (#first, #second, #third) = ::guanaco::__private::hiding::Steps { 0: #receiver, 1: #adjusted }.__earlier::<__decoys::NoType>();
+            let _: [::guanaco::__private::hiding::ThisMethodIsNotMarkedDevice; 3] = [#first.#method(), #second.#method(), #third.#method()];
         }};
         locate(probe, method.span())
     }

@@ -2,9 +2,12 @@
 //!
 //! That is a guess, so it may only choose between forms of which the wrong one is refused.
 
-use crate::names::{last_name, type_name};
-use std::{cell::RefCell, collections::HashMap, fs, path::PathBuf};
-use syn::{Ident, ItemImpl, ItemUse, UseTree, ext::IdentExt, parse_str};
+use super::source;
+use crate::names::{last_name, mentions, type_name};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::quote;
+use std::{cell::RefCell, collections::HashMap, path::PathBuf};
+use syn::{Ident, ItemImpl, ItemUse, UseTree, ext::IdentExt, parse2};
 
 /// The path of an import. A function or trait that the file defines has just its name.
 type Origin = Vec<String>;
@@ -18,6 +21,8 @@ struct Uses {
     is_iterator: bool,
     /// The methods in the inherent impls of a type of this name.
     methods: Vec<String>,
+    /// The types that have an unmarked inherent method of this name.
+    unmarked_on: Vec<String>,
 }
 
 fn of(name: &Ident) -> Uses {
@@ -30,7 +35,11 @@ fn in_file_of(token: &Ident, name: &str) -> Uses {
     }
     let Some(file) = token.span().unwrap().local_file() else { return Uses::default() };
     FILES.with_borrow_mut(|files| {
-        let read = |file: &PathBuf| scan(&fs::read_to_string(file).unwrap_or_default());
+        let read = |file: &PathBuf| {
+            let mut names = HashMap::new();
+            scan(source::tokens(file), None, &mut names);
+            names
+        };
         let names = files.entry(file).or_insert_with_key(read);
         names.get(name).cloned().unwrap_or_default()
     })
@@ -80,78 +89,152 @@ pub fn methods(name: &Ident) -> Vec<String> {
     of(name).methods
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+/// The types that have an unmarked inherent `method`.
+pub fn unmarked_on(method: &Ident) -> Vec<String> {
+    of(method).unmarked_on
 }
 
-fn first_word(text: &str) -> String {
-    text.chars().take_while(|&c| is_word(c)).collect()
-}
-
-/// What follows each `keyword` that is not in a comment.
-fn after<'a>(keyword: &'a str, source: &'a str) -> impl Iterator<Item = &'a str> {
-    let starts = source.match_indices(keyword).map(|(at, _)| at);
-    let is_comment = |at: usize| source[..at].rsplit('\n').take(1).any(|l| l.contains("//"));
-    starts
-        .filter(move |&at| !source[..at].ends_with(is_word) && !is_comment(at))
-        .map(move |at| &source[at + keyword.len()..])
-}
-
-fn scan(source: &str) -> HashMap<String, Uses> {
-    let mut names = HashMap::<_, Uses>::new();
-    for keyword in ["fn ", "trait "] {
-        for rest in after(keyword, source) {
-            let name = first_word(rest);
-            let uses = names.entry(name.clone()).or_default();
-            uses.origins.push(vec![name]);
-            uses.is_function |= keyword == "fn ";
+/// `within` is the name of the `macro_rules!` that `tokens` are part of.
+fn scan(tokens: TokenStream, within: Option<&Ident>, names: &mut HashMap<String, Uses>) {
+    let tokens = Vec::from_iter(tokens);
+    for (at, token) in tokens.iter().enumerate() {
+        match (token, &tokens[at + 1..]) {
+            (TokenTree::Group(group), _) => {
+                let defined = match &tokens[..at] {
+                    [.., TokenTree::Ident(word), _, TokenTree::Ident(name)]
+                        if word == "macro_rules" =>
+                    {
+                        Some(name)
+                    }
+                    _ => within,
+                };
+                scan(group.stream(), defined, names);
+            }
+            // Any type that a macro is given may be the one that it writes methods for.
+            (TokenTree::Ident(name), [sign, TokenTree::Group(arguments), ..])
+                if is_sign(sign, '!') =>
+            {
+                let methods = names.get(&format!("{name}!")).map(|uses| uses.methods.clone());
+                for method in methods.unwrap_or_default() {
+                    for owner in arguments.stream().into_iter().map(|token| token.to_string()) {
+                        names.entry(owner).or_default().methods.push(method.clone());
+                    }
+                }
+            }
+            (TokenTree::Ident(word), [TokenTree::Ident(name), ..])
+                if word == "fn" || word == "trait" =>
+            {
+                let name = name.unraw().to_string();
+                let uses = names.entry(name.clone()).or_default();
+                uses.origins.push(vec![name]);
+                uses.is_function |= word == "fn";
+            }
+            (TokenTree::Ident(word), rest) if word == "use" => {
+                let tree = without_dollars(
+                    rest.iter().take_while(|token| !is_sign(token, ';')).cloned().collect(),
+                );
+                if let Ok(import) = parse2::<ItemUse>(quote!(use #tree;)) {
+                    add_imports(&import.tree, &[], names);
+                }
+            }
+            (TokenTree::Ident(word), rest) if word == "impl" => {
+                add_impl(rest, ends_in_mark(&tokens[..at]), within, names)
+            }
+            _ => {}
         }
     }
-    for (tree, _) in after("use ", source).filter_map(|rest| rest.split_once(';')) {
-        if let Ok(import) = parse_str::<ItemUse>(&format!("use {};", tree.replace('$', ""))) {
-            add_imports(&import.tree, &[], &mut names);
-        }
-    }
-    let headers =
-        after("impl", source).filter_map(|rest| rest.split_once('{')?.0.split_once(" for ["));
-    for (of, _) in headers.filter(|(_, this)| !is_array(this)) {
-        for word in of.split(|c| !is_word(c)) {
-            names.entry(word.to_owned()).or_default().is_for_slice = true;
-        }
-    }
-    for (header, body) in after("impl", source).filter_map(|rest| rest.split_once('{')) {
-        add_impl(header, body, &mut names);
-    }
-    names
 }
 
-/// `body` goes on to the end of the file.
-fn add_impl(header: &str, body: &str, names: &mut HashMap<String, Uses>) {
-    if header.split_once("Iterator for $").is_some_and(|(before, _)| !before.ends_with(is_word)) {
-        names.entry("$".to_owned()).or_default().is_iterator = true;
+fn is_sign(token: &TokenTree, sign: char) -> bool {
+    matches!(token, TokenTree::Punct(own) if own.as_char() == sign)
+}
+
+fn group_in(token: &TokenTree, delimiter: Delimiter) -> Option<TokenStream> {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == delimiter => Some(group.stream()),
+        _ => None,
     }
-    let Ok(item) = parse_str::<ItemImpl>(&format!("impl{} {{}}", header.replace('$', ""))) else {
+}
+
+/// Makes names of the variables in the body of a `macro_rules!`, so that it can be parsed.
+fn without_dollars(tokens: TokenStream) -> TokenStream {
+    let kept = tokens.into_iter().filter(|token| !is_sign(token, '$')).map(|token| match token {
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), without_dollars(group.stream())).into()
+        }
+        other => other,
+    });
+    kept.collect()
+}
+
+/// Whether `#[device]` is among the attributes of the item whose keyword comes after `before`.
+fn ends_in_mark(before: &[TokenTree]) -> bool {
+    let own = before
+        .iter()
+        .rev()
+        .take_while(|token| !is_sign(token, ';') && group_in(token, Delimiter::Brace).is_none());
+    own.filter_map(|token| group_in(token, Delimiter::Bracket))
+        .any(|attribute| mentions(attribute, "device"))
+}
+
+/// `rest` is what follows the keyword.
+fn add_impl(
+    rest: &[TokenTree],
+    is_marked: bool,
+    within: Option<&Ident>,
+    names: &mut HashMap<String, Uses>,
+) {
+    // The header may have braces of its own, around a constant.
+    let is_constant =
+        |at: usize| rest.get(at + 1).is_some_and(|next| is_sign(next, '>') || is_sign(next, ','));
+    let mut ends =
+        (0..rest.len()).take_while(|&at| !is_sign(&rest[at], ';')).filter(|&at| !is_constant(at));
+    let Some((header, body)) =
+        ends.find_map(|at| Some((&rest[..at], group_in(&rest[at], Delimiter::Brace)?)))
+    else {
         return;
     };
+    let is_word =
+        |token: &TokenTree, word: &str| matches!(token, TokenTree::Ident(own) if own == word);
+    // These two hold also where a macro's repetitions keep the header from being parsed.
+    for (at, window) in header.windows(2).enumerate().filter(|(_, pair)| is_word(&pair[0], "for")) {
+        let (of, this) = (&header[..at], &window[1]);
+        if is_sign(this, '$') && of.last().is_some_and(|last| is_word(last, "Iterator")) {
+            names.entry("$".to_owned()).or_default().is_iterator = true;
+        }
+        if group_in(this, Delimiter::Bracket)
+            .is_some_and(|inner| !inner.into_iter().any(|token| is_sign(&token, ';')))
+        {
+            of.iter()
+                .for_each(|word| names.entry(word.to_string()).or_default().is_for_slice = true);
+        }
+    }
+    let is_for_variable = header.iter().nth_back(1).is_some_and(|token| is_sign(token, '$'));
+    let header = without_dollars(header.iter().cloned().collect());
+    let Ok(item) = parse2::<ItemImpl>(quote!(impl #header {})) else { return };
     let Some(name) = type_name(&item.self_ty) else { return };
-    let uses = names.entry(name.unraw().to_string()).or_default();
+    let owner =
+        within.filter(|_| is_for_variable).map_or(name.unraw().to_string(), |of| format!("{of}!"));
     if let Some((_, of, _)) = &item.trait_ {
-        uses.is_iterator |= last_name(of) == "Iterator";
+        names.entry(owner).or_default().is_iterator |= last_name(of) == "Iterator";
         return;
     }
-    let mut depth = 1;
-    let end = body.find(|c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        depth == 0
-    });
-    let signatures = after("fn ", &body[..end.unwrap_or(0)]).filter_map(|f| f.split('{').next());
-    let has_receiver = |sig: &&str| sig.split(|c| !is_word(c)).any(|word| word == "self");
-    uses.methods.extend(signatures.filter(has_receiver).map(first_word));
-}
-
-/// Whether the type that goes on like this after its `[` has a length.
-fn is_array(rest: &str) -> bool {
-    rest.rsplit_once(';').is_some_and(|(_, len)| len.matches(']').count() == 1)
+    let body = Vec::from_iter(body);
+    for at in (0..body.len()).filter(|&at| is_word(&body[at], "fn")) {
+        let Some(TokenTree::Ident(method)) = body.get(at + 1) else { continue };
+        let signature =
+            body[at..].iter().take_while(|token| group_in(token, Delimiter::Brace).is_none());
+        if mentions(TokenStream::from_iter(signature.cloned()), "self") {
+            names.entry(owner.clone()).or_default().methods.push(method.to_string());
+            if !is_marked && !ends_in_mark(&body[..at]) {
+                names
+                    .entry(method.unraw().to_string())
+                    .or_default()
+                    .unmarked_on
+                    .push(owner.clone());
+            }
+        }
+    }
 }
 
 fn add_imports(tree: &UseTree, prefix: &[String], names: &mut HashMap<String, Uses>) {

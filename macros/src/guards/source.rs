@@ -1,7 +1,20 @@
-//! The attributes that rustc keeps from a macro, read from the source file instead.
+//! What rustc keeps from a macro, read from the source file instead.
 
-use std::fs;
+use proc_macro2::TokenStream;
+use std::{fs, path::Path};
 use syn::{Attribute, parse::Parser};
+
+/// The tokens of a file. Those of a page of Markdown, which rustdoc tests, are its examples'.
+pub fn tokens(file: &Path) -> TokenStream {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    if file.extension().is_none_or(|extension| extension != "md") {
+        return text.parse().unwrap_or_default();
+    }
+    let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    let examples =
+        fenced.filter(|(language, _)| language.is_empty() || language.starts_with("rust"));
+    examples.filter_map(|(_, code)| code.parse::<TokenStream>().ok()).collect()
+}
 
 /// The attributes just above the running macro's, and for a derive also that one. rustc has taken
 /// the derives among them out of the macro's input.

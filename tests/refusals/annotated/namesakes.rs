@@ -20,6 +20,12 @@ mod earlier_step {
     }
 
     #[device]
+    fn on_three_references(x: &&&f32) -> f32 {
+        x.abs()
+        //~ E0034 | `Early` | mark_the_other_method_with_the_device_attribute
+    }
+
+    #[device]
     fn on_a_borrowed_reference(x: &mut &f32) -> f32 {
         x.abs()
         //~ E0034 | `Early` | mark_the_other_method_with_the_device_attribute

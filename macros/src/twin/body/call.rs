@@ -215,6 +215,8 @@ impl Translator {
         let (twin, adjusted) = self.reach(method.span(), &twin, Some(&slot));
         let site = self.lookup(method.span(), "method", quote!(#twin));
         if let Some(decoys) = &mut self.decoys {
+            let (log, owners) = (hidden("log"), origins::unmarked_on(method));
+            self.group.lookups.extend(quote!(#(::guanaco::__private::Log::unmarked_on(#log, #site, #adjusted, #owners);)*));
             let again = quote!(::guanaco::__private::watch(#slot, ((*::guanaco::__private::at(#receiver_slot)).#method #arguments,).0));
             let probe = decoys.probe(method, &receiver_slot, &adjusted);
             let again = hiding::with_originals(method, &locate(again, method.span()));

@@ -339,6 +339,12 @@ impl Lowering {
     /// a method's receiver.
     pub(super) fn adjust(&mut self, place: Place, depth: usize, is_mutable: bool) -> Flow<Value> {
         let chain = self.chain(place)?;
+        // `twin/hiding.rs` looks through three references for a method that takes the call.
+        if chain.len() > depth + 4 && !self.frame().tree.is_library {
+            return Err(self.refusal(
+                "a method is called through more than three references; write `*` before the receiver",
+            ));
+        }
         match chain.len().checked_sub(depth) {
             _ if depth == 0 => self.load(&chain[chain.len() - 1]),
             Some(position) => self.borrow(&chain[position], is_mutable),

@@ -40,7 +40,7 @@ impl<A, B, Args> OtherArguments for Found<A, B, Args> {
 /// The type of a receiver, and the type that rustc borrowed or followed it to for the twin.
 pub struct Steps<R: ?Sized, Adjusted: ?Sized>(pub Slot<R>, pub Slot<Adjusted>);
 
-/// Gives two of the types that rustc tries on the way: those that a trait is likely to be for.
+/// Gives three of the types that rustc tries on the way: those that a trait is likely to be for.
 /// `NoType` fills a place for which there is none.
 pub trait Earlier: Sized {
     type Types<NoType>;
@@ -52,7 +52,7 @@ pub trait Earlier: Sized {
 
 /// Applies where [`Earlier`] does not, as when the receiver needs no adjusting.
 pub trait NoneEarlier: Sized {
-    fn __earlier<NoType>(self) -> (NoType, NoType) {
+    fn __earlier<NoType>(self) -> (NoType, NoType, NoType) {
         never()
     }
 }
@@ -67,26 +67,38 @@ pub struct RenameThisVariableSinceAnItemHidesIt;
 
 macro_rules! earlier {
     ($([$($generics:tt)*] $receiver:ty => $adjusted:ty: $types:ty;)*) => { $(
-        impl<'a, 'b, 'c, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
+        impl<'a, 'b, 'c, 'd, $($generics)*> Earlier for Steps<$receiver, $adjusted> {
             type Types<NoType> = $types;
         }
     )* };
 }
 
 earlier! {
-    [T] T => &'a T: (T, NoType);
-    [T] T => &'a mut T: (T, &'a T);
-    [T] &'a T => T: (&'a T, NoType);
-    [T] &'a &'b T => T: (&'a &'b T, &'b T);
-    [T] &'a mut T => T: (&'a mut T, NoType);
-    [T] &'a mut T => &'b T: (&'a mut T, T);
-    [T] &'a &'b mut T => T: (&'a &'b mut T, &'b mut T);
-    [T] &'a &'b mut T => &'c T: (&'b mut T, T);
-    [T] &'a mut &'b T => T: (&'a mut &'b T, &'b T);
-    [T] &'a mut [T] => &'b [T]: (&'a mut [T], NoType);
-    [T, const N: usize] [T; N] => &'a [T]: ([T; N], &'a [T; N]);
-    [T, const N: usize] [T; N] => &'a mut [T]: (&'a [T; N], &'a mut [T; N]);
-    [T, const N: usize] &'a [T; N] => &'b [T]: (&'a [T; N], [T; N]);
-    [T, const N: usize] &'a mut [T; N] => &'b [T]: (&'a mut [T; N], &'a [T; N]);
-    [T, const N: usize] &'a mut [T; N] => &'b mut [T]: (&'a mut [T; N], &'a [T; N]);
+    [T] T => &'a T: (T, NoType, NoType);
+    [T] T => &'a mut T: (T, &'a T, NoType);
+    [T] &'a T => T: (&'a T, NoType, NoType);
+    [T] &'a &'b T => T: (&'a &'b T, &'b T, NoType);
+    [T] &'a mut T => T: (&'a mut T, NoType, NoType);
+    [T] &'a mut T => &'b T: (&'a mut T, T, NoType);
+    [T] &'a &'b mut T => T: (&'a &'b mut T, &'b mut T, NoType);
+    [T] &'a &'b mut T => &'c T: (&'b mut T, T, NoType);
+    [T] &'a mut &'b T => T: (&'a mut &'b T, &'b T, NoType);
+    [T] &'a mut &'b mut T => T: (&'a mut &'b mut T, &'b mut T, NoType);
+    [T] &'a &'b &'c T => T: (&'a &'b &'c T, &'b &'c T, &'c T);
+    [T] &'a &'b &'c mut T => T: (&'a &'b &'c mut T, &'b &'c mut T, &'c mut T);
+    [T] &'a &'b mut &'c T => T: (&'a &'b mut &'c T, &'b mut &'c T, &'c T);
+    [T] &'a &'b mut &'c mut T => T: (&'a &'b mut &'c mut T, &'b mut &'c mut T, &'c mut T);
+    [T] &'a mut &'b &'c T => T: (&'a mut &'b &'c T, &'b &'c T, &'c T);
+    [T] &'a mut &'b &'c mut T => T: (&'a mut &'b &'c mut T, &'b &'c mut T, &'c mut T);
+    [T] &'a mut &'b mut &'c T => T: (&'a mut &'b mut &'c T, &'b mut &'c T, &'c T);
+    [T] &'a mut &'b mut &'c mut T => T: (&'a mut &'b mut &'c mut T, &'b mut &'c mut T, &'c mut T);
+    [T] &'a &'b &'c mut T => &'d T: (&'b &'c mut T, &'c mut T, T);
+    [T] &'a mut [T] => &'b [T]: (&'a mut [T], NoType, NoType);
+    [T, const N: usize] [T; N] => &'a [T]: ([T; N], &'a [T; N], NoType);
+    [T, const N: usize] [T; N] => &'a mut [T]: (&'a [T; N], &'a mut [T; N], NoType);
+    [T, const N: usize] &'a [T; N] => &'b [T]: (&'a [T; N], [T; N], NoType);
+    [T, const N: usize] &'a &'b [T; N] => &'c [T]: (&'a &'b [T; N], &'b [T; N], [T; N]);
+    [T, const N: usize] &'a &'b &'c [T; N] => &'d [T]: (&'b &'c [T; N], &'c [T; N], [T; N]);
+    [T, const N: usize] &'a mut [T; N] => &'b [T]: (&'a mut [T; N], &'a [T; N], NoType);
+    [T, const N: usize] &'a mut [T; N] => &'b mut [T]: (&'a mut [T; N], &'a [T; N], NoType);
 }

@@ -28,6 +28,8 @@ enum Called {
     ByPath(&'static str),
     /// As `x.m()` in a user's code.
     AsMethod { in_generic_code: bool },
+    /// The same, on this type, whose source shows an unmarked method of that name.
+    BesideUnmarked(&'static str),
 }
 
 /// The callee that `twin` describes.
@@ -71,9 +73,15 @@ impl Callee {
                     )),
                 }
             }
-            (Called::AsMethod { .. }, Some(hider)) => Err(format!(
+            (Called::AsMethod { .. } | Called::BesideUnmarked(_), Some(hider)) => Err(format!(
                 "`{hider}` is not marked #[device] and hides `{name}`; mark it or rename it"
             )),
+            (Called::BesideUnmarked(owner), _) if is_builtin || name.starts_with('<') => {
+                let method = name.rsplit_once(">::").map_or(name, |(_, method)| method);
+                Err(format!(
+                    "`{owner}::{method}` is not marked #[device] and hides `{name}`; mark it or rename it"
+                ))
+            }
             _ => Ok(()),
         }
     }
@@ -183,6 +191,7 @@ enum Note {
     Fact(Site, Option<Fact>),
     Coerced(Site, &'static str),
     Method(Site, Callee),
+    UnmarkedOn { site: Site, receiver: &'static str, owner: &'static str },
 }
 
 impl Description {
@@ -202,6 +211,14 @@ impl Description {
             Note::Fact(site, fact) => self.facts[site as usize] = fact,
             Note::Coerced(site, ty) => {
                 self.facts[site as usize] = Some(Fact::Number(Passing::of(ty).depth))
+            }
+            Note::UnmarkedOn { site, receiver, owner } => {
+                if let Some(Fact::Callee(Callee { called, .. })) = &mut self.facts[site as usize]
+                    && matches!(called, Called::AsMethod { in_generic_code: false })
+                    && receiver.rsplit("::").next() == Some(owner)
+                {
+                    *called = Called::BesideUnmarked(owner);
+                }
             }
             Note::Method(site, callee) => {
                 let as_method = Called::AsMethod { in_generic_code: self.name.contains('<') };
@@ -329,6 +346,11 @@ impl Log {
     #[inline(never)]
     pub fn method<D: Describe>(&mut self, site: Site, _: Slot<D>) {
         self.note(Note::Method(site, Callee::of::<D>()));
+    }
+
+    #[inline(never)]
+    pub fn unmarked_on<T: ?Sized>(&mut self, site: Site, _: Slot<T>, owner: &'static str) {
+        self.note(Note::UnmarkedOn { site, receiver: type_name::<T>(), owner });
     }
 
     #[inline(never)]
