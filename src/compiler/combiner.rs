@@ -15,6 +15,8 @@ pub(crate) struct Combiner {
     pub program: &'static Program,
     /// The bytes of the total of nothing.
     pub identity: Vec<u8>,
+    /// What computing the identity gave instead. Its bytes are then zeros, and no launch runs.
+    pub fault: Option<Error>,
     /// The offset and type of each scalar of a total, in the order that kernels return them.
     pub scalars: Vec<(usize, Type)>,
 }
@@ -26,7 +28,12 @@ impl Combiner {
     const TREE_BYTES: usize = 16 << 10;
     const MAX_THREADS: usize = 256;
 
-    pub fn new(program: &'static Program, identity: impl FnOnce() -> Vec<u8>) -> Result<Self> {
+    /// A total has so many `bytes`.
+    pub fn new(
+        program: &'static Program,
+        bytes: usize,
+        identity: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Self> {
         let mut scalars = Vec::new();
         if let Some(Param { kind: Parameter::Value(layout), .. }) = program.signature.params.first()
         {
@@ -37,7 +44,13 @@ impl Combiner {
                 format!("it uses the static `{}`; make that a `const`", global.name())
             }
             None if scalars.is_empty() => "its type holds no number".into(),
-            None => return Ok(Self { program, identity: identity(), scalars }),
+            None => {
+                let (identity, fault) = match identity() {
+                    Ok(identity) => (identity, None),
+                    Err(fault) => (vec![0; bytes], Some(fault)),
+                };
+                return Ok(Self { program, identity, fault, scalars });
+            }
         };
         Err(Error::new(ErrorKind::Compile, format!("cannot reduce with this operator: {why}")))
     }

@@ -5,7 +5,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
     sync::{
         Once,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -13,6 +13,28 @@ thread_local! {
     /// While this thread runs a kernel: whether any thread of that launch has faulted.
     static LAUNCH_FAULTED: Cell<*const AtomicBool> = const { Cell::new(std::ptr::null()) };
     static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// On cache lines of its own, since every read of a cell looks at it.
+#[repr(align(128))]
+struct Alarms(AtomicUsize);
+
+static ALARMS: Alarms = Alarms(AtomicUsize::new(0));
+
+/// While there is one, all kernels ask whether it is their launch that has faulted.
+pub(super) struct Alarm(());
+
+impl Alarm {
+    pub fn raise() -> Self {
+        ALARMS.0.fetch_add(1, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Alarm {
+    fn drop(&mut self) {
+        ALARMS.0.fetch_sub(1, Relaxed);
+    }
 }
 
 /// What a thread unwinds with when it stops because another faulted.
@@ -52,10 +74,20 @@ pub(crate) fn catch_fault(faulted: &AtomicBool, kernel: impl FnOnce()) -> Option
 }
 
 /// Ends this thread's work if another has faulted, since that one may hold the lock it spins on.
-#[inline]
+///
+/// It costs a load and a branch. Its only call never returns, so no register is saved for it.
+#[inline(always)]
 pub(crate) fn give_up_if_faulted() {
-    // SAFETY: `catch_fault` resets the pointer before its borrow of the flag ends.
-    if unsafe { LAUNCH_FAULTED.get().as_ref() }.is_some_and(|faulted| faulted.load(Relaxed)) {
-        panic::resume_unwind(Box::new(GaveUp));
+    if ALARMS.0.load(Relaxed) != 0 {
+        std::hint::cold_path();
+        // SAFETY: `catch_fault` resets the pointer before its borrow of the flag ends.
+        if unsafe { LAUNCH_FAULTED.get().as_ref() }.is_some_and(|faulted| faulted.load(Relaxed)) {
+            give_up();
+        }
     }
+}
+
+#[cold]
+fn give_up() -> ! {
+    panic::resume_unwind(Box::new(GaveUp))
 }

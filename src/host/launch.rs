@@ -5,8 +5,8 @@
 //! pages it touched first, and then helps the others.
 
 use super::{
-    Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, stack_bytes,
-    with_globals,
+    Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, fault::Alarm,
+    stack_bytes, with_globals,
 };
 use crate::{
     compiler::{Program, abi::header},
@@ -157,9 +157,11 @@ impl HostKernel for HostLaunch {
             let run =
                 || with_globals(self.program, job.bases, || catch_fault(&faulted, run_chunks));
             match on_stack(stack_bytes, run) {
-                Ok(caught) => caught.into_iter().for_each(|caught| drop(fault.set(caught))),
+                Ok(caught) => {
+                    caught.into_iter().for_each(|caught| drop(fault.set((caught, Alarm::raise()))))
+                }
                 Err(error) => {
-                    shortage.get_or_init(|| error);
+                    shortage.get_or_init(|| (error, Alarm::raise()));
                     faulted.store(true, Relaxed);
                 }
             }
@@ -186,10 +188,10 @@ impl HostKernel for HostLaunch {
             });
         }
 
-        if let Some(error) = shortage.get() {
+        if let Some((error, _)) = shortage.get() {
             return Err(error.clone());
         }
-        if let Some((place, message)) = fault.get() {
+        if let Some(((place, message), _)) = fault.get() {
             return Err(self.program.fault(place, message));
         }
         let Some(operator) = &self.reduction else { return Ok(()) };

@@ -52,6 +52,7 @@ impl<T: Atomic> Cell<T> {
     #[inline(always)]
     fn apply(&self, op: AtomicOp, value: T) -> T {
         if op == AtomicOp::Add && !T::__IS_FLOAT {
+            give_up_if_faulted();
             let (at, bits) = (self.0.get(), value.__to_bits());
             // SAFETY: `T` has the size and alignment of the chosen type, and all accesses are atomic.
             return T::__from_bits(unsafe {
@@ -60,9 +61,6 @@ impl<T: Atomic> Cell<T> {
                     _ => AtomicU64::from_ptr(at.cast()).fetch_add(bits, Relaxed),
                 }
             });
-        }
-        if op == AtomicOp::Swap {
-            give_up_if_faulted();
         }
         let mut old = self.get();
         loop {
@@ -90,9 +88,7 @@ impl<T: Atomic> Cell<T> {
                 }
             }
         };
-        if seen != current {
-            give_up_if_faulted();
-        }
+        give_up_if_faulted();
         T::__from_bits(seen)
     }
 }

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     compiler::intrinsic::Intrinsic,
+    host::give_up_if_faulted,
     library::mirrors::{CloneTwin, IndexTwin},
 };
 use guanaco_macros::{builtin, device};
@@ -96,6 +97,7 @@ impl<T: Element> Cell<T> {
     /// Reads the element.
     #[inline(always)]
     pub fn get(&self) -> T {
+        give_up_if_faulted();
         let mut value = MaybeUninit::<T>::uninit();
         let (from, to) = (self.0.get().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
         // SAFETY: `Element` vouches that the scalars lie in a `T`, aligned to their size of 1, 2, 4

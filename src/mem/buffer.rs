@@ -78,7 +78,9 @@ fn trace_creation(span: &Span, rank: usize, element: &str, caller: &Location) {
 
 fn trace_destruction(span: &Span) {
     let id = span.allocation.id();
-    tracing::debug!(name: "buffer destroyed", target: "guanaco", { id }, "buffer destroyed");
+    crate::runtime::shield(|| {
+        tracing::debug!(name: "buffer destroyed", target: "guanaco", { id }, "buffer destroyed");
+    });
 }
 
 impl<T, A, const D: usize> Drop for Buffer<T, A, D> {

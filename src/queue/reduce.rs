@@ -9,7 +9,7 @@ use crate::{
     kernel::{Element, ElementKernel, bytes_of, op::Operator},
     mem::Region,
     runtime::{
-        Allocation, Command, DeviceState, Sink, Span,
+        Action, Allocation, Command, DeviceState, Sink, Span,
         launch::{KernelCache, Reduce, plan_elements},
     },
 };
@@ -64,13 +64,17 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
     ) -> Result<Command> {
         check_size(size_of::<T>())?;
         let operator = KernelCache::of::<operator<T, O>>()?;
-        let combiner = operator.combiner(|| bytes_of(&O::identity()))?;
+        let combiner = operator.combiner(size_of::<T>(), || bytes_of(&O::identity()))?;
         let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.
         let entry =
             if const { A::IS_HOST } { Some(host::reduce::<K, T, O> as host::Entry) } else { None };
         let reduce = Reduce { operator, reduction, allocation, offset: index * size_of::<T>() };
-        plan_elements(&self.request(device, entry)?, self.over, Some(reduce))
+        let mut command = plan_elements(&self.request(device, entry)?, self.over, Some(reduce))?;
+        if let Some(fault) = &combiner.fault {
+            command.action = Action::failure(fault);
+        }
+        Ok(command)
     }
 }
 

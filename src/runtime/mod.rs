@@ -24,6 +24,7 @@ mod graph;
 pub(crate) mod launch;
 pub(crate) mod memory;
 mod schedule;
+mod shield;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -46,3 +47,4 @@ pub(crate) use schedule::{
     timeline::Point,
     watch::Watch,
 };
+pub(crate) use shield::shield;

@@ -1,22 +1,43 @@
 //! The spans that several parts of the runtime report to `tracing`.
 
-use super::{Command, DeviceState};
+use super::{Command, DeviceState, shield};
 use crate::backend::AllocRequest;
 use tracing::{Level, Span, debug_span, span::EnteredSpan, trace_span};
 
-pub(super) fn allocate(id: u64, device: &DeviceState, request: &AllocRequest) -> EnteredSpan {
-    let AllocRequest { bytes, kind, .. } = *request;
-    debug_span!(target: "guanaco", "allocate", id, device = device.id(), bytes, ?kind).entered()
+/// An entered span. A subscriber that panics loses it, and stops no command halfway.
+pub(super) struct Traced(Option<EnteredSpan>);
+
+impl Drop for Traced {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(entered) = self.0.take() {
+            // In two steps, since a second panic during the first would abort.
+            let span = shield(|| entered.exit());
+            shield(|| drop(span));
+        }
+    }
 }
 
-pub(super) fn release(id: u64) -> EnteredSpan {
-    debug_span!(target: "guanaco", "release", id).entered()
+pub(super) fn enter(span: impl FnOnce() -> Span) -> Traced {
+    Traced(shield(|| span().entered()))
+}
+
+pub(super) fn allocate(id: u64, device: &DeviceState, request: &AllocRequest) -> Traced {
+    let AllocRequest { bytes, kind, .. } = *request;
+    enter(|| debug_span!(target: "guanaco", "allocate", id, device = device.id(), bytes, ?kind))
+}
+
+pub(super) fn release(id: u64) -> Traced {
+    enter(|| debug_span!(target: "guanaco", "release", id))
 }
 
 #[inline]
-pub(super) fn command(command: &Command, device: &DeviceState, ticket: u64) -> Option<EnteredSpan> {
-    tracing::span_enabled!(target: "guanaco", Level::TRACE)
-        .then(|| command_span(command, device.id(), ticket).entered())
+pub(super) fn command(command: &Command, device: &DeviceState, ticket: u64) -> Traced {
+    let entered = shield(|| {
+        tracing::span_enabled!(target: "guanaco", Level::TRACE)
+            .then(|| command_span(command, device.id(), ticket).entered())
+    });
+    Traced(entered.flatten())
 }
 
 /// Viewers label and colour a span by its name, which has to be a constant.

@@ -16,6 +16,16 @@ impl Wake for Ring {
     }
 }
 
+/// Says that it was woken, and panics.
+struct Broken(mpsc::Sender<()>);
+
+impl Wake for Broken {
+    fn wake(self: Arc<Self>) {
+        self.0.send(()).ok();
+        std::panic::resume_unwind(Box::new("the executor is gone"));
+    }
+}
+
 /// Polls a future that has to be pending, lets it go on, and then polls only when woken.
 fn block_on<T>(future: impl IntoFuture<Output = T>, release: impl FnOnce()) -> T {
     let (mut future, (send, rings)) = (pin!(future.into_future()), mpsc::channel());
@@ -47,5 +57,16 @@ conformance! {
         refused(block_on(&queue, || drop(second_gate)), ErrorKind::HostTaskPanic, &["late"]);
         assert!(queue.is_empty()?);
         queue.wait()
+    }
+
+    fn a_waker_that_panics_harms_no_other_future<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, (send, woken)) = (Queue::non_blocking(dev)?, mpsc::channel());
+        let open = shut(&queue)?;
+        let (mut abandoned, waker) = (pin!((&queue).into_future()), Arc::new(Broken(send)).into());
+        assert!(abandoned.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+        drop(open);
+        woken.recv().unwrap();
+        let open = shut(&queue)?;
+        block_on(&queue, || drop(open))
     }
 }

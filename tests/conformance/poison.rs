@@ -6,7 +6,12 @@ use crate::{
     support::{self, refused},
 };
 use guanaco::prelude::*;
-use std::fmt::Debug;
+use std::{
+    fmt::Debug,
+    panic::resume_unwind,
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+};
 
 /// Checks for the fault of `look_up` at `index`, in a table of four.
 #[track_caller]
@@ -16,6 +21,21 @@ pub fn faulted<T: Debug>(outcome: Result<T>, index: usize) {
 
 pub fn buffers<A: Acc, const N: usize>(dev: &Device<A>) -> [Buffer<u32, A>; N] {
     std::array::from_fn(|_| Buffer::from_slice(dev, &[1, 2, 3, 4]).unwrap())
+}
+
+#[derive(Clone, Copy)]
+struct Modulo<const M: u32>;
+
+#[device]
+impl<const M: u32> op::Operator<u32> for Modulo<M> {
+    fn identity() -> u32 {
+        assert!(M > 1, "the modulus is too small");
+        1
+    }
+
+    fn combine(a: u32, b: u32) -> u32 {
+        a * b % M
+    }
 }
 
 conformance! {
@@ -153,5 +173,56 @@ conformance! {
         }
         assert_eq!(beside.to_vec()?, [4; 4]);
         queue.wait()
+    }
+
+    fn threads_that_share_a_blocking_queue_get_their_own_faults<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [table]) = (&Queue::blocking(dev)?, &buffers(dev));
+        thread::scope(|scope| {
+            for index in [1, 7020, 7021] {
+                scope.spawn(move || {
+                    let [mut out] = buffers(dev);
+                    let graph = Graph::record(dev, |recorder| recorder.for_each(look_up::bind(&mut out, table, index))).unwrap();
+                    for _ in 0..200 {
+                        for outcome in [queue.for_each(look_up::bind(&mut out, table, index)), queue.replay(&graph)] {
+                            if index < 4 { outcome.unwrap() } else { faulted(outcome, index) }
+                        }
+                        assert_eq!(queue.reduce(op::Sum, table), Ok(10));
+                        queue.wait().unwrap();
+                    }
+                });
+            }
+        });
+        Ok(())
+    }
+
+    fn a_host_task_that_panics_poisons_what_it_has_mapped_for_writing<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, all) = (Queue::non_blocking(dev)?, Arc::new(Mutex::new(buffers::<A, 4>(dev))));
+        let shared = all.clone();
+        queue.host_task(move || {
+            let [changed, discarded, read, finished] = &mut *shared.lock().unwrap();
+            finished.map_mut().unwrap().fill(5);
+            let _guards = (changed.map_mut().unwrap(), discarded.map_discard().unwrap(), read.map().unwrap());
+            resume_unwind(Box::new("halfway"))
+        })?;
+        refused(queue.wait(), ErrorKind::HostTaskPanic, &["halfway"]);
+        let [changed, discarded, read, finished] = &mut *all.lock().unwrap_or_else(PoisonError::into_inner);
+        refused(changed.to_vec(), ErrorKind::HostTaskPanic, &["mapped"]);
+        refused(queue.reduce(op::Sum, &*discarded), ErrorKind::HostTaskPanic, &["mapped"]);
+        assert_eq!((read.to_vec()?, finished.to_vec()?), (vec![1, 2, 3, 4], vec![5; 4]));
+        Ok(())
+    }
+
+    fn a_fault_in_an_identity_is_that_of_the_reduction<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, [x, mut total, mut replayed]) = (Queue::non_blocking(dev)?, buffers(dev));
+        let is_the_fault = |outcome| refused(outcome, ErrorKind::KernelFault, &["poison.rs", "the modulus is too small"]);
+        is_the_fault(queue.reduce(Modulo::<1>, &x).map(drop));
+        queue.reduce_into(Modulo::<1>, &mut total.slice_mut(..1)?, &x)?;
+        is_the_fault(queue.wait());
+        is_the_fault(total.wait());
+        queue.replay(&Graph::record(dev, |recorder| recorder.reduce_into(Modulo::<1>, &mut replayed.slice_mut(..1)?, &x))?)?;
+        is_the_fault(queue.wait());
+        is_the_fault(replayed.wait());
+        assert_eq!(queue.reduce(Modulo::<7>, &x)?, 3);
+        Ok(())
     }
 }

@@ -2,7 +2,14 @@
 
 use crate::{kernels::stir, support};
 use guanaco::prelude::*;
-use std::{fmt::Debug, sync::Mutex};
+use std::{
+    fmt::Debug,
+    panic::resume_unwind,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 use tracing::{
     Metadata, Subscriber,
     field::Field,
@@ -39,6 +46,31 @@ impl Subscriber for Lines {
     fn record_follows_from(&self, _: &Id, _: &Id) {}
     fn enter(&self, _: &Id) {}
     fn exit(&self, _: &Id) {}
+}
+
+/// Panics when a span is made, or else when it is left.
+struct Broken(AtomicBool);
+
+impl Subscriber for Broken {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target() == "guanaco" && metadata.is_span()
+    }
+
+    fn new_span(&self, _: &Attributes) -> Id {
+        if self.0.fetch_not(Relaxed) {
+            resume_unwind(Box::new("made"));
+        }
+        Id::from_u64(1)
+    }
+
+    fn exit(&self, _: &Id) {
+        resume_unwind(Box::new("left"));
+    }
+
+    fn event(&self, _: &tracing::Event) {}
+    fn record(&self, _: &Id, _: &Record) {}
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+    fn enter(&self, _: &Id) {}
 }
 
 conformance! {
@@ -93,5 +125,19 @@ conformance! {
             assert!(found, "{words:?} is missing or out of order in {lines:#?}");
         }
         Ok(())
+    }
+
+    fn a_subscriber_that_panics_disturbs_no_command<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::in_own_process() {
+            return Ok(());
+        }
+        tracing::subscriber::set_global_default(Broken(false.into())).unwrap();
+        let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 4)?);
+        for salt in [1, 2] {
+            queue.host_task(|| ())?;
+            queue.for_each(stir::bind(&mut x, salt))?;
+        }
+        assert_eq!(*x.map()?, [33; 4]);
+        queue.wait()
     }
 }

@@ -1,7 +1,8 @@
 //! Virtual memory, and the vector on top of it.
 
 use crate::{
-    kernels::value,
+    kernels::{look_up, value},
+    poison::{buffers, faulted},
     queues::shut,
     support::{self, refused},
 };
@@ -163,6 +164,41 @@ conformance! {
         assert_eq!((x.address(), x.len(), x.slice(..1)?.to_vec()?), (address, 8 << 30, vec![7]));
         assert_eq!(x.slice((1 << 32) - 1..=1 << 32)?.to_vec()?, [32, 0]);
         refused(x.resize(1 << 40), ErrorKind::OutOfMemory, &[]);
+        Ok(())
+    }
+
+    fn a_replayed_fill_clears_poison_only_while_it_covers_the_vector<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let Some(_) = granule(dev)? else { return Ok(()) };
+        let (queue, [table], mut x) = (Queue::blocking(dev)?, buffers(dev), VirtualVec::new(dev, 1000)?);
+        x.resize(4)?;
+        let header = Graph::record(dev, |recorder| recorder.fill(&mut x, 1))?;
+        for len in [4, 1000, 3] {
+            x.resize(len)?;
+            faulted(queue.for_each(look_up::bind(&mut x, &table, 7030)), 7030);
+            queue.replay(&header)?;
+            if len > 4 { faulted(x.to_vec(), 7030) } else { assert_eq!(x.to_vec()?, vec![1; len]) }
+        }
+        Ok(())
+    }
+
+    fn physical_memory_takes_its_poison_from_a_dropped_range_past_a_queued_fill<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let Some(page) = granule(dev)? else { return Ok(()) };
+        let (queue, [table]) = (Queue::non_blocking(dev)?, buffers(dev));
+        let [spoilt, sound] = [PhysicalMemory::new(dev, page)?, PhysicalMemory::new(dev, page)?];
+        let [mut first, mut second] = [VirtualRange::reserve(dev, page)?, VirtualRange::reserve(dev, 2 * page)?];
+        first.map(0, &spoilt, WRITABLE)?;
+        faulted(Queue::blocking(dev)?.for_each(look_up::bind(&mut first.region_mut(0, 4)?, &table, 7031)), 7031);
+        drop(first);
+        dev.release_unused_memory()?;
+
+        second.map(0, &sound, WRITABLE)?;
+        let open = shut(&queue)?;
+        queue.fill(&mut second.region_mut(0, page)?, 1_u8)?;
+        second.map(page, &spoilt, WRITABLE)?;
+        drop(open);
+        faulted(second.region::<u8, 1>(page, 4)?.to_vec(), 7031);
+        queue.fill(&mut second.region_mut(0, 2 * page)?, 2_u8)?;
+        assert_eq!(second.region::<u8, 1>(page, 4)?.to_vec()?, [2; 4]);
         Ok(())
     }
 }

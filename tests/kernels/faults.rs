@@ -87,6 +87,18 @@ fn faults_holding_a_lock(t: Thread<1>, lock: Cells<u32>) {
     lock[0].swap(0);
 }
 
+/// A ticket lock, whose holder faults when the log is full.
+#[kernel]
+fn waits_for_its_ticket(t: Thread<1>, lock: Cells<u32>, log: Cells<u32>, adds: bool) {
+    let ticket = lock[0].fetch_add(1);
+    while ticket != if adds { lock[1].fetch_add(0) } else { lock[1].get() } {}
+    for _ in 0..5000 {
+        lock[2].fetch_add(1); // So that another block is waiting by now.
+    }
+    log[ticket as usize].set(t.block_rank() as u32);
+    lock[1].fetch_add(1);
+}
+
 conformance! {
     fn an_index_out_of_bounds_names_the_kernel_the_line_and_the_numbers<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (at, from) = (Buffer::from_slice(dev, &[0, 4, 1_000_000_000_007, 2])?, Buffer::zeros(dev, 5)?);
@@ -136,5 +148,13 @@ conformance! {
         let mut x = Buffer::zeros(dev, 1)?;
         faults(dev, &["the index is 5"], |queue| queue.launch(WorkDiv::new([1], [96]), waits_for_a_thread_that_faults::bind(&x)))?;
         faults(dev, &["extent [1]"], |queue| queue.launch(WorkDiv::new([8], [1]), faults_holding_a_lock::bind(&mut x)))
+    }
+
+    fn a_fault_leaves_no_ticket_lock_spinning<A: Acc>(dev: &Device<A>) -> Result<()> {
+        for adds in [false, true] {
+            let (mut lock, mut log) = (Buffer::zeros(dev, 3)?, Buffer::zeros(dev, 40)?);
+            faults(dev, &["extent [40]"], |queue| queue.launch(WorkDiv::new([64], [1]), waits_for_its_ticket::bind(&mut lock, &mut log, adds)))?;
+        }
+        Ok(())
     }
 }

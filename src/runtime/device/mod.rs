@@ -10,6 +10,7 @@ use super::{
     launch::KernelCache,
     memory::{allocate::Ledger, pool::Pool},
     schedule::channel::Channel,
+    trace,
 };
 use crate::{
     backend::{Backend, Properties, Stream, launch::Function},
@@ -122,7 +123,7 @@ impl DeviceState {
     /// Compiles and loads a kernel, by way of the disk cache.
     pub fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {
         let _span =
-            tracing::debug_span!(target: "guanaco", "build", entry = source.entry).entered();
+            trace::enter(|| tracing::debug_span!(target: "guanaco", "build", entry = source.entry));
         self.check()?;
         self.backend.build(source).map_err(|error| self.note(error))
     }

@@ -1,5 +1,6 @@
 //! Commands that are recorded once and replayed.
 
+mod cover;
 pub(super) mod segment;
 
 use super::{
@@ -11,6 +12,7 @@ use crate::{
     backend::AllocRequest,
     error::{Error, Result},
 };
+use cover::Cover;
 use parking_lot::Mutex;
 use segment::Segment;
 use std::{
@@ -32,6 +34,19 @@ pub(super) struct Step {
     /// The numbers of the earlier steps that it follows, ascending. Those that follow only a
     /// barrier share its list.
     pub after: Arc<[usize]>,
+    cover: Option<Cover>,
+}
+
+impl Step {
+    fn command(&self) -> Command {
+        let mut memory = self.memory.clone();
+        if let Some(cover) = &self.cover {
+            memory
+                .iter_mut()
+                .for_each(|(allocation, access)| cover.revise(allocation.id(), access));
+        }
+        Command { memory, action: Action::replay_of(&self.action) }
+    }
 }
 
 /// Tells an allocation that a graph can use it at any time.
@@ -86,6 +101,7 @@ impl Draft {
     }
 
     fn push(&mut self, Command { mut memory, action }: Command) {
+        let cover = Cover::of(&memory);
         // Each replay has to find a temporary as good as new, without the poison of the one before.
         for (allocation, access) in &mut memory {
             if self.unused.contains(&allocation.id()) {
@@ -121,7 +137,7 @@ impl Draft {
             let (_, strongest) = held.or_insert_with(|| (Hold::new(allocation), Access::Read));
             *strongest = if access.writes() { Access::Write } else { *strongest };
         }
-        self.steps.push(Step { memory, action: Arc::new(action), after });
+        self.steps.push(Step { memory, action: Arc::new(action), after, cover });
         if is_task {
             self.barrier();
         }
@@ -218,10 +234,7 @@ impl GraphState {
         }
         for part in &self.parts {
             queue.enqueue(match part {
-                Part::Step(number) => {
-                    let Step { memory, action, .. } = &self.steps[*number];
-                    Command { memory: memory.clone(), action: Action::replay_of(action) }
-                }
+                Part::Step(number) => self.steps[*number].command(),
                 Part::Segment(segment) => Command {
                     memory: segment.memory.clone(),
                     action: Action::Segment(segment.clone()),

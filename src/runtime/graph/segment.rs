@@ -1,6 +1,6 @@
 //! A run of a graph's steps as one native graph, and how its faults are found.
 
-use super::{MOST_DIRECT_EDGES, Step};
+use super::{Cover, MOST_DIRECT_EDGES, Step};
 use crate::{
     backend::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
@@ -27,14 +27,17 @@ pub(crate) struct Segment {
     native: Box<dyn NativeGraph>,
     /// Each allocation once.
     pub(in crate::runtime) memory: Uses,
-    pub(in crate::runtime) outline: Arc<SegmentOutline>,
+    outline: Arc<SegmentOutline>,
+    /// Each with the position of its step in the outline.
+    covers: Vec<(usize, Cover)>,
 }
 
 /// What retiring a replay takes.
+#[derive(Clone)]
 pub(in crate::runtime) struct SegmentOutline {
     /// For each step, its effects, and a decoder if it has a fault record.
     steps: Vec<(Effects, Option<Arc<dyn FaultDecoder>>)>,
-    faults: Option<Faults>,
+    faults: Option<Arc<Faults>>,
 }
 
 /// A native graph's arguments are fixed, so all replays use the same records. Each is followed by
@@ -102,9 +105,22 @@ impl Segment {
             let effects = step.memory.iter().map(|(allocation, access)| (allocation.id(), *access));
             (effects.collect(), step.action.fault_decoder().cloned())
         };
+        let faults = faults.map(Arc::new);
         let outline =
             Arc::new(SegmentOutline { steps: steps.iter().map(describe).collect(), faults });
-        Ok(Some(Self { native, memory, outline }))
+        let covers = steps.iter().enumerate();
+        let covers = covers.filter_map(|(at, step)| Some((at, step.cover.clone()?))).collect();
+        Ok(Some(Self { native, memory, outline, covers }))
+    }
+
+    /// The outline of a replay that is submitted now.
+    pub(in crate::runtime) fn outline(&self) -> Arc<SegmentOutline> {
+        let mut outline = self.outline.clone();
+        for (step, cover) in self.covers.iter().filter(|(_, cover)| cover.is_outgrown()) {
+            let (effects, _) = &mut Arc::make_mut(&mut outline).steps[*step];
+            effects.iter_mut().for_each(|(id, access)| cover.revise(*id, access));
+        }
+        outline
     }
 
     /// # Safety

@@ -8,7 +8,7 @@ use crate::{
     },
     compiler::{Combiner, ExactArithmetic, Program, Variant, abi::FAULT_WORDS},
     error::{Error, Result},
-    host::Total,
+    host::{Total, catch_fault},
     kernel::{Kernel, lower},
     library::exact,
     runtime::DeviceState,
@@ -116,8 +116,19 @@ impl KernelCache {
     }
 
     /// This kernel, which combines its two arguments, as the operator of a reduction.
-    pub fn combiner(&'static self, identity: fn() -> Total) -> Result<&'static Combiner> {
-        self.combiner.get_or_try_init(|| Combiner::new(&self.program, || identity().into_vec()))
+    pub fn combiner(
+        &'static self,
+        bytes: usize,
+        identity: fn() -> Total,
+    ) -> Result<&'static Combiner> {
+        let identity = || {
+            let mut total = Total::new();
+            match catch_fault(&false.into(), || total = identity()) {
+                Some((place, why)) => Err(self.program.fault(place, &why)),
+                None => Ok(total.into_vec()),
+            }
+        };
+        self.combiner.get_or_try_init(|| Combiner::new(&self.program, bytes, identity))
     }
 
     /// Says why the device cannot run the kernel, if it cannot.

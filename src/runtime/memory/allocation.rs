@@ -1,6 +1,6 @@
 //! One block of memory, who used it last, and how it is released.
 
-use super::allocate::Charge;
+use super::{allocate::Charge, virtual_memory};
 use crate::{
     backend::{AllocRequest, Handle, Memory, MemoryKind},
     error::{Error, ErrorKind, Result},
@@ -212,9 +212,13 @@ impl Allocation {
         self.element_bytes.store(bytes, Relaxed);
     }
 
+    pub fn element_bytes(&self) -> usize {
+        self.element_bytes.load(Relaxed)
+    }
+
     /// The access of a fill or copy that replaces this many bytes.
     pub fn access_to_replace(&self, bytes: usize) -> Access {
-        if bytes >= self.element_bytes.load(Relaxed) { Access::Overwrite } else { Access::Write }
+        if bytes >= self.element_bytes() { Access::Overwrite } else { Access::Write }
     }
 
     pub(in crate::runtime) fn is_usable_on(&self, device: &DeviceState) -> bool {
@@ -252,6 +256,13 @@ impl Allocation {
 
     pub fn set_poison(&self, poison: Option<Error>) {
         order::lock().set_poison(self.id, poison);
+    }
+
+    /// Poisons bytes that the commands submitted so far know nothing of, and so cannot cure.
+    pub fn poison_new_bytes(&self, error: Error) {
+        let mut order = order::lock();
+        let writer = self.history.get(&mut order).writer.clone();
+        order.poison_past(self.id, error, writer);
     }
 
     /// Keeps conflicting commands out until [`Allocation::unlock`], and waits for earlier ones.
@@ -324,7 +335,10 @@ impl Drop for Allocation {
 
 fn release(id: u64, storage: Storage, device: &DeviceState) {
     let _span = trace::release(id);
-    order::lock().set_poison(id, None);
+    let poison = order::lock().set_poison(id, None);
+    if let Some(poison) = poison {
+        virtual_memory::bequeath(&*storage.memory, &poison);
+    }
     if let Origin::Pool(request) = storage.origin {
         device.pool.put(request, storage);
     }

@@ -2,13 +2,13 @@
 
 use crate::{
     backend::{Bindings, MapMode, cpu::memory::HostMemory},
-    error::Result,
+    error::{Error, ErrorKind, Result},
     runtime::{
-        Access, Command, Span,
+        Access, Command, Span, current_task, trace,
         transfer::{self, HostBox},
     },
 };
-use std::{alloc::Layout, ptr};
+use std::{alloc::Layout, ptr, thread};
 
 /// Holds its allocation's lock until it is dropped.
 pub(crate) struct Mapping {
@@ -17,6 +17,10 @@ pub(crate) struct Mapping {
     mode: MapMode,
     address: usize,
     backing: Backing,
+    /// A panic cuts the writes short, unless the map was made while that panic unwound.
+    fears_panic: bool,
+    /// The task may hand the guard to a thread of its own.
+    is_from_task: bool,
 }
 
 enum Backing {
@@ -35,11 +39,14 @@ impl Mapping {
     pub fn new(span: &Span, element: Layout, mode: MapMode) -> Result<Self> {
         let (allocation, bytes) = (&span.allocation, span.len() * element.size());
         let id = allocation.id();
-        let _span = tracing::debug_span!(target: "guanaco", "map", id, bytes, ?mode).entered();
+        let _span =
+            trace::enter(|| tracing::debug_span!(target: "guanaco", "map", id, bytes, ?mode));
         allocation.device().check()?;
         allocation.lock(access(mode))?;
         let (address, backing) = (element.align(), Backing::Direct);
-        let mut mapping = Self { span: span.clone(), element, mode, address, backing };
+        let (fears_panic, is_from_task) = (!thread::panicking(), current_task().is_some());
+        let mut mapping =
+            Self { span: span.clone(), element, mode, address, backing, fears_panic, is_from_task };
         if mode != MapMode::Discard {
             allocation.check_poison()?;
         }
@@ -109,7 +116,7 @@ impl Drop for Mapping {
     fn drop(&mut self) {
         let allocation = &self.span.allocation;
         let _span =
-            tracing::debug_span!(target: "guanaco", "unmap", id = allocation.id()).entered();
+            trace::enter(|| tracing::debug_span!(target: "guanaco", "unmap", id = allocation.id()));
         let is_written = self.mode != MapMode::Read;
         let outcome = match self.backing {
             // SAFETY: the driver gave this address for this allocation, and the guard is gone.
@@ -121,8 +128,15 @@ impl Drop for Mapping {
             }
             _ => Ok(()),
         };
+        let is_cut_short = self.fears_panic
+            && thread::panicking()
+            && (self.is_from_task || current_task().is_some());
+        let panic = is_cut_short.then(|| {
+            let message = "a host task panicked while it had the buffer mapped for writing";
+            Error::new(ErrorKind::HostTaskPanic, message)
+        });
         // There is no caller to tell that the writes were lost, so the next reader is told.
-        if is_written && let Err(error) = outcome {
+        if is_written && let Some(error) = outcome.err().or(panic) {
             allocation.set_poison(Some(error));
         }
         allocation.unlock(access(self.mode));

@@ -10,7 +10,7 @@ use crate::{
     runtime::{Access, Allocation, DeviceState, DeviceUse, Span},
 };
 use parking_lot::Mutex;
-use std::{alloc::Layout, collections::BTreeMap, ops::Range, sync::Arc};
+use std::{alloc::Layout, any::Any, collections::BTreeMap, ops::Range, sync::Arc};
 
 impl DeviceState {
     fn pages(&self) -> Result<&dyn Pages> {
@@ -128,6 +128,15 @@ impl Drop for AddressSpace {
     }
 }
 
+/// Leaves the poison of a dropped range to its physical memory, which may be mapped again.
+pub(super) fn bequeath(memory: &dyn Memory, poison: &Error) {
+    if let Some(space) = (memory as &dyn Any).downcast_ref::<AddressSpace>() {
+        for Mapped { physical, .. } in space.mappings.lock().values() {
+            physical.state.lock().poison = Some(poison.clone());
+        }
+    }
+}
+
 /// The owner of reserved addresses. Borrowing it keeps the mappings as they are.
 pub(crate) struct Reservation {
     pub allocation: Arc<Allocation>,
@@ -214,7 +223,7 @@ impl Reservation {
         state.is_mapped = true;
         state.needs_zeroing = false;
         if let Some(poison) = state.poison.take() {
-            self.allocation.set_poison(Some(poison));
+            self.allocation.poison_new_bytes(poison);
         }
         drop(state);
         self.space().mappings.lock().insert(offset, Mapped { physical: physical.clone(), access });

@@ -141,7 +141,7 @@ impl Action {
 
     pub(in crate::runtime) fn check(&self) -> Check {
         if let Self::Segment(segment) = self {
-            return Check::Segment(segment.outline.clone());
+            return Check::Segment(segment.outline());
         }
         self.fault_decoder().cloned().map_or(Check::Nowhere, Check::Launch)
     }

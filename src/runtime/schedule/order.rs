@@ -18,14 +18,21 @@ use std::{
     cell::{Cell, UnsafeCell},
     collections::{HashMap, VecDeque},
     hash::{BuildHasherDefault, DefaultHasher},
-    ptr,
+    num::NonZero,
+    ptr::{self, NonNull},
     sync::Arc,
 };
 
 /// The state that belongs to no one queue or allocation, and the key to each [`Guarded`].
 pub(in crate::runtime) struct Order {
     /// By allocation id. Empty unless something failed.
-    poisoned: HashMap<u64, Error, BuildHasherDefault<DefaultHasher>>,
+    poisoned: HashMap<u64, Poison, BuildHasherDefault<DefaultHasher>>,
+}
+
+struct Poison {
+    error: Error,
+    /// No command up to this one clears it.
+    outlasts: Option<Point>,
 }
 
 static ORDER: Mutex<Order> =
@@ -79,6 +86,8 @@ pub(in crate::runtime) struct Log {
     entries: VecDeque<Entry>,
     /// The first failure that no `wait` has returned yet.
     error: Option<Error>,
+    /// The first failure of each caller that has yet to collect it. No other thread is given it.
+    claimed: Vec<(Caller, Error)>,
     /// The commands read on behalf of the host, so poison that they meet is their failure.
     reads_for_host: bool,
 }
@@ -91,6 +100,14 @@ impl Log {
     pub fn with_one_command() -> Self {
         Self { entries: [Entry::default()].into(), ..Self::default() }
     }
+
+    fn report(&mut self, failure: Error, caller: Option<Caller>) {
+        match caller {
+            None => _ = self.error.get_or_insert(failure),
+            Some(caller) if self.claimed.iter().any(|(known, _)| *known == caller) => {}
+            Some(caller) => self.claimed.push((caller, failure)),
+        }
+    }
 }
 
 /// What retiring a command takes. It names allocations by id and so keeps no memory alive.
@@ -100,6 +117,8 @@ struct Entry {
     after: Dependencies,
     check: Check,
     error: Option<Error>,
+    /// Who is told of a failure, if not the queue's next `wait`.
+    caller: Option<Caller>,
 }
 
 impl Entry {
@@ -111,6 +130,17 @@ impl Entry {
 sync::thread_local! {
     /// The host task that this thread is running.
     static TASK: Cell<*const Point> = const { Cell::new(ptr::null()) };
+}
+
+/// A thread whose call returns only when its commands are done.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Caller(NonZero<usize>);
+
+impl Caller {
+    /// No two living threads have a variable at one address, and that is quicker to get than an id.
+    pub fn current() -> Self {
+        Self(TASK.with(|task| NonNull::from(task).addr()))
+    }
 }
 
 /// Runs `body`, which does not unwind, as the host task at `point`.
@@ -148,11 +178,12 @@ impl Order {
 
     /// Gives a command its ticket, and returns that with the points that it must follow.
     /// `waiter` is the host task that is going to wait for it, if any. An error changes nothing.
-    pub fn admit(
+    pub(super) fn admit(
         &mut self,
         timeline: &Arc<Timeline>,
         command: &Command,
         waiter: Option<&Point>,
+        caller: Option<Caller>,
     ) -> Result<(u64, Dependencies)> {
         let ticket = self.submitted(timeline) + 1;
         let mut after = Dependencies::new();
@@ -180,6 +211,7 @@ impl Order {
             after: if after.is_empty() { Dependencies::new() } else { after.clone() },
             check: command.action.check(),
             error: None,
+            caller,
         });
         Ok((ticket, after))
     }
@@ -235,19 +267,39 @@ impl Order {
         !self.poisoned.is_empty()
     }
 
+    /// The first failure that is anyone's to report, or else this thread's own.
     pub fn take_error(&mut self, timeline: &Timeline) -> Option<Error> {
-        timeline.log.get(self).error.take()
+        let Log { error, claimed, .. } = timeline.log.get(self);
+        let own = claimed.iter().position(|(caller, _)| *caller == Caller::current());
+        let own = own.map(|position| claimed.swap_remove(position).1);
+        error.take().or(own)
     }
 
     pub fn poison_of(&self, allocation: &Allocation) -> Option<Error> {
-        self.poisoned.get(&allocation.id()).cloned()
+        self.poison_by_id(allocation.id())
+    }
+
+    fn poison_by_id(&self, id: u64) -> Option<Error> {
+        self.poisoned.get(&id).map(|poison| poison.error.clone())
     }
 
     pub fn set_poison(&mut self, id: u64, poison: Option<Error>) -> Option<Error> {
-        match poison {
-            Some(error) => self.poisoned.insert(id, error),
+        let earlier = match poison {
+            Some(error) => self.poisoned.insert(id, Poison { error, outlasts: None }),
             None => self.poisoned.remove(&id),
-        }
+        };
+        earlier.map(|poison| poison.error)
+    }
+
+    /// Poisons an allocation so that no command up to `outlasts` clears it.
+    pub fn poison_past(&mut self, id: u64, error: Error, outlasts: Option<Point>) {
+        self.poisoned.insert(id, Poison { error, outlasts });
+    }
+
+    /// Whether the poison is newer than the writer that is being retired.
+    fn is_poison_newer(&self, id: u64) -> bool {
+        let outlasts = self.poisoned.get(&id).and_then(|poison| poison.outlasts.as_ref());
+        outlasts.is_some_and(|writer| !writer.is_retired())
     }
 
     /// Drops the poison of a freed allocation once `last`, its last use, is retired.
@@ -265,10 +317,11 @@ impl Order {
             return None;
         }
         let mut inputs = effects.iter().filter(|(_, access)| access.reads());
-        let poison = failure.or_else(|| inputs.find_map(|(id, _)| self.poisoned.get(id).cloned()));
+        let poison = failure.or_else(|| inputs.find_map(|(id, _)| self.poison_by_id(*id)));
         for &(id, access) in effects {
             match access {
                 Access::Read => {}
+                Access::Write | Access::Overwrite if self.is_poison_newer(id) => {}
                 Access::Write | Access::Overwrite => _ = self.set_poison(id, poison.clone()),
                 Access::Forget => _ = self.set_poison(id, None),
             }
@@ -307,10 +360,11 @@ impl Order {
                     continue 'goals;
                 }
                 let entry = entries.pop_front().expect("each ticket has an entry");
-                let ticket = timeline.retired() + 1;
+                let (ticket, caller) = (timeline.retired() + 1, entry.caller);
                 let failure = self.conclude(entry, ticket, queue.as_deref(), timeline, garbage);
-                let log = timeline.log.get(self);
-                log.error = log.error.take().or(failure);
+                if let Some(failure) = failure {
+                    timeline.log.get(self).report(failure, caller);
+                }
                 timeline.set_retired(ticket);
             }
         }

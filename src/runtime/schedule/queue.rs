@@ -3,7 +3,7 @@
 use super::{
     backlog::{Backlog, HeldCommand},
     channel::Channel,
-    order::{self, Log},
+    order::{self, Caller, Log},
     progress::Fences,
     timeline::Timeline,
 };
@@ -167,8 +167,17 @@ impl QueueState {
 
     /// Submits a command and waits for nothing but work that the device has.
     pub(in crate::runtime) fn enqueue(self: &Arc<Self>, command: Command) -> Result<u64> {
+        self.enqueue_for(self.blocking.then(Caller::current), command)
+    }
+
+    /// As [`QueueState::enqueue`]. If there is a `caller`, no other thread is told of a failure.
+    pub(super) fn enqueue_for(
+        self: &Arc<Self>,
+        caller: Option<Caller>,
+        command: Command,
+    ) -> Result<u64> {
         let mut order = order::lock();
-        let (ticket, after) = order.admit(&self.timeline, &command, None)?;
+        let (ticket, after) = order.admit(&self.timeline, &command, None, caller)?;
         let is_ready = self.timeline.issued() + 1 == ticket
             && if self.device.is_host() {
                 command.action.is_brief() && after.is_empty()
@@ -193,8 +202,9 @@ impl QueueState {
 
     /// Carries a command out on this thread. It is over on return, also with an error.
     pub(in crate::runtime) fn run(self: &Arc<Self>, command: Command) -> Result<u64> {
-        let waiter = order::current_task();
-        let (ticket, after) = order::lock().admit(&self.timeline, &command, waiter.as_ref())?;
+        let (waiter, caller) = (order::current_task(), Some(Caller::current()));
+        let (ticket, after) =
+            order::lock().admit(&self.timeline, &command, waiter.as_ref(), caller)?;
         let issued = self.issue(ticket, &after, &command, true);
         let completed = self.complete(ticket);
         issued.and(completed).map(|()| ticket)

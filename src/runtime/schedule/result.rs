@@ -1,6 +1,6 @@
 //! Getting a few bytes from a kernel to the host, with one synchronisation.
 
-use super::order;
+use super::order::{self, Caller};
 use crate::{
     backend::{AllocRequest, MemoryKind},
     error::Result,
@@ -52,7 +52,7 @@ impl QueueState {
         if order::current_task().is_some() {
             self.run(launch)?;
         } else {
-            self.enqueue(launch)?;
+            self.enqueue_for(Some(Caller::current()), launch)?;
         }
         let span = Span::dense(result.clone(), [1, 1, out.len()]);
         let host = transfer::HostBox::dense(out.as_mut_ptr(), span.extent);

@@ -4,7 +4,7 @@
 use super::order;
 use crate::{
     error::{Error, ErrorKind, Result},
-    runtime::{Action, Point},
+    runtime::{Action, Point, shield::discard},
 };
 use parking_lot::Mutex;
 use std::{
@@ -19,7 +19,9 @@ fn catch_panic(task: impl FnOnce() -> Result<()>) -> Result<()> {
     catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}")))
+        let error = Error::new(ErrorKind::HostTaskPanic, format!("a host task panicked: {text}"));
+        discard(panic);
+        Err(error)
     })
 }
 
@@ -52,6 +54,12 @@ impl Action {
     pub fn repeated_task(task: impl FnMut() + Send + 'static) -> Self {
         let (task, turn) = (Mutex::new(task), Turn::default());
         Self::Task(Box::new(move |ready| ready.and_then(|()| turn.take()).map(|()| task.lock()())))
+    }
+
+    /// Stands in for a command that is known to fail, so that it is reported and poisons in turn.
+    pub fn failure(error: &Error) -> Self {
+        let error = error.clone();
+        Self::Task(Box::new(move |ready| ready.and(Err(error.clone()))))
     }
 
     /// An action of a graph, to be carried out once.

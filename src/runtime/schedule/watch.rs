@@ -4,7 +4,7 @@
 //! stream for 20 microseconds each.
 
 use super::progress::poll_interval;
-use crate::runtime::Point;
+use crate::runtime::{Point, shield};
 use parking_lot::{Condvar, Mutex};
 use std::{
     sync::{Arc, Weak},
@@ -68,8 +68,10 @@ fn watch() {
             let Some(waker) = waker.upgrade() else { return false };
             let is_pending = matches!(point.is_complete(), Ok(false));
             if !is_pending {
-                waker.wake_by_ref();
+                shield(|| waker.wake_by_ref());
             }
+            // If the future has gone meanwhile, this runs the waker's destructor.
+            shield(|| drop(waker));
             is_pending
         });
     }
