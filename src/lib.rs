@@ -134,6 +134,7 @@ pub mod __private {
             twin::*,
             types::{Adt, Constant, Layout, Variant},
         },
+        host::print,
         kernel::{Kernel, Params, params},
         library::{
             Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,

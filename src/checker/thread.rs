@@ -6,7 +6,7 @@ use super::{
     history::Use,
     room::{NoRoom, try_collect},
 };
-use crate::{compiler::ir::AtomicOp, error::Result};
+use crate::{compiler::ir::AtomicOp, error::Result, host::print_for_kernel};
 
 /// A thread lets the others run after this many rounds of loops, since it may be waiting for them.
 pub(super) const TURN: u32 = 256;
@@ -99,7 +99,7 @@ impl Machine<'_> {
                 }
                 Step::Print(message, ref numbers) => {
                     let message = &self.launch.program.messages[message as usize];
-                    print!("{}", message.show(&values(registers, numbers)));
+                    print_for_kernel(&message.show(&values(registers, numbers)));
                 }
                 Step::End => break State::Done,
                 #[cfg(feature = "testing")]

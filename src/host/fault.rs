@@ -40,6 +40,11 @@ impl Drop for Alarm {
 /// What a thread unwinds with when it stops because another faulted.
 struct GaveUp;
 
+/// Whether this thread is running a kernel for a launch.
+pub(crate) fn is_in_kernel() -> bool {
+    !LAUNCH_FAULTED.get().is_null()
+}
+
 /// Only a panic hook learns where a panic happened. Panics outside kernels go to the earlier hook.
 fn install_hook() {
     static INSTALLED: Once = Once::new();

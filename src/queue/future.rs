@@ -32,7 +32,7 @@ impl Future for Completion {
         if point.is_complete()? {
             return Poll::Ready(queue.as_ref().map_or(Ok(()), |queue| queue.take_error()));
         }
-        watch.wake_at(point, context.waker());
+        watch.wake_at(point, context.waker())?;
         Poll::Pending
     }
 }

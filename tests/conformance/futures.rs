@@ -69,4 +69,42 @@ conformance! {
         let open = shut(&queue)?;
         block_on(&queue, || drop(open))
     }
+
+    fn a_host_task_cannot_await_what_follows_it<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, other) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);
+        let (open, own, follower) = (shut(&queue)?, queue.clone(), other.clone());
+        queue.host_task(move || {
+            for future in [(&own).into_future(), (&follower).into_future(), own.event().unwrap().into_future()] {
+                let Poll::Ready(outcome) = pin!(future).poll(&mut Context::from_waker(Waker::noop())) else { panic!("it waits") };
+                refused(outcome, ErrorKind::InvalidArgument, &["own queue"]);
+            }
+            refused(own.wait_timeout(std::time::Duration::MAX), ErrorKind::InvalidArgument, &["own queue"]);
+        })?;
+        other.wait_for(&queue.event()?)?;
+        drop(open);
+        queue.wait()
+    }
+
+    fn a_host_task_waits_for_a_future_only_until_it_drops_it<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (first, second) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);
+        let ((tell_first, first_hears), (tell_second, second_hears)) = (mpsc::channel(), mpsc::channel());
+        let (open, awaited, waited) = (shut(&first)?, second.clone(), first.clone());
+        first.host_task(move || {
+            let mut future = Box::pin((&awaited).into_future());
+            assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+            tell_second.send(()).unwrap();
+            first_hears.recv().unwrap();
+            drop(future);
+            tell_second.send(()).unwrap();
+        })?;
+        second.host_task(move || {
+            second_hears.recv().unwrap();
+            refused(waited.wait(), ErrorKind::InvalidArgument, &["host task"]);
+            tell_first.send(()).unwrap();
+            second_hears.recv().unwrap();
+            waited.wait().unwrap();
+        })?;
+        drop(open);
+        second.wait()
+    }
 }

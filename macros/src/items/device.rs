@@ -7,6 +7,7 @@ use crate::{
     twin::{
         self, Author, Forms, Original,
         mirror::{self, Mirror},
+        printing::Redirect,
     },
 };
 use proc_macro2::{Span, TokenStream};
@@ -30,6 +31,7 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
             let namesake =
                 namesake(&item, &Original::Marked(author, item.sig.ident.to_token_stream()))?;
             prefer_inlining(&mut item.attrs);
+            Redirect.visit_block_mut(&mut item.block);
             Ok(quote!(#item #namesake))
         }
         Item::Impl(item) => implementation(item, author),
@@ -133,6 +135,7 @@ fn inherent_method(f: &mut ImplItemFn, author: Author) -> Result<TokenStream> {
     let cfgs = f.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     let added = quote!(#members #(#cfgs)* #generated #vis const #mark: bool = true;);
     prefer_inlining(&mut f.attrs);
+    Redirect.visit_block_mut(&mut f.block);
     Ok(added)
 }
 
@@ -165,6 +168,7 @@ fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type, author: Author) -> R
     let members =
         twin::forms(&f.sig, &block, &original, &quote!(#check))?.members(&f.attrs, &f.vis);
     prefer_inlining(&mut f.attrs);
+    Redirect.visit_block_mut(&mut f.block);
     Ok(members)
 }
 
@@ -305,6 +309,7 @@ fn definition(mut item: ItemTrait, author: Author) -> Result<TokenStream> {
             mirror::add_to(&mut associated.bounds);
         }
     }
+    Redirect.visit_item_trait_mut(&mut item);
     item.items.push(TraitItem::Verbatim(members));
     Ok(quote!(#item #companion))
 }

@@ -3,6 +3,7 @@
 pub mod body;
 pub mod mirror;
 pub mod numbers;
+pub mod printing;
 pub mod resumable;
 
 use crate::names::{Form, bare_type, generated, hidden, last_name, mentions};

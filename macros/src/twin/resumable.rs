@@ -1,6 +1,6 @@
 //! The form of a function that a CPU runs in a block kernel: a future that yields at each barrier.
 
-use super::{Generated, opaque_result, result_type};
+use super::{Generated, opaque_result, printing::Redirect, result_type};
 use crate::names::{Form, bare_type, last_name};
 use quote::quote;
 use std::collections::HashMap;
@@ -32,6 +32,7 @@ pub fn takes_thread(sig: &Signature) -> bool {
 
 /// `block` must be the very one that `calls` points into.
 pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generated {
+    Redirect.visit_block_mut(block);
     Rewrite(calls).visit_block_mut(block);
     let (result, is_opaque) = (result_type(sig), opaque_result(sig).is_some());
     let sig = Signature {

@@ -1,12 +1,15 @@
 //! The commands that a queue holds back, for its own thread to issue.
 
 use super::{order::Dependencies, progress::poll_interval};
-use crate::runtime::{
-    Command, Point, QueueState,
-    sync::{
-        Condvar, Mutex,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-        limit, pause, spin_until,
+use crate::{
+    error::Result,
+    runtime::{
+        Command, Point, QueueState,
+        sync::{
+            Condvar, Mutex, MutexGuard,
+            atomic::{AtomicUsize, Ordering::Relaxed},
+            limit, pause, spin_until,
+        },
     },
 };
 use std::{
@@ -41,6 +44,8 @@ pub(in crate::runtime) struct Backlog {
 struct State {
     jobs: VecDeque<HeldCommand>,
     has_thread: bool,
+    /// How many [`Booking`]s keep the thread from ending.
+    bookings: usize,
     /// How many threads that issue for the queue are waiting for the user's own code.
     gates: usize,
     /// The point of another timeline that the command with the turn waits for.
@@ -48,13 +53,46 @@ struct State {
     closed: bool,
 }
 
+/// The way in to a backlog whose thread is sure to find the job.
+pub(super) struct Entrance<'a> {
+    backlog: &'a Backlog,
+    state: MutexGuard<'a, State>,
+}
+
+impl Entrance<'_> {
+    /// Call [`Backlog::wake`] afterwards.
+    pub fn push(mut self, job: HeldCommand) {
+        self.state.jobs.push_back(job);
+        self.backlog.unfinished.fetch_add(1, Relaxed);
+    }
+}
+
+/// Keeps the thread from ending before a job that is on its way.
+pub(super) struct Booking<'a>(&'a Backlog);
+
+impl Drop for Booking<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().bookings -= 1;
+        self.0.wake();
+    }
+}
+
 impl Backlog {
-    /// Returns `true` if the caller has to start the thread. Call [`Backlog::wake`] otherwise.
-    pub(super) fn push(&self, job: HeldCommand) -> bool {
+    /// `None` if there is no thread.
+    pub(super) fn entrance(&self) -> Option<Entrance<'_>> {
+        let state = self.state.lock();
+        state.has_thread.then(|| Entrance { backlog: self, state })
+    }
+
+    /// Makes sure of a thread. `start` is to start one that calls [`Backlog::drain`].
+    pub(super) fn book(&self, start: impl FnOnce() -> Result<()>) -> Result<Booking<'_>> {
         let mut state = self.state.lock();
-        state.jobs.push_back(job);
-        self.unfinished.fetch_add(1, Relaxed);
-        !std::mem::replace(&mut state.has_thread, true)
+        if !state.has_thread {
+            start()?;
+            state.has_thread = true;
+        }
+        state.bookings += 1;
+        Ok(Booking(self))
     }
 
     pub fn wake(&self) {
@@ -67,6 +105,7 @@ impl Backlog {
             spin_until(|| self.unfinished.load(Relaxed) > 0);
             let mut state = self.state.lock();
             self.has_work.wait_while_for(&mut state, |s| s.jobs.is_empty() && !s.closed, LINGER);
+            self.has_work.wait_while(&mut state, |s| s.jobs.is_empty() && s.bookings > 0);
             let Some(job) = state.jobs.pop_front() else {
                 state.has_thread = false;
                 state.jobs.shrink_to(LIMIT);

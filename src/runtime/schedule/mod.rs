@@ -10,4 +10,5 @@ pub(super) mod queue;
 pub(super) mod result;
 pub(super) mod task;
 pub(super) mod timeline;
+mod waits;
 pub(super) mod watch;

@@ -4,7 +4,7 @@
 //! no driver call, and it makes a command's place among all its allocations one atomic step, so
 //! dependencies can never form a cycle.
 
-use super::{command::Check, timeline::Timeline};
+use super::{command::Check, timeline::Timeline, waits::Await};
 use crate::{
     error::{Error, Result},
     runtime::{
@@ -27,6 +27,7 @@ use std::{
 pub(in crate::runtime) struct Order {
     /// By allocation id. Empty unless something failed.
     poisoned: HashMap<u64, Poison, BuildHasherDefault<DefaultHasher>>,
+    pub(super) awaits: Vec<Await>,
 }
 
 struct Poison {
@@ -35,8 +36,10 @@ struct Poison {
     outlasts: Option<Point>,
 }
 
-static ORDER: Mutex<Order> =
-    Mutex::new(Order { poisoned: HashMap::with_hasher(BuildHasherDefault::new()) });
+static ORDER: Mutex<Order> = Mutex::new(Order {
+    poisoned: HashMap::with_hasher(BuildHasherDefault::new()),
+    awaits: Vec::new(),
+});
 
 pub(in crate::runtime) fn lock() -> MutexGuard<'static, Order> {
     ORDER.lock()
@@ -112,9 +115,9 @@ impl Log {
 
 /// What retiring a command takes. It names allocations by id and so keeps no memory alive.
 #[derive(Default)]
-struct Entry {
+pub(super) struct Entry {
     effects: Effects,
-    after: Dependencies,
+    pub after: Dependencies,
     check: Check,
     error: Option<Error>,
     /// Who is told of a failure, if not the queue's next `wait`.
@@ -156,36 +159,28 @@ pub(crate) fn current_task() -> Option<Point> {
     unsafe { TASK.with(Cell::get).as_ref() }.cloned()
 }
 
-/// Notes that this thread is about to wait for `points`, or refuses if that could never end.
-pub(super) fn announce_wait(points: &[Point]) -> Result<()> {
-    let Some(task) = current_task() else { return Ok(()) };
-    let mut order = lock();
-    order.refuse_deadlock(&task, points.to_vec())?;
-    points.iter().for_each(|point| order.note_wait(&task, point));
-    Ok(())
-}
-
 impl Order {
     /// The ticket of the last command on a timeline.
     pub fn submitted(&mut self, timeline: &Timeline) -> u64 {
         timeline.retired() + timeline.log.get(self).entries.len() as u64
     }
 
-    fn entry<'a>(&'a mut self, timeline: &'a Timeline, ticket: u64) -> Option<&'a mut Entry> {
+    pub(super) fn entry<'a>(
+        &'a mut self,
+        timeline: &'a Timeline,
+        ticket: u64,
+    ) -> Option<&'a mut Entry> {
         let index = ticket.checked_sub(timeline.retired() + 1)?;
         timeline.log.get(self).entries.get_mut(index as usize)
     }
 
-    /// Gives a command its ticket, and returns that with the points that it must follow.
-    /// `waiter` is the host task that is going to wait for it, if any. An error changes nothing.
-    pub(super) fn admit(
+    /// The points of other timelines that a command must follow, unless it is refused.
+    #[inline]
+    pub(super) fn dependencies(
         &mut self,
         timeline: &Arc<Timeline>,
         command: &Command,
-        waiter: Option<&Point>,
-        caller: Option<Caller>,
-    ) -> Result<(u64, Dependencies)> {
-        let ticket = self.submitted(timeline) + 1;
+    ) -> Result<Dependencies> {
         let mut after = Dependencies::new();
         for (allocation, access) in &command.memory {
             let history = allocation.history.get(self);
@@ -197,12 +192,33 @@ impl Order {
         if let Some(point) = command.action.awaited().filter(|point| !point.is_on(timeline)) {
             depend(&mut after, point);
         }
-        if let Some(task) = waiter {
-            let before = after.iter().cloned().chain([timeline.at(ticket - 1)]);
-            self.refuse_deadlock(task, before.collect())?;
-            self.note_wait(task, &timeline.at(ticket));
-        }
+        Ok(after)
+    }
 
+    /// Notes that a host task is going to wait for the next command of a timeline, which follows
+    /// `after`, or refuses if that could never end.
+    pub(super) fn await_next(
+        &mut self,
+        task: &Point,
+        timeline: &Arc<Timeline>,
+        after: &[Point],
+    ) -> Result<()> {
+        let last = self.submitted(timeline);
+        self.refuse_deadlock(task, after.iter().cloned().chain([timeline.at(last)]).collect())?;
+        self.note_wait(task, &timeline.at(last + 1));
+        Ok(())
+    }
+
+    /// Gives a command its ticket. `after` are its dependencies, found under this very lock.
+    #[inline]
+    pub(super) fn admit(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        command: &Command,
+        after: &Dependencies,
+        caller: Option<Caller>,
+    ) -> u64 {
+        let ticket = self.submitted(timeline) + 1;
         for (allocation, access) in &command.memory {
             allocation.history.get(self).record(timeline, ticket, *access);
         }
@@ -213,35 +229,7 @@ impl Order {
             error: None,
             caller,
         });
-        Ok((ticket, after))
-    }
-
-    /// Refuses if any of `pending` follows the running host task `task`, however indirectly.
-    fn refuse_deadlock(&mut self, task: &Point, mut pending: Vec<Point>) -> Result<()> {
-        let mut searched = HashMap::new();
-        while let Some(point) = pending.pop() {
-            if point.is_on(&task.timeline) && point.ticket >= task.ticket {
-                return Err(Error::invalid(
-                    "a host task cannot wait for its own queue, or for anything that follows the \
-                     task: that would never end; wait outside the task, or use another queue",
-                ));
-            }
-            let timeline = &point.timeline;
-            let searched = searched.entry(Arc::as_ptr(timeline)).or_insert(timeline.retired());
-            for ticket in *searched + 1..=point.ticket {
-                pending.extend(self.entry(timeline, ticket).iter().flat_map(|e| e.after.clone()));
-            }
-            *searched = point.ticket.max(*searched);
-        }
-        Ok(())
-    }
-
-    /// Lets [`Order::refuse_deadlock`] see through a task that waits.
-    fn note_wait(&mut self, task: &Point, point: &Point) {
-        if let Some(entry) = self.entry(&task.timeline, task.ticket) {
-            entry.after.retain(|earlier| !earlier.is_retired());
-            depend(&mut entry.after, point);
-        }
+        ticket
     }
 
     /// Has a command that the driver refused report `error` and poison its outputs.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
-    error::Result,
+    error::{Error, ErrorKind, Result},
     runtime::{
         Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, sync::thread,
         trace,
@@ -176,35 +176,47 @@ impl QueueState {
         caller: Option<Caller>,
         command: Command,
     ) -> Result<u64> {
-        let mut order = order::lock();
-        let (ticket, after) = order.admit(&self.timeline, &command, None, caller)?;
-        let is_ready = self.timeline.issued() + 1 == ticket
-            && if self.device.is_host() {
-                command.action.is_brief() && after.is_empty()
-            } else {
-                !command.action.is_for_host()
-                    && after.iter().all(|point| self.shares_device(point) && point.is_issued())
-            };
-        if is_ready {
+        let (timeline, mut _booking) = (&self.timeline, None);
+        loop {
+            let mut order = order::lock();
+            let after = order.dependencies(timeline, &command)?;
+            if timeline.issued() == order.submitted(timeline) && self.is_ready(&command, &after) {
+                let ticket = order.admit(timeline, &command, &after, caller);
+                drop(order);
+                return self.issue(ticket, &after, &command, true).map(|()| ticket);
+            }
+            if let Some(entrance) = self.backlog.entrance() {
+                // Still under the lock, so that the backlog is in the order of the tickets.
+                let ticket = order.admit(timeline, &command, &after, caller);
+                entrance.push(HeldCommand { ticket, after, command });
+                drop(order);
+                self.backlog.wake();
+                return Ok(ticket);
+            }
+            // The thread comes before the ticket, so that the command can still be refused.
             drop(order);
-            return self.issue(ticket, &after, &command, true).map(|()| ticket);
+            _booking = Some(self.backlog.book(|| self.start_thread())?);
         }
-        // Still under the lock, so that the backlog is in the order of the tickets.
-        let needs_thread = self.backlog.push(HeldCommand { ticket, after, command });
-        drop(order);
-        if needs_thread {
-            self.start_thread();
-        } else {
-            self.backlog.wake();
+    }
+
+    /// Whether a command that has the turn can be issued by its submitter, without a wait.
+    fn is_ready(&self, command: &Command, after: &[Point]) -> bool {
+        if self.device.is_host() {
+            return command.action.is_brief() && after.is_empty();
         }
-        Ok(ticket)
+        !command.action.is_for_host()
+            && after.iter().all(|point| self.shares_device(point) && point.is_issued())
     }
 
     /// Carries a command out on this thread. It is over on return, also with an error.
     pub(in crate::runtime) fn run(self: &Arc<Self>, command: Command) -> Result<u64> {
-        let (waiter, caller) = (order::current_task(), Some(Caller::current()));
-        let (ticket, after) =
-            order::lock().admit(&self.timeline, &command, waiter.as_ref(), caller)?;
+        let mut order = order::lock();
+        let after = order.dependencies(&self.timeline, &command)?;
+        if let Some(task) = order::current_task() {
+            order.await_next(&task, &self.timeline, &after)?;
+        }
+        let ticket = order.admit(&self.timeline, &command, &after, Some(Caller::current()));
+        drop(order);
         let issued = self.issue(ticket, &after, &command, true);
         let completed = self.complete(ticket);
         issued.and(completed).map(|()| ticket)
@@ -212,18 +224,24 @@ impl QueueState {
 
     /// Has a queue without a handle stay alive until its commands are retired.
     pub(in crate::runtime) fn drain_if_closed(self: &Arc<Self>) {
-        if self.backlog.is_closed() && !self.last().is_retired() {
-            self.enqueue(Action::Drain.into()).expect("an action without memory is admitted");
+        let is_busy = self.backlog.is_closed() && !self.last().is_retired();
+        if is_busy && self.enqueue(Action::Drain.into()).is_err() {
+            // With no thread nothing is held back, so there is only the device to wait for.
+            let queue = self.clone();
+            self.device.janitor.later(move || queue.settle());
         }
     }
 
-    fn start_thread(self: &Arc<Self>) {
+    fn start_thread(self: &Arc<Self>) -> Result<()> {
         let queue = self.clone();
         let builder = thread::Builder::new().name("guanaco-queue".into()).stack_size(STACK_BYTES);
-        if builder.spawn(move || queue.drain()).is_err() {
-            // The commands have their tickets, so someone has to run them.
-            self.drain();
-        }
+        builder.spawn(move || queue.drain()).map(drop).map_err(|cause| {
+            let message = format!(
+                "cannot start a thread for the queue: {cause}; use fewer queues at a time, or \
+                 raise the limits on threads and address space"
+            );
+            Error::new(ErrorKind::Unavailable, message)
+        })
     }
 
     fn drain(self: &Arc<Self>) {

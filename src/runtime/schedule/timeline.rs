@@ -1,6 +1,9 @@
 //! The numbered commands of one queue, and how far they have got.
 
-use super::order::{self, Guarded, Log};
+use super::{
+    order::{self, Guarded, Log},
+    waits,
+};
 use crate::{
     error::Result,
     runtime::{
@@ -111,7 +114,18 @@ pub(crate) struct Point {
     pub(in crate::runtime) ticket: u64,
 }
 
+impl PartialEq for Point {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_on(&other.timeline) && self.ticket == other.ticket
+    }
+}
+
 impl Point {
+    /// Whether `other` is this point, or an earlier one of its timeline.
+    pub(in crate::runtime) fn includes(&self, other: &Self) -> bool {
+        self.is_on(&other.timeline) && self.ticket >= other.ticket
+    }
+
     pub(in crate::runtime) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.timeline, timeline)
     }
@@ -135,7 +149,7 @@ impl Point {
     /// Waits on behalf of the user, and refuses if that could never end.
     pub fn wait(&self) -> Result<()> {
         if !self.is_retired() {
-            order::announce_wait(std::slice::from_ref(self))?;
+            waits::announce_wait(self)?;
         }
         self.complete()
     }
@@ -148,6 +162,7 @@ impl Point {
 
     /// Waits, and returns `false` if the deadline came first.
     pub fn wait_until(&self, deadline: Instant) -> Result<bool> {
+        waits::refuse_futile_wait(self)?;
         if !self.timeline.wait_issued(self.ticket, Some(deadline)) {
             return Ok(false);
         }

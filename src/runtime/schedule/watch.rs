@@ -3,8 +3,11 @@
 //! One thread polls for all of them. A driver's callbacks would be sooner, but CUDA's stall the
 //! stream for 20 microseconds each.
 
-use super::progress::poll_interval;
-use crate::runtime::{Point, shield};
+use super::{progress::poll_interval, waits::Awaiting};
+use crate::{
+    error::Result,
+    runtime::{Point, shield},
+};
 use parking_lot::{Condvar, Mutex};
 use std::{
     sync::{Arc, Weak},
@@ -28,12 +31,17 @@ static HAS_NEWS: Condvar = Condvar::new();
 
 /// One future's wish to be woken, which ends when this is dropped.
 #[derive(Default)]
-pub(crate) struct Watch(Option<Arc<Waker>>);
+pub(crate) struct Watch {
+    waker: Option<Arc<Waker>>,
+    awaiting: Option<Awaiting>,
+}
 
 impl Watch {
-    /// Wakes `waker` once `point` is complete or its device fails.
-    pub fn wake_at(&mut self, point: &Point, waker: &Waker) {
-        let cell = self.0.insert(Arc::new(waker.clone()));
+    /// Wakes `waker` once `point` is complete or its device fails. It refuses a host task that
+    /// `point` follows.
+    pub fn wake_at(&mut self, point: &Point, waker: &Waker) -> Result<()> {
+        self.awaiting = Awaiting::announce(point)?;
+        let cell = self.waker.insert(Arc::new(waker.clone()));
         let mut inbox = INBOX.lock();
         inbox.new.push(Watched { point: point.clone(), waker: Arc::downgrade(cell) });
         HAS_NEWS.notify_one();
@@ -45,6 +53,7 @@ impl Watch {
             drop(inbox);
             waker.wake_by_ref(); // The executor has to do the polling.
         }
+        Ok(())
     }
 }
 
