@@ -156,7 +156,7 @@ where
             buffer_over(device, extent, (Box::new(imported), MemoryKind::Device), align_of::<T>());
         if let Some(ready) = ready.map(OpenClFence) {
             // It may be a user event, which only the host completes, so no driver is given it.
-            let action = Action::Task(Box::new(move |device| device.and_then(|()| ready.wait())));
+            let action = Action::on_host(move || ready.wait());
             let memory = [(buffer.span().allocation.clone(), Access::Write)].into_iter().collect();
             QueueHandle::new(device.state(), false)?.state.submit(Command { memory, action })?;
         }

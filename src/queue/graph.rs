@@ -68,6 +68,7 @@ impl<A: Acc> Recorder<A> {
 
     /// As [`Queue::host_task`], once in each replay. It is a [barrier](Self::barrier) too.
     /// Replays on different queues run it one at a time.
+    #[track_caller]
     pub fn host_task(&self, task: impl FnMut() + Send + 'static) -> Result<()> {
         self.recording.submit(Action::repeated_task(task).into())
     }

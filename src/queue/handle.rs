@@ -93,6 +93,7 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// The task may use the library. If it waits for something that follows it, such as its own
     /// queue, it gets an error instead of a deadlock. If it panics, the next [`Queue::wait`] gives
     /// [`HostTaskPanic`](crate::ErrorKind::HostTaskPanic) and the queue goes on.
+    #[track_caller]
     pub fn host_task(&self, task: impl FnOnce() + Send + 'static) -> Result<()> {
         self.state().submit(Action::task(task).into())
     }

@@ -16,6 +16,7 @@
 //! | a queue's fences | nothing | yes, but none that waits |
 //! | a channel's unread faults | the order or the fences | no |
 //!
+//! The exit also reads the lists of devices and of their queues while it holds the order.
 //! Other locks are leaves. No [`Allocation`] or user closure is dropped under any lock but
 //! the first.
 

@@ -8,6 +8,7 @@ mod buffers;
 mod cache;
 mod copies;
 mod devices;
+mod exit;
 mod features;
 #[cfg(target_os = "linux")]
 mod footprint;

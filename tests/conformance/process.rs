@@ -2,7 +2,6 @@
 
 use crate::{
     kernels::stir,
-    queues::shut,
     support::{self, refused},
 };
 use guanaco::prelude::*;
@@ -117,15 +116,6 @@ conformance! {
         LEFT_IN_A_THREAD.with_borrow_mut(|left| busy(dev).map(|busy| left.push(Box::new(busy))))?;
         LEFT_IN_A_STATIC.lock().unwrap().push(Box::new(busy(dev)?));
         busy(dev)?.0.host_task(|| println!("the last task ran"))
-    }
-
-    fn exit_does_not_wait_for_ever_for_a_host_task<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if support::in_own_process() {
-            let (queue, mut x) = busy(dev)?;
-            std::mem::forget(shut(&queue)?);
-            queue.fill(&mut x, 0)?;
-        }
-        Ok(())
     }
 
     fn a_command_that_gets_no_thread_is_refused<A: Acc>(dev: &Device<A>) -> Result<()> {

@@ -3,19 +3,24 @@
 //! Drivers take themselves apart in exit handlers, and crash if a kernel is being compiled or run
 //! meanwhile.
 
-use crate::runtime::DeviceState;
+use super::vigil::Vigil;
+use crate::runtime::{
+    DeviceState,
+    schedule::{order, vitals},
+};
 use parking_lot::Mutex;
-use std::{
-    sync::{Arc, Weak},
-    time::{Duration, Instant},
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-/// How long the exit waits for a host task or an event that may never end.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// The process that made the first device, or 0.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
 static DEVICES: Mutex<Vec<Weak<DeviceState>>> = Mutex::new(Vec::new());
 
 pub(in crate::runtime) fn register(device: &Arc<DeviceState>) {
+    OWNER.compare_exchange(0, std::process::id(), Relaxed, Relaxed).ok();
     let mut devices = DEVICES.lock();
     devices.retain(|known| known.strong_count() > 0);
     devices.push(Arc::downgrade(device));
@@ -56,29 +61,27 @@ static ARM_MAIN_THREAD: extern "C" fn() = {
 };
 
 fn finish_work() {
-    /// Set once a gate has outlasted the patience, so that later handlers do not wait again.
-    static GAVE_UP: Mutex<bool> = Mutex::new(false);
+    static VIGIL: Mutex<Vigil> = Mutex::new(Vigil::new());
+    // A forked child has none of the threads that do the work, or that hold the locks.
+    let is_owner = OWNER.load(Relaxed) == std::process::id();
+    if !is_owner || DEVICES.lock().iter().all(|device| device.strong_count() == 0) {
+        return;
+    }
+    let mut vigil = VIGIL.lock();
+    vitals::start_counting_calls();
+    // The lists are made under the lock, or a host task could submit to a queue that they lack.
+    let mut order = order::lock();
     let devices: Vec<_> = DEVICES.lock().iter().filter_map(Weak::upgrade).collect();
     let queues: Vec<_> = devices.iter().flat_map(|device| device.queues()).collect();
-    let ends: Vec<_> = queues.iter().map(|queue| queue.last()).collect();
-    let progress = || ends.iter().map(|end| end.timeline.issued().min(end.ticket)).sum::<u64>();
-    let mut gave_up = GAVE_UP.lock();
-    let mut last_change = (progress(), Instant::now());
-    loop {
-        // Threads that are still submitting must not keep the process alive.
-        for end in &ends {
-            end.timeline.at(end.timeline.issued().min(end.ticket)).complete().ok();
-        }
-        if *gave_up || ends.iter().all(|end| end.is_retired()) {
-            break;
-        }
-        let is_running = queues.iter().any(|queue| queue.backlog.is_running());
-        if is_running || progress() != last_change.0 {
-            last_change = (progress(), Instant::now());
-        }
-        *gave_up = last_change.1.elapsed() > PATIENCE;
-        std::thread::sleep(Duration::from_micros(200));
+    let ends = queues.iter().map(|queue| queue.timeline.at(order.submitted(&queue.timeline)));
+    let ends = ends.collect();
+    order.set_owed(Some(ends));
+    drop(order);
+    vigil.keep();
+    order::lock().set_owed(None);
+    drop(queues);
+    // A chore may be waiting for just that work.
+    if !vigil.has_left_issued_work() {
+        devices.iter().for_each(|device| device.janitor.catch_up());
     }
-    drop((ends, queues));
-    devices.iter().for_each(|device| device.janitor.catch_up());
 }

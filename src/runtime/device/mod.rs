@@ -4,12 +4,14 @@ pub(super) mod context;
 mod exit;
 pub(super) mod globals;
 mod janitor;
+mod traffic;
+mod vigil;
 
 use super::{
     Action, ContextState, Point, QueueState,
     launch::KernelCache,
     memory::{allocate::Ledger, pool::Pool},
-    schedule::channel::Channel,
+    schedule::{channel::Channel, vitals},
     trace,
 };
 use crate::{
@@ -100,6 +102,7 @@ impl DeviceState {
     }
 
     pub fn properties(&self) -> &Properties {
+        vitals::note_call();
         self.backend.properties()
     }
 
@@ -131,6 +134,7 @@ impl DeviceState {
     /// Fails if the device is lost.
     #[inline]
     pub fn check(&self) -> Result<()> {
+        vitals::note_call();
         if !self.is_lost.load(Acquire) {
             return Ok(());
         }

@@ -179,11 +179,6 @@ impl Backlog {
         }
     }
 
-    /// Whether the thread is at work, and not behind a gate.
-    pub fn is_running(&self) -> bool {
-        self.unfinished.load(Relaxed) > 0 && !self.is_gated()
-    }
-
     /// Lets the thread end as soon as it has nothing to do.
     pub fn close(&self) {
         self.state.lock().closed = true;

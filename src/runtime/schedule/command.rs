@@ -15,7 +15,9 @@ use crate::{
 };
 use smallvec::SmallVec;
 use std::{
+    fmt,
     ops::Range,
+    panic::Location,
     sync::{Arc, OnceLock},
 };
 
@@ -89,6 +91,30 @@ pub(crate) enum Action {
     Recorded(Arc<Action>),
     /// Many actions of a graph, as the driver's own graph.
     Segment(Arc<Segment>),
+}
+
+/// What a message calls a command.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(in crate::runtime) enum Label {
+    /// It only waits, so nothing is lost with it.
+    #[default]
+    Idle,
+    Kernel(&'static str),
+    Task(&'static Location<'static>),
+    Graph,
+    Transfer,
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Idle => f.write_str("a wait for an event"),
+            Self::Kernel(name) => write!(f, "the kernel `{name}`"),
+            Self::Task(place) => write!(f, "the host task from {}:{}", place.file(), place.line()),
+            Self::Graph => f.write_str("a graph's replay"),
+            Self::Transfer => f.write_str("a copy or fill"),
+        }
+    }
 }
 
 /// Where to look for a command's faults once it is done.
@@ -200,6 +226,19 @@ impl Action {
 
     pub(in crate::runtime) fn kernel_name(&self) -> Option<&'static str> {
         if let Self::Launch(_, name) = self.resolved() { Some(name) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn label(&self) -> Label {
+        match self.resolved() {
+            Self::Launch(_, name) => Label::Kernel(name),
+            Self::Task(task) => task.place.map_or(Label::Transfer, Label::Task),
+            Self::Segment(_) => Label::Graph,
+            Self::Copy { .. } | Self::ForeignCopy(_) | Self::CopyImage(_) | Self::Fill { .. } => {
+                Label::Transfer
+            }
+            _ => Label::Idle,
+        }
     }
 
     /// What traces and drawings call it.

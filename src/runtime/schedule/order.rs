@@ -4,7 +4,12 @@
 //! no driver call, and it makes a command's place among all its allocations one atomic step, so
 //! dependencies can never form a cycle.
 
-use super::{command::Check, timeline::Timeline, waits::Await};
+use super::{
+    command::{Check, Label},
+    timeline::Timeline,
+    vitals,
+    waits::Await,
+};
 use crate::{
     error::{Error, Result},
     runtime::{
@@ -28,6 +33,8 @@ pub(in crate::runtime) struct Order {
     /// By allocation id. Empty unless something failed.
     poisoned: HashMap<u64, Poison, BuildHasherDefault<DefaultHasher>>,
     pub(super) awaits: Vec<Await>,
+    /// While the process exits: the ends of the work that it is to finish first.
+    pub(super) owed: Option<Vec<Point>>,
 }
 
 struct Poison {
@@ -39,9 +46,11 @@ struct Poison {
 static ORDER: Mutex<Order> = Mutex::new(Order {
     poisoned: HashMap::with_hasher(BuildHasherDefault::new()),
     awaits: Vec::new(),
+    owed: None,
 });
 
 pub(in crate::runtime) fn lock() -> MutexGuard<'static, Order> {
+    vitals::note_call();
     ORDER.lock()
 }
 
@@ -122,6 +131,7 @@ pub(super) struct Entry {
     error: Option<Error>,
     /// Who is told of a failure, if not the queue's next `wait`.
     caller: Option<Caller>,
+    pub label: Label,
 }
 
 impl Entry {
@@ -228,7 +238,11 @@ impl Order {
             check: command.action.check(),
             error: None,
             caller,
+            label: command.action.label(),
         });
+        if self.owed.is_some() {
+            self.owe_if_from_owed_task(timeline.at(ticket));
+        }
         ticket
     }
 

@@ -26,7 +26,7 @@ const FENCE_EVERY: u64 = limit(128) as u64;
 pub(super) struct Fences(Mutex<VecDeque<(u64, Arc<dyn Fence>)>>);
 
 /// How long to sleep between polls that began at `start`, so as to be late by an eighth at most.
-pub(super) fn poll_interval(start: Instant) -> Duration {
+pub(in crate::runtime) fn poll_interval(start: Instant) -> Duration {
     (start.elapsed() / 8).clamp(Duration::from_micros(10), Duration::from_millis(1))
 }
 

@@ -297,7 +297,7 @@ impl QueueState {
     fn execute(self: &Arc<Self>, ticket: u64, command: &Command, ready: Result<()>) -> Result<()> {
         let _span = trace::command(command, &self.device, ticket);
         match command.action.resolved() {
-            Action::Task(task) => self.run_task(ticket, || task(ready)),
+            Action::Task(task) => self.run_task(ticket, || (task.run)(ready)),
             _ if ready.is_err() => ready,
             // SAFETY: the command holds both allocations, and everything before it is done.
             Action::ForeignCopy(copy) => unsafe { copy.run() },
@@ -310,6 +310,7 @@ impl QueueState {
     }
 
     fn run_task(&self, ticket: u64, task: impl FnOnce() -> Result<()>) -> Result<()> {
+        let task = || self.timeline.vitals.watch(task);
         self.backlog.gated(|| order::as_task(&self.timeline.at(ticket), task))
     }
 

@@ -8,12 +8,16 @@ use crate::{
 };
 use parking_lot::Mutex;
 use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
+    panic::{AssertUnwindSafe, Location, catch_unwind},
     sync::Arc,
 };
 
-/// On a lost device it is given the error, and only lets go of what it owns.
-pub(crate) type Task = Box<dyn Fn(Result<()>) -> Result<()> + Send + Sync>;
+pub(crate) struct Task {
+    /// On a lost device it is given the error, and only lets go of what it owns.
+    pub(super) run: Box<dyn Fn(Result<()>) -> Result<()> + Send + Sync>,
+    /// Where the user submitted or recorded it. `None` for the library's own.
+    pub(super) place: Option<&'static Location<'static>>,
+}
 
 fn catch_panic(task: impl FnOnce() -> Result<()>) -> Result<()> {
     catch_unwind(AssertUnwindSafe(task)).unwrap_or_else(|panic| {
@@ -46,35 +50,50 @@ impl Turn {
 }
 
 impl Action {
+    #[track_caller]
     pub fn task(task: impl FnOnce() + Send + 'static) -> Self {
-        Self::once(|ready| ready.map(|()| task()))
+        Self::once(Some(Location::caller()), |ready| ready.map(|()| task()))
     }
 
     /// A task of a graph, whose replays may be on several queues at once.
+    #[track_caller]
     pub fn repeated_task(task: impl FnMut() + Send + 'static) -> Self {
         let (task, turn) = (Mutex::new(task), Turn::default());
-        Self::Task(Box::new(move |ready| ready.and_then(|()| turn.take()).map(|()| task.lock()())))
+        let run = move |ready: Result<()>| ready.and_then(|()| turn.take()).map(|()| task.lock()());
+        Self::Task(Task { run: Box::new(run), place: Some(Location::caller()) })
+    }
+
+    /// Work of the library's own that the host carries out, unless the device is lost.
+    pub fn on_host(work: impl Fn() -> Result<()> + Send + Sync + 'static) -> Self {
+        Self::Task(Task { run: Box::new(move |ready| ready.and_then(|()| work())), place: None })
     }
 
     /// Stands in for a command that is known to fail, so that it is reported and poisons in turn.
     pub fn failure(error: &Error) -> Self {
         let error = error.clone();
-        Self::Task(Box::new(move |ready| ready.and(Err(error.clone()))))
+        Self::on_host(move || Err(error.clone()))
     }
 
     /// An action of a graph, to be carried out once.
     pub(in crate::runtime) fn replay_of(action: &Arc<Self>) -> Self {
         let action = action.clone();
-        let Self::Task(_) = *action else { return Self::Recorded(action) };
+        let Self::Task(Task { place, .. }) = *action else { return Self::Recorded(action) };
         // If the graph is gone, this has the last hold on the user's closure.
-        Self::once(move |ready| if let Self::Task(task) = &*action { task(ready) } else { ready })
+        Self::once(place, move |ready| match &*action {
+            Self::Task(task) => (task.run)(ready),
+            _ => ready,
+        })
     }
 
-    fn once(task: impl FnOnce(Result<()>) -> Result<()> + Send + 'static) -> Self {
+    fn once(
+        place: Option<&'static Location<'static>>,
+        task: impl FnOnce(Result<()>) -> Result<()> + Send + 'static,
+    ) -> Self {
         let hold = Mutex::new(Some(task));
-        Self::Task(Box::new(move |ready| {
+        let run = move |ready| {
             let task = hold.lock().take().expect("a command is carried out once");
             catch_panic(|| task(ready))
-        }))
+        };
+        Self::Task(Task { run: Box::new(run), place })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{
     order::{self, Guarded, Log},
+    vitals::{self, Vitals},
     waits,
 };
 use crate::{
@@ -32,6 +33,7 @@ pub(crate) struct Timeline {
     /// The id of the queue's device.
     pub(in crate::runtime) device: Option<usize>,
     pub(super) log: Guarded<Log>,
+    pub(in crate::runtime) vitals: Vitals,
     issued: AtomicU64,
     retired: AtomicU64,
     /// The first ticket that a thread sleeps for. It changes under `sleep`.
@@ -52,6 +54,7 @@ impl Timeline {
             queue,
             device,
             log: Guarded::new(log),
+            vitals: Vitals::default(),
             issued: AtomicU64::new(0),
             retired: AtomicU64::new(0),
             alarm: AtomicU64::new(u64::MAX),
@@ -140,6 +143,7 @@ impl Point {
 
     /// Asks the driver, without waiting.
     pub fn is_complete(&self) -> Result<bool> {
+        vitals::note_call();
         match self.timeline.queue.upgrade() {
             Some(queue) => queue.poll(self.ticket),
             None => Ok(self.is_issued()),
@@ -163,6 +167,14 @@ impl Point {
     /// Waits, and returns `false` if the deadline came first.
     pub fn wait_until(&self, deadline: Instant) -> Result<bool> {
         waits::refuse_futile_wait(self)?;
+        let is_complete = self.poll_until(deadline)?;
+        if !is_complete {
+            self.timeline.vitals.time_out(self.ticket);
+        }
+        Ok(is_complete)
+    }
+
+    fn poll_until(&self, deadline: Instant) -> Result<bool> {
         if !self.timeline.wait_issued(self.ticket, Some(deadline)) {
             return Ok(false);
         }

@@ -46,7 +46,7 @@ pub(super) fn speed_up(allocation: &Allocation, action: Action) -> Action {
     let route = Route { host: host.row_address(0, 0), device: (far.base, far.offset), is_upload };
     // SAFETY: the task stands in for the copy, in the same command and so under its conditions.
     let copy = move || unsafe { route.copy(&device, size.row_bytes) };
-    Action::Task(Box::new(move |ready| ready.and_then(|()| copy())))
+    Action::on_host(copy)
 }
 
 impl Route {
