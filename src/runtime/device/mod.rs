@@ -4,12 +4,15 @@ pub(super) mod context;
 mod exit;
 pub(super) mod globals;
 mod janitor;
+mod traffic;
+mod vigil;
 
 use super::{
     Action, ContextState, Point, QueueState,
     launch::KernelCache,
     memory::{allocate::Ledger, pool::Pool},
-    schedule::channel::Channel,
+    schedule::{channel::Channel, vitals},
+    trace,
 };
 use crate::{
     backend::{Backend, Properties, Stream, launch::Function},
@@ -99,6 +102,7 @@ impl DeviceState {
     }
 
     pub fn properties(&self) -> &Properties {
+        vitals::note_call();
         self.backend.properties()
     }
 
@@ -122,7 +126,7 @@ impl DeviceState {
     /// Compiles and loads a kernel, by way of the disk cache.
     pub fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {
         let _span =
-            tracing::debug_span!(target: "guanaco", "build", entry = source.entry).entered();
+            trace::enter(|| tracing::debug_span!(target: "guanaco", "build", entry = source.entry));
         self.check()?;
         self.backend.build(source).map_err(|error| self.note(error))
     }
@@ -130,6 +134,7 @@ impl DeviceState {
     /// Fails if the device is lost.
     #[inline]
     pub fn check(&self) -> Result<()> {
+        vitals::note_call();
         if !self.is_lost.load(Acquire) {
             return Ok(());
         }

@@ -4,7 +4,12 @@
 //! no driver call, and it makes a command's place among all its allocations one atomic step, so
 //! dependencies can never form a cycle.
 
-use super::{command::Check, timeline::Timeline};
+use super::{
+    command::{Check, Label},
+    timeline::Timeline,
+    vitals,
+    waits::Await,
+};
 use crate::{
     error::{Error, Result},
     runtime::{
@@ -18,20 +23,34 @@ use std::{
     cell::{Cell, UnsafeCell},
     collections::{HashMap, VecDeque},
     hash::{BuildHasherDefault, DefaultHasher},
-    ptr,
+    num::NonZero,
+    ptr::{self, NonNull},
     sync::Arc,
 };
 
 /// The state that belongs to no one queue or allocation, and the key to each [`Guarded`].
 pub(in crate::runtime) struct Order {
     /// By allocation id. Empty unless something failed.
-    poisoned: HashMap<u64, Error, BuildHasherDefault<DefaultHasher>>,
+    poisoned: HashMap<u64, Poison, BuildHasherDefault<DefaultHasher>>,
+    pub(super) awaits: Vec<Await>,
+    /// While the process exits: the ends of the work that it is to finish first.
+    pub(super) owed: Option<Vec<Point>>,
 }
 
-static ORDER: Mutex<Order> =
-    Mutex::new(Order { poisoned: HashMap::with_hasher(BuildHasherDefault::new()) });
+struct Poison {
+    error: Error,
+    /// No command up to this one clears it.
+    outlasts: Option<Point>,
+}
+
+static ORDER: Mutex<Order> = Mutex::new(Order {
+    poisoned: HashMap::with_hasher(BuildHasherDefault::new()),
+    awaits: Vec::new(),
+    owed: None,
+});
 
 pub(in crate::runtime) fn lock() -> MutexGuard<'static, Order> {
+    vitals::note_call();
     ORDER.lock()
 }
 
@@ -79,6 +98,8 @@ pub(in crate::runtime) struct Log {
     entries: VecDeque<Entry>,
     /// The first failure that no `wait` has returned yet.
     error: Option<Error>,
+    /// The first failure of each caller that has yet to collect it. No other thread is given it.
+    claimed: Vec<(Caller, Error)>,
     /// The commands read on behalf of the host, so poison that they meet is their failure.
     reads_for_host: bool,
 }
@@ -91,15 +112,26 @@ impl Log {
     pub fn with_one_command() -> Self {
         Self { entries: [Entry::default()].into(), ..Self::default() }
     }
+
+    fn report(&mut self, failure: Error, caller: Option<Caller>) {
+        match caller {
+            None => _ = self.error.get_or_insert(failure),
+            Some(caller) if self.claimed.iter().any(|(known, _)| *known == caller) => {}
+            Some(caller) => self.claimed.push((caller, failure)),
+        }
+    }
 }
 
 /// What retiring a command takes. It names allocations by id and so keeps no memory alive.
 #[derive(Default)]
-struct Entry {
+pub(super) struct Entry {
     effects: Effects,
-    after: Dependencies,
+    pub after: Dependencies,
     check: Check,
     error: Option<Error>,
+    /// Who is told of a failure, if not the queue's next `wait`.
+    caller: Option<Caller>,
+    pub label: Label,
 }
 
 impl Entry {
@@ -111,6 +143,17 @@ impl Entry {
 sync::thread_local! {
     /// The host task that this thread is running.
     static TASK: Cell<*const Point> = const { Cell::new(ptr::null()) };
+}
+
+/// A thread whose call returns only when its commands are done.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Caller(NonZero<usize>);
+
+impl Caller {
+    /// No two living threads have a variable at one address, and that is quicker to get than an id.
+    pub fn current() -> Self {
+        Self(TASK.with(|task| NonNull::from(task).addr()))
+    }
 }
 
 /// Runs `body`, which does not unwind, as the host task at `point`.
@@ -126,35 +169,28 @@ pub(crate) fn current_task() -> Option<Point> {
     unsafe { TASK.with(Cell::get).as_ref() }.cloned()
 }
 
-/// Notes that this thread is about to wait for `points`, or refuses if that could never end.
-pub(super) fn announce_wait(points: &[Point]) -> Result<()> {
-    let Some(task) = current_task() else { return Ok(()) };
-    let mut order = lock();
-    order.refuse_deadlock(&task, points.to_vec())?;
-    points.iter().for_each(|point| order.note_wait(&task, point));
-    Ok(())
-}
-
 impl Order {
     /// The ticket of the last command on a timeline.
     pub fn submitted(&mut self, timeline: &Timeline) -> u64 {
         timeline.retired() + timeline.log.get(self).entries.len() as u64
     }
 
-    fn entry<'a>(&'a mut self, timeline: &'a Timeline, ticket: u64) -> Option<&'a mut Entry> {
+    pub(super) fn entry<'a>(
+        &'a mut self,
+        timeline: &'a Timeline,
+        ticket: u64,
+    ) -> Option<&'a mut Entry> {
         let index = ticket.checked_sub(timeline.retired() + 1)?;
         timeline.log.get(self).entries.get_mut(index as usize)
     }
 
-    /// Gives a command its ticket, and returns that with the points that it must follow.
-    /// `waiter` is the host task that is going to wait for it, if any. An error changes nothing.
-    pub fn admit(
+    /// The points of other timelines that a command must follow, unless it is refused.
+    #[inline]
+    pub(super) fn dependencies(
         &mut self,
         timeline: &Arc<Timeline>,
         command: &Command,
-        waiter: Option<&Point>,
-    ) -> Result<(u64, Dependencies)> {
-        let ticket = self.submitted(timeline) + 1;
+    ) -> Result<Dependencies> {
         let mut after = Dependencies::new();
         for (allocation, access) in &command.memory {
             let history = allocation.history.get(self);
@@ -166,12 +202,33 @@ impl Order {
         if let Some(point) = command.action.awaited().filter(|point| !point.is_on(timeline)) {
             depend(&mut after, point);
         }
-        if let Some(task) = waiter {
-            let before = after.iter().cloned().chain([timeline.at(ticket - 1)]);
-            self.refuse_deadlock(task, before.collect())?;
-            self.note_wait(task, &timeline.at(ticket));
-        }
+        Ok(after)
+    }
 
+    /// Notes that a host task is going to wait for the next command of a timeline, which follows
+    /// `after`, or refuses if that could never end.
+    pub(super) fn await_next(
+        &mut self,
+        task: &Point,
+        timeline: &Arc<Timeline>,
+        after: &[Point],
+    ) -> Result<()> {
+        let last = self.submitted(timeline);
+        self.refuse_deadlock(task, after.iter().cloned().chain([timeline.at(last)]).collect())?;
+        self.note_wait(task, &timeline.at(last + 1));
+        Ok(())
+    }
+
+    /// Gives a command its ticket. `after` are its dependencies, found under this very lock.
+    #[inline]
+    pub(super) fn admit(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        command: &Command,
+        after: &Dependencies,
+        caller: Option<Caller>,
+    ) -> u64 {
+        let ticket = self.submitted(timeline) + 1;
         for (allocation, access) in &command.memory {
             allocation.history.get(self).record(timeline, ticket, *access);
         }
@@ -180,36 +237,13 @@ impl Order {
             after: if after.is_empty() { Dependencies::new() } else { after.clone() },
             check: command.action.check(),
             error: None,
+            caller,
+            label: command.action.label(),
         });
-        Ok((ticket, after))
-    }
-
-    /// Refuses if any of `pending` follows the running host task `task`, however indirectly.
-    fn refuse_deadlock(&mut self, task: &Point, mut pending: Vec<Point>) -> Result<()> {
-        let mut searched = HashMap::new();
-        while let Some(point) = pending.pop() {
-            if point.is_on(&task.timeline) && point.ticket >= task.ticket {
-                return Err(Error::invalid(
-                    "a host task cannot wait for its own queue, or for anything that follows the \
-                     task: that would never end; wait outside the task, or use another queue",
-                ));
-            }
-            let timeline = &point.timeline;
-            let searched = searched.entry(Arc::as_ptr(timeline)).or_insert(timeline.retired());
-            for ticket in *searched + 1..=point.ticket {
-                pending.extend(self.entry(timeline, ticket).iter().flat_map(|e| e.after.clone()));
-            }
-            *searched = point.ticket.max(*searched);
+        if self.owed.is_some() {
+            self.owe_if_from_owed_task(timeline.at(ticket));
         }
-        Ok(())
-    }
-
-    /// Lets [`Order::refuse_deadlock`] see through a task that waits.
-    fn note_wait(&mut self, task: &Point, point: &Point) {
-        if let Some(entry) = self.entry(&task.timeline, task.ticket) {
-            entry.after.retain(|earlier| !earlier.is_retired());
-            depend(&mut entry.after, point);
-        }
+        ticket
     }
 
     /// Has a command that the driver refused report `error` and poison its outputs.
@@ -235,19 +269,39 @@ impl Order {
         !self.poisoned.is_empty()
     }
 
+    /// The first failure that is anyone's to report, or else this thread's own.
     pub fn take_error(&mut self, timeline: &Timeline) -> Option<Error> {
-        timeline.log.get(self).error.take()
+        let Log { error, claimed, .. } = timeline.log.get(self);
+        let own = claimed.iter().position(|(caller, _)| *caller == Caller::current());
+        let own = own.map(|position| claimed.swap_remove(position).1);
+        error.take().or(own)
     }
 
     pub fn poison_of(&self, allocation: &Allocation) -> Option<Error> {
-        self.poisoned.get(&allocation.id()).cloned()
+        self.poison_by_id(allocation.id())
+    }
+
+    fn poison_by_id(&self, id: u64) -> Option<Error> {
+        self.poisoned.get(&id).map(|poison| poison.error.clone())
     }
 
     pub fn set_poison(&mut self, id: u64, poison: Option<Error>) -> Option<Error> {
-        match poison {
-            Some(error) => self.poisoned.insert(id, error),
+        let earlier = match poison {
+            Some(error) => self.poisoned.insert(id, Poison { error, outlasts: None }),
             None => self.poisoned.remove(&id),
-        }
+        };
+        earlier.map(|poison| poison.error)
+    }
+
+    /// Poisons an allocation so that no command up to `outlasts` clears it.
+    pub fn poison_past(&mut self, id: u64, error: Error, outlasts: Option<Point>) {
+        self.poisoned.insert(id, Poison { error, outlasts });
+    }
+
+    /// Whether the poison is newer than the writer that is being retired.
+    fn is_poison_newer(&self, id: u64) -> bool {
+        let outlasts = self.poisoned.get(&id).and_then(|poison| poison.outlasts.as_ref());
+        outlasts.is_some_and(|writer| !writer.is_retired())
     }
 
     /// Drops the poison of a freed allocation once `last`, its last use, is retired.
@@ -265,10 +319,11 @@ impl Order {
             return None;
         }
         let mut inputs = effects.iter().filter(|(_, access)| access.reads());
-        let poison = failure.or_else(|| inputs.find_map(|(id, _)| self.poisoned.get(id).cloned()));
+        let poison = failure.or_else(|| inputs.find_map(|(id, _)| self.poison_by_id(*id)));
         for &(id, access) in effects {
             match access {
                 Access::Read => {}
+                Access::Write | Access::Overwrite if self.is_poison_newer(id) => {}
                 Access::Write | Access::Overwrite => _ = self.set_poison(id, poison.clone()),
                 Access::Forget => _ = self.set_poison(id, None),
             }
@@ -307,10 +362,11 @@ impl Order {
                     continue 'goals;
                 }
                 let entry = entries.pop_front().expect("each ticket has an entry");
-                let ticket = timeline.retired() + 1;
+                let (ticket, caller) = (timeline.retired() + 1, entry.caller);
                 let failure = self.conclude(entry, ticket, queue.as_deref(), timeline, garbage);
-                let log = timeline.log.get(self);
-                log.error = log.error.take().or(failure);
+                if let Some(failure) = failure {
+                    timeline.log.get(self).report(failure, caller);
+                }
                 timeline.set_retired(ticket);
             }
         }

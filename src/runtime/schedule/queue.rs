@@ -3,13 +3,13 @@
 use super::{
     backlog::{Backlog, HeldCommand},
     channel::Channel,
-    order::{self, Log},
+    order::{self, Caller, Log},
     progress::Fences,
     timeline::Timeline,
 };
 use crate::{
     backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
-    error::Result,
+    error::{Error, ErrorKind, Result},
     runtime::{
         Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, sync::thread,
         trace,
@@ -167,34 +167,56 @@ impl QueueState {
 
     /// Submits a command and waits for nothing but work that the device has.
     pub(in crate::runtime) fn enqueue(self: &Arc<Self>, command: Command) -> Result<u64> {
-        let mut order = order::lock();
-        let (ticket, after) = order.admit(&self.timeline, &command, None)?;
-        let is_ready = self.timeline.issued() + 1 == ticket
-            && if self.device.is_host() {
-                command.action.is_brief() && after.is_empty()
-            } else {
-                !command.action.is_for_host()
-                    && after.iter().all(|point| self.shares_device(point) && point.is_issued())
-            };
-        if is_ready {
+        self.enqueue_for(self.blocking.then(Caller::current), command)
+    }
+
+    /// As [`QueueState::enqueue`]. If there is a `caller`, no other thread is told of a failure.
+    pub(super) fn enqueue_for(
+        self: &Arc<Self>,
+        caller: Option<Caller>,
+        command: Command,
+    ) -> Result<u64> {
+        let (timeline, mut _booking) = (&self.timeline, None);
+        loop {
+            let mut order = order::lock();
+            let after = order.dependencies(timeline, &command)?;
+            if timeline.issued() == order.submitted(timeline) && self.is_ready(&command, &after) {
+                let ticket = order.admit(timeline, &command, &after, caller);
+                drop(order);
+                return self.issue(ticket, &after, &command, true).map(|()| ticket);
+            }
+            if let Some(entrance) = self.backlog.entrance() {
+                // Still under the lock, so that the backlog is in the order of the tickets.
+                let ticket = order.admit(timeline, &command, &after, caller);
+                entrance.push(HeldCommand { ticket, after, command });
+                drop(order);
+                self.backlog.wake();
+                return Ok(ticket);
+            }
+            // The thread comes before the ticket, so that the command can still be refused.
             drop(order);
-            return self.issue(ticket, &after, &command, true).map(|()| ticket);
+            _booking = Some(self.backlog.book(|| self.start_thread())?);
         }
-        // Still under the lock, so that the backlog is in the order of the tickets.
-        let needs_thread = self.backlog.push(HeldCommand { ticket, after, command });
-        drop(order);
-        if needs_thread {
-            self.start_thread();
-        } else {
-            self.backlog.wake();
+    }
+
+    /// Whether a command that has the turn can be issued by its submitter, without a wait.
+    fn is_ready(&self, command: &Command, after: &[Point]) -> bool {
+        if self.device.is_host() {
+            return command.action.is_brief() && after.is_empty();
         }
-        Ok(ticket)
+        !command.action.is_for_host()
+            && after.iter().all(|point| self.shares_device(point) && point.is_issued())
     }
 
     /// Carries a command out on this thread. It is over on return, also with an error.
     pub(in crate::runtime) fn run(self: &Arc<Self>, command: Command) -> Result<u64> {
-        let waiter = order::current_task();
-        let (ticket, after) = order::lock().admit(&self.timeline, &command, waiter.as_ref())?;
+        let mut order = order::lock();
+        let after = order.dependencies(&self.timeline, &command)?;
+        if let Some(task) = order::current_task() {
+            order.await_next(&task, &self.timeline, &after)?;
+        }
+        let ticket = order.admit(&self.timeline, &command, &after, Some(Caller::current()));
+        drop(order);
         let issued = self.issue(ticket, &after, &command, true);
         let completed = self.complete(ticket);
         issued.and(completed).map(|()| ticket)
@@ -202,18 +224,24 @@ impl QueueState {
 
     /// Has a queue without a handle stay alive until its commands are retired.
     pub(in crate::runtime) fn drain_if_closed(self: &Arc<Self>) {
-        if self.backlog.is_closed() && !self.last().is_retired() {
-            self.enqueue(Action::Drain.into()).expect("an action without memory is admitted");
+        let is_busy = self.backlog.is_closed() && !self.last().is_retired();
+        if is_busy && self.enqueue(Action::Drain.into()).is_err() {
+            // With no thread nothing is held back, so there is only the device to wait for.
+            let queue = self.clone();
+            self.device.janitor.later(move || queue.settle());
         }
     }
 
-    fn start_thread(self: &Arc<Self>) {
+    fn start_thread(self: &Arc<Self>) -> Result<()> {
         let queue = self.clone();
         let builder = thread::Builder::new().name("guanaco-queue".into()).stack_size(STACK_BYTES);
-        if builder.spawn(move || queue.drain()).is_err() {
-            // The commands have their tickets, so someone has to run them.
-            self.drain();
-        }
+        builder.spawn(move || queue.drain()).map(drop).map_err(|cause| {
+            let message = format!(
+                "cannot start a thread for the queue: {cause}; use fewer queues at a time, or \
+                 raise the limits on threads and address space"
+            );
+            Error::new(ErrorKind::Unavailable, message)
+        })
     }
 
     fn drain(self: &Arc<Self>) {
@@ -269,7 +297,7 @@ impl QueueState {
     fn execute(self: &Arc<Self>, ticket: u64, command: &Command, ready: Result<()>) -> Result<()> {
         let _span = trace::command(command, &self.device, ticket);
         match command.action.resolved() {
-            Action::Task(task) => self.run_task(ticket, || task(ready)),
+            Action::Task(task) => self.run_task(ticket, || (task.run)(ready)),
             _ if ready.is_err() => ready,
             // SAFETY: the command holds both allocations, and everything before it is done.
             Action::ForeignCopy(copy) => unsafe { copy.run() },
@@ -282,6 +310,7 @@ impl QueueState {
     }
 
     fn run_task(&self, ticket: u64, task: impl FnOnce() -> Result<()>) -> Result<()> {
+        let task = || self.timeline.vitals.watch(task);
         self.backlog.gated(|| order::as_task(&self.timeline.at(ticket), task))
     }
 

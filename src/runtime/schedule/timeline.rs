@@ -1,6 +1,10 @@
 //! The numbered commands of one queue, and how far they have got.
 
-use super::order::{self, Guarded, Log};
+use super::{
+    order::{self, Guarded, Log},
+    vitals::{self, Vitals},
+    waits,
+};
 use crate::{
     error::Result,
     runtime::{
@@ -29,6 +33,7 @@ pub(crate) struct Timeline {
     /// The id of the queue's device.
     pub(in crate::runtime) device: Option<usize>,
     pub(super) log: Guarded<Log>,
+    pub(in crate::runtime) vitals: Vitals,
     issued: AtomicU64,
     retired: AtomicU64,
     /// The first ticket that a thread sleeps for. It changes under `sleep`.
@@ -49,6 +54,7 @@ impl Timeline {
             queue,
             device,
             log: Guarded::new(log),
+            vitals: Vitals::default(),
             issued: AtomicU64::new(0),
             retired: AtomicU64::new(0),
             alarm: AtomicU64::new(u64::MAX),
@@ -111,7 +117,18 @@ pub(crate) struct Point {
     pub(in crate::runtime) ticket: u64,
 }
 
+impl PartialEq for Point {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_on(&other.timeline) && self.ticket == other.ticket
+    }
+}
+
 impl Point {
+    /// Whether `other` is this point, or an earlier one of its timeline.
+    pub(in crate::runtime) fn includes(&self, other: &Self) -> bool {
+        self.is_on(&other.timeline) && self.ticket >= other.ticket
+    }
+
     pub(in crate::runtime) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
         Arc::ptr_eq(&self.timeline, timeline)
     }
@@ -126,6 +143,7 @@ impl Point {
 
     /// Asks the driver, without waiting.
     pub fn is_complete(&self) -> Result<bool> {
+        vitals::note_call();
         match self.timeline.queue.upgrade() {
             Some(queue) => queue.poll(self.ticket),
             None => Ok(self.is_issued()),
@@ -135,7 +153,7 @@ impl Point {
     /// Waits on behalf of the user, and refuses if that could never end.
     pub fn wait(&self) -> Result<()> {
         if !self.is_retired() {
-            order::announce_wait(std::slice::from_ref(self))?;
+            waits::announce_wait(self)?;
         }
         self.complete()
     }
@@ -148,6 +166,15 @@ impl Point {
 
     /// Waits, and returns `false` if the deadline came first.
     pub fn wait_until(&self, deadline: Instant) -> Result<bool> {
+        waits::refuse_futile_wait(self)?;
+        let is_complete = self.poll_until(deadline)?;
+        if !is_complete {
+            self.timeline.vitals.time_out(self.ticket);
+        }
+        Ok(is_complete)
+    }
+
+    fn poll_until(&self, deadline: Instant) -> Result<bool> {
         if !self.timeline.wait_issued(self.ticket, Some(deadline)) {
             return Ok(false);
         }
