@@ -206,3 +206,24 @@ fn a_closure_outlives_its_round(t: &mut Trace, (a, b): (i32, i32)) {
     }
     t.put((reads.unwrap()(), changes.unwrap()()));
 }
+
+/// The closure changes `to` and then moves it, so the later assignment is to another variable.
+#[device]
+fn repointed_after_a_move(x: f32) -> f32 {
+    let (mut a, mut b, mut c) = (x, 2.0, 3.0);
+    let (mut to, other) = (&mut a, &mut b);
+    let add = || {
+        *to += 1.0;
+        to = other;
+        let moved = to;
+        *moved += 10.0;
+    };
+    to = &mut c;
+    add();
+    *to += 100.0;
+    a + b + c
+}
+
+crate::namesakes::refusals! {
+    a_reference_is_assigned_after_a_closure_moved_it: |x| repointed_after_a_move(*x) => ["was assigned", "write `move`"];
+}

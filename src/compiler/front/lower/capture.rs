@@ -13,11 +13,20 @@ use super::{
 use crate::compiler::syntax::{Closure, Local};
 use std::{collections::HashMap, rc::Rc};
 
+/// A variable that a closure changes and has borrowed, though rustc may have moved it in. That makes
+/// a difference only if the variable is assigned while the closure lives.
+pub(super) struct DoubtfulCapture {
+    closure: ByAddress<&'static Closure>,
+    cell: CellId,
+    is_assigned: bool,
+}
+
 impl Lowering {
     pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
         let site = self.frame().site;
         let uses = if closure.moves { Vec::new() } else { self.uses_in(closure)? };
         let mut captures = Vec::new();
+        self.doubtful_captures.retain(|own| own.closure != ByAddress(closure));
         for (local, _) in closure.captures {
             // A name that hygiene hides is listed too, and may have no value.
             let place =
@@ -26,7 +35,7 @@ impl Lowering {
                 self.load(&place)?
             } else {
                 let own = Vec::from_iter(uses.iter().filter(|used| used.local == *local));
-                self.capture(&place, &own, 0)?
+                self.capture(closure, &place, &own, 0)?
             });
         }
         self.frame().site = site;
@@ -35,7 +44,13 @@ impl Lowering {
     }
 
     /// What a closure holds of `place`, which is `depth` fields into its variable.
-    fn capture(&mut self, place: &Place, uses: &[&Use], depth: usize) -> Flow<Value> {
+    fn capture(
+        &mut self,
+        closure: &'static Closure,
+        place: &Place,
+        uses: &[&Use],
+        depth: usize,
+    ) -> Flow<Value> {
         let has = |kind| uses.iter().any(|used| used.kind == kind);
         let is_whole = uses.iter().any(|used| used.path.len() == depth);
         let is_split = matches!(place, Place::Parts(..));
@@ -52,7 +67,7 @@ impl Lowering {
             let parts = (0..count).map(|position| {
                 let own = uses.iter().copied().filter(|used| used.path[depth] == position);
                 let field = self.field(place, &position.to_string())?;
-                self.capture(&field, &Vec::from_iter(own), depth + 1)
+                self.capture(closure, &field, &Vec::from_iter(own), depth + 1)
             });
             let parts = Value::Record(names, parts.gather()?.into());
             return Ok(self.case(Head::CapturedFields, parts));
@@ -61,7 +76,30 @@ impl Lowering {
             let value = self.load(place)?;
             return Ok(self.case(Head::Moved, value));
         }
+        if let Place::At(Store::Cell(cell), _) = *place
+            && has(Kind::Change)
+            && (has(Kind::MoveOrCopy)
+                || self.heads_of(place).iter().any(|&id| self.head(id).is_reference()))
+        {
+            self.doubtful_captures.push(DoubtfulCapture {
+                closure: ByAddress(closure),
+                cell,
+                is_assigned: false,
+            });
+        }
         self.borrow(place, false)
+    }
+
+    /// Notes an assignment with `=`. One in a closure's body is taken for that closure's own.
+    pub(super) fn note_assignment(&mut self, target: &Place) {
+        let Place::At(Store::Cell(assigned), _) = *target else { return };
+        if !self.frames.iter().any(|frame| frame.is_closure) {
+            let cells = &self.cells;
+            for capture in &mut self.doubtful_captures {
+                capture.is_assigned |=
+                    [capture.cell, cells[capture.cell.0 as usize].root].contains(&assigned);
+            }
+        }
     }
 
     /// Whether a copy of the place would copy an array, or read what has no value.
@@ -92,6 +130,15 @@ impl Lowering {
         closure: &'static Closure,
         payload: Place,
     ) -> Flow<HashMap<Local, Place>> {
+        if self
+            .doubtful_captures
+            .iter()
+            .any(|own| own.is_assigned && own.closure == ByAddress(closure))
+        {
+            return Err(self.refusal(
+                "a closure is called after a variable that it changes was assigned; write `move`, or pass the variable as an argument",
+            ));
+        }
         // A closure that is called once may change its own captures without being `mut`.
         let payload = if has_state(closure) { self.writable(payload)? } else { payload };
         let mut captures = HashMap::new();

@@ -113,6 +113,7 @@ struct Lowering {
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
+    doubtful_captures: Vec<capture::DoubtfulCapture>,
     effects: effects::Effects,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
@@ -136,6 +137,7 @@ impl Lowering {
             descriptions: HashMap::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
+            doubtful_captures: Vec::new(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
