@@ -139,7 +139,7 @@ impl HostKernel for HostLaunch {
             (0..if self.reduction.is_some() { chunks } else { 0 })
                 .map(|_| OnceLock::new())
                 .collect();
-        let (faulted, fault) = (AtomicBool::new(false), OnceLock::new());
+        let (faulted, fault, alarm) = (AtomicBool::new(false), OnceLock::new(), OnceLock::new());
 
         let work = |chunks: &mut dyn Iterator<Item = usize>| {
             let run_chunks = || {
@@ -157,13 +157,14 @@ impl HostKernel for HostLaunch {
             let run =
                 || with_globals(self.program, job.bases, || catch_fault(&faulted, run_chunks));
             match on_stack(stack_bytes, run) {
-                Ok(caught) => {
-                    caught.into_iter().for_each(|caught| drop(fault.set((caught, Alarm::raise()))))
-                }
+                Ok(caught) => caught.into_iter().for_each(|caught| drop(fault.set(caught))),
                 Err(error) => {
-                    shortage.get_or_init(|| (error, Alarm::raise()));
+                    shortage.get_or_init(|| error);
                     faulted.store(true, Relaxed);
                 }
+            }
+            if faulted.load(Relaxed) {
+                alarm.get_or_init(Alarm::raise);
             }
         };
         let (sharers, usage) = (workers.count(), self.program.usage());
@@ -188,10 +189,10 @@ impl HostKernel for HostLaunch {
             });
         }
 
-        if let Some((error, _)) = shortage.get() {
+        if let Some(error) = shortage.get() {
             return Err(error.clone());
         }
-        if let Some(((place, message), _)) = fault.get() {
+        if let Some((place, message)) = fault.get() {
             return Err(self.program.fault(place, message));
         }
         let Some(operator) = &self.reduction else { return Ok(()) };
