@@ -80,7 +80,9 @@ impl<'a> Machine<'a> {
         let mut cycle = Cycle::default();
         loop {
             match self.sweep(threads)? {
-                Some(rank) if cycle.closes(threads, self.memory.changes)? => {
+                Some(rank)
+                    if cycle.closes(threads, self.memory.changes).map_err(NoRoom::error)? =>
+                {
                     return Err(self.endless(&threads[rank]));
                 }
                 Some(_) => continue,

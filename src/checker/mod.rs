@@ -23,6 +23,7 @@ use crate::{
 use code::{Code, Decoder};
 use memory::Memory;
 use order::Order;
+use room::NoRoom;
 
 /// As on NVIDIA's GPUs.
 pub(crate) const WARP_SIZE: usize = 32;
@@ -87,7 +88,7 @@ impl<'a> Launch<'a> {
         // SAFETY: the caller's promise is passed on, and `memory` ends with this call.
         let memory = unsafe { Memory::new(self, bases, &code.sites) };
         let mut machine = Machine::new(self, &code, memory);
-        let mut threads = machine.threads()?;
+        let mut threads = machine.threads().map_err(NoRoom::error)?;
         for block in 0..self.blocks.iter().product() {
             machine.run_block(block, &mut threads)?;
             each(&machine.result);

@@ -5,11 +5,13 @@ use crate::error::{Error, ErrorKind};
 /// The host has too little memory. It takes none to say so.
 pub(super) struct NoRoom;
 
-impl From<NoRoom> for Error {
-    fn from(_: NoRoom) -> Self {
+impl NoRoom {
+    /// This is no `From`: with a second one for `Error`, rustc could not infer the error type of
+    /// users' closures from a `?`.
+    pub fn error(self) -> Error {
         let message =
             "the host has too little memory left to check this launch; check a smaller one";
-        Self::new(ErrorKind::OutOfMemory, message)
+        Error::new(ErrorKind::OutOfMemory, message)
     }
 }
 

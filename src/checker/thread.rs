@@ -149,7 +149,7 @@ impl Machine<'_> {
         let is_unwritten = area.is_shared && reads && !history.is_written(offset);
         let recorded = history.record(offset, event, how, &mut self.order);
         // The error needs memory too.
-        if let Some(earlier) = recorded.inspect_err(|_| history.clear())? {
+        if let Some(earlier) = recorded.inspect_err(|_| history.clear()).map_err(NoRoom::error)? {
             return Err(self.race(earlier, event, offset));
         }
         if is_unwritten && self.suspicion.is_none() {

@@ -1,6 +1,6 @@
 //! A closure without `move` may still own a field, or borrow only what a reference points to.
 
-use crate::trace::Trace;
+use crate::{support::refused, trace::Trace};
 use guanaco::prelude::*;
 
 agree! {

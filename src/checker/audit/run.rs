@@ -1,6 +1,7 @@
 //! Runs the kernel of one stage.
 
 use super::{Audit, Fault, Grid, Outcome, Reach, Record, Stage};
+use crate::checker::room::NoRoom;
 use crate::{
     checker::{
         Launch, Machine,
@@ -164,7 +165,8 @@ impl Run<'_> {
             memory.widen_elements(header::read_extent(launch.words));
         }
         let mut machine = Machine::new(launch, &code, memory);
-        let (mut threads, blocks) = (machine.threads()?, launch.blocks.iter().product::<usize>());
+        let (mut threads, blocks) =
+            (machine.threads().map_err(NoRoom::error)?, launch.blocks.iter().product::<usize>());
         let types = if self.is_shaped { &[][..] } else { &launch.kernel.results };
         outcome.results.resize(blocks * types.len(), 0);
         for block in (0..blocks).filter(|&block| (self.takes)(unflatten(block, launch.blocks))) {
