@@ -137,7 +137,7 @@ pub mod __private {
         host::print,
         kernel::{Kernel, Params, params},
         library::{
-            Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,
+            Indexing, functions, macros, methods, mirrors, numbers, routes, selectors as operators,
             variant_rank,
         },
         platform::select::Selection,

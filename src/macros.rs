@@ -34,8 +34,9 @@
 /// .unwrap();
 /// ```
 ///
-/// Arithmetic gives the host's bits on every device. `#[kernel(fast_math)]` gives that up, and lets
-/// a device fuse a product with a sum and use its quicker division and square root.
+/// Arithmetic and functions such as `exp` give the same bits on every device and on the host.
+/// `#[kernel(fast_math)]` gives that up, and lets a device fuse a product with a sum and use its own
+/// functions, division and square root.
 pub use guanaco_macros::kernel;
 
 /// Marks a function, `impl`, trait, struct or enum that kernels use, also from another crate.

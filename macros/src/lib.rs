@@ -13,7 +13,7 @@ use guards::nesting;
 use items::{builtin, device, element, kernel};
 use proc_macro::TokenStream;
 use syn::{Error, parse_macro_input, visit::Visit};
-use twin::numbers;
+use twin::{numbers, routing};
 
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -48,6 +48,7 @@ pub fn element(item: TokenStream) -> TokenStream {
 pub fn builtin(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = match options.to_string().as_str() {
         "extension" => builtin::extension(parse_macro_input!(item)),
+        "routed" => Ok(routing::extension(parse_macro_input!(item))),
         "inherent" => {
             let item = parse_macro_input!(item);
             let forwarding = numbers::forwarding(&item);

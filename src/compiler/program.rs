@@ -45,7 +45,7 @@ impl Program {
         let build = move || {
             check_values(&params)?;
             let lower::Lowered { kernel, signature, messages } =
-                lower::kernel(Signature::new(params), callee, is_checked)?;
+                lower::kernel(Signature::new(params), callee, is_checked, fast_math)?;
             let cleaned = pipeline::clean(kernel, &signature);
             let (optimised, unproved) = Default::default();
             let program = Self {

@@ -7,9 +7,10 @@ use crate::{
         types::{Constant, Scalar, Type},
     },
     library::{
-        Operand,
+        Operand, elementary,
         mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
         numbers::NumCastTwin,
+        routes::with_fma,
     },
 };
 use num_traits::{
@@ -62,7 +63,16 @@ pub trait Real: Number + Float + FloatConst + LowerExp + RealParts {
     /// For a concrete type write `Real::erf(x)`, since std has reserved the name.
     fn erf(self) -> Self;
 
-    /// `1 / sqrt(self)`, which GPUs compute faster and not exactly.
+    /// `1 - erf(self)`, which keeps its digits where it is small. It is called as [`erf`](Self::erf) is.
+    fn erfc(self) -> Self;
+
+    /// The gamma function, which is `(n - 1)!` at a whole `n`. It is called as [`erf`](Self::erf) is.
+    fn gamma(self) -> Self;
+
+    /// The logarithm of the magnitude of [`gamma`](Self::gamma). It is called as [`erf`](Self::erf) is.
+    fn ln_gamma(self) -> Self;
+
+    /// `1 / sqrt(self)`, which a GPU computes faster with `fast_math`.
     fn rsqrt(self) -> Self;
 
     /// IEEE 754's remainder: `self` less the multiple of `divisor` that is nearest to it.
@@ -219,6 +229,15 @@ macro_rules! integers {
 }
 integers!(u8 i8 U8 I8, u16 i16 U16 I16, u32 i32 U32 I32, u64 i64 U64 I64, usize isize U64 I64);
 
+macro_rules! fused {
+    ($($method:ident)*) => { $(
+        #[inline]
+        fn $method(self) -> Self {
+            with_fma(#[inline(always)] move || elementary::$method(self))
+        }
+    )* };
+}
+
 macro_rules! reals {
     ($($t:ident $ty:ident $bits:ident),*) => { $(
         number!($t, $ty, Float, std::ops::Add::add, std::ops::Mul::mul, $t::to_bits, $t::from_bits);
@@ -229,14 +248,11 @@ macro_rules! reals {
         }
 
         impl Real for $t {
-            #[inline]
-            fn erf(self) -> Self {
-                libm::Libm::<Self>::erf(self)
-            }
+            fused!(erf erfc gamma ln_gamma);
 
             #[inline]
             fn rsqrt(self) -> Self {
-                self.sqrt().recip()
+                elementary::rsqrt(self)
             }
 
             #[inline]

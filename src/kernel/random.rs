@@ -5,7 +5,7 @@ use guanaco_macros::device;
 
 /// The counter-based generator Philox 4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 ///
-/// It is cheap to make, so give each element its own stream. Its integers and uniform numbers are
+/// It is cheap to make, so give each element its own stream. Its numbers are
 /// then the same on every tag and for every division of the work.
 ///
 /// ```
@@ -108,7 +108,6 @@ impl Philox {
     }
 
     /// A normal number with mean 0 and variance 1, from two uniform ones by Box and Muller's method.
-    /// Its last bits depend on the device's `ln` and `cos`.
     pub fn normal<T: Real>(&mut self) -> T {
         let (radius, turn) = (T::one() - self.uniform::<T>(), self.uniform::<T>());
         (T::of(-2_i8) * radius.ln()).sqrt() * (T::TAU() * turn).cos()

@@ -4,6 +4,7 @@ use super::{mirrors::*, operators::operator, plain};
 use crate::kernel::{Number, Real};
 use guanaco_macros::builtin;
 use num_complex::Complex;
+use num_traits::{Float, FloatConst};
 use std::ops::Neg;
 
 /// Each row is an operator and its parts for two complex numbers, for a complex number and a real
@@ -143,29 +144,8 @@ impl<T: Number> ComplexTwin<T> for Complex<T> {
 
 #[builtin(extension)]
 impl<T: Real> RealComplexTwin<T> for Complex<T> {
-    fn cis(angle: T) -> Self {
-        Self::new(angle.cos(), angle.sin())
-    }
-    fn from_polar(radius: T, angle: T) -> Self {
-        Self::cis(angle) * radius
-    }
-    fn to_polar(self) -> (T, T) {
-        (self.norm(), self.arg())
-    }
-    fn norm(self) -> T {
-        self.re.hypot(self.im)
-    }
     fn l1_norm(&self) -> T {
         self.re.abs() + self.im.abs()
-    }
-    fn arg(self) -> T {
-        self.im.atan2(self.re)
-    }
-    fn finv(self) -> Self {
-        self.conj() / self.norm() / self.norm()
-    }
-    fn fdiv(self, divisor: Self) -> Self {
-        self * divisor.finv()
     }
     fn is_nan(self) -> bool {
         self.re.is_nan() | self.im.is_nan()
@@ -179,52 +159,94 @@ impl<T: Real> RealComplexTwin<T> for Complex<T> {
     fn is_infinite(self) -> bool {
         !(self.re.is_nan() | self.im.is_nan()) & (self.re.is_infinite() | self.im.is_infinite())
     }
+}
+
+/// The host's copy of a marked function runs these too, since num-complex's call std's functions.
+macro_rules! elementary {
+    ($($methods:tt)*) => {
+        #[builtin(extension)]
+        impl<T: Real> ElementaryComplexTwin<T> for Complex<T> { $($methods)* }
+
+        #[builtin(routed)]
+        impl<T: Float> ComplexRoutes<T> for Complex<T> { $($methods)* }
+    };
+}
+
+elementary! {
+    fn cis(angle: T) -> Self {
+        let (sine, cosine) = angle.sin_cos();
+        Self::new(cosine, sine)
+    }
+    fn from_polar(radius: T, angle: T) -> Self {
+        Self::cis(angle) * radius
+    }
+    fn to_polar(self) -> (T, T) {
+        (self.norm(), self.arg())
+    }
+    fn norm(self) -> T {
+        self.re.hypot(self.im)
+    }
+    fn arg(self) -> T {
+        self.im.atan2(self.re)
+    }
+    fn finv(self) -> Self {
+        self.conj() / self.norm() / self.norm()
+    }
+    fn fdiv(self, divisor: Self) -> Self {
+        self * divisor.finv()
+    }
     fn ln(self) -> Self {
         Self::new(self.norm().ln(), self.arg())
     }
     fn log(self, base: T) -> Self {
         self.ln() / base.ln()
     }
-    fn log2(self) -> Self {
+    fn log2(self) -> Self where T: FloatConst {
         self.ln() / T::LN_2()
     }
-    fn log10(self) -> Self {
+    fn log10(self) -> Self where T: FloatConst {
         self.ln() / T::LN_10()
     }
-    fn exp2(self) -> Self {
+    fn exp2(self) -> Self where T: FloatConst {
         Self::from_polar(self.re.exp2(), self.im * T::LN_2())
     }
     fn expf(self, base: T) -> Self {
         Self::from_polar(base.powf(self.re), self.im * base.ln())
     }
     fn sin(self) -> Self {
-        Self::new(self.re.sin() * self.im.cosh(), self.re.cos() * self.im.sinh())
+        let (sine, cosine) = self.re.sin_cos();
+        Self::new(sine * self.im.cosh(), cosine * self.im.sinh())
     }
     fn cos(self) -> Self {
-        Self::new(self.re.cos() * self.im.cosh(), -self.re.sin() * self.im.sinh())
+        let (sine, cosine) = self.re.sin_cos();
+        Self::new(cosine * self.im.cosh(), -sine * self.im.sinh())
     }
     fn sinh(self) -> Self {
-        Self::new(self.re.sinh() * self.im.cos(), self.re.cosh() * self.im.sin())
+        let (sine, cosine) = self.im.sin_cos();
+        Self::new(self.re.sinh() * cosine, self.re.cosh() * sine)
     }
     fn cosh(self) -> Self {
-        Self::new(self.re.cosh() * self.im.cos(), self.re.sinh() * self.im.sin())
+        let (sine, cosine) = self.im.sin_cos();
+        Self::new(self.re.cosh() * cosine, self.re.sinh() * sine)
     }
 
     fn tan(self) -> Self {
         let Complex { re, im } = self + self;
-        Self::new(re.sin(), im.sinh()) / (re.cos() + im.cosh())
+        let (sine, cosine) = re.sin_cos();
+        Self::new(sine, im.sinh()) / (cosine + im.cosh())
     }
 
     fn tanh(self) -> Self {
         let Complex { re, im } = self + self;
-        Self::new(re.sinh(), im.sin()) / (re.cosh() + im.cos())
+        let (sine, cosine) = im.sin_cos();
+        Self::new(re.sinh(), sine) / (re.cosh() + cosine)
     }
 
     // The special cases are those of C's `cexp`.
     fn exp(self) -> Self {
         let Complex { re, im } = self;
         if re == T::neg_infinity() && !im.is_finite() {
-            Self::from(T::__ZERO)
+            Self::from(T::zero())
         } else if re == T::infinity() && !im.is_finite() {
             Self::new(re, T::nan())
         } else if !(re < T::infinity()) && im.is_zero() {
@@ -236,11 +258,11 @@ impl<T: Real> RealComplexTwin<T> for Complex<T> {
 
     // On the axes it needs no angle, and is exact.
     fn sqrt(self) -> Self {
-        let (Complex { re, im }, two) = (self, T::of(2));
+        let (Complex { re, im }, two) = (self, T::one() + T::one());
         if im.is_zero() && re.is_sign_positive() {
             Self::new(re.sqrt(), im)
         } else if im.is_zero() {
-            Self::new(T::__ZERO, (-re).sqrt().copysign(im))
+            Self::new(T::zero(), (-re).sqrt().copysign(im))
         } else if re.is_zero() {
             let part = (im.abs() / two).sqrt();
             Self::new(part, part.copysign(im))
@@ -251,15 +273,15 @@ impl<T: Real> RealComplexTwin<T> for Complex<T> {
 
     fn powf(self, exponent: T) -> Self {
         if exponent.is_zero() {
-            Self::from(T::__ONE)
+            Self::from(T::one())
         } else {
             Self::from_polar(self.norm().powf(exponent), self.arg() * exponent)
         }
     }
 
     fn powc(self, exponent: Self) -> Self {
-        if exponent == Self::from(T::__ZERO) {
-            Self::from(T::__ONE)
+        if exponent == Self::from(T::zero()) {
+            Self::from(T::one())
         } else {
             (exponent * self.ln()).exp()
         }

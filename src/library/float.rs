@@ -2,16 +2,16 @@
 
 use super::{
     convert::{bits_of, of_bits},
-    reinterpret,
+    elementary, reinterpret,
 };
 use crate::{
     compiler::{
-        intrinsic::{Intrinsic, MathFn},
-        twin::{Data, Inherent},
+        intrinsic::{Fast, Intrinsic, MathFn},
+        twin::{Data, Inherent, callee_of},
     },
     kernel::Real,
 };
-use guanaco_macros::builtin;
+use guanaco_macros::{builtin, twin_of};
 use std::{cmp::Ordering, num::FpCategory};
 
 /// Whether the sign bit is set.
@@ -41,13 +41,29 @@ fn next_up<T: Real>(value: T) -> T {
     })
 }
 
-/// The first table maps methods to the functions of the IR. The second lists those that
-/// take nothing, which the host evaluates.
+#[builtin]
+fn quotient_of_logarithms<T: Real>(value: T, base: T) -> T {
+    value.ln() / base.ln()
+}
+
+#[builtin]
+fn sine_and_cosine<T: Real>(angle: T) -> (T, T) {
+    (angle.sin(), angle.cos())
+}
+
+/// The first table maps methods to the functions of the IR, and the second does so only for
+/// `fast_math`. The third lists those that take nothing, which the host evaluates.
 macro_rules! real_twin {
-    ($($method:ident($($arg:ident)*) $function:ident)*; $($constant:ident)*; $($methods:tt)*) => {
+    (
+        $($method:ident($($arg:ident)*) $function:ident)*; $($own:ident($($other:ident)*) $fast:ident)*;
+        $($constant:ident)*; $($methods:tt)*
+    ) => {
         #[builtin(inherent)]
         pub trait RealTwin: Real {
             $(fn $method(self $(, $arg: Self)*) -> Self { intrinsic!(Intrinsic::Math(MathFn::$function)) })*
+            $(fn $own(self $(, $other: Self)*) -> Self {
+                intrinsic!(Intrinsic::Elementary { own: callee_of(twin_of!(elementary::$own::<Self>)), fast: Fast::Function(MathFn::$fast) })
+            })*
             $(fn $constant() -> Self { intrinsic!(Intrinsic::Constant(Data::__constant(&Self::$constant()))) })*
             $($methods)*
         }
@@ -57,8 +73,10 @@ macro_rules! real_twin {
 real_twin! {
     abs() Abs  copysign(sign) CopySign  min(other) Min  max(other) Max  mul_add(factor term) MulAdd
     floor() Floor  ceil() Ceil  round() Round  round_ties_even() RoundTiesEven  trunc() Trunc
-    sqrt() Sqrt  rsqrt() Rsqrt  cbrt() Cbrt  hypot(other) Hypot  remainder(divisor) Remainder
-    exp() Exp  exp2() Exp2  exp_m1() ExpM1  powf(exponent) Pow  erf() Erf
+    sqrt() Sqrt  remainder(divisor) Remainder;
+
+    rsqrt() Rsqrt  cbrt() Cbrt  hypot(other) Hypot  erf() Erf  erfc() Erfc  gamma() Gamma  ln_gamma() LnGamma
+    exp() Exp  exp2() Exp2  exp_m1() ExpM1  powf(exponent) Pow
     ln() Ln  log2() Log2  log10() Log10  ln_1p() Ln1p
     sin() Sin  cos() Cos  tan() Tan  asin() Asin  acos() Acos  atan() Atan  atan2(other) Atan2
     sinh() Sinh  cosh() Cosh  tanh() Tanh  asinh() Asinh  acosh() Acosh  atanh() Atanh;
@@ -70,21 +88,23 @@ real_twin! {
     fn fract(self) -> Self { self - self.trunc() }
     fn recip(self) -> Self { Self::__ONE / self }
     fn signum(self) -> Self { if self.is_nan() { self } else { Self::__ONE.copysign(self) } }
-    fn log(self, base: Self) -> Self { self.ln() / base.ln() }
-    fn sin_cos(self) -> (Self, Self) { (self.sin(), self.cos()) }
+    fn powi(self, exponent: i32) -> Self { elementary::powi(self, exponent) }
     fn abs_sub(self, other: Self) -> Self { if self <= other { Self::__ZERO } else { self - other } }
     fn to_degrees(self) -> Self { self * Self::__DEGREES_IN_RADIAN }
     fn to_radians(self) -> Self { self * (Self::PI() / Self::of(180)) }
 
-    // Squares and multiplies in the order that the host's runtime does.
-    fn powi(self, exponent: i32) -> Self {
-        let (mut base, mut rest, mut result) = (self, exponent.unsigned_abs(), Self::__ONE);
-        while rest > 0 {
-            result = if rest & 1 == 1 { result * base } else { result };
-            base = base * base;
-            rest >>= 1;
-        }
-        if exponent < 0 { result.recip() } else { result }
+    fn log(self, base: Self) -> Self {
+        intrinsic!(Intrinsic::Elementary {
+            own: callee_of(twin_of!(elementary::log::<Self>)),
+            fast: Fast::Formula(callee_of(twin_of!(quotient_of_logarithms::<Self>))),
+        })
+    }
+
+    fn sin_cos(self) -> (Self, Self) {
+        intrinsic!(Intrinsic::Elementary {
+            own: callee_of(twin_of!(elementary::sin_cos::<Self>)),
+            fast: Fast::Formula(callee_of(twin_of!(sine_and_cosine::<Self>))),
+        })
     }
 
     fn div_euclid(self, divisor: Self) -> Self {

@@ -2,7 +2,8 @@
 //!
 //! A body here is type-checked against the real function's signature and lowered like any device
 //! function, but never run on the host. Integer arithmetic in it therefore wraps. The impls name
-//! concrete types, so that no code of a user's passes as built in.
+//! concrete types, so that no code of a user's passes as built in. What is marked `#[device]` runs on
+//! the host too.
 #![allow(clippy::wrong_self_convention, reason = "the names are those of `core`")]
 
 mod adaptors;
@@ -13,6 +14,7 @@ mod complex;
 mod convert;
 mod data;
 mod effects;
+pub(crate) mod elementary;
 pub(crate) mod exact;
 mod float;
 #[cfg(feature = "glam")]
@@ -26,6 +28,7 @@ pub(crate) mod looping;
 mod operators;
 mod option;
 mod ranges;
+pub mod routes;
 mod slice;
 mod slice_iterators;
 mod sorting;
@@ -75,7 +78,7 @@ pub mod methods {
         adaptors::PeekableTwin as _,
         character::CharTwin as _,
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},
-        complex::{ComplexTwin as _, RealComplexTwin as _},
+        complex::{ComplexTwin as _, ElementaryComplexTwin as _, RealComplexTwin as _},
         convert::{
             FromTwin as _, IntoTwin as _, NumberTwin as _, TryFromTwin as _, TryIntoTwin as _,
         },

@@ -1,4 +1,4 @@
-//! The operations of floats that give the host's bits. `accuracy.rs` has the others.
+//! The operations of floats, but for the elementary functions of `accuracy.rs`.
 
 use crate::{
     inputs::*,

@@ -31,5 +31,6 @@ mod patterns;
 mod printing;
 mod programs;
 mod references;
+mod routes;
 mod slices;
 mod types;

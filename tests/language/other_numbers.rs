@@ -11,6 +11,7 @@ agree! {
     complex_f32 = complex::<f32>, [f32; 4]: quadruples();
     complex_f64 = complex::<f64>, [f64; 4]: quadruples();
     real_on_the_left, [f32; 4]: quadruples();
+    complex_functions, (f64, f64): complex_parts();
     wide_integers, (u64, u64): pairs(&integer_edges());
     wrappers, (u32, u32): pairs(&integer_edges());
     characters, u8: 0..=255;
@@ -96,44 +97,43 @@ fn real_on_the_left(t: &mut Trace, [a, b, c, _]: [f32; 4]) {
     t.put((z.l1_norm(), (z / c).is_nan(), (z / c).is_finite(), (z / c).is_infinite()));
 }
 
-#[kernel]
-fn complex_functions(out: &mut [Complex<f64>; 17], &z: &Complex<f64>) {
-    let (w, (radius, angle)) = (Complex::new(0.5, -1.25), z.to_polar());
-    *out = [
-        z.exp(),
-        z.exp2(),
-        z.expf(3.0),
-        z.ln(),
-        z.log(3.0),
-        z.log2(),
-        z.log10(),
-        z.sqrt(),
-        z.powf(1.5),
-        z.powc(w),
-        z.sin(),
-        z.cos(),
-        z.tan(),
-        z.sinh() + 2.0 * z.cosh(),
-        z.tanh(),
-        z.fdiv(w),
-        Complex::from_polar(radius, angle) * Complex::cis(z.arg()),
-    ];
+/// Marked, these are guanaco's functions, and unmarked they are num-complex's.
+macro_rules! complex_functions {
+    ($($(#[$mark:meta])? $name:ident),*) => { $(
+        $(#[$mark])?
+        fn $name(z: Complex<f64>) -> [Complex<f64>; 17] {
+            let (w, (radius, angle)) = (Complex::new(0.5, -1.25), z.to_polar());
+            [
+                z.exp(), z.exp2(), z.expf(3.0), z.ln(), z.log(3.0), z.log2(), z.log10(), z.sqrt(),
+                z.powf(1.5), z.powc(w), z.sin(), z.cos(), z.tan(), z.sinh() + 2.0 * z.cosh(), z.tanh(),
+                z.fdiv(w), Complex::from_polar(radius, angle) * Complex::cis(z.arg()),
+            ]
+        }
+    )* };
+}
+complex_functions!(
+    #[device]
+    marked,
+    unmarked
+);
+
+#[device]
+fn complex_functions(t: &mut Trace, (re, im): (f64, f64)) {
+    t.put(marked(Complex::new(re, im)));
 }
 
-conformance! {
-    fn complex_functions_are_close_to_the_hosts<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let parts = pairs(&[0.0, -0.0, 0.3, -1.7, 4.0]).into_iter().filter(|&parts| parts != (0.0, 0.0));
-        let inputs = Vec::from_iter(parts.map(|(re, im)| Complex::new(re, im)));
-        let (on_device, mut results) = (Buffer::from_slice(dev, &inputs)?, Buffer::zeros(dev, inputs.len())?);
-        Queue::blocking(dev)?.for_each(complex_functions::bind(&mut results, &on_device))?;
-        for (z, results) in inputs.iter().zip(results.to_vec()?) {
-            let mut expected = results;
-            complex_functions(&mut expected, z);
-            for (at, (actual, expected)) in results.into_iter().zip(expected).enumerate() {
-                assert!((actual - expected).norm() <= 1e-13 * expected.norm(), "function {at} of {z}: {actual} is not {expected}");
-            }
+fn complex_parts() -> Vec<(f64, f64)> {
+    pairs(&[0.0, -0.0, 0.3, -1.7, 4.0, 0.77, 2.9])
+}
+
+#[test]
+fn complex_functions_are_close_to_those_of_num_complex() {
+    for (re, im) in complex_parts().into_iter().filter(|&parts| parts != (0.0, 0.0)) {
+        let z = Complex::new(re, im);
+        for (at, (actual, expected)) in marked(z).into_iter().zip(unmarked(z)).enumerate() {
+            let is_close = (actual - expected).norm() <= 1e-13 * expected.norm();
+            assert!(is_close, "function {at} of {z}: {actual} is not {expected}");
         }
-        Ok(())
     }
 }
 

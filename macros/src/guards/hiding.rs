@@ -12,7 +12,7 @@ use syn::{ext::IdentExt, *};
 
 /// Methods that have built-in twins whether or not their traits are imported.
 const IMPORTED: &str = "add sub mul div rem neg not bitand bitor bitxor shl shr index \
-    erf rsqrt remainder is_zero is_one as_ \
+    erf erfc gamma ln_gamma rsqrt remainder is_zero is_one as_ \
     to_u8 to_u16 to_u32 to_u64 to_usize to_i8 to_i16 to_i32 to_i64 to_isize to_f32 to_f64";
 
 /// The constant that a marked inherent method gains.

@@ -8,6 +8,7 @@ use crate::{
         self, Author, Forms, Original,
         mirror::{self, Mirror},
         printing::Redirect,
+        routing,
     },
 };
 use proc_macro2::{Span, TokenStream};
@@ -24,13 +25,15 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
         {
             let mut method = ImplItemFn { attrs, vis, defaultness: None, sig, block: *block };
             let added = inherent_method(&mut method, author)?;
-            Ok(quote!(#method #added))
+            let forwarder = routing::inherent_forwarder(&method);
+            Ok(quote!(#method #added #forwarder))
         }
         Item::Fn(mut item) => {
             mirror_result(&mut item.sig, &mut item.attrs);
             let namesake =
                 namesake(&item, &Original::Marked(author, item.sig.ident.to_token_stream()))?;
             prefer_inlining(&mut item.attrs);
+            routing::route(&item.sig, &mut item.block);
             Redirect.visit_block_mut(&mut item.block);
             Ok(quote!(#item #namesake))
         }
@@ -135,6 +138,7 @@ fn inherent_method(f: &mut ImplItemFn, author: Author) -> Result<TokenStream> {
     let cfgs = f.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     let added = quote!(#members #(#cfgs)* #generated #vis const #mark: bool = true;);
     prefer_inlining(&mut f.attrs);
+    routing::route(&f.sig, &mut f.block);
     Redirect.visit_block_mut(&mut f.block);
     Ok(added)
 }
@@ -158,16 +162,16 @@ fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type, author: Author) -> R
             #log.hidden_by(#hider);
         }})
     });
-    let mut block = f.block.clone();
     if let Type::Path(ty) = bare_type(this)
         && let Some(number) = ty.path.get_ident().filter(|name| is_primitive(name))
     {
-        SelfAs(number).visit_block_mut(&mut block);
+        SelfAs(number).visit_block_mut(&mut f.block);
     }
     let original = Original::Marked(author, quote!(<Self as #of>::#name));
     let members =
-        twin::forms(&f.sig, &block, &original, &quote!(#check))?.members(&f.attrs, &f.vis);
+        twin::forms(&f.sig, &f.block, &original, &quote!(#check))?.members(&f.attrs, &f.vis);
     prefer_inlining(&mut f.attrs);
+    routing::route(&f.sig, &mut f.block);
     Redirect.visit_block_mut(&mut f.block);
     Ok(members)
 }
@@ -244,6 +248,7 @@ fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
         ..item.clone()
     };
     Mirror.visit_generics_mut(&mut beside.generics);
+    routing::add_forwarders(&mut item);
     let generated = generated();
     Ok(quote!(#item #generated #beside))
 }
@@ -302,6 +307,14 @@ fn definition(mut item: ItemTrait, author: Author) -> Result<TokenStream> {
             });
         }
         members.extend(forms.members(&f.attrs, &Visibility::Inherited));
+        if let Some(mut forwarder) = routing::forwarder(&f.sig, &quote!(#this::#method)) {
+            let names_self = f.sig.receiver().is_some() || mentions(&f.sig, "Self");
+            if names_self && !only_borrows_self(&f.sig) {
+                let bounds = forwarder.sig.generics.make_where_clause();
+                bounds.predicates.push(parse_quote!(Self: Sized));
+            }
+            members.extend(forwarder.member(&f.attrs, &Visibility::Inherited));
+        }
     }
     let companion = companion_macro(&item);
     if item.items.iter().any(
@@ -311,8 +324,12 @@ fn definition(mut item: ItemTrait, author: Author) -> Result<TokenStream> {
     }
     mirror::add_to(&mut item.supertraits);
     for member in &mut item.items {
-        if let TraitItem::Type(associated) = member {
-            mirror::add_to(&mut associated.bounds);
+        match member {
+            TraitItem::Type(associated) => mirror::add_to(&mut associated.bounds),
+            TraitItem::Fn(TraitItemFn { sig, default: Some(block), .. }) => {
+                routing::route(sig, block)
+            }
+            _ => {}
         }
     }
     Redirect.visit_item_trait_mut(&mut item);

@@ -4,7 +4,7 @@ use super::device;
 use crate::{
     guards::fragments::Parenthesise,
     names::{Form, bare_type, generated, hidden, last_name, locate, mentions},
-    twin::{self, Author, Original, mirror::Mirror, printing::Redirect},
+    twin::{self, Author, Original, mirror::Mirror, printing::Redirect, routing},
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -263,6 +263,7 @@ fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<T
         item.attrs.push(parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
     }
     item.attrs.push(parse_quote!(#[allow(clippy::too_many_arguments)]));
+    routing::route(&item.sig, &mut item.block);
     Redirect.visit_block_mut(&mut item.block);
     Ok(quote!(#item #added))
 }

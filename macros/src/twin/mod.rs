@@ -5,6 +5,7 @@ pub mod mirror;
 pub mod numbers;
 pub mod printing;
 pub mod resumable;
+pub mod routing;
 
 use crate::names::{Form, bare_type, generated, hidden, last_name, mentions};
 use mirror::Mirror;

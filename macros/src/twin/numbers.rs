@@ -31,7 +31,7 @@ pub fn twin_trait(owner: &Ident, method: &Ident) -> Option<TokenStream> {
     let name = match owner.to_string().as_str() {
         // Both num-traits' `Float` and a type alias of that name mean the same functions.
         "f32" | "f64" | "Float" if is_in(OF_FLOATS, method) => quote!(RealTwin),
-        "Real" if is_in("erf rsqrt remainder", method) => quote!(RealTwin),
+        "Real" if is_in("erf erfc gamma ln_gamma rsqrt remainder", method) => quote!(RealTwin),
         "i8" | "i16" | "i32" | "i64" | "isize" if is_in(OF_SIGNED, method) => quote!(SignedTwin),
         "u8" | "u16" | "u32" | "u64" | "usize" | "i8" | "i16" | "i32" | "i64" | "isize"
             if is_in(OF_INTEGERS, method) =>

@@ -48,6 +48,6 @@ impl VisitMut for Redirect {
     }
 }
 
-fn is_mark(attr: &Attribute) -> bool {
+pub fn is_mark(attr: &Attribute) -> bool {
     ["device", "kernel"].iter().any(|mark| last_name(attr.path()) == mark)
 }

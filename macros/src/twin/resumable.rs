@@ -1,6 +1,6 @@
 //! The form of a function that a CPU runs in a block kernel: a future that yields at each barrier.
 
-use super::{Generated, opaque_result, printing::Redirect, result_type};
+use super::{Generated, opaque_result, printing::Redirect, result_type, routing};
 use crate::names::{Form, bare_type, last_name};
 use quote::quote;
 use std::collections::HashMap;
@@ -32,8 +32,9 @@ pub fn takes_thread(sig: &Signature) -> bool {
 
 /// `block` must be the very one that `calls` points into.
 pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generated {
-    Redirect.visit_block_mut(block);
     Rewrite(calls).visit_block_mut(block);
+    routing::route(sig, block);
+    Redirect.visit_block_mut(block);
     let (result, is_opaque) = (result_type(sig), opaque_result(sig).is_some());
     let sig = Signature {
         ident: Form::Resumable.of_method(&sig.ident),
@@ -64,13 +65,13 @@ impl VisitMut for Rewrite<'_> {
             }
             (Some(ThreadCall::Suspends), Expr::MethodCall(call)) => {
                 call.method = Form::Resumable.of_method(&call.method);
-                *expr = Expr::Verbatim(quote!(#call.await));
+                *expr = parse_quote!(#call.await);
             }
             (Some(ThreadCall::Suspends), Expr::Call(call)) => {
                 if let Expr::Path(path) = crate::names::bare(&call.func) {
                     *call.func = Form::Resumable.of_path(path).into();
                 }
-                *expr = Expr::Verbatim(quote!(#call.await));
+                *expr = parse_quote!(#call.await);
             }
             _ => {}
         }

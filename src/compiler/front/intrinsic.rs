@@ -3,8 +3,16 @@
 pub use crate::compiler::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, UnaryOp, Vote};
 use crate::compiler::{
     image::{Format, ImageMethod},
+    twin::Callee,
     types::{Constant, Layout, Type},
 };
+
+/// How the device's own library gives an elementary function.
+#[derive(Clone, Copy, Debug)]
+pub enum Fast {
+    Function(MathFn),
+    Formula(Callee),
+}
 
 #[derive(Clone, Debug)]
 pub enum Intrinsic {
@@ -34,6 +42,13 @@ pub enum Intrinsic {
     Cast(Type),
     Reinterpret(Type),
     Math(MathFn),
+    /// Calls `own`, or `fast` in a kernel with `fast_math`. It is one step of the kernel's size.
+    Elementary {
+        own: Callee,
+        fast: Fast,
+    },
+    /// Takes the coefficients of a polynomial, from the constant term up, and its variable.
+    Horner,
     ToLittleEndian,
     FromLittleEndian(Type),
 

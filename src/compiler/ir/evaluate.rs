@@ -188,6 +188,9 @@ macro_rules! floats {
                 (Binary(Ge), _) => |a, b, _| (get(a) >= get(b)) as u64,
                 (Math(MathFn::Rsqrt), _) => |a, _, _| put(1.0 / get(a).sqrt()),
                 (Math(MathFn::Erf), _) => |a, _, _| put(Libm::<$t>::erf(get(a))),
+                (Math(MathFn::Erfc), _) => |a, _, _| put(Libm::<$t>::erfc(get(a))),
+                (Math(MathFn::Gamma), _) => |a, _, _| put(Libm::<$t>::tgamma(get(a))),
+                (Math(MathFn::LnGamma), _) => |a, _, _| put(Libm::<$t>::lgamma(get(a))),
                 (Math(MathFn::Remainder), _) => |a, b, _| put(Libm::<$t>::remainder(get(a), get(b))),
                 $((Math(MathFn::$function), _) => |a, b, c| put(get(a).$method($(get([a, b, c][$arg])),*)),)*
                 _ => return None,

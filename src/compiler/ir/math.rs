@@ -1,4 +1,5 @@
-//! The functions of floats that a device's library provides.
+//! The functions of floats that a device's library provides. Of the rounded ones, a kernel without
+//! `fast_math` has only `Min` and `Max`.
 
 macro_rules! functions {
     (exact: $($exact:ident $exact_name:literal)*; rounded: $($other:ident $other_name:literal)*) => {
@@ -30,7 +31,8 @@ functions! {
     Abs "fabs"  CopySign "copysign"  MulAdd "fma"  Sqrt "sqrt"  Remainder "remainder"
     Floor "floor"  Ceil "ceil"  Round "round"  RoundTiesEven "rint"  Trunc "trunc";
     rounded:
-    Min "fmin"  Max "fmax"  Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"  Erf "erf"
+    Min "fmin"  Max "fmax"  Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"
+    Erf "erf"  Erfc "erfc"  Gamma "tgamma"  LnGamma "lgamma"
     Exp "exp"  Exp2 "exp2"  ExpM1 "expm1"  Pow "pow"
     Ln "log"  Log2 "log2"  Log10 "log10"  Ln1p "log1p"
     Sin "sin"  Cos "cos"  Tan "tan"  Asin "asin"  Acos "acos"  Atan "atan"  Atan2 "atan2"

@@ -26,7 +26,7 @@ pub fn row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
     let n = scaled(bench.size, 4096 * 1024);
     let (mut calls, a, b) = (bench.zeros([n])?, bench.noise([n], 1)?, bench.noise([n], 2)?);
     let timing = bench.time(|| bench.queue.for_each(options::bind(&mut calls, &a, &b)))?;
-    // Each device rounds `exp` and `ln` in its own way, and the terms reach 100.
+    // The native kernels round `exp` and `ln` in their own way, and the terms reach 100.
     let checksum = Sample::of(&calls)?.within(2e-4, &|at| {
         let mut call = 0.0;
         options(&mut call, &noise::at(1, at), &noise::at(2, at));

@@ -24,9 +24,10 @@ pub(in crate::compiler) fn kernel(
     mut signature: Signature,
     callee: Callee,
     is_checked: bool,
+    fast_math: bool,
 ) -> Result<Lowered, String> {
     let globals = super::global::Globals::after_parameters_of(&signature);
-    let mut lowering = Lowering { is_checked, globals, ..Lowering::new() };
+    let mut lowering = Lowering { is_checked, fast_math, globals, ..Lowering::new() };
     let results = match lowering.run_kernel(&signature.params, callee) {
         Ok(results) => results,
         Err(Stop::Diverged) => Vec::new(),

@@ -28,6 +28,8 @@ impl Lowering {
             (Intrinsic::Identity, [value]) => return Ok(value.clone()),
             (Intrinsic::Constant(constant), _) => return self.constant(constant),
             (Intrinsic::Image(method, format), _) => return self.on_image(*method, *format, args),
+            (&Intrinsic::Elementary { own, fast }, _) => return self.elementary(own, fast, args),
+            (Intrinsic::Horner, [coefficients, x]) => self.horner(coefficients, x)?,
             (Intrinsic::Refused(why), _) => return Err(self.refusal(why)),
             (Intrinsic::Read, [reference]) => {
                 return self.pointee(reference).and_then(|place| self.load(&place));
@@ -99,7 +101,11 @@ impl Lowering {
         Ok(scalar.into())
     }
 
-    fn on_numbers(&mut self, intrinsic: &Intrinsic, operands: &[Operand]) -> Flow<Operand> {
+    pub(super) fn on_numbers(
+        &mut self,
+        intrinsic: &Intrinsic,
+        operands: &[Operand],
+    ) -> Flow<Operand> {
         match (intrinsic, operands) {
             (Intrinsic::Unary(op), &[value]) => Ok(self.ir.unary(*op, value)),
             (Intrinsic::Binary(op), &[left, right]) => self.arithmetic(*op, left, right),

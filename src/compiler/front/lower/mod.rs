@@ -9,6 +9,7 @@ mod capture;
 mod constant;
 mod control;
 mod effects;
+mod elementary;
 mod entry;
 mod expr;
 mod global;
@@ -118,6 +119,7 @@ struct Lowering {
     messages: Vec<Message>,
     shared: thread::SharedArrays,
     is_checked: bool,
+    fast_math: bool,
     globals: global::Globals,
     steps: usize,
     depth: usize,
@@ -142,6 +144,7 @@ impl Lowering {
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),
             is_checked: false,
+            fast_math: false,
             globals: global::Globals::default(),
             steps: 0,
             depth: 0,

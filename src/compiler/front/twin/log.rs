@@ -13,14 +13,14 @@ const LIBRARIES: [&str; 7] =
     ["core::", "std::", "guanaco::", "glam::", "half::", "num_complex::", "num_traits::"];
 
 /// A function with all its generic arguments, not yet described.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Callee {
     describe: fn(&mut Log),
     called: Called,
 }
 
 /// How a call names its function.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Called {
     /// In a way that can mean nothing else, such as by an operator.
     Surely,
