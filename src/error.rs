@@ -1,6 +1,10 @@
 //! The one error type of the library.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    panic::UnwindSafe,
+    sync::{Arc, LazyLock},
+};
 
 /// The result of a guanaco call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,16 +38,30 @@ pub enum ErrorKind {
 }
 
 /// An error that names its cause and, where there is one, the way out.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Error(
     /// One pointer, so that a `Result<()>` comes back in a register.
-    Arc<(ErrorKind, Box<str>)>,
+    Arc<(ErrorKind, LazyLock<String, Wording>)>,
 );
+
+type Wording = Box<dyn FnOnce() -> String + Send + UnwindSafe>;
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Box<str>>) -> Self {
-        Self(Arc::new((kind, message.into())))
+        Self::with_text(kind, message.into())
+    }
+
+    fn with_text(kind: ErrorKind, text: Box<str>) -> Self {
+        Self::deferred(kind, || text.into())
+    }
+
+    /// `text` is called when it is first needed.
+    pub(crate) fn deferred(
+        kind: ErrorKind,
+        text: impl FnOnce() -> String + Send + UnwindSafe + 'static,
+    ) -> Self {
+        Self(Arc::new((kind, LazyLock::new(Box::new(text)))))
     }
 
     pub(crate) fn invalid(message: impl Into<Box<str>>) -> Self {
@@ -90,5 +108,13 @@ impl fmt::Debug for Error {
         write!(f, "{:?}: {self}", self.kind())
     }
 }
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind() == other.kind() && *self.0.1 == *other.0.1
+    }
+}
+
+impl Eq for Error {}
 
 impl std::error::Error for Error {}

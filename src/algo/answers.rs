@@ -3,7 +3,7 @@
 use super::Algorithms;
 use crate::{QueueKind, prelude::*};
 
-#[kernel]
+#[kernel(library)]
 fn with_index<T: Number, const D: usize>(Idx(index): Idx<D>, value: &T) -> ([usize; D], T) {
     (index, *value)
 }

@@ -43,7 +43,7 @@ fn check_lengths(count: usize, elements: usize, flags: usize) -> Result<()> {
     Ok(())
 }
 
-#[kernel]
+#[kernel(library)]
 fn count_flags<F: Integer>(t: Thread, counts: Cells<usize>, keep: &[F]) {
     let mut own = 0_u32;
     visit_in_block(t, chunk(keep, t.block_rank(), CHUNK), |flag| {
@@ -56,7 +56,7 @@ fn count_flags<F: Integer>(t: Thread, counts: Cells<usize>, keep: &[F]) {
 }
 
 /// `ends` has the number of elements that are kept up to the end of each chunk.
-#[kernel]
+#[kernel(library)]
 fn select_flagged<T: Element, F: Integer>(
     t: Thread,
     to: Cells<T>,

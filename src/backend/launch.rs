@@ -2,7 +2,7 @@
 
 use super::Bindings;
 use crate::{
-    compiler::abi::{EntryParameter, EntryPoint, FAULT_WORDS},
+    compiler::abi::{EntryParameter, EntryPoint},
     error::{Error, Result},
     host::HostKernel,
 };
@@ -31,8 +31,8 @@ pub(crate) trait Function: Any + Send + Sync {
 /// Compiled kernels that run back to back, with no other command of the queue between them.
 pub(crate) struct NativeKernel {
     pub passes: SmallVec<[Pass; 1]>,
-    /// Turns a claimed fault record into an error. `None` if no pass can fault.
-    pub faults: Option<Arc<dyn FaultDecoder>>,
+    /// `None` if the passes have no record.
+    pub faults: Option<Arc<dyn Decoder>>,
 }
 
 /// One grid.
@@ -76,7 +76,10 @@ impl Pass {
     }
 }
 
-/// Knows the places where a kernel can fault.
-pub(crate) trait FaultDecoder: Send + Sync {
-    fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error;
+/// Knows the messages of a kernel.
+pub(crate) trait Decoder: Send + Sync {
+    /// `record` is claimed.
+    fn fault(&self, record: &[u64]) -> Error;
+
+    fn printed(&self, message: u32, words: &[u64]) -> Result<String>;
 }

@@ -51,7 +51,16 @@ impl<'a> Machine<'a> {
             set_index(&mut registers, given::THREAD, unflatten(rank, self.launch.threads));
             registers[given::WARP] = (rank / self.launch.warp_size) as u64;
             let (state, turn) = (State::Done, TURN);
-            Ok(Thread { rank, state, next: 0, registers, rounds, turn, may_leave: false })
+            Ok(Thread {
+                rank,
+                state,
+                next: 0,
+                registers,
+                rounds,
+                turn,
+                may_leave: false,
+                open: Default::default(),
+            })
         };
         (0..self.launch.block_len()).map(thread).collect()
     }

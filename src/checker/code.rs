@@ -1,6 +1,10 @@
 //! The IR as a flat list of steps on registers, so that a thread can stop anywhere.
 
-use super::{Launch, polls::polls};
+use super::{
+    Launch,
+    latitude::{Doubt, doubts},
+    polls::polls,
+};
 use crate::{
     compiler::{
         dense::{DenseMap, DenseSet},
@@ -62,7 +66,14 @@ pub(super) enum Step<'a> {
     Fence(FenceScope),
     Yield(usize, Register),
     Fault(u32, Vec<Register>),
-    Print(u32, Vec<Register>),
+    /// A message, and how many words it prints.
+    Open {
+        to: Register,
+        message: u32,
+        printed: Option<Register>,
+    },
+    Put(Register),
+    Doubt(Doubt, Type, [Register; 2]),
     End,
     #[cfg(feature = "testing")]
     Audit(super::audit::Step),
@@ -114,6 +125,7 @@ pub(super) struct Code<'a> {
     /// What a thread's registers start as. Constants and arguments are among them.
     pub registers: Vec<u64>,
     pub counted_loops: usize,
+    pub prints: bool,
 }
 
 /// What has a register.
@@ -151,7 +163,13 @@ impl<'a> Decoder<'a> {
             launch,
             #[cfg(feature = "testing")]
             is_audit: false,
-            code: Code { steps: Vec::new(), sites: Vec::new(), registers, counted_loops: 0 },
+            code: Code {
+                steps: Vec::new(),
+                sites: Vec::new(),
+                registers,
+                counted_loops: 0,
+                prints: true,
+            },
             holders: HashMap::new(),
             polls: polls(launch.kernel),
             targets: DenseMap::default(),
@@ -276,7 +294,7 @@ impl<'a> Decoder<'a> {
             Stmt::WarpBarrier { origin } => self.meeting(Purpose::WarpBarrier, *origin, None, &[]),
             Stmt::Fence { scope } => Step::Fence(*scope),
             Stmt::Fault { message, values } => Step::Fault(*message, self.list(values)),
-            Stmt::Print { message, values } => Step::Print(*message, self.list(values)),
+            Stmt::Put { value } => Step::Put(self.operand(*value)),
             Stmt::Line { origin } => {
                 self.line = *origin;
                 return Ok(None);
@@ -377,6 +395,9 @@ impl<'a> Decoder<'a> {
                 let function = evaluate::atomic(atomic, ty).ok_or_else(|| self.lacks(op))?;
                 self.access(Action::Atomic(atomic, function), access, ty, to, operands)
             }
+            Op::Open { message, printed } => {
+                Step::Open { to, message, printed: printed.map(|words| self.operand(words)) }
+            }
             Op::BarrierCount { origin, .. } => {
                 self.meeting(Purpose::Barrier, origin, Some(to), operands)
             }
@@ -387,6 +408,10 @@ impl<'a> Decoder<'a> {
                 self.meeting(Purpose::Vote(vote), origin, Some(to), operands)
             }
             _ => {
+                if let Some(doubt) = doubts(op) {
+                    let ends = [0, operands.len() - 1].map(|end| self.operand(operands[end]));
+                    self.code.steps.push(Step::Doubt(doubt, operands[0].ty(), ends));
+                }
                 let (function, constants) =
                     evaluate::function(op, ty).ok_or_else(|| self.lacks(op))?;
                 Step::Compute(to, function, wrap, self.operands(operands, constants))

@@ -141,7 +141,7 @@ impl Memory {
             Space::Workspace => &mut areas[self.shaped],
             Space::Partials => &mut areas[self.shaped + 1],
             Space::Total => &mut areas[self.shaped + 2],
-            Space::FaultRecord => &mut areas[self.shaped + 3],
+            Space::FaultRecord | Space::Journal => &mut areas[self.shaped + 3],
         }
     }
 

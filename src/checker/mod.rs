@@ -8,13 +8,18 @@
 pub(crate) mod audit;
 mod block;
 mod code;
+mod difference;
 mod history;
+mod latitude;
 mod memory;
 mod order;
 mod polls;
 mod report;
 mod room;
+mod second_run;
 mod thread;
+
+pub(crate) use second_run::SecondRun;
 
 use crate::{
     compiler::{Combiner, Program, abi::header, ir::Kernel, types::Parameter},
@@ -49,6 +54,8 @@ struct Machine<'a> {
     /// A read of unwritten shared memory. It waits for the next barrier, since a write that comes
     /// before that makes it a race, which says more.
     suspicion: Option<crate::Error>,
+    /// Another right run could have computed something else.
+    has_doubt: bool,
     /// The scalars of what an element kernel returns.
     result: Vec<u64>,
     /// An audit notes the kernel's faults and goes on.
@@ -64,6 +71,7 @@ impl<'a> Machine<'a> {
             memory,
             order: Order::new(launch.block_len()),
             suspicion: None,
+            has_doubt: false,
             result: vec![0; Combiner::MAX_BYTES],
             #[cfg(feature = "testing")]
             faults: Vec::new(),
@@ -78,12 +86,13 @@ impl<'a> Launch<'a> {
         Self { program, kernel, words, blocks, threads, warp_size: WARP_SIZE }
     }
 
-    /// Runs the launch until its first fault, and gives `each` the result of each block.
+    /// Runs the launch until its first fault, and gives `each` the result of each block. It
+    /// says whether the launch met values for which an operation has several right results.
     ///
     /// # Safety
     /// `bases` has the address of the allocation of each region that `words` describes, and nothing
     /// else uses those regions meanwhile, but to read what the launch only reads.
-    pub unsafe fn run(self, bases: &[*mut u8], mut each: impl FnMut(&[u64])) -> Result<()> {
+    pub unsafe fn run(self, bases: &[*mut u8], mut each: impl FnMut(&[u64])) -> Result<bool> {
         let code = Decoder::new(self).decode()?;
         // SAFETY: the caller's promise is passed on, and `memory` ends with this call.
         let memory = unsafe { Memory::new(self, bases, &code.sites) };
@@ -93,7 +102,7 @@ impl<'a> Launch<'a> {
             machine.run_block(block, &mut threads)?;
             each(&machine.result);
         }
-        Ok(())
+        Ok(machine.has_doubt)
     }
 
     fn block_len(&self) -> usize {

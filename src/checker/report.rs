@@ -10,6 +10,7 @@ use super::{
 use crate::{
     compiler::{ir::Space, signature::Param, types::Parameter},
     error::Error,
+    host::show,
 };
 
 impl Meeting {
@@ -81,9 +82,10 @@ impl Machine<'_> {
     }
 
     /// The kernel's own fault, unless an unwritten value may have caused it.
-    pub(super) fn fault(&mut self, rank: usize, message: u32, numbers: &[u64]) -> Error {
+    pub(super) fn fault(&mut self, rank: usize, message: u32, words: &[u64]) -> Error {
         let message = &self.launch.program.messages[message as usize];
-        let text = format!("{} (in {})", message.show(numbers), self.thread(rank));
+        let text = show(self.launch.program, message, words).unwrap_or_else(|_| message.outline());
+        let text = format!("{text} (in {})", self.thread(rank));
         self.suspicion.take().unwrap_or_else(|| self.launch.program.fault(message.origin, &text))
     }
 

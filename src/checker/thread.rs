@@ -2,11 +2,15 @@
 
 use super::{
     Machine,
-    code::{Action, Register, Site, Step},
+    code::{Action, Site, Step},
     history::Use,
     room::{NoRoom, try_collect},
 };
-use crate::{compiler::ir::AtomicOp, error::Result, host::print_for_kernel};
+use crate::{
+    compiler::ir::AtomicOp,
+    error::Result,
+    host::{print_for_kernel, show},
+};
 
 /// A thread lets the others run after this many rounds of loops, since it may be waiting for them.
 pub(super) const TURN: u32 = 256;
@@ -30,6 +34,14 @@ pub(super) struct Thread {
     pub turn: u32,
     /// Once it is done, the others meet without it.
     pub may_leave: bool,
+    pub open: OpenMessage,
+}
+
+#[derive(Default)]
+pub(super) struct OpenMessage {
+    words: Vec<u64>,
+    /// The number of the message and the count of its words, unless it is a fault's.
+    printed: Option<(u32, u64)>,
 }
 
 impl Thread {
@@ -42,7 +54,7 @@ impl Thread {
     pub fn try_clone(&self) -> Result<Self, NoRoom> {
         let [registers, rounds] =
             [&self.registers, &self.rounds].map(|own| try_collect(own.iter().copied()));
-        Ok(Self { registers: registers?, rounds: rounds?, ..*self })
+        Ok(Self { registers: registers?, rounds: rounds?, open: OpenMessage::default(), ..*self })
     }
 }
 
@@ -51,9 +63,6 @@ impl Machine<'_> {
     pub(super) fn resume(&mut self, thread: &mut Thread) -> Result<()> {
         let (steps, registers) = (&*self.code.steps, &mut *thread.registers);
         let (mut next, rank) = (thread.next, thread.rank);
-        let values = |registers: &[u64], list: &[Register]| -> Vec<u64> {
-            list.iter().map(|&register| registers[register]).collect()
-        };
         thread.state = loop {
             match steps[next] {
                 Step::Compute(to, function, wrap, [a, b, c]) => {
@@ -95,19 +104,43 @@ impl Machine<'_> {
                 Step::Fence(scope) => self.order.fence(rank, scope),
                 Step::Yield(number, value) => self.result[number] = registers[value],
                 Step::Fault(message, ref numbers) => {
-                    return Err(self.fault(rank, message, &values(registers, numbers)));
+                    thread.open.words.extend(numbers.iter().map(|&register| registers[register]));
+                    return Err(self.fault(rank, message, &thread.open.words));
                 }
-                Step::Print(message, ref numbers) => {
-                    let message = &self.launch.program.messages[message as usize];
-                    print_for_kernel(&message.show(&values(registers, numbers)));
+                Step::Open { to, message, printed } => {
+                    thread.open.printed = printed.map(|count| (message, registers[count]));
+                    registers[to] = 1;
+                    self.print_if_whole(&mut thread.open)?;
+                }
+                Step::Put(word) => {
+                    thread.open.words.push(registers[word]);
+                    self.print_if_whole(&mut thread.open)?;
+                }
+                Step::Doubt(doubt, ty, operands) => {
+                    self.has_doubt |= doubt(ty, operands.map(|own| registers[own]));
                 }
                 Step::End => break State::Done,
                 #[cfg(feature = "testing")]
-                Step::Audit(ref step) => thread.may_leave |= self.audit(step, rank, registers)?,
+                Step::Audit(ref step) => {
+                    thread.may_leave |= self.audit(step, rank, registers, &mut thread.open.words)?
+                }
             }
             next += 1;
         };
         thread.next = next;
+        Ok(())
+    }
+
+    fn print_if_whole(&self, open: &mut OpenMessage) -> Result<()> {
+        let Some((number, _)) =
+            open.printed.take_if(|(_, count)| *count == open.words.len() as u64)
+        else {
+            return Ok(());
+        };
+        let (program, words) = (self.launch.program, std::mem::take(&mut open.words));
+        if self.code.prints {
+            print_for_kernel(&show(program, &program.messages[number as usize], &words)?);
+        }
         Ok(())
     }
 

@@ -16,9 +16,40 @@ const LAUNCH_RANK: usize = 3;
 /// [`Sampling`]. The first is also the one to write through.
 pub(crate) const IMAGE_HANDLES: usize = 3;
 
-/// The `u64` words of a fault record. A kernel claims the record by changing the low 32 bits of
-/// the first word from zero to one more than a message's number, and then fills in the others.
-pub(crate) const FAULT_WORDS: usize = 8;
+/// The `u64` words in which a launch reports to the host. A thread that faults claims them by changing
+/// the low 32 bits of the first from zero to one more than its message's number. The words of that
+/// message follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Record {
+    /// Enough for the library's own checks, and for most of a user's.
+    Short,
+    Long,
+    /// A long one, and then the [`journal`].
+    WithJournal,
+}
+
+const LONG_WORDS: usize = 1 << 13;
+
+impl Record {
+    pub const fn words(self) -> usize {
+        match self {
+            Self::Short => 8,
+            Self::Long => LONG_WORDS,
+            Self::WithJournal => journal::FIRST + journal::WORDS,
+        }
+    }
+}
+
+/// The words of a record that hold what a launch prints. Each entry is a header, with a message's
+/// number in its low half and the count of its words in the high one, and then those words.
+pub(crate) mod journal {
+    /// A `u32`: how many words threads have asked for. If that is too many, output was lost.
+    pub(crate) const ASKED: usize = super::LONG_WORDS;
+    /// A `u32`: how many of them have asked for a large entry.
+    pub(crate) const LARGE: usize = ASKED + 1;
+    pub(crate) const FIRST: usize = LARGE + 1;
+    pub(crate) const WORDS: usize = 1 << 21;
+}
 
 /// The words that come first.
 pub(crate) mod header {
@@ -159,7 +190,7 @@ pub(crate) struct EntryPoint {
     /// How many of the kernel's parameters are bound to regions.
     pub regions: u16,
     pub reduces: bool,
-    pub can_fault: bool,
+    pub record: Option<Record>,
     pub has_shared: bool,
 }
 
@@ -187,8 +218,8 @@ impl EntryPoint {
         let others = [
             self.reduces.then_some(EntryParameter::Partials),
             self.reduces.then_some(EntryParameter::Total(regions)),
-            self.can_fault.then_some(EntryParameter::FaultRecords),
-            self.can_fault.then_some(EntryParameter::FaultIndex),
+            self.record.map(|_| EntryParameter::FaultRecords),
+            self.record.map(|_| EntryParameter::FaultIndex),
             Some(EntryParameter::Words),
             self.has_shared.then_some(EntryParameter::Shared),
         ];

@@ -1,89 +1,54 @@
-//! The messages that a kernel can report, and how their numbers come back from a device.
+//! What a kernel prints or reports. A message stays on the host, and only the *words* of its values
+//! come back from a device. See `front/twin/receive.rs` for those.
 
 use super::{
+    front::twin::Received,
     ir::Origin,
     types::{Scalar, Type},
 };
-use std::fmt::Write;
 
-/// A text with holes for numbers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Takes one value's words, and formats it. `None` if they have run out.
+pub(crate) type Show = fn(&mut Received) -> Option<String>;
+
+/// What stands for a value that the host does not have.
+const UNKNOWN: &str = "..";
+
+/// A text with holes for values.
+#[derive(Clone, Debug)]
 pub(crate) struct Message {
     pub origin: Origin,
     pub parts: Vec<Part>,
+    /// The strings among its values. The word of one is its position here.
+    pub strings: Vec<&'static str>,
+    /// The first words. A device sends only those that are `None` here, and any that follow.
+    pub known: Vec<Option<u64>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) enum Part {
     Text(String),
-    Number(Type, Format),
-}
-
-/// As much of Rust's format specification as a kernel's messages follow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Format {
-    pub width: usize,
-    pub zero_padded: bool,
-    pub precision: Option<usize>,
-    /// `?`, `x`, `X`, `b` or `e`.
-    pub style: Option<char>,
-}
-
-impl Format {
-    /// Reads what follows the colon in `{:08.3e}`.
-    pub fn parse(spec: &str) -> Self {
-        let style = spec.chars().last().filter(|c| "?xXbe".contains(*c));
-        let numbers = spec.trim_matches(|c: char| !c.is_ascii_digit() && c != '.');
-        let (width, precision) = numbers.split_once('.').unwrap_or((numbers, ""));
-        let zero_padded = width.starts_with('0');
-        Self {
-            width: width.parse().unwrap_or(0),
-            zero_padded,
-            precision: precision.parse().ok(),
-            style,
-        }
-    }
-
-    fn show(self, value: Scalar) -> String {
-        macro_rules! float {
-            ($value:expr) => {
-                match (self.precision, self.style) {
-                    (Some(digits), Some('e')) => format!("{:.digits$e}", $value),
-                    (Some(digits), _) => format!("{:.digits$}", $value),
-                    (None, Some('e')) => format!("{:e}", $value),
-                    (None, Some('?')) => format!("{:?}", $value),
-                    (None, _) => format!("{}", $value),
-                }
-            };
-        }
-        let text = match (value.ty, self.style) {
-            (Type::Bool, _) => (value.bits != 0).to_string(),
-            (Type::F32, _) => float!(value.float() as f32),
-            (Type::F64, _) => float!(value.float()),
-            (_, Some('x')) => format!("{:x}", value.bits),
-            (_, Some('X')) => format!("{:X}", value.bits),
-            (_, Some('b')) => format!("{:b}", value.bits),
-            _ => value.integer().to_string(),
-        };
-        let width = self.width;
-        if self.zero_padded { format!("{text:0>width$}") } else { format!("{text:>width$}") }
-    }
+    /// An integer in one of the compiler's own messages.
+    Number(Type),
+    Value(Show),
 }
 
 impl Message {
-    /// The text, with the bits of its numbers. Those that did not fit the record show as `_`.
-    pub fn show(&self, numbers: &[u64]) -> String {
-        let (mut text, mut numbers) = (String::new(), numbers.iter());
-        for part in &self.parts {
-            // Writing to a `String` cannot fail.
-            let _ = match part {
-                Part::Text(part) => text.write_str(part),
-                Part::Number(ty, format) => match numbers.next() {
-                    Some(&bits) => text.write_str(&format.show(Scalar::new(*ty, bits))),
-                    None => text.write_char('_'),
-                },
-            };
-        }
-        text
+    /// The text, with the words that a device has sent. It may call a user's `Display` or `Debug`.
+    pub fn show(&self, sent: &[u64]) -> String {
+        let mut sent = sent.iter().copied();
+        let first = Vec::from_iter(self.known.iter().map_while(|own| own.or_else(|| sent.next())));
+        let mut words = first.into_iter().chain(sent);
+        let mut received = Received::new(&mut words, &self.strings);
+        let text = |part: &Part| match part {
+            Part::Text(text) => Some(text.clone()),
+            Part::Number(ty) => Some(Scalar::new(*ty, received.word()?).integer().to_string()),
+            Part::Value(show) => show(&mut received),
+        };
+        self.parts.iter().map(text).map(|text| text.unwrap_or_else(|| UNKNOWN.into())).collect()
+    }
+
+    /// The text without its values.
+    pub fn outline(&self) -> String {
+        self.parts.iter().map(|part| if let Part::Text(text) = part { text } else { "_" }).collect()
     }
 }

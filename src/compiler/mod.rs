@@ -14,7 +14,7 @@ mod forms;
 mod front;
 pub mod image;
 pub(crate) mod ir;
-mod message;
+pub(crate) mod message;
 mod passes;
 mod pipeline;
 mod program;
@@ -31,6 +31,6 @@ pub use front::{intrinsic, syntax, twin};
 pub(crate) use passes::shape::{ElementLoop, ExactArithmetic, VECTOR_BYTES};
 #[cfg(feature = "testing")]
 pub(crate) use pipeline::History;
-pub(crate) use program::Program;
+pub(crate) use program::{Program, fault_text};
 pub(crate) use source::{Source, Specialisation, Variant};
 pub(crate) use target::{Language, Target};

@@ -235,11 +235,15 @@ impl Shaping<'_> {
     }
 
     fn legalise(&self, mut passes: Passes, block: Option<[usize; 3]>) -> Form {
+        passes.run("messages", &mut shape::messages);
         passes.promote();
         passes.run("fault_record", &mut shape::fault_record);
         passes.run("exact", &mut |kernel| Some(shape::exact(kernel, self.exact.as_ref()?)));
         passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, self.target, block)));
         passes.change("dead_code", &optimise::dead_code);
+        if self.target.quirks.drops_endless_loops {
+            passes.change("endless", &shape::endless);
+        }
         if self.target.tuning.joins_accesses {
             passes.change("align", &|kernel| shape::align(kernel, self.signature, self.is_aligned));
         }

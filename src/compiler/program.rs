@@ -25,8 +25,11 @@ pub(crate) struct Program {
     pub fast_math: bool,
     /// It is for `CpuChecked`: it has lines, and its barriers need not be proved uniform.
     pub is_checked: bool,
+    pub has_uniform_barriers: bool,
     pub signature: Signature,
     pub messages: Vec<Message>,
+    /// Noted only for `CpuChecked`.
+    pub choices: lower::Choices,
     /// The kernel as it is written, without what inlining leaves behind. The CPU tags go no further.
     pub cleaned: Form,
     optimised: OnceCell<Form>,
@@ -44,16 +47,18 @@ impl Program {
     ) -> Result<Self> {
         let build = move || {
             check_values(&params)?;
-            let lower::Lowered { kernel, signature, messages } =
+            let lower::Lowered { kernel, signature, messages, choices } =
                 lower::kernel(Signature::new(params), callee, is_checked)?;
             let cleaned = pipeline::clean(kernel, &signature);
             let (optimised, unproved) = Default::default();
-            let program = Self {
+            let mut program = Self {
                 name,
                 fast_math,
                 is_checked,
                 signature,
                 messages,
+                choices,
+                has_uniform_barriers: true,
                 cleaned,
                 optimised,
                 unproved,
@@ -65,19 +70,21 @@ impl Program {
         })
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn check(&mut self) -> Result<(), String> {
         let bytes = self.usage().array_bytes;
         if bytes > MAX_PRIVATE_BYTES {
             return Err(format!(
                 "each thread needs {bytes} bytes of arrays, and the limit is {MAX_PRIVATE_BYTES}; keep the data in a buffer"
             ));
         }
-        if self.is_checked || !self.signature.is_block_kernel() {
+        if !self.signature.is_block_kernel() {
             return Ok(());
         }
         // Optimising may show that a branch goes one way, or hide that it does.
-        analysis::check_uniformity(self.kernel())
-            .or_else(|why| analysis::check_uniformity(&self.optimised().kernel).or(Err(why)))
+        let proof = analysis::check_uniformity(self.kernel())
+            .or_else(|why| analysis::check_uniformity(&self.optimised().kernel).or(Err(why)));
+        self.has_uniform_barriers = proof.is_ok();
+        if self.is_checked { Ok(()) } else { proof }
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -110,22 +117,24 @@ impl Program {
 
     /// The error for a fault at `place` (a file and line).
     pub fn fault(&self, place: impl std::fmt::Display, message: &str) -> Error {
-        Error::new(
-            ErrorKind::KernelFault,
-            format!("kernel `{}` faulted at {place}: {message}", self.name),
-        )
+        Error::new(ErrorKind::KernelFault, fault_text(self.name, &place, message))
     }
 
-    /// The error that a device reported in `record`. The messages of a reduction's `operator` are
-    /// numbered after the kernel's own.
-    pub fn decode_fault(&self, operator: Option<&Program>, record: &[u64]) -> Error {
-        let mut messages =
-            self.messages.iter().chain(operator.iter().flat_map(|own| &own.messages));
-        match messages.nth((record[0] as u32 as usize).wrapping_sub(1)) {
-            Some(message) => self.fault(message.origin, &message.show(&record[1..])),
-            None => self.fault("an unknown place", "the device's report is damaged"),
+    /// The messages of a reduction's `operator` are numbered after the kernel's own.
+    pub fn message<'a>(&'a self, operator: Option<&'a Self>, number: u32) -> Option<&'a Message> {
+        match (number as usize).checked_sub(self.messages.len()) {
+            Some(past) => operator?.messages.get(past),
+            None => self.messages.get(number as usize),
         }
     }
+
+    pub fn damaged_report(&self) -> Error {
+        self.fault("an unknown place", "the device's report is damaged")
+    }
+}
+
+pub(crate) fn fault_text(kernel: &str, place: &dyn std::fmt::Display, message: &str) -> String {
+    format!("kernel `{kernel}` faulted at {place}: {message}")
 }
 
 fn check_values(params: &[Parameter]) -> Result<(), String> {

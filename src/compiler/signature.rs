@@ -100,7 +100,7 @@ impl Signature {
         match space {
             Space::Parameter(number) => matches!(self.param(number).kind, Parameter::Shared(..)),
             Space::Shared(_) | Space::Workspace => true,
-            Space::Partials | Space::Total | Space::FaultRecord => false,
+            Space::Partials | Space::Total | Space::FaultRecord | Space::Journal => false,
         }
     }
 

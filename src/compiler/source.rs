@@ -2,7 +2,7 @@
 
 use super::{
     Combiner, ElementLoop, ExactArithmetic, Program, Proved, Target,
-    abi::EntryPoint,
+    abi::{EntryPoint, Record},
     analysis::bytes_across_barriers,
     defect::{Stack, compiling},
     emit::{Unit, emit},
@@ -74,9 +74,13 @@ impl Variant {
         program.stack().max(self.operator().map_or(Stack::Usual, Program::stack))
     }
 
-    /// Whether a launch needs a fault record.
     #[inline]
-    pub fn can_fault(&self) -> bool {
+    pub fn record(&self) -> Option<Record> {
+        let in_operator = self.operator().and_then(|operator| operator.usage().record);
+        self.proved.inner.usage.record.max(self.proved.edge.usage.record).max(in_operator)
+    }
+
+    fn can_fault(&self) -> bool {
         let Proved { inner, edge, .. } = self.proved;
         let in_operator = self.operator().is_some_and(|operator| operator.usage().can_fault);
         inner.usage.can_fault || edge.usage.can_fault || in_operator
@@ -87,7 +91,7 @@ impl Variant {
         EntryPoint {
             regions: program.signature.regions().count() as u16,
             reduces: self.operator().is_some(),
-            can_fault: self.can_fault(),
+            record: self.record(),
             has_shared: program.signature.uses_shared(),
         }
     }
@@ -97,13 +101,11 @@ impl Variant {
         compiling(program.name, self.stack(program), || {
             let (shaped, Specialisation { target, block, .. }) =
                 (self.shape(program, library)?, self.specialisation);
-            let operator = self.operator().into_iter().flat_map(|operator| &operator.messages);
             let (text, entry) = emit(Unit {
                 name: program.name,
                 fast_math: program.fast_math,
                 kernel: &shaped.kernel,
                 signature: &program.signature,
-                messages: &Vec::from_iter(program.messages.iter().chain(operator)),
                 entry_point: self.entry_point(program),
                 target,
                 block: block.map(|block| target.arrange(block, block)),
@@ -134,7 +136,7 @@ impl Variant {
             let messages = program.messages.iter().enumerate();
             text.extend(
                 messages.map(|(number, own)| {
-                    format!("#{number} {}: {:?}\n", own.origin, own.show(&[]))
+                    format!("#{number} {}: {:?}\n", own.origin, own.outline())
                 }),
             );
             text

@@ -56,6 +56,8 @@ pub(crate) struct Quirks {
     pub flushes_atomic_sums: bool,
     /// It loses updates when it vectorises a loop that sets a private array at a computed index.
     pub vectorises_array_updates: bool,
+    /// It assumes that a loop without effects ends, as C++ allows.
+    pub drops_endless_loops: bool,
 }
 
 /// What is fast. None of it changes a result, but for the order of a reduction.
@@ -107,6 +109,7 @@ impl Target {
                 quirks: Quirks {
                     widens_16_bit_negation: true,
                     flushes_atomic_sums: true,
+                    drops_endless_loops: true,
                     ..Quirks::default()
                 },
                 tuning: Tuning { joins_accesses: true, ..tuning },

@@ -123,6 +123,24 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
     )
 }
 
+/// An [`Entry`](super::Entry) that combines nothing: it gives one result after the other.
+pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>>(
+    job: &Job,
+    positions: Range<usize>,
+) -> Total {
+    let mut results = Total::new();
+    if results.try_reserve_exact(positions.len().saturating_mul(size_of::<K::Output>())).is_err() {
+        return results;
+    }
+    // SAFETY: the job is for this kernel.
+    let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
+    job.for_each_row(positions, |z, y, columns| {
+        // SAFETY: the indices are among the caller's positions.
+        columns.for_each(|x| results.extend(bytes_of(&unsafe { call::<K>(&state, [z, y, x]) })));
+    });
+    results
+}
+
 /// Kept apart, since its order would make the vectoriser shuffle the lanes in the main loop.
 #[inline(never)]
 fn combine_lanes<T: Element, O: Operator<T>>(mut lanes: [T; LANES]) -> T {

@@ -1,7 +1,7 @@
 //! The types that buffers hold.
 
 use crate::compiler::{
-    twin::{Data, Primitive},
+    twin::{Data, Primitive, Receive},
     types::Layout,
 };
 use smallvec::{SmallVec, smallvec};
@@ -21,7 +21,7 @@ use std::mem::offset_of;
     note = "an element is a number, an array or tuple of elements, or a struct with #[derive(Element)]",
     note = "`bool`, enums and references have invalid bit patterns: store an integer instead"
 )]
-pub unsafe trait Element: Copy + Send + Sync + 'static + Data {
+pub unsafe trait Element: Copy + Send + Sync + 'static + Data + Receive {
     #[doc(hidden)]
     fn __layout() -> Layout;
 

@@ -146,6 +146,8 @@ macro_rules! declared {
             }
         }
 
+        crate::library::received::opaque!([T, const N: usize] $kind<T, N>;);
+
         impl<T, const N: usize> fmt::Debug for $kind<T, N> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_tuple(stringify!($kind)).field(&self.name).finish()

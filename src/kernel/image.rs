@@ -42,6 +42,8 @@ macro_rules! image_handles {
             }
         }
 
+        crate::library::received::opaque!([P, const D: usize] $handle<'_, P, D>;);
+
         impl<P, const D: usize> fmt::Debug for $handle<'_, P, D> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_struct(stringify!($handle)).field("extent", &self.grid.extent).finish_non_exhaustive()

@@ -6,6 +6,7 @@ use crate::{
         twin::{Data, Primitive},
         types::{Constant, Scalar, Type},
     },
+    library::received::received,
     library::{
         Operand,
         mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
@@ -152,6 +153,8 @@ macro_rules! number {
                 Constant::Scalar(Scalar::new(Type::$ty, self.__to_bits()))
             }
         }
+
+        received!(|from| [] $t = from.word().map(Self::__from_bits););
 
         impl Number for $t {
             #[inline(always)]

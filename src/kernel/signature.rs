@@ -15,6 +15,8 @@ pub trait Kernel: 'static {
     const NAME: &'static str;
     #[doc(hidden)]
     const FAST_MATH: bool;
+    #[doc(hidden)]
+    const IS_LIBRARY: bool;
 
     #[doc(hidden)]
     fn callee() -> Callee;

@@ -41,6 +41,8 @@ pub struct Thread<'a, const D: usize = 1> {
     pub(super) threads: [u16; 3],
 }
 
+crate::library::received::opaque!([const D: usize] Thread<'_, D>;);
+
 impl<const D: usize> std::fmt::Debug for Thread<'_, D> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Thread")

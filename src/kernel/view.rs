@@ -104,6 +104,8 @@ macro_rules! grid_handle {
             }
         }
 
+        $crate::library::received::opaque!([T, const D: usize] $handle<'_, T, D>;);
+
         impl<T, const D: usize> std::fmt::Debug for $handle<'_, T, D> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.debug_struct(stringify!($handle)).field("extent", &self.grid.extent).finish_non_exhaustive()

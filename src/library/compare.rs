@@ -81,15 +81,26 @@ pub trait OrdTwin: Ord + PartialOrdTwin {
     where
         Self: Sized,
     {
-        assert!(min <= max, "min > max in `clamp`");
-        if self < min {
-            min
-        } else if self > max {
-            max
-        } else {
-            self
-        }
+        assert!(min <= max);
+        clamped(self, min, max)
     }
+}
+
+#[builtin]
+fn clamped<T: PartialOrd>(value: T, min: T, max: T) -> T {
+    if value < min {
+        min
+    } else if value > max {
+        max
+    } else {
+        value
+    }
+}
+
+#[builtin]
+fn clamped_number<T: PartialOrd + std::fmt::Debug>(value: T, min: T, max: T) -> T {
+    assert!(min <= max, "min > max. min = {min:?}, max = {max:?}");
+    clamped(value, min, max)
 }
 
 #[builtin]
@@ -148,6 +159,10 @@ macro_rules! primitives {
             impl OrdTwin for $total {
                 fn cmp(&self, other: &Self) -> Ordering {
                     order(self, other)
+                }
+
+                fn clamp(self, min: Self, max: Self) -> Self {
+                    clamped_number(self, min, max)
                 }
             }
         )*

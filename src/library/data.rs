@@ -3,11 +3,12 @@
 use super::{
     half::{Brain, Ieee},
     read,
+    received::{next, received},
 };
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::RANGE_INCLUSIVE,
-    twin::{Data, Marked, Primitive, host_default},
+    twin::{Data, Marked, Primitive, Receive, host_default},
     types::{Adt, Constant, Scalar, Type, Variant},
 };
 use guanaco_macros::builtin;
@@ -62,6 +63,13 @@ macro_rules! marked {
                 variants: &[$(Variant { name: stringify!($variant), fields: &[$(stringify!($field)),*], discriminant: $discriminant }),*],
             };
         }
+
+        received!(|from| [$($($t: Receive),*)?] $name<$($($t),*)?> $(: $($t)*)? = {
+            match Self::ADT.variants.get(if $is_enum { from.word()? as usize } else { 0 })?.name {
+                $(stringify!($variant) => Some($variant { $($field: next(from)?),* }),)*
+                _ => None,
+            }
+        };);
 
         impl<$($($t: Data),*)?> Data for $name<$($($t),*)?> {
             fn __constant(&self) -> Constant {

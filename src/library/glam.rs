@@ -1,6 +1,11 @@
 //! glam's vectors as elements, with twins that round as glam does.
 
-use super::{Operand, mirrors::*, pretend};
+use super::{
+    Operand,
+    mirrors::*,
+    pretend,
+    received::{next, received},
+};
 use crate::{
     compiler::{
         intrinsic::Intrinsic,
@@ -117,6 +122,8 @@ macro_rules! element {
                 $lanes { $($lane: self.$lane),* }.__constant()
             }
         }
+
+        received!(|from| [] $vector = Some(Self::new($({ let $lane = next(from)?; $lane }),*)););
 
         impl Marked for $vector {
             const ADT: &'static crate::compiler::types::Adt = $lanes::<$t>::ADT;

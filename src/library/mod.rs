@@ -26,6 +26,7 @@ pub(crate) mod looping;
 mod operators;
 mod option;
 mod ranges;
+pub(crate) mod received;
 mod slice;
 mod slice_iterators;
 mod sorting;
@@ -69,7 +70,10 @@ pub mod numbers {
 pub mod methods {
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
-    pub use crate::compiler::twin::hiding::{Earlier as _, NoneEarlier as _};
+    pub use crate::compiler::twin::{
+        IsKnown as _, IsUnknown as _,
+        hiding::{Earlier as _, NoneEarlier as _},
+    };
 
     pub use super::{
         adaptors::PeekableTwin as _,

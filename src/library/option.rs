@@ -235,8 +235,14 @@ impl<T, E> ResultTwin<T, E> for Result<T, E> {
         self.ok().map_or(other, Ok)
     }
 
-    fn unwrap_err(self) -> E {
-        self.err().expect("called `Result::unwrap_err()` on an `Ok` value")
+    fn unwrap_err(self) -> E
+    where
+        T: std::fmt::Debug,
+    {
+        self.map_or_else(
+            |error| error,
+            |value| panic!("called `Result::unwrap_err()` on an `Ok` value: {value:?}"),
+        )
     }
 
     fn ok(self) -> Option<T> {
@@ -247,12 +253,18 @@ impl<T, E> ResultTwin<T, E> for Result<T, E> {
         if let Err(error) = self { Some(error) } else { None }
     }
 
-    fn expect(self, message: &str) -> T {
-        self.ok().expect(message)
+    fn expect(self, message: &str) -> T
+    where
+        E: std::fmt::Debug,
+    {
+        self.unwrap_or_else(|error| panic!("{message}: {error:?}"))
     }
 
-    fn unwrap(self) -> T {
-        self.ok().expect("called `Result::unwrap()` on an `Err` value")
+    fn unwrap(self) -> T
+    where
+        E: std::fmt::Debug,
+    {
+        self.expect("called `Result::unwrap()` on an `Err` value")
     }
 
     fn unwrap_or(self, default: T) -> T {

@@ -92,7 +92,7 @@ fn checked_part<T, I, R>(slice: &[T], key: I) -> Option<R> {
 
 #[builtin]
 fn halves<T, R>(slice: &[T], middle: usize) -> (R, R) {
-    assert!(middle <= slice.len(), "mid > len: {middle} > {}", slice.len());
+    assert!(middle <= slice.len(), "mid > len");
     (part(slice, ..middle), part(slice, middle..))
 }
 
@@ -107,7 +107,7 @@ fn start_of<R: Key>(range: R) -> usize {
 fn in_pairs<T>(target: &mut [T], source: &[T], mut visit: impl FnMut(&mut T, &mut T)) {
     assert!(
         source.len() == target.len(),
-        "source slice length ({}) does not match destination slice length ({})",
+        "copy_from_slice: source slice length ({}) does not match destination slice length ({})",
         source.len(),
         target.len()
     );
@@ -289,15 +289,17 @@ impl<T> SliceTwin<T> for [T] {
         }
     }
 
-    fn rotate_left(&mut self, middle: usize) {
-        let (front, back) = self.split_at_mut(middle);
+    fn rotate_left(&mut self, mid: usize) {
+        assert!(mid <= self.len());
+        let (front, back) = self.split_at_mut(mid);
         front.reverse();
         back.reverse();
         self.reverse();
     }
 
-    fn rotate_right(&mut self, count: usize) {
-        self.rotate_left(self.len() - count);
+    fn rotate_right(&mut self, k: usize) {
+        assert!(k <= self.len());
+        self.rotate_left(self.len() - k);
     }
 
     fn copy_from_slice(&mut self, source: &[T]) {
@@ -312,6 +314,7 @@ impl<T> SliceTwin<T> for [T] {
     }
 
     fn swap_with_slice(&mut self, others: &mut [T]) {
+        assert!(self.len() == others.len(), "destination and source slices have different lengths");
         in_pairs(self, others, |own, other| std::mem::swap(own, other));
     }
 

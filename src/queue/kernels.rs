@@ -5,20 +5,28 @@ use crate::{
     acc::Acc,
     error::Result,
     host,
-    kernel::{BlockKernel, ElementKernel, WorkDiv},
+    kernel::{BlockKernel, ElementKernel, Kernel, WorkDiv},
     runtime::{
         Command, DeviceState,
         launch::{plan_blocks, plan_elements},
     },
 };
 
-// The `const` blocks keep a CPU's loop from being compiled for other tags.
+/// Whether a launch runs what rustc compiled. Asking in a `const` block keeps that from being
+/// compiled for other tags.
+pub(super) const fn needs_loop<K: Kernel, A: Acc>() -> bool {
+    A::IS_HOST || A::IS_CHECKED && !K::IS_LIBRARY
+}
 
 pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
     device: &DeviceState,
     kernel: &Bound<K, A, D>,
 ) -> Result<Command> {
-    let entry = if const { A::IS_HOST } { Some(host::for_each::<K> as host::Entry) } else { None };
+    let entry = if const { needs_loop::<K, A>() } {
+        Some(host::for_each::<K> as host::Entry)
+    } else {
+        None
+    };
     plan_elements(&kernel.request(device, entry)?, kernel.over, None)
 }
 
@@ -27,7 +35,10 @@ pub(super) fn launch<K: BlockKernel, A: Acc, const D: usize>(
     work: WorkDiv<D>,
     kernel: &Bound<K, A, D>,
 ) -> Result<Command> {
-    let entry =
-        if const { A::IS_HOST } { Some(host::run_blocks::<K> as host::Entry) } else { None };
+    let entry = if const { needs_loop::<K, A>() } {
+        Some(host::run_blocks::<K> as host::Entry)
+    } else {
+        None
+    };
     plan_blocks(&kernel.request(device, entry)?, work.0)
 }

@@ -1,6 +1,6 @@
 //! The typed side of a reduction.
 
-use super::{Bound, HasSink, Queue, QueueKind};
+use super::{Bound, HasSink, Queue, QueueKind, kernels::needs_loop};
 use crate::{
     acc::Acc,
     compiler::Combiner,
@@ -67,8 +67,13 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         let combiner = operator.combiner(size_of::<T>(), || bytes_of(&O::identity()))?;
         let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.
-        let entry =
-            if const { A::IS_HOST } { Some(host::reduce::<K, T, O> as host::Entry) } else { None };
+        let entry = if const { A::IS_HOST } {
+            Some(host::reduce::<K, T, O> as host::Entry)
+        } else if const { needs_loop::<K, A>() } {
+            Some(host::each_result::<K> as host::Entry)
+        } else {
+            None
+        };
         let reduce = Reduce { operator, reduction, allocation, offset: index * size_of::<T>() };
         let mut command = plan_elements(&self.request(device, entry)?, self.over, Some(reduce))?;
         if let Some(fault) = &combiner.fault {

@@ -6,6 +6,7 @@ mod support;
 
 mod barriers;
 mod races;
+mod second_run;
 mod signals;
 mod unwritten;
 

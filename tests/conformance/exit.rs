@@ -43,6 +43,14 @@ fn count_for_ages(x: &mut u64) {
     }
 }
 
+/// The loop leaves no check for the index.
+#[kernel]
+#[allow(clippy::while_immutable_condition)]
+fn wait_for_room(y: &mut u32, x: &[u32], at: usize) {
+    while at >= x.len() {}
+    *y = x[at];
+}
+
 /// The sign of life is the same on every tag, and takes seconds to show.
 #[test]
 fn each_sign_of_life_holds_the_exit() -> Result<()> {
@@ -126,6 +134,19 @@ conformance! {
             return Ok(());
         }
         assert_once(&output_of_child()[1], &["`count_for_ages`", "time-out"]);
+        Ok(())
+    }
+
+    fn a_loop_that_never_ends_is_not_dropped<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if support::is_child() {
+            let (queue, x, mut y) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &[1])?, Buffer::zeros(dev, 1)?);
+            queue.for_each(wait_for_room::bind(&mut y, &x, 0))?;
+            queue.wait()?;
+            queue.for_each(wait_for_room::bind(&mut y, &x, 1))?;
+            assert!(!queue.wait_timeout(Duration::from_millis(200))?);
+            return Ok(());
+        }
+        assert_once(&output_of_child()[1], &["`wait_for_room`", "time-out"]);
         Ok(())
     }
 

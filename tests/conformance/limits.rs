@@ -7,7 +7,7 @@ use crate::{
 use guanaco::{VirtualVec, prelude::*};
 
 /// Runs `body` under a lower limit of this process.
-fn under_limit<R>(resource: i32, value: u64, body: impl FnOnce() -> R) -> R {
+pub fn under_limit<R>(resource: i32, value: u64, body: impl FnOnce() -> R) -> R {
     let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the call only fills `usual`.
     assert_eq!(unsafe { libc::getrlimit(resource as _, &mut usual) }, 0);

@@ -2,6 +2,7 @@
 //!
 //! A thread updates the model and submits under the locks of the buffers concerned, so the order
 //! of submission is the model's. The library has to keep that order across queues by itself.
+//! Meanwhile calls run into limits and faults, and the process exits with work in every queue.
 //! `GUANACO_STRESS_COMMANDS` makes the run longer and has it report its progress, and
 //! `GUANACO_SEED` makes it another.
 
@@ -11,7 +12,7 @@ use crate::{
     support::{self, refused},
 };
 use fastrand::Rng;
-use guanaco::{Trigger, prelude::*};
+use guanaco::{Trigger, VirtualVec, prelude::*};
 use std::{
     cmp::Reverse,
     collections::BTreeMap,
@@ -28,6 +29,9 @@ use std::{
 const THREADS: u64 = 8;
 const SHORT_RUN: u64 = 8000;
 const LENGTH: usize = 48;
+const FILE_LIMIT: usize = 64 << 20;
+/// What the last task for each buffer prints, while the process exits.
+const VERDICT: &str = "<right at exit>";
 
 struct Twin<A> {
     buffer: Buffer<u32, A>,
@@ -56,6 +60,8 @@ impl Progress {
 struct World<A: Acc> {
     dev: Device<A>,
     queues: [Mutex<Queue<A>>; 6],
+    /// All threads use it at once, and each must get its own command's outcome.
+    blocking: Queue<A, Blocking>,
     twins: [Mutex<Twin<A>>; 12],
     /// Host tasks that were submitted and have not run.
     owed_tasks: Arc<AtomicU64>,
@@ -119,7 +125,38 @@ impl<A: Acc> World<A> {
                 other.copy(&mut a.buffer, &b.buffer)?;
                 a.model.clone_from(&b.model);
             }
-            40..55 => {
+            40..43 => {
+                self.blocking.for_each(stir::bind(&mut a.buffer, value))?;
+                a.model.iter_mut().for_each(|x| stir(x, value));
+                assert_eq!(
+                    self.blocking.reduce(op::Max, &b.buffer)?,
+                    *b.model.iter().max().unwrap()
+                );
+            }
+            43 => {
+                let (index, _no_device_wait) =
+                    (LENGTH + value as usize, self.faults.read().unwrap());
+                let fault = self.blocking.for_each(look_up::bind(&mut a.buffer, &b.buffer, index));
+                refused(fault, ErrorKind::KernelFault, &[&format!("the index is {index}")]);
+                self.blocking.copy(&mut a.buffer, &b.buffer)?;
+                a.model.clone_from(&b.model);
+            }
+            // A call that is refused changes nothing.
+            44 => {
+                let allocator =
+                    if value % 2 == 0 { queue.allocator() } else { self.dev.allocator() };
+                refused(allocator.zeros::<u32, 1>(1 << 50), ErrorKind::OutOfMemory, &[]);
+                refused(
+                    queue.copy(&mut a.buffer, &b.buffer.slice(1..)?),
+                    ErrorKind::InvalidArgument,
+                    &[],
+                );
+                if self.dev.has(Aspect::VirtualMemory) && A::NAME.starts_with("cpu-") {
+                    let mut grown = VirtualVec::<u8, A>::new(&self.dev, 2 * FILE_LIMIT)?;
+                    refused(grown.resize(FILE_LIMIT + 1), ErrorKind::OutOfMemory, &["ulimit -f"]);
+                }
+            }
+            45..55 => {
                 queue
                     .copy(&mut a.buffer.slice_mut(start..)?, &b.buffer.slice(..LENGTH - start)?)?;
                 a.model[start..].copy_from_slice(&b.model[..LENGTH - start]);
@@ -189,53 +226,84 @@ fn resident_bytes() -> Option<u64> {
 conformance! {
     fn threads_and_queues_keep_the_order_of_submission<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !support::is_child() {
-            support::passes(support::this_test_again().stderr(Stdio::inherit()));
+            let output = support::passes(support::this_test_again().stderr(Stdio::inherit()));
+            assert_eq!(String::from_utf8_lossy(&output.stdout).matches(VERDICT).count(), 12);
             return Ok(());
         }
-        let twin = || Twin { buffer: Buffer::zeros(dev, LENGTH).unwrap(), model: vec![0; LENGTH] };
-        let world = &World {
-            dev: dev.clone(),
-            queues: [(); 6].map(|()| Mutex::new(Queue::new(dev).unwrap())),
-            twins: [(); 12].map(|()| Mutex::new(twin())),
-            owed_tasks: Arc::default(),
-            faults: RwLock::default(),
-            progress: Mutex::default(),
-        };
-        let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", SHORT_RUN));
-        let (mut resident, start) = (Vec::new(), Instant::now());
-        for quarter in 0..4 {
-            thread::scope(|scope| {
-                let (at_work, all_ended) = mpsc::channel::<()>();
-                for thread in 0..THREADS {
-                    let mut rng = Rng::with_seed((seed * 4 + quarter) * THREADS + thread);
-                    let at_work = at_work.clone();
-                    scope.spawn(move || {
-                        (0..steps / 4 / THREADS).for_each(|_| world.step(&mut rng).unwrap());
-                        drop(at_work);
-                    });
-                }
-                drop(at_work);
-                let mut goes_on = steps > SHORT_RUN;
-                while goes_on {
-                    goes_on = all_ended.recv_timeout(Duration::from_secs(5)) == Err(RecvTimeoutError::Timeout);
-                    world.progress.lock().unwrap().report(start);
-                }
-            });
-            dev.wait()?;
-            resident.extend(resident_bytes());
-        }
-        assert_eq!(world.owed_tasks.load(Relaxed), 0);
-        for twin in &world.twins {
-            let twin = twin.lock().unwrap();
-            assert_eq!(twin.buffer.to_vec()?, twin.model);
-        }
-        // The first half lets pools, drivers and compilers reach their size.
-        if let [_, half, _, end] = resident[..] {
-            if steps > SHORT_RUN {
-                eprintln!("resident bytes after each quarter: {resident:?}");
-            }
-            assert!(end < half + (48 << 20), "memory grows: {resident:?}");
-        }
-        Ok(())
+        #[cfg(target_os = "linux")]
+        let stress = |dev| crate::limits::under_limit(libc::RLIMIT_FSIZE as _, FILE_LIMIT as u64, || stress(dev));
+        stress(dev)
     }
+}
+
+fn stress<A: Acc>(dev: &Device<A>) -> Result<()> {
+    let twin = || Twin { buffer: Buffer::zeros(dev, LENGTH).unwrap(), model: vec![0; LENGTH] };
+    let owner = World {
+        dev: dev.clone(),
+        queues: [(); 6].map(|()| Mutex::new(Queue::new(dev).unwrap())),
+        blocking: Queue::blocking(dev)?,
+        twins: [(); 12].map(|()| Mutex::new(twin())),
+        owed_tasks: Arc::default(),
+        faults: RwLock::default(),
+        progress: Mutex::default(),
+    };
+    let world = &owner;
+    let (seed, steps) = (setting("GUANACO_SEED", 0), setting("GUANACO_STRESS_COMMANDS", SHORT_RUN));
+    let (mut resident, start) = (Vec::new(), Instant::now());
+    for quarter in 0..4 {
+        thread::scope(|scope| {
+            let (at_work, all_ended) = mpsc::channel::<()>();
+            for thread in 0..THREADS {
+                let mut rng = Rng::with_seed((seed * 4 + quarter) * THREADS + thread);
+                let at_work = at_work.clone();
+                scope.spawn(move || {
+                    (0..steps / 4 / THREADS).for_each(|_| world.step(&mut rng).unwrap());
+                    drop(at_work);
+                });
+            }
+            drop(at_work);
+            let mut goes_on = steps > SHORT_RUN;
+            while goes_on {
+                goes_on = all_ended.recv_timeout(Duration::from_secs(5))
+                    == Err(RecvTimeoutError::Timeout);
+                world.progress.lock().unwrap().report(start);
+            }
+        });
+        dev.wait()?;
+        resident.extend(resident_bytes());
+    }
+    assert_eq!(world.owed_tasks.load(Relaxed), 0);
+    for twin in &world.twins {
+        let twin = twin.lock().unwrap();
+        assert_eq!(twin.buffer.to_vec()?, twin.model);
+    }
+    // The first half lets pools, drivers and compilers reach their size.
+    if let [_, half, _, end] = resident[..] {
+        if steps > SHORT_RUN {
+            eprintln!("resident bytes after each quarter: {resident:?}");
+        }
+        assert!(end < half + (48 << 20), "memory grows: {resident:?}");
+    }
+    leave_work_behind(owner, &mut Rng::with_seed(seed))
+}
+
+/// Holds every queue until the exit has begun. Then each buffer changes, and a task checks it.
+fn leave_work_behind<A: Acc>(world: World<A>, rng: &mut Rng) -> Result<()> {
+    let queues = world.queues.map(|queue| queue.into_inner().unwrap());
+    for queue in &queues {
+        queue.host_task(|| thread::sleep(Duration::from_millis(200)))?;
+    }
+    let mut twins = world.twins.map(|twin| twin.into_inner().unwrap());
+    for _ in 0..200 {
+        let first = rng.usize(..twins.len());
+        let [a, b] = twins.get_disjoint_mut([first, (first + rng.usize(1..12)) % 12]).unwrap();
+        rng.choice(&queues).unwrap().for_each(add::bind(&mut a.buffer, &b.buffer))?;
+        a.model.iter_mut().zip(&b.model).for_each(|(x, step)| add(x, step));
+    }
+    twins.into_iter().try_for_each(|Twin { buffer, model }| {
+        rng.choice(&queues).unwrap().host_task(move || {
+            assert_eq!(buffer.to_vec().unwrap(), model);
+            println!("{VERDICT}");
+        })
+    })
 }

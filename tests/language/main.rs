@@ -23,6 +23,7 @@ mod items;
 mod iterators;
 mod known_answers;
 mod limits;
+mod messages;
 mod namesakes;
 mod options;
 mod order;

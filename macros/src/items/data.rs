@@ -1,7 +1,7 @@
 //! What makes a struct or enum usable in kernels: its shape, its constants and its derived traits.
 
 use super::derives;
-use crate::names::{generated, member_name};
+use crate::names::{generated, hidden, member_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{ext::IdentExt, *};
@@ -81,6 +81,35 @@ pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
     Ok(quote!(#item #description #twins))
 }
 
+/// The impl that rebuilds a value from the words of a message.
+fn receive(item: &DeriveInput, cases: &[Case], is_enum: bool) -> TokenStream {
+    let (name, generated, receive) =
+        (&item.ident, generated(), quote!(::guanaco::__private::Receive));
+    let ((params, arguments, _), bounds) =
+        (item.generics.split_for_impl(), where_fields(item, &receive));
+    let types = cases.iter().flat_map(|case| case.fields).map(|field| &field.ty);
+    let (from, option) = (hidden("from"), quote!(::core::option::Option));
+    let arms = cases.iter().zip(0_u64..).map(|(Case { path, fields, .. }, number)| {
+        let members = fields.members();
+        quote!(#number => #option::Some(#path { #(#members: #from.field()?),* }),)
+    });
+    let variant = if is_enum { quote!(#from.word()?) } else { quote!(0) };
+    quote! {
+        #generated
+        impl #params #receive for #name #arguments #bounds {
+            #[inline]
+            fn __is_data() -> bool {
+                true #(&& <#types as #receive>::__is_data())*
+            }
+
+            #[inline]
+            fn __receive(#from: &mut ::guanaco::__private::Received) -> #option<Self> {
+                match #variant { #(#arms)* _ => #option::None }
+            }
+        }
+    }
+}
+
 /// The impls that show the type's shape and the values of its constants.
 pub fn description(item: &DeriveInput) -> TokenStream {
     let (name, cases, generated) = (&item.ident, Case::all(item), generated());
@@ -102,7 +131,9 @@ pub fn description(item: &DeriveInput) -> TokenStream {
     let (params, arguments, own_bounds) = item.generics.split_for_impl();
     let (text, data_bounds) =
         (name.to_string(), where_fields(item, &quote!(::guanaco::__private::Data)));
+    let receive = receive(item, &cases, is_enum);
     quote! {
+        #receive
         #generated
         impl #params ::guanaco::__private::Marked for #name #arguments #own_bounds {
             const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, is_enum: #is_enum, variants: &[#(#variants),*] };

@@ -37,7 +37,7 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
         // Sound because every field is an `Element`, and both methods visit exactly the fields.
         #generated
         unsafe impl #params ::guanaco::Element for #name #arguments
-        where #(#own_bounds,)* #(#field_bounds,)* Self: Copy + Send + Sync + 'static + ::guanaco::__private::Data
+        where #(#own_bounds,)* #(#field_bounds,)* Self: Copy + Send + Sync + 'static + ::guanaco::__private::Data + ::guanaco::__private::Receive
         {
             fn __layout() -> ::guanaco::__private::Layout {
                 ::guanaco::__private::Layout::record::<Self>(

@@ -158,18 +158,30 @@ fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
 }
 
 pub fn attribute(options: TokenStream, item: ItemFn) -> Result<TokenStream> {
-    let fast_math = match parse2::<Option<Ident>>(options.clone()) {
-        Ok(None) => false,
-        Ok(Some(option)) if option == "fast_math" => true,
+    let options = match parse2::<Option<Ident>>(options.clone()) {
+        Ok(None) => Options::default(),
+        Ok(Some(option)) if option == "fast_math" => Options { fast_math: true, is_library: false },
+        Ok(Some(option)) if option == "library" => Options { fast_math: false, is_library: true },
         _ => {
             return Err(Error::new_spanned(options, "the only option of #[kernel] is `fast_math`"));
         }
     };
-    expand(item, fast_math, None)
+    expand(item, options, None)
+}
+
+#[derive(Default)]
+struct Options {
+    fast_math: bool,
+    /// It is guanaco's own, so users' crates need not compile it for `CpuChecked` to compare with.
+    is_library: bool,
 }
 
 /// `handle` is a type that gets `bind` as a method, in place of the kernel's namesake.
-fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<TokenStream> {
+fn expand(
+    mut item: ItemFn,
+    Options { fast_math, is_library }: Options,
+    handle: Option<&Ident>,
+) -> Result<TokenStream> {
     Parenthesise.visit_item_fn_mut(&mut item);
     let roles = roles(&item.sig)?;
     let (name, vis, generated) = (&item.sig.ident, &item.vis, generated());
@@ -251,6 +263,7 @@ fn expand(mut item: ItemFn, fast_math: bool, handle: Option<&Ident>) -> Result<T
             type Params = #markers;
             const NAME: &'static str = #text;
             const FAST_MATH: bool = #fast_math;
+            const IS_LIBRARY: bool = #is_library;
             fn callee() -> ::guanaco::__private::Callee {
                 ::guanaco::__private::callee_of(Self::#twin)
             }
@@ -284,7 +297,10 @@ pub fn inline(Inline(generics, closure): Inline) -> Result<TokenStream> {
         return Err(Error::new_spanned(untyped, "give this parameter a type, as in `x: &mut f32`"));
     }
     let (name, handle) = (Ident::new("inline_kernel", Span::call_site()), hidden("__InlineKernel"));
-    let kernel =
-        expand(parse_quote!(fn #name #generics(#inputs) #output { #body }), false, Some(&handle))?;
+    let kernel = expand(
+        parse_quote!(fn #name #generics(#inputs) #output { #body }),
+        Options::default(),
+        Some(&handle),
+    )?;
     Ok(quote!({ struct #handle; #[allow(unused_braces)] #kernel #handle }))
 }

@@ -14,6 +14,11 @@ const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not 
     Index IndexMut PartialEq PartialOrd Ord Clone Default From Into TryFrom TryInto \
     Iterator IntoIterator DoubleEndedIterator ExactSizeIterator Sum Product";
 
+/// The traits by which a message shows a value. They share one mirror.
+const SHOWING: [&str; 9] = [
+    "Debug", "Display", "Error", "Binary", "Octal", "LowerHex", "UpperHex", "LowerExp", "UpperExp",
+];
+
 /// The crates that a trait of num-traits may be imported from.
 const LIBRARIES: [&str; 3] = ["num_traits", "num", "guanaco"];
 
@@ -138,16 +143,25 @@ pub fn of_bound(path: &Path) -> Option<Path> {
             Some(parse_quote!(::guanaco::Number))
         }
         () if last_name(path) == "Eq" => of_trait(&parse_quote!(PartialEq)),
+        () if SHOWING.iter().any(|name| last_name(path) == name) => {
+            Some(parse_quote!(::guanaco::__private::Receive))
+        }
         () => of_trait(path),
     }
 }
 
 /// Adds the mirror of each bound, so that generic code can look up its operators and methods.
 pub fn add_to(bounds: &mut Punctuated<TypeParamBound, Token![+]>) {
+    let (mut may_be_unsized, mut is_shown) = (false, false);
     for bound in bounds.clone() {
         let TypeParamBound::Trait(bound) = bound else { continue };
         let mirror = of_bound(&bound.path);
+        may_be_unsized |= matches!(bound.modifier, TraitBoundModifier::Maybe(_));
+        is_shown |= mirror.as_ref().is_some_and(|path| last_name(path) == "Receive");
         bounds.extend(mirror.map(|path| TypeParamBound::Trait(TraitBound { path, ..bound })));
+    }
+    if may_be_unsized && is_shown {
+        bounds.push(parse_quote!(::guanaco::__private::Pointee));
     }
 }
 

@@ -126,7 +126,7 @@ fn add_up(t: Thread, counters: Shared<u32, 2>, add: impl Fn(usize, u32)) {
 }
 
 /// `counters` has a row for each bin, and a power of two of columns.
-#[kernel]
+#[kernel(library)]
 fn count_samples<T: Number, C: Atomic + Integer>(
     t: Thread,
     counts: Cells<C>,
@@ -158,7 +158,7 @@ fn count_samples<T: Number, C: Atomic + Integer>(
 }
 
 /// Samples of one byte are loaded eight at a time and counted by value. Only totals need a bin.
-#[kernel]
+#[kernel(library)]
 fn count_bytes<T: Number, C: Atomic + Integer, const COLUMNS: usize>(
     t: Thread,
     counts: Cells<C>,
@@ -187,7 +187,7 @@ fn count_bytes<T: Number, C: Atomic + Integer, const COLUMNS: usize>(
 }
 
 /// For more bins than shared memory holds, or than there are samples.
-#[kernel]
+#[kernel(library)]
 fn count_directly<T: Number, C: Atomic + Integer>(counts: Cells<C>, sample: &T, bins: Bins<T>) {
     bins.find(*sample, |bin| {
         counts[bin].fetch_add(C::one());

@@ -3,7 +3,7 @@
 use super::CHUNK;
 use crate::{algo::chunks::chunk, op::Operator, prelude::*};
 
-#[kernel]
+#[kernel(library)]
 pub(super) fn chunk_totals<T: Element, O: Operator<T>>(
     Idx([number]): Idx,
     total: &mut T,
@@ -13,7 +13,7 @@ pub(super) fn chunk_totals<T: Element, O: Operator<T>>(
 }
 
 /// `carries` has what comes before each chunk, unless there is only one.
-#[kernel]
+#[kernel(library)]
 pub(super) fn scan_chunks<T: Element, O: Operator<T>>(
     Idx([number]): Idx,
     to: Cells<T>,

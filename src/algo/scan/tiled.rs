@@ -10,7 +10,7 @@ use crate::{
 use std::array::from_fn;
 
 /// Blocks learn what comes before their tile from each other, through a zeroed `board`.
-#[kernel]
+#[kernel(library)]
 pub(super) fn scan_in_one_pass<T: Element, O: Operator<T>, const ITEMS: usize>(
     t: Thread,
     to: Cells<T>,
@@ -27,7 +27,7 @@ pub(super) fn scan_in_one_pass<T: Element, O: Operator<T>, const ITEMS: usize>(
     store::<T, O, ITEMS>(t, tile, number, to, carry, is_inclusive);
 }
 
-#[kernel]
+#[kernel(library)]
 pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize>(
     t: Thread,
     totals: Cells<T>,
@@ -42,7 +42,7 @@ pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize>(
 }
 
 /// `carries` has what comes before each tile, unless there is only one.
-#[kernel]
+#[kernel(library)]
 pub(super) fn scan_tiles<T: Element, O: Operator<T>, const ITEMS: usize>(
     t: Thread,
     to: Cells<T>,

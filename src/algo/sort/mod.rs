@@ -127,7 +127,7 @@ fn by_digits<K: SortKey, V: Element, A: Acc>(
 }
 
 /// `table` has a row for each digit and a column for each chunk.
-#[kernel]
+#[kernel(library)]
 fn count_digits<K: SortKey>(
     t: Thread,
     table: Cells<usize>,

@@ -4,7 +4,7 @@ use super::key::{DIGITS, SortKey, digit};
 use crate::{algo::chunks::chunk, prelude::*};
 use std::array::from_fn;
 
-#[kernel]
+#[kernel(library)]
 pub(super) fn move_chunks<K: SortKey, V: Element>(
     Idx([number]): Idx,
     to_keys: Cells<K>,

@@ -27,7 +27,7 @@ pub(super) fn suits(hardware: Hardware) -> bool {
     hardware.uses_tiles && (hardware.warp_size == TEAM || hardware.shared_memory_bytes >= 56 << 10)
 }
 
-#[kernel]
+#[kernel(library)]
 pub(super) fn move_tiles<K: SortKey, V: Element, const ITEMS: usize, const HAS_WARPS: bool>(
     t: Thread,
     to_keys: Cells<K>,

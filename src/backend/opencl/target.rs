@@ -60,6 +60,7 @@ impl Runtime<'_> {
                 casts_math_arguments: is_pocl,
                 widens_16_bit_negation: is_nvidia,
                 flushes_atomic_sums: false,
+                drops_endless_loops: is_nvidia,
                 // Version 2026.2.1 does, with AVX-512.
                 vectorises_array_updates: self.is_intel_cpu(),
             },

@@ -40,6 +40,7 @@ impl Model {
                     widens_16_bit_negation: true,
                     flushes_atomic_sums: true,
                     vectorises_array_updates: true,
+                    drops_endless_loops: true,
                 };
             }
             Self::PlainGpu => target.features.exact_division = false,

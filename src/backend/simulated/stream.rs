@@ -3,7 +3,7 @@
 use super::Loaded;
 use crate::{
     backend::{Bindings, Fence, Stream, StreamOp, launch::Pass, own},
-    checker::audit::{Grid, Record},
+    checker::audit::Grid,
     error::Result,
 };
 use parking_lot::Mutex;
@@ -40,13 +40,16 @@ impl SimulatedStream {
         );
         // SAFETY: handles are addresses, and the runtime orders commands by whole allocations.
         if let Some(record) = unsafe { own::<Loaded>(&*pass.function).audit.run(&grids, &bases) }? {
-            assert!(pass.entry_point.can_fault, "a launch without a fault record has faulted");
+            assert!(
+                pass.entry_point.record.is_some(),
+                "a launch without a fault record has faulted"
+            );
             let (records, word) = bindings.fault_record;
-            let at = ptr::with_exposed_provenance_mut::<Record>(records.0 + 8 * word as usize);
+            let at = ptr::with_exposed_provenance_mut::<u64>(records.0 + 8 * word as usize);
             // SAFETY: a launch that can fault has this record to itself.
-            let own = unsafe { &mut *at };
+            let own = unsafe { std::slice::from_raw_parts_mut(at, record.len()) };
             if own[0] == 0 {
-                *own = record;
+                own.copy_from_slice(&record);
             }
         }
         Ok(())

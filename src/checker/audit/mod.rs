@@ -15,12 +15,12 @@ pub(super) use promise::Step;
 pub use stage::Change;
 pub(crate) use stage::Stage;
 
+use super::latitude::depends_on_order;
 use crate::{
     compiler::{
         History, Program, Variant,
-        abi::{FAULT_WORDS, header},
-        dense::DenseSet,
-        ir::{AtomicOp, Kernel, Op, Stmt, size, walk},
+        abi::{self, header},
+        ir::size,
     },
     error::{Error, ErrorKind, Result},
 };
@@ -32,7 +32,14 @@ use std::sync::Arc;
 /// A report shows the kernel before and after the pass, unless it has more statements.
 const MAX_SHOWN_STATEMENTS: usize = 600;
 
-pub(crate) type Record = [u64; FAULT_WORDS];
+/// The words of a claimed fault record, without the zeros at their end.
+pub(crate) type Record = Vec<u64>;
+
+fn record_of(words: impl Iterator<Item = u64>) -> Record {
+    let mut record = Vec::from_iter(words.take(abi::Record::Long.words()));
+    while record.pop_if(|word| *word == 0).is_some() {}
+    record
+}
 
 /// One function of a device, with every kernel that it has been.
 pub(crate) struct Audit {
@@ -85,7 +92,7 @@ impl Audit {
             // SAFETY: the caller lends this allocation, and the plan has put the total inside it.
             unsafe { at.copy_from_nonoverlapping(total.as_ptr(), total.len()) };
         }
-        Ok(last.faults.first().map(|fault| fault.record))
+        Ok(last.faults.first().map(|fault| fault.record.clone()))
     }
 
     fn blame(&self, number: usize, why: &str) -> Error {
@@ -106,18 +113,4 @@ impl Audit {
         }
         Error::new(ErrorKind::Compile, text)
     }
-}
-
-/// Whether the order of the kernel's atomics shows, so that two right forms of it may differ.
-fn depends_on_order(kernel: &Kernel) -> bool {
-    let mut used = DenseSet::default();
-    walk(&kernel.body, &mut |stmt| {
-        stmt.operands().iter().filter_map(|own| own.temp()).for_each(|temp| _ = used.insert(temp));
-    });
-    kernel.contains(&|stmt| {
-        let Stmt::Let { result, op: Op::Atomic { op, .. } } = stmt else { return false };
-        used.contains(*result)
-            || result.ty.is_float()
-            || matches!(op, AtomicOp::Swap | AtomicOp::CompareSwap)
-    })
 }

@@ -1,9 +1,13 @@
 //! What a kernel makes of a launch, and how that differs from what the lowered one does.
 
 use super::{Audit, Reach, Record, Stage, regions::Saved};
-use crate::compiler::types::{Layout, Parameter, Scalar, Shape, Type};
+use crate::{
+    checker::difference::{other_bytes, other_scalar},
+    compiler::{abi, types::Parameter},
+    host::fault_of,
+};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::checker) struct Fault {
     /// The position of the block or index in its launch, and that of the thread in the block.
     pub block: usize,
@@ -61,7 +65,9 @@ impl Audit {
 
     fn show(&self, fault: &Fault) -> String {
         let operator = self.variant.specialisation.reduction.map(|combiner| combiner.program);
-        self.program.decode_fault(operator, &fault.record).to_string()
+        let mut record = fault.record.clone();
+        record.resize(abi::Record::Long.words(), 0);
+        fault_of(&self.program, operator, &record).to_string()
     }
 
     /// Each index or thread must have the fault that it had, and no other.
@@ -81,52 +87,16 @@ impl Audit {
         if actual.is_empty() {
             return Some(format!("it reports no fault, and should: {}", self.show(&expected[0])));
         }
-        let mut known = Vec::from_iter(expected.iter().map(|fault| fault.record));
+        let mut known = Vec::from_iter(expected.iter().map(|fault| &fault.record));
         known.sort_unstable();
         let operator =
             self.variant.specialisation.reduction.map_or(0, |own| own.program.messages.len());
         let first = self.program.messages.len() + 1;
         let is_known = |fault: &&Fault| {
             (first..first + operator).contains(&(fault.record[0] as usize))
-                || known.binary_search(&fault.record).is_ok()
+                || known.binary_search(&&fault.record).is_ok()
         };
         let unknown = actual.iter().find(|fault| !is_known(fault))?;
         Some(format!("it reports a fault that no index has: {}", self.show(unknown)))
-    }
-}
-
-/// Rust leaves the sign and payload of a NaN open.
-fn other_scalar(ty: Type, actual: u64, expected: u64) -> Option<String> {
-    let is_nan = |bits| ty.is_float() && Scalar::new(ty, bits).float().is_nan();
-    (actual != expected && !(is_nan(actual) && is_nan(expected)))
-        .then(|| format!("is the {ty} with the bits {actual:#x}, not {expected:#x}"))
-}
-
-/// Compares two arrays of elements with this layout.
-fn other_bytes(layout: &Layout, actual: &[u8], expected: &[u8]) -> Option<String> {
-    if actual == expected {
-        return None;
-    }
-    (0..actual.len()).filter(|&at| actual[at] != expected[at]).find_map(|at| {
-        let (back, ty) = scalar_with(layout, at % layout.size)?;
-        let bits = |bytes: &[u8]| {
-            bytes[at - back..][..ty.bytes()]
-                .iter()
-                .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
-        };
-        Some(format!("byte {} {}", at - back, other_scalar(ty, bits(actual), bits(expected))?))
-    })
-}
-
-/// How far into a scalar a byte of an element is, and that scalar's type. `None` for padding.
-fn scalar_with(layout: &Layout, byte: usize) -> Option<(usize, Type)> {
-    match &layout.shape {
-        Shape::Scalar(ty) => Some((byte, *ty)),
-        Shape::Array(element, _) => scalar_with(element, byte % element.size),
-        Shape::Record(_, fields) => {
-            let (start, field) =
-                fields.iter().find(|(start, own)| (*start..start + own.size).contains(&byte))?;
-            scalar_with(field, byte - start)
-        }
     }
 }

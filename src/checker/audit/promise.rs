@@ -1,7 +1,7 @@
 //! The steps that only an audit has. They test what the IR takes for granted, and on which a
 //! device's compiler builds. The interpreter tests every index and offset in any case.
 
-use super::{Fault, Record};
+use super::{Fault, record_of};
 use crate::{
     checker::{
         Machine,
@@ -93,7 +93,6 @@ impl Decoder<'_> {
                 let fault = Step::Fault { message: *message, values: self.list(values) };
                 self.code.steps.extend([code::Step::Audit(fault), code::Step::End]);
             }
-            Stmt::Print { .. } => {}
             _ => return false,
         }
         true
@@ -130,6 +129,7 @@ impl Machine<'_> {
         step: &Step,
         rank: usize,
         registers: &[u64],
+        open: &mut Vec<u64>,
     ) -> Result<bool> {
         match *step {
             Step::Keep { promise, operands: [a, b] } => {
@@ -148,9 +148,8 @@ impl Machine<'_> {
                 Err(Error::other(format!("{who} breaks the promise {promise:?} with {operands}")))
             }
             Step::Fault { message, ref values } => {
-                let mut record = Record::default();
-                record[0] = u64::from(message) + 1;
-                record[1..].iter_mut().zip(values).for_each(|(word, &own)| *word = registers[own]);
+                let words = open.drain(..).chain(values.iter().map(|&own| registers[own]));
+                let record = record_of([u64::from(message) + 1].into_iter().chain(words));
                 self.faults.push(Fault { block: self.order.block, rank, record });
                 Ok(true)
             }
@@ -184,7 +183,7 @@ impl Machine<'_> {
             Space::Parameter(_) => self.memory.area(space).bytes().addr(),
             Space::Partials | Space::Total => 0,
             // These are arrays of `u64`.
-            Space::Workspace | Space::FaultRecord => 8,
+            Space::Workspace | Space::FaultRecord | Space::Journal => 8,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Runs the kernel of one stage.
 
-use super::{Audit, Fault, Grid, Outcome, Reach, Record, Stage};
+use super::{Audit, Fault, Grid, Outcome, Reach, Stage, record_of};
 use crate::checker::room::NoRoom;
 use crate::{
     checker::{
@@ -99,7 +99,7 @@ impl Audit {
         let mut scratch = Scratch {
             partials: vec![JUNK; grids[0].blocks.iter().product::<usize>() * total_bytes],
             total: vec![JUNK; total_start + total_bytes],
-            record: vec![0; if self.variant.can_fault() { size_of::<Record>() } else { 0 }],
+            record: vec![0; self.variant.record().map_or(0, |record| 8 * record.words())],
         };
         let mut outcome = Outcome::default();
         for run in runs {
@@ -108,8 +108,8 @@ impl Audit {
         }
         outcome.faults.sort_unstable();
         let record =
-            Vec::from_iter(scratch.record.as_chunks().0.iter().map(|own| u64::from_le_bytes(*own)));
-        let claimed = Record::try_from(record).ok().filter(|record| record[0] != 0);
+            record_of(scratch.record.as_chunks().0.iter().map(|own| u64::from_le_bytes(*own)));
+        let claimed = Some(record).filter(|record| !record.is_empty());
         outcome.faults.extend(claimed.map(|record| Fault { block: 0, rank: 0, record }));
         if stage.reach == Reach::Grid && total_bytes > 0 {
             outcome.total = Some(scratch.total.split_off(total_start));
@@ -154,7 +154,7 @@ impl Run<'_> {
     /// As [`Audit::run`].
     unsafe fn add_to(&self, outcome: &mut Outcome, scratch: &mut Scratch) -> Result<()> {
         let (launch, mut decoder) = (self.launch, Decoder::new(self.launch));
-        decoder.is_audit = true;
+        (decoder.is_audit, decoder.code.prints) = (true, false);
         let (code, mut workspace) = (decoder.decode()?, vec![JUNK; launch.kernel.workspace_bytes]);
         // SAFETY: the caller's promise is passed on. With no sites, it looks for no races.
         let mut memory = unsafe { Memory::new(launch, self.bases, &[]) };

@@ -129,9 +129,9 @@ impl<'a> Analysis<'a> {
             }
             Stmt::Let { result, op } => {
                 let uniformity = match *op {
-                    Op::Coordinate { which: Coordinate::Thread, .. } | Op::Atomic { .. } => {
-                        Uniformity::Thread
-                    }
+                    Op::Coordinate { which: Coordinate::Thread, .. }
+                    | Op::Atomic { .. }
+                    | Op::Open { .. } => Uniformity::Thread,
                     Op::Load { access } if access.sharing != Sharing::Constant => {
                         Uniformity::Thread
                     }

@@ -2,6 +2,7 @@
 
 use super::{Field, elements};
 use crate::compiler::{
+    abi::Record,
     dense::{DenseMap, DenseSet},
     ir::{Coordinate, Kernel, Op, Space, Stmt, walk},
     signature::Signature,
@@ -14,8 +15,8 @@ pub(crate) struct Usage {
     /// The size of a thread's own arrays.
     pub array_bytes: usize,
     pub can_fault: bool,
-    /// The most numbers that a fault reports.
-    pub fault_width: usize,
+    /// What it needs for its faults and prints.
+    pub record: Option<Record>,
     pub uses_index: bool,
     pub uses_f64: bool,
     pub uses_atomics64: bool,
@@ -37,9 +38,9 @@ impl Usage {
             usage.uses_f64 |= stmt.results().iter().any(|result| result.ty == Type::F64);
             stmt.each_operand(&mut |operand| usage.uses_f64 |= operand.ty() == Type::F64);
             match stmt {
-                Stmt::Fault { values, .. } => {
+                Stmt::Fault { .. } => {
                     usage.can_fault = true;
-                    usage.fault_width = usage.fault_width.max(values.len());
+                    usage.record = usage.record.max(Some(Record::Short));
                 }
                 Stmt::Loop(_) => usage.has_loop = true,
                 Stmt::Declare { var } if declared.insert(*var) => {
@@ -50,6 +51,11 @@ impl Usage {
                 Stmt::WritePixel { .. } => usage.gathers = true,
                 Stmt::Let { result, op } => match op {
                     Op::Coordinate { which: Coordinate::Index, .. } => usage.uses_index = true,
+                    Op::Open { printed, .. } => {
+                        let own =
+                            if printed.is_some() { Record::WithJournal } else { Record::Long };
+                        usage.record = usage.record.max(Some(own));
+                    }
                     Op::ReadPixel { .. } => usage.gathers = true,
                     Op::Atomic { .. } => usage.uses_atomics64 |= result.ty.bytes() == 8,
                     Op::Load { access } => {

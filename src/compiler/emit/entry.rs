@@ -34,7 +34,7 @@ impl Emitter<'_> {
             Space::Workspace => "(LOCAL char*)workspace".into(),
             Space::Partials => "partials".into(),
             Space::Total => "total".into(),
-            Space::FaultRecord => "fault".into(),
+            Space::FaultRecord | Space::Journal => "fault".into(),
         };
         (pointer, if signature.is_in_block(space) { "LOCAL" } else { "GLOBAL" })
     }
@@ -102,7 +102,7 @@ impl Emitter<'_> {
                 put!(self, "p{number} += {offset};");
             }
         }
-        if entry_point.can_fault {
+        if entry_point.record.is_some() {
             put!(self, "fault += (u64)fault_index * 8u;");
         }
     }

@@ -16,7 +16,6 @@ use super::{
     abi::EntryPoint,
     dense::DenseMap,
     ir::{Kernel, Label, Table, Temp},
-    message::Message,
     signature::Signature,
 };
 use dialect::{Dialect, Helpers};
@@ -29,7 +28,6 @@ pub(super) struct Unit<'a> {
     pub kernel: &'a Kernel,
     pub signature: &'a Signature,
     /// Those of the kernel, and then of a reduction's operator.
-    pub messages: &'a [&'a Message],
     pub entry_point: EntryPoint,
     pub target: Target,
     /// The threads of a block along the driver's axes, the slowest first, if they are fixed.

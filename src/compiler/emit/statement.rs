@@ -3,7 +3,6 @@
 use super::{Emitter, ptx, put};
 use crate::compiler::{
     ir::{Access, Label, Loop, Operand, Sampling, Stmt, Temp},
-    message::Part,
     types::Type,
 };
 
@@ -85,12 +84,13 @@ impl<'a> Emitter<'a> {
             }
             Stmt::Loop(own) => self.repeat(own),
             Stmt::Return { .. } => put!(self, "return;"),
-            Stmt::Print { message, values } => self.print(*message, values),
             Stmt::Barrier { .. } => put!(self, "BARRIER();"),
             Stmt::WarpBarrier { .. } => self.line(ptx::WARP_BARRIER),
             Stmt::Fence { scope } if has_ptx => self.line(ptx::fence(*scope)),
             Stmt::Fence { scope } => self.line(self.dialect.fence(*scope)),
-            Stmt::Jump { .. } | Stmt::Fault { .. } => unreachable!("{stmt:?} is not spelled here"),
+            Stmt::Jump { .. } | Stmt::Fault { .. } | Stmt::Put { .. } => {
+                unreachable!("{stmt:?} is not spelled here")
+            }
         }
     }
 
@@ -104,6 +104,9 @@ impl<'a> Emitter<'a> {
             put!(self, "#pragma clang loop vectorize(disable)");
         }
         put!(self, "for (;;) {{");
+        if own.kind.may_not_end {
+            self.line(r#"asm volatile("");"#);
+        }
         self.body(&own.body, Some(own.label));
         put!(self, "label{}:;", own.label.0);
         put!(self, "}}");
@@ -142,46 +145,5 @@ impl<'a> Emitter<'a> {
             (self.dialect.vector(&mut self.helpers, ty, lanes), self.address(access));
         let place = format!("*({space} {vector}*)({address})");
         (vector, place, lane)
-    }
-
-    fn print(&mut self, message: u32, numbers: &[Operand]) {
-        let (mut format, mut args, mut numbers) = (String::new(), String::new(), numbers.iter());
-        let long = self.dialect.long();
-        for part in &self.unit.messages[message as usize].parts {
-            match part {
-                Part::Text(text) => format.extend(text.bytes().map(|byte| match byte {
-                    b'%' => "%%".into(),
-                    b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).into(),
-                    _ => format!("\\{byte:03o}"),
-                })),
-                Part::Number(ty, spec) => {
-                    let Some(value) = numbers.next().map(|&number| self.operand(number)) else {
-                        continue;
-                    };
-                    let (conversion, cast) = match (ty.is_float(), spec.precision, spec.style) {
-                        (true, Some(digits), style) => (
-                            format!(".{digits}{}", if style == Some('e') { 'e' } else { 'f' }),
-                            String::new(),
-                        ),
-                        (true, None, _) => {
-                            (format!(".{}g", if *ty == Type::F32 { 9 } else { 17 }), String::new())
-                        }
-                        (false, _, Some(hex @ ('x' | 'X'))) => {
-                            (format!("{long}{hex}"), format!("(u64)({})", ty.unsigned()))
-                        }
-                        (false, ..) if ty.is_signed() => (format!("{long}d"), "(i64)".into()),
-                        (false, ..) => (format!("{long}u"), "(u64)".into()),
-                    };
-                    let width = if spec.width == 0 {
-                        String::new()
-                    } else {
-                        format!("{}{}", if spec.zero_padded { "0" } else { "" }, spec.width)
-                    };
-                    format.push_str(&format!("%{width}{conversion}"));
-                    args.push_str(&format!(", {cast}{value}"));
-                }
-            }
-        }
-        put!(self, "printf(\"{format}\"{args});");
     }
 }

@@ -141,8 +141,8 @@ pub enum Piece {
     Text(&'static str),
     /// Evaluates an argument into a variable, and shows nothing.
     Argument(Local, Boxed),
-    /// With what follows the colon in its braces.
-    Value(Boxed, &'static str),
+    /// A placeholder. Its width and precision come before its value, if they are arguments.
+    Value(Site, &'static [Expr]),
 }
 
 // A range is a record with these names. The last two have an inclusive end.

@@ -48,7 +48,7 @@ impl Op {
             },
             Self::Get { .. } => Effect::Reads,
             Self::Shuffle { .. } | Self::Vote { .. } => Effect::Convergent,
-            Self::Atomic { .. } => Effect::Writes,
+            Self::Atomic { .. } | Self::Open { .. } => Effect::Writes,
             Self::BarrierCount { .. } => Effect::Synchronises,
         }
     }
@@ -71,7 +71,7 @@ impl Stmt {
             | Self::Return { .. }
             | Self::Fault { .. }
             | Self::Fence { .. }
-            | Self::Print { .. }
+            | Self::Put { .. }
             | Self::Line { .. } => Effect::Writes,
             Self::Barrier { .. } | Self::WarpBarrier { .. } => Effect::Synchronises,
         }

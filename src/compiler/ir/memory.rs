@@ -45,6 +45,8 @@ pub(crate) enum Space {
     Total,
     /// The launch's fault record.
     FaultRecord,
+    /// The same memory, as long messages use it.
+    Journal,
 }
 
 /// Who may change the memory that is accessed.

@@ -142,6 +142,9 @@ pub(crate) enum Op {
     Vote { vote: Vote, value: Operand, origin: Origin },
     /// A barrier that counts the threads for which something holds.
     BarrierCount { holds: Operand, origin: Origin },
+    /// Starts a message, and says whether the thread is to [`Put`](super::Stmt::Put) its words. One
+    /// that is printed has their count. Any other is that of the `Fault` which follows.
+    Open { message: u32, printed: Option<Operand> },
 }
 
 /// The body of a function that visits each operand, through a shared or a mutable reference.
@@ -156,6 +159,7 @@ macro_rules! visit_operands {
             | Op::Lookup { index: value, .. }
             | Op::Load { access: Access { offset: value, .. } }
             | Op::Vote { value, .. }
+            | Op::Open { printed: Some(value), .. }
             | Op::BarrierCount { holds: value, .. } => $visit(value),
             Op::Binary { left, right, .. }
             | Op::NoWrap { left, right, .. }
@@ -181,6 +185,7 @@ macro_rules! visit_operands {
                 $visit(value);
             }
             Op::Argument { .. }
+            | Op::Open { printed: None, .. }
             | Op::Coordinate { .. }
             | Op::Native { .. }
             | Op::WarpSize

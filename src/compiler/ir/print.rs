@@ -152,6 +152,7 @@ impl Printer<'_> {
                     (own.kind.may_wait, " may_wait"),
                     (own.kind.stays_rolled, " stays_rolled"),
                     (own.kind.stays_scalar, " stays_scalar"),
+                    (own.kind.may_not_end, " may_not_end"),
                 ];
                 let kinds: String = kinds.iter().filter(|kind| kind.0).map(|kind| kind.1).collect();
                 format!("loop @{} ({params}){kinds}", self.labels.of(own.label))
@@ -161,7 +162,7 @@ impl Printer<'_> {
             }
             Stmt::Return { values } => format!("return {}", self.list(values)),
             Stmt::Fault { message, values } => format!("fault #{message} {}", self.list(values)),
-            Stmt::Print { message, values } => format!("print #{message} {}", self.list(values)),
+            Stmt::Put { value } => format!("put {}", self.operand(*value)),
             Stmt::Barrier { .. } => "barrier".into(),
             Stmt::WarpBarrier { .. } => "warp_barrier".into(),
             Stmt::Fence { scope } => format!("fence {}", word(scope)),
@@ -200,6 +201,8 @@ impl Printer<'_> {
             }
             Op::Shuffle { .. } => "shuffle".into(),
             Op::Vote { vote, .. } => format!("vote.{}", word(vote)),
+            Op::Open { message, printed: Some(_) } => format!("open #{message} printing"),
+            Op::Open { message, printed: None } => return format!("open #{message}"),
             Op::BarrierCount { .. } => "barrier_count".into(),
         };
         format!("{name} {}", self.list(&operands))

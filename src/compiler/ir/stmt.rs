@@ -24,7 +24,8 @@ pub(crate) enum Stmt {
     Return { values: Vec<Operand> },
     /// Reports the message with this number and ends the thread.
     Fault { message: u32, values: Vec<Operand> },
-    Print { message: u32, values: Vec<Operand> },
+    /// The next word of the message that is open.
+    Put { value: Operand },
     /// Only the user's own barriers have an origin.
     Barrier { origin: Option<Origin> },
     WarpBarrier { origin: Origin },
@@ -60,6 +61,8 @@ pub(crate) struct LoopKind {
     pub stays_rolled: bool,
     /// The device's compiler must not vectorise it.
     pub stays_scalar: bool,
+    /// The device's compiler must not assume that it ends.
+    pub may_not_end: bool,
 }
 
 /// The body of a function that visits each operand, through a shared or a mutable reference.
@@ -73,6 +76,7 @@ macro_rules! visit_operands {
                 $visit(value);
             }
             Stmt::LoadVector { access: Access { offset: value, .. }, .. }
+            | Stmt::Put { value }
             | Stmt::If { condition: value, .. } => $visit(value),
             Stmt::StoreVector { access: Access { offset, .. }, values } => {
                 $visit(offset);
@@ -82,8 +86,7 @@ macro_rules! visit_operands {
             Stmt::Loop(Loop { initial: values, .. })
             | Stmt::Jump { values, .. }
             | Stmt::Return { values }
-            | Stmt::Fault { values, .. }
-            | Stmt::Print { values, .. } => values.$iter().for_each($visit),
+            | Stmt::Fault { values, .. } => values.$iter().for_each($visit),
             Stmt::Declare { .. }
             | Stmt::Block(_)
             | Stmt::Barrier { .. }

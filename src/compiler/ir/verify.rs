@@ -126,7 +126,7 @@ impl<'a> Verifier<'a> {
             Stmt::Store { .. }
             | Stmt::WritePixel { .. }
             | Stmt::Fault { .. }
-            | Stmt::Print { .. }
+            | Stmt::Put { .. }
             | Stmt::Barrier { .. }
             | Stmt::WarpBarrier { .. }
             | Stmt::Fence { .. }
@@ -180,6 +180,9 @@ impl<'a> Verifier<'a> {
                 Vote::Ballot => ty == Type::U64 && takes(&[Type::Bool]),
                 Vote::SameByte => ty == Type::U64 && takes(&[Type::U32]),
             },
+            Op::Open { printed, .. } => {
+                ty == Type::Bool && printed.is_none_or(|_| takes(&[Type::U64]))
+            }
             Op::BarrierCount { .. } => ty == Type::U64 && takes(&[Type::Bool]),
             Op::Cast { .. } | Op::Argument { .. } | Op::Load { .. } | Op::ReadPixel { .. } => true,
         }
@@ -195,7 +198,7 @@ mod tests {
     fn each_broken_rule_is_named() {
         let temp = Temp { id: 0, ty: Type::U64 };
         let define = || Stmt::Let { result: temp, op: Op::WarpSize };
-        let print = || Stmt::Print { message: 0, values: vec![temp.into()] };
+        let print = || Stmt::Put { value: temp.into() };
         let end = || Stmt::Return { values: Vec::new() };
         let branch = |condition, body| Stmt::If { condition, body };
         let jump = |values| Stmt::Jump { label: Label(0), values };

@@ -2,7 +2,7 @@
 
 use super::{around, compile, compile_for, count, cuda, expect, opencl, program, proved};
 use crate::{
-    compiler::{ElementLoop, Specialisation, Target, Variant},
+    compiler::{ElementLoop, Specialisation, Target, Variant, pipeline::Form},
     kernel::Kernel,
     prelude::*,
 };
@@ -144,4 +144,42 @@ fn exact_division_takes_no_f64_and_only_a_device_without_its_own_gets_it() {
     for own in [compile_for::<divides>(opencl()), compile_for::<divides_roughly>(inexact)] {
         assert_eq!(count(&own.1.kernel, "reinterpret"), 0, "{}", own.1.kernel);
     }
+}
+
+#[kernel]
+fn count_to_one(x: &mut u32, counts: bool) {
+    let mut rounds = 0;
+    while *x != 1 {
+        (*x, rounds) = (x.wrapping_mul(3), rounds + 1);
+    }
+    if counts {
+        *x = rounds;
+    }
+}
+
+#[kernel]
+fn spin_to_one(x: &mut u32, start: u32) {
+    let mut own = start;
+    while own != 1 {
+        own = own.wrapping_mul(3);
+    }
+    *x = own;
+}
+
+#[kernel]
+fn count_to_ten(x: &mut u32, end: u32) {
+    let mut round = 0;
+    while round < end {
+        (*x, round) = (*x ^ round, round + 1);
+    }
+}
+
+#[test]
+fn only_a_loop_that_may_not_end_is_kept_from_a_compiler_that_would_drop_it() {
+    let marks =
+        |shaped: Form| [count(&shaped.kernel, "may_not_end"), count(&shaped.kernel, "fence")];
+    assert_eq!(marks(compile_for::<count_to_one>(cuda()).1), [1, 0]);
+    assert_eq!(marks(compile_for::<spin_to_one>(cuda()).1), [1, 1]);
+    assert_eq!(marks(compile_for::<count_to_ten>(cuda()).1), [0, 0]);
+    assert_eq!(marks(compile_for::<spin_to_one>(opencl()).1), [0, 0]);
 }

@@ -4,21 +4,24 @@ use super::{Cover, MOST_DIRECT_EDGES, Step};
 use crate::{
     backend::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
-        launch::{FaultDecoder, SCRATCH_BYTES, Work},
+        launch::{Decoder, SCRATCH_BYTES, Work},
     },
-    compiler::abi::FAULT_WORDS,
+    compiler::abi::Record,
     error::{Error, Result},
     runtime::{
         Access, Action, Allocation, Contents, DeviceState, Point, QueueState,
         schedule::{
             command::Uses,
-            faults::{RECORD_BYTES, Record, is_claimed},
+            faults::is_claimed,
             order::{Effects, Order},
         },
     },
 };
 use parking_lot::Mutex;
 use std::{collections::HashMap, sync::Arc};
+
+type ShortRecord = [u64; Record::Short.words()];
+const RECORD_BYTES: usize = size_of::<ShortRecord>();
 
 /// How many replays of a segment that can fault the driver has at a time.
 const REPLAYS: usize = 16;
@@ -36,7 +39,7 @@ pub(crate) struct Segment {
 #[derive(Clone)]
 pub(in crate::runtime) struct SegmentOutline {
     /// For each step, its effects, and a decoder if it has a fault record.
-    steps: Vec<(Effects, Option<Arc<dyn FaultDecoder>>)>,
+    steps: Vec<(Effects, Option<Arc<dyn Decoder>>)>,
     faults: Option<Arc<Faults>>,
 }
 
@@ -55,6 +58,7 @@ impl Segment {
     pub(in crate::runtime) fn takes(action: &Action) -> bool {
         use Action::*;
         matches!(action, Nothing | Launch(Work::Native(_), _) | Copy { .. } | Fill { .. })
+            && action.record().is_none_or(|(record, _)| record == Record::Short)
     }
 
     /// `None` if the driver has no graphs. `first` is the number of the first step in its graph.
@@ -84,8 +88,7 @@ impl Segment {
         };
         let needs_scratch = steps.iter().any(|step| step.action.needs_scratch());
         let scratch = if needs_scratch { own(SCRATCH_BYTES)? } else { Handle::default() };
-        let bytes =
-            RECORD_BYTES * steps.iter().filter_map(|step| step.action.fault_decoder()).count();
+        let bytes = RECORD_BYTES * steps.iter().filter_map(|step| step.action.record()).count();
         let mut faults = None;
         if bytes > 0 {
             let slots = device
@@ -103,7 +106,7 @@ impl Segment {
         let native = unsafe { device.backend().instantiate(&nodes) }.map_err(|e| device.note(e))?;
         let describe = |step: &Step| {
             let effects = step.memory.iter().map(|(allocation, access)| (allocation.id(), *access));
-            (effects.collect(), step.action.fault_decoder().cloned())
+            (effects.collect(), step.action.record().map(|(_, decoder)| decoder.clone()))
         };
         let faults = faults.map(Arc::new);
         let outline =
@@ -184,8 +187,8 @@ fn nodes<'a>(
             Ok(())
         })?;
         ends.push(after);
-        if step.action.fault_decoder().is_some() {
-            fault_record.1 += FAULT_WORDS as u32;
+        if step.action.record().is_some() {
+            fault_record.1 += Record::Short.words() as u32;
         }
     }
     Ok(nodes)
@@ -193,7 +196,7 @@ fn nodes<'a>(
 
 impl Faults {
     /// The records of a replay that is done.
-    fn of(&self, replay: &Point) -> &[Record] {
+    fn of(&self, replay: &Point) -> &[ShortRecord] {
         let is_it = |user: &Point| user.is_on(&replay.timeline) && user.ticket == replay.ticket;
         let slot = self.users.lock().1.iter().position(|user| user.as_ref().is_some_and(is_it));
         let (Some(slot), Some(start)) = (slot, self.slots.host_address()) else { return &[] };
@@ -217,7 +220,10 @@ impl SegmentOutline {
     ) -> Option<Error> {
         let records =
             self.faults.as_ref().filter(|_| error.is_none()).map_or(&[][..], |f| f.of(replay));
-        if error.is_none() && !order.has_poison() && !records.iter().any(is_claimed) {
+        if error.is_none()
+            && !order.has_poison()
+            && !records.iter().any(|record| is_claimed(record))
+        {
             return None;
         }
         let (mut records, mut first) = (records.iter(), None);
@@ -225,8 +231,8 @@ impl SegmentOutline {
             let fault = decoder.as_ref().and_then(|decoder| {
                 records
                     .next()
-                    .filter(|record| is_claimed(record))
-                    .map(|record| decoder.decode(record))
+                    .filter(|record| is_claimed(*record))
+                    .map(|record| decoder.fault(record))
             });
             let failure = error.clone().or(fault);
             first = first.or(failure.clone());

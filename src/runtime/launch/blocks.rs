@@ -67,14 +67,14 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
         return request.command(memory, None);
     }
 
-    if request.kernel.program.is_checked {
-        let work = super::checked::work(request.kernel, words, threads, None);
-        return request.command(memory, Some(work));
-    }
     let Some(Built { variant, function }) = built else {
         let shared =
             Layout::from_size_align(shared_bytes, request.kernel.program.signature.shared_align)
                 .map_err(|why| request.invalid(why))?;
+        if request.kernel.program.is_checked {
+            let work = super::checked::work(request, words, Some((threads, shared)), None);
+            return request.command(memory, Some(work));
+        }
         let launch = HostLaunch {
             threads,
             shared,

@@ -1,13 +1,13 @@
 //! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
 
-use super::{dump::dump, proofs::Proofs, recent::RecentGrids, reduce::ReductionFaults};
+use super::{dump::dump, messages::WithOperator, proofs::Proofs, recent::RecentGrids};
 use crate::{
     backend::{
         Aspect,
-        launch::{FaultDecoder, Function},
+        launch::{Decoder, Function},
     },
-    compiler::{Combiner, ExactArithmetic, Program, Variant, abi::FAULT_WORDS},
-    error::{Error, Result},
+    compiler::{Combiner, ExactArithmetic, Program, Variant},
+    error::Result,
     host::{Total, catch_fault},
     kernel::{Kernel, lower},
     library::exact,
@@ -49,12 +49,6 @@ pub(crate) struct KernelCache {
 /// A program has as many kernels as its source does, so they are kept for good.
 static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
     LazyLock::new(RwLock::default);
-
-impl FaultDecoder for Program {
-    fn decode(&self, record: &[u64; FAULT_WORDS]) -> Error {
-        self.decode_fault(None, record)
-    }
-}
 
 impl KernelCache {
     /// Lowers a kernel on first use. CPU tags do so too, so that every tag refuses the same kernels.
@@ -185,9 +179,9 @@ impl KernelCache {
         slot.get_or_try_init(|| on_stack(USUAL_BYTES, build)?).cloned()
     }
 
-    pub(super) fn fault_decoder(&'static self, variant: Variant) -> Option<Arc<dyn FaultDecoder>> {
-        variant.can_fault().then(|| match variant.specialisation.reduction {
-            Some(combiner) => Arc::new(ReductionFaults(&self.program, combiner.program)) as _,
+    pub(super) fn fault_decoder(&'static self, variant: Variant) -> Option<Arc<dyn Decoder>> {
+        variant.record().map(|_| match variant.specialisation.reduction {
+            Some(combiner) => Arc::new(WithOperator(&self.program, combiner.program)) as _,
             None => self.program.clone() as _,
         })
     }

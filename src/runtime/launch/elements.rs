@@ -47,7 +47,7 @@ pub(crate) fn plan_elements(
             Work::Native(request.recent_grid(target, extent, words, reduce.as_ref())?)
         }
         _ if request.kernel.program.is_checked => {
-            super::checked::work(request.kernel, words, [1; 3], reduce.as_ref())
+            super::checked::work(request, words, None, reduce.as_ref())
         }
         (entry, None) => Work::Host(Box::new(HostLaunch {
             reduction: reduce.map(|reduce| reduce.reduction),

@@ -9,6 +9,7 @@ mod dump;
 mod elements;
 mod fixed;
 mod grid;
+mod messages;
 mod proofs;
 mod recent;
 mod reduce;

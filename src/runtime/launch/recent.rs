@@ -5,7 +5,7 @@
 
 use super::{LaunchRequest, Reduce, arguments::Words};
 use crate::{
-    backend::launch::{FaultDecoder, NativeKernel, Pass},
+    backend::launch::{Decoder, NativeKernel, Pass},
     compiler::Target,
     error::Result,
 };
@@ -20,7 +20,7 @@ struct Grid {
     key: (usize, u64, [usize; 3]),
     /// Without its words.
     pass: Pass,
-    faults: Option<Arc<dyn FaultDecoder>>,
+    faults: Option<Arc<dyn Decoder>>,
 }
 
 /// The oldest first.

@@ -1,10 +1,14 @@
 //! A stream with the memory that its launches borrow. All of it is slow to make, so a device
 //! passes it on from queue to queue.
 
-use super::faults::{FaultRing, Record};
+use super::faults::FaultRing;
 use crate::{
-    backend::{AllocRequest, Fence, Handle, Memory, MemoryKind, Stream, launch::SCRATCH_BYTES},
-    error::Result,
+    backend::{
+        AllocRequest, Fence, Handle, Memory, MemoryKind, Stream,
+        launch::{Decoder, SCRATCH_BYTES},
+    },
+    compiler::abi::Record,
+    error::{Error, Result},
     runtime::DeviceState,
 };
 use once_cell::sync::OnceCell;
@@ -13,12 +17,18 @@ use std::sync::Arc;
 pub(in crate::runtime) struct Channel {
     pub stream: Box<dyn Stream>,
     scratch: OnceCell<Box<dyn Memory>>,
-    faults: OnceCell<FaultRing>,
+    journal: OnceCell<Box<dyn Memory>>,
+    rings: [OnceCell<FaultRing>; 2],
 }
 
 impl Channel {
     pub fn new(stream: Box<dyn Stream>) -> Self {
-        Self { stream, scratch: OnceCell::new(), faults: OnceCell::new() }
+        Self {
+            stream,
+            scratch: OnceCell::new(),
+            journal: OnceCell::new(),
+            rings: Default::default(),
+        }
     }
 
     pub fn scratch(&self, device: &DeviceState) -> Result<Handle> {
@@ -26,20 +36,20 @@ impl Channel {
         Ok(self.scratch.get_or_try_init(|| device.backend().allocate(&request))?.handle())
     }
 
-    /// The zeroed record for the launch with this ticket.
-    pub fn fault_record(&self, device: &DeviceState, ticket: u64) -> Result<(Handle, u32)> {
-        let ring = self.faults.get_or_try_init(|| FaultRing::new(device, &*self.stream))?;
-        ring.prepare(ticket, &*self.stream)
+    pub(super) fn journal(&self, device: &DeviceState) -> Result<Handle> {
+        let request = AllocRequest::new(8 * Record::WithJournal.words(), MemoryKind::Device);
+        Ok(self.journal.get_or_try_init(|| device.backend().allocate(&request))?.handle())
     }
 
-    /// Notes that the launch with this ticket is in the stream.
-    pub fn expect_fault(&self, ticket: u64) {
-        self.faults.get().inspect(|ring| ring.expect(ticket));
+    /// The short or the long records.
+    pub(super) fn ring(&self, device: &DeviceState, record: Record) -> Result<&FaultRing> {
+        self.rings[record as usize]
+            .get_or_try_init(|| FaultRing::new(device, &*self.stream, record))
     }
 
-    /// The record of a launch that is behind a finished fence, if a thread claimed it.
-    pub fn take_fault(&self, ticket: u64) -> Option<Record> {
-        self.faults.get()?.take(ticket)
+    /// The fault of a launch that is behind a finished fence, if it had one.
+    pub fn take_fault(&self, record: Record, ticket: u64, decoder: &dyn Decoder) -> Option<Error> {
+        self.rings[record as usize].get()?.take(ticket, decoder)
     }
 
     /// A fence behind which the host can read the fault records. One call at a time.
@@ -56,10 +66,14 @@ impl Channel {
 
     /// Whether the stream's own `finish` is quicker than a fence, and all that a wait takes.
     pub fn finishes_quickly(&self) -> bool {
-        self.stream.finishes_quickly() && self.faults.get().is_none_or(FaultRing::is_in_host_memory)
+        self.stream.finishes_quickly() && self.rings().all(FaultRing::is_in_host_memory)
     }
 
     fn fetch_faults(&self) -> Result<()> {
-        self.faults.get().map_or(Ok(()), |ring| ring.fetch(&*self.stream))
+        self.rings().try_for_each(|ring| ring.fetch(&*self.stream))
+    }
+
+    fn rings(&self) -> impl Iterator<Item = &FaultRing> {
+        self.rings.iter().filter_map(OnceCell::get)
     }
 }

@@ -4,8 +4,9 @@ use super::{order::Effects, task::Task};
 use crate::{
     backend::{
         Advice, AllocRequest, Bindings, BoxPlace, BoxSize, Fence, Handle, ImageCopy, StreamOp,
-        launch::{FaultDecoder, Work},
+        launch::{Decoder, Work},
     },
+    compiler::abi::Record,
     error::Result,
     runtime::{
         Allocation, DeviceState, Point,
@@ -123,7 +124,7 @@ pub(in crate::runtime) enum Check {
     #[default]
     Nowhere,
     /// In the queue's record for its ticket.
-    Launch(Arc<dyn FaultDecoder>),
+    Launch(Arc<dyn Decoder>, Record),
     /// In the segment's own records.
     Segment(Arc<SegmentOutline>),
 }
@@ -169,12 +170,20 @@ impl Action {
         if let Self::Segment(segment) = self {
             return Check::Segment(segment.outline());
         }
-        self.fault_decoder().cloned().map_or(Check::Nowhere, Check::Launch)
+        match self.record() {
+            None | Some((Record::WithJournal, _)) => Check::Nowhere,
+            Some((record, decoder)) => Check::Launch(decoder.clone(), record),
+        }
     }
 
-    pub(in crate::runtime) fn fault_decoder(&self) -> Option<&Arc<dyn FaultDecoder>> {
+    /// What a launch reports in, and what reads that.
+    #[inline]
+    pub(in crate::runtime) fn record(&self) -> Option<(Record, &Arc<dyn Decoder>)> {
         let Self::Launch(Work::Native(kernel), _) = self.resolved() else { return None };
-        kernel.faults.as_ref()
+        kernel
+            .faults
+            .as_ref()
+            .and_then(|decoder| Some((kernel.passes[0].entry_point.record?, decoder)))
     }
 
     pub(in crate::runtime) fn needs_scratch(&self) -> bool {
@@ -185,6 +194,7 @@ impl Action {
     /// Whether the host carries it out on every device, once all before it is done.
     pub(super) fn is_for_host(&self) -> bool {
         matches!(self.resolved(), Self::Drain | Self::ForeignCopy(_) | Self::Task(_))
+            || matches!(self.record(), Some((Record::WithJournal, _)))
     }
 
     /// Where the host is the device: whether doing it is quicker than handing it to a thread.

@@ -4,6 +4,7 @@ mod backlog;
 pub(super) mod channel;
 pub(super) mod command;
 pub(super) mod faults;
+mod journal;
 pub(super) mod order;
 pub(super) mod owed;
 pub(super) mod progress;

@@ -391,8 +391,8 @@ impl Order {
             return failure;
         }
         let fault = match (&entry.check, queue) {
-            (Check::Launch(decoder), Some(queue)) => {
-                queue.channel().take_fault(ticket).map(|record| decoder.decode(&record))
+            (Check::Launch(decoder, record), Some(queue)) => {
+                queue.channel().take_fault(*record, ticket, &**decoder)
             }
             _ => None,
         };

@@ -3,12 +3,14 @@
 use super::{
     backlog::{Backlog, HeldCommand},
     channel::Channel,
+    journal::run_printing,
     order::{self, Caller, Log},
     progress::Fences,
     timeline::Timeline,
 };
 use crate::{
     backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
+    compiler::abi::Record,
     error::{Error, ErrorKind, Result},
     runtime::{
         Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, sync::thread,
@@ -316,23 +318,35 @@ impl QueueState {
 
     fn enqueue_ops(&self, ticket: u64, command: &Command) -> Result<()> {
         let (channel, action) = (self.channel(), &command.action);
-        let can_fault = action.fault_decoder().is_some();
         let mut allocations = SmallVec::<[_; 8]>::new();
         command.memory.iter().for_each(|(allocation, _)| allocations.push(allocation.handle()));
         let mut bindings = Bindings::of(&allocations);
         if action.needs_scratch() {
             bindings.scratch = channel.scratch(&self.device)?;
         }
-        if can_fault {
-            bindings.fault_record = channel.fault_record(&self.device, ticket)?;
-        }
         // SAFETY: the command was validated against its allocations, `issue` has put it after
         // every conflicting one, and an allocation's memory outlives the commands in its history.
-        let outcome = action.lower(bindings, |op| unsafe { channel.stream.enqueue(&op) });
-        if can_fault {
-            channel.expect_fault(ticket);
+        let launch = |bindings| action.lower(bindings, |op| unsafe { channel.stream.enqueue(&op) });
+        match action.record() {
+            None => launch(bindings),
+            Some((Record::WithJournal, decoder)) => {
+                let (memory, name) =
+                    (channel.journal(&self.device)?, action.kernel_name().unwrap_or_default());
+                let launch = || launch(Bindings { fault_record: (memory, 0), ..bindings });
+                // SAFETY: it is the channel's own journal.
+                unsafe { run_printing(&*channel.stream, memory, (name, &**decoder), launch) }
+            }
+            Some((record, _)) => {
+                let ring = channel.ring(&self.device, record)?;
+                if record == Record::Long {
+                    self.complete(ticket.saturating_sub(ring.slots()))?;
+                }
+                bindings.fault_record = ring.prepare(ticket, &*channel.stream)?;
+                let outcome = launch(bindings);
+                ring.expect(ticket);
+                outcome
+            }
         }
-        outcome
     }
 }
 

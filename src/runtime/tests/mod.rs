@@ -6,4 +6,6 @@ mod injection;
 #[cfg(shuttle)]
 pub(super) mod interleavings;
 #[cfg(not(shuttle))]
+mod second_run;
+#[cfg(not(shuttle))]
 mod wrong_passes;

@@ -1,10 +1,20 @@
 //! The macros of `std` that a kernel may use. A procedural macro cannot expand any other.
 
-use super::{Node, Translator, refusal};
+use super::{
+    Node, Translator,
+    format::{self, Placeholder, Segment},
+    refusal,
+};
 use crate::names::{bare, hidden, last_name};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{parse::ParseStream, punctuated::Punctuated, spanned::Spanned, *};
+use syn::{
+    ext::IdentExt,
+    parse::{ParseStream, Parser},
+    punctuated::Punctuated,
+    spanned::Spanned,
+    *,
+};
 
 const KNOWN: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
     panic unreachable todo unimplemented print println matches cfg";
@@ -75,16 +85,16 @@ impl Translator {
             "unimplemented" => "not implemented",
             _ => return self.assertion(name, mac, &args),
         };
-        self.panic(mac, prefix, &args, &quote!())
+        self.panic(mac, prefix, &args, None)
     }
 
-    /// A panic whose message is `prefix`, then the formatted `args`, then the pieces of `suffix`.
+    /// A panic whose message is `prefix`, then the formatted `args`, then `suffix`.
     fn panic(
         &mut self,
         mac: &Macro,
         prefix: &str,
         args: &[Expr],
-        suffix: &TokenStream,
+        suffix: Option<Node>,
     ) -> Result<Node> {
         let prefix = if prefix.is_empty() || args.is_empty() {
             prefix.to_owned()
@@ -92,8 +102,9 @@ impl Translator {
             format!("{prefix}: ")
         };
         let (site, Node { copy, tree, .. }) = (self.site(mac.path.span()), self.message(args)?);
+        let (after, suffix) = suffix.map(|suffix| (suffix.copy, suffix.tree)).unzip();
         Ok(Node::new(
-            quote!(({ #copy loop {} })),
+            quote!(({ #copy #after loop {} })),
             quote!(E::Panic(#site, &[Piece::Text(#prefix), #tree #suffix])),
         ))
     }
@@ -113,7 +124,7 @@ impl Translator {
                 } else {
                     String::new()
                 };
-                Ok(unless(self.expr(condition)?, self.panic(mac, &prefix, message, &quote!())?))
+                Ok(unless(self.expr(condition)?, self.panic(mac, &prefix, message, None)?))
             }
             (_, [left, right, message @ ..]) => {
                 let (depth, span) = (self.scope.depth(), mac.path.span());
@@ -128,14 +139,14 @@ impl Translator {
                     parse_quote_spanned!(span=> !=)
                 };
                 let test = self.expr(&parse_quote!(*#left #op *#right))?;
-                let [left, right] = [left, right].map(|name| self.scope.resolve(&name));
-                let suffix = quote! {
-                    Piece::Text("\n  left: "), Piece::Value(&E::Local(#left), "?"),
-                    Piece::Text("\n right: "), Piece::Value(&E::Local(#right), "?")
-                };
+                let suffix = self.message(&[
+                    parse_quote_spanned!(span=> "\n  left: {:?}\n right: {:?}"),
+                    parse_quote!(*#left),
+                    parse_quote!(*#right),
+                ])?;
                 let prefix = format!("assertion `left {} right` failed", op.to_token_stream());
                 let Node { copy, tree, .. } =
-                    unless(test, self.panic(mac, &prefix, message, &suffix)?);
+                    unless(test, self.panic(mac, &prefix, message, Some(suffix))?);
                 self.scope.leave(depth);
                 let Node { copy: names, tree: names_tree, .. } = names;
                 let tree = quote!(E::Block(&[S::Let(#names_tree, #both_tree, None)], &#tree));
@@ -155,62 +166,80 @@ impl Translator {
             return Err(refusal(format, "a computed message", "write a string literal"));
         };
         // Each argument is evaluated once and in order, however often the string shows it.
-        let (mut copy, mut pieces, mut values) = (TokenStream::new(), Vec::new(), Vec::new());
-        let mut evaluate =
-            |this: &mut Self, expr: &Expr, pieces: &mut Vec<TokenStream>| -> Result<u32> {
-                let (Node { copy: value, tree, .. }, local) =
-                    (this.expr(expr)?, this.scope.temporary());
-                copy.extend(quote!(let _ = &#value;));
-                pieces.push(quote!(Piece::Argument(#local, &#tree)));
-                Ok(local)
-            };
+        let (mut copy, mut pieces, mut given) =
+            (TokenStream::new(), TokenStream::new(), Vec::new());
         for arg in args {
-            values.push(match arg {
-                Expr::Assign(named) => (
-                    named.left.to_token_stream().to_string(),
-                    evaluate(self, &named.right, &mut pieces)?,
-                ),
-                _ => (values.len().to_string(), evaluate(self, arg, &mut pieces)?),
-            });
+            let (name, value) = match arg {
+                Expr::Assign(named) => (named.left.to_token_stream().to_string(), &*named.right),
+                _ => (String::new(), arg),
+            };
+            let name = name.trim_start_matches("r#").to_owned();
+            given.push((name, self.argument(value, &mut copy, &mut pieces)?));
         }
-        let mut next_position = 0..;
-        for (text, field) in split_format(&format.value()) {
-            pieces.push(quote!(Piece::Text(#text)));
-            let Some(field) = field else { continue };
-            let (name, spec) = field.split_once(':').unwrap_or((&field, ""));
-            if spec.contains(['$', '*']) {
-                return Err(refusal(
-                    format,
-                    "a width or precision from an argument",
-                    "write the number in the string",
-                ));
+        for Segment { text, placeholder } in format::parse(&format.value()) {
+            pieces.extend((!text.is_empty()).then(|| quote!(Piece::Text(#text),)));
+            let Some(Placeholder { arguments, alone, shows_address }) = placeholder else {
+                continue;
+            };
+            if shows_address {
+                return Err(refusal(format, "`{:p}`", "print the value, or its index"));
             }
-            let name = if name.is_empty() {
-                next_position.next().unwrap_or(0).to_string()
-            } else {
-                name.trim().to_owned()
-            };
-            let given = values
-                .iter()
-                .enumerate()
-                .find(|(position, (own, _))| *own == name || position.to_string() == name);
-            let local = match (given, parse_str::<Ident>(&name)) {
-                (Some((_, (_, local))), _) => *local,
-                (None, Ok(_)) => {
-                    let captured = Ident::new(&name, format.span());
-                    evaluate(self, &parse_quote!(#captured), &mut pieces)?
+            let mut values = Vec::new();
+            for name in arguments {
+                let named = || given.iter().position(|(own, _)| *own == name);
+                let position = name.parse().ok().or_else(named).unwrap_or(given.len());
+                if position >= given.len() {
+                    let missing =
+                        || Error::new_spanned(format, format!("there is no argument `{name}`"));
+                    let mut captured: Ident = parse_str(&name)
+                        .or_else(|_| parse_str(&format!("r#{name}")))
+                        .or_else(|_| Ident::parse_any.parse_str(&name))
+                        .map_err(|_| missing())?;
+                    captured.set_span(format.span());
+                    let value = self.argument(&parse_quote!(#captured), &mut copy, &mut pieces)?;
+                    given.push((name, value));
                 }
-                (None, Err(_)) => {
-                    return Err(Error::new_spanned(
-                        format,
-                        format!("there is no argument `{name}`"),
-                    ));
-                }
-            };
-            pieces.push(quote!(Piece::Value(&E::Local(#local), #spec)));
+                values.push(given[position].1.clone());
+            }
+            let counts = values.iter().rev().skip(1).map(|count| &count.slot);
+            copy.extend(quote!(#(let _: usize = *::guanaco::__private::at(#counts);)*));
+            pieces.extend(self.shown(&values, &alone, format.span()));
         }
-        Ok(Node::new(copy, quote!(#(#pieces,)*)))
+        Ok(Node::new(copy, pieces))
     }
+
+    /// Evaluates an argument of a message into a variable.
+    fn argument(
+        &mut self,
+        expr: &Expr,
+        copy: &mut TokenStream,
+        pieces: &mut TokenStream,
+    ) -> Result<Argument> {
+        let (mut node, local) = (self.expr(expr)?, self.scope.temporary());
+        let slot = self.watch_place(&mut node, expr.span());
+        let Node { copy: value, tree, .. } = node;
+        copy.extend(quote!(let _ = &#value;));
+        pieces.extend(quote!(Piece::Argument(#local, &#tree),));
+        Ok(Argument { local, slot })
+    }
+
+    /// The piece for a `placeholder` that has `values` as its arguments, and shows the last.
+    fn shown(&mut self, values: &[Argument], placeholder: &str, span: Span) -> TokenStream {
+        let (shown, counts) = values.split_last().expect("a placeholder has a value");
+        let (slot, value) = (&shown.slot, hidden("value"));
+        let counts = Vec::from_iter((0..counts.len()).map(|at| hidden(&format!("count{at}"))));
+        let (len, locals) = (counts.len(), values.iter().map(|value| value.local));
+        let format =
+            quote!(|#value, [#(#counts),*]| ::std::format!(#placeholder, #(#counts,)* #value));
+        let site = self.lookup(span, "shown", quote!(#slot, #slot.__maker(), [(); #len], #format));
+        quote!(Piece::Value(#site, &[#(E::Local(#locals)),*]),)
+    }
+}
+
+#[derive(Clone)]
+struct Argument {
+    local: u32,
+    slot: Ident,
 }
 
 /// The one argument of `mac` as its author wrote it. Only a group's span reaches over several tokens.
@@ -221,24 +250,6 @@ fn source_text(mac: &Macro, argument: &Expr) -> String {
         || argument.to_token_stream().to_string(),
         |text| Vec::from_iter(text.split_whitespace()).join(" ").trim_end_matches(',').to_owned(),
     )
-}
-
-/// Each run of text, with what stands in the braces after it.
-fn split_format(format: &str) -> Vec<(String, Option<String>)> {
-    let (mut parts, mut text, mut chars) = (Vec::new(), String::new(), format.chars().peekable());
-    while let Some(c) = chars.next() {
-        if c == '{' && chars.next_if_eq(&'{').is_none() {
-            parts.push((
-                std::mem::take(&mut text),
-                Some(chars.by_ref().take_while(|&c| c != '}').collect()),
-            ));
-            continue;
-        }
-        chars.next_if(|&next| c == '}' && next == '}');
-        text.push(c);
-    }
-    parts.push((text, None));
-    parts
 }
 
 pub fn matches_arguments(input: ParseStream) -> Result<(Expr, Arm)> {

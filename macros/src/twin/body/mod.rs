@@ -5,6 +5,7 @@ mod call;
 mod captures;
 mod control;
 mod expr;
+mod format;
 mod macros;
 mod pattern;
 mod scope;

@@ -56,6 +56,9 @@ impl Lowering {
             .zip(&callee.params)
             .map(|(arg, passing)| self.coerce(arg, passing.depth));
         let args = args.gather()?;
+        if self.is_checked && callee.is_builtin {
+            self.choices.note(callee.name);
+        }
         let result = match &callee.body {
             Body::Intrinsic(intrinsic) => self.intrinsic(intrinsic, callee, &args, can_suspend),
             Body::Tree(_)

@@ -17,6 +17,7 @@ pub(in crate::compiler) struct Lowered {
     pub kernel: Kernel,
     pub signature: Signature,
     pub messages: Vec<Message>,
+    pub choices: super::Choices,
 }
 
 /// Lowers `callee`, or says why it is refused. `signature` gains what the kernel declares.
@@ -32,7 +33,7 @@ pub(in crate::compiler) fn kernel(
         Err(Stop::Diverged) => Vec::new(),
         Err(Stop::Refused(why)) => return Err(why),
     };
-    let Lowering { ir, messages, globals, shared, .. } = lowering;
+    let Lowering { ir, messages, choices, globals, shared, .. } = lowering;
     let mut kernel = ir.finish(results);
     globals.declare(&kernel, &mut signature);
     (signature.shared_arrays, signature.shared_bytes) = (shared.arrays, shared.bytes);
@@ -42,7 +43,7 @@ pub(in crate::compiler) fn kernel(
             access.sharing = signature.sharing(access.space);
         }
     });
-    Ok(Lowered { kernel, signature, messages })
+    Ok(Lowered { kernel, signature, messages, choices })
 }
 
 impl Lowering {

@@ -6,6 +6,7 @@
 mod array_references;
 mod call;
 mod capture;
+mod choices;
 mod constant;
 mod control;
 mod effects;
@@ -26,6 +27,7 @@ mod thread;
 mod uses;
 mod value;
 
+pub(crate) use choices::Choices;
 pub(in crate::compiler) use entry::{Lowered, kernel};
 
 use super::{
@@ -116,6 +118,7 @@ struct Lowering {
     doubtful_captures: Vec<capture::DoubtfulCapture>,
     effects: effects::Effects,
     messages: Vec<Message>,
+    choices: Choices,
     shared: thread::SharedArrays,
     is_checked: bool,
     globals: global::Globals,
@@ -140,6 +143,7 @@ impl Lowering {
             doubtful_captures: Vec::new(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
+            choices: Choices::default(),
             shared: thread::SharedArrays::default(),
             is_checked: false,
             globals: global::Globals::default(),

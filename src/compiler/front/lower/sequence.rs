@@ -7,6 +7,7 @@ use super::{
 };
 use crate::compiler::{
     ir::{BinaryOp, Build, Operand},
+    twin::Received,
     types::{self, Layout, Type},
 };
 use std::rc::Rc;
@@ -19,6 +20,22 @@ pub(super) enum Key {
     One(Operand),
     /// The start, the end, and whether an inclusive end was below `usize::MAX`.
     Range(Operand, Operand, Operand),
+}
+
+/// std's message, from the start, the end past the last element, and the length.
+fn bad_range<const IS_INCLUSIVE: bool>(words: &mut Received) -> Option<String> {
+    let (start, end, len) = (words.word()?, words.word()?, words.word()?);
+    let last = end.wrapping_sub(1);
+    let end = if IS_INCLUSIVE && last >= len { last } else { end };
+    Some(match () {
+        () if start > len => {
+            format!("range start index {start} out of range for slice of length {len}")
+        }
+        () if start > end && end <= len => {
+            format!("slice index starts at {start} but ends at {end}")
+        }
+        () => format!("range end index {end} out of range for slice of length {len}"),
+    })
 }
 
 impl Lowering {
@@ -50,13 +67,21 @@ impl Lowering {
         if unroll {
             return (0..len).try_for_each(|index| body(self, Operand::size(index)));
         }
+        self.count_up_to(Operand::size(len), body)
+    }
+
+    pub(super) fn count_up_to(
+        &mut self,
+        len: Operand,
+        mut body: impl FnMut(&mut Self, Operand) -> Flow<()>,
+    ) -> Flow<()> {
         let (now, zero) = (self.ir.tick(), Operand::size(0));
         let counter = self.ir.variable(Type::U64, 1, now);
         self.ir.set(counter, zero, zero);
         let each = |this: &mut Self, done| {
             this.looping(true, |this| {
                 let index = this.ir.get(counter, zero);
-                let more = this.ir.binary(BinaryOp::Lt, index, Operand::size(len));
+                let more = this.ir.binary(BinaryOp::Lt, index, len);
                 this.require(more, Some(done))?;
                 let next = this.ir.binary(BinaryOp::Add, index, Operand::size(1));
                 this.ir.set(counter, zero, next);
@@ -176,6 +201,18 @@ impl Lowering {
         }
     }
 
+    pub(super) fn is_sequence(&mut self, place: &Place) -> bool {
+        match place {
+            Place::Run(..) | Place::Value(Value::Array(_)) => true,
+            Place::At(Store::Memory(_, layout), _) => {
+                matches!(layout.shape, types::Shape::Array(..))
+            }
+            Place::At(Store::Cell(cell), _) => matches!(self.shape(*cell), Shape::Array(..)),
+            Place::Either(_, places) => places.iter().any(|(_, place)| self.is_sequence(place)),
+            Place::Value(_) | Place::Parts(..) => false,
+        }
+    }
+
     pub(super) fn len(&mut self, place: &Place) -> Flow<Operand> {
         match place {
             Place::Value(Value::Array(array)) => Ok(Operand::size(array.len)),
@@ -273,6 +310,7 @@ impl Lowering {
 
     pub(super) fn index(&mut self, place: &Place, key: &Value) -> Flow<Place> {
         let len = self.len(place)?;
+        let is_inclusive = matches!(key, Value::Record(names, _) if names.contains(&"last"));
         let key = self.key(key, len)?;
         let is_inside = self.contains(&key, len);
         match key {
@@ -281,11 +319,10 @@ impl Lowering {
                 "index out of bounds: the len is {} but the index is {}",
                 &[len, index],
             )?,
-            Key::Range(start, end, _) => self.check(
-                is_inside,
-                "range {}..{} out of range for slice of length {}",
-                &[start, end, len],
-            )?,
+            Key::Range(start, end, _) => {
+                let show = if is_inclusive { bad_range::<true> } else { bad_range::<false> };
+                self.check_showing(is_inside, show, &[start, end, len])?
+            }
         }
         self.take(place, &key)
     }

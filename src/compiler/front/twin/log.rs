@@ -3,6 +3,7 @@
 use super::{Builds, CastTarget, Data, Describe, Marked, Signature, Slot, open, slot};
 use crate::compiler::{
     intrinsic::Intrinsic,
+    message::Show,
     syntax::{Function, Site},
     types::{Adt, Constant, Type},
 };
@@ -135,6 +136,8 @@ pub(crate) enum Fact {
     Wide,
     Number(usize),
     IsMoved(bool),
+    /// `None` for a value that the host cannot rebuild.
+    Show(Option<Show>),
 }
 
 #[derive(Default)]

@@ -3,10 +3,12 @@
 pub mod hiding;
 mod log;
 pub mod moving;
+mod receive;
 mod slot;
 
 pub(crate) use log::{Body, Description, Fact};
 pub use log::{Callee, Late, Log, Operator, callee_of};
+pub use receive::{IsKnown, IsUnknown, Pointee, Receive, Received};
 pub use slot::*;
 
 use crate::compiler::{

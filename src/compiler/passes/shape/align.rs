@@ -36,7 +36,11 @@ pub(crate) fn align(kernel: &mut Kernel, signature: &Signature, is_aligned: bool
                 _ if is_aligned => VECTOR_BYTES,
                 param => param.region().map_or(1, |layout| layout.align),
             },
-            Space::Workspace | Space::Partials | Space::Total | Space::FaultRecord => return,
+            Space::Workspace
+            | Space::Partials
+            | Space::Total
+            | Space::FaultRecord
+            | Space::Journal => return,
         };
         let known = KnownBits::new(start.trailing_zeros(), 0).plus(low_bits.get(access.offset));
         if access.sharing != Sharing::Volatile && 1 << known.count > ty.bytes() {

@@ -51,6 +51,27 @@ pub(super) fn has_faulted(ir: &mut Builder) -> Operand {
     ir.by(BinaryOp::Ne, claim, 0)
 }
 
+/// A scalar as a word of a message.
+pub(super) fn bits(ir: &mut Builder, value: Operand) -> Operand {
+    let ty = value.ty();
+    let bits = if ty.is_float() { ir.reinterpret(value, ty.unsigned()) } else { value };
+    ir.cast(bits, Type::U64)
+}
+
+/// Runs `fill` in the one thread that gets to write its `mark` into the record.
+pub(super) fn claim(ir: &mut Builder, mark: Operand, fill: &mut dyn FnMut(&mut Builder)) {
+    // The record may be in host memory, so it is read before it is contended for.
+    let is_claimed = has_faulted(ir);
+    let is_free = ir.not(is_claimed);
+    ir.when(is_free, &mut |ir| {
+        let (access, expected) = (word(0, Sharing::Racy), Some(Operand::zero(Type::U32)));
+        let claim = Op::Atomic { op: AtomicOp::CompareSwap, access, expected, value: mark };
+        let before = ir.op(Type::U32, claim);
+        let is_first = ir.by(BinaryOp::Eq, before, 0);
+        ir.when(is_first, fill);
+    });
+}
+
 /// The code that all faults of a stretch of a kernel share.
 #[derive(Clone, Copy)]
 pub(super) struct Handler {
@@ -74,14 +95,7 @@ impl Handler {
     pub fn fault(self, ir: &mut Builder, message: u32, values: &[Operand]) {
         let mut words =
             vec![Operand::integer(Type::U32, (self.first_message + message + 1).into())];
-        for &value in values {
-            let bits = if value.ty().is_float() {
-                ir.reinterpret(value, value.ty().unsigned())
-            } else {
-                value
-            };
-            words.push(ir.cast(bits, Type::U64));
-        }
+        words.extend(values.iter().map(|&value| bits(ir, value)));
         words.resize(1 + self.width, Operand::size(0));
         ir.jump(self.label, words);
     }
@@ -89,19 +103,10 @@ impl Handler {
     /// Ends the stretch. What is appended next runs after a fault.
     pub fn close(self, ir: &mut Builder) {
         let words = ir.close_block(&[&[Type::U32][..], &vec![Type::U64; self.width]].concat());
-        // The record may be in host memory, so it is read before it is contended for.
-        let is_claimed = has_faulted(ir);
-        let is_free = ir.not(is_claimed);
-        ir.when(is_free, &mut |ir| {
-            let (access, expected) = (word(0, Sharing::Racy), Some(Operand::zero(Type::U32)));
-            let claim = Op::Atomic { op: AtomicOp::CompareSwap, access, expected, value: words[0] };
-            let before = ir.op(Type::U32, claim);
-            let is_first = ir.by(BinaryOp::Eq, before, 0);
-            ir.when(is_first, &mut |ir| {
-                for (number, &value) in words.iter().enumerate().skip(1) {
-                    ir.push(Stmt::Store { access: word(number, Sharing::Racy), value });
-                }
-            });
+        claim(ir, words[0], &mut |ir| {
+            for (number, &value) in words.iter().enumerate().skip(1) {
+                ir.push(Stmt::Store { access: word(number, Sharing::Racy), value });
+            }
         });
     }
 

@@ -2,7 +2,7 @@
 
 use super::fault_record::Handler;
 use crate::compiler::{
-    ir::{Builder, Hook, Kernel, Label, Op, Operand, Rewriter, Stmt},
+    ir::{Build, Builder, Hook, Kernel, Label, Op, Operand, Rewriter, Stmt},
     signature::Signature,
     types::Type,
 };
@@ -41,9 +41,11 @@ impl<'a> Hook<'a> for Inlining<'_> {
                 let values = to.get_all(values);
                 handler.fault(to, *message, &values);
             }
-            (Stmt::Print { message, values }, Some(handler)) => {
-                let values = to.get_all(values);
-                to.push(Stmt::Print { message: handler.first_message + message, values });
+            (&Stmt::Let { result, op: Op::Open { message, printed } }, Some(handler)) => {
+                let (message, printed) =
+                    (handler.first_message + message, printed.map(|own| to.get(own)));
+                let has_room = to.op(Type::Bool, Op::Open { message, printed });
+                to.bind(result, has_room);
             }
             (stmt, _) => return (self.change)(to, stmt).into(),
         }

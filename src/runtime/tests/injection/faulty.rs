@@ -2,9 +2,11 @@
 
 use crate::{
     backend::{launch::Function, *},
-    compiler::{Language, Source, Target, abi::IMAGE_HANDLES},
+    compiler::{
+        Language, Source, Target,
+        abi::{IMAGE_HANDLES, Record},
+    },
     error::{Error, ErrorKind, Result},
-    runtime::schedule::faults::RECORD_BYTES,
 };
 use parking_lot::Mutex;
 use std::{
@@ -233,7 +235,7 @@ type TrackedFence = Tracked<Arc<dyn Fence>>;
 impl Stream for Tracked<Box<dyn Stream>> {
     unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
         let is_of_faults = matches!(op, StreamOp::Copy { to: BoxPlace { base: Base::Host(_), .. }, size, .. }
-            if size.row_bytes % RECORD_BYTES == 0);
+            if size.row_bytes % (8 * Record::Short.words()) == 0);
         let name = if is_of_faults { "fetch faults" } else { "enqueue" };
         // SAFETY: the caller's promise is passed on.
         self.1.call(name).and_then(|()| unsafe { self.0.enqueue(op) })?;

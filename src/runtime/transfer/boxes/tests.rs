@@ -10,7 +10,7 @@ fn compile(job: Job, word_bytes: usize, elements: ElementLoop) -> (Source, Strin
     let variant = Variant { proved, specialisation: Specialisation { elements, ..plain } };
     let (source, shaped) =
         variant.compile(program, || unreachable!("no float is divided")).unwrap();
-    let needs = [variant.can_fault(), shaped.usage.uses_f64];
+    let needs = [variant.record().is_some(), shaped.usage.uses_f64];
     assert_eq!(needs, [false; 2], "{job:?} can fault, or uses `f64`:\n{}", shaped.kernel);
     (source, shaped.kernel.to_string())
 }
@@ -29,7 +29,7 @@ fn every_form() -> impl Iterator<Item = Source> {
 fn none_needs_a_fault_record_an_array_or_f64() {
     for Source { text, array_bytes, .. } in every_form() {
         assert!(
-            array_bytes == 0 && !text.contains("fault") && !text.contains("volatile"),
+            array_bytes == 0 && !text.contains("fault") && !text.contains("volatile GLOBAL"),
             "{text}"
         );
     }
