@@ -21,6 +21,10 @@ const STENCIL_BLOCK_WIDTH: usize = 128;
 const CPU_BLOCK_THREADS: usize = 4;
 /// A core prefetches best along a whole page of one row.
 const LANES_BLOCK_THREADS: usize = 1024;
+/// The most that a CPU's runtime runs at once.
+const LANES: usize = 16;
+/// Smaller blocks cost more than a test for the launch's end does.
+const LEAST_EXACT_THREADS: usize = 128;
 const CPU_LONGEST_RUN: usize = 4096;
 /// A reduction has this many blocks for each compute unit, unless its threads would then add more
 /// than [`LONGEST_CHAIN`] values one after the other.
@@ -82,6 +86,12 @@ impl LaunchRequest<'_> {
         // Blocks of one row leave the most for the grid.
         shape.strides =
             reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
+        // A test that parts lanes makes every access a masked one, which is several times as slow.
+        shape.is_exact = target.tuning.threads == Threads::InLanes
+            && !shape.strides
+            && extent[2].is_multiple_of(LANES)
+            && exact_block(extent, LANES_BLOCK_THREADS, shape).iter().product::<usize>()
+                >= LEAST_EXACT_THREADS;
         let reduction = reduce.map(|reduce| reduce.reduction.combiner);
         let specialisation = Specialisation {
             elements: shape,
@@ -97,7 +107,7 @@ impl LaunchRequest<'_> {
             (false, true) => LANES_BLOCK_THREADS,
             (false, false) => reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads),
         });
-        let block = self.block(threads, most, target);
+        let block = self.block(threads, most, target, shape);
         let mut grid: [usize; 3] = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
@@ -140,10 +150,15 @@ impl LaunchRequest<'_> {
         [depth, height, mut width]: [usize; 3],
         most: usize,
         target: Target,
+        shape: ElementLoop,
     ) -> [usize; 3] {
         let (properties, usage) = (self.device.properties(), self.kernel.program.usage());
         let share = depth * height * width / (properties.compute_units * BLOCKS_PER_UNIT);
         let most = most.min(share.max(LEAST_GPU_BLOCK_THREADS));
+        if shape.is_exact {
+            let narrowest = properties.max_block_extent.into_iter().fold(most, usize::min);
+            return exact_block([depth, height, width], narrowest, shape);
+        }
         if !target.is_cpu()
             && usage.gathers
             && usage.uses_index
@@ -166,7 +181,35 @@ pub(super) fn fit_block(extent: [usize; 3], most: usize, limits: [usize; 3]) -> 
     block
 }
 
+/// A block of at most `most` threads that divides `extent`, in rows of whole vectors if it can.
+fn exact_block([_, height, width]: [usize; 3], most: usize, shape: ElementLoop) -> [usize; 3] {
+    let divisor = |len: usize, most: usize, step: usize| {
+        (1..=most / step).rev().map(|count| count * step).find(|&own| len.is_multiple_of(own))
+    };
+    // A block that touches the margin runs the edge's form.
+    let widest = if shape.margin[2] > 0 { (width / 16).max(LANES) } else { width };
+    let width = divisor(width, most.min(widest), LANES).unwrap_or(1);
+    [1, divisor(height, most / width, 1).unwrap_or(1), width]
+}
+
 /// From the slowest axis first to the drivers' x, y and z.
 pub(super) fn native([z, y, x]: [usize; 3]) -> [u32; 3] {
     [x, y, z].map(|len| len as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exact_block_divides_its_launch() {
+        let plain = ElementLoop::plain(3);
+        assert_eq!(exact_block([3, 1000, 2000], 1024, plain), [1, 2, 400]);
+        assert_eq!(
+            exact_block([3, 1000, 2000], 1024, ElementLoop { margin: [1; 3], ..plain }),
+            [1, 10, 80]
+        );
+        assert_eq!(exact_block([1, 7, 16 * 1009], 1024, plain), [1, 7, 16]);
+        assert_eq!(exact_block([1, 10, 64], 8, plain), [1, 5, 1]);
+    }
 }

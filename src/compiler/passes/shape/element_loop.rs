@@ -32,6 +32,9 @@ pub(crate) struct ElementLoop {
     pub margin: [usize; 3],
     /// The grid may be smaller than the launch, so threads stride by it.
     pub strides: bool,
+    /// The grid has just one thread for each index, so none asks whether it has one, and a whole
+    /// block takes the same side of the margin.
+    pub is_exact: bool,
     /// An axis may be longer than [`Self::LONGEST_NARROW_AXIS`].
     pub is_wide: bool,
 }
@@ -50,6 +53,7 @@ impl ElementLoop {
             vectors: 0,
             margin: [0; 3],
             strides: true,
+            is_exact: false,
             is_wide: true,
         }
     }
@@ -139,6 +143,8 @@ impl<'a> Elements<'a> {
             let all = ir.no_wrap(Mul, blocks, threads);
             let step = ir.no_wrap(Mul, all, size);
             ir.count_up([start, len, step], self.seldom_repeated(), &mut inner);
+        } else if self.shape.is_exact {
+            inner(ir, start);
         } else {
             let is_inside = ir.binary(Lt, start, len);
             ir.when(is_inside, &mut |ir| inner(ir, start));
@@ -176,18 +182,29 @@ impl<'a> Elements<'a> {
         let (ElementLoop { tile, margin, is_skewed, .. }, mut holds) =
             (self.shape, Operand::flag(true));
         for axis in self.shape.axes().start..end {
+            let [low, high] =
+                if self.shape.is_exact { self.ends_of_block(ir, axis) } else { [first[axis]; 2] };
             if margin[axis] > 0 || axis == 2 && is_skewed {
-                let is_past_start = ir.by(BinaryOp::Ge, first[axis], margin[axis]);
+                let is_past_start = ir.by(BinaryOp::Ge, low, margin[axis]);
                 holds = ir.and(holds, is_past_start);
             }
             if margin[axis] + tile[axis] > 1 {
                 let len = self.header(ir, header::extent(axis));
                 let last = ir.no_wrap(BinaryOp::Sub, len, self.constant(margin[axis] + tile[axis]));
-                let is_before_end = ir.binary(BinaryOp::Le, first[axis], last);
+                let is_before_end = ir.binary(BinaryOp::Le, high, last);
                 holds = ir.and(holds, is_before_end);
             }
         }
         holds
+    }
+
+    /// The first and the last index of this block in an exact grid.
+    fn ends_of_block(&self, ir: &mut Builder, axis: usize) -> [Operand; 2] {
+        let [block, threads] =
+            [Native::Block, Native::Threads].map(|own| self.native(ir, own, axis));
+        let first = ir.no_wrap(BinaryOp::Mul, block, threads);
+        let end = ir.no_wrap(BinaryOp::Add, first, threads);
+        [first, ir.no_wrap(BinaryOp::Sub, end, self.constant(1))]
     }
 
     /// Visits one by one the indices of a tile that are in the launch.
