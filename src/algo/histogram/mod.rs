@@ -157,6 +157,13 @@ fn count_samples<T: Number, C: Atomic + Integer>(
     });
 }
 
+/// A CPU would call a closure for each byte.
+#[device]
+#[inline(always)]
+fn count_byte<const COLUMNS: usize>(counters: Shared<u32, 2>, byte: u8, column: usize) -> u32 {
+    counters[[usize::from(byte), column % COLUMNS]].fetch_add(1)
+}
+
 /// Samples of one byte are loaded eight at a time and counted by value. Only totals need a bin.
 #[kernel(library)]
 fn count_bytes<T: Number, C: Atomic + Integer, const COLUMNS: usize>(
@@ -169,15 +176,18 @@ fn count_bytes<T: Number, C: Atomic + Integer, const COLUMNS: usize>(
 ) {
     let counters: Shared<u32, 2> = t.shared([BYTE_VALUES, COLUMNS]);
     clear(t, counters);
-    let count = |byte: u8, turn: usize| {
-        counters[[usize::from(byte), (t.thread_rank() + turn) % COLUMNS]].fetch_add(1)
-    };
-    visit_in_block(t, share(t, words), |word| {
-        let _: [u32; 8] = from_fn(|turn| count((word >> (8 * turn)) as u8, turn));
+    let me = t.thread_rank();
+    visit_in_block(t, share(t, words), move |word| {
+        let _: [u32; 8] =
+            from_fn(|turn| count_byte::<COLUMNS>(counters, (word >> (8 * turn)) as u8, me + turn));
     });
     let (head, tail) = (share(t, head), share(t, tail));
     for [i] in t.block_elements([head.len() + tail.len()]) {
-        count(if i < head.len() { head[i] } else { tail[i - head.len()] }, 0);
+        count_byte::<COLUMNS>(
+            counters,
+            if i < head.len() { head[i] } else { tail[i - head.len()] },
+            me,
+        );
     }
     add_up(t, counters, |byte, total| {
         bins.find(T::of(byte), |bin| {
