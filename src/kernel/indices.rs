@@ -141,7 +141,7 @@ impl<const D: usize> IteratorTwin for Indices<D> {
 
     fn __drive<V: FnMut([usize; D])>(self, mut visit: V) {
         if !(is_known(self.is_fresh) && self.is_fresh) {
-            return exhaust(self, visit);
+            return exhaust(self, false, visit);
         }
         along(self.z, D > 2, (self.y, self.x), |(rows, columns), z| {
             along(rows, D > 1, columns, |columns, y| {

@@ -2,7 +2,7 @@
 
 use super::{
     adaptors::{Chained, Counted, Flattened, Stepped, With},
-    looping::{Looping, exhaust, fold_in_loop},
+    looping::{Looping, LoopingBack, exhaust, fold_in_loop, may_not_end},
     pretend, read,
 };
 use crate::{
@@ -18,25 +18,38 @@ use std::{cmp::Ordering, iter::*};
     note = "if the iterator is your own, put #[device] on its impl; otherwise write a loop over a range"
 )]
 pub trait IteratorTwin: Iterator + Sized {
-    /// Whether a user's iterator is within, to whose `fold` std's adaptors hand theirs on.
-    const __HAS_OWN_FOLD: bool = false;
+    /// Whether a program can tell by which methods this is run, since a user's iterator or a borrowed
+    /// one is within. Then a fold takes std's way, and not the quickest.
+    const __IS_WATCHED: bool = false;
 
-    fn next(&mut self) -> Option<Self::Item>;
+    // An impl has one of the next two, or both.
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Self::__next(self, false)
+    }
+
+    fn __next(&mut self, _: bool) -> Option<Self::Item> {
+        Iterator::next(self)
+    }
+
+    fn __advance(&mut self, mut count: usize) -> usize {
+        while count > 0 && Self::__next(self, true).is_some() {
+            count -= 1;
+        }
+        count
+    }
 
     fn __hider(_: &str) -> Option<&'static str> {
         None
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
-        for _ in 0..skipped {
-            Iterator::next(self)?;
-        }
-        Iterator::next(self)
+        if Self::__advance(self, skipped) == 0 { Iterator::next(self) } else { None }
     }
 
     fn __drive<V: FnMut(Self::Item)>(self, mut visit: V) {
         if !self.__is_numbered() {
-            return exhaust(self, visit);
+            return exhaust(self, false, visit);
         }
         for number in 0..self.__count() {
             visit(self.__item(number));
@@ -179,7 +192,15 @@ pub trait IteratorTwin: Iterator + Sized {
     }
 
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, mut total: B, mut step: F) -> B {
-        for item in self {
+        if !Self::__IS_WATCHED {
+            for item in self {
+                total = step(total, item);
+            }
+            return total;
+        }
+        let mut items = self;
+        while let Some(item) = Self::__next(&mut items, true) {
+            may_not_end();
             total = step(total, item);
         }
         total
@@ -190,7 +211,7 @@ pub trait IteratorTwin: Iterator + Sized {
         mut total: B,
         mut step: F,
     ) -> R {
-        while let Some(item) = Iterator::next(self) {
+        while let Some(item) = Self::__next(self, true) {
             let tried = step(total, item);
             let Some(next) = output(&tried) else { return tried };
             total = next;
@@ -202,7 +223,7 @@ pub trait IteratorTwin: Iterator + Sized {
         &mut self,
         mut visit: F,
     ) -> R {
-        while let Some(item) = Iterator::next(self) {
+        while let Some(item) = Self::__next(self, true) {
             let tried = visit(item);
             if output(&tried).is_none() {
                 return tried;
@@ -215,8 +236,9 @@ pub trait IteratorTwin: Iterator + Sized {
     where
         Self::Item: PartialEq<U::Item>,
     {
-        let mut others = IntoIterator::into_iter(other);
-        for item in self {
+        let (mut items, mut others) = (self, IntoIterator::into_iter(other));
+        while let Some(item) = Self::__next(&mut items, true) {
+            may_not_end();
             if !others.next().is_some_and(|other| item == other) {
                 return false;
             }
@@ -235,8 +257,9 @@ pub trait IteratorTwin: Iterator + Sized {
     where
         Self::Item: Ord,
     {
-        let mut others = IntoIterator::into_iter(other);
-        for item in self {
+        let (mut items, mut others) = (self, IntoIterator::into_iter(other));
+        while let Some(item) = Self::__next(&mut items, true) {
+            may_not_end();
             let order = others.next().map_or(Ordering::Greater, |other| Ord::cmp(&item, &other));
             if order.is_ne() {
                 return order;
@@ -247,13 +270,11 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn is_sorted_by<F: FnMut(&Self::Item, &Self::Item) -> bool>(mut self, mut in_order: F) -> bool {
         let Some(mut last) = self.next() else { return true };
-        for item in self {
-            if !in_order(&last, &item) {
-                return false;
-            }
+        Iterator::all(&mut self, |item| {
+            let holds = in_order(&last, &item);
             last = item;
-        }
-        true
+            holds
+        })
     }
 
     fn is_sorted(self) -> bool
@@ -267,8 +288,11 @@ pub trait IteratorTwin: Iterator + Sized {
     where
         Self: ExactSizeIterator + DoubleEndedIterator,
     {
-        while !test(DoubleEndedIterator::next_back(self)?) {}
-        Some(ExactSizeIterator::len(self))
+        let mut position = ExactSizeIterator::len(self) - 1;
+        while !test(Self::__next_back(self, true)?) {
+            position -= 1;
+        }
+        Some(position)
     }
 
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(
@@ -301,7 +325,7 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, mut test: F) -> Option<B> {
         loop {
-            if let Some(found) = test(Iterator::next(self)?) {
+            if let Some(found) = test(Self::__next(self, true)?) {
                 return Some(found);
             }
         }
@@ -309,7 +333,7 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn find<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {
         loop {
-            let item = Iterator::next(self)?;
+            let item = Self::__next(self, true)?;
             if test(&item) {
                 return Some(item);
             }
@@ -318,14 +342,14 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn position<P: FnMut(Self::Item) -> bool>(&mut self, mut test: P) -> Option<usize> {
         let mut position = 0;
-        while !test(Iterator::next(self)?) {
+        while !test(Self::__next(self, true)?) {
             position += 1;
         }
         Some(position)
     }
 
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
-        while let Some(item) = Iterator::next(self) {
+        while let Some(item) = Self::__next(self, true) {
             if test(item) {
                 return true;
             }
@@ -334,7 +358,12 @@ pub trait IteratorTwin: Iterator + Sized {
     }
 
     fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
-        !Iterator::any(self, |item| !test(item))
+        while let Some(item) = Self::__next(self, true) {
+            if !test(item) {
+                return false;
+            }
+        }
+        true
     }
 
     // Of equal items, the least is the first and the greatest is the last.
@@ -382,22 +411,42 @@ pub trait IteratorTwin: Iterator + Sized {
     note = "write a loop over a reversed range"
 )]
 pub trait DoubleEndedIteratorTwin: DoubleEndedIterator + IteratorTwin {
-    fn next_back(&mut self) -> Option<Self::Item>;
+    fn next_back(&mut self) -> Option<Self::Item> {
+        Self::__next_back(self, false)
+    }
+
+    fn __next_back(&mut self, _: bool) -> Option<Self::Item> {
+        DoubleEndedIterator::next_back(self)
+    }
+
+    fn __advance_back(&mut self, mut count: usize) -> usize {
+        while count > 0 && Self::__next_back(self, true).is_some() {
+            count -= 1;
+        }
+        count
+    }
 
     fn nth_back(&mut self, skipped: usize) -> Option<Self::Item> {
-        for _ in 0..skipped {
-            DoubleEndedIterator::next_back(self)?;
+        if Self::__advance_back(self, skipped) > 0 {
+            return None;
         }
         DoubleEndedIterator::next_back(self)
     }
 
-    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, total: B, step: F) -> B {
-        fold_in_loop(self.rev(), total, step)
+    fn rfold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut total: B, mut step: F) -> B {
+        if !<Self as IteratorTwin>::__IS_WATCHED {
+            return fold_in_loop(self.rev(), total, step);
+        }
+        while let Some(item) = Self::__next_back(&mut self, true) {
+            may_not_end();
+            total = step(total, item);
+        }
+        total
     }
 
     fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, mut test: P) -> Option<Self::Item> {
         loop {
-            let item = DoubleEndedIterator::next_back(self)?;
+            let item = Self::__next_back(self, true)?;
             if test(&item) {
                 return Some(item);
             }

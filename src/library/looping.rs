@@ -13,6 +13,17 @@ use guanaco_macros::{builtin, twin_of};
 
 /// The originals of the hidden methods of [`IteratorTwin`], for twins to name. None is ever run.
 pub(crate) trait Looping: Iterator + Sized {
+    /// `next`. With `in_fold` it is the item that std's `try_fold` would reach next, which passes over
+    /// a user's own `find`, for one. A user cannot write `try_fold` itself.
+    fn __next(&mut self, _in_fold: bool) -> Option<Self::Item> {
+        never()
+    }
+
+    /// Skips items as std's `advance_by` does, and says how many were missing.
+    fn __advance(&mut self, _count: usize) -> usize {
+        never()
+    }
+
     /// Calls `visit` with each item.
     fn __drive<V: FnMut(Self::Item)>(self, _visit: V) {}
 
@@ -35,6 +46,19 @@ pub(crate) trait Looping: Iterator + Sized {
 
 impl<I: Iterator> Looping for I {}
 
+/// The same from the back.
+pub(crate) trait LoopingBack: DoubleEndedIterator + Sized {
+    fn __next_back(&mut self, _in_fold: bool) -> Option<Self::Item> {
+        never()
+    }
+
+    fn __advance_back(&mut self, _count: usize) -> usize {
+        never()
+    }
+}
+
+impl<I: DoubleEndedIterator> LoopingBack for I {}
+
 /// Whether the number is a constant of the kernel.
 #[builtin]
 pub(crate) fn is_known<T>(_: T) -> bool {
@@ -47,16 +71,16 @@ pub(super) fn may_not_end() {
     intrinsic!(Intrinsic::MayNotEnd)
 }
 
-/// Calls `visit` with what `next` gives.
+/// Calls `visit` with what [`Looping::__next`] gives.
 #[builtin]
-pub(crate) fn exhaust<I: Iterator, V: FnMut(I::Item)>(mut items: I, mut visit: V) {
-    while let Some(item) = Iterator::next(&mut items) {
+pub(crate) fn exhaust<I: Iterator, V: FnMut(I::Item)>(mut items: I, in_fold: bool, mut visit: V) {
+    while let Some(item) = I::__next(&mut items, in_fold) {
         may_not_end();
         visit(item);
     }
 }
 
-/// `fold`, where no iterator has one of its own.
+/// `fold`, where no program can tell how it gets its items.
 #[builtin]
 pub(super) fn fold_in_loop<I: Iterator, B, F: FnMut(B, I::Item) -> B>(
     items: I,

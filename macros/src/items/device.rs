@@ -232,10 +232,9 @@ fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
         return Ok(item.into_token_stream());
     }
     members.extend(watched.and_then(|(of, owner)| mirror::hider(of, owner, false)));
-    // Its `rfold` is in another impl, so any iterator of a user's is taken to have its own folds.
     if author == Author::User && of.as_ref().is_some_and(|of| last_name(of) == "Iterator") {
         members.extend(quote!(
-            const __HAS_OWN_FOLD: bool = true;
+            const __IS_WATCHED: bool = true;
         ));
     }
     let mut beside = ItemImpl {

@@ -1,10 +1,10 @@
-//! Everything that runs another function: calls, operators and indexing. Also closures and
-//! assignments, which share their rules.
+//! Everything that runs another function: calls, operators and indexing. Also assignments,
+//! which share their rules.
 
 use super::{
     Node, Translator,
     expr::Access,
-    pattern::{Context, variant_name},
+    pattern::variant_name,
     refusal,
     slots::declare,
     unzip,
@@ -202,7 +202,7 @@ impl Translator {
         let mut receiver = self.place(&call.receiver, Access::Receiver)?;
         let receiver_slot = self.watch_first(&mut receiver, method.span());
         let (args, slots): (Vec<_>, Vec<_>) =
-            call.args.iter().map(|arg| self.watched(arg)).collect::<Result<_>>()?;
+            call.args.iter().map(|arg| self.method_argument(method, arg)).collect::<Result<_>>()?;
         let ((copies, trees), Node { copy, tree, .. }) = (unzip(args), receiver);
 
         let earlier = (self.closures > closures).then(|| std::mem::take(&mut self.group.lookups));
@@ -390,33 +390,5 @@ impl Translator {
                 Node::new(copy, quote!(P::Place(&#tree)))
             }
         })
-    }
-
-    pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Node> {
-        let ExprClosure { lifetimes, capture, inputs, output, body, .. } = closure;
-        if let Some(keyword) = closure.asyncness {
-            return Err(refusal(keyword, "`async`", "remove it"));
-        }
-        let (depth, could_not_suspend) =
-            (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
-        self.closures += 1;
-        let earlier_bindings = self.bindings.len();
-        self.scope.enter_closure();
-        let params = inputs
-            .iter()
-            .map(|input| self.pattern(input, Context::Irrefutable))
-            .collect::<Result<_>>()?;
-        let ((patterns, params), Node { copy, tree, .. }) = (unzip(params), self.expr(body)?);
-        let captures = self.scope.leave_closure();
-        self.scope.leave(depth);
-        self.cannot_suspend = could_not_suspend;
-
-        let (moves, bindings) = (capture.is_some(), &self.bindings[earlier_bindings..]);
-        let list = captures.iter().map(|(local, is_mutable)| quote!((#local, #is_mutable)));
-        // A closure is borrow-checked by itself, so it needs its own `loop {}`.
-        Ok(Node::new(
-            quote!((#lifetimes #capture |#(#patterns),*| #output { loop {} #copy })),
-            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], params: &[#(#params),*], body: #tree })),
-        ))
     }
 }

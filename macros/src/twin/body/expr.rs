@@ -83,7 +83,7 @@ impl Translator {
                 let (copies, trees) = self.coerced_list(&tuple.elems)?;
                 Ok(Node::new(quote!((#(#copies,)*)), quote!(E::Tuple(&[#(#trees),*]))))
             }
-            Expr::Array(array) => Ok(self::array(self.coerced_list(&array.elems)?)),
+            Expr::Array(array) => self.elements(array).map(unzip).map(self::array),
             Expr::Repeat(ExprRepeat { expr: element, len, .. }) => {
                 let Node { copy, tree, .. } = self.coerced(element)?;
                 // A constant need not be `Copy`, but is no constant once it is watched.
@@ -290,8 +290,10 @@ impl Translator {
 
     fn borrow(&mut self, reference: &ExprReference) -> Result<Node> {
         let (mutability, is_mutable) = (reference.mutability, reference.mutability.is_some());
-        let Node { mut copy, tree, slot } =
-            self.place(&reference.expr, Access::written_if(is_mutable))?;
+        let Node { mut copy, tree, slot } = match bare(&reference.expr) {
+            Expr::Closure(closure) => self.plain_closure(closure),
+            place => self.place(place, Access::written_if(is_mutable)),
+        }?;
         // In `f(&g())`, the parameter of `f` is only a hint for `g()`, which `watch` would enforce.
         if slot.is_some() && !is_number(&reference.expr) {
             copy = quote!((#copy,).0);

@@ -3,6 +3,7 @@
 
 mod call;
 mod captures;
+mod closure;
 mod control;
 mod expr;
 mod macros;

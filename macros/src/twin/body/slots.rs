@@ -88,7 +88,7 @@ impl Translator {
         hidden(&format!("s{}", self.names))
     }
 
-    fn slot(&mut self) -> Ident {
+    pub(super) fn slot(&mut self) -> Ident {
         let slot = self.name();
         self.group.slots.push(slot.clone());
         slot
@@ -118,10 +118,15 @@ impl Translator {
 
     /// Translates an argument and watches it.
     pub(super) fn watched(&mut self, expr: &Expr) -> Result<(Node, Ident)> {
-        let mut node = self.expr(expr)?;
-        let slot =
-            if is_closure(expr) { self.watch_as(&mut node, true) } else { self.watch(&mut node) };
-        Ok((node, slot))
+        self.expr(expr).map(|node| self.watch_argument(node, expr))
+    }
+
+    pub(super) fn watch_argument(&mut self, mut node: Node, expr: &Expr) -> (Node, Ident) {
+        let slot = match is_closure(expr) && node.slot.is_none() {
+            true => self.watch_as(&mut node, true),
+            false => self.watch(&mut node),
+        };
+        (node, slot)
     }
 
     /// Has the copy put the type of `node` in a slot, without moving it or needing its size.

@@ -61,7 +61,7 @@ impl Lowering {
             Body::Tree(_)
                 if self.frames.iter().any(|frame| {
                     Rc::ptr_eq(&frame.description, callee)
-                        && !frame.is_closure
+                        && frame.closure.is_none()
                         && !callee.is_builtin
                 }) =>
             {
@@ -98,13 +98,13 @@ impl Lowering {
         let (params, body): (&[Pat], &Expr) =
             closure.map_or((tree.params, &tree.body), |closure| (closure.params, &closure.body));
         self.region(|this, exit| {
-            let is_closure = closure.is_some();
             this.frames.push(Frame {
                 description,
                 tree,
-                is_closure,
+                closure,
                 can_suspend,
                 locals: captures,
+                indices: Vec::new(),
                 labels: Vec::new(),
                 exit,
                 site: 0,
@@ -219,11 +219,14 @@ impl Lowering {
         let (mut base, start) = (self.innermost(base)?, self.ir.tick());
         let (key, callee) = (self.value(key)?, self.callee(site)?);
         // Taking an element is no call, so rustc follows the references to the array after the index.
-        if matches!((&callee.body, &key), (Body::Intrinsic(Intrinsic::Index), Value::Scalar(_)))
-            && is_path(whole)
-            && self.has_assigned_since(start)
-        {
-            base = self.place(whole).and_then(|place| self.innermost(place))?;
+        if let (Body::Intrinsic(Intrinsic::Index), Value::Scalar(index)) = (&callee.body, &key) {
+            self.frame().indices.retain(|own| own.0 != site);
+            self.frame().indices.push((site, *index));
+            if self.has_assigned_since(start)
+                && let Some(place) = self.place_again(whole)?
+            {
+                base = self.innermost(place)?;
+            }
         }
         let passing = callee.params.first().copied().unwrap_or_default();
         match callee.body {
@@ -238,6 +241,30 @@ impl Lowering {
                     .and_then(|reference| self.pointee(&reference))
             }
         }
+    }
+
+    /// What a place that has just been evaluated names now, with the same indices. There is no
+    /// answer if it starts from a temporary, which nothing can have changed.
+    fn place_again(&mut self, place: &'static Expr) -> Flow<Option<Place>> {
+        let (Expr::Captured(_, whole)
+        | Expr::Field(whole, _)
+        | Expr::Deref(whole)
+        | Expr::Index(_, _, whole, _)) = *place
+        else {
+            return matches!(place, Expr::Local(_)).then(|| self.place(place)).transpose();
+        };
+        let Some(whole) = self.place_again(whole)? else { return Ok(None) };
+        match *place {
+            Expr::Field(_, name) => self.innermost(whole).and_then(|at| self.field(&at, name)),
+            Expr::Deref(_) => self.load(&whole).and_then(|reference| self.pointee(&reference)),
+            Expr::Index(site, ..) => {
+                let index = self.frame().indices.iter().find(|own| own.0 == site).copied();
+                let Some((_, index)) = index else { return Ok(None) };
+                self.innermost(whole).and_then(|array| self.index(&array, &index.into()))
+            }
+            _ => Ok(whole),
+        }
+        .map(Some)
     }
 
     pub(super) fn compare(
@@ -283,13 +310,5 @@ impl Lowering {
         let value = early.map_or_else(|| self.value(value), Ok)?;
         let callee = self.callee(site)?;
         self.invoke(&callee, vec![target, value], false)
-    }
-}
-
-/// Whether `place` can be evaluated again, since it runs nothing.
-fn is_path(place: &Expr) -> bool {
-    match place {
-        Expr::Captured(_, base) | Expr::Field(base, _) | Expr::Deref(base) => is_path(base),
-        other => matches!(other, Expr::Local(_)),
     }
 }

@@ -13,20 +13,11 @@ use super::{
 use crate::compiler::syntax::{Closure, Local};
 use std::{collections::HashMap, rc::Rc};
 
-/// A variable that a closure changes and has borrowed, though rustc may have moved it in. That makes
-/// a difference only if the variable is assigned while the closure lives.
-pub(super) struct DoubtfulCapture {
-    closure: ByAddress<&'static Closure>,
-    cell: CellId,
-    is_assigned: bool,
-}
-
 impl Lowering {
     pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
         let site = self.frame().site;
         let uses = if closure.moves { Vec::new() } else { self.uses_in(closure)? };
         let mut captures = Vec::new();
-        self.doubtful_captures.retain(|own| own.closure != ByAddress(closure));
         for (local, _) in closure.captures {
             // A name that hygiene hides is listed too, and may have no value.
             let place =
@@ -72,34 +63,35 @@ impl Lowering {
             let parts = Value::Record(names, parts.gather()?.into());
             return Ok(self.case(Head::CapturedFields, parts));
         }
-        if has(Kind::Move) {
+        if has(Kind::Move) || has(Kind::Change) && self.is_owned(closure, place, uses, depth)? {
+            self.owning_closures.insert(ByAddress(closure));
             let value = self.load(place)?;
             return Ok(self.case(Head::Moved, value));
-        }
-        if let Place::At(Store::Cell(cell), _) = *place
-            && has(Kind::Change)
-            && (has(Kind::MoveOrCopy)
-                || self.heads_of(place).iter().any(|&id| self.head(id).is_reference()))
-        {
-            self.doubtful_captures.push(DoubtfulCapture {
-                closure: ByAddress(closure),
-                cell,
-                is_assigned: false,
-            });
         }
         self.borrow(place, false)
     }
 
-    /// Notes an assignment with `=`. One in a closure's body is taken for that closure's own.
-    pub(super) fn note_assignment(&mut self, target: &Place) {
-        let Place::At(Store::Cell(assigned), _) = *target else { return };
-        if !self.frames.iter().any(|frame| frame.is_closure) {
-            let cells = &self.cells;
-            for capture in &mut self.doubtful_captures {
-                capture.is_assigned |=
-                    [capture.cell, cells[capture.cell.0 as usize].root].contains(&assigned);
-            }
-        }
+    /// Decides for a place that the closure changes, and does not surely move.
+    fn is_owned(
+        &mut self,
+        closure: &'static Closure,
+        place: &Place,
+        uses: &[&Use],
+        depth: usize,
+    ) -> Flow<bool> {
+        // A `&mut` is moved or borrowed again, by where it goes.
+        let may_move = uses.iter().any(|used| used.kind == Kind::MoveOrCopy)
+            || self.heads_of(place).iter().any(|&id| self.head(id).is_reference());
+        // The library's closures do not outlive their variables' values.
+        Ok(may_move
+            && !self.frame().tree.is_builtin
+            && self.may_own(closure, uses[0].local, &uses[0].path[..depth])?)
+    }
+
+    /// Whether a call may change the closure itself.
+    pub(super) fn has_state(&self, closure: &'static Closure) -> bool {
+        closure.moves && closure.captures.iter().any(|capture| capture.1)
+            || self.owning_closures.contains(&ByAddress(closure))
     }
 
     /// Whether a copy of the place would copy an array, or read what has no value.
@@ -130,22 +122,13 @@ impl Lowering {
         closure: &'static Closure,
         payload: Place,
     ) -> Flow<HashMap<Local, Place>> {
-        if self
-            .doubtful_captures
-            .iter()
-            .any(|own| own.is_assigned && own.closure == ByAddress(closure))
-        {
-            return Err(self.refusal(
-                "a closure is called after a variable that it changes was assigned; write `move`, or pass the variable as an argument",
-            ));
-        }
         // A closure that is called once may change its own captures without being `mut`.
-        let payload = if has_state(closure) { self.writable(payload)? } else { payload };
+        let payload = if self.has_state(closure) { self.writable(payload)? } else { payload };
         let mut captures = HashMap::new();
         for (position, (local, _)) in closure.captures.iter().enumerate() {
             let mut place = self.field(&payload, &position.to_string())?;
             if !closure.moves {
-                place = self.load(&place).and_then(|held| self.captured_place(&held))?;
+                place = self.captured_place(&place)?;
             }
             captures.insert(*local, place);
         }
@@ -153,27 +136,26 @@ impl Lowering {
     }
 
     /// The inverse of [`Self::capture`].
-    fn captured_place(&mut self, held: &Value) -> Flow<Place> {
-        let Value::Choice(tag, cases) = held else {
-            return Err(self.defect("a closure has lost a capture"));
-        };
-        let places = cases.iter().map(|(id, payload)| {
-            let place = match (self.head(*id), payload) {
-                // A closure that moves is called only once.
-                (Head::Moved, _) => self.variable(payload)?,
-                (Head::CapturedFields, Value::Record(names, parts)) => {
-                    let parts = parts.iter().map(|part| self.captured_place(part)).gather()?;
-                    Place::Parts(names, parts.into())
+    fn captured_place(&mut self, held: &Place) -> Flow<Place> {
+        let (tag, mut places) = (self.tag(held)?, Vec::new());
+        for id in self.heads_of(held) {
+            let payload = self.payload(held, id)?;
+            let place = match (self.head(id), self.fields_of(&payload)) {
+                (Head::Moved, _) => payload,
+                (Head::CapturedFields, Some((names, count))) => {
+                    let parts = (0..count).map(|position| {
+                        let part = self.field(&payload, &position.to_string())?;
+                        self.captured_place(&part)
+                    });
+                    Place::Parts(names, parts.gather()?.into())
                 }
-                _ => self.pointee(&Value::Choice(id.tag(), Rc::new([(*id, payload.clone())])))?,
+                _ => {
+                    let payload = self.load(&payload)?;
+                    self.pointee(&Value::Choice(id.tag(), Rc::new([(id, payload)])))?
+                }
             };
-            Ok((*id, place))
-        });
-        super::place::either(*tag, places.gather()?)
+            places.push((id, place));
+        }
+        super::place::either(tag, places)
     }
-}
-
-/// Whether a call may change the closure itself.
-pub(super) fn has_state(closure: &Closure) -> bool {
-    closure.moves && closure.captures.iter().any(|capture| capture.1)
 }

@@ -16,6 +16,7 @@ mod image;
 mod intrinsic;
 mod join;
 mod listing;
+mod liveness;
 mod message;
 mod pattern;
 mod place;
@@ -29,7 +30,7 @@ mod value;
 pub(in crate::compiler) use entry::{Lowered, kernel};
 
 use super::{
-    syntax::{self, Function, Site},
+    syntax::{self, Closure, Function, Site},
     twin::{Description, Fact},
 };
 use crate::compiler::{
@@ -38,7 +39,7 @@ use crate::compiler::{
 };
 use join::{Join, JoinId};
 use listing::Listing;
-use std::{collections::HashMap, rc::Rc};
+use std::{collections::{HashMap, HashSet}, rc::Rc};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 
@@ -89,10 +90,12 @@ impl<T, I: Iterator<Item = Flow<T>>> Gather<T> for I {}
 struct Frame {
     description: Rc<Description>,
     tree: &'static Function,
-    is_closure: bool,
+    closure: Option<&'static Closure>,
     /// The resumable form, which CPUs run, can wait at a barrier here.
     can_suspend: bool,
     locals: HashMap<syntax::Local, Place>,
+    /// The latest index at each site that takes an element of an array or slice.
+    indices: Vec<(Site, Operand)>,
     /// Where `break` and `continue` go, for each open label.
     labels: Vec<(syntax::Label, JoinId, Option<JoinId>)>,
     exit: JoinId,
@@ -113,7 +116,8 @@ struct Lowering {
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
-    doubtful_captures: Vec<capture::DoubtfulCapture>,
+    /// Those without `move` that have taken something which they change.
+    owning_closures: HashSet<ByAddress<&'static Closure>>,
     effects: effects::Effects,
     messages: Vec<Message>,
     shared: thread::SharedArrays,
@@ -137,7 +141,7 @@ impl Lowering {
             descriptions: HashMap::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
-            doubtful_captures: Vec::new(),
+            owning_closures: HashSet::new(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
             shared: thread::SharedArrays::default(),

@@ -93,7 +93,6 @@ impl Lowering {
             }
             Pat::Place(target) => {
                 let (value, target_place) = (self.load(&place)?, self.place(target)?);
-                self.note_assignment(&target_place);
                 self.store(&target_place, &value)
             }
             Pat::Deref(inner) => {

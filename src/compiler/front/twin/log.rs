@@ -110,6 +110,7 @@ pub(crate) struct Passing {
     pub depth: usize,
     /// Whether the outermost is `&mut`.
     pub is_mutable: bool,
+    pub is_never: bool,
 }
 
 impl Passing {
@@ -121,7 +122,7 @@ impl Passing {
         }
         // Lowering treats a `&str` as a value.
         let depth = if rest == "str" { depth - 1 } else { depth };
-        Self { depth, is_mutable: type_name.starts_with("&mut ") }
+        Self { depth, is_mutable: type_name.starts_with("&mut "), is_never: type_name == "!" }
     }
 }
 

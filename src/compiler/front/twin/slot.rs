@@ -72,6 +72,9 @@ pub fn split<R, D, S: ?Sized>(_: Slot<D>, _: Slot<S>, (result, ..): (R, D, Slot<
 #[inline(always)]
 pub fn returning<R>(_: Slot<R>, _copy: impl FnOnce() -> R) {}
 
+/// Gives the copy of a closure the signature of its stand-in. It takes its arguments as a tuple.
+pub fn standing_in<A, F: Signature<A>, C: FnOnce(A) -> F::Out>(_: Slot<F>, _copy: C) {}
+
 /// A receiver on which the twins of a number's own methods come before those of any trait, as the
 /// methods themselves do.
 pub struct Inherent<T: ?Sized>(PhantomData<*mut T>);
