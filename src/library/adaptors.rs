@@ -459,7 +459,13 @@ adaptor! {
 #[builtin]
 fn behind_last_step<I: ExactSizeIterator>(this: &Stepped<I>) -> usize {
     let remainder = this.inner.len() % (this.skipped + 1);
-    if !this.is_first { remainder } else if remainder == 0 { this.skipped } else { remainder - 1 }
+    if !this.is_first {
+        remainder
+    } else if remainder == 0 {
+        this.skipped
+    } else {
+        remainder - 1
+    }
 }
 
 adaptor! {

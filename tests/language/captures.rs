@@ -1,6 +1,6 @@
 //! A closure without `move` may still own a field, or borrow only what a reference points to.
 
-use crate::{support::refused, trace::Trace};
+use crate::trace::Trace;
 use guanaco::prelude::*;
 
 agree! {
@@ -9,6 +9,9 @@ agree! {
     what_is_moved_is_the_closures_own, (i32, i32): [(1, 2), (7, -3)];
     fields_are_captured_one_by_one, (i32, i32): [(1, 2), (7, -3)];
     a_closure_outlives_its_round, (i32, i32): [(1, 2), (7, -3)];
+    later_uses_tell_a_move_from_a_borrow, (i32, i32): [(1, 2), (7, -3)];
+    an_unused_field_is_left_behind, (i32, i32): [(1, 2), (7, -3)];
+    closures_become_pointers, (i32, i32): [(1, 2), (7, -3)];
 }
 
 #[device]
@@ -224,6 +227,128 @@ fn repointed_after_a_move(x: f32) -> f32 {
     a + b + c
 }
 
-crate::namesakes::refusals! {
-    a_reference_is_assigned_after_a_closure_moved_it: |x| repointed_after_a_move(*x) => ["was assigned", "write `move`"];
+#[device]
+fn add_to(target: &mut i32, amount: i32) {
+    *target += amount;
+}
+
+#[device]
+fn give_up() -> ! {
+    panic!("no input gets here")
+}
+
+#[device]
+fn counter(mut count: i32) -> impl FnMut() -> i32 {
+    move || {
+        count += 1;
+        count
+    }
+}
+
+#[device]
+fn later_uses_tell_a_move_from_a_borrow(t: &mut Trace, (a, b): (i32, i32)) {
+    t.put(repointed_after_a_move(a as f32));
+
+    // It only borrows, and is called on the path that does not assign.
+    let mut cells = [a, b, 3];
+    let [first, second, third] = &mut cells;
+    let (mut to, mut spare) = (first, second);
+    let mut swap = || {
+        std::mem::swap(&mut to, &mut spare);
+        add_to(to, 10);
+    };
+    if a > b {
+        to = third
+    } else {
+        swap()
+    }
+    *to += 100;
+    t.put(cells);
+
+    // Nothing uses the variable afterwards, and the closure keeps it from call to call.
+    let mut next = counter(a);
+    let mut pair = || (next(), next());
+    t.put((pair(), (|| pair())(), pair()));
+
+    let mut next = counter(a);
+    let last = || (next(), { next }());
+    if b == 99 {
+        give_up()
+    } else {
+        next = counter(b)
+    }
+    t.put((last(), next()));
+
+    let mut next = counter(a);
+    let outer = || {
+        let inner = || (next(), { next }());
+        if a > b {
+            next = counter(b);
+            next();
+        }
+        inner()
+    };
+    t.put(outer());
+
+    let (mut kept, mut next) = (None, counter(a));
+    for round in 0..3 {
+        if let Some(earlier) = kept.replace(|| (next(), { next }())) {
+            t.put(earlier());
+        }
+        next = counter(b * round);
+    }
+    t.put(next());
+}
+
+#[device]
+fn an_unused_field_is_left_behind(t: &mut Trace, (a, b): (i32, i32)) {
+    let mut kept = None;
+    for round in 0..3 {
+        let mut pair = (Token(a + round), (b, [b; 2]));
+        if round == 1 {
+            kept = Some(|| {
+                pair.0.double();
+                let (token, (_, _)) = pair;
+                token.spend()
+            });
+        }
+    }
+    t.put(kept.unwrap()());
+}
+
+#[device]
+struct Rule {
+    step: fn(i32) -> i32,
+}
+
+#[device]
+impl Rule {
+    fn before(&self, other: fn(&i32, i32) -> i32, x: i32) -> i32 {
+        other(&(self.step)(x), x)
+    }
+}
+
+#[device]
+fn chosen(is_up: bool) -> fn(i32) -> i32 {
+    match is_up {
+        true => |x| x.wrapping_add(1),
+        false => |x| x - 1,
+    }
+}
+
+#[device]
+fn closures_become_pointers(t: &mut Trace, (a, b): (i32, i32)) {
+    let typed: fn(i32) -> i32 = |x| x.abs() + 1;
+    let named = |x| x * 3;
+    let later: fn(i32) -> i32 = named;
+    let either = if a < b { |x: i32| x + 2 } else { |x| x / 2 };
+    t.put([typed(b), later(a), either(a), chosen(a < b)(b)]);
+
+    let (inferred, after_a_function) = ([|x: i32| x + 1, |x| x * 5], [i32::abs, |x| x - 7]);
+    let table: &[fn(i32, i32) -> i32] = &[|x, y| x.min(y), |x, _| x.pow(2)];
+    let at = (a > b) as usize;
+    t.put([inferred[at](a), after_a_function[at](b), table[at](a, b)]);
+
+    let pick: Option<fn(&(i32, i32)) -> &i32> = Some(|(_, second)| second);
+    t.put((*pick.unwrap()(&(a, b)), Rule { step: |x| x << 1 }.before(|x, y| x.pow(2) + y, a)));
 }

@@ -10,6 +10,8 @@ agree! {
     a_derived_clone_may_copy, u32: [1, 7];
     adaptors_clone_what_they_hold, u32: [1, 7];
     adaptors_hand_a_fold_on, u32: [1, 7];
+    adaptors_hand_other_methods_on, u32: [1, 7];
+    adaptors_hand_on_from_the_back, u32: [1, 7];
     a_repeated_element_is_coerced, u32: [1, 7];
     reversed_ranges_end_as_on_the_host, u32: [0, 1, 2, 7];
 }
@@ -143,16 +145,128 @@ fn adaptors_hand_a_fold_on(t: &mut Trace, x: u32) {
     t.all(Odd(x).map(|v| v + 1));
 }
 
+/// Each of its methods leaves another digit in the items.
+#[device]
+#[derive(Clone)]
+struct Marking {
+    digits: u32,
+    left: usize,
+}
+
+#[device]
+impl Marking {
+    fn mark(&mut self, digit: u32, skipped: usize) -> Option<u32> {
+        self.left = self.left.checked_sub(skipped + 1)?;
+        self.digits = self.digits.wrapping_mul(10).wrapping_add(digit);
+        Some(self.digits)
+    }
+}
+
+#[device]
+impl Iterator for Marking {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        self.mark(1, 0)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<u32> {
+        self.mark(2, skipped)
+    }
+
+    fn find<P: FnMut(&u32) -> bool>(&mut self, _: P) -> Option<u32> {
+        self.mark(3, 0)
+    }
+
+    fn any<F: FnMut(u32) -> bool>(&mut self, _: F) -> bool {
+        true
+    }
+
+    fn count(self) -> usize {
+        self.left + 100
+    }
+
+    fn last(mut self) -> Option<u32> {
+        self.mark(4, 0)
+    }
+}
+
+#[device]
+impl DoubleEndedIterator for Marking {
+    fn next_back(&mut self) -> Option<u32> {
+        self.mark(5, 0)
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<u32> {
+        self.mark(6, skipped)
+    }
+
+    fn rfind<P: FnMut(&u32) -> bool>(&mut self, _: P) -> Option<u32> {
+        self.mark(7, 0)
+    }
+
+    fn rfold<B, F: FnMut(B, u32) -> B>(self, start: B, mut step: F) -> B {
+        step(start, self.digits * 10 + 8)
+    }
+}
+
+#[device]
+impl ExactSizeIterator for Marking {
+    fn len(&self) -> usize {
+        self.left
+    }
+}
+
+#[device]
+fn adaptors_hand_other_methods_on(t: &mut Trace, x: u32) {
+    let (own, yes) = (|| Marking { digits: x, left: 6 }, |_: &u32| true);
+    t.put([own().enumerate().count(), own().skip(1).count(), own().chain(own()).count()]);
+    t.put([own().fuse().peekable().count(), [own()].into_iter().flatten().count()]);
+    t.put([own().skip(2).last(), (0..2).chain(own()).last(), own().peekable().fuse().last()]);
+    t.put([own().chain(own()).nth(7), own().step_by(2).nth(1), own().map(|v| v).nth(1)]);
+    t.put([own().skip(1).chain(0..1).nth(0), own().skip(2).cycle().nth(5)]);
+    t.put([own().chain(0..1).find(yes), own().fuse().find(yes), own().rev().find(yes)]);
+    t.put([own().filter(yes).next(), own().filter(yes).find(yes), own().filter(yes).nth(1)]);
+    t.put([own().step_by(2).sum::<u32>(), own().skip(1).take(2).sum()]);
+    t.put(own().all(|_| true));
+}
+
+#[device]
+fn adaptors_hand_on_from_the_back(t: &mut Trace, x: u32) {
+    let (own, yes) = (|| Marking { digits: x, left: 6 }, |_: &u32| true);
+    t.put([
+        own().filter(yes).rev().last(),
+        own().chain(own()).rev().max(),
+        own().take(4).rev().min(),
+    ]);
+    t.put((own().enumerate().rev().last(), own().filter_map(Some).rev().last()));
+    t.put([own().skip(1).nth_back(1), own().take(4).nth_back(1), own().step_by(2).nth_back(1)]);
+    t.put([
+        own().by_ref().nth_back(1),
+        own().chain(0..1).nth_back(2),
+        own().chain(0..0).rfind(yes),
+    ]);
+    t.put((own().enumerate().nth_back(1), own().zip(0..4).next_back()));
+    t.put(own().by_ref().enumerate().rev().next());
+}
+
 #[device]
 fn reversed_ranges_end_as_on_the_host(t: &mut Trace, x: u32) {
     let n = x as usize;
-    let mut ranges = [x + 5..3, 9..3, 9..3, 9..3, 9..3, 0..5];
+    let mut ranges = [x + 5..3, 9..3, 9..3, 9..3, 9..3, 0..5, 9..3, 9..3, 9..3];
     t.put(ranges[0].by_ref().skip(n).next());
     t.put(ranges[1].by_ref().take(n).nth(1));
     t.put(ranges[2].by_ref().fuse().nth(n));
     t.put(ranges[3].by_ref().peekable().nth(n));
     t.put(ranges[4].by_ref().step_by(2).next());
     t.put(ranges[5].by_ref().take(n).nth(1));
+    t.put(ranges[6].by_ref().step_by(2).count());
+    t.put(ranges[7].by_ref().step_by(2).nth(n));
+    t.put(ranges[8].by_ref().rev().step_by(2).last());
     t.all(ranges.map(|range| (range.start, range.end)));
 }
 

@@ -5,6 +5,7 @@ use guanaco::prelude::*;
 
 agree! {
     every_kind_of_fragment, u32: [1, 2, 7];
+    fragments_end_where_rustc_ends_them, u32: [1, 2, 7];
 }
 
 #[device]
@@ -54,4 +55,31 @@ macro_rules! with_fragments {
 with_fragments!(
     x, 1 | 7, 2..=7, mut y, z, let mut z = y + STEP, y += z, if y > 9 { z += y }, { x + 1 }, Pair { low: x, high: 3 },
     dyn Fn(u32) -> u32 + Sync, u8, self::halve, Pair<u32>, 'outer, -3_i32, const STEP: u32 = 3;, inline, pub(crate), *
+);
+
+macro_rules! without_separators {
+    ($t:ident, $x:ident, $block:block, $branch:expr, $open:pat) => {
+        #[device]
+        fn fragments_end_where_rustc_ends_them($t: &mut Trace, $x: u32) {
+            $block
+            ($t).put(1);
+            $branch
+            [&mut *$t][0].put(2);
+            match $x {
+                $open => $block
+                2 => $branch
+                _ => {}
+            }
+        }
+    };
+}
+
+without_separators!(
+    t,
+    x,
+    { t.put(x) },
+    if x > 1 {
+        t.put(x + 1)
+    },
+    3..
 );

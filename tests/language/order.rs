@@ -53,4 +53,14 @@ fn an_array_is_found_after_its_index(t: &mut Trace, (a, b): (u32, u32)) {
     t.put(chosen[{ chosen = &second; 0 }]);
     t.put((*chosen)[{ chosen = &first; 1 }]);
     t.put(&chosen[{ chosen = &second; 1.. }]);
+
+    let (upper, lower, row) = ([[a, 1], [a, 2]], [[b, 3], [b, 4]], a as usize % 2);
+    let mut rows = &upper;
+    t.put(rows[row][{ rows = &lower; 1 }]);
+    let mut links = [(0, &first), (1, &second)];
+    t.put(links[row].1[{ links.swap(0, 1); 0 }]);
+    let (mut left, mut right) = (upper, lower);
+    let mut target = &mut left;
+    target[row][{ target = &mut right; 0 }] = 9;
+    t.put((left, right));
 }

@@ -20,7 +20,7 @@ impl Generator {
                 lines.extend(this.close_scope(first));
             }
             lines.extend(ty.map(|ty| this.expression(ty, depth)));
-            braces(&lines)
+            this.fragment("block", braces(&lines))
         })
     }
 

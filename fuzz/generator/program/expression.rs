@@ -8,14 +8,22 @@ use super::{
 
 impl Generator {
     pub fn expression(&mut self, ty: &Type, depth: u32) -> String {
+        let code = self.unmarked_expression(ty, depth);
+        self.bare_fragment("expr", code, ty)
+    }
+
+    fn unmarked_expression(&mut self, ty: &Type, depth: u32) -> String {
         if depth == 0 || self.has_enough() || self.one_in(8) {
             return self.leaf(ty, depth.min(1));
         }
         self.operations += 1;
         let depth = depth - 1;
-        match self.rng.u8(..40) {
+        match self.rng.u8(..50) {
             0..=4 => format!("({})", self.control(ty, depth)),
-            5 => self.consumed_iterator(ty, depth),
+            40..=45 if let Some(code) = self.effect(ty, depth) => code,
+            46 => self.repointed(ty),
+            47 => self.by_trait(ty, depth),
+            5 | 48 => self.consumed_iterator(ty, depth),
             6 | 7 => self.call(ty, depth),
             8 | 9 => self.selection(ty, depth),
             10..=24 if !ty.is_scalar() => self.construction(ty, depth),
@@ -27,19 +35,30 @@ impl Generator {
         match self.place(Access::Read, |own| own == ty) {
             Some(place) if !self.one_in(4) => {
                 self.variables[place.root].is_unread &= self.variables[place.root].ty != *ty;
+                self.last_read = Some(place.clone());
                 self.spell(&place, depth)
             }
             _ if !ty.is_scalar() => {
                 self.operations += 1;
                 self.construction(ty, 0)
             }
-            _ if self.one_in(5) => ty.literal(&mut self.rng),
+            _ if self.one_in(5) => {
+                let literal = ty.literal(&mut self.rng);
+                self.bare_fragment(
+                    if literal.contains("::") { "path" } else { "literal" },
+                    literal,
+                    ty,
+                )
+            }
             _ => self.input(ty),
         }
     }
 
     /// A scalar from the input buffer.
     pub fn input(&mut self, ty: &Type) -> String {
+        if !self.can_read_input {
+            return ty.literal(&mut self.rng);
+        }
         let row = self.pick(&["a", "b", "c"]);
         if *ty != Type::Bool {
             return format!("x.{row}.{ty}");
@@ -50,6 +69,15 @@ impl Generator {
     }
 
     fn construction(&mut self, ty: &Type, depth: u32) -> String {
+        if let Type::Other(name) = *ty {
+            let template = match name {
+                "Gauge" => "Gauge($w)",
+                "u128" => "($i as u128)",
+                "char" => "($w as u8 as char)",
+                _ => "Wrapping($w)",
+            };
+            return self.fill(template, ty, depth);
+        }
         let (form, mut part) = (self.rng.u8(..5), |ty| self.expression(ty, depth));
         match (ty, form) {
             (Type::Tuple(parts), _) => format!("({})", list(parts.iter().map(part))),
@@ -123,7 +151,12 @@ impl Generator {
                 format!("{option}.{method}({})", self.closure(&[&from], result, depth))
             }
             _ => {
-                format!("twice({}, {})", self.expression(ty, depth), self.closure(&[ty], ty, depth))
+                let twice = self.fragment("path", "self::twice".into());
+                format!(
+                    "{twice}({}, {})",
+                    self.expression(ty, depth),
+                    self.closure(&[ty], ty, depth)
+                )
             }
         }
     }
@@ -134,9 +167,21 @@ impl Generator {
         let outer = self.result.replace(result.clone());
         let code = self.scoped(|this| {
             let names = list(parameters.iter().map(|ty| format!("{}: {ty}", this.bind(ty))));
-            format!("|{names}| -> {result} {}", this.value_block(result, depth.max(1)))
+            let body = this.value_block(result, depth.max(1));
+            // A fragment cannot follow a closure's type.
+            let body = if body.starts_with('{') { body } else { format!("{{ {body} }}") };
+            format!("|{names}| -> {result} {body}")
         });
         (self.labels, self.result) = (labels, outer);
+        code
+    }
+
+    /// Generates code that names nothing outside itself.
+    pub fn isolated(&mut self, code: impl FnOnce(&mut Self) -> String) -> String {
+        let before = (self.can_trace, self.can_read_input);
+        (self.can_trace, self.can_read_input) = (false, false);
+        let code = self.limited(|_, _| Access::Nothing, code);
+        (self.can_trace, self.can_read_input) = before;
         code
     }
 

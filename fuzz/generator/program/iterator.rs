@@ -1,12 +1,35 @@
 //! Short iterator chains. They hold copies only, so a loop over one may change any variable.
 
-use super::{Generator, types::Type};
+use super::{Generator, braces, types::Type};
 
 pub struct Items {
     pub code: String,
     pub ty: Type,
-    /// It has two ends and knows its length.
-    is_reversible: bool,
+    has_back: bool,
+    has_len: bool,
+    /// It holds no closure and no borrow.
+    is_plain: bool,
+    is_borrowed: bool,
+}
+
+/// Iterators that may be left half used, each with what shows the state of one called `@`.
+const RESUMABLE: &[(&str, &str)] = &[
+    ("Walk::new($T)", "@.0"),
+    ("Walk::new($T)", "@.0"),
+    ("Walk::new($T)", "@.0"),
+    ("Stroll::new($T)", "@.0"),
+    ("($T % 7..$T % 7)", "(@.start, @.end)"),
+];
+
+impl Items {
+    fn new(code: String, ty: Type, is_reversible: bool) -> Self {
+        let (has_back, has_len) = (is_reversible, is_reversible);
+        Self { code, ty, has_back, has_len, is_plain: true, is_borrowed: false }
+    }
+
+    fn is_reversible(&self) -> bool {
+        self.has_back && self.has_len
+    }
 }
 
 impl Generator {
@@ -19,59 +42,141 @@ impl Generator {
         self.operations += 2;
         if let ref array @ Type::Array(ref element, _) = self.aggregate() {
             let template = self.pick(&["$T.into_iter()", "({ $T }).iter().copied()"]);
-            let code = self.fill(template, array, depth);
-            return Items { code, ty: *element.clone(), is_reversible: true };
+            return Items::new(self.fill(template, array, depth), *element.clone(), true);
         }
-        let (template, ty, is_reversible) = match self.rng.u8(..6) {
+        let (template, ty, is_reversible) = match self.rng.u8(..9) {
             0 => ("(0usize..3)", Type::USIZE, true),
             1 | 2 => ("($T % 3..$T % 6)", self.pick(&[Type::U8, Type::U32, Type::USIZE]), true),
             3 => ("($T..$T).take(4)", self.integer(), false),
             4 => ("($T..=$T).take(3)", self.integer(), false),
-            _ => ("($T..=$T).rev().take(3)", self.integer(), false),
+            5 => ("($T..=$T).rev().take(3)", self.integer(), false),
+            6 => ("($T % 5..=$T % 5)", Type::U8, true),
+            _ => (self.pick(RESUMABLE).0, Type::U32, true),
         };
-        Items { code: self.fill(template, &ty, depth), ty, is_reversible }
+        Items::new(self.fill(template, &ty, depth), ty, is_reversible)
     }
 
-    fn adapted(&mut self, Items { code, ty, is_reversible }: Items) -> Items {
+    /// A closure that tests a borrowed item.
+    fn predicate(&mut self, ty: &Type) -> String {
+        self.copying(|this| match this.can_read_input && this.rng.bool() {
+            true => "|item| (item.score() ^ x.d.u64) % 3 > 0".into(),
+            false => {
+                this.closure(&[ty], &Type::Bool, 1).replacen('|', "|&", 1).replacen(": ", ": &", 1)
+            }
+        })
+    }
+
+    fn adapted(&mut self, mut items: Items) -> Items {
         self.operations += 1;
-        let (adaptor, ty, is_reversible) = match self.rng.u8(..10) {
-            0 | 1 if is_reversible => ("rev()".into(), ty, true),
-            2 => {
+        let (ty, is_reversible) = (items.ty.clone(), items.is_reversible());
+        let adaptor = match self.rng.u8(..20) {
+            0..=2 if items.has_back => "rev()".into(),
+            0..=7 => {
                 let method = self.pick(&["skip", "take", "step_by"]);
-                (format!("{method}({})", self.rng.u8(1..4)), ty, is_reversible)
+                items.has_back = is_reversible;
+                format!("{method}({})", self.rng.u8(u8::from(method == "step_by")..5))
             }
-            3 => ("enumerate()".into(), Type::Tuple(vec![Type::USIZE, ty]), is_reversible),
-            4 => {
+            8 | 9 => {
+                (items.ty, items.has_back) = (Type::Tuple(vec![Type::USIZE, ty]), is_reversible);
+                "enumerate()".into()
+            }
+            // std leaves open how far a `zip` advances a borrowed iterator.
+            10 if !items.is_borrowed => {
                 let other = self.source(0);
-                let both = is_reversible && other.is_reversible;
-                (format!("zip({})", other.code), Type::Tuple(vec![ty, other.ty]), both)
+                let both = is_reversible && other.is_reversible();
+                (items.has_back, items.has_len) = (both, both);
+                items.ty = Type::Tuple(vec![ty, other.ty]);
+                format!("zip({})", other.code)
             }
-            5 => (self.fill("chain([$T, $T])", &ty, 0), ty, false),
-            6 => {
-                let method = self.pick(&["filter", "take_while", "skip_while"]);
-                let test = self.copying(|this| {
-                    this.closure(&[&ty], &Type::Bool, 1)
-                        .replacen('|', "|&", 1)
-                        .replacen(": ", ": &", 1)
-                });
-                (format!("{method}({test})"), ty, false)
+            11 | 12 => {
+                let other = if ty == Type::U32 { self.pick(RESUMABLE).0 } else { "[$T, $T]" };
+                items.has_len = false;
+                format!("chain({})", self.fill(other, &ty, 0))
             }
-            7 => {
-                let to = self.scalar();
-                let optional = Type::Option(to.clone().into());
-                let closure = self.copying(|this| this.closure(&[&ty], &optional, 1));
-                (format!("filter_map({closure})"), to, false)
+            13 | 14 => {
+                let method = self.pick(&["filter", "filter", "take_while", "skip_while"]);
+                items.has_back &= method == "filter";
+                (items.has_len, items.is_plain) = (false, false);
+                format!("{method}({})", self.predicate(&ty))
+            }
+            15 => {
+                let method = self.pick(&["filter_map", "filter_map", "map_while"]);
+                items.has_back &= method == "filter_map";
+                (items.ty, items.has_len, items.is_plain) = (self.scalar(), false, false);
+                let optional = Type::Option(items.ty.clone().into());
+                format!("{method}({})", self.copying(|this| this.closure(&[&ty], &optional, 1)))
+            }
+            16 | 17 => {
+                let adaptor = match self.rng.u8(..6) {
+                    0 if items.is_plain => "cycle().take(7)",
+                    1 if !items.is_borrowed => "fuse()",
+                    2 => "inspect(|_| {})",
+                    3 => "scan(0, |sum, item| { *sum ^= item.score(); Some(*sum as u32) })",
+                    4 => "flat_map(|item| Walk::new(item.score() as u32).skip(3))",
+                    _ => "peekable()",
+                };
+                let ty = if adaptor.contains("u32") { Type::U32 } else { ty };
+                items = Items { ty, has_back: false, has_len: false, is_plain: false, ..items };
+                adaptor.into()
             }
             _ => {
-                let to = self.scalar();
-                (
-                    format!("map({})", self.copying(|this| this.closure(&[&ty], &to, 1))),
-                    to,
-                    is_reversible,
-                )
+                (items.ty, items.is_plain) = (self.scalar(), false);
+                format!("map({})", self.copying(|this| this.closure(&[&ty], &items.ty, 1)))
             }
         };
-        Items { code: format!("{code}.{adaptor}"), ty, is_reversible }
+        Items { code: format!("{}.{adaptor}", items.code), ..items }
+    }
+
+    /// Calls a few methods on one chain, and then looks at the iterator that it has borrowed.
+    pub fn stepped_iterator(&mut self) -> String {
+        self.operations += 3;
+        let (name, (source, state)) = (self.name("w"), self.pick(RESUMABLE));
+        let mut lines = vec![format!("let mut {name} = {};", self.fill(source, &Type::U32, 0))];
+        let is_borrowed = self.rng.bool();
+        let code = format!("{name}{}", if is_borrowed { ".by_ref()" } else { "" });
+        let source =
+            Items { is_borrowed, is_plain: !is_borrowed, ..Items::new(code, Type::U32, true) };
+        let items = (0..self.rng.u8(1..4)).fold(source, |items, _| self.adapted(items));
+        let mut calls = Vec::new();
+        for left in (0..self.rng.u8(1..4)).rev() {
+            self.operations += 2;
+            let call = self.step(&items, left == 0).replace('%', &self.rng.u8(..4).to_string());
+            calls.push(format!("{name}i.{call}.trace(&mut trace);"));
+        }
+        // Unlike `let`, this keeps the chain's temporaries.
+        lines.push(format!("match {} {{ mut {name}i => {} }};", items.code, braces(&calls)));
+        if is_borrowed {
+            lines.push(format!("{}.trace(&mut trace);", state.replace('@', &name)));
+        }
+        braces(&lines)
+    }
+
+    /// A call on `items`, in which `%` stands for a small number.
+    fn step(&mut self, items: &Items, is_last: bool) -> &'static str {
+        let mut calls = vec![
+            "next()",
+            "nth(%)",
+            "nth(%)",
+            "find(|item| item.score() & 3 == %)",
+            "position(|item| item.score() & 3 == %)",
+            "all(|item| item.score() & 3 != %)",
+        ];
+        if items.has_back {
+            calls.extend(["next_back()", "nth_back(%)", "rfind(|item| item.score() & 3 == %)"]);
+        }
+        if items.is_reversible() {
+            calls.extend(["len()", "rposition(|item| item.score() & 3 == %)"]);
+        }
+        if is_last {
+            calls.extend(
+                ["count()", "last()", "fold(%, |sum, item| sum * 3 + item.score())"].repeat(3),
+            );
+            calls.extend(["max_by_key(|item| item.score())", "map(Traced::score).eq([%])"]);
+        }
+        if is_last && items.has_back {
+            calls.extend(["rfold(%, |sum, item| sum * 3 + item.score())"; 3]);
+        }
+        self.pick(&calls)
     }
 
     /// A chain that ends in a value of `wanted`.

@@ -1,7 +1,10 @@
 //! One program, and the state that keeps it well typed and acceptable to the borrow checker.
 
+mod capture;
 mod control;
+mod effect;
 mod expression;
+mod fragment;
 mod iterator;
 mod operation;
 mod pattern;
@@ -11,7 +14,7 @@ mod variable;
 
 use fastrand::Rng;
 use types::{Int, Type};
-use variable::Variable;
+use variable::{Place, Variable};
 
 /// A program gains statements until it has this many operations.
 const ENOUGH_OPERATIONS: usize = 47;
@@ -35,6 +38,9 @@ pub struct Generator {
     /// What the innermost closure returns. The program itself returns its trace.
     pub result: Option<Type>,
     pub can_trace: bool,
+    pub can_read_input: bool,
+    pub last_read: Option<Place>,
+    pub is_in_macro: bool,
     pub operations: usize,
     names: usize,
 }
@@ -43,14 +49,25 @@ pub struct Generator {
 pub fn generate(seed: u64) -> (String, usize) {
     let mut generator = Generator::new(seed);
     let mut lines = vec!["let mut trace = Trace(0);".to_owned()];
+    if generator.is_in_macro {
+        let start = format!("const START: u64 = {};", generator.rng.u8(..));
+        lines = vec![generator.fragment("item", start), "let mut trace = Trace(START);".into()];
+    }
     lines.extend((0..2).map(|_| generator.declaration(2)));
     while !generator.has_enough() {
         lines.push(generator.statement(3));
     }
     lines.extend(generator.close_scope(0));
     lines.push("trace.0".into());
-    let source = format!("#[device]\nfn program_{seed}(x: &Input) -> u64 {}\n\n", braces(&lines));
-    (source, generator.operations)
+    let (hint, reach) =
+        (generator.fragment("meta", "inline".into()), generator.fragment("vis", "pub".into()));
+    let body = braces(&lines);
+    let mut source =
+        format!("#[device]\n#[{hint}]\n{reach} fn program_{seed}(x: &Input) -> u64 {body}");
+    if generator.is_in_macro {
+        source = fragment::in_macro(&format!("define_{seed}"), &source);
+    }
+    (source + "\n\n", generator.operations)
 }
 
 pub fn braces(lines: &[String]) -> String {
@@ -67,6 +84,7 @@ impl Generator {
         let parts = aggregates.iter().flat_map(Type::parts).map(|part| part.1.clone());
         scalars.extend(parts.filter(Type::is_scalar));
         Self {
+            is_in_macro: rng.u8(..4) == 0,
             rng,
             scalars,
             aggregates,
@@ -74,6 +92,8 @@ impl Generator {
             labels: Vec::new(),
             result: None,
             can_trace: true,
+            can_read_input: true,
+            last_read: None,
             operations: 0,
             names: 0,
         }

@@ -3,7 +3,8 @@
 //! `$` and a letter is an operand, and `#` and a letter is its type:
 //! `T` the template's type, `t` the same with no assignment inside, `O` an `Option` of it,
 //! `S` and `U` the signed and unsigned integers of its size, `i` any integer, `w` `u32`, `b` `bool`.
-//! `$d` is a safe divisor, and `$k` a literal whose type rustc infers.
+//! `$d` is a safe divisor, `$k` a literal whose type rustc infers, `$j` an index below 2, `$x` an input,
+//! `$h` the trace so far, and `$A` a value of any type.
 
 use super::{
     Generator,
@@ -51,6 +52,14 @@ const CHECKED: Templates = "$T.checked_add($T); $T.checked_sub($T); $T.checked_m
     $T.checked_shr($w); $T.checked_pow($w % 9); $T.checked_rem_euclid($T); #T::try_from($i).ok()";
 const OPTIONAL: Templates = "$O.or($O); $O.xor($O); $O.and($O); $b.then_some($T); \
     [$T, $T].get($w as usize % 3).copied()";
+const GAUGE: Templates = "($T + $T); ($T * $w); ($w * $T); (-$T); (&$t - &$t); Sealed($T).clone().0; \
+    $T.clone(); Gauge::from($b); [$T, $T].into_iter().sum::<Gauge>(); Gauge::default()";
+const WIDE: Templates =
+    "($T + $T); ($T - $T); ($T * $T); ($T ^ $T); ($T >> ($w % 128)); $T.wrapping_mul($T)";
+const WRAPPING: Templates = "($T + $T); ($T * $T); ($T / ($T | Wrapping(1))); (-$T); ($T ^ $T)";
+const CLONES: Templates = "$T.clone(); Token($T).clone().spend(); Some($T).clone().unwrap(); \
+    [$T, $T].clone()[$j]; [$T].iter().cloned().last().unwrap(); $T.or_else_if($b, $T)";
+const SCORES: Templates = "($A.score() as #T); (Traced::score($A) as #T); (score_of(&$A) as #T)";
 const CHOICE: Templates = "(if $b { $T } else { $T })";
 
 impl Generator {
@@ -64,7 +73,10 @@ impl Generator {
             (Type::Float(_), 3..=7) => (FLOAT_OPERATORS, ty.clone()),
             (Type::Float(_), _) => (FLOAT_METHODS, ty.clone()),
             (Type::Bool, 0..=2) => (LOGIC, Type::Bool),
-            (Type::Bool, 3) => (AGGREGATE_TESTS, self.aggregate()),
+            (Type::Bool, 3) => match self.aggregate() {
+                primitive @ Type::Other("u128" | "char") => (COMPARISONS, primitive),
+                aggregate => (AGGREGATE_TESTS, aggregate),
+            },
             (Type::Bool, 4 | 5) => match self.number() {
                 float @ Type::Float(_) => (FLOAT_TESTS, float),
                 integer => (INTEGER_TESTS, integer),
@@ -74,16 +86,28 @@ impl Generator {
                 (CHECKED, *inner.clone())
             }
             (Type::Option(inner), _) => (OPTIONAL, *inner.clone()),
+            (Type::Other("Gauge"), _) => (GAUGE, ty.clone()),
+            (Type::Other("u128"), _) => (WIDE, ty.clone()),
+            (Type::Other("Wrapping<u32>"), _) => (WRAPPING, ty.clone()),
             _ => (CHOICE, ty.clone()),
         };
+        self.one_of(templates, &ty, depth)
+    }
+
+    /// A call that a derive, a default method or a written one may answer.
+    pub fn by_trait(&mut self, ty: &Type, depth: u32) -> String {
+        self.one_of(if matches!(ty, Type::Int(_)) { SCORES } else { CLONES }, ty, depth)
+    }
+
+    fn one_of(&mut self, templates: Templates, ty: &Type, depth: u32) -> String {
         let template = self.pick(&Vec::from_iter(templates.split("; ")));
-        self.fill(template, &ty, depth)
+        self.fill(template, ty, depth)
     }
 
     fn cast(&mut self, to: &Type, depth: u32) -> String {
         let from = if matches!(to, Type::Float(_)) { self.number() } else { self.scalar() };
         let from = if from == *to { Type::Float(self.pick(&[32, 64])) } else { from };
-        format!("({} as {to})", self.expression(&from, depth))
+        format!("({} as {})", self.expression(&from, depth), self.fragment("ty", to.to_string()))
     }
 
     pub fn fill(&mut self, template: &str, ty: &Type, depth: u32) -> String {
@@ -101,6 +125,9 @@ impl Generator {
     fn operand(&mut self, letter: Option<char>, ty: &Type, depth: u32) -> String {
         match letter {
             Some('t') => self.read_only(|this| this.expression(ty, depth)),
+            Some('j') => format!("({})", self.index(2, 0)),
+            Some('x') => self.input(ty),
+            Some('h') => format!("(trace.0 as {ty})"),
             Some('k') => self.inferred_literal(ty),
             Some('d') if self.one_in(3) => self.rng.u8(1..=127).to_string(),
             Some('d') => {
@@ -132,6 +159,7 @@ impl Generator {
             Some('O') => Type::Option(ty.clone().into()),
             Some(sign @ ('S' | 'U')) => Type::Int(Int { is_signed: sign == 'S', width }),
             Some('i') => self.integer(),
+            Some('A') => self.any_type(),
             Some('w') => Type::U32,
             Some('b') => Type::Bool,
             _ => unreachable!("a template has the unknown letter {letter:?}"),

@@ -9,11 +9,12 @@ impl Generator {
     /// A pattern that may fail to match.
     pub fn pattern(&mut self, ty: &Type, can_bind: bool) -> String {
         self.operations += 1;
-        match self.rng.u8(..8) {
+        let code = match self.rng.u8(..8) {
             0 => format!("({} | {})", self.test(ty, false), self.test(ty, false)),
             1 if can_bind => format!("{} @ ({})", self.bind(ty), self.test(ty, false)),
             _ => self.test(ty, can_bind),
-        }
+        };
+        self.bare_fragment("pat", code, ty)
     }
 
     /// A pattern that always matches.
@@ -34,6 +35,9 @@ impl Generator {
         };
         match (ty, self.rng.u8(..5)) {
             (Type::Bool, _) => self.rng.bool().to_string(),
+            (Type::Other("char"), _) => "'a'..='z'".into(),
+            (Type::Other("Gauge"), _) => format!("Gauge({})", part(self, &Type::U32)),
+            (Type::Other(_), _) => "_".into(),
             (Type::Int(int), _) => self.integer_pattern(*int),
             (Type::Float(_), _) => self.pick(&["0.0", "(..0.0)", "-1.5..=4.0", "(1.0..)"]).into(),
             (Type::Option(_), 0) => "None".into(),
@@ -81,7 +85,9 @@ impl Generator {
             }
             Type::Array(element, len) => {
                 let named = self.rng.usize(1..=*len);
-                let mut items: Vec<_> = (0..named).map(|_| part(self, element)).collect();
+                // An open range needs parentheses here, even as a fragment.
+                let mut items: Vec<_> =
+                    (0..named).map(|_| format!("({})", part(self, element))).collect();
                 if named < *len {
                     items.insert(self.rng.usize(..=named), "..".into());
                 }

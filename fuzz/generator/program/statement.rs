@@ -12,7 +12,7 @@ impl Generator {
             return self.assignment(1).unwrap_or_else(|| self.declaration(1));
         };
         self.operations += 1;
-        let code = match self.rng.u8(..32) {
+        let code = match self.rng.u8(..40) {
             0..=2 => Some(self.branch(None, inner)),
             3 | 4 => Some(self.matching(None, inner)),
             5..=7 => Some(self.for_loop(inner)),
@@ -26,6 +26,9 @@ impl Generator {
             18 | 19 => self.chosen_reference(inner),
             20 => self.reference_inside(inner),
             21 => self.rearrangement(inner),
+            22..=24 if self.can_trace => Some(self.lasting_closure(inner)),
+            25..=27 if self.can_trace => Some(self.stepped_iterator()),
+            28 => Some(self.indexed_block(inner)),
             _ => None,
         };
         code.unwrap_or_else(|| {
@@ -43,18 +46,19 @@ impl Generator {
         }
         let name = self.name("v");
         self.declare(name.clone(), &ty, Access::Write);
-        format!("let mut {name}: {ty} = {value};")
+        let ty = self.fragment("ty", ty.to_string());
+        self.fragment("stmt", format!("let mut {name}: {ty} = {value}")) + ";"
     }
 
     fn let_else(&mut self, depth: u32) -> String {
         let ty = self.aggregate();
         let (value, exit) = (self.expression(&ty, depth), self.exit());
-        format!("let ({}) = {value} else {{ {exit} }};", self.pattern(&ty, true))
+        format!("let ({}) = ({value}) else {{ {exit} }};", self.pattern(&ty, true))
     }
 
     /// Declares a closure, and calls it once so that it is used.
     fn named_closure(&mut self, depth: u32) -> String {
-        let (name, parameter, result) = (self.name("f"), self.scalar(), self.any_type());
+        let (name, parameter, result) = (self.name("k"), self.scalar(), self.any_type());
         let closure = self.copying(|this| this.closure(&[&parameter], &result, depth));
         let argument = self.expression(&parameter, 1);
         self.declare(name.clone(), &result, Access::Read);
@@ -67,7 +71,7 @@ impl Generator {
         Some(self.assignment_to(&place, depth))
     }
 
-    fn assignment_to(&mut self, place: &Place, depth: u32) -> String {
+    pub fn assignment_to(&mut self, place: &Place, depth: u32) -> String {
         let templates: &[&str] = match place.ty {
             Type::Int(_) => &[
                 "= $T", "+= $T", "-= $T", "*= $T", "^= $T", "|= $T", "&= $T", "/= $d", "%= $d",
@@ -75,11 +79,22 @@ impl Generator {
             ],
             Type::Float(_) => &["= $T", "+= $T", "-= $T", "*= $T", "/= $T"],
             Type::Bool => &["= $T", "^= $T", "|= $T", "&= $T"],
+            Type::Other("Gauge") => &["= $T", "+= $T", "+= $T", "*= $w"],
+            Type::Other("u128" | "Wrapping<u32>") => &["= $T", "+= $T", "*= $T", "^= $T"],
             _ => &["= $T"],
         };
         self.operations += 1;
-        let template = self.pick(templates);
-        format!("{} {};", self.spell(place, 1), self.fill(template, &place.ty, depth))
+        let (operator, value) = self.pick(templates).split_once(' ').expect("it has two parts");
+        self.last_read = Some(place.clone());
+        let target = self.spell(place, 1);
+        let value = match place.ty {
+            Type::Other("Gauge" | "Wrapping<u32>") if operator != "=" => {
+                self.borrowed(place, |this| this.fill(value, &place.ty, depth))
+            }
+            _ => self.fill(value, &place.ty, depth),
+        };
+        let operator = self.fragment("tt", operator.into());
+        self.fragment("stmt", format!("{target} {operator} {value}")) + ";"
     }
 
     /// A block that uses `*name`, while the variables that it may point into are borrowed.
@@ -93,18 +108,21 @@ impl Generator {
     ) -> String {
         let left = if access == Access::Write { Access::Nothing } else { Access::Read };
         let limit = |number, _: &_| if roots.contains(&number) { left } else { Access::Write };
-        self.limited(limit, |this| {
-            this.scoped(|this| {
-                let first = this.variables.len();
-                this.declare(format!("(*{name})"), ty, access);
-                let own = this.limited(
-                    |number, _| if number == first { access } else { Access::Nothing },
-                    |this| this.place(Access::Write, |_| true),
-                );
-                let mut lines = Vec::from_iter(own.map(|place| this.assignment_to(&place, depth)));
-                lines.push(this.block(None, first, depth));
-                braces(&lines)
-            })
+        self.limited(limit, |this| this.using(format!("(*{name})"), ty, access, depth))
+    }
+
+    /// A block that has `path` as a variable, and starts by changing it if it may.
+    pub fn using(&mut self, path: String, ty: &Type, access: Access, depth: u32) -> String {
+        self.scoped(|this| {
+            let first = this.variables.len();
+            this.declare(path, ty, access);
+            let own = this.limited(
+                |number, _| if number == first { access } else { Access::Nothing },
+                |this| this.place(Access::Write, |_| true),
+            );
+            let mut lines = Vec::from_iter(own.map(|place| this.assignment_to(&place, depth)));
+            lines.push(this.block(None, first, depth));
+            braces(&lines)
         })
     }
 
@@ -120,7 +138,7 @@ impl Generator {
         let [first, second] = [&a, &b].map(|place| format!("{borrow}{}", self.spell(place, 0)));
         let choice = if a.root != b.root && self.rng.bool() {
             format!(
-                "let c = {condition};\nlet mut {name} = {first};\nif c {{ {name} = {second}; }}"
+                "let {name}c = {condition};\nlet mut {name} = {first};\nif {name}c {{ {name} = {second}; }}"
             )
         } else {
             format!("let {name} = if {condition} {{ {first} }} else {{ {second} }};")
@@ -166,7 +184,8 @@ impl Generator {
             (Type::Array(_, len), 1) => format!("{code}[{}..].reverse();", self.index(*len, 0)),
             (Type::Array(element, len), 2) => {
                 let value = self.expression(element, depth);
-                format!("let e = {value};\n{code}[..={}].fill(e);", self.index(*len, 0))
+                let name = self.name("v");
+                format!("let {name} = {value};\n{code}[..={}].fill({name});", self.index(*len, 0))
             }
             _ => {
                 let other = self.place(Access::Write, |ty| *ty == place.ty)?;

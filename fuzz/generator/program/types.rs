@@ -22,6 +22,8 @@ pub enum Type {
     Pair(Box<[Type; 2]>),
     /// The tests' generic enum.
     Shape(Box<[Type; 2]>),
+    /// One that has operators and no parts: the tests' `Gauge`, or a rare one of `core`.
+    Other(&'static str),
 }
 
 impl Int {
@@ -44,6 +46,7 @@ impl Int {
 }
 
 impl Type {
+    pub const GAUGE: Self = Self::Other("Gauge");
     pub const U8: Self = Self::Int(Int { is_signed: false, width: "8" });
     pub const U32: Self = Self::Int(Int { is_signed: false, width: "32" });
     pub const USIZE: Self = Self::Int(Int { is_signed: false, width: "size" });
@@ -60,9 +63,12 @@ impl Type {
     pub fn random_aggregate(rng: &mut Rng, depth: u32) -> Self {
         let part = |rng: &mut Rng| match depth > 0 && rng.u8(..5) < 2 {
             true => Self::random_aggregate(rng, depth - 1),
+            false if rng.u8(..5) == 0 => Self::GAUGE,
             false => Self::random_scalar(rng),
         };
-        match rng.u8(..8) {
+        match rng.u8(..10) {
+            8 => Self::GAUGE,
+            9 => Self::Other(["u128", "char", "Wrapping<u32>"][rng.usize(..3)]),
             0 => Self::Tuple((0..rng.u8(2..=3)).map(|_| part(rng)).collect()),
             1..=3 => Self::Array(part(rng).into(), rng.usize(1..=4)),
             4 => Self::Option(part(rng).into()),
@@ -109,6 +115,7 @@ impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bool => write!(f, "bool"),
+            Self::Other(name) => write!(f, "{name}"),
             Self::Int(int) => write!(f, "{}{}", if int.is_signed { 'i' } else { 'u' }, int.width),
             Self::Float(bits) => write!(f, "f{bits}"),
             Self::Tuple(parts) => write!(f, "({})", list(parts.iter().map(Self::to_string))),

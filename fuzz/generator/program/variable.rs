@@ -83,6 +83,30 @@ impl Generator {
         self.limited(|_, _| Access::Read, code)
     }
 
+    pub fn hiding<T>(&mut self, root: usize, code: impl FnOnce(&mut Self) -> T) -> T {
+        self.limited(|number, _| if number == root { Access::Nothing } else { Access::Write }, code)
+    }
+
+    /// Whether the variable is reached by a user's `Index`, which borrows it.
+    fn is_indexed(&self, root: usize) -> bool {
+        self.variables[root].path.contains('[')
+    }
+
+    /// Generates the arguments of a method that takes `place` as `&mut self`.
+    pub fn borrowed<T>(&mut self, place: &Place, code: impl FnOnce(&mut Self) -> T) -> T {
+        let left = if self.is_indexed(place.root) { Access::Nothing } else { Access::Read };
+        self.limited(|number, _| if number == place.root { left } else { Access::Write }, code)
+    }
+
+    /// Whether a place that was chosen earlier is still in scope, and may change.
+    pub fn is_writable(&self, place: &Place) -> bool {
+        self.variables.get(place.root).is_some_and(|variable| {
+            let rest = place.path.strip_prefix(&variable.path);
+            variable.access == Access::Write
+                && rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+        })
+    }
+
     /// A random place that allows `access` and whose type `suits`.
     pub fn place(&mut self, access: Access, suits: impl Fn(&Type) -> bool) -> Option<Place> {
         let variables = self.variables.iter().enumerate();
@@ -116,7 +140,11 @@ impl Generator {
         let mut code = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (len, rest) = piece.split_at(1);
-            code += &self.index(len.parse().expect("a length has one digit"), depth);
+            let len = len.parse().expect("a length has one digit");
+            code += &match self.is_indexed(place.root) {
+                true => self.hiding(place.root, |this| this.index(len, depth)),
+                false => self.index(len, depth),
+            };
             code += rest;
         }
         code
@@ -130,7 +158,10 @@ impl Generator {
         // An index from a variable could be indexed in turn, without end.
         let value = match (self.integer(), depth) {
             (ty, 0) => self.input(&ty),
-            (ty, _) => self.read_only(|this| this.expression(&ty, depth - 1)),
+            (ty, _) if self.one_in(4) && !self.has_enough() => {
+                self.effect(&ty, 0).unwrap_or_else(|| self.input(&ty))
+            }
+            (ty, _) => self.expression(&ty, depth - 1),
         };
         format!("{value} as usize % {len}")
     }

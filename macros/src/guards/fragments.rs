@@ -39,8 +39,13 @@ fn in_tokens(tokens: TokenStream) -> TokenStream {
 /// and takes a statement or a label in one for an expression.
 pub fn before_parsing(tokens: TokenStream) -> TokenStream {
     let (mut spelled, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
-    let mut may_start_statement = true;
+    let (mut may_start_statement, mut signs) = (true, [None; 2]);
     while let Some(token) = tokens.next() {
+        let follows_arrow = signs == [Some('='), Some('>')];
+        signs = [
+            signs[1],
+            if let TokenTree::Punct(sign) = &token { Some(sign.as_char()) } else { None },
+        ];
         let mut ends_statement = is_semicolon(&token)
             || matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
         match token {
@@ -48,11 +53,14 @@ pub fn before_parsing(tokens: TokenStream) -> TokenStream {
                 let (inner, next) = (before_parsing(group.stream()), tokens.peek());
                 let has_semicolon =
                     inner.clone().into_iter().last().iter().chain(next).any(is_semicolon);
-                ends_statement = is_declaration(&inner)
+                // As in rustc, a block there ends the statement or the arm. In a group it would not.
+                let is_block = (may_start_statement || follows_arrow) && ends_in_block(&inner);
+                ends_statement = is_block
+                    || is_declaration(&inner)
                     || may_start_statement && is_whole_statement(&inner, next);
-                let semicolon = (ends_statement && !has_semicolon).then(|| quote!(;));
+                let semicolon = (ends_statement && !has_semicolon && !is_block).then(|| quote!(;));
                 let is_label = parse2::<Lifetime>(inner.clone()).is_ok();
-                let fragment = if is_label || is_declaration(&inner) {
+                let fragment = if is_label || is_block || is_declaration(&inner) {
                     inner
                 } else {
                     grouped(inner, group.span())
@@ -90,6 +98,13 @@ fn grouped(mut inner: TokenStream, span: Span) -> TokenStream {
 
 fn is_semicolon(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Punct(sign) if sign.as_char() == ';')
+}
+
+fn ends_in_block(tokens: &TokenStream) -> bool {
+    use Expr::*;
+    parse2(tokens.clone()).is_ok_and(|expr| {
+        matches!(expr, Block(_) | Const(_) | ForLoop(_) | If(_) | Loop(_) | Match(_) | While(_))
+    })
 }
 
 /// Whether `tokens` are an expression that `next` cannot continue.
@@ -131,7 +146,7 @@ fn is_loose_pattern(tokens: &TokenStream) -> bool {
     match Pat::parse_multi.parse2(tokens.clone()) {
         Ok(Pat::Ident(name)) => name.mutability.is_some() && name.subpat.is_none(),
         Ok(Pat::Or(_)) => true,
-        Ok(Pat::Range(range)) => range.start.is_some() && range.end.is_some(),
+        Ok(Pat::Range(range)) => range.start.is_some() || range.end.is_some(),
         _ => false,
     }
 }

@@ -2,12 +2,16 @@
 
 mod input;
 #[allow(dead_code, reason = "a few programs use only a part")]
+mod iterators;
+#[allow(dead_code, reason = "a few programs use only a part")]
+mod operators;
+#[allow(dead_code, reason = "a few programs use only a part")]
 mod vocabulary;
 
 #[allow(warnings, clippy::all, reason = "it is random")]
 #[allow(arithmetic_overflow, overflowing_literals, unconditional_panic, reason = "on purpose")]
 mod generated {
-    use super::{Batch, input::Input, vocabulary::*};
+    use super::{Batch, input::Input, iterators::*, operators::*, vocabulary::*};
     use guanaco::prelude::*;
 
     include!(concat!(env!("OUT_DIR"), "/programs.rs"));

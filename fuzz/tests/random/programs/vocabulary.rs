@@ -1,6 +1,7 @@
 //! The types and functions that every program may use.
 
 use guanaco::prelude::*;
+pub use std::num::Wrapping;
 
 #[device]
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -33,6 +34,45 @@ pub fn twice<T>(value: T, mut step: impl FnMut(T) -> T) -> T {
 }
 
 #[device]
+pub fn call_once<T>(code: impl FnOnce() -> T) -> T {
+    code()
+}
+
+#[device]
+pub fn apply<T>(function: fn(T) -> T, value: T) -> T {
+    function(value)
+}
+
+/// A value that is not `Copy`.
+#[device]
+#[derive(Clone)]
+pub struct Token<T>(pub T);
+
+#[device]
+impl<T> Token<T> {
+    pub fn put(&mut self, value: T) -> T {
+        std::mem::replace(&mut self.0, value)
+    }
+
+    pub fn spend(self) -> T {
+        self.0
+    }
+}
+
+/// Each call gives the argument of the one before.
+#[device]
+pub fn delay<T>(first: T) -> impl FnMut(T) -> T {
+    let mut held = Token(first);
+    move |value| held.put(value)
+}
+
+#[device]
+pub fn postpone<T>(first: T) -> impl FnOnce(T) -> T {
+    let mut held = Token(first);
+    move |value| held.put(value)
+}
+
+#[device]
 pub trait UnlessNan {
     /// Rust leaves the sign and payload of a NaN open, so a number takes its place.
     fn unless_nan(self) -> Self;
@@ -54,6 +94,32 @@ impl Trace {
 #[device]
 pub trait Traced: Copy {
     fn trace(self, trace: &mut Trace);
+
+    fn salt() -> u64 {
+        1
+    }
+
+    fn score(self) -> u64 {
+        let mut trace = Trace(Self::salt());
+        self.trace(&mut trace);
+        trace.0
+    }
+
+    fn exchange(&mut self, other: Self) -> Self {
+        std::mem::replace(self, other)
+    }
+
+    fn or_else_if(mut self, is_other: bool, other: Self) -> Self {
+        if is_other {
+            self.exchange(other);
+        }
+        self
+    }
+}
+
+#[device]
+pub fn score_of<T: Traced>(value: &T) -> u64 {
+    value.score() ^ T::salt()
 }
 
 macro_rules! integers {
@@ -85,8 +151,22 @@ macro_rules! floats {
     )* };
 }
 
-integers!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+integers!(bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 floats!(f32 f64);
+
+#[device]
+impl Traced for u128 {
+    fn trace(self, trace: &mut Trace) {
+        (self as u64, (self >> 64) as u64).trace(trace);
+    }
+}
+
+#[device]
+impl Traced for Wrapping<u32> {
+    fn trace(self, trace: &mut Trace) {
+        self.0.trace(trace);
+    }
+}
 
 #[device]
 impl<A: Traced, B: Traced> Traced for (A, B) {
@@ -116,6 +196,10 @@ impl<T: Traced, const N: usize> Traced for [T; N] {
 
 #[device]
 impl<T: Traced> Traced for Option<T> {
+    fn salt() -> u64 {
+        T::salt() + 2
+    }
+
     fn trace(self, trace: &mut Trace) {
         if let Some(value) = self {
             value.trace(trace);

@@ -2,12 +2,7 @@
 //! which share their rules.
 
 use super::{
-    Node, Translator,
-    expr::Access,
-    pattern::variant_name,
-    refusal,
-    slots::declare,
-    unzip,
+    Node, Translator, expr::Access, pattern::variant_name, refusal, slots::declare, unzip,
 };
 use crate::{
     guards::{hiding, origins},

@@ -45,8 +45,13 @@ impl Lowering {
         let has = |kind| uses.iter().any(|used| used.kind == kind);
         let is_whole = uses.iter().any(|used| used.path.len() == depth);
         let is_split = matches!(place, Place::Parts(..));
-        if uses.is_empty() && !is_split {
-            return self.borrow(place, false);
+        if uses.is_empty() {
+            let held = if depth == 0 && !is_split {
+                place.clone()
+            } else {
+                Place::Value(self.hollow(place)?)
+            };
+            return self.borrow(&held, false);
         }
         let is_copied = !has(Kind::Change)
             && (!self.is_costly(place) || is_whole && (has(Kind::Move) || has(Kind::MoveOrCopy)));
@@ -69,6 +74,15 @@ impl Lowering {
             return Ok(self.case(Head::Moved, value));
         }
         self.borrow(place, false)
+    }
+
+    /// Stands for a field that is not captured, which a pattern may still take apart.
+    fn hollow(&mut self, place: &Place) -> Flow<Value> {
+        let (names, count) = self.fields_of(place).unwrap_or_default();
+        let fields = (0..count).map(|position| {
+            self.field(place, &position.to_string()).and_then(|field| self.hollow(&field))
+        });
+        Ok(Value::Record(names, fields.gather()?.into()))
     }
 
     /// Decides for a place that the closure changes, and does not surely move.

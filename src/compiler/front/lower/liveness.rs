@@ -90,7 +90,8 @@ impl Lowering {
         let start = start.ok_or_else(|| self.defect("a closure is not in its function"))?;
         let Future { is_used, returns, renewals } = future(&steps, start, local, path);
         // What an outer closure has captured may be used after that returns.
-        let is_outer = self.frame().closure.is_some_and(|own| own.captures.contains(&(local, true)));
+        let is_outer =
+            self.frame().closure.is_some_and(|own| own.captures.contains(&(local, true)));
         Ok(!is_used && (!(returns && is_outer) || outlives(&steps, start, &renewals)))
     }
 }

@@ -39,7 +39,10 @@ use crate::compiler::{
 };
 use join::{Join, JoinId};
 use listing::Listing;
-use std::{collections::{HashMap, HashSet}, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 

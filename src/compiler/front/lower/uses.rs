@@ -292,7 +292,9 @@ impl Search<'_> {
                 self.step(Step::Target(failed));
                 self.value(otherwise).map(|()| self.step(Step::Target(done)))
             }
-            Expr::Labelled(label, body) | Expr::Loop(label, body) => self.labelled(label, expr, body),
+            Expr::Labelled(label, body) | Expr::Loop(label, body) => {
+                self.labelled(label, expr, body)
+            }
             Expr::For(label, _, _, source, body) => {
                 self.value(source).and(self.labelled(label, expr, body))
             }
@@ -448,7 +450,9 @@ impl Search<'_> {
 
     fn pattern(&mut self, pattern: &'static Pat, spot: Option<Spot>) -> Flow<()> {
         match *pattern {
-            Pat::Wild | Pat::Rest => {}
+            Pat::Wild | Pat::Rest => {
+                self.note(spot.filter(|spot| spot.reach != Reach::Field), Kind::Read)
+            }
             Pat::Equal(_) | Pat::Range(..) => self.note(spot, Kind::Read),
             Pat::Place(target) => {
                 self.note(spot, Kind::MoveOrCopy);
