@@ -33,9 +33,9 @@ fn batch(seeds: &[u64]) -> (String, String) {
 }
 
 fn programs(seeds: Range<u64>) -> String {
-    let seeds = Vec::from_iter(seeds);
+    let (seeds, size) = (Vec::from_iter(seeds), setting("GUANACO_FUZZ_OPERATIONS", 47) as usize);
     let (programs, operations): (String, Vec<_>) =
-        seeds.iter().map(|&seed| program::generate(seed)).unzip();
+        seeds.iter().map(|&seed| program::generate(seed, size)).unzip();
     let (kernels, batches): (String, String) = seeds.chunks(PROGRAMS_IN_KERNEL).map(batch).unzip();
     format!(
         "{programs}{kernels}\

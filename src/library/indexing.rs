@@ -43,3 +43,23 @@ pub trait LacksIndexMut: Sized {
 }
 
 impl<This, I> LacksIndexMut for &Indexing<This, I> {}
+
+/// Whether rustc indexes by a call, as it does on a type parameter that turns out to be an array.
+pub trait IndexesInPlace: Sized {
+    fn __is_call(self) -> bool {
+        false
+    }
+}
+
+impl<T> IndexesInPlace for Indexing<&[T], usize> {}
+impl<T> IndexesInPlace for Indexing<&mut [T], usize> {}
+impl<T, const N: usize> IndexesInPlace for Indexing<&[T; N], usize> {}
+impl<T, const N: usize> IndexesInPlace for Indexing<&mut [T; N], usize> {}
+
+pub trait IndexesByCall: Sized {
+    fn __is_call(self) -> bool {
+        true
+    }
+}
+
+impl<This, I> IndexesByCall for &Indexing<This, I> {}

@@ -83,7 +83,10 @@ pub mod methods {
         float::{InherentRealTwin as _, RealTwin as _},
         half::HalfTwin as _,
         identities::{OneTwin as _, ZeroTwin as _},
-        indexing::{HasIndexMut as _, IndexMutTwin as _, IndexTwin as _, LacksIndexMut as _},
+        indexing::{
+            HasIndexMut as _, IndexMutTwin as _, IndexTwin as _, IndexesByCall as _,
+            IndexesInPlace as _, LacksIndexMut as _,
+        },
         integer::{
             AsciiTwin as _, InherentIntegerTwin as _, InherentSignedTwin as _, IntegerTwin as _,
             SignedTwin as _, UnsignedTwin as _,

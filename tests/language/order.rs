@@ -47,6 +47,12 @@ fn operands_are_read_in_turn(t: &mut Trace, (a, b): (u32, u32)) {
 
 #[device]
 #[rustfmt::skip]
+fn by_a_call<'a, T: std::ops::Index<usize, Output = u32>>(mut chosen: &'a T, other: &'a T) -> u32 {
+    chosen[{ chosen = other; 0 }]
+}
+
+#[device]
+#[rustfmt::skip]
 fn an_array_is_found_after_its_index(t: &mut Trace, (a, b): (u32, u32)) {
     let (first, second) = ([a; 2], [b; 2]);
     let mut chosen = &first;
@@ -63,4 +69,5 @@ fn an_array_is_found_after_its_index(t: &mut Trace, (a, b): (u32, u32)) {
     let mut target = &mut left;
     target[row][{ target = &mut right; 0 }] = 9;
     t.put((left, right));
+    t.put(by_a_call(&first, &second));
 }

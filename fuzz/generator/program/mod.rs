@@ -16,8 +16,6 @@ use fastrand::Rng;
 use types::{Int, Type};
 use variable::{Place, Variable};
 
-/// A program gains statements until it has this many operations.
-const ENOUGH_OPERATIONS: usize = 47;
 /// So many neighbouring seeds share their aggregate types, which saves rustc instantiations.
 const SEEDS_IN_FAMILY: u64 = 50;
 
@@ -42,18 +40,20 @@ pub struct Generator {
     pub last_read: Option<Place>,
     pub is_in_macro: bool,
     pub operations: usize,
+    enough: usize,
     names: usize,
 }
 
-/// The source of the program with this seed, and how many operations it has.
-pub fn generate(seed: u64) -> (String, usize) {
-    let mut generator = Generator::new(seed);
+/// The source of the program with this seed, and how many operations it has. It gains statements
+/// until those are `enough`.
+pub fn generate(seed: u64, enough: usize) -> (String, usize) {
+    let mut generator = Generator::new(seed, enough);
     let mut lines = vec!["let mut trace = Trace(0);".to_owned()];
     if generator.is_in_macro {
         let start = format!("const START: u64 = {};", generator.rng.u8(..));
         lines = vec![generator.fragment("item", start), "let mut trace = Trace(START);".into()];
     }
-    lines.extend((0..2).map(|_| generator.declaration(2)));
+    lines.extend((0..2).map(|_| generator.declaration(1)));
     while !generator.has_enough() {
         lines.push(generator.statement(3));
     }
@@ -75,7 +75,7 @@ pub fn braces(lines: &[String]) -> String {
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, enough: usize) -> Self {
         let (mut rng, mut family) =
             (Rng::with_seed(seed), Rng::with_seed(!(seed / SEEDS_IN_FAMILY)));
         let shared: Vec<_> = (0..10).map(|_| Type::random_aggregate(&mut family, 1)).collect();
@@ -95,12 +95,13 @@ impl Generator {
             can_read_input: true,
             last_read: None,
             operations: 0,
+            enough,
             names: 0,
         }
     }
 
     pub fn has_enough(&self) -> bool {
-        self.operations >= ENOUGH_OPERATIONS
+        self.operations >= self.enough
     }
 
     pub fn name(&mut self, prefix: &str) -> String {

@@ -12,7 +12,7 @@ impl Generator {
             return self.assignment(1).unwrap_or_else(|| self.declaration(1));
         };
         self.operations += 1;
-        let code = match self.rng.u8(..40) {
+        let code = match self.rng.u8(..42) {
             0..=2 => Some(self.branch(None, inner)),
             3 | 4 => Some(self.matching(None, inner)),
             5..=7 => Some(self.for_loop(inner)),
@@ -26,9 +26,9 @@ impl Generator {
             18 | 19 => self.chosen_reference(inner),
             20 => self.reference_inside(inner),
             21 => self.rearrangement(inner),
-            22..=24 if self.can_trace => Some(self.lasting_closure(inner)),
-            25..=27 if self.can_trace => Some(self.stepped_iterator()),
-            28 => Some(self.indexed_block(inner)),
+            22..=26 if self.can_trace => Some(self.lasting_closure(inner)),
+            27..=30 if self.can_trace => Some(self.stepped_iterator()),
+            31 | 32 => Some(self.indexed_block(inner)),
             _ => None,
         };
         code.unwrap_or_else(|| {

@@ -1,8 +1,8 @@
 //! Compares each device with rustc's own functions, on what the build script generates.
 //!
 //! `GUANACO_FUZZ_SEED` is the first seed. `GUANACO_FUZZ_PROGRAMS`, `GUANACO_FUZZ_KERNELS` and
-//! `GUANACO_FUZZ_PHASES` say how many there are for [`programs`], [`launches`] and [`phases`]. All
-//! four are read by the build.
+//! `GUANACO_FUZZ_PHASES` say how many there are for [`programs`], [`launches`] and [`phases`].
+//! `GUANACO_FUZZ_OPERATIONS` is the least size of a program. All five are read by the build.
 //! `GUANACO_FUZZ_POSITIONS` gives each kernel a launch of that size too, and is read by the test.
 //!
 //! The tests `agree_after_every_pass` need no driver, and name the pass that makes a difference.

@@ -6,7 +6,10 @@ use super::{
 };
 use crate::{
     guards::{hiding, origins},
-    names::{Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name},
+    names::{
+        Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name,
+        mentions,
+    },
     twin::{mirror, numbers, resumable::ThreadCall},
 };
 use proc_macro2::{Literal, Span, TokenStream};
@@ -87,6 +90,18 @@ fn may_have_effects(expr: &Expr) -> bool {
     let mut search = Search(false);
     search.visit_expr(expr);
     search.0
+}
+
+/// Whether the index may change the variable that it is applied to.
+fn may_change_base(index: &ExprIndex) -> bool {
+    let wholes = std::iter::successors(Some(bare(&index.expr)), |place| match place {
+        Expr::Field(ExprField { base: whole, .. })
+        | Expr::Index(ExprIndex { expr: whole, .. })
+        | Expr::Unary(ExprUnary { expr: whole, .. }) => Some(bare(whole)),
+        _ => None,
+    });
+    may_have_effects(&index.index)
+        && matches!(wholes.last(), Some(Expr::Path(root)) if mentions(&index.index, &last_name(&root.path).to_string()))
 }
 
 /// Whether an argument assigns to the callee, or to what that is a field of.
@@ -244,7 +259,12 @@ impl Translator {
         ));
         let twin = quote!((*::guanaco::__private::at(#base_slot)).#twin(::guanaco::__private::get(#key_slot)));
         let (twin, adjusted) = self.reach(span, &twin, None);
-        let site = self.lookup(span, "indexed", quote!(#twin));
+        let site = if self.decoys.is_some() && may_change_base(index) {
+            let is_call = quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__is_call());
+            self.lookup(span, "reindexed", quote!(#twin, #is_call))
+        } else {
+            self.lookup(span, "indexed", quote!(#twin))
+        };
         let written = if access == Access::Receiver && self.decoys.is_some() {
             let twin =
                 quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__twin_of_index_mut());

@@ -219,7 +219,9 @@ impl Lowering {
         let (mut base, start) = (self.innermost(base)?, self.ir.tick());
         let (key, callee) = (self.value(key)?, self.callee(site)?);
         // Taking an element is no call, so rustc follows the references to the array after the index.
-        if let (Body::Intrinsic(Intrinsic::Index), Value::Scalar(index)) = (&callee.body, &key) {
+        if let (Body::Intrinsic(Intrinsic::Index), Value::Scalar(index)) = (&callee.body, &key)
+            && !matches!(self.fact(site)?, Fact::Callee(own) if own.borrows_base())
+        {
             self.frame().indices.retain(|own| own.0 != site);
             self.frame().indices.push((site, *index));
             if self.has_assigned_since(start)

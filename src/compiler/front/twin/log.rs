@@ -24,6 +24,8 @@ pub struct Callee {
 enum Called {
     /// In a way that can mean nothing else, such as by an operator.
     Surely,
+    /// By indexing that borrows its base before it evaluates the index.
+    OnBorrowedBase,
     /// By a path, which really names this function.
     ByPath(&'static str),
     /// As `x.m()` in a user's code.
@@ -45,6 +47,10 @@ impl Callee {
     /// Equal for two callees only if their descriptions are.
     pub(crate) fn identity(self) -> usize {
         self.describe as usize
+    }
+
+    pub(crate) fn borrows_base(self) -> bool {
+        matches!(self.called, Called::OnBorrowedBase)
     }
 
     pub(crate) fn describe(self) -> Description {
@@ -357,6 +363,12 @@ impl Log {
     #[inline(never)]
     pub fn indexed<D: Describe>(&mut self, site: Site, _: Slot<D>) {
         self.fact(site, Fact::Callee(Callee::of::<D>()));
+    }
+
+    /// The same, where the index may change what is indexed.
+    pub fn reindexed<D: Describe>(&mut self, site: Site, _: Slot<D>, is_call: bool) {
+        let called = if is_call { Called::OnBorrowedBase } else { Called::Surely };
+        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
     }
 
     #[inline(never)]
