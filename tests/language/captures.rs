@@ -344,10 +344,14 @@ fn closures_become_pointers(t: &mut Trace, (a, b): (i32, i32)) {
     let either = if a < b { |x: i32| x + 2 } else { |x| x / 2 };
     t.put([typed(b), later(a), either(a), chosen(a < b)(b)]);
 
-    let (inferred, after_a_function) = ([|x: i32| x + 1, |x| x * 5], [i32::abs, |x| x - 7]);
+    let (inferred, after_a_function) =
+        ([|x: i32| x + 1, |x| x * 5], [i32::abs, i32::signum, |x| x - 7]);
     let table: &[fn(i32, i32) -> i32] = &[|x, y| x.min(y), |x, _| x.pow(2)];
     let at = (a > b) as usize;
-    t.put([inferred[at](a), after_a_function[at](b), table[at](a, b)]);
+    t.put([inferred[at](a), after_a_function[at + 1](b), table[at](a, b)]);
+
+    let scale = |x| x * 2.0;
+    t.put(scale(1.5) as f32);
 
     let pick: Option<fn(&(i32, i32)) -> &i32> = Some(|(_, second)| second);
     t.put((*pick.unwrap()(&(a, b)), Rule { step: |x| x << 1 }.before(|x, y| x.pow(2) + y, a)));

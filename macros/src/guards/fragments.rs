@@ -60,8 +60,10 @@ pub fn before_parsing(tokens: TokenStream) -> TokenStream {
                     || may_start_statement && is_whole_statement(&inner, next);
                 let semicolon = (ends_statement && !has_semicolon && !is_block).then(|| quote!(;));
                 let is_label = parse2::<Lifetime>(inner.clone()).is_ok();
-                let fragment = if is_label || is_block || is_declaration(&inner) {
+                let fragment = if is_label || is_declaration(&inner) {
                     inner
+                } else if is_block {
+                    inner.into_iter().map(as_expanded).collect()
                 } else {
                     grouped(inner, group.span())
                 };
@@ -98,6 +100,16 @@ fn grouped(mut inner: TokenStream, span: Span) -> TokenStream {
 
 fn is_semicolon(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Punct(sign) if sign.as_char() == ';')
+}
+
+/// Keeps lints away from braces that a fragment must have.
+fn as_expanded(mut token: TokenTree) -> TokenTree {
+    if let TokenTree::Group(group) = &mut token
+        && group.delimiter() == Delimiter::Brace
+    {
+        group.set_span(Span::mixed_site().located_at(group.span()));
+    }
+    token
 }
 
 fn ends_in_block(tokens: &TokenStream) -> bool {

@@ -4,7 +4,7 @@
 //! an empty closure stands in for it, and the copy is checked beside that.
 
 use super::{Node, Translator, pattern::Context, refusal, unzip};
-use crate::names::{bare, hidden};
+use crate::names::{bare, hidden, is_capitalised, last_name};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::*;
@@ -45,6 +45,10 @@ fn followed_by(value: &TokenStream, slot: &Ident, checks: &TokenStream) -> Token
     }))
 }
 
+fn is_function(item: &ExprPath) -> bool {
+    !is_capitalised(last_name(&item.path))
+}
+
 impl Translator {
     pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Node> {
         let Translated { plain, stand_in } = self.translate_closure(closure)?;
@@ -69,8 +73,8 @@ impl Translator {
         Ok(self.watch_argument(node, arg))
     }
 
-    /// The elements of an array. rustc finds that they are pointers only if the later closures stand
-    /// bare, so their copies go with the first element.
+    /// The elements of an array. rustc finds that they are pointers only if the later ones stand
+    /// bare, so the copies of closures go with the first element.
     pub(super) fn elements(&mut self, array: &ExprArray) -> Result<Vec<Node>> {
         let (mut nodes, mut stand_ins) = (Vec::new(), Vec::new());
         for element in &array.elems {
@@ -81,6 +85,7 @@ impl Translator {
                     stand_ins.extend(stand_in);
                     Node::new(copy, plain.tree)
                 }
+                _ if self.item_path(element).is_some_and(is_function) => self.expr(element)?,
                 _ => self.coerced(element)?,
             });
         }
@@ -127,7 +132,8 @@ impl Translator {
             let (holes, all) = (inputs.iter().map(|_| quote!(_)), hidden("all"));
             let positions = (0..inputs.len()).map(Index::from);
             StandIn {
-                empty: quote!((#lifetimes |#(#unnamed),*| #output { loop {} })),
+                // With only `loop {}` its result would fall back to `!`, before a literal's type is known.
+                empty: quote!((#lifetimes |#(#unnamed),*| #output { loop {} ::guanaco::__private::never() })),
                 arguments: quote!((#(#holes,)*)),
                 copy: quote!(|#all| { loop {} #(let #patterns = #all.#positions;)* #copy }),
             }
