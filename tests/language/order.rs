@@ -47,10 +47,27 @@ fn operands_are_read_in_turn(t: &mut Trace, (a, b): (u32, u32)) {
 
 #[device]
 #[rustfmt::skip]
+fn by_a_call<'a, T: std::ops::Index<usize, Output = u32>>(mut chosen: &'a T, other: &'a T) -> u32 {
+    chosen[{ chosen = other; 0 }]
+}
+
+#[device]
+#[rustfmt::skip]
 fn an_array_is_found_after_its_index(t: &mut Trace, (a, b): (u32, u32)) {
     let (first, second) = ([a; 2], [b; 2]);
     let mut chosen = &first;
     t.put(chosen[{ chosen = &second; 0 }]);
     t.put((*chosen)[{ chosen = &first; 1 }]);
     t.put(&chosen[{ chosen = &second; 1.. }]);
+
+    let (upper, lower, row) = ([[a, 1], [a, 2]], [[b, 3], [b, 4]], a as usize % 2);
+    let mut rows = &upper;
+    t.put(rows[row][{ rows = &lower; 1 }]);
+    let mut links = [(0, &first), (1, &second)];
+    t.put(links[row].1[{ links.swap(0, 1); 0 }]);
+    let (mut left, mut right) = (upper, lower);
+    let mut target = &mut left;
+    target[row][{ target = &mut right; 0 }] = 9;
+    t.put((left, right));
+    t.put(by_a_call(&first, &second));
 }

@@ -1,17 +1,15 @@
-//! Everything that runs another function: calls, operators and indexing. Also closures and
-//! assignments, which share their rules.
+//! Everything that runs another function: calls, operators and indexing. Also assignments,
+//! which share their rules.
 
 use super::{
-    Node, Translator,
-    expr::Access,
-    pattern::{Context, variant_name},
-    refusal,
-    slots::declare,
-    unzip,
+    Node, Translator, expr::Access, pattern::variant_name, refusal, slots::declare, unzip,
 };
 use crate::{
     guards::{hiding, origins},
-    names::{Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name},
+    names::{
+        Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name,
+        mentions,
+    },
     twin::{mirror, numbers, resumable::ThreadCall},
 };
 use proc_macro2::{Literal, Span, TokenStream};
@@ -92,6 +90,18 @@ fn may_have_effects(expr: &Expr) -> bool {
     let mut search = Search(false);
     search.visit_expr(expr);
     search.0
+}
+
+/// Whether the index may change the variable that it is applied to.
+fn may_change_base(index: &ExprIndex) -> bool {
+    let wholes = std::iter::successors(Some(bare(&index.expr)), |place| match place {
+        Expr::Field(ExprField { base: whole, .. })
+        | Expr::Index(ExprIndex { expr: whole, .. })
+        | Expr::Unary(ExprUnary { expr: whole, .. }) => Some(bare(whole)),
+        _ => None,
+    });
+    may_have_effects(&index.index)
+        && matches!(wholes.last(), Some(Expr::Path(root)) if mentions(&index.index, &last_name(&root.path).to_string()))
 }
 
 /// Whether an argument assigns to the callee, or to what that is a field of.
@@ -202,7 +212,7 @@ impl Translator {
         let mut receiver = self.place(&call.receiver, Access::Receiver)?;
         let receiver_slot = self.watch_first(&mut receiver, method.span());
         let (args, slots): (Vec<_>, Vec<_>) =
-            call.args.iter().map(|arg| self.watched(arg)).collect::<Result<_>>()?;
+            call.args.iter().map(|arg| self.method_argument(method, arg)).collect::<Result<_>>()?;
         let ((copies, trees), Node { copy, tree, .. }) = (unzip(args), receiver);
 
         let earlier = (self.closures > closures).then(|| std::mem::take(&mut self.group.lookups));
@@ -249,7 +259,12 @@ impl Translator {
         ));
         let twin = quote!((*::guanaco::__private::at(#base_slot)).#twin(::guanaco::__private::get(#key_slot)));
         let (twin, adjusted) = self.reach(span, &twin, None);
-        let site = self.lookup(span, "indexed", quote!(#twin));
+        let site = if self.decoys.is_some() && may_change_base(index) {
+            let is_call = quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__is_call());
+            self.lookup(span, "reindexed", quote!(#twin, #is_call))
+        } else {
+            self.lookup(span, "indexed", quote!(#twin))
+        };
         let written = if access == Access::Receiver && self.decoys.is_some() {
             let twin =
                 quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__twin_of_index_mut());
@@ -390,33 +405,5 @@ impl Translator {
                 Node::new(copy, quote!(P::Place(&#tree)))
             }
         })
-    }
-
-    pub(super) fn closure(&mut self, closure: &ExprClosure) -> Result<Node> {
-        let ExprClosure { lifetimes, capture, inputs, output, body, .. } = closure;
-        if let Some(keyword) = closure.asyncness {
-            return Err(refusal(keyword, "`async`", "remove it"));
-        }
-        let (depth, could_not_suspend) =
-            (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
-        self.closures += 1;
-        let earlier_bindings = self.bindings.len();
-        self.scope.enter_closure();
-        let params = inputs
-            .iter()
-            .map(|input| self.pattern(input, Context::Irrefutable))
-            .collect::<Result<_>>()?;
-        let ((patterns, params), Node { copy, tree, .. }) = (unzip(params), self.expr(body)?);
-        let captures = self.scope.leave_closure();
-        self.scope.leave(depth);
-        self.cannot_suspend = could_not_suspend;
-
-        let (moves, bindings) = (capture.is_some(), &self.bindings[earlier_bindings..]);
-        let list = captures.iter().map(|(local, is_mutable)| quote!((#local, #is_mutable)));
-        // A closure is borrow-checked by itself, so it needs its own `loop {}`.
-        Ok(Node::new(
-            quote!((#lifetimes #capture |#(#patterns),*| #output { loop {} #copy })),
-            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], params: &[#(#params),*], body: #tree })),
-        ))
     }
 }

@@ -25,6 +25,8 @@ pub struct Callee {
 enum Called {
     /// In a way that can mean nothing else, such as by an operator.
     Surely,
+    /// By indexing that borrows its base before it evaluates the index.
+    OnBorrowedBase,
     /// By a path, which really names this function.
     ByPath(&'static str),
     /// As `x.m()` in a user's code.
@@ -46,6 +48,10 @@ impl Callee {
     /// Equal for two callees only if their descriptions are.
     pub(crate) fn identity(self) -> usize {
         self.describe as usize
+    }
+
+    pub(crate) fn borrows_base(self) -> bool {
+        matches!(self.called, Called::OnBorrowedBase)
     }
 
     pub(crate) fn describe(self) -> Description {
@@ -111,6 +117,7 @@ pub(crate) struct Passing {
     pub depth: usize,
     /// Whether the outermost is `&mut`.
     pub is_mutable: bool,
+    pub is_never: bool,
 }
 
 impl Passing {
@@ -122,7 +129,7 @@ impl Passing {
         }
         // Lowering treats a `&str` as a value.
         let depth = if rest == "str" { depth - 1 } else { depth };
-        Self { depth, is_mutable: type_name.starts_with("&mut ") }
+        Self { depth, is_mutable: type_name.starts_with("&mut "), is_never: type_name == "!" }
     }
 }
 
@@ -359,6 +366,12 @@ impl Log {
     #[inline(never)]
     pub fn indexed<D: Describe>(&mut self, site: Site, _: Slot<D>) {
         self.fact(site, Fact::Callee(Callee::of::<D>()));
+    }
+
+    /// The same, where the index may change what is indexed.
+    pub fn reindexed<D: Describe>(&mut self, site: Site, _: Slot<D>, is_call: bool) {
+        let called = if is_call { Called::OnBorrowedBase } else { Called::Surely };
+        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
     }
 
     #[inline(never)]
