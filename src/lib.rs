@@ -137,8 +137,8 @@ pub mod __private {
         host::print,
         kernel::{Kernel, Params, params},
         library::{
-            Indexing, functions, macros, methods, mirrors, numbers, selectors as operators,
-            variant_rank,
+            Cloning, Indexing, functions, macros, methods, mirrors, numbers,
+            selectors as operators, variant_rank,
         },
         platform::select::Selection,
         queue::bind,

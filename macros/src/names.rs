@@ -13,6 +13,12 @@ pub fn generated() -> TokenStream {
     }
 }
 
+/// Whether the crate being compiled is the library itself.
+pub fn is_in_guanaco() -> bool {
+    let is_guanaco = |variable| std::env::var(variable).is_ok_and(|name| name == "guanaco");
+    is_guanaco("CARGO_CRATE_NAME") && is_guanaco("CARGO_PKG_NAME")
+}
+
 /// A local name that the user's code cannot see.
 pub fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
@@ -68,7 +74,8 @@ impl Form {
     }
 }
 
-pub fn is_primitive(name: &Ident) -> bool {
+pub fn is_primitive(name: &impl ToString) -> bool {
+    let name = name.to_string();
     "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 isize f16 bf16 f32 f64"
         .split(' ')
         .any(|p| name == p)

@@ -115,6 +115,8 @@ impl Scalar {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Adt {
     pub name: &'static str,
+    /// Where it is defined.
+    pub module: &'static str,
     pub is_enum: bool,
     /// A struct has one.
     pub variants: &'static [Variant],
@@ -126,6 +128,8 @@ pub struct Variant {
     pub fields: &'static [&'static str],
     /// What `as` gives. Zero where the type cannot be cast.
     pub discriminant: i128,
+    /// Its crate may export another variant under this one's name.
+    pub is_alias: bool,
 }
 
 /// A value that the host computed.

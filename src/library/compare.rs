@@ -2,6 +2,7 @@
 
 use super::variant_rank;
 use crate::compiler::intrinsic::{BinaryOp, Intrinsic};
+use crate::compiler::twin::hiding::Hider;
 use guanaco_macros::builtin;
 use std::{cmp::Ordering, num::FpCategory, ops::Range};
 
@@ -13,8 +14,8 @@ use std::{cmp::Ordering, num::FpCategory, ops::Range};
 pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
     fn eq(&self, other: &R) -> bool;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn ne(&self, other: &R) -> bool {
@@ -30,8 +31,8 @@ pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
 pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
     fn partial_cmp(&self, other: &R) -> Option<Ordering>;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn lt(&self, other: &R) -> bool {
@@ -59,8 +60,8 @@ pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
 pub trait OrdTwin: Ord + PartialOrdTwin {
     fn cmp(&self, other: &Self) -> Ordering;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn max(self, other: Self) -> Self

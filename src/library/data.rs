@@ -4,6 +4,7 @@ use super::{
     half::{Brain, Ieee},
     read,
 };
+use crate::compiler::twin::hiding::Hider;
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::RANGE_INCLUSIVE,
@@ -58,8 +59,9 @@ macro_rules! marked {
         impl<$($($t),*)?> Marked for $name<$($($t),*)?> {
             const ADT: &'static Adt = &Adt {
                 name: stringify!($name),
+                module: "core",
                 is_enum: $is_enum,
-                variants: &[$(Variant { name: stringify!($variant), fields: &[$(stringify!($field)),*], discriminant: $discriminant }),*],
+                variants: &[$(Variant { name: stringify!($variant), fields: &[$(stringify!($field)),*], discriminant: $discriminant, is_alias: false }),*],
             };
         }
 
@@ -94,8 +96,9 @@ mod shapes {
 impl<T: ?Sized> Marked for PhantomData<T> {
     const ADT: &'static Adt = &Adt {
         name: "PhantomData",
+        module: "core",
         is_enum: false,
-        variants: &[Variant { name: "PhantomData", fields: &[], discriminant: 0 }],
+        variants: &[Variant { name: "PhantomData", fields: &[], discriminant: 0, is_alias: false }],
     };
 }
 
@@ -109,11 +112,13 @@ impl<T: Data + PartialOrd> Data for RangeInclusive<T> {
     fn __constant(&self) -> Constant {
         const ADT: &Adt = &Adt {
             name: "RangeInclusive",
+            module: "core",
             is_enum: false,
             variants: &[Variant {
                 name: "RangeInclusive",
                 fields: RANGE_INCLUSIVE,
                 discriminant: 0,
+                is_alias: false,
             }],
         };
         Constant::Adt(
@@ -143,8 +148,8 @@ halves!(half::f16: Ieee.__f16, half::bf16: Brain.__bf16);
 pub trait CloneTwin: Clone {
     fn clone(&self) -> Self;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 }
 
@@ -171,7 +176,6 @@ macro_rules! copied {
 copied!([T: ?Sized] &T, [] Ordering, [T: Primitive] Range<T>, [T: Primitive] RangeInclusive<T>, [T: Primitive] num_complex::Complex<T>);
 copied!([T: Primitive] std::ops::RangeFrom<T>, [] FpCategory);
 copied!([T] std::iter::Empty<T>, [T] std::option::Iter<'_, T>, [T, const N: usize] std::slice::ArrayWindows<'_, T, N>);
-copied!([F: Clone] std::iter::FromFn<F>, [F: Clone] std::iter::RepeatWith<F>);
 copied!([T: ?Sized] PhantomData<T>, [T: Primitive] std::num::Wrapping<T>);
 copied!([T] std::slice::Iter<'_, T>, [T] std::slice::Windows<'_, T>, [T] std::slice::Chunks<'_, T>, [T] std::slice::ChunksExact<'_, T>);
 

@@ -5,6 +5,7 @@ use super::{
     looping::{Looping, exhaust, fold_in_loop},
     pretend, read,
 };
+use crate::compiler::twin::hiding::Hider;
 use crate::{
     compiler::{intrinsic::Intrinsic, twin::Data},
     kernel::Number,
@@ -23,8 +24,8 @@ pub trait IteratorTwin: Iterator + Sized {
 
     fn next(&mut self) -> Option<Self::Item>;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Self::Item> {

@@ -20,6 +20,7 @@ mod glam;
 mod half;
 mod identities;
 mod indexing;
+mod inherent;
 mod integer;
 mod iterator;
 pub(crate) mod looping;
@@ -33,6 +34,7 @@ mod sources;
 mod wide;
 mod wrappers;
 
+pub use clones::Cloning;
 pub use data::variant_rank;
 pub use indexing::Indexing;
 pub use operators::{Operand, selectors};
@@ -69,11 +71,15 @@ pub mod numbers {
 pub mod methods {
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
-    pub use crate::compiler::twin::hiding::{Earlier as _, NoneEarlier as _};
+    pub use crate::compiler::twin::{
+        hiding::{Earlier as _, NoneEarlier as _},
+        inherent::{IsNoOwner as _, IsOwner as _},
+    };
 
     pub use super::{
         adaptors::PeekableTwin as _,
         character::CharTwin as _,
+        clones::{HasMarkedClone as _, HasUnknownClone as _, HasUnmarkedClone as _},
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},
         complex::{ComplexTwin as _, RealComplexTwin as _},
         convert::{

@@ -9,6 +9,7 @@ agree! {
     ref_mut_takes_index_mut, u32: [1, 7];
     a_derived_clone_may_copy, u32: [1, 7];
     adaptors_clone_what_they_hold, u32: [1, 7];
+    closures_clone_what_they_own, u32: [1, 7];
     adaptors_hand_a_fold_on, u32: [1, 7];
     a_repeated_element_is_coerced, u32: [1, 7];
     reversed_ranges_end_as_on_the_host, u32: [0, 1, 2, 7];
@@ -99,6 +100,48 @@ fn adaptors_clone_what_they_hold(t: &mut Trace, x: u32) {
     t.all(Seed(x).map(|v| v + x).step_by(2).zip(x..).take(2).cycle().take(5));
     t.all(Seed(x).take_while(|v| *v < 110).peekable().fuse().take(2).clone());
     t.all([Seed(x)].into_iter().flat_map(|seed| seed.take(2)).chain(std::iter::once(x)).clone());
+}
+
+#[device]
+struct Settings {
+    seed: Seed,
+    scale: u32,
+}
+
+/// No closure below owns a whole one.
+#[device]
+impl Clone for Settings {
+    fn clone(&self) -> Self {
+        Settings { seed: Seed(0), scale: 0 }
+    }
+}
+
+#[device]
+fn twice_round<T: Clone>(own: T, read: fn(&T) -> u32) -> u32 {
+    (0..2).map(move |v| v + read(&own)).cycle().take(5).sum()
+}
+
+#[device]
+fn closures_clone_what_they_own(t: &mut Trace, x: u32) {
+    let (seed, mut draws, nested) = (Seed(x), Seed(x), Cloned(Seed(x)));
+    t.all((0..2).map(move |v| v + { seed }.0).clone());
+    t.all((0..2).map(move |v| v + seed.0).clone());
+    t.all((0..2).map(|v| v + { seed }.0).clone());
+    t.all((0..2).map(move |_| draws.next().unwrap()).cycle().take(5));
+    t.all((0..9).take_while(move |v| *v < nested.clone().0.0 / 100).clone());
+    t.all(std::iter::from_fn(move || draws.next()).take(2).clone());
+    t.all(std::iter::successors(Some(x), move |_| draws.next()).take(2).clone());
+    t.all((0..2).scan(x, move |_, _| draws.next()).clone());
+    t.put(twice_round(seed, |seed| seed.0));
+
+    let mut settings = Settings { seed, scale: 3 };
+    t.all((0..2).map(move |_| settings.seed.next().unwrap() * settings.scale).clone());
+    let (reference, pair, choice) = (&seed, (x, 2), Some(seed));
+    t.all((0..2).map(move |v| v + { *reference }.0 + reference.0).clone());
+    t.all((0..2).map(move |v| if let (7, b) = pair { b } else { v }).clone());
+    t.all((0..2).map(move |v| if let Some(seed) = choice { seed.0 } else { v }).clone());
+    let inner = move |v: u32| v + { seed }.0;
+    t.all((0..2).map(move |v| inner(v) + x).clone());
 }
 
 /// Its folds give other items than its `next`, to show which ran.

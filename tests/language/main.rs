@@ -13,6 +13,7 @@ mod accuracy;
 mod captures;
 mod choices;
 mod control;
+mod distant_namesakes;
 mod floats;
 mod fragments;
 mod idioms;

@@ -45,6 +45,8 @@ refusals! {
     an_unmarked_method_hides_a_blanket_one: |x| Disc(*x).doubled() => ["Disc::doubled` is not marked"];
     a_method_from_a_macro_hides_a_generic_default_one: |x| Countdown(*x as u8).sum::<u8>().into() => ["Countdown::sum` is not marked"];
     a_receiver_is_too_deep_to_check: |x| (&&&&*x).sqrt() => ["more than three references", "write `*`"];
+    a_cloned_closure_owns_an_unmarked_clone: |x| with_unmarked_clone(*x) => ["a closure that owns", "mark that `Clone`"];
+    a_cloned_closure_owns_a_copy_with_an_unmarked_clone: |x| with_unmarked_copy(*x) => ["a closure that owns"];
     variants_have_swapped_names: |x| swapped::sign(*x) => ["another name for a variant of `Side`"];
 }
 
@@ -209,6 +211,35 @@ impl Shape for Unmarked {
     fn size(&self) -> f32 {
         self.0
     }
+}
+
+impl Clone for Unmarked {
+    fn clone(&self) -> Self {
+        Self(9.0)
+    }
+}
+
+#[device]
+fn with_unmarked_clone(x: f32) -> f32 {
+    let owned = Unmarked(x);
+    (0..2).map(move |_| { &owned }.0).clone().sum()
+}
+
+#[device]
+#[derive(Copy)]
+struct Stepping(f32);
+
+#[allow(clippy::non_canonical_clone_impl)]
+impl Clone for Stepping {
+    fn clone(&self) -> Self {
+        Self(self.0 + 1.0)
+    }
+}
+
+#[device]
+fn with_unmarked_copy(x: f32) -> f32 {
+    let owned = Stepping(x);
+    (0..2).map(move |_| { owned }.0).clone().sum()
 }
 
 mod shadowed {

@@ -1,10 +1,13 @@
 //! Checks that a method call reaches the function whose twin was found.
 //!
 //! Stable Rust cannot name what `x.m()` resolves to, so an unmarked `m` could take the call unseen.
-//! `compiler/twin/hiding.rs` has the other half of each check.
+//! `compiler/front/twin/hiding.rs` has the other half of each check.
 
-use super::origins;
-use crate::names::{generated, hidden, is_primitive, last_name, locate, type_name};
+use super::inherent;
+use crate::{
+    names::{generated, hidden, is_primitive, last_name, locate, type_name},
+    twin::generic_arguments,
+};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use std::collections::BTreeSet;
@@ -20,16 +23,23 @@ pub fn mark_of(method: &Ident) -> Ident {
     format_ident!("__{}_is_marked", method.unraw())
 }
 
-/// The name of `ty`, if a user can give it inherent methods.
-pub fn owner_of_methods(ty: &Type) -> Option<&Ident> {
-    type_name(ty).filter(|name| !is_primitive(name))
+/// The name of the type of an impl, if that is neither a primitive nor just a parameter.
+pub fn owner_of_methods(item: &ItemImpl) -> Option<&Ident> {
+    let is_parameter = |name: &Ident| item.generics.type_params().any(|param| param.ident == *name);
+    type_name(&item.self_ty).filter(|name| !is_primitive(name) && !is_parameter(name))
+}
+
+/// The `Checked` of an impl with these generics.
+pub fn checked(generics: &Generics) -> TokenStream {
+    let is_generic = !generic_arguments(generics).is_empty();
+    quote!(::guanaco::__private::hiding::Checked { module: ::core::module_path!(), is_generic: #is_generic })
 }
 
 /// Whether `<Self>::method` could be ambiguous for the type `owner`, as `Iterator` has the names of
 /// the comparisons too.
 pub fn is_ambiguous(of: &Path, owner: &Ident) -> bool {
     ["PartialEq", "PartialOrd", "Ord"].iter().any(|name| last_name(of) == name)
-        && origins::may_be_iterator(owner)
+        && inherent::may_be_iterator(owner)
 }
 
 /// Whether `Self` lacks the marked inherent `method`.
@@ -42,49 +52,34 @@ fn is_unmarked(method: &Ident) -> TokenStream {
     }}
 }
 
-/// As [`hider`], where `<Self>::method` cannot be written, for a method that the source of `owner`
-/// shows.
-pub fn hider_in_source(method: &Ident, owner: &Ident) -> Option<TokenStream> {
-    let (is_unmarked, path) = (is_unmarked(method), format!("{owner}::{method}"));
-    origins::methods(owner)
-        .contains(&method.to_string())
-        .then(|| quote!((#is_unmarked).then_some(#path)))
-}
-
-/// The arms of [`inherited`] for the methods that the source of `owner` shows.
-pub fn arms_from_source(owner: &Ident) -> TokenStream {
-    let methods =
-        origins::methods(owner).into_iter().filter_map(|name| parse_str::<Ident>(&name).ok());
-    let arms = methods.map(|method| {
-        let (text, hider) = (method.to_string(), hider_in_source(&method, owner));
-        quote!(#text => #hider,)
-    });
-    arms.collect()
-}
-
-/// The name of the unmarked inherent method that `Self` has in place of a trait's, if any. The
-/// slots hold the trait's method and its arguments.
-pub fn hider(method: &Ident, of_trait: &TokenStream, arguments: &TokenStream) -> TokenStream {
+/// The `Hider` that `Self` has in place of a trait's method. The slots hold that method and its
+/// arguments.
+pub fn hider(
+    method: &Ident,
+    of_trait: &TokenStream,
+    arguments: &TokenStream,
+    checked: &TokenStream,
+) -> TokenStream {
     let is_unmarked = is_unmarked(method);
     quote! {{
         use ::guanaco::__private::{hiding::*, slot_of};
-        (&&&Found(slot_of(&<Self>::#method), #of_trait, #arguments)).__hider_name().filter(|_| #is_unmarked)
+        (&&&Found(slot_of(&<Self>::#method), #of_trait, #arguments)).__hider_name().filter(|_| #is_unmarked).map_or(Hider::None(#checked), Hider::Unmarked)
     }}
 }
 
-/// The member of an impl that answers for the `methods` which the impl inherits from `of`. The arms
-/// in `others` answer for the rest.
-pub fn inherited(of: &TokenStream, methods: &[Ident], others: &TokenStream) -> TokenStream {
+/// The member of an impl that answers for the `methods` which the impl inherits from `of`.
+pub fn inherited(of: &TokenStream, methods: &[Ident], checked: &TokenStream) -> TokenStream {
     let arms = methods.iter().map(|method| {
         let own = quote!(slot_of(&<Self as #of>::#method));
-        let (text, hider) = (method.to_string(), hider(method, &own, &quote!(slot_of(&()))));
+        let (text, hider) =
+            (method.to_string(), hider(method, &own, &quote!(slot_of(&())), checked));
         quote!(#text => #hider,)
     });
     let generated = generated();
     quote! {
         #generated
-        fn __hider(method: &str) -> ::core::option::Option<&'static str> {
-            match method { #(#arms)* #others _ => ::core::option::Option::None }
+        fn __hider(method: &str) -> ::guanaco::__private::hiding::Hider {
+            match method { #(#arms)* _ => ::guanaco::__private::hiding::Hider::Unchecked }
         }
     }
 }

@@ -2,6 +2,9 @@
 
 pub mod fragments;
 pub mod hiding;
+pub mod inherent;
 pub mod nesting;
 pub mod origins;
+mod outline;
 pub mod source;
+pub mod survey;

@@ -1,12 +1,44 @@
-//! What rustc keeps from a macro, read from the source file instead.
+//! What rustc keeps from a macro, read from the source files instead. Each is read once.
 
-use proc_macro2::TokenStream;
-use std::{fs, path::Path};
+use super::outline::{self, Item};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    env, fs,
+    path::{Path, PathBuf},
+};
 use syn::{Attribute, parse::Parser};
 
+/// What has been made of each file. It is kept until rustc ends.
+pub type PerFile<T> = RefCell<HashMap<PathBuf, &'static T>>;
+
+pub fn once<T>(made: &PerFile<T>, file: &Path, make: impl FnOnce() -> T) -> &'static T {
+    made.borrow_mut().entry(file.to_owned()).or_insert_with(|| Box::leak(Box::new(make())))
+}
+
+/// The file at the root of the crate, which is among rustc's arguments.
+pub fn root() -> Option<PathBuf> {
+    let expanded = |argument: String| match argument.strip_prefix('@') {
+        Some(list) => read(list.as_ref()).lines().map(str::to_owned).collect(),
+        None => vec![argument],
+    };
+    let arguments = env::args_os().skip(1).filter_map(|argument| argument.into_string().ok());
+    let mut files = arguments.flat_map(expanded).map(PathBuf::from);
+    files.find(|file| file.extension().is_some_and(|extension| extension == "rs") && file.is_file())
+}
+
+pub fn items(file: &Path) -> &'static [Item] {
+    thread_local!(static FILES: PerFile<Vec<Item>> = RefCell::default());
+    FILES.with(|files| once(files, file, || outline::of(tokens(file, &read(file))))).as_slice()
+}
+
+fn read(file: &Path) -> String {
+    fs::read_to_string(file).unwrap_or_default()
+}
+
 /// The tokens of a file. Those of a page of Markdown, which rustdoc tests, are its examples'.
-pub fn tokens(file: &Path) -> TokenStream {
-    let text = fs::read_to_string(file).unwrap_or_default();
+fn tokens(file: &Path, text: &str) -> TokenStream {
     if file.extension().is_none_or(|extension| extension != "md") {
         return text.parse().unwrap_or_default();
     }
@@ -19,22 +51,61 @@ pub fn tokens(file: &Path) -> TokenStream {
 /// The attributes just above the running macro's, and for a derive also that one. rustc has taken
 /// the derives among them out of the macro's input.
 pub fn attributes_up_to_call() -> Option<Vec<Attribute>> {
+    thread_local!(static FILES: PerFile<Attributes> = RefCell::default());
     let span = proc_macro::Span::call_site();
-    let source = fs::read_to_string(span.local_file()?).ok()?;
-    let line_start: usize = source.split_inclusive('\n').take(span.line() - 1).map(str::len).sum();
-    let here = line_start + source[line_start..].char_indices().nth(span.column() - 1)?.0;
-    let end = here + source[here..].find(']')? + 1;
-    let mut start = source[..here].rfind("#[")?;
-    let attributes = |start: usize| Attribute::parse_outer.parse_str(&source[start..end]).ok();
-    let is_comment =
-        |start: usize| source[..start].rsplit('\n').take(1).any(|line| line.contains("//"));
-    let mut found = attributes(start).filter(|_| !is_comment(start))?;
-    while let Some(earlier) = source[..start].rfind("#[")
-        && !is_comment(earlier)
-        && let Some(more) = attributes(earlier)
-    {
-        start = earlier;
-        found = more;
+    let file = span.local_file()?;
+    let Attributes { starts, runs } = FILES.with(|files| once(files, &file, || attributes(&file)));
+    let own = starts.partition_point(|&start| start <= (span.line(), span.column()));
+    Attribute::parse_outer.parse_str(runs.get(&own)?).ok()
+}
+
+#[derive(Default)]
+struct Attributes {
+    /// The line and column of each `#[`, also in comments and strings.
+    starts: Vec<(usize, usize)>,
+    /// For those that begin an attribute, counted from 1: its text and that of those just above it.
+    runs: HashMap<usize, String>,
+}
+
+/// Tokens that are made from text have no position, so each attribute first gets its number, as in
+/// `#[7] #[device]`.
+fn attributes(file: &Path) -> Attributes {
+    let (mut found, mut numbered) = (Attributes::default(), String::new());
+    for (line, text) in (1..).zip(read(file).split_inclusive('\n')) {
+        for (column, (at, letter)) in (1..).zip(text.char_indices()) {
+            // A raw string may end in `#`.
+            if letter == '#' && text[at..].starts_with("#[") && !numbered.ends_with(['"', '#']) {
+                found.starts.push((line, column));
+                numbered += &format!("#[{}] ", found.starts.len());
+            }
+            numbered.push(letter);
+        }
     }
-    Some(found)
+    add_runs(tokens(file, &numbered), &mut found.runs);
+    found
+}
+
+fn add_runs(tokens: TokenStream, runs: &mut HashMap<usize, String>) {
+    let (mut run, mut number, mut follows_sign) = (String::new(), None, false);
+    for token in tokens {
+        let is_sign = matches!(&token, TokenTree::Punct(sign) if sign.as_char() == '#');
+        match token {
+            TokenTree::Group(group) if follows_sign && group.delimiter() == Delimiter::Bracket => {
+                let text = group.stream().to_string();
+                if let Some(number) = std::mem::replace(&mut number, text.parse().ok()) {
+                    if !text.contains('$') {
+                        run += &format!("#[{text}]");
+                    }
+                    runs.insert(number, run.clone());
+                }
+            }
+            TokenTree::Group(group) => {
+                run.clear();
+                add_runs(group.stream(), runs);
+            }
+            _ if is_sign => {}
+            _ => run.clear(),
+        }
+        follows_sign = is_sign;
+    }
 }

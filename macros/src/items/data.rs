@@ -1,9 +1,13 @@
 //! What makes a struct or enum usable in kernels: its shape, its constants and its derived traits.
 
 use super::derives;
-use crate::names::{generated, member_name};
+use crate::{
+    guards::{inherent, survey},
+    names::{generated, member_name},
+};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
+use std::collections::BTreeSet;
 use syn::{ext::IdentExt, *};
 
 /// A struct, or one variant of an enum.
@@ -88,10 +92,15 @@ pub fn description(item: &DeriveInput) -> TokenStream {
     let is_castable = matches!(&item.data, Data::Enum(data) if data.variants.iter().all(|variant| {
         matches!(variant.fields, Fields::Unit) || variant.fields.is_empty() && variant.discriminant.is_none()
     }));
+    let siblings = BTreeSet::from_iter(cases.iter().map(|case| case.name.unraw().to_string()));
     let variants = cases.iter().map(|Case { path, name, fields }| {
+        let is_alias = survey::ask(&item.ident, |survey| {
+            let originals = survey.originals(&name.unraw().to_string());
+            originals.into_iter().any(|name| siblings.contains(name))
+        });
         let (name, fields) = (name.unraw().to_string(), fields.members().map(|member| member_name(&member)));
         let discriminant = if is_castable { quote!((#path {}) as i128) } else { quote!(0) };
-        quote!(::guanaco::__private::Variant { name: #name, fields: &[#(#fields),*], discriminant: #discriminant })
+        quote!(::guanaco::__private::Variant { name: #name, fields: &[#(#fields),*], discriminant: #discriminant, is_alias: #is_alias })
     });
     let arms = cases.iter().enumerate().map(|(index, case)| {
         let (pattern, values) = case.destructure("field");
@@ -102,10 +111,12 @@ pub fn description(item: &DeriveInput) -> TokenStream {
     let (params, arguments, own_bounds) = item.generics.split_for_impl();
     let (text, data_bounds) =
         (name.to_string(), where_fields(item, &quote!(::guanaco::__private::Data)));
+    let owner = inherent::owner(item);
     quote! {
+        #owner
         #generated
         impl #params ::guanaco::__private::Marked for #name #arguments #own_bounds {
-            const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, is_enum: #is_enum, variants: &[#(#variants),*] };
+            const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, module: ::core::module_path!(), is_enum: #is_enum, variants: &[#(#variants),*] };
         }
         #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDrop for #name #arguments #own_bounds {}
         #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDeref for #name #arguments #own_bounds {}

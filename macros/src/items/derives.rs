@@ -84,7 +84,8 @@ pub fn twins(item: &DeriveInput, derived: &[Ident]) -> Result<TokenStream> {
             }
         };
         bounds.extend(quote!(for<'__any> Self: ::core::prelude::v1::#of_name));
-        let hider = mirror::hider(&parse_quote!(::core::prelude::v1::#of_name), name, true);
+        let hider =
+            mirror::hider(&parse_quote!(::core::prelude::v1::#of_name), name, &item.generics, true);
         twins.extend(builtin::expand(
             parse_quote!(#generated impl #params #mirror for #name #arguments #bounds { #hider #method }),
         )?);

@@ -3,7 +3,7 @@
 use super::data;
 use crate::{
     guards::{fragments::Parenthesise, hiding, origins},
-    names::{Form, bare_type, generated, hidden, is_primitive, last_name, mentions},
+    names::{Form, bare_type, generated, hidden, is_in_guanaco, is_primitive, last_name, mentions},
     twin::{
         self, Author, Forms, Original,
         mirror::{self, Mirror},
@@ -46,7 +46,6 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
 
 /// `#[device(library)]` is for guanaco's own use.
 fn author(options: TokenStream) -> Result<Author> {
-    let is_in_guanaco = || std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "guanaco");
     match options.to_string().as_str() {
         "" => Ok(Author::User),
         "library" if is_in_guanaco() => Ok(Author::Library),
@@ -129,8 +128,13 @@ fn take_generics(function: &mut Generics) -> Generics {
 fn inherent_method(f: &mut ImplItemFn, author: Author) -> Result<TokenStream> {
     mirror_result(&mut f.sig, &mut f.attrs);
     let (name, vis, generated) = (&f.sig.ident, &f.vis, generated());
-    let forms =
-        twin::forms(&f.sig, &f.block, &Original::Marked(author, quote!(Self::#name)), &quote!())?;
+    let (original, log) = (Original::Marked(author, quote!(Self::#name)), hidden("log"));
+    let forms = twin::forms(
+        &f.sig,
+        &f.block,
+        &original,
+        &quote!(#log.hidden_by(::guanaco::__private::hiding::Hider::Inherent);),
+    )?;
     let (members, mark) = (forms.members(&f.attrs, vis), hiding::mark_of(name));
     let cfgs = f.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     let added = quote!(#members #(#cfgs)* #generated #vis const #mark: bool = true;);
@@ -140,26 +144,28 @@ fn inherent_method(f: &mut ImplItemFn, author: Author) -> Result<TokenStream> {
 }
 
 /// What a method gains in `impl of for this`.
-fn trait_method(f: &mut ImplItemFn, of: &Path, this: &Type, author: Author) -> Result<TokenStream> {
+fn trait_method(
+    f: &mut ImplItemFn,
+    of: &Path,
+    header: &ItemImpl,
+    author: Author,
+) -> Result<TokenStream> {
     refuse_opaque_result(&f.sig)?;
     let name = &f.sig.ident;
-    let owner = hiding::owner_of_methods(this).filter(|_| f.sig.receiver().is_some());
-    let check = owner.and_then(|owner| {
+    let owner = hiding::owner_of_methods(header).filter(|_| f.sig.receiver().is_some());
+    let check = owner.filter(|owner| !hiding::is_ambiguous(of, owner)).map(|_| {
         let (log, me, arguments) = (hidden("log"), hidden("me"), hidden("arguments"));
-        if hiding::is_ambiguous(of, owner) {
-            return hiding::hider_in_source(name, owner).map(|hider| quote!(#log.hidden_by(#hider);));
-        }
         let (slots, import) = ((0..f.sig.inputs.len()).map(twin::parameter), without_arguments(of));
-        let hider = hiding::hider(name, &quote!(#me), &quote!(#arguments));
-        Some(quote! {{
+        let hider = hiding::hider(name, &quote!(#me), &quote!(#arguments), &hiding::checked(&header.generics));
+        quote! {{
             use #import as _;
             let #arguments = ::guanaco::__private::slot();
             if false { loop {} ::guanaco::__private::watch(#arguments, (#(::guanaco::__private::get(#slots),)*)); }
             #log.hidden_by(#hider);
-        }})
+        }}
     });
     let mut block = f.block.clone();
-    if let Type::Path(ty) = bare_type(this)
+    if let Type::Path(ty) = bare_type(&header.self_ty)
         && let Some(number) = ty.path.get_ident().filter(|name| is_primitive(name))
     {
         SelfAs(number).visit_block_mut(&mut block);
@@ -203,8 +209,9 @@ fn refuse_opaque_result(sig: &Signature) -> Result<()> {
 fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
     let of = item.trait_.as_ref().map(|of| of.1.clone());
     let mirror = of.as_ref().and_then(mirror::of_trait);
-    let mut members = TokenStream::new();
-    for member in &mut item.items {
+    let (mut members, mut written) = (TokenStream::new(), std::mem::take(&mut item.items));
+    let header = item.clone();
+    for member in &mut written {
         match (member, &of) {
             // Nothing that a kernel can call reads the hint.
             (ImplItem::Fn(f), _) if mirror.is_some() && f.sig.ident == "size_hint" => {}
@@ -212,26 +219,26 @@ fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
                 let message = "the whole impl is marked already; remove this method's #[device]";
                 return Err(Error::new_spanned(&f.sig.ident, message));
             }
-            (ImplItem::Fn(f), Some(of)) => {
-                members.extend(trait_method(f, of, &item.self_ty, author)?)
-            }
+            (ImplItem::Fn(f), Some(of)) => members.extend(trait_method(f, of, &header, author)?),
             (ImplItem::Fn(f), None) => members.extend(inherent_method(f, author)?),
             (ImplItem::Macro(mac), _) => return Err(hidden_members(mac)),
             _ => {}
         }
     }
-    let watched = of.as_ref().zip(hiding::owner_of_methods(&item.self_ty));
+    item.items = written;
+    let watched = of.as_ref().zip(hiding::owner_of_methods(&header));
     if let (Some(of), None) = (&of, &mirror) {
         let companion = without_arguments(of);
-        let watched = watched.map(|(of, owner)| {
-            let arms = hiding::arms_from_source(owner);
-            quote!(#of, #arms)
+        let watched = watched.map(|(of, _)| {
+            let checked = hiding::checked(&header.generics);
+            quote!(#of, #checked)
         });
         Mirror.visit_generics_mut(&mut item.generics);
         item.items.push(ImplItem::Verbatim(quote!(#members #companion! { #watched })));
         return Ok(item.into_token_stream());
     }
-    members.extend(watched.and_then(|(of, owner)| mirror::hider(of, owner, false)));
+    members
+        .extend(watched.and_then(|(of, owner)| mirror::hider(of, owner, &header.generics, false)));
     // Its `rfold` is in another impl, so any iterator of a user's is taken to have its own folds.
     if author == Author::User && of.as_ref().is_some_and(|of| last_name(of) == "Iterator") {
         members.extend(quote!(
@@ -241,7 +248,7 @@ fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
     let mut beside = ItemImpl {
         trait_: mirror.map(|path| (None, path, Default::default())),
         items: vec![ImplItem::Verbatim(members)],
-        ..item.clone()
+        ..header
     };
     Mirror.visit_generics_mut(&mut beside.generics);
     let generated = generated();
@@ -278,7 +285,7 @@ fn definition(mut item: ItemTrait, author: Author) -> Result<TokenStream> {
     let sized = (!is_for_slice).then(|| quote!(where Self: Sized));
     let mut members = quote! {
         #generated fn __is_marked() -> bool #sized { false }
-        #generated fn __hider(_: &str) -> ::core::option::Option<&'static str> #sized { ::core::option::Option::None }
+        #generated fn __hider(_: &str) -> ::guanaco::__private::hiding::Hider #sized { ::guanaco::__private::hiding::Hider::Unchecked }
     };
     for member in &item.items {
         let f = match member {
@@ -338,7 +345,7 @@ fn companion_macro(item: &ItemTrait) -> TokenStream {
         TraitItem::Fn(f) if is_plain(f) => Some(f.sig.ident.clone()),
         _ => None,
     });
-    let hider = hiding::inherited(&quote!($of), &methods.collect::<Vec<_>>(), &quote!($($arms)*));
+    let hider = hiding::inherited(&quote!($of), &methods.collect::<Vec<_>>(), &quote!($checked));
     let mut hasher = DefaultHasher::new();
     format!("{:?} {}", Span::call_site(), item.to_token_stream()).hash(&mut hasher);
     let unique = format_ident!("__guanaco_{name}_{:x}", hasher.finish());
@@ -348,7 +355,7 @@ fn companion_macro(item: &ItemTrait) -> TokenStream {
         #generated #[allow(non_local_definitions)] #export
         macro_rules! #unique {
             () => { fn __is_marked() -> bool { true } };
-            ($of:path, $($arms:tt)*) => { fn __is_marked() -> bool { true } #hider };
+            ($of:path, $checked:expr) => { fn __is_marked() -> bool { true } #hider };
         }
         #generated #vis use #unique as #name;
     }

@@ -112,7 +112,12 @@ pub fn twin_of(path: &ExprPath) -> TokenStream {
 
 /// The member of a mirror's impl that watches over the methods which it inherits from `of`, if it
 /// needs one. A derive inherits them all.
-pub fn hider(of: &Path, owner: &Ident, is_derived: bool) -> Option<TokenStream> {
+pub fn hider(
+    of: &Path,
+    owner: &Ident,
+    generics: &Generics,
+    is_derived: bool,
+) -> Option<TokenStream> {
     let methods = match last_name(of).to_string().as_str() {
         "Clone" if is_derived => "clone",
         "PartialEq" if is_derived => "eq ne",
@@ -126,7 +131,7 @@ pub fn hider(of: &Path, owner: &Ident, is_derived: bool) -> Option<TokenStream> 
     };
     let methods = if hiding::is_ambiguous(of, owner) { "" } else { methods };
     let methods: Vec<_> = methods.split_whitespace().map(|name| format_ident!("{name}")).collect();
-    Some(hiding::inherited(&of.to_token_stream(), &methods, &hiding::arms_from_source(owner)))
+    Some(hiding::inherited(&of.to_token_stream(), &methods, &hiding::checked(generics)))
 }
 
 /// The bound that gives twins to the methods of a library's trait.

@@ -6,6 +6,9 @@ use crate::compiler::{
     types::{Constant, Layout, Type},
 };
 
+/// Why [`Intrinsic::CloneFunction`] may be refused.
+pub(crate) const UNKNOWN_CLONE: &str = "an iterator is cloned with a closure that owns a value with no marked `Clone`; mark that `Clone` #[device], or let the closure borrow the value";
+
 #[derive(Clone, Debug)]
 pub enum Intrinsic {
     /// Returns its argument.
@@ -39,6 +42,8 @@ pub enum Intrinsic {
 
     /// Copies what a reference points to.
     Read,
+    /// Clones the function that a reference points to, or those in a tuple.
+    CloneFunction,
     Write,
     /// Copies what lies behind any number of references.
     Dereference,

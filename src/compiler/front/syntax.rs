@@ -9,6 +9,10 @@ pub type Local = u32;
 /// The number of a loop or labelled block in its function.
 pub type Label = u32;
 
+/// A variant's name as it is written, after `Owner::` if it has one. Then come, each after a space, the
+/// names that an import may have had before it got this one, and as `name::` the crates that it may be from.
+pub type VariantName = &'static str;
+
 type Boxed = &'static Expr;
 type List = &'static [Expr];
 
@@ -38,7 +42,7 @@ pub enum Expr {
     Array(List),
     Repeat(Site, Boxed),
     /// A struct or the named variant, its fields as written, and the value after `..`.
-    Build(Site, &'static str, &'static [(&'static str, Expr)], Option<Boxed>),
+    Build(Site, VariantName, &'static [(&'static str, Expr)], Option<Boxed>),
     /// The flag is set for `..=`.
     Range(Option<Boxed>, Option<Boxed>, bool),
 
@@ -101,8 +105,18 @@ pub struct Closure {
     pub captures: &'static [(Local, bool)],
     /// The variables of the patterns on an [`Expr::Captured`], each with a site as that has.
     pub bindings: &'static [(Local, Site)],
+    /// Where a `move` closure names a variable from outside, or a field of one.
+    pub owned: &'static [Owned],
     pub params: &'static [Pat],
     pub body: Expr,
+}
+
+pub struct Owned {
+    pub place: Expr,
+    /// Its marked `clone`, if any, and whether it moves. A function that is called has neither.
+    pub sites: Option<[Site; 2]>,
+    /// A pattern or `..` may take just some of its fields.
+    pub is_matched: bool,
 }
 
 pub enum Pat {
@@ -116,8 +130,8 @@ pub enum Pat {
     Place(Boxed),
     Deref(&'static Pat),
     /// A tuple, a tuple struct or the named variant.
-    Tuple(&'static str, &'static [Pat]),
-    Struct(&'static str, &'static [(&'static str, Pat)]),
+    Tuple(VariantName, &'static [Pat]),
+    Struct(VariantName, &'static [(&'static str, Pat)]),
     Slice(&'static [Pat]),
     Equal(Bound),
     /// The flag is set for `..=`.

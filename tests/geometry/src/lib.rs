@@ -122,3 +122,76 @@ fn private(x: f32) -> f32 {
 pub fn scale(vector: &mut V3, by: f32) {
     *vector = *vector * by;
 }
+
+/// Anything with a size can be measured.
+#[device]
+pub trait Measured {
+    /// Three times the size.
+    fn tripled(&self) -> f32;
+
+    /// Four times the size.
+    fn quadrupled(&self) -> f32;
+}
+
+#[device]
+impl<T: Shape> Measured for T {
+    fn tripled(&self) -> f32 {
+        3.0 * self.size()
+    }
+
+    fn quadrupled(&self) -> f32 {
+        4.0 * self.size()
+    }
+}
+
+/// Gives a type unmarked methods with the names of traits', and a marked one that is generic.
+#[macro_export]
+macro_rules! namesakes {
+    ($t:ty) => {
+        impl $t {
+            fn tripled(&self) -> f32 {
+                9.0
+            }
+
+            fn half(&self) -> f32 {
+                9.0
+            }
+
+            fn min(self) -> Option<u8> {
+                Some(9)
+            }
+        }
+
+        #[guanaco::device]
+        impl $t {
+            fn keep<U>(&self, value: U) -> U {
+                value
+            }
+        }
+    };
+}
+
+/// An end of an axis.
+#[device]
+pub enum End {
+    /// Towards minus infinity.
+    Low(f32),
+    /// Towards infinity.
+    High(f32),
+    /// Neither.
+    Middle,
+}
+
+pub use End::Middle;
+
+/// The ends of an axis that points the other way.
+pub mod flipped {
+    pub use super::End::{High as Low, Low as High};
+    pub use std::cmp::Ordering::{Greater as Less, Less as Greater};
+}
+
+/// Exports variants under other names.
+#[macro_export]
+macro_rules! renamed {
+    ($of:ident: $($from:ident => $to:ident),*) => { $(pub use $of::$from as $to;)* };
+}

@@ -16,7 +16,7 @@ use crate::{
 };
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{spanned::Spanned, visit::Visit, *};
+use syn::{ext::IdentExt, spanned::Spanned, visit::Visit, *};
 
 /// The methods of `Thread` that wait for the other threads of the block.
 const BARRIERS: [&str; 7] = [
@@ -168,7 +168,7 @@ impl Translator {
     /// A closure has no signature to look up, so the coercions are watched here.
     fn closure_call(&mut self, call: &ExprCall) -> Result<Node> {
         let Node { copy: function, tree, .. } = match self.is_captured(&call.func) {
-            true => self.fields_of_variable(&call.func)?,
+            true => self.captured_callee(&call.func)?,
             false => self.expr(&call.func)?,
         };
         // rustc allows that only of a callee which it has moved or copied by then.
@@ -213,10 +213,14 @@ impl Translator {
         let place = if is_inherent { quote!(inherent) } else { quote!(at) };
         let twin = quote!((*::guanaco::__private::#place(#receiver_slot)).#twin #arguments);
         let (twin, adjusted) = self.reach(method.span(), &twin, Some(&slot));
-        let site = self.lookup(method.span(), "method", quote!(#twin));
+        let site = if self.decoys.is_some() {
+            let name = method.unraw().to_string();
+            let call = quote!(#twin, #name, ::core::module_path!(), (&#adjusted).__owner());
+            self.lookup(method.span(), "method", call)
+        } else {
+            self.lookup(method.span(), "called", quote!(#twin))
+        };
         if let Some(decoys) = &mut self.decoys {
-            let (log, owners) = (hidden("log"), origins::unmarked_on(method));
-            self.group.lookups.extend(quote!(#(::guanaco::__private::Log::unmarked_on(#log, #site, #adjusted, #owners);)*));
             let again = quote!(::guanaco::__private::watch(#slot, ((*::guanaco::__private::at(#receiver_slot)).#method #arguments,).0));
             let probe = decoys.probe(method, &receiver_slot, &adjusted);
             let again = hiding::with_originals(method, &locate(again, method.span()));
@@ -249,7 +253,7 @@ impl Translator {
         ));
         let twin = quote!((*::guanaco::__private::at(#base_slot)).#twin(::guanaco::__private::get(#key_slot)));
         let (twin, adjusted) = self.reach(span, &twin, None);
-        let site = self.lookup(span, "indexed", quote!(#twin));
+        let site = self.lookup(span, "called", quote!(#twin));
         let written = if access == Access::Receiver && self.decoys.is_some() {
             let twin =
                 quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__twin_of_index_mut());
@@ -400,8 +404,8 @@ impl Translator {
         let (depth, could_not_suspend) =
             (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
         self.closures += 1;
-        let earlier_bindings = self.bindings.len();
-        self.scope.enter_closure();
+        let (earlier_bindings, earlier_owned) = (self.bindings.len(), self.owned.len());
+        self.scope.enter_closure(capture.is_some());
         let params = inputs
             .iter()
             .map(|input| self.pattern(input, Context::Irrefutable))
@@ -412,11 +416,12 @@ impl Translator {
         self.cannot_suspend = could_not_suspend;
 
         let (moves, bindings) = (capture.is_some(), &self.bindings[earlier_bindings..]);
+        let owned = self.owned[earlier_owned..].iter().filter(|_| moves);
         let list = captures.iter().map(|(local, is_mutable)| quote!((#local, #is_mutable)));
         // A closure is borrow-checked by itself, so it needs its own `loop {}`.
         Ok(Node::new(
             quote!((#lifetimes #capture |#(#patterns),*| #output { loop {} #copy })),
-            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], params: &[#(#params),*], body: #tree })),
+            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], owned: &[#(#owned),*], params: &[#(#params),*], body: #tree })),
         ))
     }
 }

@@ -1,4 +1,5 @@
-//! Asks rustc whether a closure would move the parts of mutable variables that it names.
+//! Asks rustc whether a closure would move the parts of variables that it names, and how it would
+//! clone those that it owns.
 
 use super::{Node, Translator, pattern::Context, slots::declare};
 use crate::names::{bare, hidden};
@@ -13,28 +14,55 @@ pub struct Captured {
 }
 
 impl Translator {
-    /// Whether `expr` is a mutable variable from outside the open closure, or a field of one. The
-    /// library's closures do not outlive their variables' values, so they need not ask.
-    pub(super) fn is_captured(&self, expr: &Expr) -> bool {
+    /// The variable that `expr` is, or is a field of. The library's closures do not outlive their
+    /// variables' values and are not cloned, so they need not ask.
+    fn root<'a>(&self, expr: &'a Expr) -> Option<&'a Ident> {
         match bare(expr) {
-            Expr::Field(field) => self.is_captured(&field.base),
+            Expr::Field(field) => self.root(&field.base),
             Expr::Path(ExprPath { qself: None, path, .. }) if self.decoys.is_some() => {
-                path.get_ident().is_some_and(|name| self.scope.is_mutable_capture(name))
+                path.get_ident()
             }
-            _ => false,
+            _ => None,
         }
     }
 
-    /// Translates what [`Self::is_captured`] accepts.
-    pub(super) fn captured(&mut self, expr: &Expr) -> Result<(Node, Captured)> {
-        let sources = self.scope.closure_sources;
+    /// Whether that variable is from outside the open closure, and is mutable or taken by `move`.
+    pub(super) fn is_captured(&self, expr: &Expr) -> bool {
+        self.root(expr)
+            .is_some_and(|name| self.scope.is_mutable_capture(name) || self.scope.is_moved_in(name))
+    }
+
+    /// Translates what [`Self::is_captured`] accepts. `is_matched` says that it may be taken apart.
+    pub(super) fn captured(
+        &mut self,
+        expr: &Expr,
+        is_matched: bool,
+    ) -> Result<(Node, Option<Captured>)> {
+        let (sources, span) = (self.scope.closure_sources, expr.span());
         let mut node = self.fields_of_variable(expr)?;
-        let slot = self.watch_place(&mut node, expr.span());
+        let slot = self.watch_place(&mut node, span);
         let may_hold_closure =
             self.scope.closure_sources > sources && self.closures > self.scope.open_closures();
-        let (site, tree) = (self.ask_if_moved(&slot, may_hold_closure, expr.span()), &node.tree);
+        let (site, tree, root) =
+            (self.ask_if_moved(&slot, may_hold_closure, span), &node.tree, self.root(expr));
+        if root.is_some_and(|name| self.scope.is_moved_in(name)) {
+            let twin = quote!((&&&::guanaco::__private::Cloning::<_, #may_hold_closure>(#slot)).__twin_of_clone());
+            let clone = self.lookup(span, "maybe_called", twin);
+            self.owned.push(quote!(Owned { place: #tree, sites: Some([#clone, #site]), is_matched: #is_matched }));
+        }
+        if !root.is_some_and(|name| self.scope.is_mutable_capture(name)) {
+            return Ok((node, None));
+        }
         node.tree = quote!(E::Captured(#site, &#tree));
-        Ok((node, Captured { slot, may_hold_closure }))
+        Ok((node, Some(Captured { slot, may_hold_closure })))
+    }
+
+    /// Translates what [`Self::is_captured`] accepts, where it is called.
+    pub(super) fn captured_callee(&mut self, expr: &Expr) -> Result<Node> {
+        let node = self.fields_of_variable(expr)?;
+        let tree = &node.tree;
+        self.owned.push(quote!(Owned { place: #tree, sites: None, is_matched: false }));
+        Ok(node)
     }
 
     fn ask_if_moved(&mut self, slot: &Ident, may_hold_closure: bool, span: Span) -> Literal {

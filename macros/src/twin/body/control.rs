@@ -152,7 +152,7 @@ impl Translator {
     /// What `patterns` match, and its type if a closure captures it.
     fn scrutinee(&mut self, expr: &Expr, patterns: &[&Pat]) -> Result<(Node, Option<Captured>)> {
         if self.is_captured(expr) {
-            return self.captured(expr).map(|(node, captured)| (node, Some(captured)));
+            return self.captured(expr, true);
         }
         let is_written = patterns.iter().any(|pattern| has_ref_mut(pattern));
         Ok((self.place(expr, Access::written_if(is_written))?, None))

@@ -245,7 +245,11 @@ impl Translator {
         let (copies, trees) = self.coerced_list(literal.fields.iter().map(|field| &field.expr))?;
         let members = literal.fields.iter().map(|field| &field.member);
         let fields: Vec<_> = members.clone().map(member_name).zip(trees).collect();
-        let base = literal.rest.as_ref().map(|base| self.expr(base)).transpose()?;
+        let base = literal.rest.as_ref().map(|base| match self.is_captured(base) {
+            true => Ok(self.captured(base, true)?.0),
+            false => self.expr(base),
+        });
+        let base = base.transpose()?;
         let rest = base.as_ref().map(|Node { copy, .. }| quote!(..#copy));
         let copy = quote!((#path { #(#members: #copies,)* #rest }));
         Ok(self.constructor(copy, &path, &fields, base.as_ref().map(|base| &base.tree)))
@@ -254,7 +258,7 @@ impl Translator {
     /// Translates an expression that may name a place.
     pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Result<Node> {
         match bare(expr) {
-            _ if self.is_captured(expr) => Ok(self.captured(expr)?.0),
+            _ if self.is_captured(expr) => Ok(self.captured(expr, false)?.0),
             Expr::Field(ExprField { base, member, .. }) => {
                 Ok(field(self.place(base, access)?, member))
             }

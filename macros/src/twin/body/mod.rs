@@ -76,6 +76,8 @@ struct Translator {
     closures: usize,
     /// The entries of `Closure::bindings`, for all closures so far.
     bindings: Vec<TokenStream>,
+    /// The entries of `Closure::owned`, likewise.
+    owned: Vec<TokenStream>,
     /// Set inside `-1 as i64`, where the literal takes its type from the cast.
     in_cast_literal: bool,
     /// Set in a closure or a macro's arguments, where the resumable form cannot wait.
@@ -160,7 +162,7 @@ pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<
     let lookups = quote! {{
         #(#items)*
         #log.tree({
-            use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Pat as P, Piece, Stmt as S};
+            use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Owned, Pat as P, Piece, Stmt as S};
             use ::core::option::Option::{None, Some};
             #tree
         });

@@ -2,7 +2,7 @@
 
 use super::{Node, Translator, optional, refusal};
 use crate::{
-    guards::origins,
+    guards::survey,
     names::{bare, is_all_capitals, is_capitalised, last_name, member_name},
 };
 use proc_macro2::TokenStream;
@@ -280,11 +280,18 @@ fn field_pattern(field: &FieldPat) -> Pat {
     }
 }
 
-/// The name that lowering looks for among an enum's variants. One that an import may have given
-/// is spelled as that import, which no variant is.
+/// The `VariantName` that lowering looks for among an enum's variants.
 pub fn variant_name(path: &Path) -> String {
-    let (name, owner) = (last_name(path), path.segments.iter().nth_back(1));
-    let is_qualified = owner.is_some_and(|owner| is_capitalised(&owner.ident));
-    let original = if is_qualified { None } else { origins::renamed(name) };
-    original.map_or_else(|| name.unraw().to_string(), |original| format!("{original} as {name}"))
+    let names = Vec::from_iter(path.segments.iter().map(|part| part.ident.unraw().to_string()));
+    let (name, owner) = (&names[names.len() - 1], names.iter().nth_back(1));
+    survey::ask(last_name(path), |survey| {
+        let owner = owner.filter(|owner| !survey.may_be_module(owner));
+        let mut words = vec![owner.map_or(name.clone(), |owner| format!("{owner}::{name}"))];
+        words.extend(survey.originals(name).into_iter().map(str::to_owned));
+        let exporters = survey.exporters(&names, last_name(path).span().unwrap().local_file());
+        // They cannot export a variant of this crate.
+        let own = exporters.first().and_then(|_| std::env::var("CARGO_CRATE_NAME").ok());
+        words.extend(exporters.into_iter().chain(own.as_deref()).map(|root| format!("{root}::")));
+        words.join(" ")
+    })
 }

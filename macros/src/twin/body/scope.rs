@@ -15,6 +15,8 @@ pub struct Scope {
     /// For each open closure: the first local of its own, and the earlier ones that it names, each
     /// with whether it is mutable.
     closures: Vec<(u32, BTreeMap<u32, bool>)>,
+    /// The first local of each open `move` closure, by the number of closures around it.
+    moving: BTreeMap<usize, u32>,
     /// How many closures, and variables that may hold one, have been met.
     pub closure_sources: usize,
 }
@@ -158,17 +160,25 @@ impl Scope {
         found.is_some_and(|(variable, closure)| variable.is_mutable && variable.local < closure.0)
     }
 
+    /// Whether `name` is a variable that an open `move` closure takes.
+    pub fn is_moved_in(&self, name: &Ident) -> bool {
+        let found = self.find(name).zip(self.moving.last_key_value());
+        found.is_some_and(|(variable, (_, &first_own))| variable.local < first_own)
+    }
+
     pub fn open_closures(&self) -> usize {
         self.closures.len()
     }
 
-    pub fn enter_closure(&mut self) {
+    pub fn enter_closure(&mut self, moves: bool) {
+        self.moving.extend(moves.then_some((self.closures.len(), self.local_count)));
         self.closure_sources += 1;
         self.closures.push((self.local_count, BTreeMap::new()));
     }
 
     /// Returns the closure's captures.
     pub fn leave_closure(&mut self) -> BTreeMap<u32, bool> {
+        self.moving.remove(&(self.closures.len() - 1));
         self.closures.pop().map(|closure| closure.1).unwrap_or_default()
     }
 

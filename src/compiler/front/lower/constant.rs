@@ -59,13 +59,32 @@ impl Lowering {
     }
 
     /// The number of the variant that a path ends in.
-    pub(super) fn variant_named(&self, adt: &Adt, name: &str) -> Flow<usize> {
-        let found = adt.variants.iter().position(|variant| !adt.is_enum || variant.name == name);
-        found.ok_or_else(|| {
+    /// The position of the variant with this [`VariantName`](crate::compiler::syntax::VariantName).
+    /// A struct has 0.
+    pub(super) fn variant_named(&self, adt: &Adt, written: &str) -> Flow<usize> {
+        if !adt.is_enum {
+            return Ok(0);
+        }
+        let (path, sources) = written.split_once(' ').unwrap_or((written, ""));
+        let ((owner, name), of) = (path.split_once("::").unwrap_or(("", path)), adt.name);
+        let position = |name| adt.variants.iter().position(|variant| variant.name == name);
+        let found = position(name).ok_or_else(|| {
             self.refusal(format!(
-                "`{name}` is another name for a variant of `{}`; use its own name",
-                adt.name
+                "`{name}` is another name for a variant of `{of}`; use its own name"
             ))
-        })
+        })?;
+        let mut crates = sources.split(' ').filter_map(|source| source.strip_suffix("::"));
+        // The enum's own crate has said what it renames.
+        let is_from_third_crate =
+            sources.ends_with("::") && crates.all(|own| adt.module.split("::").next() != Some(own));
+        let is_doubtful = is_from_third_crate
+            || adt.variants[found].is_alias
+            || sources.split(' ').any(|source| position(source).is_some());
+        if is_doubtful && owner != "Self" && owner != of {
+            return Err(self.refusal(format!(
+                "`{name}` may be another name for a variant of `{of}`; write `{of}::` and the variant's own name"
+            )));
+        }
+        Ok(found)
     }
 }

@@ -32,6 +32,9 @@ impl Lowering {
             (Intrinsic::Read, [reference]) => {
                 return self.pointee(reference).and_then(|place| self.load(&place));
             }
+            (Intrinsic::CloneFunction, [reference]) => {
+                return self.pointee(reference).and_then(|place| self.clone_function(&place));
+            }
             (Intrinsic::Write, [reference, value]) => {
                 let place = self.pointee(reference)?;
                 return self.store(&place, value).map(|()| Value::unit());

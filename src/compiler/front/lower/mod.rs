@@ -6,6 +6,7 @@
 mod array_references;
 mod call;
 mod capture;
+mod cloning;
 mod constant;
 mod control;
 mod effects;

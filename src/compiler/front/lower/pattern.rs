@@ -271,7 +271,7 @@ impl Lowering {
             }
             Value::Choice(_, cases) => match self.head(cases[0].0) {
                 Head::Variant(adt, at) => self
-                    .variant(place, adt.variants[at].name, failed)
+                    .variant(place, &format!("Self::{}", adt.variants[at].name), failed)
                     .and_then(|fields| self.equals(&fields, &cases[0].1, failed)),
                 _ => Err(self.refusal("a string is used as a pattern; match on bytes")),
             },

@@ -1,7 +1,27 @@
-//! What shows that an unmarked method takes a call from a marked one. See `macros/src/hiding.rs`.
+//! What shows that an unmarked method takes a call from a marked one. See `macros/src/guards/hiding.rs`.
 
 use super::{Signature, Slot, never};
 use std::any::type_name;
+
+/// What a twin knows of an inherent method with the name of its own.
+#[derive(Clone, Copy, Default)]
+pub enum Hider {
+    #[default]
+    Unchecked,
+    /// Its `impl` sees none.
+    None(Checked),
+    Unmarked(&'static str),
+    /// It is one itself.
+    Inherent,
+}
+
+/// Where an `impl` has looked for an inherent method.
+#[derive(Clone, Copy)]
+pub struct Checked {
+    pub module: &'static str,
+    /// Then it misses a method that is only for some of the type's arguments.
+    pub is_generic: bool,
+}
 
 /// What `<Self>::m` names, what `<Self as Trait>::m` names, and the arguments of the second.
 ///

@@ -1,6 +1,11 @@
 //! The log that a describer fills: one function's tree, and a fact for each of its sites.
 
-use super::{Builds, CastTarget, Data, Describe, Marked, Signature, Slot, open, slot};
+use super::{
+    Builds, CastTarget, Data, Describe, Marked, Signature, Slot,
+    hiding::Hider,
+    inherent::{Seen, Takes},
+    open, slot,
+};
 use crate::compiler::{
     intrinsic::Intrinsic,
     syntax::{Function, Site},
@@ -26,10 +31,8 @@ enum Called {
     Surely,
     /// By a path, which really names this function.
     ByPath(&'static str),
-    /// As `x.m()` in a user's code.
-    AsMethod { in_generic_code: bool },
-    /// The same, on this type, whose source shows an unmarked method of that name.
-    BesideUnmarked(&'static str),
+    /// As `x.m()` in a user's code, on a type that rustc saw there, and not just its bounds.
+    AsMethod { method: &'static str, module: &'static str, on: Seen },
 }
 
 /// The callee that `twin` describes.
@@ -60,30 +63,39 @@ impl Callee {
             true => is_in_library(path) && without_self_type(path).contains(&format!("::{name}")),
             false => path == name,
         };
-        match (self.called, description.hidden_by) {
+        let (method, module, on) = match (self.called, description.hider) {
             (Called::ByPath(path), _) if !is_original(path) => {
-                Err(format!("`{path}` is not marked #[device]; mark it"))
+                return Err(format!("`{path}` is not marked #[device]; mark it"));
             }
-            // Generic code calls the trait's method on a library's type, which no user can mark.
-            (Called::AsMethod { in_generic_code }, Some(hider)) if is_in_library(hider) => {
-                match in_generic_code {
-                    true => Ok(()),
-                    false => Err(format!(
-                        "`{hider}` cannot be used in a kernel and hides `{name}`; rename that, or call it by its trait's path"
-                    )),
-                }
+            (Called::Surely | Called::ByPath(_), _) | (_, Hider::Inherent) => return Ok(()),
+            (Called::AsMethod { method, module, on }, _) => (method, module, on),
+        };
+        let is_library =
+            is_builtin || matches!(description.body, Body::Tree(tree) if tree.is_library);
+        let checked =
+            if let Hider::None(checked) = description.hider { Some(checked) } else { None };
+        let hider = match (on.takes(method, module, is_library, checked), description.hider) {
+            (_, Hider::Unmarked(hider)) => hider.to_owned(),
+            ((owner, Takes::Yes), _) => format!("{owner}::{method}"),
+            ((owner, Takes::Unknown), _) => {
+                return Err(format!(
+                    "another crate's macro may have given `{owner}` a method `{method}` that hides `{name}`; call it by its trait's path"
+                ));
             }
-            (Called::AsMethod { .. } | Called::BesideUnmarked(_), Some(hider)) => Err(format!(
-                "`{hider}` is not marked #[device] and hides `{name}`; mark it or rename it"
-            )),
-            (Called::BesideUnmarked(owner), _) if is_builtin || name.starts_with('<') => {
-                let method = name.rsplit_once(">::").map_or(name, |(_, method)| method);
-                Err(format!(
-                    "`{owner}::{method}` is not marked #[device] and hides `{name}`; mark it or rename it"
-                ))
-            }
-            _ => Ok(()),
-        }
+            _ => return Ok(()),
+        };
+        // No user can mark a library's method. The name of a primitive has no path.
+        Err(
+            if is_in_library(&hider) || hider.starts_with('[') || hider.matches("::").count() == 1 {
+                format!(
+                    "`{hider}` cannot be used in a kernel and hides `{name}`; rename that, or call it by its trait's path"
+                )
+            } else {
+                format!(
+                    "`{hider}` is not marked #[device] and hides `{name}`; mark it or rename it"
+                )
+            },
+        )
     }
 }
 
@@ -156,7 +168,7 @@ pub(crate) struct Description {
     pub result: Passing,
     pub body: Body,
     pub facts: Vec<Option<Fact>>,
-    hidden_by: Option<&'static str>,
+    hider: Hider,
 }
 
 /// Selects the twin of an operator for two operand types.
@@ -186,12 +198,10 @@ enum Note {
     Builtin(&'static str),
     Parameter(&'static str),
     Result(&'static str),
-    HiddenBy(Option<&'static str>),
+    HiddenBy(Hider),
     Body(Body),
     Fact(Site, Option<Fact>),
     Coerced(Site, &'static str),
-    Method(Site, Callee),
-    UnmarkedOn { site: Site, receiver: &'static str, owner: &'static str },
 }
 
 impl Description {
@@ -201,7 +211,7 @@ impl Description {
             Note::Builtin(name) => (self.name, self.is_builtin) = (name, true),
             Note::Parameter(ty) => self.params.push(Passing::of(ty)),
             Note::Result(ty) => self.result = Passing::of(ty),
-            Note::HiddenBy(hider) => self.hidden_by = hider,
+            Note::HiddenBy(hider) => self.hider = hider,
             Note::Body(body) => {
                 if let Body::Tree(tree) = body {
                     self.facts = vec![None; tree.lines.len()];
@@ -211,19 +221,6 @@ impl Description {
             Note::Fact(site, fact) => self.facts[site as usize] = fact,
             Note::Coerced(site, ty) => {
                 self.facts[site as usize] = Some(Fact::Number(Passing::of(ty).depth))
-            }
-            Note::UnmarkedOn { site, receiver, owner } => {
-                if let Some(Fact::Callee(Callee { called, .. })) = &mut self.facts[site as usize]
-                    && matches!(called, Called::AsMethod { in_generic_code: false })
-                    && receiver.rsplit("::").next() == Some(owner)
-                {
-                    *called = Called::BesideUnmarked(owner);
-                }
-            }
-            Note::Method(site, callee) => {
-                let as_method = Called::AsMethod { in_generic_code: self.name.contains('<') };
-                let called = if self.is_builtin { Called::Surely } else { as_method };
-                self.facts[site as usize] = Some(Fact::Callee(Callee { called, ..callee }));
             }
         }
     }
@@ -263,7 +260,7 @@ impl Log {
         self.note(Note::Result(type_name::<T>()));
     }
 
-    pub fn hidden_by(&mut self, hider: Option<&'static str>) {
+    pub fn hidden_by(&mut self, hider: Hider) {
         self.note(Note::HiddenBy(hider));
     }
 
@@ -344,17 +341,20 @@ impl Log {
     }
 
     #[inline(never)]
-    pub fn method<D: Describe>(&mut self, site: Site, _: Slot<D>) {
-        self.note(Note::Method(site, Callee::of::<D>()));
+    pub fn method<D: Describe>(
+        &mut self,
+        site: Site,
+        _: Slot<D>,
+        method: &'static str,
+        module: &'static str,
+        on: Option<Seen>,
+    ) {
+        let called = on.map_or(Called::Surely, |on| Called::AsMethod { method, module, on });
+        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
     }
 
     #[inline(never)]
-    pub fn unmarked_on<T: ?Sized>(&mut self, site: Site, _: Slot<T>, owner: &'static str) {
-        self.note(Note::UnmarkedOn { site, receiver: type_name::<T>(), owner });
-    }
-
-    #[inline(never)]
-    pub fn indexed<D: Describe>(&mut self, site: Site, _: Slot<D>) {
+    pub fn called<D: Describe>(&mut self, site: Site, _: Slot<D>) {
         self.fact(site, Fact::Callee(Callee::of::<D>()));
     }
 

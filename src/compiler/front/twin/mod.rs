@@ -1,6 +1,7 @@
 //! What twins call, to tell the compiler what rustc inferred. See `docs/architecture.md`.
 
 pub mod hiding;
+pub mod inherent;
 mod log;
 pub mod moving;
 mod slot;

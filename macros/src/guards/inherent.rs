@@ -1,0 +1,170 @@
+//! Lets a marked type say which unmarked inherent methods it has, and so which calls they take.
+//!
+//! rustc can say whether `<Type>::m` exists where no trait is in scope, but fails to compile that if
+//! `m` is generic. So the source gives the names, and rustc confirms those that it safely can. Where
+//! another crate's macro has the type, rustc is also asked for the names that traits may give it.
+//! `compiler/front/twin/inherent.rs` draws the conclusion for each call.
+
+use super::{
+    hiding::mark_of,
+    outline::{Receiver, VARIABLE, is_among},
+    survey::{self, Gives, Method, Survey},
+};
+use crate::{names::generated, twin::generic_arguments};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use std::collections::BTreeSet;
+use syn::{ext::IdentExt, *};
+
+/// What `core` gives every type, and every iterator.
+const OF_ANY: &str = "into try_into into_iter";
+const OF_ITERATORS: &str = "all any by_ref chain cloned cmp copied count cycle enumerate eq filter \
+    filter_map find find_map flat_map flatten fold for_each fuse ge gt inspect is_sorted is_sorted_by \
+    last le lt map map_while max max_by max_by_key min min_by min_by_key ne nth nth_back partial_cmp \
+    peekable position product reduce rev rfind rfold rposition scan skip skip_while step_by sum take \
+    take_while try_fold try_for_each zip";
+
+/// Names of the library that a macro may well give a generic method, which rustc cannot be asked for.
+const OFTEN_GENERIC: &str =
+    "and_then contains get get_mut map_err map_or or_else set swap then unwrap_or_else update";
+
+pub fn may_be_iterator(name: &Ident) -> bool {
+    survey::ask(name, |survey| is_iterator(survey, &name.unraw().to_string()))
+}
+
+fn is_iterator(survey: &Survey, name: &str) -> bool {
+    survey.additions(name).iter().any(|(_, addition)| matches!(addition.gives, Gives::Iterator))
+}
+
+/// The `impl Owner` of a marked type.
+pub fn owner(item: &DeriveInput) -> TokenStream {
+    let answer = survey::ask(&item.ident, |survey| answer(survey, item));
+    let (name, generated) = (&item.ident, generated());
+    let (params, arguments, bounds) = item.generics.split_for_impl();
+    quote!(#generated impl #params ::guanaco::__private::inherent::Owner for #name #arguments #bounds { #answer })
+}
+
+/// The member of that impl, unless there is nothing to say.
+fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
+    let (name, file) = (item.ident.unraw().to_string(), item.ident.span().unwrap().local_file());
+    let is_generic = !generic_arguments(&item.generics).is_empty();
+    let (mut methods, mut unread) = (Vec::new(), BTreeSet::new());
+    let mut may_have_others = file.is_some_and(|file| survey.with_unread_items.contains(&file));
+    for (home, addition) in survey.additions(&name) {
+        match &addition.gives {
+            Gives::Methods(own) => {
+                methods.extend(own.iter().map(|method| (method, home.clone(), &addition.module)))
+            }
+            Gives::Unread { is_in_function, has_arguments } => {
+                may_have_others = true;
+                let module = addition.module.clone().unwrap_or_default().join("::");
+                unread.extend((!is_in_function).then_some((module, is_generic && *has_arguments)));
+            }
+            Gives::Iterator => {}
+        }
+    }
+
+    let is_hider = |method: &Method| !method.is_marked && method.receiver.is_some();
+    let written = Vec::from_iter(methods.iter().filter(|(method, ..)| is_hider(method)));
+    let mut asked = BTreeSet::from_iter(written.iter().map(|(method, ..)| method.name.as_str()));
+    if may_have_others {
+        asked.extend(from_traits(survey, &name, is_generic));
+    }
+    if asked.is_empty() {
+        return None;
+    }
+    // rustc would answer for all of a type's arguments at once, and for a function without `self` too.
+    for (method, ..) in methods
+        .iter()
+        .filter(|(method, ..)| method.is_generic || is_generic || method.receiver.is_none())
+    {
+        asked.remove(method.name.as_str());
+    }
+
+    let written = written.into_iter().map(|(Method { name, receiver, is_public, .. }, home, module)| {
+        let receiver = match receiver {
+            Some(Receiver::Value) => quote!(Some(Receiver::Value)),
+            Some(Receiver::Shared) => quote!(Some(Receiver::Shared)),
+            Some(Receiver::Mutable) => quote!(Some(Receiver::Mutable)),
+            _ => quote!(None),
+        };
+        let [home, module] = [home, module].map(|module| optional(module.as_ref().map(|path| path.join("::"))));
+        let is_public = optional(*is_public);
+        quote!(Written { name: #name, receiver: #receiver, home: #home, module: #module, is_public: #is_public })
+    });
+    let unread = unread.iter().map(
+        |(module, has_arguments)| quote!(Unread { module: #module, has_arguments: #has_arguments }),
+    );
+    let probe = probe(item, &asked).unwrap_or(quote!(|_| None));
+    Some(quote! {
+        #[inline]
+        fn __takes(call: &::guanaco::__private::inherent::Call) -> ::guanaco::__private::inherent::Takes {
+            let probe: fn(&str) -> ::core::option::Option<bool> = { use ::core::option::Option::None; #probe };
+            {
+                use ::guanaco::__private::inherent::{Methods, Receiver, Unread, Written};
+                use ::core::option::Option::{None, Some};
+                Methods { module: ::core::module_path!(), written: &[#(#written),*], unread: &[#(#unread),*], probe }.take(call)
+            }
+        }
+    })
+}
+
+fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(quote!(None), |value| quote!(Some(#value)))
+}
+
+/// The names of the methods that traits may give the type `name`.
+fn from_traits<'a>(survey: &'a Survey, name: &str, is_generic: bool) -> Vec<&'a str> {
+    let of_core = if is_iterator(survey, name) { OF_ITERATORS } else { "" };
+    // These may be of another crate's trait.
+    let called = survey.called.iter().filter(|name| {
+        !is_generic
+            && !survey.marked.contains(**name)
+            && ![OF_ITERATORS, OFTEN_GENERIC].iter().any(|list| is_among(name, list))
+    });
+    let of_core = OF_ANY.split_whitespace().chain(of_core.split_whitespace());
+    of_core.chain(survey.of_traits.iter().chain(called).copied()).collect()
+}
+
+/// A function that says of each of `names` whether the type has such an unmarked inherent method. It
+/// is in a module that sees no trait but its own, and so cannot repeat the type's bounds.
+fn probe(item: &DeriveInput, names: &BTreeSet<&str>) -> Option<TokenStream> {
+    let mut generics = item.generics.clone();
+    if names.is_empty()
+        || generics.where_clause.is_some()
+        || generics.type_params().any(|param| !param.bounds.is_empty())
+        || generics.lifetimes().count() > 0 && generics.type_params().count() > 0
+    {
+        return None;
+    }
+    let lifetimes = Vec::from_iter(generics.lifetimes().map(|_| quote!('static)));
+    let is_kept = |param: &GenericParam| !matches!(param, GenericParam::Lifetime(_));
+    generics.params = generics.params.into_iter().filter(is_kept).collect();
+    let (params, arguments) = (generics.split_for_impl().0, generic_arguments(&generics));
+
+    let is_name = |name: &&&str| **name != VARIABLE && !is_among(name, "self Self super crate _");
+    let texts = Vec::from_iter(names.iter().filter(is_name));
+    let methods = Vec::from_iter(texts.iter().map(|name| Ident::new_raw(name, Span::call_site())));
+    let marks = Vec::from_iter(methods.iter().map(mark_of));
+    let this = quote!(<() as Names<#(#arguments),*>>::Type);
+    // A marked method may be generic. Only a constant without parameters can choose another type.
+    let answers = methods.iter().zip(&marks).map(|(method, mark)| match arguments.is_empty() {
+        true => quote!(is_function(&<<#this as Unless<{ <#this>::#mark }>>::Type>::#method)),
+        false => quote!(is_function(&<#this>::#method) && !<#this>::#mark),
+    });
+    let name = &item.ident;
+    Some(quote! {
+        #[no_implicit_prelude]
+        mod __probe {
+            use ::guanaco::__private::inherent::{Unless, is_function};
+            pub(super) trait Names #params { type Type; }
+            trait Absent { #(const #methods: () = (); const #marks: bool = false;)* }
+            impl<T> Absent for T {}
+            pub(super) fn has #params (method: &str) -> ::core::option::Option<bool> {
+                ::core::option::Option::Some(match method { #(#texts => #answers,)* _ => return ::core::option::Option::None })
+            }
+        }
+        impl #params __probe::Names<#(#arguments),*> for () { type Type = #name<#(#lifetimes,)* #(#arguments),*>; }
+        __probe::has::<#(#arguments),*>
+    })
+}

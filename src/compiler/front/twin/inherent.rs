@@ -1,0 +1,182 @@
+//! Whether an unmarked inherent method takes a call for which a trait's twin was found.
+//!
+//! It does only where rustc sees the receiver's type, and not a parameter that stands for it. The
+//! call finds that out, and then asks the type. See `macros/src/guards/inherent.rs`.
+
+use super::{Slot, hiding::Checked};
+use std::any::type_name;
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Mutable,
+}
+
+/// A call `x.m()` that has reached the twin of a trait's method.
+pub struct Call {
+    pub(crate) method: &'static str,
+    pub(crate) receiver: Receiver,
+    /// The module that it is written in.
+    pub(crate) module: &'static str,
+    /// The name of the receiver's type.
+    pub(crate) owner: &'static str,
+    /// The twin is guanaco's own.
+    pub(crate) is_library: bool,
+    /// Where the twin's `impl` has found no such method.
+    checked: Option<Checked>,
+}
+
+pub enum Takes {
+    No,
+    Yes,
+    /// Only the text of another crate's macro could tell.
+    Unknown,
+}
+
+/// A type that may have inherent methods. No bound implies this trait.
+pub trait Owner {
+    fn __takes(_: &Call) -> Takes {
+        Takes::No
+    }
+}
+
+impl<T: Owner + ?Sized> Owner for &T {
+    fn __takes(call: &Call) -> Takes {
+        T::__takes(call)
+    }
+}
+
+impl<T: Owner + ?Sized> Owner for &mut T {
+    fn __takes(call: &Call) -> Takes {
+        T::__takes(call)
+    }
+}
+
+/// The type that a method is called on, if that is an [`Owner`].
+#[derive(Clone, Copy)]
+pub struct Seen {
+    name: &'static str,
+    takes: fn(&Call) -> Takes,
+}
+
+impl Seen {
+    /// The name of the type behind the reference, and whether it takes this call.
+    pub(super) fn takes(
+        self,
+        method: &'static str,
+        module: &'static str,
+        is_library: bool,
+        checked: Option<Checked>,
+    ) -> (&'static str, Takes) {
+        let (receiver, owner) = match self.name.strip_prefix('&') {
+            None => (Receiver::Value, self.name),
+            Some(rest) => rest
+                .strip_prefix("mut ")
+                .map_or((Receiver::Shared, rest), |rest| (Receiver::Mutable, rest)),
+        };
+        let call = Call { method, receiver, module, owner, is_library, checked };
+        (owner, if owner.starts_with('&') { Takes::No } else { (self.takes)(&call) })
+    }
+}
+
+/// `(&slot).__owner()` takes this trait if it applies, and otherwise the next.
+pub trait IsOwner {
+    fn __owner(&self) -> Option<Seen>;
+}
+
+impl<T: Owner + ?Sized> IsOwner for Slot<T> {
+    fn __owner(&self) -> Option<Seen> {
+        Some(Seen { name: type_name::<T>(), takes: T::__takes })
+    }
+}
+
+pub trait IsNoOwner {
+    fn __owner(&self) -> Option<Seen>;
+}
+
+impl<T: ?Sized> IsNoOwner for &Slot<T> {
+    fn __owner(&self) -> Option<Seen> {
+        None
+    }
+}
+
+/// What is known of a marked type. The modules in the lists are named from the root of its crate.
+pub struct Methods<'a> {
+    pub module: &'static str,
+    pub written: &'a [Written],
+    pub unread: &'a [Unread],
+    /// Whether rustc finds an unmarked method from the type's module, if it was asked.
+    pub probe: fn(&str) -> Option<bool>,
+}
+
+/// An unmarked method that the source shows for a type of that name. What is `None` is not known.
+pub struct Written {
+    pub name: &'static str,
+    pub receiver: Option<Receiver>,
+    /// The module of its type, and that of its `impl`.
+    pub home: Option<&'static str>,
+    pub module: Option<&'static str>,
+    pub is_public: Option<bool>,
+}
+
+/// A place where another crate's macro is given the type.
+pub struct Unread {
+    pub module: &'static str,
+    /// It may be given generic arguments for the type too.
+    pub has_arguments: bool,
+}
+
+impl Methods<'_> {
+    pub fn take(&self, call: &Call) -> Takes {
+        let (root, home) = self.module.split_once("::").unwrap_or((self.module, ""));
+        let sees = |from: &str, module: &str| {
+            format!("{from}::").starts_with(&format!("{root}::{module}::").replace("::::", "::"))
+        };
+        let found = (self.probe)(call.method);
+        let written = Vec::from_iter(self.written.iter().filter(|written| {
+            written.name == call.method && written.home.is_none_or(|own| own == home)
+        }));
+        let takes = |written: &&Written| {
+            let is_visible = |from| {
+                written.is_public == Some(true) || written.module.is_some_and(|own| sees(from, own))
+            };
+            let is_refuted = found == Some(false) && is_visible(self.module);
+            let is_private =
+                written.is_public.is_some() && written.module.is_some() && !is_visible(call.module);
+            !is_refuted && !is_private && written.receiver.is_none_or(|own| own == call.receiver)
+        };
+        let probed = found.map(|_| Checked { module: self.module, is_generic: true });
+        let is_ruled_out = |Unread { module, has_arguments }: &Unread| {
+            [probed, call.checked].into_iter().flatten().any(|checked| {
+                let misses_private = sees(call.module, module) && !sees(checked.module, module);
+                !(misses_private || checked.is_generic && *has_arguments)
+            })
+        };
+        match found {
+            _ if written.iter().any(takes) => Takes::Yes,
+            Some(true) if written.is_empty() => Takes::Yes,
+            _ if !self.unread.iter().all(is_ruled_out) => Takes::Unknown,
+            _ => Takes::No,
+        }
+    }
+}
+
+/// Whether `<Type>::m` is a function, where a trait gives every type a constant `m: ()`.
+pub fn is_function<T>(_: &T) -> bool {
+    type_name::<T>() != "()"
+}
+
+/// `Self`, or a type with no methods.
+pub trait Unless<const HOLDS: bool> {
+    type Type;
+}
+
+impl<T> Unless<false> for T {
+    type Type = T;
+}
+
+impl<T> Unless<true> for T {
+    type Type = ();
+}

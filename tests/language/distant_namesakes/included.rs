@@ -1,0 +1,5 @@
+impl Body {
+    pub fn any(&mut self, _: impl FnMut(u8) -> bool) -> bool {
+        true
+    }
+}
