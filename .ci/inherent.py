@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-PRIMITIVES = "bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 u128 usize array slice str"
+PRIMITIVES = "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize array slice str"
 OF_STD = [f"primitive.{name}" for name in PRIMITIVES.split()] + [
     "array/struct.IntoIter",
     "cmp/enum.Ordering",
@@ -60,7 +60,9 @@ def methods(page: Path) -> Iterator[tuple[str, str, str]]:
         name = owner(page, plain(block.split("</h3>")[0]))
         for member in block.split('<h4 class="code-header">')[1:]:
             signature, rest = member.split("</h4>", 1)
-            found = re.match(r"pub (?:const )?fn (\w+)[^(]*\(\s*(&mut |&)?self[,)]", plain(signature))
+            found = re.match(
+                r"pub (?:const )?fn (\w+)[^(]*\(\s*(&mut |&)?self[,)]", plain(signature)
+            )
             if name and found and 'class="stab unstable"' not in rest.split("</summary>")[0]:
                 yield name, f"{found[2] or ''}self", found[1]
 

@@ -40,7 +40,7 @@ macro_rules! owners {
     };
 }
 
-owners!(bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 u128 usize str);
+owners!(bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize str);
 owners!(f16 bf16 Complex<T> Wrapping<T> Ordering Option<T> Result<T E>);
 owners!(Range<T> RangeFrom<T> RangeInclusive<T> RangeTo<T> RangeToInclusive<T>);
 owners!(ChunksExact<'_ T> ChunksExactMut<'_ T> Iter<'_ T> IterMut<'_ T>);

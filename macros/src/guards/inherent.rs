@@ -7,10 +7,13 @@
 
 use super::{
     hiding::mark_of,
-    outline::{Receiver, VARIABLE, is_among},
+    outline::{Receiver, is_among},
     survey::{self, Gives, Method, Survey},
 };
-use crate::{names::generated, twin::generic_arguments};
+use crate::{
+    names::{generated, is_in_guanaco},
+    twin::generic_arguments,
+};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::BTreeSet;
@@ -49,7 +52,10 @@ fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
     let (name, file) = (item.ident.unraw().to_string(), item.ident.span().unwrap().local_file());
     let is_generic = !generic_arguments(&item.generics).is_empty();
     let (mut methods, mut unread) = (Vec::new(), BTreeSet::new());
-    let mut may_have_others = file.is_some_and(|file| survey.with_unread_items.contains(&file));
+    let mut may_have_others = !is_in_guanaco()
+        && file.is_some_and(|file| {
+            survey.with_unread_items.contains(&file) || !survey.files.contains(&file)
+        });
     for (home, addition) in survey.additions(&name) {
         match &addition.gives {
             Gives::Methods(own) => {
@@ -66,12 +72,28 @@ fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
 
     let is_hider = |method: &Method| !method.is_marked && method.receiver.is_some();
     let written = Vec::from_iter(methods.iter().filter(|(method, ..)| is_hider(method)));
-    let mut asked = BTreeSet::from_iter(written.iter().map(|(method, ..)| method.name.as_str()));
-    if may_have_others {
-        asked.extend(from_traits(survey, &name, is_generic));
-    }
-    if asked.is_empty() {
+    if written.is_empty() && !may_have_others {
         return None;
+    }
+    // To name a method is to use it, so rustc would no longer say if it is dead.
+    let may_collide = |name: &&str| {
+        survey.called.contains(name) || survey.of_traits.contains(name) || is_of_core(name)
+    };
+    let mut asked = BTreeSet::from_iter(
+        written.iter().map(|(method, ..)| method.name.as_str()).filter(may_collide),
+    );
+    let mut of_iterators = BTreeSet::new();
+    if may_have_others {
+        asked.extend(from_traits(survey, is_generic));
+        let is_iterator = is_iterator(survey, &name);
+        let names = OF_ITERATORS
+            .split_whitespace()
+            .filter(|name| is_iterator || survey.called.contains(name));
+        if is_iterator {
+            asked.extend(names)
+        } else if !is_generic {
+            of_iterators.extend(names)
+        }
     }
     // rustc would answer for all of a type's arguments at once, and for a function without `self` too.
     for (method, ..) in methods
@@ -79,6 +101,7 @@ fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
         .filter(|(method, ..)| method.is_generic || is_generic || method.receiver.is_none())
     {
         asked.remove(method.name.as_str());
+        of_iterators.remove(method.name.as_str());
     }
 
     let written = written.into_iter().map(|(Method { name, receiver, is_public, .. }, home, module)| {
@@ -95,7 +118,7 @@ fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
     let unread = unread.iter().map(
         |(module, has_arguments)| quote!(Unread { module: #module, has_arguments: #has_arguments }),
     );
-    let probe = probe(item, &asked).unwrap_or(quote!(|_| None));
+    let probe = probe(item, &asked, &of_iterators).unwrap_or(quote!(|_| None));
     Some(quote! {
         #[inline]
         fn __takes(call: &::guanaco::__private::inherent::Call) -> ::guanaco::__private::inherent::Takes {
@@ -113,22 +136,30 @@ fn optional(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }
 
-/// The names of the methods that traits may give the type `name`.
-fn from_traits<'a>(survey: &'a Survey, name: &str, is_generic: bool) -> Vec<&'a str> {
-    let of_core = if is_iterator(survey, name) { OF_ITERATORS } else { "" };
+fn is_of_core(name: &str) -> bool {
+    is_among(name, OF_ANY) || is_among(name, OF_ITERATORS)
+}
+
+/// The names of the methods that traits may give any type.
+fn from_traits(survey: &Survey, is_generic: bool) -> Vec<&str> {
     // These may be of another crate's trait.
     let called = survey.called.iter().filter(|name| {
         !is_generic
             && !survey.marked.contains(**name)
-            && ![OF_ITERATORS, OFTEN_GENERIC].iter().any(|list| is_among(name, list))
+            && !is_of_core(name)
+            && !is_among(name, OFTEN_GENERIC)
     });
-    let of_core = OF_ANY.split_whitespace().chain(of_core.split_whitespace());
-    of_core.chain(survey.of_traits.iter().chain(called).copied()).collect()
+    OF_ANY.split_whitespace().chain(survey.of_traits.iter().chain(called).copied()).collect()
 }
 
-/// A function that says of each of `names` whether the type has such an unmarked inherent method. It
-/// is in a module that sees no trait but its own, and so cannot repeat the type's bounds.
-fn probe(item: &DeriveInput, names: &BTreeSet<&str>) -> Option<TokenStream> {
+/// A function that says of each of `names` whether the type has such an unmarked inherent method, and
+/// likewise of `of_iterators` if the type is an iterator. It is in a module that sees no trait but its
+/// own, and so cannot repeat the type's bounds.
+fn probe(
+    item: &DeriveInput,
+    names: &BTreeSet<&str>,
+    of_iterators: &BTreeSet<&str>,
+) -> Option<TokenStream> {
     let mut generics = item.generics.clone();
     if names.is_empty()
         || generics.where_clause.is_some()
@@ -142,26 +173,32 @@ fn probe(item: &DeriveInput, names: &BTreeSet<&str>) -> Option<TokenStream> {
     generics.params = generics.params.into_iter().filter(is_kept).collect();
     let (params, arguments) = (generics.split_for_impl().0, generic_arguments(&generics));
 
-    let is_name = |name: &&&str| **name != VARIABLE && !is_among(name, "self Self super crate _");
-    let texts = Vec::from_iter(names.iter().filter(is_name));
+    // A capitalised name could be a variant's.
+    let is_name =
+        |name: &&&str| name.starts_with(char::is_lowercase) && !is_among(name, "self super crate");
+    let texts = Vec::from_iter(names.union(of_iterators).filter(is_name));
     let methods = Vec::from_iter(texts.iter().map(|name| Ident::new_raw(name, Span::call_site())));
     let marks = Vec::from_iter(methods.iter().map(mark_of));
     let this = quote!(<() as Names<#(#arguments),*>>::Type);
-    // A marked method may be generic. Only a constant without parameters can choose another type.
-    let answers = methods.iter().zip(&marks).map(|(method, mark)| match arguments.is_empty() {
-        true => quote!(is_function(&<<#this as Unless<{ <#this>::#mark }>>::Type>::#method)),
-        false => quote!(is_function(&<#this>::#method) && !<#this>::#mark),
+    // A method that is marked, or is no iterator's, may be generic, so then another type is asked. Only
+    // a constant without parameters can choose it.
+    let arms = texts.iter().zip(&methods).zip(&marks).map(|((text, method), mark)| {
+        let applies = if names.contains(**text) { quote!(true) } else { quote!(<Kind<#this>>::IS_ITERATOR) };
+        match arguments.is_empty() {
+            true => quote!(#text if #applies => is_function(&<<#this as Unless<{ <#this>::#mark || !#applies }>>::Type>::#method),),
+            false => quote!(#text => is_function(&<#this>::#method) && !<#this>::#mark,),
+        }
     });
     let name = &item.ident;
     Some(quote! {
         #[no_implicit_prelude]
         mod __probe {
-            use ::guanaco::__private::inherent::{Unless, is_function};
+            use ::guanaco::__private::inherent::{Kind, Unless, is_function};
             pub(super) trait Names #params { type Type; }
-            trait Absent { #(const #methods: () = (); const #marks: bool = false;)* }
+            trait Absent { const IS_ITERATOR: bool = false; #(const #methods: () = (); const #marks: bool = false;)* }
             impl<T> Absent for T {}
             pub(super) fn has #params (method: &str) -> ::core::option::Option<bool> {
-                ::core::option::Option::Some(match method { #(#texts => #answers,)* _ => return ::core::option::Option::None })
+                ::core::option::Option::Some(match method { #(#arms)* _ => return ::core::option::Option::None })
             }
         }
         impl #params __probe::Names<#(#arguments),*> for () { type Type = #name<#(#lifetimes,)* #(#arguments),*>; }

@@ -313,7 +313,7 @@ fn function(input: ParseStream) -> Result<Heads> {
     });
     let is_generic = sig.generics.params.len() > sig.generics.lifetimes().count()
         || sig.generics.where_clause.is_some()
-        || mentions(&sig.inputs, "impl");
+        || ["impl", VARIABLE].iter().any(|word| mentions(&sig.inputs, word));
     let within = if input.peek(syn::token::Brace) { group(input, items)? } else { Vec::new() };
     Ok(vec![(Kind::Function { name: text(&sig.ident), receiver, is_generic }, within)])
 }

@@ -28,6 +28,15 @@ pub fn root() -> Option<PathBuf> {
     files.find(|file| file.extension().is_some_and(|extension| extension == "rs") && file.is_file())
 }
 
+/// Whether `file` is of the package that is being compiled, and not of one whose macro is running.
+pub fn is_in_package(file: &Path) -> bool {
+    let Some(package) = env::var_os("CARGO_MANIFEST_DIR") else { return true };
+    let (Ok(package), Ok(file)) = (fs::canonicalize(package), file.canonicalize()) else {
+        return false;
+    };
+    file.ancestors().find(|folder| folder.join("Cargo.toml").is_file()) == Some(&package)
+}
+
 pub fn items(file: &Path) -> &'static [Item] {
     thread_local!(static FILES: PerFile<Vec<Item>> = RefCell::default());
     FILES.with(|files| once(files, file, || outline::of(tokens(file, &read(file))))).as_slice()

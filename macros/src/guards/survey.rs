@@ -18,10 +18,11 @@ use std::{
 use syn::Ident;
 
 /// The attributes and derives that are known to write no inherent method.
-const PLAIN_ATTRIBUTES: &str = "allow cfg clippy deny deprecated device doc expect forbid guanaco \
-    must_use non_exhaustive repr rustfmt serde warn";
+const PLAIN_ATTRIBUTES: &str = "allow automatically_derived cfg clippy deny deprecated device doc \
+    expect forbid guanaco must_use non_exhaustive repr rustfmt serde warn";
 const PLAIN_DERIVES: &str = "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd Element \
-    Deserialize Serialize AnyBitPattern NoUninit Pod Zeroable FromBytes Immutable IntoBytes KnownLayout";
+    Deserialize Serialize AnyBitPattern NoUninit Pod Zeroable FromBytes Immutable IntoBytes KnownLayout \
+    Equivalence Error Display From Into Add Sub Mul Div Neg AddAssign SubAssign MulAssign DivAssign";
 
 /// A module's path from the root of the crate, unless a macro keeps that from being known.
 pub type Module = Option<Path>;
@@ -30,7 +31,7 @@ type Words = Rc<[String]>;
 
 #[derive(Default)]
 pub struct Survey {
-    files: HashSet<PathBuf>,
+    pub files: HashSet<PathBuf>,
     rules: HashMap<&'static str, Vec<&'static [Item]>>,
     /// Calls of macros, which wait until all rules are known.
     pending: Vec<(&'static Item, Context)>,
@@ -41,9 +42,10 @@ pub struct Survey {
     /// By the last name of their type, with its path where that is written out.
     additions: HashMap<String, Vec<(Option<Path>, Rc<Addition>)>>,
     modules: HashSet<&'static str>,
-    /// The paths that each name is imported from, each with its file unless it is exported again. A
-    /// glob has the name `*`.
-    imports: HashMap<&'static str, Vec<(&'static Path, Option<PathBuf>)>>,
+    /// The paths that a name is imported from in one file, or exported from in any. A glob has the name `*`.
+    imports: HashMap<(String, Option<PathBuf>), BTreeSet<&'static Path>>,
+    /// The names that are imported straight from an enum.
+    from_enums: HashSet<&'static str>,
     /// The files where another crate's macro writes items.
     pub with_unread_items: HashSet<PathBuf>,
     /// The methods that marked code calls, those of marked traits, and those of marked inherent impls.
@@ -117,7 +119,9 @@ pub fn ask<T>(token: &Ident, question: impl FnOnce(&Survey) -> T) -> T {
         }
         // A test of the documentation is in no module's file.
         let file = token.span().unwrap().local_file();
-        if let Some(file) = file.filter(|file| !survey.files.contains(file)) {
+        if let Some(file) =
+            file.filter(|file| !survey.files.contains(file) && source::is_in_package(file))
+        {
             survey.add_tree(file, None);
         }
         question(survey)
@@ -147,24 +151,15 @@ impl Survey {
     /// The other crates, but for std and guanaco, from whose modules the variant at `path` may come.
     pub fn exporters<'a>(&'a self, path: &'a [String], file: Option<PathBuf>) -> BTreeSet<&'a str> {
         let imports = |name: &str| {
-            let all = self.imports.get(name).into_iter().flatten();
-            all.filter(|(_, own)| own.is_none() || *own == file).map(|(path, _)| &path[..])
+            let places =
+                [None, file.clone()].map(|file| self.imports.get(&(name.to_owned(), file)));
+            places.into_iter().flatten().flatten().map(|path| &path[..])
         };
-        let is_from_enum = |path: &[String]| {
-            path.iter()
-                .nth_back(1)
-                .is_some_and(|owner| owner.starts_with(char::is_uppercase) || owner == VARIABLE)
-        };
-        let name = &path[path.len() - 1];
+        let name = path[path.len() - 1].as_str();
         let mut sources = Vec::from_iter(imports(name).chain((path.len() > 1).then_some(path)));
-        if sources.is_empty()
-            && !is_among(name, "Some None Ok Err")
-            && !["*", name]
-                .iter()
-                .filter_map(|name| self.imports.get(name))
-                .flatten()
-                .any(|own| is_from_enum(own.0))
-        {
+        let has_other_source = is_among(name, "Some None Ok Err")
+            || ["*", name].iter().any(|name| self.from_enums.contains(name));
+        if sources.is_empty() && !has_other_source {
             sources.extend(imports("*"));
         }
         let roots = sources
@@ -234,7 +229,8 @@ impl Survey {
             match &item.kind {
                 Kind::Import { name, path } => {
                     let file = context.files.last().filter(|_| item.is_public == Some(false));
-                    self.imports.entry(name).or_default().push((path, file.cloned()));
+                    self.imports.entry((name.clone(), file.cloned())).or_default().insert(path);
+                    self.from_enums.extend(is_from_enum(path).then_some(name.as_str()));
                     if path.last() == Some(name) {
                         self.declare(name, Declaration::Import(path), context);
                     }
@@ -382,10 +378,14 @@ impl Survey {
             let (is_marked, is_public) = (context.is_marked || item.is_marked(), item.is_public);
             for name in context.meanings(name).iter().cloned() {
                 self.marked.extend(is_marked.then(|| name.clone()));
-                methods.push(Method { name, receiver, is_generic, is_marked, is_public });
+                if is_generic || !is_marked {
+                    methods.push(Method { name, receiver, is_generic, is_marked, is_public });
+                }
             }
         }
-        self.give(context.owners, Gives::Methods(methods), context);
+        if !methods.is_empty() {
+            self.give(context.owners, Gives::Methods(methods), context);
+        }
     }
 
     fn add_attributes(&mut self, item: &Item, owners: &[Path], context: &Context) {
@@ -439,6 +439,11 @@ impl Context {
             .filter(|_| name == VARIABLE)
             .unwrap_or_else(|| Rc::new([name.to_owned()]))
     }
+}
+
+fn is_from_enum(path: &[String]) -> bool {
+    let owner = path.iter().nth_back(1);
+    owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || owner == VARIABLE)
 }
 
 fn method_name(item: &'static Item) -> Option<&'static str> {

@@ -171,6 +171,40 @@ macro_rules! namesakes {
     };
 }
 
+/// Makes a type of one `u8` count down, and gives it an unmarked `max`.
+#[macro_export]
+macro_rules! counting {
+    ($t:ident) => {
+        #[guanaco::device]
+        impl Iterator for $t {
+            type Item = u8;
+
+            fn next(&mut self) -> Option<u8> {
+                self.0 = self.0.checked_sub(1)?;
+                Some(self.0)
+            }
+        }
+
+        impl $t {
+            fn max(self) -> Option<u8> {
+                Some(9)
+            }
+        }
+    };
+}
+
+/// Gives a type that is no iterator a generic method with the name of an iterator's.
+#[macro_export]
+macro_rules! mapping {
+    ($t:ident) => {
+        impl $t {
+            fn map<R>(self, with: impl Fn(Self) -> R) -> R {
+                with(self)
+            }
+        }
+    };
+}
+
 /// An end of an axis.
 #[device]
 pub enum End {

@@ -30,6 +30,7 @@ refusals! {
     a_private_method_where_it_is_seen: |x| hiders::beside_private(*x) => ["Body::all` is not marked"];
     a_blanket_method_from_a_foreign_macro: |x| Lent(*x).tripled() => ["Lent::tripled` is not marked"];
     a_default_method_from_a_foreign_macro: |x| Lent(*x).min().unwrap().into() => ["Lent::min` is not marked"];
+    an_iterator_from_a_foreign_macro: |x| Count(*x as u8).max().unwrap().into() => ["Count::max` is not marked"];
     a_generic_type_from_a_foreign_macro: |x| Bounded(*x).tripled() => ["another crate's macro", "trait's path"];
     one_argument_of_a_type_from_a_foreign_macro: |x| Bounded(*x).half() => ["another crate's macro"];
     a_private_method_from_a_foreign_macro: |x| hiders::beside_foreign(*x) => ["another crate's macro"];
@@ -76,6 +77,14 @@ shape!(Body);
 shape!(Far);
 shape!(Lent);
 geometry::namesakes!(Lent);
+
+#[device]
+struct Count(u8);
+geometry::counting!(Count);
+
+#[device]
+struct Plain(u8);
+geometry::mapping!(Plain);
 
 #[device]
 struct Wrapper<T>(T);
@@ -129,6 +138,7 @@ fn by_bounds<T: Shape + Iterator<Item = u8>>(body: T) -> (f32, f32, Option<u8>) 
 
 #[device]
 fn methods_that_hide_nothing(t: &mut Trace, x: u8) {
+    t.all(Count(x).map(|v| Plain(v).0));
     let x = f32::from(x);
     t.put((by_bounds(Body(x)), by_bounds(Lent(x))));
     t.put([Energy::energy(&Body(x)), Measured::tripled(&Bounded(x))]);

@@ -168,6 +168,13 @@ pub fn is_function<T>(_: &T) -> bool {
     type_name::<T>() != "()"
 }
 
+/// Has `IS_ITERATOR` only for an iterator. A trait gives it to the rest.
+pub struct Kind<T>(Slot<T>);
+
+impl<T: Iterator> Kind<T> {
+    pub const IS_ITERATOR: bool = true;
+}
+
 /// `Self`, or a type with no methods.
 pub trait Unless<const HOLDS: bool> {
     type Type;
