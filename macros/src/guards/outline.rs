@@ -194,11 +194,14 @@ fn group<T>(input: ParseStream, parse: impl FnOnce(ParseStream) -> Result<T>) ->
     parse(&content)
 }
 
-/// The items in the next braces, if those come before a semicolon.
-fn body(input: ParseStream) -> Result<Vec<Item>> {
+/// The members of a trait or impl, whose braces come before any semicolon.
+fn members(input: ParseStream) -> Result<Vec<Item>> {
     attempt(input, syn::WhereClause::parse);
     while !input.peek(syn::token::Brace) && !input.peek(Token![;]) && skip(input).is_some() {}
-    group(input, items)
+    let mut members = group(input, items)?;
+    // An associated type is no other name for a type.
+    members.retain(|member| !matches!(member.kind, Kind::Alias { .. }));
+    Ok(members)
 }
 
 fn text(name: &Ident) -> String {
@@ -236,6 +239,12 @@ fn imports(input: ParseStream) -> Result<Heads> {
         let path = |last: &Ident| [prefix, &[text(last)]].concat();
         let import = |name, own| leaf(Kind::Import { name: text(name), path: path(own) });
         match tree {
+            UseTree::Name(own)
+                if own.ident == "self"
+                    && let Some(name) = prefix.last() =>
+            {
+                leaf(Kind::Import { name: name.clone(), path: prefix.to_vec() })
+            }
             UseTree::Name(leaf) => import(&leaf.ident, &leaf.ident),
             UseTree::Rename(leaf) => {
                 let alias = Kind::Alias { name: text(&leaf.rename), path: path(&leaf.ident) };
@@ -262,7 +271,7 @@ fn alias(input: ParseStream) -> Result<Heads> {
 }
 
 fn definition(input: ParseStream) -> Result<Heads> {
-    Ok(vec![(Kind::Trait(named(input)?), body(input)?)])
+    Ok(vec![(Kind::Trait(named(input)?), members(input)?)])
 }
 
 fn module(input: ParseStream, attrs: &[Attribute]) -> Result<Heads> {
@@ -297,7 +306,7 @@ fn implementation(input: ParseStream) -> Result<Heads> {
     }
     let is_for_slice = this.iter().any(|ty| matches!(bare_type(ty), Type::Slice(_)));
     let [of, this] = [of, this].map(|types| types.iter().filter_map(path_of).collect());
-    Ok(vec![(Kind::Impl { of, this, is_for_slice }, body(input)?)])
+    Ok(vec![(Kind::Impl { of, this, is_for_slice }, members(input)?)])
 }
 
 fn function(input: ParseStream) -> Result<Heads> {

@@ -166,7 +166,7 @@ fn trait_method(
     });
     let mut block = f.block.clone();
     if let Type::Path(ty) = bare_type(&header.self_ty)
-        && let Some(number) = ty.path.get_ident().filter(|name| is_primitive(name))
+        && let Some(number) = ty.path.get_ident().filter(is_primitive)
     {
         SelfAs(number).visit_block_mut(&mut block);
     }

@@ -81,8 +81,15 @@ macro_rules! totals {
     };
 }
 
+macro_rules! both_totals {
+    ($t:ty) => {
+        totals!(pub total for $t);
+        totals!(pub sum for $t);
+    };
+}
+
 mod by_macro {
-    totals!(pub sum for crate::distant_namesakes::hiders::Alias);
+    both_totals!(crate::distant_namesakes::hiders::Alias);
 }
 
 geometry::namesakes!(Far);

@@ -1,21 +1,21 @@
-//! What the source of the whole crate says of its names: the inherent methods of its types, and
-//! what it renames.
+//! Fills the survey from the outlines of the crate's files, as rustc finds those.
 //!
 //! A macro of the crate is read once for each call, with any word of the arguments for any variable.
 //! So the answers may hold too much. Another crate's macro cannot be read, and is noted as such.
 
-use super::{
-    outline::{Item, Kind, Path, Receiver, VARIABLE, is_among},
-    source,
+use super::{Addition, Declaration, ForType, Gives, Method, Module, Survey, Words, is_from_enum};
+use crate::{
+    guards::{
+        outline::{Item, Kind, Path, VARIABLE, is_among},
+        source,
+    },
+    names::is_primitive,
 };
-use crate::names::{is_in_guanaco, is_primitive};
 use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     path::PathBuf,
     rc::Rc,
 };
-use syn::Ident;
 
 /// The attributes and derives that are known to write no inherent method.
 const PLAIN_ATTRIBUTES: &str = "allow automatically_derived cfg clippy deny deprecated device doc \
@@ -24,71 +24,8 @@ const PLAIN_DERIVES: &str = "Clone Copy Debug Default Eq Hash Ord PartialEq Part
     Deserialize Serialize AnyBitPattern NoUninit Pod Zeroable FromBytes Immutable IntoBytes KnownLayout \
     Equivalence Error Display From Into Add Sub Mul Div Neg AddAssign SubAssign MulAssign DivAssign";
 
-/// A module's path from the root of the crate, unless a macro keeps that from being known.
-pub type Module = Option<Path>;
-
-type Words = Rc<[String]>;
-
-#[derive(Default)]
-pub struct Survey {
-    pub files: HashSet<PathBuf>,
-    rules: HashMap<&'static str, Vec<&'static [Item]>>,
-    /// Calls of macros, which wait until all rules are known.
-    pending: Vec<(&'static Item, Context)>,
-    declarations: HashMap<(Path, String), Vec<Declaration>>,
-    /// For each name, those that it may stand for, and those that may stand for it.
-    originals: HashMap<String, Vec<Words>>,
-    aliases: HashMap<String, Vec<Words>>,
-    /// By the last name of their type, with its path where that is written out.
-    additions: HashMap<String, Vec<(Option<Path>, Rc<Addition>)>>,
-    modules: HashSet<&'static str>,
-    /// The paths that a name is imported from in one file, or exported from in any. A glob has the name `*`.
-    imports: HashMap<(String, Option<PathBuf>), BTreeSet<&'static Path>>,
-    /// The names that are imported straight from an enum.
-    from_enums: HashSet<&'static str>,
-    /// The files where another crate's macro writes items.
-    pub with_unread_items: HashSet<PathBuf>,
-    /// The methods that marked code calls, those of marked traits, and those of marked inherent impls.
-    pub called: BTreeSet<&'static str>,
-    pub of_traits: BTreeSet<&'static str>,
-    pub marked: HashSet<String>,
-}
-
-enum Declaration {
-    Type,
-    Import(&'static Path),
-    /// In a function or a macro.
-    Unsure,
-}
-
-/// Something that gives a type methods.
-pub struct Addition {
-    pub module: Module,
-    pub gives: Gives,
-}
-
-pub enum Gives {
-    Methods(Vec<Method>),
-    Iterator,
-    /// Another crate's macro is given the type. In a function it is unlikely to write an `impl`.
-    /// `has_arguments` says that it may be given generic arguments for the type as well.
-    Unread {
-        is_in_function: bool,
-        has_arguments: bool,
-    },
-}
-
-#[derive(Clone)]
-pub struct Method {
-    pub name: String,
-    pub receiver: Option<Receiver>,
-    pub is_generic: bool,
-    pub is_marked: bool,
-    pub is_public: Option<bool>,
-}
-
 #[derive(Clone, Default)]
-struct Context {
+pub struct Context {
     module: Module,
     /// The file, and those that it is a module of.
     files: Vec<PathBuf>,
@@ -104,100 +41,8 @@ struct Context {
     arguments: &'static [Item],
 }
 
-/// Asks the survey of the crate that `token` is used in.
-pub fn ask<T>(token: &Ident, question: impl FnOnce(&Survey) -> T) -> T {
-    thread_local!(static SURVEY: RefCell<Survey> = RefCell::default());
-    SURVEY.with_borrow_mut(|survey| {
-        // No method of guanaco's own types lacks a twin, and every user would pay for the search.
-        if is_in_guanaco() {
-            return question(survey);
-        }
-        if survey.files.is_empty()
-            && let Some(root) = source::root()
-        {
-            survey.add_tree(root, Some(Path::new()));
-        }
-        // A test of the documentation is in no module's file.
-        let file = token.span().unwrap().local_file();
-        if let Some(file) =
-            file.filter(|file| !survey.files.contains(file) && source::is_in_package(file))
-        {
-            survey.add_tree(file, None);
-        }
-        question(survey)
-    })
-}
-
 impl Survey {
-    /// What may give methods to a type called `name`, each with that type's module if it is sure.
-    pub fn additions(&self, name: &str) -> Vec<(Module, &Addition)> {
-        let names = reachable(&self.aliases, name).into_iter().chain([name]);
-        let additions = names.filter_map(|name| self.additions.get(name)).flatten();
-        let homes = additions.filter_map(|(path, addition)| {
-            let written = path.as_ref().zip(addition.module.as_ref());
-            match written.and_then(|(path, module)| self.definition(module, path, 16)) {
-                Some((home, own)) => (own == name).then_some((Some(home), &**addition)),
-                None => Some((None, &**addition)),
-            }
-        });
-        homes.collect()
-    }
-
-    /// The other names of what may have been imported as `name`.
-    pub fn originals(&self, name: &str) -> BTreeSet<&str> {
-        reachable(&self.originals, name)
-    }
-
-    /// The other crates, but for std and guanaco, from whose modules the variant at `path` may come.
-    pub fn exporters<'a>(&'a self, path: &'a [String], file: Option<PathBuf>) -> BTreeSet<&'a str> {
-        let imports = |name: &str| {
-            let places =
-                [None, file.clone()].map(|file| self.imports.get(&(name.to_owned(), file)));
-            places.into_iter().flatten().flatten().map(|path| &path[..])
-        };
-        let name = path[path.len() - 1].as_str();
-        let mut sources = Vec::from_iter(imports(name).chain((path.len() > 1).then_some(path)));
-        let has_other_source = is_among(name, "Some None Ok Err")
-            || ["*", name].iter().any(|name| self.from_enums.contains(name));
-        if sources.is_empty() && !has_other_source {
-            sources.extend(imports("*"));
-        }
-        let roots = sources
-            .into_iter()
-            .filter(|path| path.len() > 1 && !is_from_enum(path))
-            .flat_map(|path| {
-                let imported = Vec::from_iter(imports(&path[0]).map(|path| path[0].as_str()));
-                if imported.is_empty() { vec![path[0].as_str()] } else { imported }
-            });
-        let is_known =
-            |root| self.may_be_module(root) || is_among(root, "crate self super std core guanaco");
-        roots.filter(|root| !is_known(root) && *root != VARIABLE).collect()
-    }
-
-    pub fn may_be_module(&self, name: &str) -> bool {
-        self.originals(name).into_iter().chain([name]).any(|name| self.modules.contains(name))
-    }
-
-    /// The module and name of the type at `path`, if each step to it has just one meaning.
-    fn definition(&self, from: &Path, path: &Path, steps: u32) -> Option<(Path, String)> {
-        let ((name, prefix), mut module) = (path.split_last()?, from.clone());
-        for segment in prefix {
-            match segment.as_str() {
-                "crate" => module.clear(),
-                "super" => _ = module.pop()?,
-                "self" => {}
-                _ => module.push(segment.clone()),
-            }
-        }
-        let key = (module, name.clone());
-        match self.declarations.get(&key)?.as_slice() {
-            [Declaration::Type] => Some(key),
-            [Declaration::Import(path)] => self.definition(&key.0, path, steps.checked_sub(1)?),
-            _ => None,
-        }
-    }
-
-    fn add_tree(&mut self, root: PathBuf, module: Module) {
+    pub(super) fn add_tree(&mut self, root: PathBuf, module: Module) {
         self.add_file(root, true, Context { module, ..Context::default() });
         while !self.pending.is_empty() {
             for (call, context) in std::mem::take(&mut self.pending) {
@@ -302,39 +147,38 @@ impl Survey {
         context.module = context.module.filter(|_| name != VARIABLE);
         context.module.iter_mut().for_each(|module| module.push(name.to_owned()));
         context.is_in_function = false;
-        let located = paths.iter().map(|path| context.paths_at.join(path));
+        let mut located = paths.iter().map(|path| context.paths_at.join(path));
         if let Some(items) = inline {
-            let folder = located.last().unwrap_or(context.modules_at.join(name));
+            let folder = located.next_back().unwrap_or(context.modules_at.join(name));
             return self
                 .add(items, &Context { modules_at: folder.clone(), paths_at: folder, ..context });
         }
         let mut files = Vec::from_iter(located.map(|file| (file, true)));
-        if files.is_empty() {
-            for folder in context.meanings(name).iter().map(|name| context.modules_at.join(name)) {
-                files.extend([(folder.with_extension("rs"), false), (folder.join("mod.rs"), true)]);
-            }
+        // A path may be under `cfg_attr`, so the usual places count too.
+        for folder in context.meanings(name).iter().map(|name| context.modules_at.join(name)) {
+            files.extend([(folder.with_extension("rs"), false), (folder.join("mod.rs"), true)]);
         }
         for (file, owns_folder) in files {
             self.add_file(file, owns_folder, context.clone());
         }
     }
 
-    /// `seen` has the calls that the outermost has led to, since macros may recurse.
+    /// `seen` has the calls that the outermost has led to, with their words, since macros may recurse.
     fn add_call(
         &mut self,
         call: &'static Item,
         context: &Context,
-        seen: &mut HashSet<*const Item>,
+        seen: &mut HashSet<(*const Item, Words)>,
     ) {
         let Kind::Invocation { name, words, has_only_names } = &call.kind else { return };
-        if !seen.insert(call) {
-            return;
-        }
         let (variables, fixed): (Vec<_>, Vec<_>) = words.iter().partition(|word| *word == VARIABLE);
         let passed =
             context.words.iter().filter(|_| !variables.is_empty()).flat_map(|words| words.iter());
         let words: Words =
             passed.chain(fixed).cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        if !seen.insert((call, words.clone())) {
+            return;
+        }
         let arguments = if call.within.is_empty() { context.arguments } else { &call.within };
         let context = Context { words: Some(words.clone()), arguments, ..context.clone() };
         let Some(rules) = self.rules.get(name.as_str()).cloned() else {
@@ -410,7 +254,8 @@ impl Survey {
         for path in owners {
             let is_sure = !context.is_in_function && !path.iter().any(|name| name == VARIABLE);
             for name in context.meanings(&path[path.len() - 1]).iter() {
-                let entry = (is_sure.then(|| path.clone()), addition.clone());
+                let entry =
+                    ForType { path: is_sure.then(|| path.clone()), addition: addition.clone() };
                 self.additions.entry(name.clone()).or_default().push(entry);
             }
         }
@@ -441,28 +286,6 @@ impl Context {
     }
 }
 
-fn is_from_enum(path: &[String]) -> bool {
-    let owner = path.iter().nth_back(1);
-    owner.is_some_and(|owner| owner.starts_with(char::is_uppercase) || owner == VARIABLE)
-}
-
 fn method_name(item: &'static Item) -> Option<&'static str> {
     if let Kind::Function { name, receiver: Some(_), .. } = &item.kind { Some(name) } else { None }
-}
-
-/// The names that `links` lead to from `start`, without that one.
-fn reachable<'a>(links: &'a HashMap<String, Vec<Words>>, start: &str) -> BTreeSet<&'a str> {
-    let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
-    let mut open = Vec::from_iter(links.get(start).into_iter().flatten());
-    while let Some(names) = open.pop() {
-        if !seen.insert(Rc::as_ptr(names)) {
-            continue;
-        }
-        for name in names.iter() {
-            if name != start && name != "_" && found.insert(name.as_str()) {
-                open.extend(links.get(name).into_iter().flatten());
-            }
-        }
-    }
-    found
 }
