@@ -49,19 +49,35 @@ pub trait HasUnmarkedClone {
 }
 
 impl<T: Marked, const MAY_HOLD_CLOSURE: bool> HasUnmarkedClone for &Cloning<T, MAY_HOLD_CLOSURE> {
-    // Of a generic type, it may be just the bounds that do not show a marked one.
     fn __twin_of_clone(&self) -> Option<Callee> {
-        (!type_name::<T>().contains('<')).then(|| callee_of(twin_of!(unmarked::<T>)))
+        match type_name::<T>() {
+            // It may be just the bounds that do not show a marked one.
+            generic if generic.contains('<') => clone_of_std(generic),
+            _ => Some(callee_of(twin_of!(unmarked::<()>))),
+        }
     }
 }
 
 pub trait HasUnknownClone {
+    fn __twin_of_clone(&self) -> Option<Callee>;
+}
+
+impl<T: ?Sized, const MAY_HOLD_CLOSURE: bool> HasUnknownClone for Cloning<T, MAY_HOLD_CLOSURE> {
     fn __twin_of_clone(&self) -> Option<Callee> {
-        None
+        clone_of_std(type_name::<T>())
     }
 }
 
-impl<T: ?Sized, const MAY_HOLD_CLOSURE: bool> HasUnknownClone for Cloning<T, MAY_HOLD_CLOSURE> {}
+/// The clone of the type with this name, if that has only closures and types of std within. Two
+/// adaptors hold items that their names do not show, and the closures of an array cannot be reached.
+fn clone_of_std(name: &str) -> Option<Callee> {
+    let is_of_std = |path: &str| {
+        !path.contains("::") || path.starts_with("core::") || path.ends_with("{{closure}}")
+    };
+    let is_plain = name.split(['<', '>', '(', ')', ',', ' ', '&']).all(is_of_std)
+        && !["Peekable", "Flatten", "[", "IntoIter"].iter().any(|word| name.contains(word));
+    is_plain.then(|| callee_of(twin_of!(function::<()>)))
+}
 
 /// Iterators with one record, and its clone.
 macro_rules! cloned {

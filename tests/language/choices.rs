@@ -142,6 +142,8 @@ fn closures_clone_what_they_own(t: &mut Trace, x: u32) {
     t.all((0..2).map(move |v| if let Some(seed) = choice { seed.0 } else { v }).clone());
     let inner = move |v: u32| v + { seed }.0;
     t.all((0..2).map(move |v| inner(v) + x).clone());
+    let row = (0..2).map(move |v| v + { seed }.0).fuse();
+    t.all((0..2).flat_map(move |_| row.clone()).clone());
 }
 
 /// Its folds give other items than its `next`, to show which ran.

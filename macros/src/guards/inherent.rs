@@ -11,7 +11,7 @@ use super::{
     survey::{self, Gives, Method, Survey},
 };
 use crate::{
-    names::{generated, is_in_guanaco},
+    names::{generated, is_in_guanaco, mentions},
     twin::generic_arguments,
 };
 use proc_macro2::{Span, TokenStream};
@@ -84,18 +84,14 @@ fn answer(survey: &Survey, item: &DeriveInput) -> Option<TokenStream> {
     );
     let mut of_iterators = BTreeSet::new();
     if may_have_others {
-        asked.extend(from_traits(survey, is_generic));
+        asked.extend(from_traits(survey));
         let is_iterator = is_iterator(survey, &name);
         let names = OF_ITERATORS
             .split_whitespace()
             .filter(|name| is_iterator || survey.called.contains(name));
-        if is_iterator {
-            asked.extend(names)
-        } else if !is_generic {
-            of_iterators.extend(names)
-        }
+        if is_iterator { asked.extend(names) } else { of_iterators.extend(names) }
     }
-    // rustc would answer for all of a type's arguments at once, and for a function without `self` too.
+    // rustc would answer for just some of a type's arguments, and for a function without `self` too.
     for (method, ..) in methods
         .iter()
         .filter(|(method, ..)| method.is_generic || is_generic || method.receiver.is_none())
@@ -141,37 +137,38 @@ fn is_of_core(name: &str) -> bool {
 }
 
 /// The names of the methods that traits may give any type.
-fn from_traits(survey: &Survey, is_generic: bool) -> Vec<&str> {
+fn from_traits(survey: &Survey) -> Vec<&str> {
     // These may be of another crate's trait.
     let called = survey.called.iter().filter(|name| {
-        !is_generic
-            && !survey.marked.contains(**name)
-            && !is_of_core(name)
-            && !is_among(name, OFTEN_GENERIC)
+        !survey.marked.contains(**name) && !is_of_core(name) && !is_among(name, OFTEN_GENERIC)
     });
     OF_ANY.split_whitespace().chain(survey.of_traits.iter().chain(called).copied()).collect()
 }
 
 /// A function that says of each of `names` whether the type has such an unmarked inherent method, and
 /// likewise of `of_iterators` if the type is an iterator. It is in a module that sees no trait but its
-/// own, and so cannot repeat the type's bounds.
+/// own. A generic type is asked with a float and with an integer, which its bounds might not allow.
 fn probe(
     item: &DeriveInput,
     names: &BTreeSet<&str>,
     of_iterators: &BTreeSet<&str>,
 ) -> Option<TokenStream> {
-    let mut generics = item.generics.clone();
-    if names.is_empty()
-        || generics.where_clause.is_some()
-        || generics.type_params().any(|param| !param.bounds.is_empty())
-        || generics.lifetimes().count() > 0 && generics.type_params().count() > 0
-    {
+    let DeriveInput { ident: name, generics, .. } = item;
+    let is_bounded = generics.where_clause.is_some()
+        || generics.type_params().any(|param| !param.bounds.is_empty());
+    if names.is_empty() || is_bounded {
         return None;
     }
-    let lifetimes = Vec::from_iter(generics.lifetimes().map(|_| quote!('static)));
-    let is_kept = |param: &GenericParam| !matches!(param, GenericParam::Lifetime(_));
-    generics.params = generics.params.into_iter().filter(is_kept).collect();
-    let (params, arguments) = (generics.split_for_impl().0, generic_arguments(&generics));
+    let samples = &[quote!(f32), quote!(u32)][..1 + generics.type_params().take(1).count()];
+    let types = samples.iter().map(|sample| {
+        let arguments = generics.params.iter().map(|param| match param {
+            GenericParam::Lifetime(_) => quote!('static),
+            GenericParam::Type(_) => sample.clone(),
+            GenericParam::Const(ConstParam { ty, .. }) if mentions(ty, "bool") => quote!(true),
+            GenericParam::Const(ConstParam { ty, .. }) => quote!({ 1_u8 as #ty }),
+        });
+        quote!(#name<#(#arguments),*>)
+    });
 
     // A capitalised name could be a variant's.
     let is_name =
@@ -179,29 +176,27 @@ fn probe(
     let texts = Vec::from_iter(names.union(of_iterators).filter(is_name));
     let methods = Vec::from_iter(texts.iter().map(|name| Ident::new_raw(name, Span::call_site())));
     let marks = Vec::from_iter(methods.iter().map(mark_of));
-    let this = quote!(<() as Names<#(#arguments),*>>::Type);
-    // A method that is marked, or is no iterator's, may be generic, so then another type is asked. Only
-    // a constant without parameters can choose it.
+    let these = Vec::from_iter(samples.iter().map(|sample| quote!(<#sample as Sample>::Type)));
+    // A method that is marked, or is no iterator's, may be generic, so then another type is asked.
     let arms = texts.iter().zip(&methods).zip(&marks).map(|((text, method), mark)| {
-        let applies = if names.contains(**text) { quote!(true) } else { quote!(<Kind<#this>>::IS_ITERATOR) };
-        match arguments.is_empty() {
-            true => quote!(#text if #applies => is_function(&<<#this as Unless<{ <#this>::#mark || !#applies }>>::Type>::#method),),
-            false => quote!(#text => is_function(&<#this>::#method) && !<#this>::#mark,),
-        }
+        let applies = match names.contains(**text) {
+            true => quote!(true),
+            false => quote!((#(<Kind<#these>>::IS_ITERATOR)&&*)),
+        };
+        quote!(#text if #applies => #(is_function(&<<#these as Unless<{ <#these>::#mark || !#applies }>>::Type>::#method))||*,)
     });
-    let name = &item.ident;
     Some(quote! {
         #[no_implicit_prelude]
         mod __probe {
             use ::guanaco::__private::inherent::{Kind, Unless, is_function};
-            pub(super) trait Names #params { type Type; }
+            pub(super) trait Sample { type Type; }
             trait Absent { const IS_ITERATOR: bool = false; #(const #methods: () = (); const #marks: bool = false;)* }
             impl<T> Absent for T {}
-            pub(super) fn has #params (method: &str) -> ::core::option::Option<bool> {
+            pub(super) fn has(method: &str) -> ::core::option::Option<bool> {
                 ::core::option::Option::Some(match method { #(#arms)* _ => return ::core::option::Option::None })
             }
         }
-        impl #params __probe::Names<#(#arguments),*> for () { type Type = #name<#(#lifetimes,)* #(#arguments),*>; }
-        __probe::has::<#(#arguments),*>
+        #(impl __probe::Sample for #samples { type Type = #types; })*
+        __probe::has
     })
 }

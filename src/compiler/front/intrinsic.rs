@@ -42,7 +42,7 @@ pub enum Intrinsic {
 
     /// Copies what a reference points to.
     Read,
-    /// Clones the function that a reference points to, or those in a tuple.
+    /// As `Read`, but clones the closures within.
     CloneFunction,
     Write,
     /// Copies what lies behind any number of references.

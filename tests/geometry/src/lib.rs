@@ -193,6 +193,18 @@ macro_rules! counting {
     };
 }
 
+/// Gives a generic type an unmarked `tripled`, for some of its arguments.
+#[macro_export]
+macro_rules! ordered {
+    ($t:ident) => {
+        impl<T: Ord> $t<T> {
+            fn tripled(&self) -> f32 {
+                9.0
+            }
+        }
+    };
+}
+
 /// Gives a type that is no iterator a generic method with the name of an iterator's.
 #[macro_export]
 macro_rules! mapping {

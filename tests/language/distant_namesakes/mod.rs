@@ -31,6 +31,7 @@ refusals! {
     a_blanket_method_from_a_foreign_macro: |x| Lent(*x).tripled() => ["Lent::tripled` is not marked"];
     a_default_method_from_a_foreign_macro: |x| Lent(*x).min().unwrap().into() => ["Lent::min` is not marked"];
     an_iterator_from_a_foreign_macro: |x| Count(*x as u8).max().unwrap().into() => ["Count::max` is not marked"];
+    a_bounded_method_from_a_foreign_macro: |x| Unbounded(*x as u8).tripled() => ["Unbounded<u8>::tripled` is not marked"];
     a_generic_type_from_a_foreign_macro: |x| Bounded(*x).tripled() => ["another crate's macro", "trait's path"];
     one_argument_of_a_type_from_a_foreign_macro: |x| Bounded(*x).half() => ["another crate's macro"];
     a_private_method_from_a_foreign_macro: |x| hiders::beside_foreign(*x) => ["another crate's macro"];
@@ -97,6 +98,17 @@ impl<T: Real> Shape for Wrapper<T> {
 }
 
 #[device]
+struct Unbounded<T>(T);
+geometry::ordered!(Unbounded);
+
+#[device]
+impl<T> Shape for Unbounded<T> {
+    fn size(&self) -> f32 {
+        1.0
+    }
+}
+
+#[device]
 struct Bounded<T: Real>(T);
 geometry::namesakes!(Bounded<f32>);
 
@@ -144,6 +156,7 @@ fn methods_that_hide_nothing(t: &mut Trace, x: u8) {
     t.put([Energy::energy(&Body(x)), Measured::tripled(&Bounded(x))]);
     t.put((other::Body(x).energy(), other::Body(x).max(), other::Body(x).tripled()));
     t.put((Lent(x).energy(), Lent(x).quadrupled(), Lent(x).max(), Lent(x).keep(x)));
+    t.put(Unbounded(x).quadrupled());
     t.put((Far(x).half(), Far(x).tripled(), Far(x).min()));
     // The namesakes are private, are not compiled, and come after the trait's method.
     t.put((Body(x).all(|v| v < 2), Body(x).quadrupled(), Body(x).product::<u8>()));

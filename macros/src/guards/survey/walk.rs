@@ -34,6 +34,7 @@ pub struct Context {
     paths_at: PathBuf,
     is_marked: bool,
     is_in_function: bool,
+    is_in_arguments: bool,
     /// The types of the inherent `impl` that this is directly in.
     owners: &'static [Path],
     /// In the rules of a macro: what its variables may stand for, and the items in its arguments.
@@ -126,11 +127,16 @@ impl Survey {
                     }
                 }
                 Kind::Invocation { .. } => {
-                    // The macro may put its arguments in a module.
-                    self.add(&item.within, &Context { module: None, ..inner() });
+                    // The macro may put its arguments in a module, or in marked code.
+                    self.add(
+                        &item.within,
+                        &Context { module: None, is_in_arguments: true, ..inner() },
+                    );
                     self.pending.push((item, context.clone()));
                 }
-                Kind::MethodCall(name) if context.is_marked => _ = self.called.insert(name),
+                Kind::MethodCall(name) if context.is_marked || context.is_in_arguments => {
+                    _ = self.called.insert(name)
+                }
                 Kind::MethodCall(_) => {}
             }
         }

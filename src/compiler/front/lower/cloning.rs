@@ -30,7 +30,7 @@ impl Part {
 }
 
 impl Lowering {
-    /// Clones the function in a place, or those in a tuple.
+    /// Copies what is in a place, but clones the closures in it.
     pub(super) fn clone_function(&mut self, place: &Place) -> Flow<Value> {
         if let Some((names, count)) = self.fields_of(place) {
             let fields = (0..count).map(|at| {
@@ -38,10 +38,13 @@ impl Lowering {
             });
             return Ok(Value::Record(names, fields.gather()?.into()));
         }
-        if !self.holds_closure(place) {
+        let cases = Vec::from_iter(self.heads_of(place).into_iter().map(|id| (id, id)));
+        if !cases
+            .iter()
+            .any(|case| matches!(self.head(case.0), Head::Closure(..) | Head::Variant(..)))
+        {
             return self.load(place);
         }
-        let cases = Vec::from_iter(self.heads_of(place).into_iter().map(|id| (id, id)));
         let tag = self.tag(place)?;
         self.switch(tag, &cases, &|this, &id| {
             let (head, payload) = (this.head(id), this.payload(place, id)?);
@@ -57,6 +60,7 @@ impl Lowering {
                     });
                     Value::tuple(captures.gather()?)
                 }
+                Head::Variant(..) => this.clone_function(&payload)?,
                 _ => this.load(&payload)?,
             };
             Ok(this.case(head, captures))
