@@ -5,6 +5,7 @@ use super::{
     looping::{Looping, LoopingBack, exhaust, fold_in_loop, may_not_end},
     pretend, read,
 };
+use crate::compiler::twin::hiding::Hider;
 use crate::{
     compiler::{intrinsic::Intrinsic, twin::Data},
     kernel::Number,
@@ -39,8 +40,8 @@ pub trait IteratorTwin: Iterator + Sized {
         count
     }
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Self::Item> {

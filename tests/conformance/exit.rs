@@ -138,8 +138,13 @@ conformance! {
     }
 
     fn a_loop_that_never_ends_is_not_dropped<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, x, mut y) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &[1])?, Buffer::zeros(dev, 1)?);
+        if A::NAME == CpuChecked::NAME {
+            queue.for_each(wait_for_room::bind(&mut y, &x, 1))?;
+            assert_once(&queue.wait().unwrap_err().to_string(), &["a loop that nothing ends"]);
+            return Ok(());
+        }
         if support::is_child() {
-            let (queue, x, mut y) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &[1])?, Buffer::zeros(dev, 1)?);
             queue.for_each(wait_for_room::bind(&mut y, &x, 0))?;
             queue.wait()?;
             queue.for_each(wait_for_room::bind(&mut y, &x, 1))?;

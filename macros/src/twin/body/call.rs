@@ -14,7 +14,7 @@ use crate::{
 };
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{spanned::Spanned, visit::Visit, *};
+use syn::{ext::IdentExt, spanned::Spanned, visit::Visit, *};
 
 /// The methods of `Thread` that wait for the other threads of the block.
 const BARRIERS: [&str; 7] = [
@@ -178,7 +178,7 @@ impl Translator {
     /// A closure has no signature to look up, so the coercions are watched here.
     fn closure_call(&mut self, call: &ExprCall) -> Result<Node> {
         let Node { copy: function, tree, .. } = match self.is_captured(&call.func) {
-            true => self.fields_of_variable(&call.func)?,
+            true => self.captured_callee(&call.func)?,
             false => self.expr(&call.func)?,
         };
         // rustc allows that only of a callee which it has moved or copied by then.
@@ -223,10 +223,14 @@ impl Translator {
         let place = if is_inherent { quote!(inherent) } else { quote!(at) };
         let twin = quote!((*::guanaco::__private::#place(#receiver_slot)).#twin #arguments);
         let (twin, adjusted) = self.reach(method.span(), &twin, Some(&slot));
-        let site = self.lookup(method.span(), "method", quote!(#twin));
+        let site = if self.decoys.is_some() {
+            let name = method.unraw().to_string();
+            let call = quote!(#twin, #name, ::core::module_path!(), (&#adjusted).__owner());
+            self.lookup(method.span(), "method", call)
+        } else {
+            self.lookup(method.span(), "called", quote!(#twin))
+        };
         if let Some(decoys) = &mut self.decoys {
-            let (log, owners) = (hidden("log"), origins::unmarked_on(method));
-            self.group.lookups.extend(quote!(#(::guanaco::__private::Log::unmarked_on(#log, #site, #adjusted, #owners);)*));
             let again = quote!(::guanaco::__private::watch(#slot, ((*::guanaco::__private::at(#receiver_slot)).#method #arguments,).0));
             let probe = decoys.probe(method, &receiver_slot, &adjusted);
             let again = hiding::with_originals(method, &locate(again, method.span()));
@@ -263,7 +267,7 @@ impl Translator {
             let is_call = quote!(::guanaco::__private::Indexing(#adjusted, #key_slot).__is_call());
             self.lookup(span, "reindexed", quote!(#twin, #is_call))
         } else {
-            self.lookup(span, "indexed", quote!(#twin))
+            self.lookup(span, "called", quote!(#twin))
         };
         let written = if access == Access::Receiver && self.decoys.is_some() {
             let twin =

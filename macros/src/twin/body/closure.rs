@@ -106,8 +106,8 @@ impl Translator {
         let (depth, could_not_suspend) =
             (self.scope.depth(), std::mem::replace(&mut self.cannot_suspend, true));
         self.closures += 1;
-        let earlier_bindings = self.bindings.len();
-        self.scope.enter_closure();
+        let (earlier_bindings, earlier_owned) = (self.bindings.len(), self.owned.len());
+        self.scope.enter_closure(capture.is_some());
         let params = inputs
             .iter()
             .map(|input| self.pattern(input, Context::Irrefutable))
@@ -118,11 +118,12 @@ impl Translator {
         self.cannot_suspend = could_not_suspend;
 
         let (moves, bindings) = (capture.is_some(), &self.bindings[earlier_bindings..]);
+        let owned = self.owned[earlier_owned..].iter().filter(|_| moves);
         let list = captures.iter().map(|(local, is_mutable)| quote!((#local, #is_mutable)));
         // A closure is borrow-checked by itself, so it needs its own `loop {}`.
         let plain = Node::new(
             quote!((#lifetimes #capture |#(#patterns),*| #output { loop {} #copy })),
-            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], params: &[#(#params),*], body: #tree })),
+            quote!(E::Closure(&Closure { moves: #moves, captures: &[#(#list),*], bindings: &[#(#bindings),*], owned: &[#(#owned),*], params: &[#(#params),*], body: #tree })),
         );
         let stand_in = (captures.is_empty() && self.decoys.is_some()).then(|| {
             let unnamed = inputs.iter().map(|input| match input {

@@ -7,6 +7,7 @@ mod array_references;
 mod call;
 mod capture;
 mod choices;
+mod cloning;
 mod constant;
 mod control;
 mod effects;
