@@ -1,7 +1,7 @@
 //! `print!` and `println!`, whose output only another process can read.
 
 use crate::{
-    messages::{Body, Cell, Celsius, Named, Shape, Spiteful, shape},
+    messages::{Body, Cell, Celsius, Named, Spiteful, shape},
     support::{is_child, passes, refused, this_test_again},
 };
 use guanaco::{Complex, bf16, f16, op::Operator, prelude::*};
