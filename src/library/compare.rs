@@ -2,6 +2,7 @@
 
 use super::variant_rank;
 use crate::compiler::intrinsic::{BinaryOp, Intrinsic};
+use crate::compiler::twin::hiding::Hider;
 use guanaco_macros::builtin;
 use std::{cmp::Ordering, num::FpCategory, ops::Range};
 
@@ -13,8 +14,8 @@ use std::{cmp::Ordering, num::FpCategory, ops::Range};
 pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
     fn eq(&self, other: &R) -> bool;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn ne(&self, other: &R) -> bool {
@@ -30,8 +31,8 @@ pub trait PartialEqTwin<R: ?Sized = Self>: PartialEq<R> {
 pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
     fn partial_cmp(&self, other: &R) -> Option<Ordering>;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn lt(&self, other: &R) -> bool {
@@ -59,8 +60,8 @@ pub trait PartialOrdTwin<R: ?Sized = Self>: PartialOrd<R> + PartialEqTwin<R> {
 pub trait OrdTwin: Ord + PartialOrdTwin {
     fn cmp(&self, other: &Self) -> Ordering;
 
-    fn __hider(_: &str) -> Option<&'static str> {
-        None
+    fn __hider(_: &str) -> Hider {
+        Hider::Unchecked
     }
 
     fn max(self, other: Self) -> Self
@@ -81,15 +82,26 @@ pub trait OrdTwin: Ord + PartialOrdTwin {
     where
         Self: Sized,
     {
-        assert!(min <= max, "min > max in `clamp`");
-        if self < min {
-            min
-        } else if self > max {
-            max
-        } else {
-            self
-        }
+        assert!(min <= max);
+        clamped(self, min, max)
     }
+}
+
+#[builtin]
+fn clamped<T: PartialOrd>(value: T, min: T, max: T) -> T {
+    if value < min {
+        min
+    } else if value > max {
+        max
+    } else {
+        value
+    }
+}
+
+#[builtin]
+fn clamped_number<T: PartialOrd + std::fmt::Debug>(value: T, min: T, max: T) -> T {
+    assert!(min <= max, "min > max. min = {min:?}, max = {max:?}");
+    clamped(value, min, max)
 }
 
 #[builtin]
@@ -148,6 +160,10 @@ macro_rules! primitives {
             impl OrdTwin for $total {
                 fn cmp(&self, other: &Self) -> Ordering {
                     order(self, other)
+                }
+
+                fn clamp(self, min: Self, max: Self) -> Self {
+                    clamped_number(self, min, max)
                 }
             }
         )*

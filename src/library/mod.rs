@@ -22,12 +22,14 @@ mod glam;
 mod half;
 mod identities;
 mod indexing;
+mod inherent;
 mod integer;
 mod iterator;
 pub(crate) mod looping;
 mod operators;
 mod option;
 mod ranges;
+pub(crate) mod received;
 pub mod routes;
 mod slice;
 mod slice_iterators;
@@ -36,6 +38,7 @@ mod sources;
 mod wide;
 mod wrappers;
 
+pub use clones::Cloning;
 pub use data::variant_rank;
 pub use indexing::Indexing;
 pub use operators::{Operand, selectors};
@@ -72,11 +75,16 @@ pub mod numbers {
 pub mod methods {
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
-    pub use crate::compiler::twin::hiding::{Earlier as _, NoneEarlier as _};
+    pub use crate::compiler::twin::{
+        IsKnown as _, IsUnknown as _,
+        hiding::{Earlier as _, NoneEarlier as _},
+        inherent::{IsNoOwner as _, IsOwner as _},
+    };
 
     pub use super::{
         adaptors::PeekableTwin as _,
         character::CharTwin as _,
+        clones::{HasMarkedClone as _, HasUnknownClone as _, HasUnmarkedClone as _},
         compare::{OrdTwin as _, OrderingTwin as _, PartialEqTwin as _, PartialOrdTwin as _},
         complex::{ComplexTwin as _, ElementaryComplexTwin as _, RealComplexTwin as _},
         convert::{
@@ -86,7 +94,10 @@ pub mod methods {
         float::{InherentRealTwin as _, RealTwin as _},
         half::HalfTwin as _,
         identities::{OneTwin as _, ZeroTwin as _},
-        indexing::{HasIndexMut as _, IndexMutTwin as _, IndexTwin as _, LacksIndexMut as _},
+        indexing::{
+            HasIndexMut as _, IndexMutTwin as _, IndexTwin as _, IndexesByCall as _,
+            IndexesInPlace as _, LacksIndexMut as _,
+        },
         integer::{
             AsciiTwin as _, InherentIntegerTwin as _, InherentSignedTwin as _, IntegerTwin as _,
             SignedTwin as _, UnsignedTwin as _,

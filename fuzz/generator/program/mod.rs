@@ -1,7 +1,10 @@
 //! One program, and the state that keeps it well typed and acceptable to the borrow checker.
 
+mod capture;
 mod control;
+mod effect;
 mod expression;
+mod fragment;
 mod iterator;
 mod operation;
 mod pattern;
@@ -11,10 +14,8 @@ mod variable;
 
 use fastrand::Rng;
 use types::{Int, Type};
-use variable::Variable;
+use variable::{Place, Variable};
 
-/// A program gains statements until it has this many operations.
-const ENOUGH_OPERATIONS: usize = 47;
 /// So many neighbouring seeds share their aggregate types, which saves rustc instantiations.
 const SEEDS_IN_FAMILY: u64 = 50;
 
@@ -35,22 +36,38 @@ pub struct Generator {
     /// What the innermost closure returns. The program itself returns its trace.
     pub result: Option<Type>,
     pub can_trace: bool,
+    pub can_read_input: bool,
+    pub last_read: Option<Place>,
+    pub is_in_macro: bool,
     pub operations: usize,
+    enough: usize,
     names: usize,
 }
 
-/// The source of the program with this seed, and how many operations it has.
-pub fn generate(seed: u64) -> (String, usize) {
-    let mut generator = Generator::new(seed);
+/// The source of the program with this seed, and how many operations it has. It gains statements
+/// until those are `enough`.
+pub fn generate(seed: u64, enough: usize) -> (String, usize) {
+    let mut generator = Generator::new(seed, enough);
     let mut lines = vec!["let mut trace = Trace(0);".to_owned()];
-    lines.extend((0..2).map(|_| generator.declaration(2)));
+    if generator.is_in_macro {
+        let start = format!("const START: u64 = {};", generator.rng.u8(..));
+        lines = vec![generator.fragment("item", start), "let mut trace = Trace(START);".into()];
+    }
+    lines.extend((0..2).map(|_| generator.declaration(1)));
     while !generator.has_enough() {
         lines.push(generator.statement(3));
     }
     lines.extend(generator.close_scope(0));
     lines.push("trace.0".into());
-    let source = format!("#[device]\nfn program_{seed}(x: &Input) -> u64 {}\n\n", braces(&lines));
-    (source, generator.operations)
+    let (hint, reach) =
+        (generator.fragment("meta", "inline".into()), generator.fragment("vis", "pub".into()));
+    let body = braces(&lines);
+    let mut source =
+        format!("#[device]\n#[{hint}]\n{reach} fn program_{seed}(x: &Input) -> u64 {body}");
+    if generator.is_in_macro {
+        source = fragment::in_macro(&format!("define_{seed}"), &source);
+    }
+    (source + "\n\n", generator.operations)
 }
 
 pub fn braces(lines: &[String]) -> String {
@@ -58,7 +75,7 @@ pub fn braces(lines: &[String]) -> String {
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, enough: usize) -> Self {
         let (mut rng, mut family) =
             (Rng::with_seed(seed), Rng::with_seed(!(seed / SEEDS_IN_FAMILY)));
         let shared: Vec<_> = (0..10).map(|_| Type::random_aggregate(&mut family, 1)).collect();
@@ -67,6 +84,7 @@ impl Generator {
         let parts = aggregates.iter().flat_map(Type::parts).map(|part| part.1.clone());
         scalars.extend(parts.filter(Type::is_scalar));
         Self {
+            is_in_macro: rng.u8(..4) == 0,
             rng,
             scalars,
             aggregates,
@@ -74,13 +92,16 @@ impl Generator {
             labels: Vec::new(),
             result: None,
             can_trace: true,
+            can_read_input: true,
+            last_read: None,
             operations: 0,
+            enough,
             names: 0,
         }
     }
 
     pub fn has_enough(&self) -> bool {
-        self.operations >= ENOUGH_OPERATIONS
+        self.operations >= self.enough
     }
 
     pub fn name(&mut self, prefix: &str) -> String {

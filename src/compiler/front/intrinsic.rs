@@ -7,6 +7,9 @@ use crate::compiler::{
     types::{Constant, Layout, Type},
 };
 
+/// Why [`Intrinsic::CloneFunction`] may be refused.
+pub(crate) const UNKNOWN_CLONE: &str = "an iterator is cloned with a closure that owns a value with no marked `Clone`; mark that `Clone` #[device], or let the closure borrow the value";
+
 /// How the device's own library gives an elementary function.
 #[derive(Clone, Copy, Debug)]
 pub enum Fast {
@@ -54,6 +57,8 @@ pub enum Intrinsic {
 
     /// Copies what a reference points to.
     Read,
+    /// As `Read`, but clones the closures within.
+    CloneFunction,
     Write,
     /// Copies what lies behind any number of references.
     Dereference,

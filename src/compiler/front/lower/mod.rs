@@ -6,6 +6,8 @@
 mod array_references;
 mod call;
 mod capture;
+mod choices;
+mod cloning;
 mod constant;
 mod control;
 mod effects;
@@ -17,6 +19,7 @@ mod image;
 mod intrinsic;
 mod join;
 mod listing;
+mod liveness;
 mod message;
 mod pattern;
 mod place;
@@ -27,10 +30,11 @@ mod thread;
 mod uses;
 mod value;
 
+pub(crate) use choices::Choices;
 pub(in crate::compiler) use entry::{Lowered, kernel};
 
 use super::{
-    syntax::{self, Function, Site},
+    syntax::{self, Closure, Function, Site},
     twin::{Description, Fact},
 };
 use crate::compiler::{
@@ -39,7 +43,10 @@ use crate::compiler::{
 };
 use join::{Join, JoinId};
 use listing::Listing;
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 
@@ -90,10 +97,12 @@ impl<T, I: Iterator<Item = Flow<T>>> Gather<T> for I {}
 struct Frame {
     description: Rc<Description>,
     tree: &'static Function,
-    is_closure: bool,
+    closure: Option<&'static Closure>,
     /// The resumable form, which CPUs run, can wait at a barrier here.
     can_suspend: bool,
     locals: HashMap<syntax::Local, Place>,
+    /// The latest index at each site that takes an element of an array or slice.
+    indices: Vec<(Site, Operand)>,
     /// Where `break` and `continue` go, for each open label.
     labels: Vec<(syntax::Label, JoinId, Option<JoinId>)>,
     exit: JoinId,
@@ -114,9 +123,11 @@ struct Lowering {
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
-    doubtful_captures: Vec<capture::DoubtfulCapture>,
+    /// Those without `move` that have taken something which they change.
+    owning_closures: HashSet<ByAddress<&'static Closure>>,
     effects: effects::Effects,
     messages: Vec<Message>,
+    choices: Choices,
     shared: thread::SharedArrays,
     is_checked: bool,
     fast_math: bool,
@@ -139,9 +150,10 @@ impl Lowering {
             descriptions: HashMap::new(),
             constants: HashMap::new(),
             tables: HashMap::new(),
-            doubtful_captures: Vec::new(),
+            owning_closures: HashSet::new(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
+            choices: Choices::default(),
             shared: thread::SharedArrays::default(),
             is_checked: false,
             fast_math: false,

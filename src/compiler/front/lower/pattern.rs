@@ -93,7 +93,6 @@ impl Lowering {
             }
             Pat::Place(target) => {
                 let (value, target_place) = (self.load(&place)?, self.place(target)?);
-                self.note_assignment(&target_place);
                 self.store(&target_place, &value)
             }
             Pat::Deref(inner) => {
@@ -271,7 +270,7 @@ impl Lowering {
             }
             Value::Choice(_, cases) => match self.head(cases[0].0) {
                 Head::Variant(adt, at) => self
-                    .variant(place, adt.variants[at].name, failed)
+                    .variant(place, &format!("Self::{}", adt.variants[at].name), failed)
                     .and_then(|fields| self.equals(&fields, &cases[0].1, failed)),
                 _ => Err(self.refusal("a string is used as a pattern; match on bytes")),
             },

@@ -1,12 +1,15 @@
 //! What twins call, to tell the compiler what rustc inferred. See `docs/architecture.md`.
 
 pub mod hiding;
+pub mod inherent;
 mod log;
 pub mod moving;
+mod receive;
 mod slot;
 
 pub(crate) use log::{Body, Description, Fact};
 pub use log::{Callee, Late, Log, Operator, callee_of};
+pub use receive::{IsKnown, IsUnknown, Pointee, Receive, Received};
 pub use slot::*;
 
 use crate::compiler::{
