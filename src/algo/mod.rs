@@ -29,7 +29,7 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     /// Sets `to[i]` to the elements of `from` up to and including `i`, combined with `op`.
     ///
     /// Elements are combined in their order, so `op` need not be commutative. Floats give the same
-    /// bits on every run.
+    /// bits on every device.
     ///
     /// ```
     /// # use guanaco::prelude::*;

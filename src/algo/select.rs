@@ -6,7 +6,7 @@ use super::{
     scan::scan,
     steps::Steps,
 };
-use crate::{Error, kernel::collective::scan_block, prelude::*};
+use crate::{Error, kernel::collective::scan_threads, prelude::*};
 
 const CHUNK: usize = 1 << 14;
 /// The neighbours that a thread takes for each scan of its block.
@@ -82,7 +82,8 @@ fn select_flagged<T: Element, F: Integer>(
         for i in 0..RUN {
             flags |= u32::from(i < keep.len() && keep[i] != F::zero()) << i;
         }
-        let (before, all) = scan_block(t, flags.count_ones(), 0, |a, b| a + b);
+        let scanned = scan_threads(t, flags.count_ones(), true, &|a, b| a + b);
+        let (before, all) = (if t.thread_rank() == 0 { 0 } else { scanned.before }, scanned.total);
         let mut place = next + before as usize;
         while flags != 0 {
             to[place].set(from[flags.trailing_zeros() as usize]);

@@ -12,9 +12,7 @@ use crate::compiler::{
 /// Whether that is so as far as the kernel shows. [`doubts`] has the rest.
 pub(super) fn is_fixed(program: &Program) -> bool {
     let is_open = |stmt: &Stmt| match stmt {
-        Stmt::Let { op: Op::Math { function, .. }, .. } => {
-            !function.is_exact() && !matches!(function, MathFn::Min | MathFn::Max)
-        }
+        Stmt::Let { op: Op::Math { function, .. }, .. } => !function.is_exact(),
         Stmt::Let { op, .. } => {
             matches!(op, Op::WarpSize | Op::WarpIndex | Op::Shuffle { .. } | Op::Vote { .. })
         }
@@ -60,7 +58,7 @@ pub(super) fn depends_on_order(kernel: &Kernel) -> bool {
 pub(super) type Doubt = fn(Type, [u64; 2]) -> bool;
 
 /// What says whether the result of `op` is open for some operands: it shows the bits of a NaN, or
-/// chooses between two zeros.
+/// chooses between two zeros, which a `const fn` leaves to std.
 pub(super) fn doubts(op: &Op) -> Option<Doubt> {
     fn has_nan(ty: Type, operands: [u64; 2]) -> bool {
         operands.iter().any(|&bits| Scalar::new(ty, bits).float().is_nan())

@@ -60,7 +60,8 @@ pub(crate) mod header {
     pub(crate) const PARTIALS: usize = FIRST_BLOCK + LAUNCH_RANK;
     /// In a reduction: the byte offset of the result in its allocation.
     pub(crate) const RESULT: usize = PARTIALS + 1;
-    /// How many neighbouring elements a thread takes at a time, if it takes runs.
+    /// How many neighbouring elements a thread takes at a time, if it takes runs. In a reduction: how
+    /// many tiles a block takes.
     pub(crate) const RUN: usize = RESULT + 1;
     /// How far before a row its first tile starts, to be aligned.
     pub(crate) const SKEW: usize = RUN + 1;

@@ -24,9 +24,13 @@ pub(crate) struct Combiner {
 impl Combiner {
     /// The largest total.
     pub const MAX_BYTES: usize = 512;
-    /// What a block's totals may take of shared memory. Every OpenCL device has twice as much.
-    const TREE_BYTES: usize = 16 << 10;
-    const MAX_THREADS: usize = 256;
+    /// The most threads of a block.
+    pub const BLOCK_THREADS: usize = 256;
+    /// What a round's leaves may take of shared memory. Every OpenCL device has twice as much.
+    const ROUND_BYTES: usize = 16 << 10;
+    const LONGEST_ROUND: usize = 1024;
+    /// The statements of all copies of the operator in one tile.
+    const TILE_STATEMENTS: usize = 400;
 
     /// A total has so many `bytes`.
     pub fn new(
@@ -55,9 +59,26 @@ impl Combiner {
         Err(Error::new(ErrorKind::Compile, format!("cannot reduce with this operator: {why}")))
     }
 
-    /// The most threads of a block, which is a power of two.
-    pub fn block_threads(&self) -> usize {
-        1 << (Self::TREE_BYTES / self.identity.len()).min(Self::MAX_THREADS).ilog2()
+    /// About what one call costs, with moving its values.
+    pub fn statements(&self) -> usize {
+        self.program.usage().statements + self.scalars.len()
+    }
+
+    /// How many leaves a block combines at once, which is a power of two.
+    pub fn round(&self) -> usize {
+        1 << (Self::ROUND_BYTES / self.identity.len()).min(Self::LONGEST_ROUND).ilog2()
+    }
+
+    /// The widest tile, which is a power of two.
+    pub fn most_lanes(&self) -> usize {
+        1 << (Self::TILE_STATEMENTS / self.statements()).max(1).ilog2()
+    }
+
+    /// What both passes need, if `blocks` take `run` leaves each. A block has its total, and a
+    /// subtotal for each bit of the number of its rounds.
+    pub fn scratch_bytes(&self, blocks: usize, run: usize) -> usize {
+        let totals = |run: usize| 1 + run.div_ceil(self.round()).ilog2() as usize;
+        (blocks * totals(run) + totals(blocks.next_power_of_two())) * self.identity.len()
     }
 
     pub fn identity_scalars(&self) -> impl Iterator<Item = Scalar> {

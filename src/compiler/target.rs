@@ -32,6 +32,8 @@ pub(crate) struct Features {
     pub counting_barrier: bool,
     /// `/`, `sqrt` and `%` of `f32` are correctly rounded.
     pub exact_division: bool,
+    /// Its `fmin` and `fmax` take -0 to be less than +0.
+    pub orders_zeros: bool,
     pub atomic_add_f32: bool,
     pub atomic_add_f64: bool,
     /// It has the atomic minimum, maximum and bit operations for 64 bits.
@@ -43,7 +45,7 @@ pub(crate) struct Features {
 pub(crate) struct Quirks {
     /// It may repeat a load after a barrier, and so read a later value, unless the load is volatile.
     pub repeats_loads: bool,
-    /// It may run a block's first thread twice, if the block has one thread along its first axis.
+    /// It may run a block's first thread twice, if it has barriers and one thread along its first axis.
     pub needs_wide_blocks: bool,
     /// It copies all later code for each branch around a barrier, and miscompiles many.
     pub fails_on_branches_around_barriers: bool,
@@ -60,7 +62,7 @@ pub(crate) struct Quirks {
     pub drops_endless_loops: bool,
 }
 
-/// What is fast. None of it changes a result, but for the order of a reduction.
+/// What is fast. None of it changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Tuning {
     pub threads: Threads,
@@ -102,6 +104,7 @@ impl Target {
                     blocks_make_progress: true,
                     counting_barrier: true,
                     exact_division: true,
+                    orders_zeros: true,
                     atomic_add_f32: true,
                     atomic_add_f64: true,
                     all_atomics64: true,

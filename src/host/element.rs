@@ -1,12 +1,11 @@
 //! Element kernels on a CPU.
 
-use super::{Job, Total, with_widest_vectors};
+use super::{Job, Total, pairwise::Pairwise, with_widest_vectors};
 use crate::kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position};
 use std::{hint::assert_unchecked, ops::Range};
 
-/// A reduction keeps this many running results, so that it vectorises with the same order of
-/// operations for every vector width.
-const LANES: usize = 32;
+/// A reduction computes this many results between prefetches.
+const BATCH: usize = 32;
 
 /// # Safety
 /// As [`Entry`](super::Entry) says, for the one position at this index.
@@ -87,40 +86,80 @@ pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usiz
     Total::new()
 }
 
-/// An [`Entry`](super::Entry).
+/// An [`Entry`](super::Entry), for up to [`CAPACITY`](super::pairwise::CAPACITY) positions.
 pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operator<T>>(
     job: &Job,
     positions: Range<usize>,
 ) -> Total {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        // Wide levels fill whole vectors, but those of large values would not fit a cache.
+        if const { size_of::<T>() <= 16 } {
+            reduce_in::<K, T, O, 256, 3>(job, positions)
+        } else {
+            reduce_in::<K, T, O, 16, 4>(job, positions)
+        }
+    }
+}
+
+/// # Safety
+/// As [`reduce`].
+#[inline(always)]
+unsafe fn reduce_in<K, T, O, const WIDTH: usize, const LEVELS: usize>(
+    job: &Job,
+    positions: Range<usize>,
+) -> Total
+where
+    K: ElementKernel<Output = T>,
+    T: Element,
+    O: Operator<T>,
+{
     let identity = O::identity();
-    with_widest_vectors(
+    let total = with_widest_vectors(
         #[inline(always)]
         || {
             // SAFETY: the job is for this kernel.
             let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
-            let (mut lanes, mut rest) = ([identity; LANES], identity);
+            let mut results = Pairwise::<T, WIDTH, LEVELS>::new(identity);
             job.for_each_row(
                 positions,
                 #[inline(always)]
                 |z, y, Range { start: mut x, end }| {
-                    while end - x >= LANES {
-                        K::Params::prefetch(&state, [z, y, x], LANES);
-                        for (offset, lane) in lanes.iter_mut().enumerate() {
-                            // SAFETY: the index is one of the caller's positions.
-                            *lane =
-                                O::combine(*lane, unsafe { call::<K>(&state, [z, y, x + offset]) });
-                        }
-                        x += LANES;
-                    }
-                    for x in x..end {
-                        // SAFETY: as above.
-                        rest = O::combine(rest, unsafe { call::<K>(&state, [z, y, x]) });
+                    while x < end {
+                        let places = results.next::<O>(end - x);
+                        // SAFETY: there are no more places than the caller's columns.
+                        unsafe { fill::<K>(&state, [z, y, x], places) };
+                        x += places.len();
                     }
                 },
             );
-            bytes_of(&O::combine(combine_lanes::<T, O>(lanes), rest))
+            results.total::<O>()
         },
-    )
+    );
+    bytes_of(&total.unwrap_or(identity))
+}
+
+/// # Safety
+/// As [`call`], for a column from `x` on for each of `results`.
+#[inline(always)]
+unsafe fn fill<K: ElementKernel>(
+    state: &<K::Params as Params>::State,
+    [z, y, mut x]: [usize; 3],
+    results: &mut [K::Output],
+) {
+    let (batches, rest) = results.as_chunks_mut::<BATCH>();
+    for batch in batches {
+        K::Params::prefetch(state, [z, y, x], BATCH);
+        for (offset, result) in batch.iter_mut().enumerate() {
+            // SAFETY: it is one of the caller's columns.
+            *result = unsafe { call::<K>(state, [z, y, x + offset]) };
+        }
+        x += BATCH;
+    }
+    for (offset, result) in rest.iter_mut().enumerate() {
+        // SAFETY: as above.
+        *result = unsafe { call::<K>(state, [z, y, x + offset]) };
+    }
 }
 
 /// An [`Entry`](super::Entry) that combines nothing: it gives one result after the other.
@@ -139,17 +178,6 @@ pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>>(
         columns.for_each(|x| results.extend(bytes_of(&unsafe { call::<K>(&state, [z, y, x]) })));
     });
     results
-}
-
-/// Kept apart, since its order would make the vectoriser shuffle the lanes in the main loop.
-#[inline(never)]
-fn combine_lanes<T: Element, O: Operator<T>>(mut lanes: [T; LANES]) -> T {
-    for width in (0..LANES.ilog2()).rev().map(|level| 1 << level) {
-        for lane in 0..width {
-            lanes[lane] = O::combine(lanes[lane], lanes[lane + width]);
-        }
-    }
-    lanes[0]
 }
 
 /// Combines what two calls of [`reduce`] returned.

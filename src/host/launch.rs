@@ -1,12 +1,11 @@
 //! Shares a launch among a CPU's workers.
 //!
-//! The positions are cut into chunks whose size depends only on the kernel and the extent, so a
-//! reduction gives the same bits with any number of workers. Each worker starts on the chunks whose
-//! pages it touched first, and then helps the others.
+//! The positions are cut into chunks of a power of two, which are whole branches of a reduction's
+//! tree. Each worker starts on the chunks whose pages it touched first, and then helps the others.
 
 use super::{
     Entry, HostKernel, Job, Reduction, Streaming, Total, Workers, catch_fault, fault::Alarm,
-    stack_bytes, with_globals,
+    pairwise, stack_bytes, with_globals,
 };
 use crate::{
     compiler::{Program, abi::header},
@@ -30,8 +29,6 @@ const CHUNK_STATEMENTS: usize = 1 << 13;
 const LEAST_SHARED_CHUNKS: usize = 8;
 /// Helping with a share of fewer statements would only move its data to another core's cache.
 const LONG_SHARE: usize = 1 << 19;
-/// A reduction adds this many results in lanes, and combines such runs pairwise.
-const REDUCTION_RUN: usize = 1 << 13;
 /// So many statements take about as long as waking another thread would.
 const BRIEF_STATEMENTS: usize = 1 << 15;
 /// Larger arrays take longer than their statements suggest.
@@ -101,7 +98,7 @@ impl HostLaunch {
                     streaming.run(self.entry, job, start..end);
                     Total::new()
                 }
-                (Some(reduction), _) if end - start > REDUCTION_RUN => {
+                (Some(reduction), _) if end - start > pairwise::CAPACITY => {
                     let middle = start + (end - start).next_power_of_two() / 2;
                     (reduction.combine)(
                         &self.run_chunk(job, start..middle),

@@ -11,6 +11,7 @@ mod fault;
 mod globals;
 mod launch;
 mod output;
+mod pairwise;
 mod prefetch;
 mod reduction;
 mod round;

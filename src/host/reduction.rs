@@ -17,7 +17,8 @@ pub(crate) struct Reduction {
 
 impl Reduction {
     pub fn stack_bytes(&self) -> usize {
-        stack_bytes(self.combiner.program.usage())
+        // A debug build copies the values that wait to be combined several times.
+        stack_bytes(self.combiner.program.usage()) + 512 * self.combiner.identity.len()
     }
 
     /// Combines `partials` as a tree on the host, and stores their total where the launch wants it.

@@ -1,14 +1,29 @@
 //! Scans and reductions over the threads of a warp or a block.
+//!
+//! A block's threads combine in groups of [`GROUP`], each as [`scan_group`] does, and the groups from
+//! first to last. A warp of that width does so with shuffles, and any other through shared memory.
 
 use super::{Element, Shared, Thread, thread::outside_resumable_form};
 use crate::library::namesakes::*;
 use guanaco_macros::{builtin, device};
 
+pub(crate) const GROUP: usize = 32;
+
 #[device(library)]
 impl<const D: usize> Thread<'_, D> {
     /// The values of the lanes up to and including this one, combined in lane order.
-    pub fn warp_inclusive_scan<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
-        self.scan_lanes(value, self.warp_len(), &combine)
+    pub fn warp_inclusive_scan<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        for level in 0..self.warp_size().trailing_zeros() {
+            let half = 1 << level;
+            if half < self.warp_len() {
+                // The last lane of the lower half, for a lane in an upper one.
+                let earlier = self.shuffle(value, (self.lane() & !half) | (half - 1));
+                if self.lane() & half != 0 {
+                    value = combine(earlier, value);
+                }
+            }
+        }
+        value
     }
 
     /// `start` and then the values of the lanes before this one, combined in lane order.
@@ -18,22 +33,8 @@ impl<const D: usize> Thread<'_, D> {
         start: T,
         combine: impl Fn(T, T) -> T,
     ) -> T {
-        let before = self.shuffle_up(self.scan_lanes(value, self.warp_len(), &combine), 1);
+        let before = self.shuffle_up(self.warp_inclusive_scan(value, &combine), 1);
         if self.lane() == 0 { start } else { combine(start, before) }
-    }
-
-    /// An inclusive scan of the first `len` lanes. The others keep their value.
-    fn scan_lanes<T: Element>(self, mut value: T, len: usize, combine: &impl Fn(T, T) -> T) -> T {
-        for level in 0..self.warp_size().trailing_zeros() {
-            let distance = 1 << level;
-            if distance < len {
-                let before = self.shuffle_up(value, distance);
-                if (distance <= self.lane()) & (self.lane() < len) {
-                    value = combine(before, value);
-                }
-            }
-        }
-        value
     }
 }
 
@@ -43,9 +44,9 @@ macro_rules! block_methods {
         /// Scans and reductions over a block of any size.
         ///
         /// They combine in the order of [`thread_rank`](Self::thread_rank), so `combine` must be
-        /// associative but need not be commutative. They are barriers, with the rules of
-        /// [`sync`](Self::sync), and take up to 2 KiB of shared memory for each type (32 values of
-        /// a type over 64 bytes).
+        /// associative but need not be commutative. A block of one size gives the same bits on every
+        /// device. They are barriers, with the rules of [`sync`](Self::sync), and take up to 2 KiB of
+        /// shared memory for each type (32 values of a type over 64 bytes).
         impl<const D: usize> Thread<'_, D> { $(
             $(#[$doc])*
             pub fn $name<T: Element>(self, $($value: T,)* combine: impl Fn(T, T) -> T) -> T {
@@ -85,7 +86,7 @@ fn block_reduce<T: Element, const D: usize>(
     value: T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
-    scan_warps(t, t.warp_reduce(value, &combine), &combine).1
+    scan_threads(t, value, false, &combine).total
 }
 
 #[device(library)]
@@ -94,9 +95,7 @@ fn block_inclusive_scan<T: Element, const D: usize>(
     value: T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
-    let in_warp = t.warp_inclusive_scan(value, &combine);
-    let (before, _) = scan_warps(t, t.broadcast(in_warp, usize::MAX), &combine);
-    if t.warp_idx() == 0 { in_warp } else { combine(before, in_warp) }
+    scan_threads(t, value, true, &combine).with_own
 }
 
 #[device(library)]
@@ -106,69 +105,146 @@ fn block_exclusive_scan<T: Element, const D: usize>(
     start: T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
-    scan_block(t, value, start, combine).0
+    let before = scan_threads(t, value, true, &combine).before;
+    if t.thread_rank() == 0 { start } else { combine(start, before) }
 }
 
-/// An exclusive scan from `start`, and the block's total without `start`.
+/// What a thread learns from a scan of its block.
 #[device(library)]
-pub(crate) fn scan_block<T: Element, const D: usize>(
+#[derive(Clone, Copy)]
+pub(crate) struct Scanned<T> {
+    /// It means nothing in the first thread.
+    pub before: T,
+    pub with_own: T,
+    pub total: T,
+}
+
+/// Only the total means anything, unless it `wants_all`.
+#[device(library)]
+pub(crate) fn scan_threads<T: Element, const D: usize>(
     t: Thread<D>,
     value: T,
-    start: T,
-    combine: impl Fn(T, T) -> T,
-) -> (T, T) {
-    let in_warp = t.warp_inclusive_scan(value, &combine);
-    let (warps_before, total) = scan_warps(t, t.broadcast(in_warp, usize::MAX), &combine);
-    let lanes_before = t.shuffle_up(in_warp, 1);
-    let start = if t.warp_idx() == 0 { start } else { combine(start, warps_before) };
-    (if t.lane() == 0 { start } else { combine(start, lanes_before) }, total)
+    wants_all: bool,
+    combine: &impl Fn(T, T) -> T,
+) -> Scanned<T> {
+    if t.block_len() == 1 {
+        return Scanned { before: value, with_own: value, total: value };
+    }
+    let slots: Shared<T> = t.shared([if size_of::<T>() <= 8 { 8 * GROUP } else { GROUP }]);
+    if t.warp_size() == GROUP && t.block_len() <= GROUP * GROUP {
+        scan_in_warps(t, slots, value, wants_all, combine)
+    } else {
+        scan_in_memory(t, slots, value, wants_all, combine)
+    }
 }
 
-/// From each warp's `own` value: those of the warps before it, combined, and those of all warps.
-/// The first result means nothing in the first warp.
 #[device(library)]
-fn scan_warps<T: Element, const D: usize>(
+fn scan_in_warps<T: Element, const D: usize>(
     t: Thread<D>,
-    own: T,
+    slots: Shared<T>,
+    value: T,
+    wants_all: bool,
     combine: &impl Fn(T, T) -> T,
-) -> (T, T) {
-    let (warp, warps) = (t.warp_idx(), t.block_len().div_ceil(t.warp_size()));
-    let (mut before, mut total) = (own, own);
+) -> Scanned<T> {
+    let (warp, warps) = (t.warp_idx(), t.block_len().div_ceil(GROUP));
+    let with_own = if wants_all {
+        t.warp_inclusive_scan(value, combine)
+    } else {
+        t.warp_reduce(value, combine)
+    };
+    let before = if wants_all { t.shuffle_up(with_own, 1) } else { value };
     if warps == 1 {
-        return (before, total);
+        return Scanned { before, with_own, total: t.broadcast(with_own, usize::MAX) };
     }
-    // Where every thread is a warp, a large block takes several rounds.
-    let room = if size_of::<T>() <= 8 { 256 } else { 32 };
-    let slots: Shared<T> = t.shared([room]);
-    for round in 0..warps.div_ceil(room) {
-        let (len, slot) = ((warps - round * room).min(room), warp % room);
-        let is_my_round = warp / room == round;
-        if is_my_round & (t.lane() == 0) {
-            slots[slot].set(own);
-        }
-        t.sync();
-        if warp == 0 {
-            let mut carry = total;
-            for step in 0..len.div_ceil(t.warp_size()) {
-                let first = step * t.warp_size();
-                let (at, lanes) = (first + t.lane(), (len - first).min(t.warp_size()));
-                let value = if at < len { slots[at].get() } else { own };
-                let mut value = t.scan_lanes(value, lanes, combine);
-                if at < len {
-                    if round + step > 0 {
-                        value = combine(carry, value);
-                    }
-                    slots[at].set(value);
-                }
-                carry = t.broadcast(value, lanes - 1);
-            }
-        }
-        t.sync();
+    if t.lane() + 1 == t.warp_len() {
+        slots[warp].set(with_own);
+    }
+    t.sync();
+    let mut total = slots[0].get();
+    let mut earlier = total;
+    for other in 1..warps {
+        earlier = if other == warp { total } else { earlier };
+        total = combine(total, slots[other].get());
+    }
+    t.sync();
+    if warp == 0 || !wants_all {
+        return Scanned { before, with_own, total };
+    }
+    let before = if t.lane() == 0 { earlier } else { combine(earlier, before) };
+    Scanned { before, with_own: combine(earlier, with_own), total }
+}
+
+/// The first thread does the work, for as many threads at a time as there are `slots`.
+#[device(library)]
+fn scan_in_memory<T: Element, const D: usize>(
+    t: Thread<D>,
+    slots: Shared<T>,
+    value: T,
+    wants_all: bool,
+    combine: &impl Fn(T, T) -> T,
+) -> Scanned<T> {
+    let (rank, room) = (t.thread_rank(), slots.len());
+    let (mut before, mut with_own, mut total) = (value, value, value);
+    for round in 0..t.block_len().div_ceil(room) {
+        let (len, slot) = ((t.block_len() - round * room).min(room), rank % room);
+        let is_my_round = rank / room == round;
         if is_my_round {
+            slots[slot].set(value);
+        }
+        t.sync();
+        if rank == 0 {
+            scan_slots(slots, len, (round > 0).then_some(total), wants_all, combine);
+        }
+        t.sync();
+        if is_my_round & wants_all {
             before = if slot == 0 { total } else { slots[slot - 1].get() };
+            with_own = slots[slot].get();
         }
         total = slots[len - 1].get();
         t.sync();
     }
-    (before, total)
+    Scanned { before, with_own, total }
+}
+
+/// Scans the first `len` slots in place, after the total of any `earlier` ones.
+#[device(library)]
+fn scan_slots<T: Element>(
+    slots: Shared<T>,
+    len: usize,
+    mut earlier: Option<T>,
+    wants_all: bool,
+    combine: &impl Fn(T, T) -> T,
+) {
+    for group in 0..len.div_ceil(GROUP) {
+        let (first, len) = (group * GROUP, GROUP.min(len - group * GROUP));
+        let prepend =
+            |value: T, at: usize| slots[first + at].set(combine(value, slots[first + at].get()));
+        scan_group(len, wants_all, |earlier, at| prepend(slots[first + earlier].get(), at));
+        if let Some(earlier) = earlier {
+            for at in (if wants_all { 0 } else { len - 1 })..len {
+                prepend(earlier, at);
+            }
+        }
+        earlier = Some(slots[first + len - 1].get());
+    }
+}
+
+/// Sklansky's scan of `len` values, which a warp does in step: for ever larger pairs of halves, the
+/// total of the lower half goes before each value of the upper. `prepend` gets the places of the two.
+/// Only the last value is made, unless it `wants_all`.
+#[device(library)]
+#[inline(always)]
+pub(crate) fn scan_group(len: usize, wants_all: bool, mut prepend: impl FnMut(usize, usize)) {
+    let mut half = 1;
+    while half < len {
+        let mut middle = half;
+        while middle < len {
+            let end = len.min(middle + half);
+            for at in (if wants_all { middle } else { end - 1 })..end {
+                prepend(middle - 1, at);
+            }
+            middle += 2 * half;
+        }
+        half *= 2;
+    }
 }

@@ -3,8 +3,9 @@
 //! [`Sum`], [`Product`], [`Min`] and [`Max`] take numbers, and arrays of numbers element by element.
 //! A tuple of operators combines tuples, so `(Min, Max)` finds two results in one pass.
 //!
-//! A reduction adds in blocks and then as a tree, so its rounding error grows slowly. Its order
-//! depends on the kernel, the arguments' extent and alignment, and the device, never on timing.
+//! A reduction takes its values in row-major order. It cuts them after the greatest power of two
+//! that leaves some over, reduces both parts in the same way, and combines the first total with the
+//! second. So it gives the same bits on every device, and its rounding error grows slowly.
 
 use super::{Element, Integer, Number};
 use guanaco_macros::device;
@@ -44,7 +45,7 @@ pub trait Operator<T: Element>: Copy + 'static {
     /// The value that changes no other when it is combined with it.
     fn identity() -> T;
 
-    /// Combines two values. It must be associative, up to rounding, and for a reduction commutative.
+    /// Combines two values. It must be associative, up to rounding. `a` comes before `b`.
     fn combine(a: T, b: T) -> T;
 }
 

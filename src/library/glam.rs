@@ -158,6 +158,18 @@ macro_rules! basics {
             }
         }
 
+        impl super::routes::OwnExtremes for $vector {
+            #[inline(always)]
+            fn min__routed(self, other: Self) -> Self {
+                $vector::min(self, other)
+            }
+
+            #[inline(always)]
+            fn max__routed(self, other: Self) -> Self {
+                $vector::max(self, other)
+            }
+        }
+
         #[builtin]
         impl CloneTwin for $vector {
             fn clone(&self) -> Self {

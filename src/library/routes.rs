@@ -6,11 +6,15 @@
 
 use super::elementary;
 use crate::{
-    compiler::twin::{Signature, never},
+    compiler::{
+        ir::{greater, lesser},
+        twin::{Signature, never},
+    },
     kernel::Real,
 };
+use half::{bf16, f16};
 use num_complex::Complex;
-use num_traits::{Float, Num, NumCast};
+use num_traits::{Float, Num, NumCast, PrimInt};
 use std::{
     any::type_name,
     cmp::Ordering,
@@ -20,8 +24,9 @@ use std::{
 /// What is in scope in a function that has such a call.
 pub mod traits {
     pub use super::{
-        super::complex::ComplexRoutes as _, ComplexPower as _, FloatRoutes as _, NumericPlace as _,
-        OtherValue as _, SizedPlace as _, StableSorts as _, UnsizedPlace as _,
+        super::complex::ComplexRoutes as _, ComplexPower as _, FloatRoutes as _, HalfExtremes as _,
+        IteratorExtremes as _, NumericPlace as _, OrdExtremes as _, OtherValue as _,
+        OwnExtremes as _, SizedPlace as _, StableSorts as _, UnsizedPlace as _,
     };
 }
 
@@ -118,6 +123,23 @@ macro_rules! routes {
             }
 
             #[inline(always)]
+            fn min__routed(self, other: Self) -> Self {
+                match () {
+                    () if is::<Self, f32>() || is::<Self, f64>() => lesser(self, other),
+                    // As the half floats' own method does, if a user has made them `Float`.
+                    () => if self.is_nan() || other < self { other } else { self },
+                }
+            }
+
+            #[inline(always)]
+            fn max__routed(self, other: Self) -> Self {
+                match () {
+                    () if is::<Self, f32>() || is::<Self, f64>() => greater(self, other),
+                    () => if self.is_nan() || other > self { other } else { self },
+                }
+            }
+
+            #[inline(always)]
             fn sqrt__routed(self) -> Self {
                 self.sqrt()
             }
@@ -157,6 +179,16 @@ impl<T: Real> Own<T> {
         elementary::powi(self.0, exponent)
     }
 
+    #[inline(always)]
+    pub fn min__routed(self, other: T) -> T {
+        lesser(self.0, other)
+    }
+
+    #[inline(always)]
+    pub fn max__routed(self, other: T) -> T {
+        greater(self.0, other)
+    }
+
     /// It is renamed only for the sake of `Complex`.
     #[inline(always)]
     pub fn sqrt__routed(self) -> T {
@@ -175,6 +207,62 @@ impl<T: Clone + Num + Neg<Output = T>> ComplexPower<T> for Complex<T> {
         self.powi(exponent)
     }
 }
+
+/// `min` and `max` are renamed only for the sake of floats. These four traits hand them on.
+pub trait OrdExtremes: Ord + Sized {
+    #[inline(always)]
+    fn min__routed(self, other: Self) -> Self {
+        self.min(other)
+    }
+
+    #[inline(always)]
+    fn max__routed(self, other: Self) -> Self {
+        self.max(other)
+    }
+}
+
+impl<T: Ord> OrdExtremes for T {}
+
+pub trait IteratorExtremes: Iterator<Item: Ord> + Sized {
+    fn min__routed(self) -> Option<Self::Item> {
+        self.min()
+    }
+
+    fn max__routed(self) -> Option<Self::Item> {
+        self.max()
+    }
+}
+
+impl<I: Iterator<Item: Ord>> IteratorExtremes for I {}
+
+/// For another crate's type that has inherent methods of those names.
+pub trait OwnExtremes {
+    fn min__routed(self, other: Self) -> Self;
+    fn max__routed(self, other: Self) -> Self;
+}
+
+/// It borrows, so that it comes second where the half floats are `Float` too.
+pub trait HalfExtremes {
+    fn min__routed(&self, other: Self) -> Self;
+    fn max__routed(&self, other: Self) -> Self;
+}
+
+macro_rules! halves {
+    ($($half:ident)*) => { $(
+        impl HalfExtremes for $half {
+            #[inline(always)]
+            fn min__routed(&self, other: Self) -> Self {
+                $half::min(*self, other)
+            }
+
+            #[inline(always)]
+            fn max__routed(&self, other: Self) -> Self {
+                $half::max(*self, other)
+            }
+        }
+    )* };
+}
+halves!(f16 bf16);
 
 /// The parts of a slice before an element, that element, and the rest.
 type Parts<'a, T> = (&'a mut [T], &'a mut T, &'a mut [T]);
@@ -287,10 +375,11 @@ pub trait UnsizedPlace<T: ?Sized> {
 impl<T> SizedPlace<T> for Place<'_, T> {}
 impl<T: ?Sized> UnsizedPlace<T> for Place<'_, T> {}
 
-/// A float or a complex number, behind any references. `Via` keeps the impls apart.
+/// A number, behind any references. `Via` keeps the impls apart.
 pub trait Numeric<Via> {}
 
 impl<T: Float> Numeric<f32> for T {}
+impl<T: PrimInt> Numeric<u32> for T {}
 impl<T: Float> Numeric<Complex<f32>> for Complex<T> {}
 impl<Via, T: Numeric<Via>> Numeric<(Via,)> for &T {}
 impl<Via, T: Numeric<Via>> Numeric<[Via; 1]> for &mut T {}

@@ -133,8 +133,8 @@ pub(super) fn reduce_into<T: Element, O: Operator<T>, A, V: Plan<T, A>>(
 impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// Combines the elements of a region, or what an element kernel returns, and waits for the total.
     ///
-    /// The kernel may write its `&mut` arguments in the same pass. Values are not combined in their
-    /// order, so `op` must be commutative. A second run gives the same bits.
+    /// The kernel may write its `&mut` arguments in the same pass. Values are combined
+    /// [in one order](crate::op) on every device, and `op` need not be commutative.
     ///
     /// ```
     /// # use guanaco::prelude::*;

@@ -7,6 +7,7 @@ mod support;
 mod collectives;
 mod histogram;
 mod huge;
+mod order;
 mod reduce;
 mod scan;
 mod select;

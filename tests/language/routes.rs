@@ -10,6 +10,9 @@ agree! {
     users_own, f32: numbers();
     constants, u32: [0];
     ties, u32: [3, 7, 11];
+    zeros, f32: [0.0, -0.0];
+    double_zeros = generic_zeros::<f64>, f64: [0.0, -0.0];
+    other_extremes, u32: [0, 5];
 }
 
 /// Enough that std's function differs from guanaco's for some.
@@ -192,6 +195,46 @@ fn ties(t: &mut Trace, stride: u32) {
     compared[1..].sort_unstable_by(|a, b| (a % 4).cmp(&(b % 4)));
     let nth = *selected.select_nth_unstable(17).1;
     t.put((keyed, compared, selected, nth));
+}
+
+#[device]
+fn extremes(x: f32) -> [[f32; 2]; 7] {
+    let both = [x, -x];
+    [
+        [x.min(-x), x.max(-x)],
+        [(-x).min(x), (-x).max(x)],
+        [x.min(-0.0), x.max(0.0)],
+        [0.0_f32.min(-0.0), (-0.0_f32).max(0.0)],
+        [both.into_iter().fold(1.0, f32::min), both.into_iter().fold(-1.0, Single::max)],
+        [both.first().unwrap().min(both[1]), both.last().unwrap().max(both[0])],
+        [f32::NAN.min(-x.abs()), x.abs().max(f32::NAN)],
+    ]
+}
+
+#[device]
+fn zeros(t: &mut Trace, x: f32) {
+    t.all(extremes(x).into_iter().map(|pair| pair.map(f32::to_bits)));
+}
+
+#[device]
+fn generic_zeros<T: Real>(t: &mut Trace, x: T) {
+    t.put([x.min(-x), T::min(-x, x), x.max(-x), T::max(-x, x)].map(T::is_sign_negative));
+}
+
+#[test]
+fn minus_zero_is_less_than_zero() {
+    for pair in [0.0, -0.0].into_iter().flat_map(extremes) {
+        assert_eq!(pair.map(f32::to_bits), [(-0.0_f32).to_bits(), 0]);
+    }
+}
+
+#[device]
+fn other_extremes(t: &mut Trace, x: u32) {
+    let (literal, pair, half) = (3, (x, 1), guanaco::f16::from_f32(x as f32));
+    t.put([literal.min(x), *(&x).max(&2), u32::min(x, 2), Ord::max(x, 2), pair.min((1, 2)).0]);
+    t.put(x.min(x.max(x.min(x.max(x.min(x.max(x.min(x.max(u64::from(x).min(5 << 32) as u32)))))))));
+    t.put([Iterator::min(x..9), (x..9).max(), Some(x).max(None)]);
+    t.put([half.min(-half), guanaco::f16::max(half, -half)].map(|own| own.to_bits()));
 }
 
 #[kernel]

@@ -61,7 +61,7 @@ pub fn some<T: Element, A: Acc, const D: usize>(
     Ok(())
 }
 
-/// Checks a sum whose order, and so whose rounding, is the device's choice.
+/// Checks a number that the host has rounded in another way.
 pub fn close(found: f64, expected: f64, tolerance: f64) -> Result<()> {
     ensure!(
         (found - expected).abs() <= tolerance,

@@ -3,6 +3,7 @@
 mod algorithms;
 mod check;
 pub mod first_launch;
+mod functions;
 mod launch;
 mod memory;
 mod nbody;
@@ -76,6 +77,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Kernels, sgemm::rows()),
         (Group::Kernels, nbody::rows()),
         (Group::Kernels, sum::rows()),
+        (Group::Kernels, functions::rows()),
         (Group::Algorithms, algorithms::rows()),
         (Group::Memory, memory::rows()),
         (Group::Zoo, zoo::rows()),

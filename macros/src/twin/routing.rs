@@ -27,9 +27,11 @@ use syn::{punctuated::Punctuated, visit_mut::VisitMut, *};
 const METHODS: [&str; 2] = [
     "exp exp2 exp_m1 ln log2 log10 ln_1p cbrt sin cos sin_cos tan asin acos atan \
     sinh cosh tanh asinh acosh atanh sqrt norm arg to_polar finv",
-    "powf powi log hypot atan2 powc expf fdiv",
+    "powf powi log hypot atan2 powc expf fdiv min max",
 ];
 const CONSTRUCTORS: &str = "cis from_polar";
+/// Their `min` and `max` leave no choice, and a path to them has no new name.
+const NO_FLOATS: &str = "Ord Iterator f16 bf16";
 /// These methods of slices keep ties in order, as a device does. Their receivers need no wrapping.
 const SORTS: &str = "sort_unstable sort_unstable_by sort_unstable_by_key \
     select_nth_unstable select_nth_unstable_by";
@@ -159,6 +161,10 @@ impl Router {
 fn function(path: &ExprPath) -> Option<Expr> {
     let name = last_name(&path.path);
     if !is_routed(name) || !names_a_method(path) {
+        return None;
+    }
+    let owner = path.path.segments.iter().nth_back(1);
+    if owner.is_some_and(|owner| is_in(NO_FLOATS, &owner.ident)) {
         return None;
     }
     let (routes, method) = (quote!(::guanaco::__private::routes), routed(name));

@@ -1,16 +1,19 @@
 //! How the blocks of a one-pass scan tell each other their totals. It needs a device
 //! on which a block that has started goes on.
 //!
-//! The tiles are the leaves of a tree in which each node has 32 children. A node's total is posted
-//! by its last tile. What comes before a tile is the earlier siblings of each of its ancestors,
-//! which one warp for each level reads at once. No total waits for a running sum, so there is no
-//! chain through the tiles, and the order of the operations never depends on timing.
+//! The total of a node of the [tree](super::tree) is posted by its last tile, and one warp for each
+//! level reads the earlier siblings at once. No total waits for a running sum, so there is no chain
+//! through the tiles, and the order of the operations never depends on timing.
 
-use crate::{algo::steps::THREADS, kernel::map_words, op::Operator, prelude::*};
+use super::tree::{LEVELS, ancestor, from_the_root, start_of};
+use crate::{
+    algo::steps::THREADS,
+    kernel::{collective::GROUP, map_words},
+    op::Operator,
+    prelude::*,
+};
 
-const CHILDREN: usize = 32;
-/// The block's first warp posts, and each other reads a level.
-const LEVELS: usize = THREADS / CHILDREN - 1;
+const _: () = assert!(LEVELS < THREADS / GROUP, "one warp posts, and each other reads a level");
 /// Set beside each 32 bits of a total. The two are stored as one, so no fence is needed.
 const IS_POSTED: u64 = 1 << 32;
 /// The counter of tiles has a cache line to itself.
@@ -44,7 +47,7 @@ impl Board<'_> {
     }
 
     fn position(self, level: usize, node: usize) -> usize {
-        FIRST_NODE + (2 * self.tiles - ((2 * self.tiles) >> level) + node) * self.words
+        FIRST_NODE + (start_of(level, self.tiles) + node) * self.words
     }
 
     fn post<T: Element>(self, level: usize, node: usize, total: T) {
@@ -72,23 +75,21 @@ impl Board<'_> {
     }
 }
 
-/// The total of the earlier children of a node's parent. A warp calls it together.
+/// For each lane, the total of the children of a node's parent up to that one. `own` stands for the
+/// node and those after it. A warp has a lane for each child, and calls this together.
 #[device]
-fn earlier_siblings<T: Element, O: Operator<T>>(
+fn scan_siblings<T: Element, O: Operator<T>>(
     t: Thread,
     board: Board,
     level: usize,
     node: usize,
+    mut own: T,
 ) -> T {
-    let (earlier, mut total) = (node % CHILDREN, O::identity());
-    for step in 0..earlier.div_ceil(t.warp_size()) {
-        let (sibling, mut own) = (step * t.warp_size() + t.lane(), O::identity());
-        if sibling < earlier {
-            own = board.wait_for(level, node - earlier + sibling, own);
-        }
-        total = O::combine(total, t.warp_reduce(own, |a, b| O::combine(a, b)));
+    let earlier = node % GROUP;
+    if t.lane() < earlier {
+        own = board.wait_for(level, node - earlier + t.lane(), own);
     }
-    total
+    t.warp_inclusive_scan(own, |a, b| O::combine(a, b))
 }
 
 /// Posts the `total` of a tile, and returns that of all tiles before it.
@@ -106,20 +107,22 @@ pub(super) fn before_tile<T: Element, O: Operator<T>>(
             if t.lane() == 0 {
                 board.post(level, node, total);
             }
-            if node % CHILDREN != CHILDREN - 1 {
+            if node % GROUP != GROUP - 1 {
                 break;
             }
-            total = O::combine(earlier_siblings::<T, O>(t, board, level, node), total);
-            node /= CHILDREN;
+            total = t.broadcast(scan_siblings::<T, O>(t, board, level, node, total), GROUP - 1);
+            node /= GROUP;
         }
     } else if t.warp_idx() <= LEVELS {
         let level = t.warp_idx() - 1;
-        let node = tile >> (level as u32 * CHILDREN.ilog2());
-        let earlier = earlier_siblings::<T, O>(t, board, level, node);
-        if t.lane() == 0 {
-            by_level[level].set(earlier);
+        let node = ancestor(tile, level);
+        if !node.is_multiple_of(GROUP) {
+            let so_far = scan_siblings::<T, O>(t, board, level, node, O::identity());
+            if t.lane() + 1 == node % GROUP {
+                by_level[level].set(so_far);
+            }
         }
     }
     t.sync();
-    (0..LEVELS).fold(O::identity(), |later, level| O::combine(by_level[level].get(), later))
+    from_the_root::<T, O>(tile, |level, _| by_level[level].get())
 }

@@ -1,22 +1,24 @@
 //! Inclusive and exclusive scans.
 //!
-//! Every form adds as a tree whose shape depends only on the length and the element's size, so
-//! floats give the same bits on every run and their error grows slowly.
+//! Every form combines in one order, which depends only on the element's size. A *run* of elements is
+//! added from left to right, the runs of a *tile* as a block's collectives do, and tiles as a
+//! [`tree`]. What comes before a run is kept out of its running total, where it would swallow small floats.
 
 mod look_back;
 mod serial;
 mod tiled;
+mod tree;
 
 use super::steps::{Steps, THREADS, nothing};
-use crate::{Error, op::Operator, prelude::*};
+use crate::{Error, kernel::collective::GROUP, op::Operator, prelude::*};
 
-/// The elements that one thread scans alone.
-const CHUNK: usize = 1 << 13;
+/// The groups of runs in a tile.
+const GROUPS: usize = THREADS / GROUP;
 
 /// Scans `from` into `to`, or `to` in place.
 pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
     steps: &Steps<A>,
-    op: O,
+    _: O,
     to: &mut Region<T, A>,
     from: Option<&Region<T, A>>,
     is_inclusive: bool,
@@ -32,41 +34,56 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
     let from = from.unwrap_or(Region::from_span(&unused));
     // The tests are constant, so that only the kernels in use are compiled. An odd number of items
     // keeps the threads of a warp in different banks of shared memory.
-    if const { !A::IS_HOST && size_of::<T>() <= 128 } && steps.hardware.uses_tiles {
-        return if const { size_of::<T>() <= 4 } {
-            in_tiles::<T, O, A, 31>(steps, op, to, from, is_inclusive)
-        } else if const { size_of::<T>() <= 8 } {
-            in_tiles::<T, O, A, 15>(steps, op, to, from, is_inclusive)
-        } else if const { size_of::<T>() <= 32 } {
-            in_tiles::<T, O, A, 5>(steps, op, to, from, is_inclusive)
-        } else {
-            in_tiles::<T, O, A, 1>(steps, op, to, from, is_inclusive)
-        };
+    if const { size_of::<T>() <= 4 } {
+        in_runs::<T, O, A, 31>(steps, to, from, is_inclusive)
+    } else if const { size_of::<T>() <= 8 } {
+        in_runs::<T, O, A, 15>(steps, to, from, is_inclusive)
+    } else if const { size_of::<T>() <= 32 } {
+        in_runs::<T, O, A, 5>(steps, to, from, is_inclusive)
+    } else if const { size_of::<T>() <= 128 } {
+        in_runs::<T, O, A, 1>(steps, to, from, is_inclusive)
+    } else {
+        // No device's shared memory holds a tile of these, nor a thread's arrays a group.
+        serially::<T, O, A, 256, 1>(steps, to, from, is_inclusive)
     }
-    let chunks = to.len().div_ceil(CHUNK);
-    let mut carries = steps.scratch(if chunks > 1 { chunks } else { 0 })?;
-    if chunks > 1 {
-        if A::IS_HOST {
-            // An operator that faults leaves some unwritten, and Rust code goes on to read them.
-            steps.set_bytes(&mut carries, 0)?;
-        }
-        let input = if from.is_empty() { &*to } else { from };
-        steps.for_each(serial::chunk_totals::<T, O>::bind(&mut carries, input))?;
-        scan(steps, op, &mut carries, None, false)?;
-    }
-    steps.for_each(serial::scan_chunks::<T, O>::bind(to, from, &carries, is_inclusive).over(chunks))
 }
 
-fn in_tiles<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
+fn in_runs<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
     steps: &Steps<A>,
-    op: O,
+    to: &mut Region<T, A>,
+    from: &Region<T, A>,
+    is_inclusive: bool,
+) -> Result<()> {
+    if const { !A::IS_HOST } && steps.hardware.uses_tiles {
+        return in_blocks::<T, O, A, ITEMS>(steps, to, from, is_inclusive);
+    }
+    serially::<T, O, A, ITEMS, GROUP>(steps, to, from, is_inclusive)
+}
+
+fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: usize>(
+    steps: &Steps<A>,
+    to: &mut Region<T, A>,
+    from: &Region<T, A>,
+    is_inclusive: bool,
+) -> Result<()> {
+    let tiles = to.len().div_ceil(GROUPS * RUNS * ITEMS);
+    let input = if from.is_empty() { &*to } else { from };
+    let nodes = tree::build::<T, O, A>(steps, tiles, |totals| {
+        steps.for_each(serial::tile_totals::<T, O, ITEMS, RUNS>::bind(totals, input))
+    })?;
+    let kernel = serial::scan_tiles::<T, O, ITEMS, RUNS>::bind(to, from, &nodes, is_inclusive);
+    steps.for_each(kernel.over(tiles))
+}
+
+fn in_blocks<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
+    steps: &Steps<A>,
     to: &mut Region<T, A>,
     from: &Region<T, A>,
     is_inclusive: bool,
 ) -> Result<()> {
     let tiles = to.len().div_ceil(THREADS * ITEMS);
     let work = WorkDiv::new([tiles], [THREADS]);
-    if tiles > 1 && steps.hardware.blocks_make_progress {
+    if tiles > 1 && steps.hardware.blocks_make_progress && steps.hardware.warp_size == GROUP {
         let words = crate::kernel::word_count::<T>();
         let mut board = steps.scratch(look_back::board_len(tiles, words))?;
         steps.fill(&mut board, 0)?;
@@ -74,11 +91,9 @@ fn in_tiles<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
             tiled::scan_in_one_pass::<T, O, ITEMS>::bind(to, from, &mut board, words, is_inclusive);
         return steps.launch(work, kernel);
     }
-    let mut carries = steps.scratch(if tiles > 1 { tiles } else { 0 })?;
-    if tiles > 1 {
-        let input = if from.is_empty() { &*to } else { from };
-        steps.launch(work, tiled::tile_totals::<T, O, ITEMS>::bind(&mut carries, input))?;
-        scan(steps, op, &mut carries, None, false)?;
-    }
-    steps.launch(work, tiled::scan_tiles::<T, O, ITEMS>::bind(to, from, &carries, is_inclusive))
+    let input = if from.is_empty() { &*to } else { from };
+    let nodes = tree::build::<T, O, A>(steps, tiles, |totals| {
+        steps.launch(work, tiled::tile_totals::<T, O, ITEMS>::bind(totals, input))
+    })?;
+    steps.launch(work, tiled::scan_tiles::<T, O, ITEMS>::bind(to, from, &nodes, is_inclusive))
 }

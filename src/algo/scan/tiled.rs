@@ -1,9 +1,12 @@
 //! A scan in which a block works on a tile in shared memory, each thread on `ITEMS` neighbours.
 
-use super::look_back::{Board, before_tile};
+use super::{
+    look_back::{self, Board},
+    tree,
+};
 use crate::{
     algo::{chunks::unrolled, steps::THREADS},
-    kernel::collective::scan_block,
+    kernel::collective::scan_threads,
     op::Operator,
     prelude::*,
 };
@@ -23,8 +26,8 @@ pub(super) fn scan_in_one_pass<T: Element, O: Operator<T>, const ITEMS: usize>(
     let board = Board { cells: board, words, tiles: t.grid_extent()[0] };
     let number = board.take_tile(t);
     let (before, total) = add_up::<T, O, ITEMS>(t, tile, input::<T, O, ITEMS>(t, number, to, from));
-    let carry = O::combine(before_tile::<T, O>(t, board, number, total), before);
-    store::<T, O, ITEMS>(t, tile, number, to, carry, is_inclusive);
+    let before_tile = look_back::before_tile::<T, O>(t, board, number, total);
+    store::<T, O, ITEMS>(t, tile, number, to, [before_tile, before], is_inclusive);
 }
 
 #[kernel(library)]
@@ -41,19 +44,18 @@ pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize>(
     }
 }
 
-/// `carries` has what comes before each tile, unless there is only one.
 #[kernel(library)]
 pub(super) fn scan_tiles<T: Element, O: Operator<T>, const ITEMS: usize>(
     t: Thread,
     to: Cells<T>,
     from: &[T],
-    carries: &[T],
+    nodes: &[T],
     is_inclusive: bool,
 ) {
     let (tile, number) = (t.shared([THREADS * ITEMS]), t.block_rank());
     let (before, _) = add_up::<T, O, ITEMS>(t, tile, input::<T, O, ITEMS>(t, number, to, from));
-    let carry = if number > 0 { O::combine(carries[number], before) } else { before };
-    store::<T, O, ITEMS>(t, tile, number, to, carry, is_inclusive);
+    let before_tile = tree::before_tile::<T, O>(nodes, number);
+    store::<T, O, ITEMS>(t, tile, number, to, [before_tile, before], is_inclusive);
 }
 
 /// This thread's share of a tile of `from`, or of `to` if that is empty.
@@ -95,24 +97,26 @@ fn add_up<T: Element, O: Operator<T>, const ITEMS: usize>(
     let me = t.thread_rank() % THREADS;
     unrolled::<ITEMS>(|item| tile[item * THREADS + me].set(items[item]));
     t.sync();
-    let mut total = tile[me * ITEMS].get();
-    for item in 1..ITEMS {
+    let mut total = O::identity();
+    for item in 0..ITEMS {
         total = O::combine(total, tile[me * ITEMS + item].get());
     }
-    scan_block(t, total, O::identity(), |a, b| O::combine(a, b))
+    let scanned = scan_threads(t, total, true, &|a, b| O::combine(a, b));
+    (scanned.before, scanned.total)
 }
 
-/// Scans this thread's items after `carry`, and writes the tile out.
+/// Scans this thread's items after the tiles and the threads before it, and writes the tile out.
 #[device]
 fn store<T: Element, O: Operator<T>, const ITEMS: usize>(
     t: Thread,
     tile: Shared<T>,
     number: usize,
     to: Cells<T>,
-    carry: T,
+    [tiles, threads]: [T; 2],
     is_inclusive: bool,
 ) {
     let (me, first) = (t.thread_rank() % THREADS, number * THREADS * ITEMS);
+    let carry = if me == 0 { tiles } else { O::combine(tiles, threads) };
     let mut total = O::identity();
     for item in 0..ITEMS {
         let (before, cell) = (total, &tile[me * ITEMS + item]);

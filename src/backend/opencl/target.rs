@@ -46,6 +46,7 @@ impl Runtime<'_> {
             features: Features {
                 inline_ptx: is_nvidia,
                 threads_may_leave_barriers: is_nvidia,
+                orders_zeros: is_nvidia,
                 // Intel's runtime for CPUs does not say so, but takes the option and then uses the
                 // CPU's own instructions.
                 exact_division: self.has_exact_division || self.is_cpu && self.is_intel_cpu(),

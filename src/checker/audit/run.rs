@@ -11,6 +11,7 @@ use crate::{
         unflatten,
     },
     compiler::{
+        Combiner,
         abi::header,
         ir::Space,
         types::{Scalar, Type},
@@ -96,8 +97,11 @@ impl Audit {
 
         let total_bytes = specialisation.reduction.map_or(0, |combiner| combiner.identity.len());
         let total_start = words[header::RESULT] as usize;
+        let (blocks, run) = (grids[0].blocks[2], words[header::RUN] as usize);
+        let partial_bytes =
+            specialisation.reduction.map_or(0, |own| own.scratch_bytes(blocks, run));
         let mut scratch = Scratch {
-            partials: vec![JUNK; grids[0].blocks.iter().product::<usize>() * total_bytes],
+            partials: vec![JUNK; partial_bytes],
             total: vec![JUNK; total_start + total_bytes],
             record: vec![0; self.variant.record().map_or(0, |record| 8 * record.words())],
         };
@@ -117,30 +121,11 @@ impl Audit {
         Ok(outcome)
     }
 
-    /// The total of the results of an unshaped kernel, if every order gives the same.
+    /// The total of the results of an unshaped kernel.
     pub(super) fn combine(&self, outcome: &Outcome) -> Option<Vec<u8>> {
-        let combiner = self.variant.specialisation.reduction?;
-        if !outcome.faults.is_empty() || combiner.scalars.iter().any(|own| own.1.is_float()) {
-            return None;
-        }
-        let operator = combiner.program;
-        let mut total = Vec::from_iter(combiner.identity_scalars().map(|own| own.bits));
-        for result in outcome.results.chunks(combiner.scalars.len()) {
-            let mut words = vec![0; operator.signature.words];
-            header::write_extent(&mut words, [1; 3]);
-            for (param, scalars) in operator.signature.params.iter().zip([&total[..], result]) {
-                for (&(offset, _), bits) in combiner.scalars.iter().zip(scalars) {
-                    let at = param.slots.byte(offset);
-                    words[at / 8] |= bits << (at % 8 * 8);
-                }
-            }
-            let keep = |sum: &[u64]| {
-                let scalars = combiner.scalars.iter().zip(sum);
-                total = scalars.map(|(&(_, ty), &bits)| Scalar::new(ty, bits).bits).collect();
-            };
-            // SAFETY: `Combiner::new` lets an operator have no region.
-            unsafe { Launch::new(operator, &words, [1; 3]).run(&[], keep) }.ok()?;
-        }
+        let combiner =
+            self.variant.specialisation.reduction.filter(|_| outcome.faults.is_empty())?;
+        let total = by_halves(combiner, &outcome.results)?;
         let mut bytes = vec![JUNK; combiner.identity.len()];
         for (&(at, ty), bits) in combiner.scalars.iter().zip(total) {
             bytes[at..][..ty.bytes()].copy_from_slice(&bits.to_le_bytes()[..ty.bytes()]);
@@ -212,4 +197,31 @@ impl Machine<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Combines the scalars of some results in the order that the manual states. `None` after a fault.
+fn by_halves(combiner: &Combiner, results: &[u64]) -> Option<Vec<u64>> {
+    let (operator, width) = (combiner.program, combiner.scalars.len());
+    let middle = match results.len() / width {
+        0 => return Some(combiner.identity_scalars().map(|own| own.bits).collect()),
+        1 => return Some(results.to_vec()),
+        count => count.next_power_of_two() / 2 * width,
+    };
+    let mut words = vec![0; operator.signature.words];
+    header::write_extent(&mut words, [1; 3]);
+    let halves = [&results[..middle], &results[middle..]];
+    for (param, half) in operator.signature.params.iter().zip(halves) {
+        for (&(offset, _), bits) in combiner.scalars.iter().zip(by_halves(combiner, half)?) {
+            let at = param.slots.byte(offset);
+            words[at / 8] |= bits << (at % 8 * 8);
+        }
+    }
+    let mut total = Vec::new();
+    let keep = |sum: &[u64]| {
+        let scalars = combiner.scalars.iter().zip(sum);
+        total = scalars.map(|(&(_, ty), &bits)| Scalar::new(ty, bits).bits).collect();
+    };
+    // SAFETY: `Combiner::new` lets an operator have no region.
+    unsafe { Launch::new(operator, &words, [1; 3]).run(&[], keep) }.ok()?;
+    Some(total)
 }

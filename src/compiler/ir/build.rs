@@ -82,12 +82,4 @@ pub(crate) trait Build {
             self.offset(index, outer, len)
         })
     }
-
-    /// The product of the axes of a native extent.
-    fn count(&mut self, extent: Native) -> Operand {
-        (0..3).fold(Operand::integer(Type::U32, 1), |all, axis| {
-            let len = self.native(extent, axis);
-            self.binary(BinaryOp::Mul, all, len)
-        })
-    }
 }

@@ -186,6 +186,8 @@ macro_rules! floats {
                 (Binary(Le), _) => |a, b, _| (get(a) <= get(b)) as u64,
                 (Binary(Gt), _) => |a, b, _| (get(a) > get(b)) as u64,
                 (Binary(Ge), _) => |a, b, _| (get(a) >= get(b)) as u64,
+                (Math(MathFn::Min), _) => |a, b, _| put(super::lesser(get(a), get(b))),
+                (Math(MathFn::Max), _) => |a, b, _| put(super::greater(get(a), get(b))),
                 (Math(MathFn::Rsqrt), _) => |a, _, _| put(1.0 / get(a).sqrt()),
                 (Math(MathFn::Erf), _) => |a, _, _| put(Libm::<$t>::erf(get(a))),
                 (Math(MathFn::Erfc), _) => |a, _, _| put(Libm::<$t>::erfc(get(a))),
@@ -203,7 +205,7 @@ floats! {
     on_f32 f32;
     on_f64 f64;
     ; {
-        Abs abs()  CopySign copysign(1)  Min min(1)  Max max(1)  MulAdd mul_add(1 2)
+        Abs abs()  CopySign copysign(1)  MulAdd mul_add(1 2)
         Floor floor()  Ceil ceil()  Round round()  RoundTiesEven round_ties_even()  Trunc trunc()
         Sqrt sqrt()  Cbrt cbrt()  Hypot hypot(1)
         Exp exp()  Exp2 exp2()  ExpM1 exp_m1()  Pow powf(1)

@@ -1,5 +1,7 @@
-//! The functions of floats that a device's library provides. Of the rounded ones, a kernel without
-//! `fast_math` has only `Min` and `Max`.
+//! The functions of floats that a device's library provides. Only a kernel with `fast_math` has
+//! the rounded ones.
+
+use num_traits::Float;
 
 macro_rules! functions {
     (exact: $($exact:ident $exact_name:literal)*; rounded: $($other:ident $other_name:literal)*) => {
@@ -29,12 +31,25 @@ macro_rules! functions {
 functions! {
     exact:
     Abs "fabs"  CopySign "copysign"  MulAdd "fma"  Sqrt "sqrt"  Remainder "remainder"
-    Floor "floor"  Ceil "ceil"  Round "round"  RoundTiesEven "rint"  Trunc "trunc";
+    Floor "floor"  Ceil "ceil"  Round "round"  RoundTiesEven "rint"  Trunc "trunc"
+    Min "fmin"  Max "fmax";
     rounded:
-    Min "fmin"  Max "fmax"  Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"
+    Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"
     Erf "erf"  Erfc "erfc"  Gamma "tgamma"  LnGamma "lgamma"
     Exp "exp"  Exp2 "exp2"  ExpM1 "expm1"  Pow "pow"
     Ln "log"  Log2 "log2"  Log10 "log10"  Ln1p "log1p"
     Sin "sin"  Cos "cos"  Tan "tan"  Asin "asin"  Acos "acos"  Atan "atan"  Atan2 "atan2"
     Sinh "sinh"  Cosh "cosh"  Tanh "tanh"  Asinh "asinh"  Acosh "acosh"  Atanh "atanh"
+}
+
+/// [`MathFn::Min`] is IEEE 754's `minimumNumber`: a NaN loses, and -0 is less than +0.
+#[inline(always)]
+pub(crate) fn lesser<T: Float>(a: T, b: T) -> T {
+    if b.is_nan() | (a < b) | (a == b) & a.is_sign_negative() { a } else { b }
+}
+
+/// [`MathFn::Max`], likewise.
+#[inline(always)]
+pub(crate) fn greater<T: Float>(a: T, b: T) -> T {
+    if b.is_nan() | (a > b) | (a == b) & a.is_sign_positive() { a } else { b }
 }

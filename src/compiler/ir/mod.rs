@@ -33,6 +33,7 @@ pub(crate) use control::Local;
 pub(crate) use effect::Effect;
 pub(crate) use fold::fold;
 pub use math::MathFn;
+pub(crate) use math::{greater, lesser};
 pub(crate) use memory::{Access, KnownBits, Sharing, Space, Table, Variable};
 pub use op::{AtomicOp, BinaryOp, Coordinate, FenceScope, UnaryOp, Vote};
 pub(crate) use op::{Native, Op, Sampling};

@@ -4,7 +4,7 @@ use super::{KernelCache, LaunchRequest, Reduce, arguments::Words};
 use crate::{
     backend::launch::Work,
     checker::{Launch, SecondRun},
-    compiler::types::Parameter,
+    compiler::{abi::header, types::Parameter},
     error::Result,
     host::{Entry, HostKernel, Reduction, Total, Workers, catch_fault, stack_bytes},
     stack::on_stack,
@@ -43,7 +43,8 @@ impl HostKernel for CheckedLaunch {
             |entry| Some((entry, unsafe { SecondRun::prepare(program, &self.words, bases) }?));
         let (mut second, mut results) = (self.entry.and_then(prepare), Vec::new());
         // One subtotal for each set bit of the count, which combines the results as a tree.
-        let (mut subtotals, mut count, mut fault) = (Vec::<Total>::new(), 0_u64, None);
+        let (mut subtotals, mut count, mut fault) = (Vec::<Total>::new(), 0_usize, None);
+        let positions: usize = header::read_extent(&self.words).iter().product();
         let add = |scalars: &[u64]| {
             let Some(Reduction { combiner, combine }) = self.reduction else { return };
             let mut result: Total = smallvec![0; combiner.identity.len()];
@@ -52,7 +53,10 @@ impl HostKernel for CheckedLaunch {
             }
             second.take_if(|_| results.try_reserve(result.len()).is_err());
             second.iter().for_each(|_| results.extend_from_slice(&result));
-            let earlier = subtotals.drain(subtotals.len() - count.trailing_ones() as usize..);
+            // The last result takes all that are left.
+            let carries =
+                if count + 1 == positions { count.count_ones() } else { count.trailing_ones() };
+            let earlier = subtotals.drain(subtotals.len() - carries as usize..);
             let merge = || earlier.rev().for_each(|earlier| result = combine(&earlier, &result));
             fault = fault.take().or(catch_fault(&false.into(), merge));
             subtotals.push(result);

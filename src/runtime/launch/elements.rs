@@ -43,9 +43,10 @@ pub(crate) fn plan_elements(
     }
     header::write_extent(&mut words, extent);
     let work = match (request.entry, request.device.target()) {
-        (_, Some(target)) => {
-            Work::Native(request.recent_grid(target, extent, words, reduce.as_ref())?)
-        }
+        (_, Some(target)) => Work::Native(match &reduce {
+            Some(reduce) => request.reduction_grid(target, extent, words, reduce)?,
+            None => request.recent_grid(target, extent, words)?,
+        }),
         _ if request.kernel.program.is_checked => {
             super::checked::work(request, words, None, reduce.as_ref())
         }

@@ -1,11 +1,10 @@
 //! The grid of an element kernel: what each thread takes, and how threads form blocks.
 
-use super::{LaunchRequest, Reduce, arguments::Words};
+use super::{LaunchRequest, arguments::Words};
 use crate::{
-    backend::launch::{NativeKernel, Pass, SCRATCH_BYTES},
+    backend::launch::{NativeKernel, Pass},
     compiler::{
-        Combiner, ElementLoop, LaunchShape, Specialisation, Target, Variant, abi::header,
-        target::Threads,
+        ElementLoop, LaunchShape, Specialisation, Target, Variant, abi::header, target::Threads,
     },
     error::Result,
 };
@@ -13,8 +12,8 @@ use smallvec::SmallVec;
 
 pub(super) const GPU_BLOCK_THREADS: usize = 256;
 /// A launch takes smaller blocks, down to this, until each compute unit has [`BLOCKS_PER_UNIT`].
-const LEAST_GPU_BLOCK_THREADS: usize = 64;
-const BLOCKS_PER_UNIT: usize = 4;
+pub(super) const LEAST_GPU_BLOCK_THREADS: usize = 64;
+pub(super) const BLOCKS_PER_UNIT: usize = 4;
 /// The width of a block whose threads read their neighbours in other rows.
 const STENCIL_BLOCK_WIDTH: usize = 128;
 /// An OpenCL CPU device runs a block on one core, and keeps all its threads' arrays on one stack.
@@ -26,10 +25,6 @@ const LANES: usize = 16;
 /// Smaller blocks cost more than a test for the launch's end does.
 const LEAST_EXACT_THREADS: usize = 128;
 const CPU_LONGEST_RUN: usize = 4096;
-/// A reduction has this many blocks for each compute unit, unless its threads would then add more
-/// than [`LONGEST_CHAIN`] values one after the other.
-const REDUCTION_BLOCKS_PER_UNIT: usize = 16;
-const LONGEST_CHAIN: usize = 1 << 10;
 
 impl LaunchRequest<'_> {
     #[inline(never)]
@@ -38,27 +33,20 @@ impl LaunchRequest<'_> {
         target: Target,
         extent: [usize; 3],
         mut words: Words,
-        reduce: Option<&Reduce>,
     ) -> Result<NativeKernel> {
         let (properties, program) = (self.device.properties(), &*self.kernel.program);
         let count: usize = extent.iter().product();
         self.kernel.check_aspects(self.device)?;
-        reduce.map_or(Ok(()), |reduce| reduce.operator.check_aspects(self.device))?;
         let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
         let proved = self.kernel.proofs.choose(program, target, launch)?;
         let is_tuned = target.tunes(count) && !target.is_cpu();
-        let takes_runs = match target.tuning.threads {
-            Threads::Parallel => false,
-            // Lanes would each keep a total, and then combine them through barriers.
-            Threads::InLanes => reduce.is_some(),
-            Threads::InTurn => true,
-        };
+        let takes_runs = target.tuning.threads == Threads::InTurn;
 
         let mut shape = ElementLoop {
             margin: proved.margin,
             takes_runs,
             is_wide: extent.iter().any(|&len| len > ElementLoop::LONGEST_NARROW_AXIS),
-            ..ElementLoop::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count())
+            ..ElementLoop::for_extent(extent)
         };
         let mut threads = extent.map(|len| len.max(1));
         if takes_runs {
@@ -68,35 +56,26 @@ impl LaunchRequest<'_> {
             words[header::RUN] = run as u64;
             threads[2] = threads[2].div_ceil(run);
         } else if is_tuned {
-            // The order of a reduction depends on the kernel and the extent alone.
-            let usage = if reduce.is_some() { program.usage() } else { &proved.inner.usage };
-            shape.tile = self.tile(usage, extent, reduce.is_some());
-            let skew = if reduce.is_some() { 0 } else { self.skew(extent, shape.tile[2]) };
+            shape.tile = self.tile(&proved.inner.usage, extent);
+            let skew = self.skew(extent, shape.tile[2]);
             words[header::SKEW] = skew as u64;
-            shape.is_skewed = reduce.is_none();
+            shape.is_skewed = true;
             threads[2] += skew;
             shape.vectors = self.vectors(extent, shape.tile[2], skew);
             threads = std::array::from_fn(|axis| threads[axis].div_ceil(shape.tile[axis]));
         }
 
-        if reduce.is_some() && target.quirks.needs_wide_blocks {
-            threads[2] = threads[2].max(2);
-        }
-
         // Blocks of one row leave the most for the grid.
-        shape.strides =
-            reduce.is_some() || (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
+        shape.strides = (0..3).any(|axis| threads[axis] > properties.max_grid_extent[axis]);
         // A test that parts lanes makes every access a masked one, which is several times as slow.
         shape.is_exact = target.tuning.threads == Threads::InLanes
             && !shape.strides
             && extent[2].is_multiple_of(LANES)
             && exact_block(extent, LANES_BLOCK_THREADS, shape).iter().product::<usize>()
                 >= LEAST_EXACT_THREADS;
-        let reduction = reduce.map(|reduce| reduce.reduction.combiner);
         let specialisation = Specialisation {
             elements: shape,
             is_aligned: is_tuned && self.is_aligned(),
-            reduction,
             ..Specialisation::plain(target)
         };
         let variant = Variant { proved, specialisation };
@@ -105,27 +84,14 @@ impl LaunchRequest<'_> {
         let most = function.max_block_threads().min(match (takes_runs, target.is_cpu()) {
             (true, _) => CPU_BLOCK_THREADS,
             (false, true) => LANES_BLOCK_THREADS,
-            (false, false) => reduction.map_or(GPU_BLOCK_THREADS, Combiner::block_threads),
+            (false, false) => GPU_BLOCK_THREADS,
         });
         let block = self.block(threads, most, target, shape);
-        let mut grid: [usize; 3] = std::array::from_fn(|axis| {
+        let grid: [usize; 3] = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
-        if let Some(combiner) = reduction {
-            let enough =
-                threads.iter().product::<usize>() / block.iter().product::<usize>() / LONGEST_CHAIN;
-            let mut room = enough
-                .max(properties.compute_units * REDUCTION_BLOCKS_PER_UNIT)
-                .min(SCRATCH_BYTES / combiner.identity.len().max(8));
-            for blocks in grid.iter_mut().rev() {
-                *blocks = (*blocks).min(room);
-                room /= *blocks;
-            }
-        }
-
         let entry_point = variant.entry_point(program);
-        let partials: usize = if reduce.is_some() { grid.iter().product() } else { 1 };
-        let first = Pass {
+        let pass = Pass {
             function,
             grid: native(grid),
             block: native(block),
@@ -133,14 +99,7 @@ impl LaunchRequest<'_> {
             shared_bytes: 0,
             words,
         };
-        let mut passes = SmallVec::from_buf([first]);
-        if partials > 1 {
-            let block = native(fit_block([1, 1, partials], most, properties.max_block_extent));
-            let mut combining = Pass { grid: [1; 3], block, ..passes[0].clone() };
-            header::write_extent(&mut combining.words, [0; 3]);
-            combining.words[header::PARTIALS] = partials as u64;
-            passes.push(combining);
-        }
+        let passes = SmallVec::from_buf([pass]);
         Ok(NativeKernel { passes, faults: self.kernel.fault_decoder(variant) })
     }
 

@@ -3,7 +3,7 @@
 //! A small launch takes a GPU less time than it takes to submit, so planning it shows. It gets no
 //! proof and no tiles, and so its plan does not depend on its arguments.
 
-use super::{LaunchRequest, Reduce, arguments::Words};
+use super::{LaunchRequest, arguments::Words};
 use crate::{
     backend::launch::{Decoder, NativeKernel, Pass},
     compiler::Target,
@@ -41,12 +41,11 @@ impl LaunchRequest<'_> {
         target: Target,
         extent: [usize; 3],
         words: Words,
-        reduce: Option<&Reduce>,
     ) -> Result<NativeKernel> {
-        // The plans of a reduction and of a CPU change the words.
+        // The plan of a CPU changes the words.
         let count: usize = extent.iter().product();
-        if target.tunes(count) || reduce.is_some() || target.is_cpu() {
-            return self.grid(target, extent, words, reduce);
+        if target.tunes(count) || target.is_cpu() {
+            return self.grid(target, extent, words);
         }
         let (recent, key) =
             (&self.kernel.recent.0, (self.device.id(), self.device.generation(), extent));
@@ -54,7 +53,7 @@ impl LaunchRequest<'_> {
             let pass = Pass { function: pass.function.clone(), words, ..*pass };
             return Ok(NativeKernel { passes: SmallVec::from_buf([pass]), faults: faults.clone() });
         }
-        let planned = self.grid(target, extent, words, None)?;
+        let planned = self.grid(target, extent, words)?;
         let pass = &planned.passes[0];
         let pass = Pass { function: pass.function.clone(), words: Words::new(), ..*pass };
         let mut recent = recent.lock();

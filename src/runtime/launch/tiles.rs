@@ -45,7 +45,7 @@ impl<'a> LaunchRequest<'a> {
     }
 
     /// The box of indices that a thread takes, of a kernel that has this `usage`.
-    pub(super) fn tile(&self, usage: &Usage, extent: [usize; 3], reduces: bool) -> [usize; 3] {
+    pub(super) fn tile(&self, usage: &Usage, extent: [usize; 3]) -> [usize; 3] {
         let copies = 1 << (MAX_TILE_STATEMENTS / usage.statements.max(1)).max(1).ilog2();
         // A check is a branch, which no load is moved across.
         if usage.has_loop || usage.gathers && usage.can_fault {
@@ -55,7 +55,7 @@ impl<'a> LaunchRequest<'a> {
             let threads = self.device.properties().compute_units * GPU_BLOCK_THREADS;
             let spare = 1 << (extent.iter().product::<usize>() / threads / 4).max(1).ilog2();
             let most = if extent[0] > 1 { STENCIL_ROWS_IN_3D } else { STENCIL_ROWS };
-            let rows = if reduces { 1 } else { most.min(copies).min(spare) };
+            let rows = most.min(copies).min(spare);
             return if extent[1] >= 4 * rows {
                 [1, rows, 1]
             } else if extent[0] >= 4 * rows {

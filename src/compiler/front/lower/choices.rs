@@ -1,7 +1,7 @@
 //! Notes the calls for which std leaves a choice open, so that a device may differ from the host.
 
-/// Of equal elements, these may take any. With an order that is not total, so may the stable sorts.
-const AMONG_EQUALS: [&str; 5] = ["sort", "select_nth", "binary_search", "partition_point", "powi"];
+/// With an order that is not total, these may do anything.
+const AMONG_EQUALS: [&str; 4] = ["sort", "select_nth", "binary_search", "partition_point"];
 /// These run a closure or a `clone` for each item,
 const LAZY: [&str; 6] = ["map", "inspect", "cloned", "repeat", "repeat_n", "repeat_with"];
 /// which these may or may not do for one that nobody gets.

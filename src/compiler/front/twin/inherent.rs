@@ -55,7 +55,7 @@ impl<T: Owner + ?Sized> Owner for &mut T {
 }
 
 /// The type that a method is called on, if that is an [`Owner`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Seen {
     name: &'static str,
     takes: fn(&Call) -> Takes,

@@ -35,7 +35,7 @@ pub(crate) struct ElementLoop {
     /// The grid has just one thread for each index, so none asks whether it has one, and a whole
     /// block takes the same side of the margin.
     pub is_exact: bool,
-    /// An axis may be longer than [`Self::LONGEST_NARROW_AXIS`].
+    /// An axis, or all positions of a reduction, may be longer than [`Self::LONGEST_NARROW_AXIS`].
     pub is_wide: bool,
 }
 
@@ -56,6 +56,11 @@ impl ElementLoop {
             is_exact: false,
             is_wide: true,
         }
+    }
+
+    /// The same, without the leading axes of `extent` that have one index.
+    pub fn for_extent(extent: [usize; 3]) -> Self {
+        Self::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count())
     }
 
     /// The axes that the launch has.
@@ -85,18 +90,42 @@ pub(crate) fn element_loop(elements: Elements) -> Kernel {
 }
 
 impl<'a> Elements<'a> {
-    fn constant(&self, value: usize) -> Operand {
+    pub(super) fn constant(&self, value: usize) -> Operand {
         Operand::integer(if self.shape.is_wide { Type::I64 } else { Type::I32 }, value as i128)
     }
 
-    fn header(&self, ir: &mut Builder, word: usize) -> Operand {
+    pub(super) fn header(&self, ir: &mut Builder, word: usize) -> Operand {
         let word = ir.word(word);
         ir.cast(word, self.constant(0).ty())
     }
 
-    fn native(&self, ir: &mut Builder, which: Native, axis: usize) -> Operand {
+    pub(super) fn native(&self, ir: &mut Builder, which: Native, axis: usize) -> Operand {
         let value = ir.native(which, axis);
         ir.cast(value, self.constant(0).ty())
+    }
+
+    /// How many indices the launch has.
+    pub(super) fn count(&self, ir: &mut Builder) -> Operand {
+        self.shape.axes().fold(self.constant(1), |outer, axis| {
+            let len = self.header(ir, header::extent(axis));
+            ir.no_wrap(BinaryOp::Mul, outer, len)
+        })
+    }
+
+    /// The index that has this row-major position.
+    pub(super) fn index_at(&self, ir: &mut Builder, position: Operand) -> Index {
+        let (ty, slowest) = (position.ty(), self.shape.axes().start);
+        let (mut index, mut rest) = ([self.constant(0); 3], position);
+        for axis in (slowest + 1..3).rev() {
+            let len = self.header(ir, header::extent(axis));
+            let [dividend, divisor] = [rest, len].map(|own| ir.cast(own, ty.unsigned()));
+            let outer = ir.binary(BinaryOp::Div, dividend, divisor);
+            let outer = ir.cast(outer, ty);
+            let before = ir.no_wrap(BinaryOp::Mul, outer, len);
+            (index[axis], rest) = (ir.no_wrap(BinaryOp::Sub, rest, before), outer);
+        }
+        index[slowest] = rest;
+        index
     }
 
     /// A GPU's compiler would unroll loops that mostly run once.
@@ -105,7 +134,7 @@ impl<'a> Elements<'a> {
     }
 
     /// Runs `share` with the first index of each tile or run of this thread.
-    pub(super) fn each_share(&self, ir: &mut Builder, share: &mut dyn FnMut(&mut Builder, Index)) {
+    fn each_share(&self, ir: &mut Builder, share: &mut dyn FnMut(&mut Builder, Index)) {
         self.along(ir, self.shape.axes().start, [self.constant(0); 3], share);
     }
 
@@ -159,7 +188,9 @@ impl<'a> Elements<'a> {
         visit: &mut dyn FnMut(&mut Builder, Tile<'a>),
     ) {
         if self.shape.takes_runs {
-            return self.run(ir, first, visit);
+            let most = self.header(ir, header::RUN);
+            self.run(ir, first, most, visit);
+            return;
         }
         // A whole tile is straight code, and what is left of one is a loop.
         let (done, is_whole) = (ir.open_block(), self.keeps_margin(ir, first, 3));
@@ -173,7 +204,7 @@ impl<'a> Elements<'a> {
         ir.close_block(&[]);
     }
 
-    fn tile(&self, body: Body<'a>, first: Index, extent: [usize; 3]) -> Tile<'a> {
+    pub(super) fn tile(&self, body: Body<'a>, first: Index, extent: [usize; 3]) -> Tile<'a> {
         Tile { signature: self.signature, shape: self.shape, body, first, extent }
     }
 
@@ -238,23 +269,25 @@ impl<'a> Elements<'a> {
         ir.count_up([start, end, self.constant(1)], self.seldom_repeated(), &mut inner);
     }
 
-    /// The middle of a run has a loop of its own, without the tests for the edge.
-    fn run(
+    /// Visits `most` indices, or the rest of the row, and gives the column after them. The middle has
+    /// a loop of its own, without the tests for the edge.
+    pub(super) fn run(
         &self,
         ir: &mut Builder,
         first @ [z, y, start]: Index,
+        most: Operand,
         visit: &mut dyn FnMut(&mut Builder, Tile<'a>),
-    ) {
+    ) -> Operand {
         use BinaryOp::{Add, Ge, Sub};
-        let (len, run) = (self.header(ir, header::extent(2)), self.header(ir, header::RUN));
+        let len = self.header(ir, header::extent(2));
         let left = ir.no_wrap(Sub, len, start);
-        let count = least(ir, left, run);
+        let count = least(ir, left, most);
         let (end, one, margin) =
             (ir.no_wrap(Add, start, count), self.constant(1), self.shape.margin[2]);
         let mut inner = |ir: &mut Builder, x| visit(ir, self.tile(self.inner, [z, y, x], [1; 3]));
         if self.shape.margin == [0; 3] {
             ir.count_up([start, end, one], LoopKind::default(), &mut inner);
-            return;
+            return end;
         }
         let (done, is_row_inside) = (ir.open_block(), self.keeps_margin(ir, first, 2));
         let last = ir.no_wrap(Sub, len, self.constant(margin));
@@ -273,10 +306,11 @@ impl<'a> Elements<'a> {
         ir.jump(again, vec![next]);
         ir.close_loop();
         ir.close_block(&[]);
+        end
     }
 }
 
-fn least(ir: &mut Builder, a: Operand, b: Operand) -> Operand {
+pub(super) fn least(ir: &mut Builder, a: Operand, b: Operand) -> Operand {
     let is_less = ir.binary(BinaryOp::Lt, a, b);
     ir.select(is_less, a, b)
 }

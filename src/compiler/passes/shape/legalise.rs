@@ -63,6 +63,9 @@ impl Legaliser {
             Op::Unary { .. } | Op::Binary { .. } | Op::Cast { .. } if ty.bits() == 16 => {
                 quirks.widens_16_bit_negation.then(|| by_way_of_32_bits(ir, ty, op))?
             }
+            Op::Math { function: function @ (MathFn::Min | MathFn::Max), ref arguments } => {
+                (!features.orders_zeros).then(|| with_ordered_zeros(ir, function, arguments))?
+            }
             Op::Math { function, ref arguments } if quirks.casts_math_arguments => {
                 guarded(ir, function, arguments)
             }
@@ -120,6 +123,25 @@ fn saturated(ir: &mut Builder, value: Operand, ty: Type) -> Operand {
         ir.select(is_low, Operand::integer(ty, least), whole),
     );
     ir.select(is_high, Operand::integer(ty, greatest), raised)
+}
+
+/// Equal numbers differ only in a zero's sign, so an operation on their bits chooses between them.
+fn with_ordered_zeros(
+    ir: &mut Builder,
+    function: MathFn,
+    arguments: &[Operand],
+) -> Option<Operand> {
+    let is_no_zero = |own: &Operand| matches!(own, Operand::Constant(own) if own.float() != 0.0);
+    let &[a, b] = arguments else { return None };
+    if arguments.iter().any(is_no_zero) {
+        return None;
+    }
+    let (ty, op) = (a.ty(), if function == MathFn::Min { BinaryOp::Or } else { BinaryOp::And });
+    let [left, right] = [a, b].map(|own| ir.reinterpret(own, ty.unsigned()));
+    let (bits, is_tie) = (ir.binary(op, left, right), ir.binary(BinaryOp::Eq, a, b));
+    let tied = ir.reinterpret(bits, ty);
+    let other = ir.op(ty, Op::Math { function, arguments: arguments.into() });
+    Some(ir.select(is_tie, tied, other))
 }
 
 /// Computes a 16-bit result as a `u32` that the device's compiler cannot narrow.

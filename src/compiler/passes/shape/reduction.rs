@@ -1,179 +1,304 @@
-//! Makes the element loop of a reduction. Each thread combines its results and each block its
-//! threads' totals. A second pass of the same kernel, with one block, combines those of the blocks.
+//! Makes the element loop of a reduction, which combines results in the order that
+//! [`op`](crate::op) states: as a binary tree over their row-major positions.
+//!
+//! A *leaf* is the total of one tile. A block takes a run of leaves, a round at a time. Both are powers
+//! of two, and so whole branches of that tree. A second pass of the same kernel, with one block, has
+//! the blocks' totals in place of results.
 //!
 //! ```text
-//!                                total = this thread's share of the first pass's totals
-//! return %0               =>     for each of its indices { total = combine(total, %0) }
-//!                                store workspace[thread], total; combine those as a tree
-//!                                if it is the first thread { store partials[block], total }
+//!                                for each round of this block's run {
+//!                                  for each leaf of this thread { store workspace[leaf], %0 }
+//! return %0               =>       combine the workspace
+//!                                  in the first thread, combine that with earlier rounds
+//!                                }
+//!                                in the first thread, store partials[block], total
 //! ```
 
 use super::{
-    Callable, Elements,
+    Elements,
+    element_loop::least,
     fault_record::{Handler, width},
+    operator::{Operator, Total},
+    pairwise::Pairwise,
+    tile::Tile,
 };
 use crate::compiler::{
     Combiner,
     abi::header,
     ir::{
-        Access, BinaryOp, Build, Builder, Kernel, Local, LoopKind, Native, Operand, Sharing, Space,
-        Stmt, size,
+        Access,
+        BinaryOp::{self, Add, Div, Eq, Le, Mul, Sub},
+        Build, Builder, Kernel, LoopKind, Native, Operand, Sharing, Space, Stmt,
     },
     types::Type,
 };
 
-/// The second pass is one block, whose time is that of its loads in a row. So a thread asks for
-/// this many bytes at once, unless the copies of the operator would have too many statements.
-const BATCH_BYTES: usize = 64;
-const BATCH_STATEMENTS: usize = 400;
+/// A thread's leaves of a whole round are straight code up to this size, so that their loads overlap.
+const STRAIGHT_STATEMENTS: usize = 800;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Operator<'a> {
-    pub combiner: &'a Combiner,
-    pub function: Callable<'a>,
-    /// The number of its first message, after the kernel's own.
-    pub first_message: u32,
+struct Reduction<'a> {
+    elements: Elements<'a>,
+    operator: Operator<'a>,
+    workspace: Pairwise<'a>,
+    /// How many values this pass combines, and how many of them are totals of the first: none or all.
+    count: Operand,
+    partials: Operand,
 }
-
-/// The scalars of a total.
-type Total = [Local];
 
 pub(crate) fn reduction(elements: Elements, operator: Operator) -> Kernel {
     let ir = &mut Builder::default();
-    let total = operator.identity(ir);
-    let kernels = [elements.inner.kernel, elements.edge.kernel, operator.function.kernel];
-    let fault_width = kernels.iter().map(|kernel| width(&kernel.body)).fold(0, usize::max);
-    // After a fault the total means nothing, but the thread must still meet the barriers.
-    Handler::around(ir, fault_width, &mut |ir, handler| {
-        operator.add_partials(ir, &total, elements.seldom_repeated(), handler);
-        elements.each_share(ir, &mut |ir, first| {
-            let part = operator.identity(ir);
-            elements.each_tile(ir, first, &mut |ir, tile| {
-                tile.run(ir, &operator.types(), Some(handler), &mut |ir, result| {
-                    operator.add(ir, &part, result, handler);
-                });
+    let (partials, positions) = (elements.header(ir, header::PARTIALS), elements.count(ir));
+    let count = ir.no_wrap(Add, partials, positions);
+    let workspace = Pairwise::new(ir, operator, count.ty(), elements.shape.takes_runs);
+    let (reduction, total) =
+        (Reduction { elements, operator, workspace, count, partials }, operator.identity(ir));
+    match elements.shape.takes_runs {
+        // A thread that has a block to itself meets no barrier, so a fault can end its run.
+        true => Handler::around(ir, reduction.fault_width(), &mut |ir, handler| {
+            reduction.rounds(ir, &total, &|ir, first, len| {
+                reduction.fill_alone(ir, first, len, handler)
             });
-            let part = read(ir, &part);
-            operator.add(ir, &total, &part, handler);
-        });
-    });
-    let thread = ir.rank(Native::Thread, Native::Threads);
-    operator.combine_block(ir, &total, thread);
-    let is_first = ir.by(BinaryOp::Eq, thread, 0);
-    ir.when(is_first, &mut |ir| operator.deliver(ir, &total));
+        }),
+        false => reduction.rounds(ir, &total, &|ir, first, len| reduction.fill(ir, first, len)),
+    }
+    workspace.in_first_thread(ir, &mut |ir| reduction.deliver(ir, &total));
     std::mem::take(ir).finish(Vec::new())
 }
 
-fn read(ir: &mut Builder, total: &Total) -> Vec<Operand> {
-    total.iter().map(|&local| ir.read(local)).collect()
+fn div_ceil(ir: &mut Builder, value: Operand, divisor: usize) -> Operand {
+    let value = ir.cast(value, value.ty().unsigned());
+    let raised = ir.by(Add, value, divisor - 1);
+    ir.by(Div, raised, divisor)
 }
 
-/// The scalar at `offset` in the item with a `u32` index, of items of `size` bytes.
-fn item(ir: &mut Builder, space: Space, index: Operand, size: usize, offset: usize) -> Access {
-    let index = ir.cast(index, Type::U64);
-    Access::new(space, ir.offset(Operand::size(offset), index, Operand::size(size)), Sharing::Racy)
-}
-
-impl Operator<'_> {
-    fn types(&self) -> Vec<Type> {
-        self.combiner.scalars.iter().map(|scalar| scalar.1).collect()
+impl Reduction<'_> {
+    fn fault_width(&self) -> usize {
+        width(&self.elements.inner.kernel.body).max(width(&self.elements.edge.kernel.body))
     }
 
-    fn identity(&self, ir: &mut Builder) -> Vec<Local> {
-        self.combiner.identity_scalars().map(|value| ir.scalar(Operand::Constant(value))).collect()
+    fn lanes(&self) -> usize {
+        self.elements.shape.tile[2]
     }
 
-    fn add(&self, ir: &mut Builder, total: &Total, other: &[Operand], handler: Handler) {
-        let offsets = Vec::from_iter(self.combiner.scalars.iter().map(|scalar| scalar.0));
-        let (own, handler) = (read(ir, total), handler.numbering_from(self.first_message));
-        let sum = self.function.call(ir, &offsets, &[&own, other], Some(handler));
-        total.iter().zip(sum).for_each(|(&local, value)| ir.set(local, value));
+    fn constant(&self, value: usize) -> Operand {
+        self.elements.constant(value)
     }
 
-    fn partial(&self, ir: &mut Builder, index: Operand, number: usize) -> Vec<Operand> {
-        let bytes = self.combiner.identity.len();
-        let load = |&(offset, ty)| {
-            let access = item(ir, Space::Partials, index, bytes, number * bytes + offset);
-            ir.load(ty, access)
-        };
-        self.combiner.scalars.iter().map(load).collect()
-    }
-
-    /// Adds this thread's share of the first pass's results. That pass itself has none.
-    fn add_partials(&self, ir: &mut Builder, total: &Total, kind: LoopKind, handler: Handler) {
-        let copies = BATCH_STATEMENTS / size(&self.function.kernel.body);
-        let batch = (BATCH_BYTES / self.combiner.identity.len().max(4)).min(copies).max(1);
-        let (thread, threads) =
-            (ir.rank(Native::Thread, Native::Threads), ir.count(Native::Threads));
-        let count = ir.word(header::PARTIALS);
-        let count = ir.cast(count, Type::U32);
-        let batches = ir.by(BinaryOp::Div, count, batch);
-        let add_batches = |ir: &mut Builder, range, batch| {
-            ir.count_up(range, kind, &mut |ir, number| {
-                let first = ir.by(BinaryOp::Mul, number, batch);
-                let partials =
-                    Vec::from_iter((0..batch).map(|number| self.partial(ir, first, number)));
-                partials.iter().for_each(|partial| self.add(ir, total, partial, handler));
+    /// Leaves the total of this block's run with its first thread. `fill` gets the first leaf of a
+    /// round and how many it has.
+    fn rounds(
+        &self,
+        ir: &mut Builder,
+        total: &Total,
+        fill: &dyn Fn(&mut Builder, Operand, Operand),
+    ) {
+        let (ty, room) = (self.count.ty(), self.operator.combiner.round());
+        let (block, run) =
+            (self.elements.native(ir, Native::Block, 2), self.elements.header(ir, header::RUN));
+        let (start, leaves) = (ir.no_wrap(Mul, block, run), div_ceil(ir, self.count, self.lanes()));
+        let leaves = ir.cast(leaves, ty);
+        let left = ir.no_wrap(Sub, leaves, start);
+        let own = least(ir, left, run);
+        let (room, kind) =
+            (self.constant(room), LoopKind { stays_rolled: true, ..Default::default() });
+        ir.count_up([self.constant(0), own, room], kind, &mut |ir, done| {
+            let (first, left) = (ir.no_wrap(Add, start, done), ir.no_wrap(Sub, own, done));
+            let len = least(ir, left, room);
+            fill(ir, first, len);
+            self.workspace.combine(ir, len, &mut |ir, values| {
+                let (round, is_last) = (ir.binary(Div, done, room), ir.binary(Le, left, room));
+                total.set(ir, values);
+                self.carry(ir, total, round, is_last);
             });
-        };
-        add_batches(ir, [thread, batches, threads], batch);
-        if batch > 1 {
-            let rest = ir.offset(thread, batches, Operand::integer(Type::U32, batch as i128));
-            add_batches(ir, [rest, count, threads], 1);
-        }
-    }
-
-    /// Leaves the block's total with its first thread.
-    fn combine_block(&self, ir: &mut Builder, total: &Total, thread: Operand) {
-        let types = self.types();
-        let threads = self.combiner.block_threads();
-        let tree = Vec::from_iter(types.iter().map(|&ty| (ir.workspace(threads * ty.bytes()), ty)));
-        let publish = |ir: &mut Builder| {
-            for (&(offset, ty), value) in tree.iter().zip(read(ir, total)) {
-                let access = item(ir, Space::Workspace, thread, ty.bytes(), offset);
-                ir.push(Stmt::Store { access, value });
-            }
-        };
-        publish(ir);
-        ir.barrier();
-
-        let (done, threads) = (ir.open_block(), ir.count(Native::Threads));
-        let (again, params) = ir.open_loop(vec![threads], LoopKind::default());
-        let half = ir.by(BinaryOp::Shr, params[0], 1);
-        let (is_over, is_active) =
-            (ir.by(BinaryOp::Eq, half, 0), ir.binary(BinaryOp::Lt, thread, half));
-        ir.when(is_over, &mut |ir| ir.jump(done, Vec::new()));
-        ir.when(is_active, &mut |ir| {
-            let partner = ir.binary(BinaryOp::Add, thread, half);
-            let load = |&(offset, ty): &(usize, Type)| {
-                let access = item(ir, Space::Workspace, partner, ty.bytes(), offset);
-                ir.load(ty, access)
-            };
-            let other = Vec::from_iter(tree.iter().map(load));
-            Handler::around(ir, width(&self.function.kernel.body), &mut |ir, handler| {
-                self.add(ir, total, &other, handler);
-            });
-            publish(ir);
         });
-        ir.barrier();
-        ir.jump(again, vec![half]);
+    }
+
+    /// Rounds are combined as a binary counter carries. Each set bit of the number of rounds so far
+    /// has a subtotal, behind the blocks' totals. The last round takes them all.
+    fn carry(&self, ir: &mut Builder, total: &Total, round: Operand, is_last: Operand) {
+        let [block, blocks] =
+            [Native::Block, Native::Blocks].map(|own| self.elements.native(ir, own, 2));
+        let behind = ir.no_wrap(Add, self.partials, blocks);
+        let (lowest, done) = (ir.no_wrap(Add, behind, block), ir.open_block());
+        let kind = LoopKind { stays_rolled: true, ..LoopKind::default() };
+        let (again, params) = ir.open_loop(vec![round, lowest], kind);
+        let (bits, slot) = (params[0], params[1]);
+        let (bit, is_over) = (ir.by(BinaryOp::And, bits, 1), ir.by(Eq, bits, 0));
+        let (is_clear, has_more) = (ir.by(Eq, bit, 0), ir.not(is_last));
+        let waits = ir.and(is_clear, has_more);
+        ir.when(waits, &mut |ir| {
+            let start = self.start_of_partial(ir, slot);
+            self.store(ir, Space::Partials, start, total);
+            ir.jump(done, Vec::new());
+        });
+        ir.when(is_over, &mut |ir| ir.jump(done, Vec::new()));
+        let is_set = ir.not(is_clear);
+        ir.when(is_set, &mut |ir| {
+            let (earlier, later) = (self.partial(ir, slot), total.read(ir));
+            let both = self.operator.combine(ir, &earlier, &later);
+            total.set(ir, &both);
+        });
+        let next = vec![ir.by(BinaryOp::Shr, bits, 1), ir.no_wrap(Add, slot, blocks)];
+        ir.jump(again, next);
         ir.close_loop();
         ir.close_block(&[]);
     }
 
+    /// The threads of a block take the leaves in turn, so that their accesses are neighbours.
+    fn fill(&self, ir: &mut Builder, first: Operand, len: Operand) {
+        let done = ir.open_block();
+        if self.is_straight() {
+            let is_whole = self.is_whole(ir, first, len);
+            ir.when(is_whole, &mut |ir| {
+                self.fill_whole(ir, first);
+                ir.jump(done, Vec::new());
+            });
+        }
+        let Pairwise { thread, threads, .. } = self.workspace;
+        ir.count_up([thread, len, threads], self.elements.seldom_repeated(), &mut |ir, leaf| {
+            let position = self.position(ir, first, leaf);
+            let left = ir.no_wrap(Sub, self.count, position);
+            let is_first_pass = ir.by(Eq, self.partials, 0);
+            let lanes = Vec::from_iter((0..self.lanes()).map(|_| self.operator.identity(ir)));
+            let results = &mut |ir: &mut Builder| {
+                // After a fault the total means nothing, but the thread must still meet the barriers.
+                Handler::around(ir, self.fault_width(), &mut |ir, handler| {
+                    self.results(ir, position, &lanes, handler);
+                });
+                Vec::new()
+            };
+            ir.if_else(is_first_pass, &[], results, &mut |ir| {
+                let last = ir.no_wrap(Sub, self.count, self.constant(1));
+                for (lane, total) in lanes.iter().enumerate() {
+                    let wanted = ir.no_wrap(Add, position, self.constant(lane));
+                    let index = least(ir, wanted, last);
+                    let values = self.partial(ir, index);
+                    total.set(ir, &values);
+                }
+                Vec::new()
+            });
+            let values = Vec::from_iter(lanes.iter().map(|lane| lane.read(ir)));
+            let total = self.operator.tree(ir, &values, Some(left));
+            self.workspace.store(ir, leaf, &total);
+        });
+        ir.close_block(&[]);
+    }
+
+    fn position(&self, ir: &mut Builder, first: Operand, leaf: Operand) -> Operand {
+        let leaf = ir.no_wrap(Add, first, leaf);
+        ir.no_wrap(Mul, leaf, self.constant(self.lanes()))
+    }
+
+    /// Sets those of `lanes` that the tile at `position` has.
+    fn results(&self, ir: &mut Builder, position: Operand, lanes: &[Total], handler: Handler) {
+        let (first, types) = (self.elements.index_at(ir, position), self.operator.types());
+        self.elements.each_tile(ir, first, &mut |ir, tile| {
+            let mut whole = lanes.iter().filter(|_| tile.extent[2] == lanes.len());
+            tile.run(ir, &types, Some(handler), &mut |ir, result| match whole.next() {
+                Some(total) => total.set(ir, result),
+                None => {
+                    let own = ir.no_wrap(Sub, tile.first[2], first[2]);
+                    for (lane, total) in lanes.iter().enumerate() {
+                        let is_here = ir.by(Eq, own, lane);
+                        ir.when(is_here, &mut |ir| total.set(ir, result));
+                    }
+                }
+            });
+        });
+    }
+
+    fn is_straight(&self) -> bool {
+        let (usage, combiner) = (self.elements.inner.usage, self.operator.combiner);
+        let statements = (usage.statements + combiner.statements()) * self.lanes();
+        self.elements.shape.margin == [0; 3]
+            && !(usage.can_fault || usage.has_loop)
+            && combiner.round() > Combiner::BLOCK_THREADS
+            && statements * combiner.round() / Combiner::BLOCK_THREADS <= STRAIGHT_STATEMENTS
+    }
+
+    /// Whether a round has all its results, and the block its usual size.
+    fn is_whole(&self, ir: &mut Builder, first: Operand, len: Operand) -> Operand {
+        let end = self.position(ir, first, len);
+        let conditions = [
+            ir.by(Eq, self.partials, 0),
+            ir.by(Eq, len, self.operator.combiner.round()),
+            ir.by(Eq, self.workspace.threads, Combiner::BLOCK_THREADS),
+            ir.binary(Le, end, self.count),
+        ];
+        conditions.into_iter().fold(Operand::flag(true), |all, holds| ir.and(all, holds))
+    }
+
+    fn fill_whole(&self, ir: &mut Builder, first: Operand) {
+        let (Elements { inner, shape, .. }, mut leaves) = (self.elements, Vec::new());
+        for before in (0..self.operator.combiner.round()).step_by(Combiner::BLOCK_THREADS) {
+            let leaf = ir.no_wrap(Add, self.workspace.thread, self.constant(before));
+            let position = self.position(ir, first, leaf);
+            let (index, mut results) = (self.elements.index_at(ir, position), Vec::new());
+            let tile = self.elements.tile(inner, index, shape.tile);
+            tile.run(ir, &self.operator.types(), None, &mut |_, own| results.push(own.to_vec()));
+            leaves.push((leaf, self.operator.tree(ir, &results, None)));
+        }
+        leaves.iter().for_each(|(leaf, total)| self.workspace.store(ir, *leaf, total));
+    }
+
+    /// One thread takes all leaves, a row at a time, in loops that a compiler can vectorise.
+    fn fill_alone(&self, ir: &mut Builder, first: Operand, len: Operand, handler: Handler) {
+        let (zero, types) = (self.constant(0), self.operator.types());
+        let (done, is_second_pass) = (ir.open_block(), ir.by(BinaryOp::Ne, self.partials, 0));
+        ir.when(is_second_pass, &mut |ir| {
+            ir.count_up([zero, len, self.constant(1)], LoopKind::default(), &mut |ir, leaf| {
+                let index = ir.no_wrap(Add, first, leaf);
+                let values = self.partial(ir, index);
+                self.workspace.store(ir, leaf, &values);
+            });
+            ir.jump(done, Vec::new());
+        });
+        let (again, params) = ir.open_loop(vec![zero], LoopKind::default());
+        let (position, left) = (ir.no_wrap(Add, first, params[0]), ir.no_wrap(Sub, len, params[0]));
+        let is_over = ir.by(Eq, left, 0);
+        ir.when(is_over, &mut |ir| ir.jump(done, Vec::new()));
+        let index = self.elements.index_at(ir, position);
+        let shift = ir.no_wrap(Sub, params[0], index[2]);
+        let end = self.elements.run(ir, index, left, &mut |ir, tile: Tile| {
+            let leaf = ir.no_wrap(Add, tile.first[2], shift);
+            tile.run(ir, &types, Some(handler), &mut |ir, own| self.workspace.store(ir, leaf, own));
+        });
+        let next = ir.no_wrap(Add, end, shift);
+        ir.jump(again, vec![next]);
+        ir.close_loop();
+        ir.close_block(&[]);
+    }
+
+    fn start_of_partial(&self, ir: &mut Builder, index: Operand) -> Operand {
+        let index = ir.cast(index, Type::U64);
+        ir.by(Mul, index, self.operator.combiner.identity.len())
+    }
+
+    fn partial(&self, ir: &mut Builder, index: Operand) -> Vec<Operand> {
+        let start = self.start_of_partial(ir, index);
+        let load = |&(offset, ty)| {
+            let access = Access::new(Space::Partials, ir.by(Add, start, offset), Sharing::Racy);
+            ir.load(ty, access)
+        };
+        self.operator.combiner.scalars.iter().map(load).collect()
+    }
+
+    fn store(&self, ir: &mut Builder, space: Space, start: Operand, total: &Total) {
+        for (&(offset, _), value) in self.operator.combiner.scalars.iter().zip(total.read(ir)) {
+            let access = Access::new(space, ir.by(Add, start, offset), Sharing::Racy);
+            ir.push(Stmt::Store { access, value });
+        }
+    }
+
     /// Stores a block's total: as the result, if it is the only block.
     fn deliver(&self, ir: &mut Builder, total: &Total) {
-        let (values, blocks) = (read(ir, total), ir.count(Native::Blocks));
-        let store = |ir: &mut Builder, space, start: Operand| {
-            for (&(offset, _), &value) in self.combiner.scalars.iter().zip(&values) {
-                let access = Access::new(space, ir.by(BinaryOp::Add, start, offset), Sharing::Racy);
-                ir.push(Stmt::Store { access, value });
-            }
+        let [block, blocks] = [Native::Block, Native::Blocks].map(|own| ir.native(own, 2));
+        let (result, partial) = (ir.word(header::RESULT), self.start_of_partial(ir, block));
+        let store = |ir: &mut Builder, space, start| {
+            self.store(ir, space, start, total);
             Vec::new()
         };
-        let (is_alone, result) = (ir.by(BinaryOp::Eq, blocks, 1), ir.word(header::RESULT));
-        let block = ir.rank(Native::Block, Native::Blocks);
-        let partial = item(ir, Space::Partials, block, self.combiner.identity.len(), 0).offset;
+        let is_alone = ir.by(Eq, blocks, 1);
         let as_result = &mut |ir: &mut Builder| store(ir, Space::Total, result);
         ir.if_else(is_alone, &[], as_result, &mut |ir| store(ir, Space::Partials, partial));
     }
