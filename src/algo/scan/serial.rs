@@ -9,11 +9,13 @@ pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize, const 
     total: &mut T,
     from: &[T],
 ) {
-    let mut so_far = O::identity();
-    for group in 0..GROUPS {
-        let first = (tile * GROUPS + group) * RUNS;
-        let own = scan_runs::<T, O, RUNS>(false, |run| run_total::<T, O, ITEMS>(from, first + run));
-        so_far = if group == 0 { own[RUNS - 1] } else { O::combine(so_far, own[RUNS - 1]) };
+    let (mut so_far, runs) = (O::identity(), from.len().div_ceil(ITEMS));
+    for group in 0..part(runs.div_ceil(RUNS), tile, GROUPS) {
+        let number = tile * GROUPS + group;
+        let (len, first) = (part(runs, number, RUNS), number * RUNS);
+        let total_of = |run| run_total::<T, O, ITEMS>(from, first + run);
+        let own = scan_runs::<T, O, RUNS>(len, false, total_of)[RUNS - 1];
+        so_far = if group == 0 { own } else { O::combine(so_far, own) };
     }
     *total = so_far;
 }
@@ -27,17 +29,15 @@ pub(super) fn scan_tiles<T: Element, O: Operator<T>, const ITEMS: usize, const R
     is_inclusive: bool,
 ) {
     let before = before_tile::<T, O>(nodes, tile);
-    let (mut carry, mut so_far) = (before, before);
-    for group in 0..GROUPS {
-        let (first, earlier) = ((tile * GROUPS + group) * RUNS, so_far);
-        if first * ITEMS >= to.len() {
-            return;
-        }
-        let totals = scan_runs::<T, O, RUNS>(true, |run| match from.is_empty() {
+    let (mut carry, mut so_far, runs) = (before, before, to.len().div_ceil(ITEMS));
+    for group in 0..part(runs.div_ceil(RUNS), tile, GROUPS) {
+        let (number, earlier) = (tile * GROUPS + group, so_far);
+        let (len, first) = (part(runs, number, RUNS), number * RUNS);
+        let totals = scan_runs::<T, O, RUNS>(len, true, |run| match from.is_empty() {
             true => run_total_in_place::<T, O, ITEMS>(to, first + run),
             false => run_total::<T, O, ITEMS>(from, first + run),
         });
-        for (run, &total) in totals.iter().enumerate() {
+        for (run, &total) in totals[..len].iter().enumerate() {
             scan_run::<T, O, ITEMS>(to, from, first + run, carry, is_inclusive);
             so_far = if group == 0 { total } else { O::combine(earlier, total) };
             carry = O::combine(before, so_far);
@@ -45,18 +45,26 @@ pub(super) fn scan_tiles<T: Element, O: Operator<T>, const ITEMS: usize, const R
     }
 }
 
-/// The totals of a group's runs up to each, or only up to the last.
+/// The length of the part with this number, when each but the last of `all` has `most`.
+#[device]
+#[inline(always)]
+fn part(all: usize, number: usize, most: usize) -> usize {
+    most.min(all - number * most)
+}
+
+/// The totals of a group's `len` runs up to each, or only up to the last.
 #[device]
 #[inline(always)]
 fn scan_runs<T: Element, O: Operator<T>, const RUNS: usize>(
+    len: usize,
     wants_all: bool,
     total_of: impl Fn(usize) -> T,
 ) -> [T; RUNS] {
     let mut totals = [O::identity(); RUNS];
-    for (run, total) in totals.iter_mut().enumerate() {
+    for (run, total) in totals[..len].iter_mut().enumerate() {
         *total = total_of(run);
     }
-    scan_group(RUNS, wants_all, |earlier, at| totals[at] = O::combine(totals[earlier], totals[at]));
+    scan_group(len, wants_all, |earlier, at| totals[at] = O::combine(totals[earlier], totals[at]));
     totals
 }
 

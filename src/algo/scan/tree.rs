@@ -30,8 +30,8 @@ pub(super) fn from_the_root<T: Element, O: Operator<T>>(
     tile: usize,
     siblings: impl Fn(usize, usize) -> T,
 ) -> T {
-    let mut before = O::identity();
-    for level in (0..LEVELS).rev() {
+    let (mut before, bits) = (O::identity(), usize::BITS - tile.leading_zeros());
+    for level in (0..LEVELS.min(bits.div_ceil(GROUP.ilog2()) as usize)).rev() {
         let node = ancestor(tile, level);
         if !node.is_multiple_of(GROUP) {
             before = O::combine(before, siblings(level, node));
