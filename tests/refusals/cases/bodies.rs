@@ -24,11 +24,6 @@ fn other_stream(x: f32) {
 }
 
 #[device]
-fn computed_width(x: f32, width: usize) {
-    println!("{x:width$}");
-}
-
-#[device]
 fn unchecked(x: &[f32]) -> f32 {
     unsafe { *x.get_unchecked(0) }
 }
