@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 /// How far a reduction prefetches. Half and twice this are both slower on many cores.
 const REDUCTION_LEAD_BYTES: usize = 2048;
 
-/// What is left of a launch's arguments. [`Slots`] has their format.
+/// What is left of a launch's arguments. `Slots` has their format.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a> {
     pub(crate) words: &'a [u64],

@@ -29,6 +29,7 @@ fn by_overflow(x: &mut u32) {
 }
 
 #[kernel]
+#[allow(clippy::eq_op, clippy::zero_divided_by_zero)]
 fn by_bits_of_nan(x: &mut u32) {
     let zero = *x as f32;
     *x = (zero / zero).to_bits() ^ (-zero).min(zero).to_bits() ^ (0.0_f32 / 0.0).to_bits();

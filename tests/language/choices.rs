@@ -281,6 +281,7 @@ fn adaptors_hand_other_methods_on(t: &mut Trace, x: u32) {
 }
 
 #[device]
+#[allow(clippy::double_ended_iterator_last)]
 fn adaptors_hand_on_from_the_back(t: &mut Trace, x: u32) {
     let (own, yes) = (|| Marking { digits: x, left: 6 }, |_: &u32| true);
     t.put([

@@ -81,6 +81,7 @@ iterator!(Walk {
         total
     }
 
+    #[allow(clippy::unnecessary_find_map, reason = "this is `find`")]
     fn find<P: FnMut(&u32) -> bool>(&mut self, mut test: P) -> Option<u32> {
         self.find_map(|item| test(&item).then_some(item))
     }

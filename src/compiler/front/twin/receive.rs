@@ -56,7 +56,7 @@ pub trait Pointee {
 }
 
 /// The words of one message, and the memory behind the references that were made of them. Only
-/// [`show`] gives values to anything but the impls of [`Receive`].
+/// `show` gives values to anything but the impls of [`Receive`].
 pub struct Received<'a> {
     words: &'a mut dyn Iterator<Item = u64>,
     strings: &'a [&'static str],
