@@ -184,7 +184,7 @@ impl Generator {
         ];
         let numbers = 0..self.variables.len();
         let share = |number: usize| match moves {
-            true if self.variables[number].path.contains('*') => (Access::Nothing, Access::Write),
+            true if self.variables[number].is_part_of_more() => (Access::Nothing, Access::Write),
             true => (Access::Write, Access::Write),
             false => choices[self.rng.usize(..if may_change { 3 } else { 2 })],
         };

@@ -189,7 +189,7 @@ impl Generator {
     pub fn copying(&mut self, closure: impl FnOnce(&mut Self) -> String) -> String {
         let could_trace = std::mem::replace(&mut self.can_trace, false);
         let code = self.limited(
-            |_, variable| if variable.path.contains('*') { Access::Nothing } else { Access::Read },
+            |_, variable| if variable.is_part_of_more() { Access::Nothing } else { Access::Read },
             closure,
         );
         self.can_trace = could_trace;

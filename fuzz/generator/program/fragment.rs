@@ -18,8 +18,15 @@ impl Generator {
 
     /// The same for code that needs no parentheses around it as a fragment.
     pub fn bare_fragment(&mut self, kind: &str, code: String, ty: &Type) -> String {
-        // At the start of a statement, a block followed by `[` would end there. No fragment starts with `..=`.
-        let needs_them = matches!(ty, Type::Tuple(_) | Type::Array(..)) || code.starts_with("(..=");
+        // At the start of a statement, a block followed by `[` would end there. No fragment starts
+        // with `..=`, and one that ends with `..` cannot stand in a slice's pattern.
+        let is_open = code.starts_with("(..=") || code.ends_with("..)");
+        let needs_them = matches!(ty, Type::Tuple(_) | Type::Array(..)) || is_open;
+        // rustc takes a comparison of a fragment that compares for a chain, and a block after `if` for the branch.
+        let compares = ["<", ">", "==", "!="].iter().any(|sign| code.contains(sign));
+        if *ty == Type::Bool && (compares || code.contains('{')) {
+            return code;
+        }
         let inner = inside_parentheses(&code).filter(|_| !needs_them).unwrap_or(&code);
         let marked = self.fragment(kind, inner.to_owned());
         if marked == inner { code } else { marked }

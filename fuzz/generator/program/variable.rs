@@ -20,6 +20,13 @@ pub struct Variable {
     pub is_unread: bool,
 }
 
+impl Variable {
+    /// A `move` closure that names it would take a reference, or a whole array that is not `Copy`.
+    pub fn is_part_of_more(&self) -> bool {
+        self.path.contains('*') || self.path.ends_with("[1].0")
+    }
+}
+
 /// A variable or a part of one. `[?4]` in the path is an index below 4 that is still to be chosen.
 #[derive(Clone)]
 pub struct Place {
