@@ -8,7 +8,7 @@ use std::f32::consts::TAU;
 const ROTORS: usize = 9000;
 const STEPS: u64 = 1000;
 /// What every device gives.
-const HASH: u64 = 0;
+const HASH: u64 = 0x641c_c01a_74cd_a032;
 
 #[derive(Clone, Copy, Element)]
 struct Rotor {

@@ -104,14 +104,17 @@ impl Slots {
     pub const ELEMENT: Self = Self { first: 0, extents: 0, strides: MAX_RANK, len: 1 + MAX_RANK };
 
     /// A slice, `View`, `Cells` or `Shared`.
+    #[inline]
     pub const fn grid(rank: usize) -> Self {
         Self { first: 0, extents: rank, strides: rank, len: 1 + 2 * rank }
     }
 
+    #[inline]
     pub const fn image(rank: usize) -> Self {
         Self { len: Self::grid(rank).len + IMAGE_HANDLES, ..Self::grid(rank) }
     }
 
+    #[inline]
     pub const fn value(bytes: usize) -> Self {
         Self { first: 0, extents: 0, strides: 0, len: bytes.div_ceil(8) }
     }
@@ -131,43 +134,52 @@ impl Slots {
         Self { first, ..slots }
     }
 
+    #[inline]
     pub const fn words(self) -> Range<usize> {
         self.first..self.first + self.len
     }
 
     /// How many axes have an extent.
+    #[inline]
     pub const fn rank(self) -> usize {
         self.extents
     }
 
+    #[inline]
     pub const fn offset(self) -> usize {
         self.first
     }
 
     /// `axis` counts the parameter's own, the slowest first.
+    #[inline]
     pub const fn extent(self, axis: usize) -> usize {
         self.first + 1 + axis
     }
 
     /// Likewise. Kernels take the last one to be 1.
+    #[inline]
     pub const fn stride(self, axis: usize) -> usize {
         self.first + 1 + self.extents + axis
     }
 
     /// The stride of `&T` or `&mut T` along an axis of the launch.
+    #[inline]
     pub const fn launch_stride(self, axis: usize) -> usize {
         self.stride(MAX_RANK - LAUNCH_RANK + axis)
     }
 
+    #[inline]
     pub const fn handles(self) -> Range<usize> {
         self.stride(self.strides)..self.first + self.len
     }
 
+    #[inline]
     pub const fn handle(self, sampling: Sampling) -> usize {
         self.handles().start + sampling as usize
     }
 
     /// The place of a value's byte, counted from the first of all words.
+    #[inline]
     pub const fn byte(self, offset: usize) -> usize {
         8 * self.first + offset
     }

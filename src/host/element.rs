@@ -1,11 +1,12 @@
 //! Element kernels on a CPU.
 
-use super::{Job, Total, pairwise::Pairwise, with_widest_vectors};
+use super::{
+    Job, Total,
+    pairwise::{FAN, Pairwise},
+    with_widest_vectors,
+};
 use crate::kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position};
 use std::{hint::assert_unchecked, ops::Range};
-
-/// A reduction computes this many results between prefetches.
-const BATCH: usize = 32;
 
 /// # Safety
 /// As [`Entry`](super::Entry) says, for the one position at this index.
@@ -93,11 +94,11 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
 ) -> Total {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        // Wide levels fill whole vectors, but those of large values would not fit a cache.
+        // A wide batch still fills a vector once it is combined, but only small values fit in registers.
         if const { size_of::<T>() <= 16 } {
-            reduce_in::<K, T, O, 256, 3>(job, positions)
+            reduce_in::<K, T, O, { 8 * FAN }>(job, positions)
         } else {
-            reduce_in::<K, T, O, 16, 4>(job, positions)
+            reduce_in::<K, T, O, FAN>(job, positions)
         }
     }
 }
@@ -105,10 +106,7 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
 /// # Safety
 /// As [`reduce`].
 #[inline(always)]
-unsafe fn reduce_in<K, T, O, const WIDTH: usize, const LEVELS: usize>(
-    job: &Job,
-    positions: Range<usize>,
-) -> Total
+unsafe fn reduce_in<K, T, O, const WIDTH: usize>(job: &Job, positions: Range<usize>) -> Total
 where
     K: ElementKernel<Output = T>,
     T: Element,
@@ -120,16 +118,28 @@ where
         || {
             // SAFETY: the job is for this kernel.
             let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
-            let mut results = Pairwise::<T, WIDTH, LEVELS>::new(identity);
+            let mut results = Pairwise::<T, WIDTH>::new(identity);
             job.for_each_row(
                 positions,
                 #[inline(always)]
                 |z, y, Range { start: mut x, end }| {
                     while x < end {
-                        let places = results.next::<O>(end - x);
-                        // SAFETY: there are no more places than the caller's columns.
-                        unsafe { fill::<K>(&state, [z, y, x], places) };
-                        x += places.len();
+                        while results.is_aligned() && end - x >= WIDTH {
+                            K::Params::prefetch(&state, [z, y, x], WIDTH);
+                            let mut batch = [identity; WIDTH];
+                            for (offset, place) in batch.iter_mut().enumerate() {
+                                // SAFETY: it is one of the caller's columns.
+                                *place = unsafe { call::<K>(&state, [z, y, x + offset]) };
+                            }
+                            results.push_batch::<O>(batch);
+                            x += WIDTH;
+                        }
+                        x += results.push_some::<O>(
+                            end - x,
+                            #[inline(always)]
+                            // SAFETY: as above.
+                            |offset| unsafe { call::<K>(&state, [z, y, x + offset]) },
+                        );
                     }
                 },
             );
@@ -137,29 +147,6 @@ where
         },
     );
     bytes_of(&total.unwrap_or(identity))
-}
-
-/// # Safety
-/// As [`call`], for a column from `x` on for each of `results`.
-#[inline(always)]
-unsafe fn fill<K: ElementKernel>(
-    state: &<K::Params as Params>::State,
-    [z, y, mut x]: [usize; 3],
-    results: &mut [K::Output],
-) {
-    let (batches, rest) = results.as_chunks_mut::<BATCH>();
-    for batch in batches {
-        K::Params::prefetch(state, [z, y, x], BATCH);
-        for (offset, result) in batch.iter_mut().enumerate() {
-            // SAFETY: it is one of the caller's columns.
-            *result = unsafe { call::<K>(state, [z, y, x + offset]) };
-        }
-        x += BATCH;
-    }
-    for (offset, result) in rest.iter_mut().enumerate() {
-        // SAFETY: as above.
-        *result = unsafe { call::<K>(state, [z, y, x + offset]) };
-    }
 }
 
 /// An [`Entry`](super::Entry) that combines nothing: it gives one result after the other.

@@ -1,18 +1,18 @@
-//! Combines a stream of values in the order that [`op`](crate::op) states, in loops that vectorise.
+//! Combines a stream of values in the order that [`op`](crate::op) states, in code that vectorises.
 
 use super::with_widest_vectors;
 use crate::kernel::{Element, op::Operator};
 
 /// The most values that a [`Pairwise`] takes.
-pub(super) const CAPACITY: usize = 1 << 16;
+pub(super) const CAPACITY: usize = FAN.pow(LEVELS as u32);
 /// A value of one level stands for this many of the level below.
-const FAN: usize = 16;
+pub(super) const FAN: usize = 8;
+const LEVELS: usize = 5;
 
-/// Values wait in the first level. A full level is halved four times, and joins the next.
-pub(super) struct Pairwise<T, const WIDTH: usize, const LEVELS: usize> {
+/// Values wait in levels of `WIDTH`, which is a multiple of [`FAN`]. A full one joins the next.
+pub(super) struct Pairwise<T, const WIDTH: usize> {
     levels: [[T; WIDTH]; LEVELS],
     lens: [usize; LEVELS],
-    spare: [T; WIDTH],
 }
 
 /// Combines neighbours, and keeps a last value that has none. It gives how many are left.
@@ -28,62 +28,102 @@ fn halve<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) -> usize {
     pairs.len() + odd.len()
 }
 
-impl<T: Element, const WIDTH: usize, const LEVELS: usize> Pairwise<T, WIDTH, LEVELS> {
+/// The same for an even number. Where no order can show, it takes one that needs no shuffles.
+#[inline(always)]
+fn halve_whole<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) {
+    if !O::__IS_ORDERLESS {
+        halve::<T, O>(to, from);
+        return;
+    }
+    let (first, second) = from.split_at(from.len() / 2);
+    for ((to, &a), &b) in to.iter_mut().zip(first).zip(second) {
+        *to = O::combine(a, b);
+    }
+}
+
+impl<T: Element, const WIDTH: usize> Pairwise<T, WIDTH> {
     #[inline(always)]
     pub fn new(any: T) -> Self {
-        const { assert!(WIDTH * FAN.pow(LEVELS as u32 - 1) == CAPACITY) };
-        Self { levels: [[any; WIDTH]; LEVELS], lens: [0; LEVELS], spare: [any; WIDTH] }
+        Self { levels: [[any; WIDTH]; LEVELS], lens: [0; LEVELS] }
     }
 
-    /// The places of the next values, which the caller must write: `wanted` of them, or fewer.
+    /// Whether a whole batch may come next.
     #[inline(always)]
-    pub fn next<O: Operator<T>>(&mut self, wanted: usize) -> &mut [T] {
-        if self.lens[0] == WIDTH {
-            self.carry::<O>();
+    pub fn is_aligned(&self) -> bool {
+        self.lens[0] == 0
+    }
+
+    /// It need not wait, so it can stay in registers.
+    #[inline(always)]
+    pub fn push_batch<O: Operator<T>>(&mut self, batch: [T; WIDTH]) {
+        self.raise::<O>(0, batch);
+        if self.lens[1] == WIDTH {
+            self.carry::<O>(1);
         }
-        let start = self.lens[0];
-        self.lens[0] += wanted.min(WIDTH - start);
-        &mut self.levels[0][start..self.lens[0]]
+    }
+
+    /// Takes the next `len` values from `value`, or fewer if a batch may follow those. It gives how many.
+    #[inline(always)]
+    pub fn push_some<O: Operator<T>>(
+        &mut self,
+        len: usize,
+        mut value: impl FnMut(usize) -> T,
+    ) -> usize {
+        let free = &mut self.levels[0][self.lens[0]..];
+        let len = len.min(free.len());
+        for (offset, place) in free[..len].iter_mut().enumerate() {
+            *place = value(offset);
+        }
+        self.lens[0] += len;
+        if self.lens[0] == WIDTH {
+            self.carry::<O>(0);
+        }
+        len
     }
 
     #[inline(never)]
-    fn carry<O: Operator<T>>(&mut self) {
+    fn carry<O: Operator<T>>(&mut self, mut level: usize) {
         with_widest_vectors(
             #[inline(always)]
             || {
-                for level in 0..LEVELS - 1 {
-                    if self.lens[level] < WIDTH {
-                        break;
-                    }
-                    self.raise::<O>(level, WIDTH);
+                while level < LEVELS - 1 && self.lens[level] == WIDTH {
+                    self.lens[level] = 0;
+                    self.raise::<O>(level, self.levels[level]);
+                    level += 1;
                 }
             },
         );
     }
 
-    /// Moves the `len` values of a level to the next.
+    /// Gives the next level what stands for a full one.
     #[inline(always)]
-    fn raise<O: Operator<T>>(&mut self, level: usize, len: usize) {
-        let (lower, upper) = self.levels.split_at_mut(level + 1);
-        let (own, spare) = (&mut lower[level], &mut self.spare);
-        let len = halve::<T, O>(spare, &own[..len]);
-        let len = halve::<T, O>(own, &spare[..len]);
-        let len = halve::<T, O>(spare, &own[..len]);
-        let to = &mut upper[0][self.lens[level + 1]..][..len.div_ceil(2)];
-        self.lens[level + 1] += halve::<T, O>(to, &spare[..len]);
-        self.lens[level] = 0;
+    fn raise<O: Operator<T>>(&mut self, level: usize, values: [T; WIDTH]) {
+        // Writing over part of `values` would keep them out of registers.
+        let (mut halves, mut quarters, mut eighths) = (values, values, values);
+        halve_whole::<T, O>(&mut halves, &values);
+        halve_whole::<T, O>(&mut quarters, &halves[..WIDTH / 2]);
+        halve_whole::<T, O>(&mut eighths, &quarters[..WIDTH / 4]);
+        let to = &mut self.levels[level + 1][self.lens[level + 1]..][..WIDTH / FAN];
+        to.copy_from_slice(&eighths[..WIDTH / FAN]);
+        self.lens[level + 1] += WIDTH / FAN;
     }
 
     /// `None` if there was no value.
     #[inline(never)]
     pub fn total<O: Operator<T>>(&mut self) -> Option<T> {
-        (0..LEVELS - 1).for_each(|level| self.raise::<O>(level, self.lens[level]));
-        let (mut from, mut to) = (&mut self.levels[LEVELS - 1], &mut self.spare);
-        let mut len = self.lens[LEVELS - 1];
-        while len > 1 {
-            len = halve::<T, O>(to, &from[..len]);
-            (from, to) = (to, from);
+        let top = self.lens.iter().rposition(|&len| len > 0)?;
+        let (mut rest, mut len) = ([self.levels[0][0]; WIDTH], 0);
+        for (level, values) in self.levels[..=top].iter_mut().enumerate() {
+            // What the lower levels have left comes last.
+            values[self.lens[level]..][..len].copy_from_slice(&rest[..len]);
+            len += self.lens[level];
+            let (mut from, mut to) = (values, &mut rest);
+            // An odd number of steps ends in `rest`.
+            for _ in 0..if level == top { WIDTH.ilog2() | 1 } else { FAN.ilog2() } {
+                len = halve::<T, O>(to, &from[..len]);
+                (from, to) = (to, from);
+            }
         }
-        from[..len].first().copied()
+        Some(rest[0])
     }
 }

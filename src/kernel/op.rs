@@ -42,6 +42,10 @@ use std::array::from_fn;
     note = "for a type of your own, implement `op::Operator` and mark the impl #[device]"
 )]
 pub trait Operator<T: Element>: Copy + 'static {
+    /// Every order of the values gives the same bits, but for those of a NaN.
+    #[doc(hidden)]
+    const __IS_ORDERLESS: bool = false;
+
     /// The value that changes no other when it is combined with it.
     fn identity() -> T;
 
@@ -82,11 +86,14 @@ pub struct ArgMin;
 #[derive(Clone, Copy, Debug)]
 pub struct ArgMax;
 
-/// Each row has an operator's generics and type, its identity, and the combination of two values.
+/// Each row has an operator's generics and type, its identity, and the combination of two values. It
+/// may end with when that is orderless.
 macro_rules! operators {
-    ($($name:ty: [$($generics:tt)*] $ty:ty = $identity:expr, |$a:ident, $b:ident| $both:expr;)*) => { $(
+    ($($name:ty: [$($generics:tt)*] $ty:ty = $identity:expr, |$a:ident, $b:ident| $both:expr $(, $orderless:expr)?;)*) => { $(
         #[device(library)]
         impl<$($generics)*> Operator<$ty> for $name {
+            $(const __IS_ORDERLESS: bool = $orderless;)?
+
             #[inline(always)]
             fn identity() -> $ty {
                 $identity
@@ -102,12 +109,12 @@ macro_rules! operators {
 
 // The tests have no branches, so that they vectorise.
 operators! {
-    Sum: [T: Number] T = T::zero(), |a, b| a.__plus(b);
-    Product: [T: Number] T = T::one(), |a, b| a.__times(b);
+    Sum: [T: Number] T = T::zero(), |a, b| a.__plus(b), !T::__IS_FLOAT;
+    Product: [T: Number] T = T::one(), |a, b| a.__times(b), !T::__IS_FLOAT;
     Min: [T: Number] T = T::of(f32::INFINITY),
-        |a, b| if is_nan(a) | (a < b) | (a == b) & has_minus(a) { a } else { b };
+        |a, b| if is_nan(a) | (a < b) | (a == b) & has_minus(a) { a } else { b }, true;
     Max: [T: Number] T = T::of(f32::NEG_INFINITY),
-        |a, b| if is_nan(a) | (a > b) | (a == b) & !has_minus(a) { a } else { b };
+        |a, b| if is_nan(a) | (a > b) | (a == b) & !has_minus(a) { a } else { b }, true;
 
     Sum: [T: Number, const N: usize] [T; N] = [T::zero(); N], |a, b| each::<T, Self, N>(a, b);
     Product: [T: Number, const N: usize] [T; N] = [T::one(); N], |a, b| each::<T, Self, N>(a, b);

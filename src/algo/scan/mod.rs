@@ -14,6 +14,8 @@ use crate::{Error, kernel::collective::GROUP, op::Operator, prelude::*};
 
 /// The groups of runs in a tile.
 const GROUPS: usize = THREADS / GROUP;
+/// What suits one thread, where it need not keep to the order of a block.
+const LONG_RUN: usize = 1 << 10;
 
 /// Scans `from` into `to`, or `to` in place.
 pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
@@ -44,7 +46,7 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
         in_runs::<T, O, A, 1>(steps, to, from, is_inclusive)
     } else {
         // No device's shared memory holds a tile of these, nor a thread's arrays a group.
-        serially::<T, O, A, 256, 1>(steps, to, from, is_inclusive)
+        serially::<T, O, A, LONG_RUN, 1>(steps, to, from, is_inclusive)
     }
 }
 
@@ -57,7 +59,11 @@ fn in_runs<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
     if const { !A::IS_HOST } && steps.hardware.uses_tiles {
         return in_blocks::<T, O, A, ITEMS>(steps, to, from, is_inclusive);
     }
-    serially::<T, O, A, ITEMS, GROUP>(steps, to, from, is_inclusive)
+    if const { O::__IS_ORDERLESS } {
+        serially::<T, O, A, LONG_RUN, 1>(steps, to, from, is_inclusive)
+    } else {
+        serially::<T, O, A, ITEMS, GROUP>(steps, to, from, is_inclusive)
+    }
 }
 
 fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: usize>(

@@ -33,12 +33,21 @@ pub(super) fn scan_tiles<T: Element, O: Operator<T>, const ITEMS: usize, const R
     for group in 0..part(runs.div_ceil(RUNS), tile, GROUPS) {
         let (number, earlier) = (tile * GROUPS + group, so_far);
         let (len, first) = (part(runs, number, RUNS), number * RUNS);
-        let totals = scan_runs::<T, O, RUNS>(len, true, |run| match from.is_empty() {
-            true => run_total_in_place::<T, O, ITEMS>(to, first + run),
-            false => run_total::<T, O, ITEMS>(from, first + run),
-        });
+        let totals = scan_runs::<T, O, RUNS>(
+            len,
+            true,
+            #[inline(always)]
+            |run| match from.is_empty() {
+                // The only run has its carry already, so its scan can give its total.
+                _ if RUNS == 1 => scan_run::<T, O, ITEMS>(to, from, first, carry, is_inclusive),
+                true => run_total_in_place::<T, O, ITEMS>(to, first + run),
+                false => run_total::<T, O, ITEMS>(from, first + run),
+            },
+        );
         for (run, &total) in totals[..len].iter().enumerate() {
-            scan_run::<T, O, ITEMS>(to, from, first + run, carry, is_inclusive);
+            if RUNS > 1 {
+                scan_run::<T, O, ITEMS>(to, from, first + run, carry, is_inclusive);
+            }
             so_far = if group == 0 { total } else { O::combine(earlier, total) };
             carry = O::combine(before, so_far);
         }
@@ -96,6 +105,7 @@ fn run_total_in_place<T: Element, O: Operator<T>, const ITEMS: usize>(
     total
 }
 
+/// It gives the run's total.
 #[device]
 #[inline(always)]
 fn scan_run<T: Element, O: Operator<T>, const ITEMS: usize>(
@@ -104,11 +114,21 @@ fn scan_run<T: Element, O: Operator<T>, const ITEMS: usize>(
     run: usize,
     carry: T,
     is_inclusive: bool,
-) {
-    let mut total = O::identity();
-    for i in run * ITEMS..to.len().min((run + 1) * ITEMS) {
+) -> T {
+    let (mut total, end) = (O::identity(), to.len().min((run + 1) * ITEMS));
+    let mut next = |item| {
         let before = total;
-        total = O::combine(total, if from.is_empty() { to[i].get() } else { from[i] });
-        to[i].set(O::combine(carry, if is_inclusive { total } else { before }));
+        total = O::combine(total, item);
+        O::combine(carry, if is_inclusive { total } else { before })
+    };
+    if from.is_empty() {
+        for i in run * ITEMS..end {
+            to[i].set(next(to[i].get()));
+        }
+    } else {
+        for i in run * ITEMS..end.min(from.len()) {
+            to[i].set(next(from[i]));
+        }
     }
+    total
 }
