@@ -21,6 +21,7 @@ fn every_row_runs_on_every_device_and_makes_a_report() {
             let may_skip = match row["group"] == "zoo" {
                 // It alone needs `f64`.
                 true => row["name"] == "smoother" && row["reason"].to_string().contains("Fp64"),
+                false if row["name"].to_string().contains("std-") => device["tag"] != "cpu-serial",
                 false => device["tag"] != "cpu-rayon" || !cfg!(target_os = "linux"),
             };
             assert!(row["status"] == "ok" || may_skip && row["status"] == "skipped", "{row}");
