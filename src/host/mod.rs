@@ -15,6 +15,8 @@ mod pairwise;
 mod prefetch;
 mod reduction;
 mod round;
+#[cfg(target_arch = "x86_64")]
+mod shuffles;
 mod stack_size;
 mod streaming;
 mod work;

@@ -41,6 +41,22 @@ fn halve_whole<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) {
     }
 }
 
+/// The total of each [`FAN`] of `values`.
+#[inline(always)]
+fn shrink<T: Element, O: Operator<T>, const WIDTH: usize>(to: &mut [T], values: [T; WIDTH]) {
+    #[cfg(target_arch = "x86_64")]
+    if const { size_of::<T>() == 4 && !O::__IS_ORDERLESS } && is_x86_feature_detected!("avx") {
+        // SAFETY: this CPU has just been seen to have the feature.
+        return to.copy_from_slice(&unsafe { super::shuffles::totals_of_eights::<T, O>(&values) });
+    }
+    // Writing over part of `values` would keep them out of registers.
+    let (mut halves, mut quarters, mut eighths) = (values, values, values);
+    halve_whole::<T, O>(&mut halves, &values);
+    halve_whole::<T, O>(&mut quarters, &halves[..WIDTH / 2]);
+    halve_whole::<T, O>(&mut eighths, &quarters[..WIDTH / 4]);
+    to.copy_from_slice(&eighths[..WIDTH / FAN]);
+}
+
 impl<T: Element, const WIDTH: usize> Pairwise<T, WIDTH> {
     #[inline(always)]
     pub fn new(any: T) -> Self {
@@ -98,13 +114,8 @@ impl<T: Element, const WIDTH: usize> Pairwise<T, WIDTH> {
     /// Gives the next level what stands for a full one.
     #[inline(always)]
     fn raise<O: Operator<T>>(&mut self, level: usize, values: [T; WIDTH]) {
-        // Writing over part of `values` would keep them out of registers.
-        let (mut halves, mut quarters, mut eighths) = (values, values, values);
-        halve_whole::<T, O>(&mut halves, &values);
-        halve_whole::<T, O>(&mut quarters, &halves[..WIDTH / 2]);
-        halve_whole::<T, O>(&mut eighths, &quarters[..WIDTH / 4]);
         let to = &mut self.levels[level + 1][self.lens[level + 1]..][..WIDTH / FAN];
-        to.copy_from_slice(&eighths[..WIDTH / FAN]);
+        shrink::<T, O, WIDTH>(to, values);
         self.lens[level + 1] += WIDTH / FAN;
     }
 

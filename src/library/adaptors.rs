@@ -82,7 +82,11 @@ macro_rules! adaptor {
                 let mut $this: $state = pretend(self);
                 $fold
             })?
-            $(fn __drive<V: FnMut(Self::Item)>(self, mut $visit: V) { let $this: $state = pretend(self); $drive })?
+            $(fn __drive<V: FnMut(Self::Item)>(self, mut $visit: V) {
+                if <Self as IteratorTwin>::__IS_WATCHED { return exhaust(self, false, $visit); }
+                let $this: $state = pretend(self);
+                $drive
+            })?
             $(
                 fn __is_numbered(&self) -> bool { let $this: &$state = state(self); $is_numbered }
                 fn __count(&self) -> usize { let $this: &$state = state(self); $count }

@@ -24,6 +24,14 @@ pub(super) fn refuse_effects_in_sort(_start: u64, _own: &()) {
     ))
 }
 
+/// std takes no item at all if it knows that the lengths differ.
+#[builtin]
+pub(super) fn refuse_effects_in_eq(_start: u64, _own: &()) {
+    intrinsic!(Intrinsic::RefuseEffects(
+        "an iterator that is compared with `eq` or `ne` is borrowed or changes something, and std leaves open how far it runs; use `cmp`, or compare in a loop"
+    ))
+}
+
 /// Says that what follows changes a borrowed iterator only to advance it.
 #[builtin]
 pub(super) fn advances<I>(_: &I) {

@@ -2,6 +2,7 @@
 
 use super::{
     adaptors::{Chained, Counted, Flattened, Stepped, With},
+    effects::{now, refuse_effects_in_eq},
     looping::{Looping, LoopingBack, exhaust, fold_in_loop, may_not_end},
     pretend, read,
 };
@@ -237,14 +238,10 @@ pub trait IteratorTwin: Iterator + Sized {
     where
         Self::Item: PartialEq<U::Item>,
     {
-        let (mut items, mut others) = (self, IntoIterator::into_iter(other));
-        while let Some(item) = Self::__next(&mut items, true) {
-            may_not_end();
-            if !others.next().is_some_and(|other| item == other) {
-                return false;
-            }
-        }
-        others.next().is_none()
+        let others = IntoIterator::into_iter(other);
+        let (start, result) = (now(), are_equal(self, others));
+        refuse_effects_in_eq(start, &());
+        result
     }
 
     fn ne<U: IntoIterator>(self, other: U) -> bool
@@ -421,7 +418,8 @@ pub trait DoubleEndedIteratorTwin: DoubleEndedIterator + IteratorTwin {
     }
 
     fn __advance_back(&mut self, mut count: usize) -> usize {
-        while count > 0 && Self::__next_back(self, true).is_some() {
+        // Unlike `advance_by`, std's is no fold.
+        while count > 0 && DoubleEndedIterator::next_back(self).is_some() {
             count -= 1;
         }
         count
@@ -479,6 +477,20 @@ impl<I: IteratorTwin> IntoIteratorTwin for I {
     fn into_iter(self) -> Self {
         intrinsic!(Intrinsic::Identity)
     }
+}
+
+#[builtin]
+fn are_equal<I: Iterator<Item: PartialEq<J::Item>>, J: Iterator>(
+    mut items: I,
+    mut others: J,
+) -> bool {
+    while let Some(item) = I::__next(&mut items, true) {
+        may_not_end();
+        if !others.next().is_some_and(|other| item == other) {
+            return false;
+        }
+    }
+    others.next().is_none()
 }
 
 /// `Option` or `Result`, as `try_fold` sees it.

@@ -278,6 +278,9 @@ fn adaptors_hand_other_methods_on(t: &mut Trace, x: u32) {
     t.put([own().filter(yes).next(), own().filter(yes).find(yes), own().filter(yes).nth(1)]);
     t.put([own().step_by(2).sum::<u32>(), own().skip(1).take(2).sum()]);
     t.put(own().all(|_| true));
+    for item in own().filter(yes).map(|item| item + 1) {
+        t.put(item);
+    }
 }
 
 #[device]
@@ -296,6 +299,7 @@ fn adaptors_hand_on_from_the_back(t: &mut Trace, x: u32) {
         own().chain(0..1).nth_back(2),
         own().chain(0..0).rfind(yes),
     ]);
+    t.put(own().filter(yes).nth_back(2));
     t.put((own().enumerate().nth_back(1), own().zip(0..4).next_back()));
     t.put(own().by_ref().enumerate().rev().next());
 }

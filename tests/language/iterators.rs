@@ -19,6 +19,10 @@ refusals! {
         for _ in (0..9).map(|_| calls += 1.0).zip(0..*x as u8) {}
         calls
     } => ["first iterator of a `zip`", "make it the second"];
+    a_borrowed_iterator_is_compared: |x| {
+        let mut rest = 0..*x as u32;
+        (rest.by_ref().eq([0]) as u32 + rest.start) as f32
+    } => ["`eq` or `ne`", "use `cmp`"];
     a_closure_before_a_zip_changes_memory: |x| (0..9).map(|_| *x += 1.0).zip(0..3).count() as f32 => ["`zip`"];
     a_zip_folds_a_borrowed_iterator: |x| {
         let mut items = 0..9;

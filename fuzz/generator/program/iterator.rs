@@ -171,7 +171,8 @@ impl Generator {
             calls.extend(
                 ["count()", "last()", "fold(%, |sum, item| sum * 3 + item.score())"].repeat(3),
             );
-            calls.extend(["max_by_key(|item| item.score())", "map(Traced::score).eq([%])"]);
+            calls
+                .extend(["max_by_key(|item| item.score())", "map(Traced::score).cmp([%]).is_eq()"]);
         }
         if is_last && items.has_back {
             calls.extend(["rfold(%, |sum, item| sum * 3 + item.score())"; 3]);

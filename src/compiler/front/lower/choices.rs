@@ -21,14 +21,14 @@ impl Choices {
         self.among_equals |= AMONG_EQUALS.iter().any(|start| name.starts_with(start));
         self.is_lazy |= LAZY.contains(&name);
         self.skips |= SKIPPING.contains(&name);
-        self.zips |= name == "zip";
+        self.zips |= ["zip", "are_equal"].contains(&name);
     }
 
     pub fn may_change_values(self) -> bool {
         self.among_equals || self.is_lazy && self.skips
     }
 
-    /// A `zip` may take one item too many. Only a fault can show that, since effects are refused.
+    /// A `zip` or `eq` may take more items than std's. Only a fault can show that, since effects are refused.
     pub fn may_add_a_fault(self) -> bool {
         self.is_lazy && self.zips
     }

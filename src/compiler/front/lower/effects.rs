@@ -29,10 +29,12 @@ impl Lowering {
         after(start, &self.effects.assigned).any(|cell| self.cells[cell.0 as usize].made < start)
     }
 
-    /// std's `zip` advances a borrowed iterator as a device does, except in a fold.
+    /// std's `zip` advances a borrowed iterator as a device does, except in a fold. Its `eq` may not.
     pub(super) fn note_advance(&mut self, iterator: &Value) {
         let mut consumers = self.frames.iter().rev().take_while(|frame| frame.tree.is_builtin);
-        if !consumers.any(|frame| matches!(frame.description.name, "fold" | "fold_in_loop")) {
+        if !consumers
+            .any(|frame| matches!(frame.description.name, "fold" | "fold_in_loop" | "are_equal"))
+        {
             let (now, variables) = (self.ir.tick(), self.variables_behind(iterator));
             self.effects.advanced.extend(variables.into_iter().map(|variable| (now, variable)));
         }
