@@ -157,6 +157,8 @@ pub fn of_bound(path: &Path) -> Option<Path> {
 
 /// Adds the mirror of each bound, so that generic code can look up its operators and methods.
 pub fn add_to(bounds: &mut Punctuated<TypeParamBound, Token![+]>) {
+    // Those in `Iterator<Item: Add>` need theirs too.
+    bounds.iter_mut().for_each(|bound| Mirror.visit_type_param_bound_mut(bound));
     let (mut may_be_unsized, mut is_shown) = (false, false);
     for bound in bounds.clone() {
         let TypeParamBound::Trait(bound) = bound else { continue };
@@ -179,6 +181,10 @@ impl VisitMut for Mirror {
     }
 
     fn visit_predicate_type_mut(&mut self, node: &mut PredicateType) {
+        add_to(&mut node.bounds);
+    }
+
+    fn visit_constraint_mut(&mut self, node: &mut Constraint) {
         add_to(&mut node.bounds);
     }
 
