@@ -249,7 +249,7 @@ elementary! {
             Self::from(T::zero())
         } else if re == T::infinity() && !im.is_finite() {
             Self::new(re, T::nan())
-        } else if !(re < T::infinity()) && im.is_zero() {
+        } else if (re.is_nan() || re == T::infinity()) && im.is_zero() {
             self
         } else {
             Self::from_polar(re.exp(), im)

@@ -22,13 +22,13 @@ impl<const N: usize> Operator<[u32; N]> for Hash {
 }
 
 /// The order that the manual states.
-fn by_halves<T: Element, O: Operator<T>>(op: O, values: &[T]) -> T {
+fn by_halves<T: Element, O: Operator<T>>(_op: O, values: &[T]) -> T {
     match values {
         [] => O::identity(),
         [only] => *only,
         _ => {
             let (first, second) = values.split_at(values.len().next_power_of_two() / 2);
-            O::combine(by_halves(op, first), by_halves(op, second))
+            O::combine(by_halves(_op, first), by_halves(_op, second))
         }
     }
 }

@@ -57,8 +57,8 @@ fn reduce_huge<T: Real>(size: T) -> (Pair<T>, i32) {
     let zeros = (high | 1).leading_zeros();
     let part = high << zeros | low >> 1 >> (63 - zeros);
     let (head, unit) = (part >> (64 - digits) << (64 - digits), two_to::<T>(-64 - zeros as i32));
-    // The difference makes a NaN of an infinity.
-    let unit = flipped(unit, sign as i32) + (size - size);
+    // The product makes a NaN of an infinity.
+    let unit = flipped(unit, sign as i32) + size * T::zero();
     let part = (T::of(head) * unit, T::of(part - head) * unit);
     let (high, low) = times(part, (of(HALF_PI), of(HALF_PI_LOW)));
     (ordered_sum(high, low), (turns >> 62) as i32 - sign as i32)

@@ -25,7 +25,7 @@ pub fn powf<T: Real>(x: T, y: T) -> T {
     let low = select(high.abs() < of(FAR), fma(logarithm.1, y, low), zero);
     let (high, low, exponent) = exp_in_parts((within_reach(high), low));
     let size = select(
-        (y == zero) | (x.abs() == one) & ((x == one) | (y == y)),
+        (y == zero) | (x.abs() == one) & ((x == one) | !y.is_nan()),
         one,
         scaled(high + low, exponent),
     );
