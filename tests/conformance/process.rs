@@ -86,6 +86,36 @@ fn absent_drivers_say_what_to_install() {
     assert!(visited().unwrap().contains(&"cpu-serial"));
 }
 
+#[cfg(all(target_os = "linux", feature = "sycl"))]
+#[test]
+fn a_loader_that_cuts_its_list_of_drivers_leaves_it_whole() {
+    const LOADER: &str = "#include <stdlib.h>
+        int clGetPlatformIDs(unsigned room, void *platforms, unsigned *count) {
+            getenv(\"OCL_ICD_FILENAMES\")[5] = 0;
+            return -1001;
+        }";
+    if !support::is_child() {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, loader) = (folder.path().join("loader.c"), folder.path().join("loader.so"));
+        std::fs::write(&source, LOADER).unwrap();
+        let mut cc = std::process::Command::new("cc");
+        assert!(
+            cc.args(["-shared", "-fPIC", "-o"])
+                .args([&loader, &source])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let mut child =
+            support::child("process::a_loader_that_cuts_its_list_of_drivers_leaves_it_whole");
+        child.env("OPENCL_DYLIB_PATH", loader).env("OCL_ICD_FILENAMES", "first:second");
+        support::passes(child.env_remove("GUANACO_DEVICE"));
+        return;
+    }
+    refused(Platform::<SyclGpu>::new(), ErrorKind::Unavailable, &["no OpenCL platform"]);
+    assert_eq!(env::var("OCL_ICD_FILENAMES").unwrap(), "first:second");
+}
+
 static LEFT_IN_A_STATIC: Mutex<Vec<Box<dyn Any + Send>>> = Mutex::new(Vec::new());
 
 thread_local! {

@@ -47,7 +47,7 @@ macro_rules! conformance {
 /// Set in a process that runs one test for its parent.
 const CHILD: &str = "GUANACO_TEST_CHILD";
 
-/// Khronos's OpenCL loader cuts this variable short in place, so children need it as it was.
+/// Khronos's OpenCL loader cuts this variable short while it starts, when another test may spawn a child.
 static ICD_FILES: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os("OCL_ICD_FILENAMES"));
 
 thread_local! {

@@ -40,6 +40,20 @@ fn device_type(tag: Tag) -> (cl_device_type, &'static str, &'static str) {
     }
 }
 
+/// Khronos's loader cuts this list short in the process's environment when it starts, and a child
+/// process would then miss devices.
+fn keeping_icd_files<R>(start: impl FnOnce() -> R) -> R {
+    const NAME: &str = "OCL_ICD_FILENAMES";
+    let (before, result) = (std::env::var_os(NAME), start());
+    if let Some(before) = before.filter(|own| std::env::var_os(NAME).is_some_and(|now| now != *own))
+    {
+        // SAFETY: Rust's readers take a lock. The variable exists, so the C library only swaps its
+        // pointer, and frees nothing that the process started with.
+        unsafe { std::env::set_var(NAME, before) };
+    }
+    result
+}
+
 /// One context for each platform that has devices of the tag.
 pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
     let (wanted, name, runtime) = device_type(tag);
@@ -50,7 +64,7 @@ pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
             "libOpenCL was not found; install an OpenCL loader (ocl-icd-libopencl1) and {runtime}"
         )));
     }
-    let platforms = match get_platform_ids() {
+    let platforms = match keeping_icd_files(get_platform_ids) {
         Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
         other => other.of("clGetPlatformIDs")?,
     };
