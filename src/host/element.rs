@@ -124,15 +124,11 @@ where
                 #[inline(always)]
                 |z, y, Range { start: mut x, end }| {
                     while x < end {
-                        while results.is_aligned() && end - x >= WIDTH {
-                            K::Params::prefetch(&state, [z, y, x], WIDTH);
-                            let mut batch = [identity; WIDTH];
-                            for (offset, place) in batch.iter_mut().enumerate() {
-                                // SAFETY: it is one of the caller's columns.
-                                *place = unsafe { call::<K>(&state, [z, y, x + offset]) };
-                            }
-                            results.push_batch::<O>(batch);
-                            x += WIDTH;
+                        if results.is_aligned() && end - x >= WIDTH {
+                            // SAFETY: they are the caller's columns.
+                            x = unsafe {
+                                batches::<K, T, O, WIDTH>(&state, [z, y], x..end, &mut results)
+                            };
                         }
                         x += results.push_some::<O>(
                             end - x,
@@ -147,6 +143,37 @@ where
         },
     );
     bytes_of(&total.unwrap_or(identity))
+}
+
+/// Gives `results` as many whole batches as the columns have, and returns the column after them.
+///
+/// # Safety
+/// As [`call`], for each of the columns.
+#[inline(always)]
+unsafe fn batches<K: ElementKernel<Output = T>, T: Element, O: Operator<T>, const WIDTH: usize>(
+    state: &<K::Params as Params>::State,
+    [z, y]: [usize; 2],
+    Range { start: mut x, end }: Range<usize>,
+    results: &mut Pairwise<T, WIDTH>,
+) -> usize {
+    let mut batch = [O::identity(); WIDTH];
+    while end - x >= WIDTH {
+        K::Params::prefetch(state, [z, y, x], WIDTH);
+        for (offset, place) in batch.iter_mut().enumerate() {
+            // SAFETY: it is one of the caller's columns.
+            let result = unsafe { call::<K>(state, [z, y, x + offset]) };
+            // Where no order can show, one batch of running totals needs no shuffles.
+            *place = if O::__IS_ORDERLESS { O::combine(*place, result) } else { result };
+        }
+        if !O::__IS_ORDERLESS {
+            results.push_batch::<O>(batch);
+        }
+        x += WIDTH;
+    }
+    if O::__IS_ORDERLESS {
+        results.push_batch::<O>(batch);
+    }
+    x
 }
 
 /// An [`Entry`](super::Entry) that combines nothing: it gives one result after the other.

@@ -28,32 +28,19 @@ fn halve<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) -> usize {
     pairs.len() + odd.len()
 }
 
-/// The same for an even number. Where no order can show, it takes one that needs no shuffles.
-#[inline(always)]
-fn halve_whole<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) {
-    if !O::__IS_ORDERLESS {
-        halve::<T, O>(to, from);
-        return;
-    }
-    let (first, second) = from.split_at(from.len() / 2);
-    for ((to, &a), &b) in to.iter_mut().zip(first).zip(second) {
-        *to = O::combine(a, b);
-    }
-}
-
 /// The total of each [`FAN`] of `values`.
 #[inline(always)]
 fn shrink<T: Element, O: Operator<T>, const WIDTH: usize>(to: &mut [T], values: [T; WIDTH]) {
     #[cfg(target_arch = "x86_64")]
-    if const { size_of::<T>() == 4 && !O::__IS_ORDERLESS } && is_x86_feature_detected!("avx") {
+    if const { size_of::<T>() == 4 } && is_x86_feature_detected!("avx") {
         // SAFETY: this CPU has just been seen to have the feature.
         return to.copy_from_slice(&unsafe { super::shuffles::totals_of_eights::<T, O>(&values) });
     }
     // Writing over part of `values` would keep them out of registers.
     let (mut halves, mut quarters, mut eighths) = (values, values, values);
-    halve_whole::<T, O>(&mut halves, &values);
-    halve_whole::<T, O>(&mut quarters, &halves[..WIDTH / 2]);
-    halve_whole::<T, O>(&mut eighths, &quarters[..WIDTH / 4]);
+    halve::<T, O>(&mut halves, &values);
+    halve::<T, O>(&mut quarters, &halves[..WIDTH / 2]);
+    halve::<T, O>(&mut eighths, &quarters[..WIDTH / 4]);
     to.copy_from_slice(&eighths[..WIDTH / FAN]);
 }
 
