@@ -95,8 +95,10 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
     // SAFETY: the caller's promise is passed on.
     unsafe {
         // A wide batch still fills a vector once it is combined, but only small values fit in registers.
-        if const { size_of::<T>() <= 16 } {
+        if const { size_of::<T>() <= 4 && !O::__IS_ORDERLESS } {
             reduce_in::<K, T, O, { 8 * FAN }>(job, positions)
+        } else if const { size_of::<T>() <= 16 } {
+            reduce_in::<K, T, O, { 4 * FAN }>(job, positions)
         } else {
             reduce_in::<K, T, O, FAN>(job, positions)
         }
@@ -171,7 +173,8 @@ unsafe fn batches<K: ElementKernel<Output = T>, T: Element, O: Operator<T>, cons
         x += WIDTH;
     }
     if O::__IS_ORDERLESS {
-        results.push_batch::<O>(batch);
+        // Combining them in line would make the vectoriser shuffle them in the loop above.
+        results.push_some::<O>(WIDTH, |offset| batch[offset]);
     }
     x
 }

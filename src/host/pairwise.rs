@@ -32,7 +32,7 @@ fn halve<T: Element, O: Operator<T>>(to: &mut [T], from: &[T]) -> usize {
 #[inline(always)]
 fn shrink<T: Element, O: Operator<T>, const WIDTH: usize>(to: &mut [T], values: [T; WIDTH]) {
     #[cfg(target_arch = "x86_64")]
-    if const { size_of::<T>() == 4 } && is_x86_feature_detected!("avx") {
+    if const { size_of::<T>() == 4 && WIDTH == FAN * FAN } && is_x86_feature_detected!("avx") {
         // SAFETY: this CPU has just been seen to have the feature.
         return to.copy_from_slice(&unsafe { super::shuffles::totals_of_eights::<T, O>(&values) });
     }
