@@ -98,6 +98,12 @@ impl<T: Element> Cell<T> {
     #[inline(always)]
     pub fn get(&self) -> T {
         give_up_if_faulted();
+        self.get_once()
+    }
+
+    /// The same, for a loop that waits for nobody and so need not look for others' faults.
+    #[inline(always)]
+    pub(crate) fn get_once(&self) -> T {
         let mut value = MaybeUninit::<T>::uninit();
         let (from, to) = (self.0.get().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
         // SAFETY: `Element` vouches that the scalars lie in a `T`, aligned to their size of 1, 2, 4
@@ -128,6 +134,13 @@ impl<T: Element> Cell<T> {
 /// One element of [`Shared`].
 #[repr(transparent)]
 pub struct SharedCell<T>(UnsafeCell<T>);
+
+#[builtin]
+impl<T: Element> Cell<T> {
+    pub(crate) fn get_once(&self) -> T {
+        intrinsic!(Intrinsic::Read)
+    }
+}
 
 impl<T: Element> SharedCell<T> {
     /// Reads the element.

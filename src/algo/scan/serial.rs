@@ -99,7 +99,7 @@ fn run_total_in_place<T: Element, O: Operator<T>, const ITEMS: usize>(
     let mut total = O::identity();
     if run < to.len() / ITEMS {
         for item in 0..ITEMS {
-            total = O::combine(total, to[run * ITEMS + item].get());
+            total = O::combine(total, to[run * ITEMS + item].get_once());
         }
     }
     total
@@ -123,7 +123,7 @@ fn scan_run<T: Element, O: Operator<T>, const ITEMS: usize>(
     };
     if from.is_empty() {
         for i in run * ITEMS..end {
-            to[i].set(next(to[i].get()));
+            to[i].set(next(to[i].get_once()));
         }
     } else {
         for i in run * ITEMS..end.min(from.len()) {
