@@ -7,13 +7,16 @@ use crate::{
     stack::{USUAL_BYTES, on_stack},
 };
 use parking_lot::Mutex;
+#[cfg(not(windows))]
+use std::os::fd::{AsRawFd as Stream, FromRawFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsRawHandle as Stream, FromRawHandle};
 use std::{
     cell::Cell,
     fmt,
     fs::File,
     io::{self, Write},
     mem::ManuallyDrop,
-    os::fd::{AsFd, AsRawFd, FromRawFd},
 };
 
 thread_local! {
@@ -21,9 +24,14 @@ thread_local! {
 }
 
 /// Writes straight to the descriptor. What that refuses is dropped.
-pub(crate) fn write_past_lock(stream: impl AsFd, text: &str) {
+pub(crate) fn write_past_lock(stream: impl Stream, text: &str) {
     // SAFETY: the descriptor is borrowed for this call, and the file never closes it.
-    let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(stream.as_fd().as_raw_fd()) });
+    let mut file = ManuallyDrop::new(unsafe {
+        cfg_select! {
+            windows => File::from_raw_handle(stream.as_raw_handle()),
+            _ => File::from_raw_fd(stream.as_raw_fd()),
+        }
+    });
     file.write_all(text.as_bytes()).ok();
 }
 
