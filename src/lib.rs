@@ -5,7 +5,7 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | find a device | [`for_each_device!`], [`Platform`], [`Device`], [`DeviceInfo`], and the tags of [`Acc`] |
+//! | find a device | [`Device::select`], [`for_each_device!`], [`Platform`], [`DeviceInfo`], and the tags of [`Acc`] |
 //! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element) |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Real`], [`random`] |
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
@@ -78,7 +78,8 @@ mod native;
 pub mod mpi;
 
 pub use acc::{
-    Acc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu, sycl_kind,
+    Acc, AnyAcc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu,
+    sycl_kind,
 };
 pub use algo::{Algorithms, SortKey};
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
@@ -111,9 +112,10 @@ pub use queue::{
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Acc, Algorithms, Aspect, Blocking, Buffer, Commands, CpuChecked, CpuRayon, CpuSerial, Cuda,
-        Device, DeviceInfo, Element, ErrorKind, Event, FreeMemory, Graph, MemoryKind, NonBlocking,
-        Platform, Queue, Region, Reset, Result, SyclAccelerator, SyclCpu, SyclGpu, for_each_device,
+        Acc, Algorithms, AnyAcc, Aspect, Blocking, Buffer, Commands, CpuChecked, CpuRayon,
+        CpuSerial, Cuda, Device, DeviceInfo, Element, ErrorKind, Event, FreeMemory, Graph,
+        MemoryKind, NonBlocking, Platform, Queue, Region, Reset, Result, SyclAccelerator, SyclCpu,
+        SyclGpu, for_each_device,
     };
     pub use crate::{
         Cells, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device, inline_kernel,
@@ -140,7 +142,7 @@ pub mod __private {
             Cloning, Indexing, functions, macros, methods, mirrors, numbers, routes,
             selectors as operators, variant_rank,
         },
-        platform::select::Selection,
+        platform::{each::Visits, select::Selection},
         queue::bind,
         runtime::launch::Argument,
     };

@@ -1,31 +1,79 @@
 //! The tags, which name a back end in a type.
 
-use crate::{backend::Tag, compiler::Purpose};
+mod convert;
+
+pub(crate) use convert::{check_tag, conversions};
+
+use crate::{backend::Tag, compiler::Purpose, runtime::DeviceState};
 use std::{fmt::Debug, hash::Hash, marker::PhantomData};
 
 /// A back end. Code that is generic over `A: Acc` runs on all of them.
 ///
-/// Every tag exists in every build. One whose Cargo feature is off has no devices.
+/// Every tag exists in every build. One whose Cargo feature is off has no devices. [`AnyAcc`] leaves
+/// the choice to run time.
 #[expect(private_bounds, reason = "sealed")]
 pub trait Acc: Sealed + Copy + Debug + Default + Eq + Hash + Send + Sync + 'static {
-    /// The name of the tag in `GUANACO_DEVICE` and in messages, such as `cpu-rayon`.
+    /// The name of the tag in `GUANACO_DEVICE` and in messages, such as `cpu-rayon`. That of
+    /// [`AnyAcc`] is `any`, and [`DeviceInfo::tag`](crate::DeviceInfo::tag) has its device's.
     const NAME: &'static str;
 }
 
 pub(crate) trait Sealed {
-    const TAG: Tag;
+    /// `None` for [`AnyAcc`].
+    const TAG: Option<Tag>;
 
-    /// Whether kernels may run as rustc compiled them.
-    const IS_HOST: bool = matches!(Self::TAG, Tag::CpuSerial | Tag::CpuRayon);
+    /// Whether the type alone says that kernels may run as rustc compiled them.
+    const IS_HOST: bool = matches!(Self::TAG, Some(Tag::CpuSerial | Tag::CpuRayon));
 
-    /// Whether kernels are interpreted and watched.
-    const IS_CHECKED: bool = matches!(Self::TAG, Tag::CpuChecked);
+    const MAY_BE_HOST: bool = Self::IS_HOST || Self::TAG.is_none();
 
-    const PURPOSE: Purpose = match (Self::IS_HOST, Self::IS_CHECKED) {
-        (true, _) => Purpose::Host,
-        (_, true) => Purpose::Checker,
-        _ => Purpose::Device,
-    };
+    /// Whether kernels may be interpreted and watched.
+    const MAY_BE_CHECKED: bool = matches!(Self::TAG, None | Some(Tag::CpuChecked));
+
+    /// What kernels are lowered for on a device of this tag. Only [`AnyAcc`] has to ask it.
+    #[inline(always)]
+    fn purpose(device: &DeviceState) -> Purpose {
+        match Self::TAG {
+            None => device.purpose(),
+            Some(Tag::CpuSerial | Tag::CpuRayon) => Purpose::Host,
+            Some(Tag::CpuChecked) => Purpose::Checker,
+            Some(_) => Purpose::Device,
+        }
+    }
+}
+
+/// Whichever back end the program chooses when it runs.
+///
+/// Code on this tag needs no type parameter and is compiled once. Its kernels are those of the
+/// device's own tag, and launch as quickly.
+///
+/// ```
+/// use guanaco::prelude::*;
+///
+/// struct Simulation {
+///     queue: Queue<AnyAcc>,
+///     heat: Buffer<f32, AnyAcc>,
+/// }
+///
+/// let dev = Device::<AnyAcc>::select("cpu-serial")?;
+/// let mut own = Simulation { queue: Queue::new(&dev)?, heat: Buffer::zeros(&dev, 3)? };
+/// own.queue.fill(&mut own.heat, 20.0)?;
+/// assert_eq!(own.heat.to_vec()?, [20.0; 3]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
+///
+/// A handle of any tag becomes one of this with `into_any`, and gets its tag back with `downcast`,
+/// as [`Device::downcast`](crate::Device::downcast) shows. Types no longer keep devices apart, so a
+/// command with a buffer of another gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AnyAcc;
+
+impl Acc for AnyAcc {
+    const NAME: &'static str = "any";
+}
+
+impl Sealed for AnyAcc {
+    const TAG: Option<Tag> = None;
 }
 
 /// The host, on one thread.
@@ -87,11 +135,11 @@ macro_rules! tags {
             }
 
             impl Sealed for $tag {
-                const TAG: Tag = Tag::$tag;
+                const TAG: Option<Tag> = Some(Tag::$tag);
             }
         )*
 
-        /// Every tag with its name.
+        /// Every back end with the name of its tag.
         pub(crate) const TAGS: &[(Tag, &str)] = &[$((Tag::$tag, $name)),*];
     };
 }

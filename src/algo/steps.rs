@@ -4,6 +4,7 @@
 use crate::{
     Acc, Buffer, Commands, Element, Region, Result,
     backend::{AllocRequest, MemoryKind},
+    compiler::Purpose,
     queue::HasSink,
     runtime::{Access, DeviceState, Sink, Span},
 };
@@ -67,6 +68,11 @@ impl<'a, A: Acc> Steps<'a, A> {
             }
         }
         Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
+    }
+
+    /// Whether kernels may run as rustc compiled them.
+    pub fn is_host(&self) -> bool {
+        self.sink.device().purpose() == Purpose::Host
     }
 
     /// A buffer for commands that write all of it before they read any, and cannot fault.

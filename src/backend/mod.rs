@@ -95,6 +95,11 @@ pub(crate) trait Backend: Any + Send + Sync {
         None
     }
 
+    /// Whether the host interprets and watches kernels.
+    fn is_checked(&self) -> bool {
+        false
+    }
+
     /// Equal for the same hardware in different contexts of one tag.
     fn hardware(&self) -> usize;
 

@@ -7,7 +7,7 @@ pub mod simulation;
 pub use query::{DeviceInfo, FreeMemory, Reset};
 
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     error::Result,
     runtime::{DeviceState, Globals},
 };
@@ -20,9 +20,9 @@ use std::{
 
 /// One piece of hardware in one [`Context`](crate::Context).
 ///
-/// Get one from a [`Platform`](crate::Platform) or from [`for_each_device!`](crate::for_each_device).
-/// Handles are cheap to clone, and equal when they are the same device. [`DeviceInfo`] has the
-/// properties.
+/// Get one from [`Device::select`], a [`Platform`](crate::Platform) or
+/// [`for_each_device!`](crate::for_each_device). Handles are cheap to clone, and equal when they are
+/// the same device. [`DeviceInfo`] has the properties.
 #[derive(Clone)]
 pub struct Device<A> {
     state: Arc<DeviceState>,
@@ -37,6 +37,25 @@ impl<A: Acc> Device<A> {
 
     pub(crate) fn state(&self) -> &Arc<DeviceState> {
         &self.state
+    }
+
+    /// Whether [`downcast`](Self::downcast) to `B` succeeds, for the device and all that is on it.
+    pub fn is<B: Acc>(&self) -> bool {
+        B::NAME == self.state.tag() || B::NAME == AnyAcc::NAME
+    }
+
+    conversions! {
+        ///
+        /// ```
+        /// # use guanaco::prelude::*;
+        /// let typed = Platform::<CpuSerial>::new()?.device(0)?;
+        /// let any = typed.clone().into_any();
+        /// assert!(any.is::<CpuSerial>() && any.clone().downcast::<Cuda>().is_err());
+        /// assert_eq!(any.downcast::<CpuSerial>()?, typed);
+        /// # Ok::<(), guanaco::Error>(())
+        /// ```
+        "a device", Device<AnyAcc>, Device<B>, |own| own.state.tag(),
+        Device { state: own.state, _globals: own._globals, tag: PhantomData }
     }
 
     /// Waits for everything submitted so far to any queue of the device, dropped ones included.
@@ -73,7 +92,7 @@ impl<A> Hash for Device<A> {
 impl<A: Acc> fmt::Debug for Device<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Device");
-        fields.field("tag", &A::NAME).field("name", &self.name()).field("id", &self.state.id());
+        fields.field("tag", &self.tag()).field("name", &self.name()).field("id", &self.state.id());
         fields.finish()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Device;
 use crate::{
-    acc::{Acc, CpuChecked, CpuRayon, CpuSerial, Cuda},
+    acc::{Acc, AnyAcc, CpuChecked, CpuRayon, CpuSerial, Cuda, SyclAccelerator, SyclCpu, SyclGpu},
     backend::{Aspect, Properties},
     error::Result,
     runtime::DeviceState,
@@ -27,6 +27,11 @@ impl<A: Acc> Sealed for Device<A> {
 /// In an extent, axis 0 is the slowest: what CUDA calls x comes last.
 #[expect(private_bounds, reason = "sealed")]
 pub trait DeviceInfo: Sealed {
+    /// The name of the device's tag, such as `cuda`. It is never that of [`AnyAcc`].
+    fn tag(&self) -> &'static str {
+        self.untyped().tag()
+    }
+
     /// The name that the vendor gives the hardware.
     fn name(&self) -> &str {
         &self.properties().name
@@ -132,6 +137,20 @@ pub trait Reset: Sealed {
     /// # Errors
     /// [`Busy`](crate::ErrorKind::Busy) while the device has a buffer, a queue or a graph.
     fn reset(&self) -> Result<()> {
+        self.untyped().reset()
+    }
+}
+
+/// On a SYCL device it gives [`Unsupported`](crate::ErrorKind::Unsupported).
+impl FreeMemory for Device<AnyAcc> {}
+
+/// On a SYCL device it gives [`Unsupported`](crate::ErrorKind::Unsupported).
+impl Reset for Device<AnyAcc> {
+    #[inline]
+    fn reset(&self) -> Result<()> {
+        if self.is::<SyclCpu>() || self.is::<SyclGpu>() || self.is::<SyclAccelerator>() {
+            return Err(self.properties().lacks("a reset, for which OpenCL has no call"));
+        }
         self.untyped().reset()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Extent, Region};
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     dev::Device,
     error::Result,
     kernel::Element,
@@ -11,8 +11,10 @@ use crate::{
 use std::{
     fmt,
     marker::PhantomData,
+    mem::ManuallyDrop,
     ops::{Deref, DerefMut},
     panic::Location,
+    ptr,
 };
 
 /// An array of rank `D` in a device's memory. It derefs to [`Region`], which has most methods.
@@ -57,6 +59,17 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     #[track_caller]
     pub fn from_shape(device: &Device<A>, extent: impl Extent<D>, host: &[T]) -> Result<Self> {
         device.allocator().copy_of(extent, host)
+    }
+
+    conversions! {
+        "a buffer", Buffer<T, AnyAcc, D>, Buffer<T, B, D>, |own| own.tag(),
+        {
+            // The buffer lives on, so it must not be traced as destroyed.
+            let own = ManuallyDrop::new(own);
+            // SAFETY: each field is read once, from a value that is never used or dropped again.
+            let (span, _counted) = unsafe { (ptr::read(&own.span), ptr::read(&own._counted)) };
+            Buffer { span, _counted, types: PhantomData }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::{
     host::{check_length, new_vec},
 };
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     backend::ImageShape,
     dev::Device,
     error::Result,
@@ -118,6 +118,10 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
     /// The device that the image belongs to.
     pub fn device(&self) -> Device<A> {
         self.0.device()
+    }
+
+    conversions! {
+        "an image", Image<P, AnyAcc, D>, Image<P, B, D>, |own| own.0.tag(), Image(own.0.with_tag())
     }
 
     /// As [`Region::wait`](crate::Region::wait).

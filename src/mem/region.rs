@@ -1,7 +1,7 @@
 //! What buffers and slices have in common.
 
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, check_tag},
     backend::MemoryKind,
     dev::Device,
     error::Result,
@@ -67,6 +67,35 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// The device that the memory belongs to.
     pub fn device(&self) -> Device<A> {
         Device::from_state(self.span().allocation.device().clone())
+    }
+
+    pub(super) fn tag(&self) -> &'static str {
+        self.span().allocation.device().tag()
+    }
+
+    /// The same elements, with the tag [`AnyAcc`].
+    pub fn as_any(&self) -> &Region<T, AnyAcc, D> {
+        Region::from_span(self.span())
+    }
+
+    /// As [`Region::as_any`], for writing.
+    pub fn as_any_mut(&mut self) -> &mut Region<T, AnyAcc, D> {
+        Region::from_span_mut(&mut self.span[0])
+    }
+
+    /// The same elements, with the tag `B`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the device has another tag.
+    pub fn downcast_ref<B: Acc>(&self) -> Result<&Region<T, B, D>> {
+        check_tag("a region", self.tag(), B::NAME)?;
+        Ok(Region::from_span(self.span()))
+    }
+
+    /// As [`Region::downcast_ref`], for writing.
+    pub fn downcast_mut<B: Acc>(&mut self) -> Result<&mut Region<T, B, D>> {
+        check_tag("a region", self.tag(), B::NAME)?;
+        Ok(Region::from_span_mut(&mut self.span[0]))
     }
 
     /// The kind of the memory.

@@ -2,7 +2,7 @@
 
 use super::{Extent, Slice, SliceMut};
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     backend::PageAccess,
     dev::Device,
     error::Result,
@@ -71,6 +71,11 @@ impl<A: Acc> PhysicalMemory<A> {
     pub fn bytes(&self) -> usize {
         self.physical.bytes
     }
+
+    conversions! {
+        "physical memory", PhysicalMemory<AnyAcc>, PhysicalMemory<B>, |own| own.physical.device.tag(),
+        PhysicalMemory { physical: own.physical, _counted: own._counted, tag: PhantomData }
+    }
 }
 
 /// Reserved addresses, into which [`PhysicalMemory`] is mapped.
@@ -107,6 +112,12 @@ impl<A: Acc> VirtualRange<A> {
             reservation: Reservation::new(device.state(), bytes, address)?,
             tag: PhantomData,
         })
+    }
+
+    conversions! {
+        "a range", VirtualRange<AnyAcc>, VirtualRange<B>,
+        |own| own.reservation.allocation.device().tag(),
+        VirtualRange { reservation: own.reservation, tag: PhantomData }
     }
 
     /// The first address.

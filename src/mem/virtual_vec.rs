@@ -2,7 +2,7 @@
 
 use super::Region;
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     backend::PageAccess,
     dev::Device,
     error::{Error, ErrorKind, Result},
@@ -53,6 +53,14 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
         let reservation = Reservation::new(device.state(), bytes, 0)?;
         let span = reservation.span(0, &[0], Layout::new::<T>(), PageAccess::ReadWrite)?;
         Ok(Self { span, reservation, max_len, ends: Vec::new(), used_bytes: 0, types: PhantomData })
+    }
+
+    conversions! {
+        "a vector", VirtualVec<T, AnyAcc>, VirtualVec<T, B>, |own| own.tag(),
+        {
+            let Self { span, reservation, max_len, ends, used_bytes, .. } = own;
+            VirtualVec { span, reservation, max_len, ends, used_bytes, types: PhantomData }
+        }
     }
 
     /// The length that it can grow to.

@@ -52,7 +52,7 @@ where
     ) -> Result<Self> {
         // SAFETY: the caller vouches for both handles.
         unsafe {
-            let tag = <Sycl<S>>::TAG;
+            let tag = <Sycl<S>>::TAG.expect("it names a back end");
             let pair =
                 OpenClDevice::import(tag, Object::retain(context)?, Object::retain(device)?)?;
             take_over::<kind::Context>(context, ownership);

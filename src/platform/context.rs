@@ -1,7 +1,7 @@
 //! Groups of devices.
 
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     backend::MemoryKind,
     dev::Device,
     error::{Error, Result},
@@ -24,7 +24,7 @@ impl<A: Acc> Context<A> {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if there are none, or if they
-    /// belong to different OpenCL platforms.
+    /// belong to different tags or OpenCL platforms.
     pub fn new(devices: &[Device<A>]) -> Result<Self> {
         let states: Vec<_> = devices.iter().map(|device| &**device.state()).collect();
         Ok(Self::from_state(&ContextState::over(&states)?))
@@ -37,6 +37,11 @@ impl<A: Acc> Context<A> {
     /// The devices of this context. There is at least one.
     pub fn devices(&self) -> &[Device<A>] {
         &self.devices
+    }
+
+    conversions! {
+        "a context", Context<AnyAcc>, Context<B>, |own| own.devices[0].state().tag(),
+        Context::from_state(own.devices[0].state().context())
     }
 
     /// Fails unless `device` is one of [`Context::devices`].

@@ -1,6 +1,8 @@
 //! Finding devices.
 
 mod context;
+#[doc(hidden)]
+pub(crate) mod each;
 pub(crate) mod select;
 
 pub use context::Context;
@@ -12,6 +14,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     runtime::{ContextState, DeviceState},
 };
+use select::Selection;
 use std::sync::{Arc, OnceLock};
 
 /// The devices of a tag in their default contexts. The driver is asked once in a process.
@@ -41,7 +44,7 @@ fn no_such_device(name: &str, index: usize, count: usize) -> Error {
     Error::new(ErrorKind::Unavailable, message)
 }
 
-/// All devices of one tag on this machine.
+/// The devices of one tag on this machine, or for [`AnyAcc`](crate::AnyAcc) those of several.
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -59,10 +62,20 @@ pub struct Platform<A: Acc> {
 impl<A: Acc> Platform<A> {
     /// Loads the tag's driver and finds its devices. `GUANACO_DEVICE` has no say here.
     ///
+    /// For [`AnyAcc`](crate::AnyAcc) it finds those of every tag but
+    /// [`CpuChecked`](crate::CpuChecked), in the order that [`Device::select`] prefers.
+    ///
     /// # Errors
     /// [`ErrorKind::Unavailable`] if there is no device. The message says why, and what to install.
     pub fn new() -> Result<Self> {
-        Ok(Self { devices: devices_of(A::TAG)?.iter().cloned().map(Device::from_state).collect() })
+        Ok(Self::from_states(match A::TAG {
+            Some(tag) => devices_of(tag)?.to_vec(),
+            None => Selection::ALL.devices(usize::MAX),
+        }))
+    }
+
+    fn from_states(states: Vec<Arc<DeviceState>>) -> Self {
+        Self { devices: states.into_iter().map(Device::from_state).collect() }
     }
 
     /// The devices, in the driver's order. There is at least one.

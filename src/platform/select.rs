@@ -1,62 +1,63 @@
-//! Choosing devices at run time.
+//! Choosing devices at run time, by a list such as `cuda:0,cpu-rayon`.
 
-use super::{devices_of, no_such_device};
+use super::{Platform, devices_of, no_such_device};
 use crate::{
-    acc::{Acc, TAGS},
+    acc::{AnyAcc, TAGS},
     backend::Tag,
     dev::Device,
     error::{Error, Result},
+    runtime::DeviceState,
 };
+use std::sync::Arc;
 
 const VARIABLE: &str = "GUANACO_DEVICE";
 
-/// Runs a closure once for each device of this machine, and stops at the first error.
-///
-/// The closure is compiled once for each tag. It takes a [`Device`](crate::Device) and returns a
-/// [`Result<()>`](crate::Result), into which [`Error::other`](crate::Error::other) turns any other
-/// failure. Tags without a driver are passed over, and so is [`CpuChecked`](crate::CpuChecked)
-/// unless it is named.
-///
-/// ```
-/// # use guanaco::prelude::*;
-/// for_each_device!(|dev| {
-///     println!("{} has {} bytes", dev.name(), dev.memory_bytes());
-///     Ok(())
-/// })?;
-/// # Ok::<(), guanaco::Error>(())
-/// ```
-///
-/// The environment variable `GUANACO_DEVICE` narrows the choice to a list such as
-/// `cuda:0,cpu-rayon`. A tag alone stands for all its devices, and letter case and spaces do not
-/// matter. Naming a device that is absent is an error, and then nothing runs.
-///
-/// `for_each_device!(in list, |dev| ...)` takes the list from a `&str` instead.
-#[macro_export]
-macro_rules! for_each_device {
-    (in $list:expr, $visit:expr $(,)?) => {
-        $crate::for_each_device!(@ $crate::__private::Selection::parse($list), $visit)
-    };
-    (@ $selection:expr, $visit:expr) => {
-        $crate::for_each_device!(
-            @ $selection, $visit,
-            CpuSerial CpuRayon Cuda SyclCpu SyclGpu SyclAccelerator CpuChecked
-        )
-    };
-    (@ $selection:expr, $visit:expr, $($tag:ident)*) => {
-        $selection.and_then(|selection| {
-            $(selection.visit::<$crate::$tag>($visit)?;)*
-            ::core::result::Result::Ok(())
-        })
-    };
-    ($visit:expr $(,)?) => {
-        $crate::for_each_device!(@ $crate::__private::Selection::from_environment(), $visit)
-    };
+/// What a list that names nothing stands for, the likeliest to be fast first. An accelerator may
+/// take hours to compile a kernel.
+const PREFERRED: [(Tag, Option<usize>); 6] = [
+    (Tag::Cuda, None),
+    (Tag::SyclGpu, None),
+    (Tag::CpuRayon, None),
+    (Tag::SyclCpu, None),
+    (Tag::CpuSerial, None),
+    (Tag::SyclAccelerator, None),
+];
+
+impl Device<AnyAcc> {
+    /// The first device that `list` names, as in `cuda:1` or `cpu-rayon`.
+    ///
+    /// It has the syntax of `GUANACO_DEVICE`, and an empty list stands for that variable. If that
+    /// is empty too, it is the first device there is of `cuda`, `sycl-gpu`, `cpu-rayon`, `sycl-cpu`
+    /// and `cpu-serial`.
+    ///
+    /// # Errors
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) if any device that is named is absent, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the list is malformed.
+    #[doc(alias = "from_name")]
+    #[inline]
+    pub fn select(list: &str) -> Result<Self> {
+        Ok(Self::from_state(Selection::or_environment(list)?.devices(1).remove(0)))
+    }
+}
+
+impl Platform<AnyAcc> {
+    /// Every device that `list` names, once each and in its order. The first is that of
+    /// [`Device::select`].
+    ///
+    /// # Errors
+    /// As [`Device::select`].
+    #[inline]
+    pub fn select(list: &str) -> Result<Self> {
+        Ok(Self::from_states(Selection::or_environment(list)?.devices(usize::MAX)))
+    }
 }
 
 /// The devices that a list names, each as a tag and perhaps an index. Empty stands for all.
 pub struct Selection(Vec<(Tag, Option<usize>)>);
 
 impl Selection {
+    pub(super) const ALL: Self = Self(Vec::new());
+
     /// What `GUANACO_DEVICE` names.
     pub fn from_environment() -> Result<Self> {
         let list = std::env::var_os(VARIABLE).unwrap_or_default();
@@ -72,19 +73,44 @@ impl Selection {
         items.map(parse_item).collect::<Result<_>>().map(Self)
     }
 
-    /// Calls `visit` with each chosen device of a tag.
-    pub fn visit<A: Acc>(&self, mut visit: impl FnMut(Device<A>) -> Result<()>) -> Result<()> {
-        // Loading a driver takes time, so a tag that is not named is left alone.
-        if (A::IS_CHECKED || !self.0.is_empty()) && self.0.iter().all(|(tag, _)| *tag != A::TAG) {
-            return Ok(());
-        }
-        for (index, device) in devices_of(A::TAG).unwrap_or_default().iter().enumerate() {
-            let named = [(A::TAG, None), (A::TAG, Some(index))];
-            if self.0.is_empty() || named.iter().any(|item| self.0.contains(item)) {
-                visit(Device::from_state(device.clone()))?;
+    fn or_environment(list: &str) -> Result<Self> {
+        let named = Self::parse(list)?;
+        if named.0.is_empty() { Self::from_environment() } else { Ok(named) }
+    }
+
+    fn items(&self) -> &[(Tag, Option<usize>)] {
+        if self.0.is_empty() { &PREFERRED } else { &self.0 }
+    }
+
+    /// The chosen devices in order, and at least one. It stops once it has `enough`, since loading
+    /// a driver takes time.
+    pub(super) fn devices(&self, enough: usize) -> Vec<Arc<DeviceState>> {
+        let mut chosen: Vec<Arc<DeviceState>> = Vec::new();
+        for &(tag, only) in self.items() {
+            for (index, device) in devices_of(tag).unwrap_or_default().iter().enumerate() {
+                let is_new = chosen.iter().all(|earlier| earlier.id() != device.id());
+                if is_new && only.is_none_or(|only| only == index) {
+                    chosen.push(device.clone());
+                }
+            }
+            if chosen.len() >= enough {
+                break;
             }
         }
-        Ok(())
+        chosen
+    }
+
+    /// The chosen devices of one tag, in the driver's order. No other driver is loaded.
+    pub(super) fn devices_of(&self, tag: Tag) -> Vec<Arc<DeviceState>> {
+        let (items, mut chosen) = (self.items(), Vec::new());
+        if items.iter().any(|(named, _)| *named == tag) {
+            for (index, device) in devices_of(tag).unwrap_or_default().iter().enumerate() {
+                if items.contains(&(tag, None)) || items.contains(&(tag, Some(index))) {
+                    chosen.push(device.clone());
+                }
+            }
+        }
+        chosen
     }
 }
 

@@ -83,7 +83,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     ) -> Result<LaunchRequest<'r>> {
         Ok(LaunchRequest {
             device,
-            kernel: KernelCache::lowered::<K>(A::PURPOSE)?,
+            kernel: KernelCache::lowered::<K>(A::purpose(device))?,
             arguments: &self.arguments,
             rank: D,
             entry,

@@ -1,7 +1,7 @@
 //! Points in a queue's work.
 
 use crate::{
-    acc::{Acc, CpuSerial},
+    acc::{Acc, AnyAcc, CpuSerial, conversions},
     backend::Fence,
     dev::Device,
     error::{Error, Result},
@@ -53,6 +53,15 @@ impl<A: Acc> Event<A> {
         })
     }
 
+    fn tag(&self) -> &'static str {
+        self.device.as_ref().map_or(CpuSerial::NAME, |device| device.tag())
+    }
+
+    conversions! {
+        "an event", Event<AnyAcc>, Event<B>, |own| own.tag(),
+        Event { point: own.point, device: own.device, fence: own.fence, tag: PhantomData }
+    }
+
     /// Whether the work before the event is done. It does not wait.
     pub fn is_complete(&self) -> Result<bool> {
         self.point.is_complete()
@@ -90,7 +99,7 @@ impl<A: Acc> Event<A> {
 
 impl<A: Acc> fmt::Debug for Event<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Event").field("tag", &A::NAME).finish_non_exhaustive()
+        f.debug_struct("Event").field("tag", &self.tag()).finish_non_exhaustive()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Commands, Queue, QueueKind, commands};
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     dev::Device,
     error::Result,
     runtime::{Action, GraphState, Recording, Sink},
@@ -54,6 +54,11 @@ impl<A: Acc> Graph<A> {
         Ok(Self { state: recorder.recording.finish()?, tag: PhantomData })
     }
 
+    conversions! {
+        "a graph", Graph<AnyAcc>, Graph<B>, |own| own.state.device().tag(),
+        Graph { state: own.state, tag: PhantomData }
+    }
+
     /// The commands and their dependencies in Graphviz's DOT language.
     pub fn to_dot(&self) -> String {
         self.state.to_dot()
@@ -96,12 +101,15 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
 
 impl<A: Acc> fmt::Debug for Graph<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Graph").field("tag", &A::NAME).field("commands", &self.state.len()).finish()
+        let tag = self.state.device().tag();
+        f.debug_struct("Graph").field("tag", &tag).field("commands", &self.state.len()).finish()
     }
 }
 
 impl<A: Acc> fmt::Debug for Recorder<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder").field("tag", &A::NAME).finish_non_exhaustive()
+        f.debug_struct("Recorder")
+            .field("tag", &self.recording.device().tag())
+            .finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Commands, Event, commands, event::deadline};
 use crate::{
-    acc::Acc,
+    acc::{Acc, AnyAcc, conversions},
     dev::Device,
     error::Result,
     mem::Allocator,
@@ -80,6 +80,11 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// The device that runs the commands.
     pub fn device(&self) -> Device<A> {
         Device::from_state(self.state().device().clone())
+    }
+
+    conversions! {
+        "a queue", Queue<AnyAcc, K>, Queue<B, K>, |own| own.state().device().tag(),
+        Queue { handle: own.handle, types: PhantomData }
     }
 
     /// An allocator that draws on a pool, in the order of this queue. It suits temporaries: a

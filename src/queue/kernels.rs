@@ -3,6 +3,7 @@
 use super::Bound;
 use crate::{
     acc::Acc,
+    compiler::Purpose,
     error::Result,
     host,
     kernel::{BlockKernel, ElementKernel, Kernel, WorkDiv},
@@ -12,17 +13,23 @@ use crate::{
     },
 };
 
-/// Whether a launch runs what rustc compiled. Asking in a `const` block keeps that from being
+/// Whether a launch may run what rustc compiled. Asking in a `const` block keeps that from being
 /// compiled for other tags.
-pub(super) const fn needs_loop<K: Kernel, A: Acc>() -> bool {
-    A::IS_HOST || A::IS_CHECKED && !K::IS_LIBRARY
+const fn may_need_loop<K: Kernel, A: Acc>() -> bool {
+    A::MAY_BE_HOST || A::MAY_BE_CHECKED && !K::IS_LIBRARY
+}
+
+/// The checker compares only users' kernels with rustc's code.
+#[inline(always)]
+fn needs_loop<K: Kernel>(purpose: Purpose) -> bool {
+    purpose == Purpose::Host || purpose == Purpose::Checker && !K::IS_LIBRARY
 }
 
 pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
     device: &DeviceState,
     kernel: &Bound<K, A, D>,
 ) -> Result<Command> {
-    let entry = if const { needs_loop::<K, A>() } {
+    let entry = if const { may_need_loop::<K, A>() } && needs_loop::<K>(A::purpose(device)) {
         Some(host::for_each::<K> as host::Entry)
     } else {
         None
@@ -35,7 +42,7 @@ pub(super) fn launch<K: BlockKernel, A: Acc, const D: usize>(
     work: WorkDiv<D>,
     kernel: &Bound<K, A, D>,
 ) -> Result<Command> {
-    let entry = if const { needs_loop::<K, A>() } {
+    let entry = if const { may_need_loop::<K, A>() } && needs_loop::<K>(A::purpose(device)) {
         Some(host::run_blocks::<K> as host::Entry)
     } else {
         None

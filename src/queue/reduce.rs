@@ -1,6 +1,6 @@
 //! The typed side of a reduction.
 
-use super::{Bound, HasSink, Queue, QueueKind, kernels::needs_loop};
+use super::{Bound, HasSink, Queue, QueueKind};
 use crate::{
     acc::Acc,
     compiler::{Combiner, Purpose},
@@ -63,16 +63,17 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         index: usize,
     ) -> Result<Command> {
         check_size(size_of::<T>())?;
+        let purpose = A::purpose(device);
         // An operator touches no memory, so the checker needs no lines in it.
-        let purpose = if A::IS_HOST { Purpose::Host } else { Purpose::Device };
-        let operator = KernelCache::lowered::<operator<T, O>>(purpose)?;
+        let for_operator = if purpose == Purpose::Host { purpose } else { Purpose::Device };
+        let operator = KernelCache::lowered::<operator<T, O>>(for_operator)?;
         let combiner =
             operator.combiner(size_of::<T>(), O::__IS_ORDERLESS, || bytes_of(&O::identity()))?;
         let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.
-        let entry = if const { A::IS_HOST } {
+        let entry = if const { A::MAY_BE_HOST } && purpose == Purpose::Host {
             Some(host::reduce::<K, T, O> as host::Entry)
-        } else if const { needs_loop::<K, A>() } {
+        } else if const { A::MAY_BE_CHECKED && !K::IS_LIBRARY } && purpose == Purpose::Checker {
             Some(host::each_result::<K> as host::Entry)
         } else {
             None

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod any;
 mod buffers;
 mod cache;
 mod copies;

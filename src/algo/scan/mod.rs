@@ -75,7 +75,7 @@ fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: 
     let tiles = to.len().div_ceil(GROUPS * RUNS * ITEMS);
     let input = if from.is_empty() { &*to } else { from };
     let nodes = tree::build::<T, O, A>(steps, tiles, |totals| {
-        if const { A::IS_HOST && O::__IS_ORDERLESS } {
+        if const { A::MAY_BE_HOST && O::__IS_ORDERLESS } && steps.is_host() {
             let kernel =
                 serial::totals_in_any_order::<T, O>::bind(totals, input, GROUPS * RUNS * ITEMS);
             return steps.launch(WorkDiv::blocks([tiles]), kernel);

@@ -56,7 +56,7 @@ pub(super) fn build<T: Element, O: Operator<T>, A: Acc>(
         return steps.scratch(0);
     }
     let mut nodes = steps.scratch(2 * tiles)?;
-    if A::IS_HOST {
+    if steps.is_host() {
         // Some stay unwritten, and Rust code gets them all as a slice.
         steps.set_bytes(&mut nodes, 0)?;
     }

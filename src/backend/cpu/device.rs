@@ -27,6 +27,7 @@ pub(crate) fn checked() -> Arc<dyn Backend> {
     let mut cpu = Cpu::new(Arc::new(Serial), None);
     cpu.properties.driver = system();
     cpu.properties.warp_sizes = vec![crate::checker::WARP_SIZE];
+    cpu.is_checked = true;
     Arc::new(cpu)
 }
 
@@ -48,6 +49,7 @@ struct Cpu {
     properties: Properties,
     workers: Arc<dyn Workers + Send + Sync>,
     generator: Option<Generator>,
+    is_checked: bool,
 }
 
 impl Cpu {
@@ -80,7 +82,7 @@ impl Cpu {
                 (Aspect::VirtualMemory, cfg!(target_os = "linux")),
             ]),
         };
-        Self { properties, workers, generator }
+        Self { properties, workers, generator, is_checked: false }
     }
 }
 
@@ -95,6 +97,10 @@ impl Backend for Cpu {
 
     fn generator(&self) -> Option<Generator> {
         self.generator
+    }
+
+    fn is_checked(&self) -> bool {
+        self.is_checked
     }
 
     fn hardware(&self) -> usize {

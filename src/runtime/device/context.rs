@@ -34,6 +34,12 @@ impl ContextState {
         let Some(first) = devices.first() else {
             return Err(Error::invalid("a context needs at least one device, and got none"));
         };
+        if let Some(other) = devices.iter().find(|device| device.tag() != first.tag()) {
+            return Err(Error::invalid(format!(
+                "no context can hold both {first} and {other}; make one for each tag, and `copy` \
+                 between their buffers"
+            )));
+        }
         let mut backends: Vec<&dyn Backend> = Vec::new();
         for backend in devices.iter().map(|device| device.backend()) {
             if backends.iter().all(|known| known.hardware() != backend.hardware()) {

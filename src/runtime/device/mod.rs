@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     backend::{Backend, Generator, Properties, Stream, launch::Function},
-    compiler::{Source, Target},
+    compiler::{Purpose, Source, Target},
     error::{Error, ErrorKind, Result},
 };
 use globals::Globals;
@@ -40,6 +40,7 @@ pub(crate) struct DeviceState {
     this: Weak<Self>,
     id: usize,
     target: Option<Target>,
+    purpose: Purpose,
     generator: Option<Generator>,
     generation: AtomicU64,
     queues: Mutex<Vec<Weak<QueueState>>>,
@@ -70,6 +71,11 @@ impl DeviceState {
             this: this.clone(),
             id: COUNT.fetch_add(1, Relaxed),
             target: backend.target(),
+            purpose: match backend.target() {
+                Some(_) => Purpose::Device,
+                None if backend.is_checked() => Purpose::Checker,
+                None => Purpose::Host,
+            },
             generator: backend.generator(),
             generation: AtomicU64::new(0),
             queues: Mutex::default(),
@@ -115,6 +121,17 @@ impl DeviceState {
     /// `None` on the CPU tags.
     pub fn target(&self) -> Option<Target> {
         self.target
+    }
+
+    /// What its kernels are lowered for.
+    #[inline]
+    pub fn purpose(&self) -> Purpose {
+        self.purpose
+    }
+
+    /// The name of its tag.
+    pub fn tag(&self) -> &'static str {
+        self.context.tag
     }
 
     pub fn is_host(&self) -> bool {

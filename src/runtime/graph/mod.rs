@@ -224,6 +224,10 @@ pub(crate) struct GraphState {
 }
 
 impl GraphState {
+    pub fn device(&self) -> &DeviceState {
+        &self.device
+    }
+
     pub fn len(&self) -> usize {
         self.steps.len()
     }
@@ -232,9 +236,10 @@ impl GraphState {
         self.device.check()?;
         if queue.device.id() != self.device.id() {
             return Err(Error::invalid(format!(
-                "the graph was recorded for {} (id {}), and the queue is of another device (id {})",
+                "the graph was recorded for {} (id {}), and the queue is of another device, {} (id {})",
                 self.device,
                 self.device.id(),
+                queue.device,
                 queue.device.id()
             )));
         }

@@ -49,7 +49,7 @@ pub(crate) struct Physical {
     memory: Box<dyn Memory>,
     pub bytes: usize,
     state: Mutex<PhysicalState>,
-    device: Arc<DeviceState>,
+    pub device: Arc<DeviceState>,
     _charge: Charge,
 }
 
@@ -186,7 +186,9 @@ impl Reservation {
         device.check()?;
         device.check_granular("offset", offset)?;
         if physical.device.id() != device.id() {
-            return Err(Error::invalid(format!("the physical memory is not that of {device}")));
+            let owner = &physical.device;
+            let message = format!("the physical memory is not that of {device}, but of {owner}");
+            return Err(Error::invalid(message));
         }
         let bytes = offset..offset.saturating_add(physical.bytes);
         if bytes.end > size {
