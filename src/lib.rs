@@ -7,7 +7,7 @@
 //! |---|---|
 //! | find a device | [`Device::select`], [`for_each_device!`], [`Platform`], [`DeviceInfo`], and the tags of [`Acc`] |
 //! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element) |
-//! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Real`], [`random`] |
+//! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Group`], [`Real`], [`random`] |
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
 //! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
 //! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
@@ -94,7 +94,7 @@ pub use kernel::{
     Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface, Texture,
     Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
-pub use macros::{Element, device, inline_kernel, kernel};
+pub use macros::{Element, Group, device, inline_kernel, kernel};
 pub use mem::{
     Allocator, Buffer, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges, Region,
     Slice, SliceMut, VirtualRange, VirtualVec,
@@ -118,8 +118,8 @@ pub mod prelude {
         SyclGpu, for_each_device,
     };
     pub use crate::{
-        Cells, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device, inline_kernel,
-        kernel, op,
+        Cells, Group, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device,
+        inline_kernel, kernel, op,
     };
 
     #[doc(hidden)]
@@ -131,6 +131,7 @@ pub mod prelude {
 pub mod __private {
     pub use crate::{
         compiler::{
+            inputs::{Inputs, Part},
             intrinsic::Intrinsic,
             syntax,
             twin::*,
@@ -143,7 +144,7 @@ pub mod __private {
             selectors as operators, variant_rank,
         },
         platform::{each::Visits, select::Selection},
-        queue::bind,
+        queue::{ArgumentList, Binds, arguments_of, bind},
         runtime::launch::Argument,
     };
     pub use guanaco_macros::mark_this_function_with_the_device_attribute;

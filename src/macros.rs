@@ -13,6 +13,8 @@
 /// | [`Cells<T, D>`](crate::Cells) | `&mut Region` | `get`, `set` and atomics anywhere |
 /// | [`Texture<P, D>`](crate::Texture), [`Surface<P, D>`](crate::Surface) | `&Image`, `&mut Image` | read and sample an image; write one |
 /// | any [`Element`](trait@crate::Element), or `bool` | a value | the same for all |
+/// | a [`Group`] | its `NameArgs` | a struct of any of these |
+/// | `Option<P>`, `[P; N]` | the same of what `P` is bound to | any of these, left out or repeated |
 /// | [`Thread<D>`](crate::Thread), first | nothing | makes it a block kernel |
 /// | [`Shared<T, D>`](crate::Shared) | an extent | shared memory sized at launch |
 ///
@@ -97,3 +99,46 @@ pub use guanaco_macros::inline_kernel;
 /// }
 /// ```
 pub use guanaco_macros::Element;
+
+/// Makes a struct of slices, views, `Cells` and values one parameter of a kernel.
+///
+/// The struct has one lifetime. Each field is spelled as a [parameter](macro@kernel) is, and obeys
+/// the same rules. It may be another group, but not `Idx` or `Thread`. Kernels can use the struct as
+/// if it were marked [`#[device]`](macro@device), and each of its type parameters must be an
+/// [`Element`](trait@crate::Element).
+///
+/// For `Name<'a, T>` the derive adds `NameArgs<'a, T, A>`, which `bind` takes. That has the same fields,
+/// each with what it is bound to, and is `Copy` if they are. If a field is a `&T`, a `&mut T` or
+/// a group, a last parameter is the rank of the launch, by default 1.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[derive(Clone, Copy, Group)]
+/// struct Append<'a> {
+///     items: Cells<'a, u32>,
+///     len: Cells<'a, u32>,
+/// }
+///
+/// #[device]
+/// impl Append<'_> {
+///     fn push(&self, item: u32) {
+///         self.items[self.len[0].fetch_add(1) as usize].set(item);
+///     }
+/// }
+///
+/// #[kernel]
+/// fn seeds(Idx([i]): Idx, density: &f32, out: Append) {
+///     if *density > 3.0 {
+///         out.push(i as u32);
+///     }
+/// }
+///
+/// # for_each_device!(|dev| {
+/// let density = Buffer::from_slice(&dev, &[1.0, 2.0, 5.0])?;
+/// let (mut items, mut len) = (Buffer::zeros(&dev, 3)?, Buffer::zeros(&dev, 1)?);
+/// let out = AppendArgs { items: &mut items, len: &mut len };
+/// Queue::blocking(&dev)?.for_each(seeds::bind(&density, out))?;
+/// assert_eq!((len.to_vec()?[0], items.to_vec()?[0]), (1, 2));
+/// # Ok(()) }).unwrap();
+/// ```
+pub use guanaco_macros::Group;

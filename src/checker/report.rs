@@ -8,7 +8,7 @@ use super::{
     unflatten,
 };
 use crate::{
-    compiler::{ir::Space, signature::Param, types::Parameter},
+    compiler::{ir::Space, types::Parameter},
     error::Error,
     host::show,
 };
@@ -57,20 +57,16 @@ impl Machine<'_> {
         let (program, index) = (self.launch.program, self.memory.area(space).index(offset));
         match space {
             Space::Parameter(number) => {
-                let is_bound = |Param { kind: param, .. }: &&Param| {
-                    !matches!(param, Parameter::Index(_) | Parameter::Thread(_))
-                };
-                let argument =
-                    program.signature.params[..=number as usize].iter().filter(is_bound).count();
+                let argument = || program.signature.argument_name(number.into());
                 let first_global = program.signature.params.len() - program.signature.globals.len();
                 match (number as usize).checked_sub(first_global) {
                     Some(at) => {
                         format!("element {index:?} of `{}`", program.signature.globals[at].name())
                     }
                     None if self.is_image(space) => {
-                        format!("pixel {index:?} of argument {argument}")
+                        format!("pixel {index:?} of {}", argument())
                     }
-                    None => format!("element {index:?} of argument {argument}"),
+                    None => format!("element {index:?} of {}", argument()),
                 }
             }
             Space::Shared(number) => {

@@ -13,6 +13,7 @@ mod emit;
 mod forms;
 mod front;
 pub mod image;
+pub mod inputs;
 pub(crate) mod ir;
 pub(crate) mod lanes;
 pub(crate) mod machine;

@@ -7,6 +7,7 @@ use super::{
         lower::{self, HasChecks, Options},
         twin::Callee,
     },
+    inputs::{Inputs, Part},
     ir::Kernel,
     message::Message,
     pipeline::{self, Form},
@@ -18,6 +19,8 @@ use once_cell::sync::OnceCell;
 
 /// The most bytes that a kernel takes by value. OpenCL devices may refuse more.
 const MAX_VALUE_BYTES: usize = 2048;
+/// CUDA allows an entry point 4 KiB, of which a launch needs a little for itself.
+const MAX_ARGUMENT_BYTES: usize = 4000;
 /// The most bytes of a thread's own arrays.
 const MAX_PRIVATE_BYTES: usize = 256 << 10;
 const MAX_SMALL_STATEMENTS: usize = 64;
@@ -55,15 +58,15 @@ impl Program {
     pub fn new(
         name: &'static str,
         fast_math: bool,
-        params: Vec<Parameter>,
+        inputs: Inputs,
         callee: Callee,
         purpose: Purpose,
         has_checks: HasChecks,
     ) -> Result<Self> {
         let options = Options { purpose, fast_math, has_checks, is_accepted: false };
         let build = move || {
-            check_values(&params)?;
-            let lowered = |options| Self::lowered(name, params.clone(), callee, options);
+            check_inputs(&inputs)?;
+            let lowered = |options| Self::lowered(name, inputs.clone(), callee, options);
             match lowered(options) {
                 // Filtering in software makes a kernel larger, and checks may hide that a branch is uniform.
                 Err(_) if purpose != Purpose::Device => {
@@ -80,12 +83,12 @@ impl Program {
 
     fn lowered(
         name: &'static str,
-        params: Vec<Parameter>,
+        inputs: Inputs,
         callee: Callee,
         options: Options,
     ) -> Result<Self, String> {
         let lower::Lowered { kernel, signature, messages, choices } =
-            lower::kernel(Signature::new(params), callee, options)?;
+            lower::kernel(Signature::new(inputs), callee, options)?;
         let cleaned = pipeline::clean(kernel, &signature);
         let (optimised, unproved) = Default::default();
         let mut program = Self {
@@ -170,13 +173,41 @@ pub(crate) fn fault_text(kernel: &str, place: &dyn std::fmt::Display, message: &
     format!("kernel `{kernel}` faulted at {place}: {message}")
 }
 
-fn check_values(params: &[Parameter]) -> Result<(), String> {
-    let size =
-        |param: &Parameter| if let Parameter::Value(layout) = param { layout.size } else { 0 };
-    match params.iter().map(size).sum() {
-        ..=MAX_VALUE_BYTES => Ok(()),
-        bytes => Err(format!(
-            "it takes {bytes} bytes by value, and the limit is {MAX_VALUE_BYTES}; pass a buffer"
-        )),
+fn check_inputs(inputs: &Inputs) -> Result<(), String> {
+    let signature = Signature::new(inputs.clone());
+    let (mut value_bytes, mut all_bytes) = (0, 8 * signature.words);
+    for (number, param) in inputs.params.iter().enumerate() {
+        all_bytes += param.region().map_or(0, |_| 8);
+        // The macro has refused these, except in a group.
+        let misplaced = match param {
+            Parameter::Element(..) if signature.is_block_kernel() => {
+                "a `&T` or `&mut T`, and a block kernel has no element of its own; take `&[T]` or `View` to read, and `Cells` to write"
+            }
+            Parameter::Shared(..) if !signature.is_block_kernel() => {
+                "`Shared`, which only a block kernel has; add a first parameter `t: Thread<D>`"
+            }
+            _ => "",
+        };
+        if !misplaced.is_empty() {
+            return Err(format!("{} is {misplaced}", signature.argument_name(number)));
+        }
+        if let Parameter::Value(layout) = param {
+            value_bytes += layout.size;
+        }
     }
+    if value_bytes > MAX_VALUE_BYTES {
+        return Err(format!(
+            "it takes {value_bytes} bytes by value, and the limit is {MAX_VALUE_BYTES}; pass a buffer"
+        ));
+    }
+    if inputs.options > u64::BITS {
+        return Err("it takes more than 64 `Option`s; put several parameters in one".into());
+    }
+    if all_bytes > MAX_ARGUMENT_BYTES && inputs.parts.iter().any(|part| !matches!(part, Part::Leaf))
+    {
+        return Err(format!(
+            "its arguments take {all_bytes} bytes, and the limit is {MAX_ARGUMENT_BYTES}; pass many slices as the rows of one `View`"
+        ));
+    }
+    Ok(())
 }

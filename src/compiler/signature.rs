@@ -2,6 +2,7 @@
 
 use super::{
     abi::{Slots, header},
+    inputs::{Inputs, Part, add_names},
     ir::{Origin, Sharing, Space},
     types::{Declaration, Layout, Parameter},
 };
@@ -9,6 +10,8 @@ use super::{
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub params: Vec<Param>,
+    /// How those make up the parameters that are written.
+    pub parts: Vec<Part>,
     /// The statics that the last parameters stand for. No argument is given for those.
     pub globals: Vec<&'static dyn Declaration>,
     /// How many words a launch has.
@@ -55,9 +58,10 @@ impl Parameter {
 }
 
 impl Signature {
-    pub fn new(params: Vec<Parameter>) -> Self {
+    pub fn new(Inputs { params, parts, .. }: Inputs) -> Self {
         let mut signature = Self {
             params: Vec::new(),
+            parts,
             globals: Vec::new(),
             words: header::WORDS,
             shared_arrays: Vec::new(),
@@ -79,6 +83,20 @@ impl Signature {
 
     pub fn param(&self, number: u16) -> &Param {
         &self.params[usize::from(number)]
+    }
+
+    /// What a message calls the argument for a parameter, such as `argument 2.x`.
+    #[cold]
+    pub fn argument_name(&self, number: usize) -> String {
+        let is_first_bound =
+            !matches!(self.params[0].kind, Parameter::Index(_) | Parameter::Thread(_));
+        let (mut parts, mut names) = (self.parts.iter(), Vec::new());
+        let mut argument = usize::from(is_first_bound);
+        while names.len() <= number {
+            add_names(&mut parts, format!("argument {argument}"), &mut names);
+            argument += 1;
+        }
+        names.swap_remove(number)
     }
 
     /// The parameters that are bound to regions, with their numbers, in the order of a launch's allocations.

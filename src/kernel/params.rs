@@ -5,6 +5,7 @@ use crate::{
     compiler::{
         abi::Slots,
         image::ImageParameter,
+        inputs::{Inputs, Part},
         types::{Layout, Parameter, Type},
     },
     host::Block,
@@ -64,12 +65,20 @@ pub struct Position<'a> {
     pub(crate) block: Option<(&'a Block, [u16; 3])>,
 }
 
+/// A value or a group is its own marker.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`",
+    note = "an array of groups shows their lifetime, as in `[Name<'_>; 2]`",
+    note = "`&T`, `&[T]`, `View`, `Cells`, `Shared`, `Option`, `Idx` and `Thread` must be spelled so, not through an alias"
+)]
 pub trait Param: 'static {
     /// What is the same for the whole launch.
-    type State: Copy;
+    type State;
     type Value<'a>;
 
-    fn describe() -> Parameter;
+    fn describe(inputs: &mut Inputs);
 
     /// # Safety
     /// `arguments` must start with those of this parameter.
@@ -85,7 +94,7 @@ pub trait Param: 'static {
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}` by value",
     note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
-    note = "`&T`, `&[T]`, `View`, `Cells`, `Shared`, `Idx` and `Thread` must be spelled so, not through an alias"
+    note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`"
 )]
 pub trait Plain: Copy + 'static {
     #[doc(hidden)]
@@ -127,8 +136,8 @@ macro_rules! param {
             type State = $state;
             type Value<'a> = $value;
 
-            fn describe() -> Parameter {
-                $describe
+            fn describe(inputs: &mut Inputs) {
+                inputs.leaf($describe);
             }
 
             #[inline(always)]
@@ -140,7 +149,6 @@ macro_rules! param {
             unsafe fn value<'a>($prepared: &Self::State, $at: Position<'a>) -> Self::Value<'a> {
                 $make
             }
-
         }
     };
 }
@@ -238,12 +246,85 @@ param!(
     |&grid, _| super::Surface { grid, borrow: PhantomData }
 );
 
-param!(
-    Value<T: Plain>: T => T, Parameter::Value(T::layout()),
-    |arguments| {
+#[diagnostic::do_not_recommend]
+impl<T: Plain> Param for T {
+    type State = T;
+    type Value<'a> = T;
+
+    fn describe(inputs: &mut Inputs) {
+        inputs.leaf(Parameter::Value(T::layout()));
+    }
+
+    #[inline(always)]
+    unsafe fn prepare(arguments: &mut Arguments) -> T {
         let words = arguments.take(Slots::value(size_of::<T>()));
         // SAFETY: the caller promises that these words hold the bytes of a `T`.
         unsafe { words.as_ptr().cast::<T>().read_unaligned() }
-    },
-    |&value, _| value
-);
+    }
+
+    #[inline(always)]
+    unsafe fn value<'a>(value: &T, _: Position<'a>) -> Self::Value<'a> {
+        *value
+    }
+}
+
+/// A flag, and then the arguments of `M` if it is set.
+pub struct Optional<M>(PhantomData<M>);
+
+impl<M: Param> Param for Optional<M> {
+    type State = Option<M::State>;
+    type Value<'a> = Option<M::Value<'a>>;
+
+    fn describe(inputs: &mut Inputs) {
+        if inputs.option(Parameter::Value(bool::layout())) {
+            M::describe(inputs);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn prepare(arguments: &mut Arguments) -> Self::State {
+        // SAFETY: the caller promises the arguments that `describe` lists for this launch.
+        unsafe { if bool::prepare(arguments) { Some(M::prepare(arguments)) } else { None } }
+    }
+
+    #[inline(always)]
+    unsafe fn value<'a>(state: &Self::State, at: Position<'a>) -> Self::Value<'a> {
+        // SAFETY: the caller's promise is passed on.
+        Some(unsafe { M::value(state.as_ref()?, at) })
+    }
+}
+
+pub struct Array<M, const N: usize>(PhantomData<M>);
+
+impl<M: Param, const N: usize> Param for Array<M, N> {
+    type State = [M::State; N];
+    type Value<'a> = [M::Value<'a>; N];
+
+    fn describe(inputs: &mut Inputs) {
+        inputs.open(Part::Array(N));
+        (0..N).for_each(|_| M::describe(inputs));
+    }
+
+    #[inline(always)]
+    unsafe fn prepare(arguments: &mut Arguments) -> Self::State {
+        // SAFETY: the caller's promise covers each element, and `from_fn` goes in their order.
+        std::array::from_fn(|_| unsafe { M::prepare(arguments) })
+    }
+
+    #[inline(always)]
+    unsafe fn value<'a>(state: &Self::State, at: Position<'a>) -> Self::Value<'a> {
+        // SAFETY: the caller's promise covers each element.
+        std::array::from_fn(|index| unsafe { M::value(&state[index], at) })
+    }
+}
+
+/// `Static<fn(&'static ()) -> T>` is `T`, with `'static` for any lifetime that it leaves out.
+pub type Static<F> = <F as Returns>::Type;
+
+pub trait Returns {
+    type Type;
+}
+
+impl<T> Returns for fn(&'static ()) -> T {
+    type Type = T;
+}

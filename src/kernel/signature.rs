@@ -2,7 +2,11 @@
 
 use super::params::{Arguments, Param, Position};
 use crate::{
-    compiler::{Program, Purpose, twin::Callee, types::Parameter},
+    compiler::{
+        Program, Purpose,
+        inputs::{Absent, Inputs},
+        twin::Callee,
+    },
     error::Result,
 };
 
@@ -48,10 +52,10 @@ pub trait BlockKernel: Kernel {
 /// A list of [`Param`]s, with the same operations on all of them.
 #[doc(hidden)]
 pub trait Params: 'static {
-    type State: Copy;
+    type State;
     type Values<'a>;
 
-    fn describe(params: &mut Vec<Parameter>);
+    fn describe(inputs: &mut Inputs);
 
     /// # Safety
     /// As [`Param::prepare`], for each parameter in turn.
@@ -66,7 +70,7 @@ impl Params for () {
     type State = ();
     type Values<'a> = ();
 
-    fn describe(_: &mut Vec<Parameter>) {}
+    fn describe(_: &mut Inputs) {}
 
     #[inline(always)]
     unsafe fn prepare(_: &mut Arguments) {}
@@ -79,9 +83,9 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
     type State = (First::State, Rest::State);
     type Values<'a> = (First::Value<'a>, Rest::Values<'a>);
 
-    fn describe(params: &mut Vec<Parameter>) {
-        params.push(First::describe());
-        Rest::describe(params);
+    fn describe(inputs: &mut Inputs) {
+        First::describe(inputs);
+        Rest::describe(inputs);
     }
 
     #[inline(always)]
@@ -98,13 +102,13 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
 }
 
 /// Translates a kernel to the IR.
-pub(crate) fn lower<K: Kernel>(purpose: Purpose) -> Result<Program> {
-    let mut params = Vec::new();
-    K::Params::describe(&mut params);
+pub(crate) fn lower<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<Program> {
+    let mut inputs = Inputs { absent, ..Inputs::default() };
+    K::Params::describe(&mut inputs);
     Program::new(
         K::NAME,
         K::FAST_MATH,
-        params,
+        inputs,
         K::callee(),
         purpose,
         crate::host::overflow_checks(),

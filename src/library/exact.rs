@@ -256,7 +256,7 @@ mod tests {
     #[test]
     fn no_program_can_fault_or_needs_f64() {
         let programs = [lower::<divide>, lower::<square_root>, lower::<remainder>];
-        for program in programs.map(|lower| lower(Purpose::Device).unwrap()) {
+        for program in programs.map(|lower| lower(Purpose::Device, Default::default()).unwrap()) {
             let (name, usage) = (program.name, program.usage());
             assert!(!usage.can_fault && !usage.uses_f64, "{name}");
             assert_eq!(usage.has_loop, name == "remainder", "{name}");

@@ -1,8 +1,9 @@
 //! A kernel with its arguments.
 
+use super::ArgumentList;
 use crate::{
     acc::Acc,
-    compiler::Language,
+    compiler::{Language, Purpose},
     dev::Device,
     error::Result,
     host::Entry,
@@ -13,7 +14,6 @@ use crate::{
         launch::{Argument, Given, KernelCache, LaunchRequest, block_limits, example_source},
     },
 };
-use smallvec::SmallVec;
 use std::{fmt, marker::PhantomData};
 
 /// The kernel `K` with its arguments, for a launch of rank `D` on a device of `A`.
@@ -21,20 +21,29 @@ use std::{fmt, marker::PhantomData};
 /// `name::bind(args)` makes it. It borrows the arguments until it is submitted.
 #[must_use = "a kernel runs only when it is submitted to a queue"]
 pub struct Bound<'a, K, A, const D: usize = 1> {
-    arguments: SmallVec<[Argument<'a>; 6]>,
+    arguments: ArgumentList<'a>,
     pub(super) over: Option<[usize; 3]>,
     types: PhantomData<fn() -> (K, A)>,
 }
 
-/// What `name::bind` calls, with an argument of the right type for each parameter of `K`.
+/// What `name::bind` calls, with an argument of the right type for each parameter of `K`. From the
+/// first that may be a group on, it adds them to [`arguments_of`] the result.
 #[inline(always)]
 pub fn bind<'a, K, A, const D: usize, const N: usize>(
     arguments: [Argument<'a>; N],
 ) -> Bound<'a, K, A, D> {
     const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
-    let mut bound = Bound { arguments: SmallVec::new(), over: None, types: PhantomData };
+    let mut bound = Bound { arguments: ArgumentList::default(), over: None, types: PhantomData };
     arguments.into_iter().for_each(|argument| bound.arguments.push(argument));
     bound
+}
+
+/// The arguments that a kernel has been given so far.
+#[inline(always)]
+pub fn arguments_of<'a, 'b, K, A, const D: usize>(
+    bound: &'b mut Bound<'a, K, A, D>,
+) -> &'b mut ArgumentList<'a> {
+    &mut bound.arguments
 }
 
 #[doc(hidden)]
@@ -65,7 +74,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn cuda_source(&self) -> Result<String> {
-        example_source(KernelCache::of::<K>()?, Language::Cuda, D)
+        example_source(self.lowered(Purpose::Device)?, Language::Cuda, D)
     }
 
     /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
@@ -73,7 +82,12 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn opencl_source(&self) -> Result<String> {
-        example_source(KernelCache::of::<K>()?, Language::OpenCl, D)
+        example_source(self.lowered(Purpose::Device)?, Language::OpenCl, D)
+    }
+
+    #[inline(always)]
+    fn lowered(&self, purpose: Purpose) -> Result<&'static KernelCache> {
+        KernelCache::lowered_without::<K>(purpose, self.arguments.absent)
     }
 
     pub(super) fn request<'r>(
@@ -83,8 +97,8 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     ) -> Result<LaunchRequest<'r>> {
         Ok(LaunchRequest {
             device,
-            kernel: KernelCache::lowered::<K>(A::purpose(device))?,
-            arguments: &self.arguments,
+            kernel: self.lowered(A::purpose(device))?,
+            arguments: &self.arguments.flat,
             rank: D,
             entry,
         })

@@ -1,5 +1,6 @@
 //! Queues, the commands that they take, and events.
 
+mod arguments;
 mod bound;
 mod commands;
 mod event;
@@ -9,7 +10,8 @@ mod handle;
 mod kernels;
 mod reduce;
 
-pub use bound::{Bound, bind};
+pub use arguments::{ArgumentList, Binds};
+pub use bound::{Bound, arguments_of, bind};
 pub use commands::Commands;
 pub(crate) use commands::Sealed as HasSink;
 pub use event::{Event, Trigger};

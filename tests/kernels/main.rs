@@ -11,6 +11,7 @@ mod dump;
 mod elements;
 mod faults;
 mod generated_code;
+mod groups;
 mod lanes;
 mod loops;
 mod narrow_blocks;

@@ -3,7 +3,7 @@
 use super::derives;
 use crate::{
     guards::{inherent, survey},
-    names::{generated, hidden, member_name},
+    names::{generated, hidden, last_name, member_name},
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -55,15 +55,30 @@ pub fn where_fields(item: &DeriveInput, bound: &TokenStream) -> TokenStream {
     quote!(where #(#own,)* #(for<'__any> #types: #bound,)*)
 }
 
+fn is_marking_derive(name: &Ident) -> bool {
+    name == "Element" || name == "Group"
+}
+
+/// What `Element` and `Group` add, so that their struct needs no `#[device]`.
+pub fn marks_of_derive(item: &DeriveInput) -> Result<TokenStream> {
+    // A #[device] below the derive describes the type itself, and sees the derives below it.
+    let mark = item.attrs.iter().position(|attr| last_name(attr.path()) == "device");
+    let description = mark.is_none().then(|| description(item));
+    let mut derived = derives::beside_this_macro();
+    derived.extend(derives::listed(&item.attrs[..mark.unwrap_or(item.attrs.len())]));
+    let twins = derives::twins(item, &derived)?;
+    Ok(quote!(#description #twins))
+}
+
 /// `#[device]` on a struct or enum.
 pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
     let mut derived = derives::listed(&item.attrs);
     let above = derives::beside_this_macro();
-    // An `Element` above has given those beside it their twins.
-    if !above.iter().any(|name| name == "Element") {
+    // Such a derive above has given those beside it their twins.
+    if !above.iter().any(is_marking_derive) {
         derived.extend(above);
     }
-    if derived.iter().any(|name| name == "Element") {
+    if derived.iter().any(is_marking_derive) {
         // That derive does all of this, but cannot see the derives beside it.
         item.attrs.push(parse_quote!(#[guanaco_derives(#(#derived),*)]));
         return Ok(item.into_token_stream());

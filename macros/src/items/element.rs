@@ -1,7 +1,7 @@
 //! `#[derive(Element)]`: a struct that buffers can hold.
 
-use super::{data, derives};
-use crate::names::{generated, last_name, locate, member_name, mentions};
+use super::data;
+use crate::names::{generated, locate, member_name, mentions};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{spanned::Spanned, *};
@@ -26,13 +26,7 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     let field_bounds = types.iter().map(|ty| locate(quote!(#ty: ::guanaco::Element), ty.span()));
     let members: Vec<_> = fields.members().collect();
     let names = members.iter().map(member_name);
-
-    // A #[device] below the derive describes the type itself, and sees the derives below it.
-    let mark = item.attrs.iter().position(|attr| last_name(attr.path()) == "device");
-    let description = mark.is_none().then(|| data::description(item));
-    let mut derived = derives::beside_this_macro();
-    derived.extend(derives::listed(&item.attrs[..mark.unwrap_or(item.attrs.len())]));
-    let twins = derives::twins(item, &derived)?;
+    let marks = data::marks_of_derive(item)?;
     Ok(quote! {
         // Sound because every field is an `Element`, and both methods visit exactly the fields.
         #generated
@@ -51,7 +45,6 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
                 #(<#types as ::guanaco::Element>::__scalars(at + ::core::mem::offset_of!(Self, #members), visit);)*
             }
         }
-        #description
-        #twins
+        #marks
     })
 }

@@ -1,9 +1,12 @@
 //! `#[kernel]` and `inline_kernel!`: a device function, its `bind`, and how a launch calls it.
 
-use super::device;
+use super::{
+    device,
+    role::{Launch, Role, list},
+};
 use crate::{
     guards::fragments::Parenthesise,
-    names::{Form, bare_type, generated, hidden, last_name, locate, mentions},
+    names::{Form, generated, hidden, locate},
     twin::{self, Author, Original, mirror::Mirror, printing::Redirect, routing},
 };
 use proc_macro2::{Span, TokenStream};
@@ -15,108 +18,6 @@ use syn::{
     *,
 };
 
-/// What a parameter is. Only its spelling can say so: a trait projection on `&T` would stop rustc
-/// from inferring `T` at `bind`.
-enum Role<'a> {
-    Index(TokenStream),
-    Thread(TokenStream),
-    Element(&'a Type),
-    ElementMut(&'a Type),
-    Slice(&'a Type),
-    View(TokenStream, TokenStream),
-    Cells(TokenStream, TokenStream),
-    Shared(TokenStream, TokenStream),
-    Texture(TokenStream, TokenStream),
-    Surface(TokenStream, TokenStream),
-    Value(&'a Type),
-}
-
-impl<'a> Role<'a> {
-    fn of(ty: &'a Type) -> Result<Self> {
-        let refuse = |message| Err(Error::new_spanned(ty, message));
-        match bare_type(ty) {
-            Type::Reference(reference) => {
-                match (bare_type(&reference.elem), reference.mutability) {
-                    (Type::Slice(_), Some(_)) => refuse(
-                        "threads cannot share a `&mut [T]`; take `&mut T` for this index's element, or `Cells<T>` to write anywhere",
-                    ),
-                    (Type::Slice(slice), None) => Ok(Self::Slice(&slice.elem)),
-                    (element, Some(_)) => Ok(Self::ElementMut(element)),
-                    (element, None) => Ok(Self::Element(element)),
-                }
-            }
-            Type::Path(path) => {
-                let last = path.path.segments.last().expect("a path has a segment");
-                let mut arguments = match &last.arguments {
-                    PathArguments::AngleBracketed(list) => Vec::from_iter(&list.args),
-                    _ => Vec::new(),
-                };
-                arguments.retain(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
-                // The rank is the last argument, and 1 by default.
-                let argument = |position: usize| {
-                    arguments.get(position).map_or(quote!(1), ToTokens::to_token_stream)
-                };
-                Ok(match last_name(&path.path).to_string().as_str() {
-                    "Idx" => Self::Index(argument(0)),
-                    "Thread" => Self::Thread(argument(0)),
-                    "View" if !arguments.is_empty() => Self::View(argument(0), argument(1)),
-                    "Cells" if !arguments.is_empty() => Self::Cells(argument(0), argument(1)),
-                    "Shared" if !arguments.is_empty() => Self::Shared(argument(0), argument(1)),
-                    "Texture" if !arguments.is_empty() => Self::Texture(argument(0), argument(1)),
-                    "Surface" if !arguments.is_empty() => Self::Surface(argument(0), argument(1)),
-                    _ => Self::Value(ty),
-                })
-            }
-            _ if mentions(ty, "impl") => refuse(
-                "a kernel's parameter cannot be `impl Trait`; declare a type parameter, as in `<F: Trait + Element>`",
-            ),
-            _ => Ok(Self::Value(ty)),
-        }
-    }
-
-    /// The type that tells the library about the parameter.
-    fn marker(&self) -> TokenStream {
-        let marker = match self {
-            Self::Index(rank) => quote!(Index<#rank>),
-            Self::Thread(rank) => quote!(Thread<#rank>),
-            Self::Element(ty) => quote!(Element<#ty>),
-            Self::ElementMut(ty) => quote!(ElementMut<#ty>),
-            Self::Slice(ty) => quote!(Slice<#ty>),
-            Self::View(ty, rank) => quote!(View<#ty, #rank>),
-            Self::Cells(ty, rank) => quote!(Cells<#ty, #rank>),
-            Self::Shared(ty, rank) => quote!(Shared<#ty, #rank>),
-            Self::Texture(ty, rank) => quote!(Texture<#ty, #rank>),
-            Self::Surface(ty, rank) => quote!(Surface<#ty, #rank>),
-            Self::Value(ty) => quote!(Value<#ty>),
-        };
-        quote!(::guanaco::__private::params::#marker)
-    }
-
-    /// The type that `bind` takes for it, and the function that makes an argument of that.
-    fn binding(&self, launch_rank: &TokenStream) -> Option<(TokenStream, TokenStream)> {
-        let region =
-            |ty: &dyn ToTokens, rank: &TokenStream| quote!(::guanaco::Region<#ty, __A, #rank>);
-        let reads = |region| (quote!(&'__bound #region), quote!(region));
-        let writes = |region| (quote!(&'__bound mut #region), quote!(region));
-        Some(match self {
-            Self::Index(_) | Self::Thread(_) => return None,
-            Self::Element(ty) => reads(region(ty, launch_rank)),
-            Self::ElementMut(ty) => writes(region(ty, launch_rank)),
-            Self::Slice(ty) => reads(region(ty, &quote!(1))),
-            Self::View(ty, rank) => reads(region(ty, rank)),
-            Self::Cells(ty, rank) => writes(region(ty, rank)),
-            Self::Shared(_, rank) => (quote!(impl ::guanaco::Extent<#rank>), quote!(extent)),
-            Self::Texture(ty, rank) => {
-                (quote!(&'__bound ::guanaco::Image<#ty, __A, #rank>), quote!(image))
-            }
-            Self::Surface(ty, rank) => {
-                (quote!(&'__bound mut ::guanaco::Image<#ty, __A, #rank>), quote!(image))
-            }
-            Self::Value(ty) => (quote!(#ty), quote!(value)),
-        })
-    }
-}
-
 fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
     let mut roles = Vec::new();
     for input in &sig.inputs {
@@ -126,9 +27,9 @@ fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
                 "a kernel is a free function; call the #[device] method from one",
             ));
         };
-        let role = Role::of(ty)?;
+        let role = Role::of(ty, &sig.generics)?;
         let in_block = matches!(roles.first(), Some(Role::Thread(_)));
-        let misplaced = match role {
+        let misplaced = match role.innermost() {
             Role::Index(_) | Role::Thread(_) if !roles.is_empty() => {
                 Some("`Idx` or `Thread` must be the first parameter")
             }
@@ -155,6 +56,63 @@ fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
         ));
     }
     Ok(roles)
+}
+
+/// The parts of a kernel's `bind`.
+struct Binding {
+    lifetimes: TokenStream,
+    /// The tag, and the rank if the kernel leaves that open.
+    generics: TokenStream,
+    inputs: TokenStream,
+    rank: TokenStream,
+    body: TokenStream,
+}
+
+impl Binding {
+    fn new(roles: &[Role], sig: &Signature) -> Self {
+        let (rank, rank_param) = match roles.first() {
+            Some(Role::Index(rank) | Role::Thread(rank)) => (rank.clone(), None),
+            _ => (quote!(__D), Some(quote!(const __D: usize))),
+        };
+        let (private, bound) = (quote!(::guanaco::__private), hidden("bound"));
+        let list = quote!(#private::arguments_of(&mut #bound));
+        let [mut lifetimes, mut inputs, mut first, mut later] =
+            [quote!('__bound,), quote!(), quote!(), quote!()];
+        for (position, (role, input)) in roles.iter().zip(&sig.inputs).enumerate() {
+            let value = twin::parameter(position);
+            let mut launch =
+                Launch { lifetime: quote!('__bound), tag: quote!(__A), rank: rank.clone() };
+            let flat = match role {
+                Role::Index(_) | Role::Thread(_) => continue,
+                Role::Optional(_) | Role::Array(..) | Role::Named(_) => None,
+                Role::Shared(..) => Some(quote!(extent)),
+                Role::Texture(..) | Role::Surface(..) => Some(quote!(image)),
+                Role::Value(_) => Some(quote!(value)),
+                _ => Some(quote!(region)),
+            };
+            match flat.map(|flat| quote!(#private::Argument::#flat(#value))) {
+                Some(argument) if later.is_empty() => first.extend(quote!(#argument,)),
+                Some(argument) => later.extend(quote!(#list.push(#argument);)),
+                None => {
+                    // A group's lifetime may be invariant, and must not become that of the others.
+                    let own = Lifetime::new(&format!("'__{value}"), Span::call_site());
+                    lifetimes.extend(quote!(#own: '__bound,));
+                    launch.lifetime = own.into_token_stream();
+                    later.extend(locate(role.add(&value, &list, &launch), input.span()));
+                }
+            }
+            let ty = match role {
+                Role::Shared(_, rank) => quote!(impl ::guanaco::Extent<#rank>),
+                _ => locate(role.argument_type(&launch), input.span()),
+            };
+            inputs.extend(quote!(#value: #ty,));
+        }
+        let mut body = quote!(#private::bind([#first]));
+        if !later.is_empty() {
+            body = quote!(let mut #bound = #body; #later #bound);
+        }
+        Self { lifetimes, generics: quote!(__A: ::guanaco::Acc, #rank_param), inputs, rank, body }
+    }
 }
 
 pub fn attribute(options: TokenStream, item: ItemFn) -> Result<TokenStream> {
@@ -199,13 +157,9 @@ fn expand(
     let (this, turbofish) = (quote!(#name #arguments), arguments.as_turbofish());
 
     let values: Vec<_> = (0..roles.len()).map(twin::parameter).collect();
-    let list = |items: Vec<TokenStream>| {
-        items.into_iter().rfold(quote!(()), |rest, item| quote!((#item, #rest)))
-    };
     let markers =
         roles.iter().zip(&item.sig.inputs).map(|(role, input)| locate(role.marker(), input.span()));
-    let (markers, pattern) =
-        (list(markers.collect()), list(values.iter().map(|value| quote!(#value)).collect()));
+    let (markers, pattern) = (list(markers), list(&values));
     let arguments_type = quote!(<Self::Params as ::guanaco::__private::Params>::Values<'_>);
     let (twin, resumable) =
         (Form::Twin.of_function(name.span()), Form::Resumable.of_function(name.span()));
@@ -232,28 +186,20 @@ fn expand(
         },
     };
 
-    let (rank, rank_param) = match roles.first() {
-        Some(Role::Index(rank) | Role::Thread(rank)) => (rank.clone(), None),
-        _ => (quote!(__D), Some(quote!(const __D: usize))),
-    };
-    let (mut inputs, mut bound) = (Vec::new(), Vec::new());
-    for (role, value) in roles.iter().zip(&values) {
-        if let Some((ty, argument)) = role.binding(&rank) {
-            inputs.push(quote!(#value: #ty));
-            bound.push(quote!(::guanaco::__private::Argument::#argument(#value)));
-        }
-    }
-    let body = quote!(-> ::guanaco::Bound<'__bound, #this, __A, #rank> #bounds { ::guanaco::__private::bind([#(#bound),*]) });
+    let Binding { lifetimes, generics: launch, inputs, rank, body } =
+        Binding::new(&roles, &item.sig);
+    let body = quote!(-> ::guanaco::Bound<'__bound, #this, __A, #rank> #bounds { #body });
     let bind = match (handle, &generics.params) {
         (None, _) => quote! {
             impl #params #this #bounds {
                 /// Pairs the kernel with its arguments, which it borrows until it is submitted.
-                #vis fn bind<'__bound, __A: ::guanaco::Acc, #rank_param>(#(#inputs),*) #body
+                #[inline]
+                #vis fn bind<#lifetimes #launch>(#inputs) #body
             }
         },
         (Some(handle), own) => {
             let own = own.iter();
-            quote!(impl #handle { fn bind<'__bound, #(#own,)* __A: ::guanaco::Acc, #rank_param>(self, #(#inputs),*) #body })
+            quote!(impl #handle { fn bind<#lifetimes #(#own,)* #launch>(self, #inputs) #body })
         }
     };
     let added = quote! {

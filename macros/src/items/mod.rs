@@ -5,4 +5,6 @@ mod data;
 mod derives;
 pub mod device;
 pub mod element;
+pub mod group;
 pub mod kernel;
+mod role;

@@ -105,7 +105,8 @@ fn compare<K: Kernel>(
     verbs: &[&str],
     has_lines: bool,
 ) {
-    let (program, mut changed) = (for_host::<K>(), lower::<K>(Purpose::Host).unwrap());
+    let (program, mut changed) =
+        (for_host::<K>(), lower::<K>(Purpose::Host, Default::default()).unwrap());
     let (mut random, mut seen) = (Rng::with_seed(2), Vec::new());
     for round in 0..160 {
         let (first, mut results) = (bits.map(|bits| some_bits(&mut random, bits)), Vec::new());
@@ -264,7 +265,7 @@ fn many_samples(out: &mut f32, image: Texture<f32, 3>) {
 
 #[test]
 fn filtering_in_software_does_not_make_a_kernel_too_large() {
-    let program = lower::<many_samples>(Purpose::Host).unwrap();
+    let program = lower::<many_samples>(Purpose::Host, Default::default()).unwrap();
     assert_eq!(count(program.kernel(), "load param1"), 6 * 6 * 5 * 8);
 }
 

@@ -23,7 +23,7 @@ fn names_it(x: &mut u32) {
 
 #[test]
 fn a_constant_that_panics_is_the_users_and_no_defect() {
-    let error = lower::<names_it>(Purpose::Device).unwrap_err();
+    let error = lower::<names_it>(Purpose::Device, Default::default()).unwrap_err();
     let text = error.to_string();
     assert!(error.kind() == ErrorKind::Compile && text.contains("`names_it`"), "{text}");
     assert!(text.contains("one of its constants panicked") && !text.contains("defect"), "{text}");

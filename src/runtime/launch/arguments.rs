@@ -39,19 +39,13 @@ pub(super) struct Packed {
 }
 
 impl<'a> LaunchRequest<'a> {
-    /// Each parameter that takes an argument, with its number from 1, its words and that argument.
+    /// Each parameter that takes an argument, with its number, its words and that argument.
     pub(super) fn pairs(
         &self,
     ) -> impl Iterator<Item = (usize, &'static Parameter, Slots, &'a Given<'a>)> + use<'a> {
-        let params = self
-            .kernel
-            .program
-            .signature
-            .params
-            .iter()
-            .filter(|param| !matches!(param.kind, Parameter::Index(_) | Parameter::Thread(_)));
-        (1..)
-            .zip(params)
+        let params = self.kernel.program.signature.params.iter().enumerate();
+        params
+            .filter(|(_, param)| !matches!(param.kind, Parameter::Index(_) | Parameter::Thread(_)))
             .zip(self.arguments)
             .map(|((number, Param { kind, slots }), argument)| (number, kind, *slots, &argument.0))
     }

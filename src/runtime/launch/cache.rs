@@ -6,7 +6,7 @@ use crate::{
         Aspect,
         launch::{Decoder, Function},
     },
-    compiler::{Combiner, ExactArithmetic, Program, Purpose, Variant},
+    compiler::{Combiner, ExactArithmetic, Program, Purpose, Variant, inputs::Absent},
     error::Result,
     host::{Total, catch_fault},
     kernel::{Kernel, lower},
@@ -23,8 +23,9 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-/// A kernel's type, and what it is lowered for.
-type Key = (TypeId, Purpose);
+/// A kernel's type, what it is lowered for, and which of its `Option`s are `None`.
+type Key = (TypeId, Purpose, Absent);
+type Lower = fn(Purpose, Absent) -> Result<Program>;
 
 /// A device, as it is since its last reset, and a form of the kernel.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,16 +60,22 @@ impl KernelCache {
 
     /// Lowers a kernel on first use.
     pub fn lowered<K: Kernel>(purpose: Purpose) -> Result<&'static Self> {
-        Self::cached((TypeId::of::<K>(), purpose), lower::<K>)
+        Self::lowered_without::<K>(purpose, Absent::default())
+    }
+
+    /// The same, for launches that give `None` for some parameters.
+    #[inline(always)]
+    pub fn lowered_without<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<&'static Self> {
+        Self::cached((TypeId::of::<K>(), purpose, absent), lower::<K>)
     }
 
     /// A thread's recent kernels take no lock.
-    fn cached(kernel: Key, lower: fn(Purpose) -> Result<Program>) -> Result<&'static Self> {
+    fn cached(kernel: Key, lower: Lower) -> Result<&'static Self> {
         type Recent = Cell<Option<(Key, &'static KernelCache)>>;
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
             // Each kernel has a `lower` of its own, whose address is a free hash.
-            let slot = &recent[lower as usize % recent.len()];
+            let slot = &recent[(lower as usize ^ kernel.2.0 as usize) % recent.len()];
             match slot.get() {
                 Some((key, cache)) if key == kernel => Ok(cache),
                 _ => Self::shared(kernel, lower).inspect(|found| slot.set(Some((kernel, found)))),
@@ -77,14 +84,14 @@ impl KernelCache {
     }
 
     #[cold]
-    fn shared(kernel: Key, lower: fn(Purpose) -> Result<Program>) -> Result<&'static Self> {
+    fn shared(kernel: Key, lower: Lower) -> Result<&'static Self> {
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
             Ok(Self {
-                program: Arc::new(lower(kernel.1)?),
+                program: Arc::new(lower(kernel.1, kernel.2)?),
                 proofs: Proofs::default(),
                 recent: RecentGrids::default(),
                 codes: Codes::default(),

@@ -65,7 +65,7 @@ pub(crate) fn example_source(
 }
 
 impl<'a> LaunchRequest<'a> {
-    /// The regions that are bound to `&T` and `&mut T`, each with its argument's number.
+    /// The regions that are bound to `&T` and `&mut T`, each with its parameter's number.
     pub(super) fn elements(&self) -> impl Iterator<Item = (usize, &'a Span)> + use<'a> {
         self.pairs().filter_map(|(number, param, _, given)| match (param, given) {
             (Parameter::Element(..), Given::Region(span)) => Some((number, *span)),
@@ -79,13 +79,17 @@ impl<'a> LaunchRequest<'a> {
             return Err(self.invalid("it has no `&T` or `&mut T` parameter to take its extent from; add `.over(extent)` after `bind`"));
         };
         if let Some((number, span)) = self.elements().find(|(_, span)| span.extent != extent) {
+            let name = |number| self.kernel.program.signature.argument_name(number);
             let source = if over.is_some() {
                 "`over` gives".into()
             } else {
-                format!("argument {} has", first.map_or(1, |first| first.0))
+                format!("{} has", name(first.map_or(0, |first| first.0)))
             };
             let (own, expected) = (self.axes(&span.extent), self.axes(&extent));
-            return Err(self.invalid(format!("argument {number} has extent {own:?}, but {source} {expected:?}; slice one to match")));
+            return Err(self.invalid(format!(
+                "{} has extent {own:?}, but {source} {expected:?}; slice one to match",
+                name(number)
+            )));
         }
         if over.is_some() && Span::count(&extent, 1).is_err() {
             return Err(self.invalid(format!(

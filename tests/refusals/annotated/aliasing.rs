@@ -20,6 +20,17 @@ fn written_twice<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<()> 
     //~ E0499
 }
 
+#[derive(Group)]
+struct Ends<'a> {
+    to: Cells<'a, f32>,
+    from: Option<&'a [f32]>,
+}
+
+fn in_a_group<A: Acc>(mut x: Buffer<f32, A>) {
+    drop(EndsArgs { to: &mut x, from: Some(&x) });
+    //~ E0502
+}
+
 fn through_slices<A: Acc>(queue: &Queue<A>, mut x: Buffer<f32, A>) -> Result<()> {
     let (mut front, back) = (x.slice_mut(0..4)?, x.slice(2..6)?);
     //~ E0502

@@ -6,10 +6,11 @@ use super::{
 };
 use crate::compiler::{
     Combiner, Purpose,
+    inputs::Part,
     ir::{Build, Coordinate, Kernel, Op, Operand, Space, Stmt, walk_mut},
     message::Message,
     signature::{Param, Signature},
-    twin::Callee,
+    twin::{Callee, Marked},
     types::{Layout, Parameter, Shape, Type},
 };
 
@@ -44,7 +45,7 @@ pub(in crate::compiler) fn kernel(
         globals,
         ..Lowering::new()
     };
-    let results = match lowering.run_kernel(&signature.params, callee) {
+    let results = match lowering.run_kernel(&signature, callee) {
         Ok(results) => results,
         Err(Stop::Diverged) => Vec::new(),
         Err(Stop::Refused(why)) => return Err(why),
@@ -62,13 +63,21 @@ pub(in crate::compiler) fn kernel(
     Ok(Lowered { kernel, signature, messages, choices })
 }
 
+/// The next part and the next parameter of a signature.
+struct Rest<'a> {
+    signature: &'a Signature,
+    part: usize,
+    param: u16,
+}
+
 impl Lowering {
     /// Gives the types of the scalars that the kernel returns.
-    fn run_kernel(&mut self, params: &[Param], callee: Callee) -> Flow<Vec<Type>> {
-        let args = (0..)
-            .zip(params)
-            .map(|(number, param)| self.parameter(param, Space::Parameter(number)));
-        let (args, kernel) = (args.gather()?, self.describe(callee)?);
+    fn run_kernel(&mut self, signature: &Signature, callee: Callee) -> Flow<Vec<Type>> {
+        let (mut rest, mut args) = (Rest { signature, part: 0, param: 0 }, Vec::new());
+        while rest.part < signature.parts.len() {
+            args.push(self.input(&mut rest)?);
+        }
+        let kernel = self.describe(callee)?;
         let (result, mut values) = (self.invoke(&kernel, args, true)?, Vec::new());
         self.list_scalars(&result, &mut values)?;
         let types = values.iter().map(|value| value.ty()).collect();
@@ -96,6 +105,29 @@ impl Lowering {
             Value::Choice(..) => {}
         }
         Ok(())
+    }
+
+    /// The value of the next part, with all that it has.
+    fn input(&mut self, rest: &mut Rest) -> Flow<Value> {
+        let (part, number) = (rest.signature.parts[rest.part], rest.param);
+        rest.part += 1;
+        rest.param += u16::from(matches!(part, Part::Leaf | Part::Option { .. }));
+        let mut children = |count: usize| (0..count).map(|_| self.input(rest)).gather();
+        Ok(match part {
+            Part::Leaf => self.parameter(rest.signature.param(number), Space::Parameter(number))?,
+            Part::Group(adt) => {
+                let fields = children(adt.variants[0].fields.len())?;
+                self.build(adt, 0, fields)
+            }
+            Part::Array(len) => {
+                let elements = children(len)?;
+                self.listed(elements)
+            }
+            Part::Option { is_some } => {
+                let value = children(is_some.into())?;
+                self.build(Option::<()>::ADT, is_some.into(), value)
+            }
+        })
     }
 
     fn parameter(&mut self, Param { kind, slots }: &Param, space: Space) -> Flow<Value> {

@@ -1,0 +1,75 @@
+//! How a kernel's parameters, as it is written, are made of flat [`Parameter`]s.
+//!
+//! Lowering puts the parts together again, so nothing after it knows of a group.
+
+use super::types::{Adt, Parameter};
+
+/// A node of a parameter's tree. Its children follow it.
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    /// The next [`Parameter`].
+    Leaf,
+    Group(&'static Adt),
+    Array(usize),
+    /// It takes the next [`Parameter`], which tells rustc's code the same. Only `Some` has a child.
+    Option {
+        is_some: bool,
+    },
+}
+
+/// Which `Option`s among a launch's arguments are `None`, with a bit for each in their order.
+/// A kernel is lowered for each such pattern, so it tests none of them as it runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Absent(pub u64);
+
+/// What the markers of a kernel's parameters describe.
+#[derive(Clone, Default)]
+pub struct Inputs {
+    pub(crate) params: Vec<Parameter>,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) absent: Absent,
+    pub(crate) options: u32,
+}
+
+impl Inputs {
+    #[inline(never)]
+    pub(crate) fn leaf(&mut self, param: Parameter) {
+        self.params.push(param);
+        self.open(Part::Leaf);
+    }
+
+    #[inline(never)]
+    pub fn open(&mut self, part: Part) {
+        self.parts.push(part);
+    }
+
+    /// Opens the next `Option`, and says whether it has a value.
+    pub(crate) fn option(&mut self, flag: Parameter) -> bool {
+        let is_some = self.absent.0.unbounded_shr(self.options) & 1 == 0;
+        self.options += 1;
+        self.params.push(flag);
+        self.open(Part::Option { is_some });
+        is_some
+    }
+}
+
+/// Adds the name of each [`Parameter`] in the tree that `parts` starts with, whose own is `name`.
+pub(super) fn add_names(parts: &mut std::slice::Iter<Part>, name: String, names: &mut Vec<String>) {
+    match parts.next() {
+        Some(Part::Group(adt)) => {
+            for field in adt.variants[0].fields {
+                add_names(parts, format!("{name}.{field}"), names);
+            }
+        }
+        Some(&Part::Array(len)) => {
+            for index in 0..len {
+                add_names(parts, format!("{name}[{index}]"), names);
+            }
+        }
+        Some(Part::Option { is_some: true }) => {
+            names.push(String::new());
+            add_names(parts, name, names);
+        }
+        _ => names.push(name),
+    }
+}

@@ -1,0 +1,108 @@
+//! What `bind` takes for each kind of parameter, and how it flattens a group of them.
+
+use crate::{
+    acc::Acc,
+    compiler::inputs::Absent,
+    kernel::{
+        Element, Pixel,
+        params::{self, Plain},
+    },
+    mem::{Image, Region},
+    runtime::launch::Argument,
+};
+use smallvec::SmallVec;
+
+/// A launch's arguments, one for each flat parameter.
+#[derive(Default)]
+pub struct ArgumentList<'a> {
+    pub(super) flat: SmallVec<[Argument<'a>; 6]>,
+    pub(super) absent: Absent,
+    options: u32,
+}
+
+impl<'a> ArgumentList<'a> {
+    /// Adds the argument for the next flat parameter.
+    #[inline(always)]
+    pub fn push(&mut self, argument: Argument<'a>) {
+        self.flat.push(argument);
+    }
+
+    /// Lowering refuses a kernel with more options than there are bits.
+    #[inline]
+    fn option(&mut self, is_some: bool) {
+        self.absent.0 |= u64::from(!is_some).unbounded_shl(self.options);
+        self.options += 1;
+        self.push(Argument::value(is_some));
+    }
+}
+
+/// The host's side of a parameter's marker.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`"
+)]
+pub trait Binds {
+    /// `D` is the rank of the launch.
+    type Argument<'a, A: Acc, const D: usize>;
+
+    /// Adds an argument for each flat parameter that the marker describes.
+    fn add<'a: 'b, 'b, A: Acc, const D: usize>(
+        argument: Self::Argument<'a, A, D>,
+        to: &mut ArgumentList<'b>,
+    );
+}
+
+macro_rules! binds {
+    ($([$($generics:tt)*] $marker:ty: $argument:ty, $flat:ident;)*) => { $(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Binds for $marker {
+            type Argument<'a, A: Acc, const D: usize> = $argument;
+
+            #[inline(always)]
+            fn add<'a: 'b, 'b, A: Acc, const D: usize>(argument: Self::Argument<'a, A, D>, to: &mut ArgumentList<'b>) {
+                to.push(Argument::$flat(argument));
+            }
+        }
+    )* };
+}
+binds! {
+    [T: Plain] T: T, value;
+    [T: Element] params::Element<T>: &'a Region<T, A, D>, region;
+    [T: Element] params::ElementMut<T>: &'a mut Region<T, A, D>, region;
+    [T: Element] params::Slice<T>: &'a Region<T, A>, region;
+    [T: Element, const R: usize] params::View<T, R>: &'a Region<T, A, R>, region;
+    [T: Element, const R: usize] params::Cells<T, R>: &'a mut Region<T, A, R>, region;
+    [T: Element, const R: usize] params::Shared<T, R>: [usize; R], extent;
+    [P: Pixel, const R: usize] params::Texture<P, R>: &'a Image<P, A, R>, image;
+    [P: Pixel, const R: usize] params::Surface<P, R>: &'a mut Image<P, A, R>, image;
+}
+
+impl<M: Binds> Binds for params::Optional<M> {
+    type Argument<'a, A: Acc, const D: usize> = Option<M::Argument<'a, A, D>>;
+
+    #[inline(always)]
+    fn add<'a: 'b, 'b, A: Acc, const D: usize>(
+        argument: Self::Argument<'a, A, D>,
+        to: &mut ArgumentList<'b>,
+    ) {
+        to.option(argument.is_some());
+        if let Some(argument) = argument {
+            M::add::<A, D>(argument, to);
+        }
+    }
+}
+
+impl<M: Binds, const N: usize> Binds for params::Array<M, N> {
+    type Argument<'a, A: Acc, const D: usize> = [M::Argument<'a, A, D>; N];
+
+    #[inline(always)]
+    fn add<'a: 'b, 'b, A: Acc, const D: usize>(
+        arguments: Self::Argument<'a, A, D>,
+        to: &mut ArgumentList<'b>,
+    ) {
+        for argument in arguments {
+            M::add::<A, D>(argument, to);
+        }
+    }
+}
