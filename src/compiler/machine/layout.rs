@@ -155,7 +155,7 @@ pub(super) fn layout(function: &Function, allocation: Allocation, machine: Machi
 }
 
 /// Drops a last jump to the mark that comes next.
-fn fall_into(steps: &mut Vec<Step>, mark: usize) {
+pub(super) fn fall_into(steps: &mut Vec<Step>, mark: usize) {
     let last = steps.iter().rposition(|step| !matches!(step, Step::Mark { .. }));
     if let Some(last) = last.filter(|&last| matches!(steps[last], Step::Goto(to) if to == mark)) {
         steps.remove(last);

@@ -1,7 +1,7 @@
 //! From operations on registers to machine code.
 //!
 //! ```text
-//! Assembly -> Function -> dead_code -> sink -> fold_loads -> allocate -> layout -> x86 or neon
+//! Assembly -> Function -> dead_code -> sink -> fold_loads -> allocate -> layout -> rotate -> x86 or neon
 //! ```
 //!
 //! Only the last step knows an instruction set. It states what it has, and `emulate` makes the rest.
@@ -16,6 +16,7 @@ mod layout;
 mod liveness;
 mod moves;
 mod op;
+mod rotate;
 mod sink;
 mod step;
 
@@ -85,7 +86,9 @@ impl Assembly {
         dead_code::dead_code(&mut function);
         sink::sink(&mut function);
         fold_loads::fold_loads(&mut function, machine);
-        let program = layout::layout(&function, allocate::allocate(&function, machine), machine);
+        let mut program =
+            layout::layout(&function, allocate::allocate(&function, machine), machine);
+        rotate::rotate(&mut program);
         let (mut bytes, spill_bytes) = (native::assemble(&program, machine), program.spill_bytes);
         let instruction_bytes = bytes.len();
         bytes.resize(step::pool_start(instruction_bytes), 0);
