@@ -4,6 +4,7 @@ mod arrays;
 mod join_accesses;
 mod lone_warps;
 mod regions;
+mod slots;
 mod whole_rounds;
 
 pub(crate) use arrays::arrays;

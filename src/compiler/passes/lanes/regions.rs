@@ -8,13 +8,13 @@
 //! return                    store .., %1; store workspace[STATE], 0
 //! ```
 
-use super::{kept_type, rank, reserve, restored};
+use super::{kept_type, rank, reserve, restored, slots::Slots};
 use crate::compiler::{
     analysis::{Definitions, Shape, Shapes, check_uniformity, same_in_block},
     dense::{DenseMap, DenseSet},
     ir::{
         Access, AtomicOp, BinaryOp, Build, Builder, Effect, Hook, Kernel, Label, Op, Operand,
-        Rewriter, Sharing, Space, Stmt, Temp, size, walk,
+        Rewriter, Sharing, Space, Stmt, Temp, rewrite, size, walk,
     },
     types::Type,
 };
@@ -102,6 +102,7 @@ pub(crate) fn regions(
         cut_before: HashMap::new(),
     };
     cutting.find_cuts(&kernel.body, &mut Cursor::default());
+    cutting.find_places(kernel);
     if cutting.bytes > MAX_BYTES {
         return None;
     }
@@ -191,25 +192,36 @@ impl<'a> Cutting<'a> {
                 continue;
             }
             live.push(temp);
-            let bytes = match self.passages[temp] {
-                Passage::Recomputed(_) => {
-                    let operands =
-                        self.definitions.op(temp.into()).map(Op::operands).unwrap_or_default();
-                    operands
-                        .iter()
-                        .filter_map(|own| own.temp())
-                        .for_each(|own| _ = needed.insert(own));
-                    continue;
-                }
-                Passage::ForBlock => 2 * NEXT,
-                Passage::ForThread => {
-                    self.threads.iter().product::<usize>() * kept_type(temp.ty).bytes()
-                }
-            };
-            self.offsets.entry(temp).get_or_insert_with(|| reserve(&mut self.bytes, bytes));
+            if let Passage::Recomputed(_) = self.passages[temp] {
+                let operands =
+                    self.definitions.op(temp.into()).map(Op::operands).unwrap_or_default();
+                operands.iter().filter_map(|own| own.temp()).for_each(|own| _ = needed.insert(own));
+            }
         }
         live.reverse();
         self.cuts.push(Cut { path: at.path.clone(), live });
+    }
+
+    /// Gives an offset in the workspace to each value that is kept.
+    fn find_places(&mut self, kernel: &Kernel) {
+        let (mut slots, mut places) = (Slots::default(), DenseMap::default());
+        for (number, cut) in self.cuts.iter().enumerate() {
+            let is_own = |temp: &&Temp| matches!(self.passages[**temp], Passage::ForThread);
+            cut.live.iter().filter(is_own).for_each(|&temp| slots.keep(temp, number));
+        }
+        slots.share(kernel, &self.definitions);
+        let threads: usize = self.threads.iter().product();
+        for &temp in self.cuts.iter().flat_map(|cut| &cut.live) {
+            let (place, bytes) = match self.passages[temp] {
+                Passage::Recomputed(_) => continue,
+                Passage::ForBlock => (self.offsets.entry(temp), 2 * NEXT),
+                Passage::ForThread => {
+                    (places.entry(slots.owner(temp)), threads * kept_type(temp.ty).bytes())
+                }
+            };
+            let offset = *place.get_or_insert_with(|| reserve(&mut self.bytes, bytes));
+            self.offsets.insert(temp, offset);
+        }
     }
 
     /// Where a thread keeps a value, and what its own differs by from that. A gang keeps one of a
@@ -235,6 +247,7 @@ impl<'a> Cutting<'a> {
             first: DenseMap::default(),
             passed: None,
         };
+        let mut unchanged = Unchanged::default();
         for &temp in &cut.live {
             let (ty, offset) = (kept_type(temp.ty), self.offsets.get(temp).copied().unwrap_or(0));
             let value = match (self.passages[temp], self.definitions.op(temp.into())) {
@@ -248,6 +261,7 @@ impl<'a> Cutting<'a> {
                 _ => {
                     let (access, step) = self.own_place(to, temp);
                     let kept = to.load(ty, access);
+                    access.offset.temp().map(|offset| unchanged.loaded.insert(offset, kept));
                     step.map_or(kept, |step| to.binary(BinaryOp::Add, kept, step))
                 }
             };
@@ -261,7 +275,24 @@ impl<'a> Cutting<'a> {
             region.resume(to, &cut.path);
         }
         to.close_block(&[]);
-        Kernel { workspace_bytes: self.bytes, ..ir.finish(Vec::new()) }
+        Kernel { workspace_bytes: self.bytes, ..rewrite(&ir.finish(Vec::new()), &mut unchanged) }
+    }
+}
+
+/// Drops the stores of what a slot has already. They show only once a region's loops have become
+/// plain code.
+#[derive(Default)]
+struct Unchanged {
+    /// What the slot at each offset had at the region's start.
+    loaded: DenseMap<Temp, Operand>,
+}
+
+impl<'a> Hook<'a> for Unchanged {
+    fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
+        let Stmt::Store { access, value } = stmts[0] else { return 0 };
+        let offset = access.offset.temp().filter(|_| access.space == Space::Workspace);
+        let loaded = offset.and_then(|offset| self.loaded.get(offset));
+        loaded.is_some_and(|&loaded| to.get(loaded) == to.get(value)).into()
     }
 }
 
