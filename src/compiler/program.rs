@@ -49,6 +49,7 @@ pub(crate) struct Program {
     pub choices: lower::Choices,
     /// The kernel as it is written, without what inlining leaves behind. The CPU tags go no further.
     pub cleaned: Form,
+    pub(super) needs_scalar_code: OnceCell<bool>,
     optimised: OnceCell<Form>,
     unproved: OnceCell<Form>,
 }
@@ -90,7 +91,7 @@ impl Program {
         let lower::Lowered { kernel, signature, messages, choices } =
             lower::kernel(Signature::new(inputs), callee, options)?;
         let cleaned = pipeline::clean(kernel, &signature);
-        let (optimised, unproved) = Default::default();
+        let (needs_scalar_code, optimised, unproved) = Default::default();
         let mut program = Self {
             name,
             fast_math: options.fast_math,
@@ -100,6 +101,7 @@ impl Program {
             choices,
             has_uniform_barriers: true,
             cleaned,
+            needs_scalar_code,
             optimised,
             unproved,
         };

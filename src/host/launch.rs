@@ -3,7 +3,7 @@
 use super::{
     Entry, HostKernel, Job, Reduction, Total, Workers, catch_fault,
     fault::Alarm,
-    sharing::{Chunks, is_brief},
+    sharing::{Chunks, Partials, is_brief},
     stack_bytes, with_globals,
 };
 use crate::{
@@ -11,7 +11,6 @@ use crate::{
     error::{Error, Result},
     stack::on_stack,
 };
-use smallvec::SmallVec;
 use std::{
     alloc::Layout,
     ops::Range,
@@ -80,8 +79,7 @@ impl HostKernel for HostLaunch {
         let shortage = OnceLock::new();
         let job = self.job(bases, &shortage);
         let all = Chunks::new(self.program, &self.words, self.threads, 1);
-        let partials: SmallVec<[OnceLock<Total>; 4]> =
-            (0..self.reduction.map_or(0, |_| all.len())).map(|_| OnceLock::new()).collect();
+        let partials = Partials::new(all, self.reduction.is_some());
         let (faulted, fault, alarm) = (AtomicBool::new(false), OnceLock::new(), OnceLock::new());
 
         all.share(workers, &|chunks| {
@@ -89,10 +87,7 @@ impl HostKernel for HostLaunch {
                 for chunk in chunks.take_while(|_| !faulted.load(Relaxed)) {
                     // SAFETY: the launch was validated and the runtime lends it `bases`. Each chunk is
                     // handed out once, and lies in the launch.
-                    let result = unsafe { (self.entry)(&job, all.positions(chunk)) };
-                    if let Some(partial) = partials.get(chunk) {
-                        partial.get_or_init(|| result);
-                    }
+                    partials.keep(chunk, unsafe { (self.entry)(&job, all.positions(chunk)) });
                 }
             };
             if let Err(error) = self.guarded(&job, &faulted, run_chunks) {
@@ -108,9 +103,7 @@ impl HostKernel for HostLaunch {
             return Err(error.clone());
         }
         let Some(operator) = &self.reduction else { return Ok(()) };
-        let partials: SmallVec<[Total; 4]> =
-            partials.into_iter().filter_map(OnceLock::into_inner).collect();
         // SAFETY: they are this launch's words and bases.
-        unsafe { operator.finish(self.program, &partials, &self.words, bases) }
+        unsafe { operator.finish(self.program, &partials.in_order(), &self.words, bases) }
     }
 }

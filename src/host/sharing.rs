@@ -3,11 +3,15 @@
 //! The positions are cut into chunks of a power of two, which are whole branches of a reduction's
 //! tree. Each worker starts on the chunks whose pages it touched first, and then helps the others.
 
-use super::Workers;
+use super::{Total, Workers};
 use crate::compiler::{Combiner, Program, abi::header};
+use smallvec::SmallVec;
 use std::{
     ops::Range,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 const MAX_CHUNKS: usize = 512;
@@ -25,6 +29,26 @@ const BRIEF_ARRAY_BYTES: usize = 4 << 10;
 /// The next chunk of one worker's share, on a cache line of its own.
 #[repr(align(128))]
 struct Cursor(AtomicUsize);
+
+/// The total of each chunk of a reduction.
+pub(super) struct Partials(SmallVec<[OnceLock<Total>; 4]>);
+
+impl Partials {
+    /// Any other launch keeps none.
+    pub fn new(chunks: Chunks, is_reduction: bool) -> Self {
+        Self((0..if is_reduction { chunks.len() } else { 0 }).map(|_| OnceLock::new()).collect())
+    }
+
+    pub fn keep(&self, chunk: usize, total: Total) {
+        if let Some(partial) = self.0.get(chunk) {
+            partial.get_or_init(|| total);
+        }
+    }
+
+    pub fn in_order(self) -> SmallVec<[Total; 4]> {
+        self.0.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Chunks {

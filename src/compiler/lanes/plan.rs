@@ -85,6 +85,10 @@ impl std::fmt::Display for Plan {
 /// Whether lanes would be wrong. They move in step, so one that waits for another would wait for
 /// ever, and a fault of one would cut off what an earlier one prints.
 pub(crate) fn needs_scalar_code(program: &Program) -> bool {
+    *program.needs_scalar_code.get_or_init(|| sends_words(program.kernel()) || may_spin(program))
+}
+
+fn may_spin(program: &Program) -> bool {
     let kernel = program.kernel();
     let (definitions, mut written) = (&Definitions::of(kernel), Vec::new());
     walk(&kernel.body, &mut |stmt| {
@@ -98,7 +102,7 @@ pub(crate) fn needs_scalar_code(program: &Program) -> bool {
         }) || waits(definitions, stmt, &|space| written.contains(&space))
             && !stmt.contains(&Stmt::is_barrier)
     };
-    sends_words(kernel) || kernel.contains(&spins)
+    kernel.contains(&spins)
 }
 
 /// Whether a block kernel gains by more threads than one, and is meant for them.
@@ -112,15 +116,23 @@ impl Task {
         self.threads.iter().rposition(|&len| len > 1).unwrap_or(2)
     }
 
+    /// Whether it walks straight through more memory than a core's caches hold.
+    fn may_prefetch(&self, program: &Program) -> bool {
+        self.traffic > Traffic::Cached
+            && !self.proved.inner.usage.has_loop
+            && !program.signature.is_block_kernel()
+    }
+
+    fn may_stream(&self) -> bool {
+        self.traffic == Traffic::LargeOutput && self.combiner.is_none()
+    }
+
     /// Those that may be the quickest, the likeliest first.
     pub fn plans(&self, program: &Program) -> Result<Vec<Plan>> {
         compiling(program.name, self.stack(program), || {
             let (form, machine) = (self.proved.inner, Machine::vectors(self.set));
-            let is_stream = self.traffic > Traffic::Cached
-                && !form.usage.has_loop
-                && !program.signature.is_block_kernel();
-            let streams =
-                is_stream && self.traffic == Traffic::LargeOutput && self.combiner.is_none();
+            let prefetches = self.may_prefetch(program);
+            let streams = prefetches && self.may_stream();
             let scalar = Plan {
                 machine: Machine::scalar(self.set),
                 vectors: 1,
@@ -155,7 +167,7 @@ impl Task {
             let mut plans = Vec::from_iter(vectors.into_iter().map(|vectors| Plan {
                 machine,
                 vectors,
-                prefetches: is_stream,
+                prefetches,
                 streams,
             }));
             let [one_by_one, in_lanes] = model.cost(&form.kernel.body);
@@ -171,7 +183,7 @@ impl Task {
                 return vec![if vectors == 0 {
                     scalar
                 } else {
-                    Plan { machine, vectors, prefetches: is_stream, streams }
+                    Plan { machine, vectors, prefetches, streams }
                 }];
             }
             plans
@@ -181,13 +193,11 @@ impl Task {
     /// The other ways in which `plan` might treat memory.
     pub fn for_memory(&self, program: &Program, plan: Plan) -> Vec<Plan> {
         let mut plans = Vec::new();
-        if self.traffic > Traffic::Cached && !plan.machine.is_scalar {
-            if !self.proved.inner.usage.has_loop && !program.signature.is_block_kernel() {
-                plans.push(Plan { prefetches: !plan.prefetches, ..plan });
-            }
-            if self.traffic == Traffic::LargeOutput && self.combiner.is_none() {
-                plans.push(Plan { streams: !plan.streams, ..plan });
-            }
+        if !plan.machine.is_scalar && self.may_prefetch(program) {
+            plans.push(Plan { prefetches: !plan.prefetches, ..plan });
+        }
+        if !plan.machine.is_scalar && self.may_stream() {
+            plans.push(Plan { streams: !plan.streams, ..plan });
         }
         plans
     }

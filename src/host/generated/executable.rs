@@ -101,19 +101,16 @@ impl Executable {
                 format!("the host cannot map {} bytes for a kernel's code: {cause}", bytes.len());
             Error::new(ErrorKind::OutOfMemory, message)
         })?;
-        let function = |wanted| {
-            let (_, span) = symbols.iter().find(|own| own.0 == wanted)?;
-            // SAFETY: the compiler has put such a function there, and `Self` keeps it mapped.
-            Some(unsafe {
-                std::mem::transmute::<*const u8, Function>(memory[span.start..].as_ptr())
-            })
-        };
-        let (main, start) = (function("main").expect("every plan has one"), memory.as_ptr().addr());
+        // SAFETY: the compiler has put such a function at each symbol, and `Self` keeps it mapped.
+        let mut entries = symbols.iter().map(|(_, span)| unsafe {
+            std::mem::transmute::<*const u8, Function>(memory[span.start..].as_ptr())
+        });
+        let (main, start) = (entries.next().expect("every plan has one"), memory.as_ptr().addr());
         Ok(Self {
             plan,
             main,
-            tree: function("tree"),
-            folded: function("folded"),
+            tree: functions.tree.as_ref().and_then(|_| entries.next()),
+            folded: functions.folded.as_ref().and_then(|_| entries.next()),
             totals: functions.totals.clone(),
             spill_bytes: functions.named().map(|own| own.1.spill_bytes).max().unwrap_or(0),
             shared: functions.shared,

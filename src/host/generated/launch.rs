@@ -9,9 +9,11 @@ use super::{
 use crate::{
     compiler::abi::header,
     error::Result,
-    host::{HostKernel, HostLaunch, Total, Workers, sharing::Chunks},
+    host::{
+        HostKernel, HostLaunch, Total, Workers,
+        sharing::{Chunks, Partials},
+    },
 };
-use smallvec::SmallVec;
 use std::{
     sync::{Arc, OnceLock},
     time::Instant,
@@ -91,8 +93,7 @@ impl GeneratedLaunch {
         let caller = || unsafe {
             Caller::new(outcome, codes, self.plain.shared, &self.plain.words, bases.all())
         };
-        let partials: SmallVec<[OnceLock<Total>; 4]> =
-            (0..combiner.map_or(0, |_| all.len())).map(|_| OnceLock::new()).collect();
+        let partials = Partials::new(all, combiner.is_some());
         let work = |chunks: &mut dyn Iterator<Item = usize>| -> Result<(), Failed> {
             let mut caller = caller()?;
             for chunk in chunks.take_while(|_| !outcome.has_failed()) {
@@ -113,15 +114,14 @@ impl GeneratedLaunch {
                             .map_err(|error| outcome.fail(error))?,
                     }
                 };
-                partials.get(chunk).map(|partial| partial.set(total));
+                partials.keep(chunk, total);
                 start.map(|(time, start)| time.set(start.elapsed().as_secs_f64() / len as f64));
             }
             Ok(())
         };
         all.share(workers, &|chunks| _ = work(chunks));
         if let Some(tree) = self.tree(first).filter(|_| !outcome.has_failed()) {
-            let mut partials: SmallVec<[Total; 4]> =
-                partials.into_iter().filter_map(OnceLock::into_inner).collect();
+            let mut partials = partials.in_order();
             let total = match partials.len() {
                 0 => Ok(Total::from_slice(&tree.combiner.identity)),
                 1 => Ok(partials.swap_remove(0)),

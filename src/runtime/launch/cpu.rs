@@ -36,7 +36,6 @@ type Built = OnceCell<Option<Arc<Rivals>>>;
 #[derive(Default)]
 pub(super) struct Codes {
     tasks: RwLock<Vec<(Task, Arc<Built>)>>,
-    needs_scalar_code: OnceCell<bool>,
     suits_wide_blocks: OnceCell<bool>,
 }
 
@@ -72,17 +71,14 @@ impl LaunchRequest<'_> {
 
     /// Whether a block's threads would share vectors.
     pub(super) fn uses_lanes(&self) -> bool {
-        self.device.generator().is_some_and(|own| own.widens_blocks) && !self.needs_scalar_code()
+        self.device.generator().is_some_and(|own| own.widens_blocks)
+            && !needs_scalar_code(&self.kernel.program)
     }
 
     /// Whether it would also where the user has fixed the number of blocks.
     pub(super) fn has_wide_blocks(&self) -> bool {
         let suits = || suits_wide_blocks(&self.kernel.program).unwrap_or(false);
         *self.kernel.codes.suits_wide_blocks.get_or_init(suits)
-    }
-
-    fn needs_scalar_code(&self) -> bool {
-        *self.kernel.codes.needs_scalar_code.get_or_init(|| needs_scalar_code(&self.kernel.program))
     }
 
     fn task(
@@ -102,7 +98,7 @@ impl LaunchRequest<'_> {
         #[cfg(feature = "testing")]
         let is_tuned = is_tuned && !*IS_UNPROVED;
         let width = match threads.into_iter().rfind(|&len| len > 1) {
-            _ if self.needs_scalar_code() => 1,
+            _ if needs_scalar_code(program) => 1,
             _ if !program.signature.is_block_kernel() && usage.has_loop => {
                 // Each worker gets some, since a few indices may be much work.
                 extent[2].min(launch.positions() / self.device.properties().compute_units)
