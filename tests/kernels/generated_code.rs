@@ -126,6 +126,32 @@ fn each_plan_is_dumped_and_a_race_runs_each_index_once() -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+fn double(t: Thread<1>, values: Cells<f32>) {
+    for [at] in t.grid_elements([values.len()]) {
+        values[at].set(2.0 * values[at].get());
+    }
+}
+
+/// The vote asks whether all lanes go on, and so shows the copy of the loop that has no mask.
+#[test]
+fn a_loop_over_elements_needs_no_mask_before_its_last_round() -> Result<()> {
+    if !is_child() {
+        let folder = tempfile::tempdir().unwrap();
+        let name = "generated_code::a_loop_over_elements_needs_no_mask_before_its_last_round";
+        passes(child(name).env("GUANACO_DUMP", folder.path()).env("GUANACO_GANG", "1"));
+        return Ok(());
+    }
+    let Some(dev) = generating_device() else { return Ok(()) };
+    let mut values = Buffer::from_slice(&dev, &[1.0; 100_003])?;
+    Queue::blocking(&dev)?.launch(WorkDiv::new([64], [256]), double::bind(&mut values))?;
+    assert!(values.to_vec()? == [2.0; 100_003]);
+    let files = fs::read_dir(env::var_os("GUANACO_DUMP").unwrap()).unwrap();
+    let mut texts = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok());
+    assert!(texts.any(|text| text.contains("vote.all")));
+    Ok(())
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_guard_page_touches_its_buffer() -> Result<()> {

@@ -14,6 +14,8 @@ pub(crate) struct Counter<'a> {
     /// The branch that leaves the loop, first or last in a round. The counter is in range in all the
     /// statements but those before a first one.
     pub test: &'a Stmt,
+    /// The part of its condition that compares the counter with the bound.
+    pub comparison: Temp,
     /// The test leaves for no other reason.
     pub decides_alone: bool,
 }
@@ -90,6 +92,7 @@ impl Definitions<'_> {
                 step,
                 direction,
                 test,
+                comparison: condition.temp()?,
                 decides_alone,
             })
         })

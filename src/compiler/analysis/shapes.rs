@@ -1,6 +1,7 @@
 //! How each value differs between the lanes of a *gang*: neighbouring indices or threads that a CPU
 //! runs in step.
 
+use super::Definitions;
 use crate::compiler::{
     dense::{DenseMap, DenseSet},
     ir::{Access, BinaryOp, Coordinate, Kernel, Label, Op, Operand, Space, Stmt, Temp, Var, walk},
@@ -122,11 +123,20 @@ impl Shapes {
 }
 
 /// The integers of a kernel as written that are linear along its rows, but for those from a division,
-/// which is quicker in 32 bits in any register.
+/// which is quicker in 32 bits in any register. The test of a linear counter is among them, since
+/// the first and the last lane decide it for all rounds but the last.
 pub(crate) fn linear(kernel: &Kernel, signature: &Signature) -> DenseSet<Temp> {
     let (shapes, mut linear) =
         (Shapes::of(kernel, Spread::Unplaced(signature, 2)), DenseSet::default());
+    let definitions = Definitions::of(kernel);
     walk(&kernel.body, &mut |stmt| {
+        if let Stmt::Loop(own) = stmt
+            && let Some(counter) = definitions.counter(own)
+            && shapes.get(counter.param.into()).is_linear()
+            && shapes.is_uniform(counter.bound)
+        {
+            linear.insert(counter.comparison);
+        }
         let defined = match stmt {
             Stmt::Let {
                 op: Op::Binary { op: BinaryOp::Div | BinaryOp::Rem, right: Operand::Temp(_), .. },

@@ -88,6 +88,17 @@ impl<'a> Ranges<'a> {
         self.revised_within(operand, REVISION)
     }
 
+    /// As [`Self::revised`], for a value that was tested against another before that was narrowed.
+    pub fn reconsidered(&mut self, operand: Operand) -> Interval {
+        let range = self.revised(operand);
+        self.trail.iter().rev().take(MEMORY).fold(range, |range, lesson| match *lesson {
+            Lesson::Ordered { left, right, differences } if left == operand => {
+                self.get(right).plus(differences).overlap(range).unwrap_or(range)
+            }
+            _ => range,
+        })
+    }
+
     fn revised_within(&mut self, operand: Operand, depth: u32) -> Interval {
         let old = self.get(operand);
         let op = self.prover.op(operand).filter(|_| depth > 0 && old.single().is_none());

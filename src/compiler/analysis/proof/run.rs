@@ -204,7 +204,8 @@ impl Run<'_> {
 
     /// Widens the parameters until a round stays within them, and then runs one that counts.
     fn repeat(&mut self, own: &Loop, at: usize) -> Result<(), TooLong> {
-        let initial = Vec::from_iter(own.initial.iter().map(|&value| self.ranges.revised(value)));
+        let initial =
+            Vec::from_iter(own.initial.iter().map(|&value| self.ranges.reconsidered(value)));
         let (mut params, outer) = (initial.clone(), self.trial.replace(at));
         let settled = loop {
             self.bind(&own.params, &params);
