@@ -219,7 +219,14 @@ fn scan_slots<T: Element>(
         let (first, len) = (group * GROUP, GROUP.min(len - group * GROUP));
         let prepend =
             |value: T, at: usize| slots[first + at].set(combine(value, slots[first + at].get()));
-        scan_group(len, wants_all, |earlier, at| prepend(slots[first + earlier].get(), at));
+        if !wants_all && size_of::<T>() <= 8 && len == GROUP {
+            // With a constant length the tree stays in registers.
+            let mut own: [T; GROUP] = std::array::from_fn(|at| slots[first + at].get());
+            scan_group(GROUP, false, |earlier, at| own[at] = combine(own[earlier], own[at]));
+            slots[first + GROUP - 1].set(own[GROUP - 1]);
+        } else {
+            scan_group(len, wants_all, |earlier, at| prepend(slots[first + earlier].get(), at));
+        }
         if let Some(earlier) = earlier {
             for at in (if wants_all { 0 } else { len - 1 })..len {
                 prepend(earlier, at);

@@ -195,6 +195,9 @@ fn records_go_every_way_on_cpu_rayon() -> Result<()> {
         in_buffers(dev, lens, |bits| fields::<9>(bits).map(|own| own as i32))?;
         in_buffers(dev, lens, |bits| fields::<2>(bits).map(|own| own as f64))?;
         in_buffers(dev, lens, fields::<3>)?;
+        in_buffers(dev, lens, |bits| fields::<2>(bits).map(|own| own as u8))?;
+        in_buffers(dev, lens, |bits| fields::<3>(bits).map(|own| own as i8))?;
+        in_buffers(dev, lens, |bits| fields::<3>(bits).map(|own| own as u16))?;
         in_buffers(dev, lens, |bits| fields::<5>(bits).map(|own| own as i8))?;
         in_buffers(dev, lens, |bits| fields::<6>(bits).map(|own| own as i16))?;
         in_buffers(dev, lens, |bits| {
@@ -428,6 +431,26 @@ fn large_totals_keep_their_tree_on_cpu_rayon() -> Result<()> {
         }
         Ok(())
     })
+}
+
+#[kernel]
+fn sign<T: Number>(t: Thread<1>, names: Cells<T>, every: usize) {
+    if t.thread_rank().is_multiple_of(every) {
+        names[0].set(T::of(t.thread_rank()));
+    }
+}
+
+#[test]
+fn the_last_store_to_one_place_stays_on_cpu_rayon() -> Result<()> {
+    fn last<T: Number + Debug>(dev: &Device<CpuRayon>) -> Result<()> {
+        for (threads, every) in [(64, 1), (64, 7), (75, 1), (75, 9), (75, 100)] {
+            let (mut names, block) = (Buffer::zeros(dev, 1)?, WorkDiv::new([1], [threads]));
+            Queue::blocking(dev)?.launch(block, sign::<T>::bind(&mut names, every))?;
+            assert_eq!(names.to_vec()?, [T::of((threads - 1) / every * every)]);
+        }
+        Ok(())
+    }
+    on_cpu_rayon(|dev| last::<i8>(dev).and(last::<f32>(dev)).and(last::<f64>(dev)))
 }
 
 #[kernel]

@@ -54,6 +54,12 @@ impl Op {
             Self::BarrierCount { .. } => Effect::Synchronises,
         }
     }
+
+    /// Whether it is a division that no shift can do, and so too slow to compute in vain.
+    pub fn is_long_division(&self) -> bool {
+        matches!(self, Self::Binary { op: BinaryOp::Div | BinaryOp::Rem, right, .. }
+            if !right.known().is_some_and(|by| by > 0 && by.count_ones() == 1))
+    }
 }
 
 impl Stmt {

@@ -7,7 +7,7 @@
 use super::{Gang, Held, Parts, frame, mask::Mask, sum::Sum};
 use crate::compiler::{
     analysis::Shape,
-    ir::{self, BinaryOp, Effect, Loop, MathFn, Operand, Stmt, Temp, walk},
+    ir::{self, Effect, Loop, MathFn, Operand, Stmt, Temp, walk},
     machine::{Address, Condition, Label, Op, Value},
     types::Type,
 };
@@ -268,7 +268,7 @@ impl<'a> Gang<'a> {
     fn is_brief(&self, body: &[Stmt]) -> bool {
         let Some((Stmt::Jump { label, .. }, lets)) = body.split_last() else { return false };
         let is_cheap = |stmt: &Stmt| match stmt {
-            Stmt::Let { op: ir::Op::Binary { op: BinaryOp::Div | BinaryOp::Rem, .. }, .. } => false,
+            Stmt::Let { op, .. } if op.is_long_division() => false,
             Stmt::Let { op: ir::Op::Math { function, .. }, .. } => {
                 function.is_exact() && !matches!(function, MathFn::Sqrt | MathFn::Remainder)
             }

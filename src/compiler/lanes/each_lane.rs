@@ -66,6 +66,15 @@ impl Gang<'_> {
         self.code.op(Op::TrailingZeros, Type::U64, &[bits])
     }
 
+    pub(super) fn last_active(&mut self) -> Value {
+        if self.active.is_none() {
+            return self.code.integer(self.lanes() as u64 - 1);
+        }
+        let bits = self.active_bits();
+        let above = self.code.op(Op::LeadingZeros, Type::U64, &[bits]);
+        self.code.by(Op::Xor, Type::U64, above, 63)
+    }
+
     fn row(number: usize) -> Address {
         assert!(number < frame::SCRATCH_ROWS);
         Address::in_frame(frame::SCRATCH + number * frame::SCRATCH_ROW)
@@ -180,6 +189,18 @@ impl Gang<'_> {
             let (all, at) =
                 (self.code.op(Op::Mul, Type::U64, &[count, step]), place.address(self.code, true));
             update(self.code, op, ty, at, &[all], is_alone);
+            return None;
+        }
+        let is_whole = self.active.is_none() && !self.is_uniform && !self.code.machine.is_scalar;
+        if let ([value], true) = (values, is_alone && is_whole && !is_used) {
+            // Such an update is so short that a loop over the lanes would take most of the time.
+            let (addresses, held) = (self.addresses(&place), self.held(*value));
+            let values = self.apart(&held, ty, 1);
+            for lane in 0..self.lanes() {
+                let (at, lane) = (self.address(&addresses, lane), self.code.integer(lane as u64));
+                let value = values.get(self.code, lane);
+                update(self.code, op, ty, at, &[value], is_alone);
+            }
             return None;
         }
         let operands = [vec![(Held::Sum(place), Type::U64)], self.typed(values)].concat();

@@ -16,8 +16,11 @@ use crate::compiler::{
     types::Type,
 };
 
+/// In values. Past this, storing whole vectors takes longer than a scatter.
+const LONGEST_GAP: i64 = 5;
+
 /// Where each lane's record is.
-struct Addresses {
+pub(super) struct Addresses {
     first: Address,
     /// What a lane adds to that, if not a stride, and how many times.
     indices: Option<Lanes>,
@@ -174,7 +177,7 @@ impl Gang<'_> {
     }
 
     /// A lane that is not active gets the address of one that is.
-    fn addresses(&mut self, place: &Sum) -> Addresses {
+    pub(super) fn addresses(&mut self, place: &Sum) -> Addresses {
         if place.index.is_none() && self.active.is_none() && place.stride.unsigned_abs() < (1 << 22)
         {
             return Addresses {
@@ -193,7 +196,7 @@ impl Gang<'_> {
         Addresses { first: shared.address(self.code, false), indices, scale: index.scale }
     }
 
-    fn address(&mut self, addresses: &Addresses, lane: usize) -> Address {
+    pub(super) fn address(&mut self, addresses: &Addresses, lane: usize) -> Address {
         let &Addresses { first, ref indices, scale } = addresses;
         let Some(indices) = indices else { return first.moved(lane as isize * scale as isize) };
         let lane = self.code.integer(lane as u64);
@@ -290,10 +293,13 @@ impl Gang<'_> {
     pub(super) fn scatter(&mut self, records: &Records, fields: &[Parts]) {
         let Records { ref place, ty, .. } = *records;
         let (bytes, blocks) = (ty.bytes() as isize, Self::blocks(records));
-        let is_packed = place.index.is_none()
-            && place.stride == fields.len() as i64 * bytes as i64
-            && bytes >= 4;
-        if blocks.is_none() && !is_packed {
+        let gap = place.stride - fields.len() as i64 * bytes as i64;
+        let can_skip = bytes >= 4
+            && self.code.machine.masks_stores_cheaply()
+            && place.stride % bytes as i64 == 0
+            && (0..=LONGEST_GAP * bytes as i64).contains(&gap);
+        let is_near = place.index.is_none() && (can_skip || gap == 0 && fields.len() <= 4);
+        if blocks.is_none() && !is_near {
             let Some((first, operands)) = self.native(Op::Scatter, records) else {
                 return self.store_each(records, fields);
             };
@@ -312,7 +318,7 @@ impl Gang<'_> {
         let whole = &mut |this: &mut Self| {
             match &blocks {
                 Some(blocks) => this.store_blocks(records, fields, blocks),
-                None => this.store_packed(records, fields),
+                None => this.store_near(records, fields),
             }
             Parts::new()
         };
@@ -346,22 +352,33 @@ impl Gang<'_> {
         }
     }
 
-    /// The records have no gaps between them.
-    fn store_packed(&mut self, records: &Records, fields: &[Parts]) {
-        let (words, first) = (self.code.machine.lanes(), records.place.address(self.code, true));
+    /// The records follow each other closely, so their memory is written in whole vectors.
+    fn store_near(&mut self, &Records { ref place, ty, .. }: &Records, fields: &[Parts]) {
+        let (words, first) = (self.code.machine.lanes(), place.address(self.code, true));
+        // As for a load, a narrow value has a word to itself.
+        let (unit, size) = (ty.bytes().min(4), ty.bytes().div_ceil(4));
+        let (each, stride) = (words / size, place.stride as usize / unit);
+        let record = fields.len() * size;
         for part in 0..fields[0].len() {
-            let sources = Vec::from_iter(fields.iter().map(|field| field[part]));
-            for vector in 0..fields.len() {
+            let sources = Vec::from_iter(fields.iter().map(|own| self.low_bits(ty, own[part])));
+            for start in (0..(each - 1) * stride + record).step_by(words) {
+                let is_own = |word: usize| (start + word) % stride < record;
                 let from = |word: usize| {
-                    (vector * words + word) % fields.len() * words
-                        + (vector * words + word) / fields.len()
+                    let (lane, within) = ((start + word) / stride, (start + word) % stride);
+                    if is_own(word) {
+                        within / size * words + lane * size + within % size
+                    } else {
+                        0
+                    }
                 };
                 let value = self.code.rearranged(&sources, &from);
-                self.code.store(
-                    records.ty,
-                    value,
-                    first.moved((4 * words * (part * fields.len() + vector)) as isize),
-                );
+                let at = first.moved((unit * (part * each * stride + start)) as isize);
+                if stride == record {
+                    self.code.store(ty, value, at);
+                } else {
+                    let mask = self.code.constant_mask(&is_own);
+                    self.code.write(Op::StoreMasked, Type::U32, &[value, mask], at);
+                }
             }
         }
     }

@@ -6,7 +6,7 @@
 //! | Side by side | Whole vectors, or masked ones |
 //! | Mostly side by side | Those, after a test |
 //! | Those of neighbours, with some bits flipped | Whole vectors, each shuffled |
-//! | A short stride apart | Whole vectors, and shuffles |
+//! | A short stride apart | Whole vectors, and shuffles. A store leaves the gaps by a mask |
 //! | Any, of 16 bytes or more | A block for each lane, transposed |
 //! | Any | A gather, or one scalar for each lane |
 
@@ -187,7 +187,6 @@ impl Gang<'_> {
             return (0..fields).map(field).collect();
         }
         let is_short = place.index.is_none()
-            && bytes >= 4
             && place.stride % bytes == 0
             && (fields as i64 * bytes..=LONGEST_SHUFFLED_STRIDE * bytes)
                 .contains(&place.stride.abs())
@@ -196,7 +195,12 @@ impl Gang<'_> {
             stride if stride == bytes && fields == 1 && place.index.is_none() => {
                 vec![self.load_dense(records)]
             }
-            _ if is_short && (self.active.is_none() || is_padded) => self.load_strided(records),
+            _ if is_short && is_padded => self.load_strided(records),
+            _ if is_short => {
+                let whole = &mut |this: &mut Self| this.load_strided(records).concat().into();
+                let all = self.by_activity(whole, &mut |this| this.gather(records).concat().into());
+                all.chunks(self.parts(ty)).map(Parts::from).collect()
+            }
             _ => self.gather(records),
         };
         parts.into_iter().map(Held::Vectors).collect()
@@ -286,7 +290,9 @@ impl Gang<'_> {
     /// It reads only from the first lane's record to the last one's.
     fn load_strided(&mut self, &Records { ref place, ty, fields, .. }: &Records) -> Vec<Parts> {
         let (words, first) = (self.code.machine.lanes(), place.address(self.code, true));
-        let (size, stride) = (ty.bytes() / 4, place.stride as isize / 4);
+        // The memory of a word, since a narrow value is widened to one as it is loaded.
+        let unit = ty.bytes().min(4) as isize;
+        let (size, stride) = (ty.bytes().div_ceil(4), place.stride as isize / unit);
         let each = words / size;
         let span = (each - 1) * stride.unsigned_abs() + fields * size;
         let mut all = vec![Parts::new(); fields];
@@ -294,7 +300,9 @@ impl Gang<'_> {
             let lowest = if stride < 0 { (each - 1) as isize * stride } else { 0 };
             let start = |vector: usize| (vector * words).min(span - words);
             let at = |vector| {
-                first.moved(4 * ((part * each) as isize * stride + lowest + start(vector) as isize))
+                first.moved(
+                    unit * ((part * each) as isize * stride + lowest + start(vector) as isize),
+                )
             };
             let sources = Vec::from_iter(
                 (0..span.div_ceil(words)).map(|own| self.code.load_vector(ty, at(own))),
@@ -307,7 +315,7 @@ impl Gang<'_> {
                     at / words * words + at - start(at / words)
                 };
                 parts.push(match stride == 2 * size as isize && fields == 2 {
-                    true => self.code.op(Op::Unzip { is_odd: field == 1 }, ty, &sources),
+                    true => self.code.op(Op::Unzip { is_odd: field == 1 }, lane_type(ty), &sources),
                     false => self.code.rearranged(&sources, &from),
                 });
             }
@@ -317,15 +325,19 @@ impl Gang<'_> {
 
     pub(super) fn store(&mut self, access: Access, values: &[Operand]) {
         let records = self.records(access, values[0].ty(), values.len());
-        let (ty, are_uniform) =
-            (records.ty, values.iter().all(|&own| self.body.shapes.is_uniform(own)));
-        if records.place.is_uniform() && are_uniform {
+        let ty = records.ty;
+        if records.place.is_uniform() {
             let first = records.place.address(self.code, true);
             for (number, &value) in values.iter().enumerate() {
                 let held = self.held(value);
-                let (op, value) = match held {
-                    Held::Vectors(parts) => (Op::StoreFirst, parts[0]),
-                    _ => (Op::Store, self.register(value)),
+                let (op, ty, value) = match held {
+                    // Of stores to one place the last one stays.
+                    _ if !self.body.shapes.is_uniform(value) => {
+                        let (all, lane) = (Held::Vectors(self.vectors(value)), self.last_active());
+                        (Op::Store, ty.unsigned(), self.lane_of(&all, ty, lane))
+                    }
+                    Held::Vectors(parts) => (Op::StoreFirst, ty, parts[0]),
+                    _ => (Op::Store, ty, self.register(value)),
                 };
                 self.code.write(op, ty, &[value], first.moved((number * ty.bytes()) as isize));
             }
@@ -347,20 +359,21 @@ impl Gang<'_> {
         );
     }
 
+    /// A vector as a store of `ty` takes it.
+    pub(super) fn low_bits(&mut self, ty: Type, vector: Value) -> Value {
+        match ty.is_signed() && ty.bits() < 32 {
+            true => super::arithmetic::wrapped(self.code, ty.unsigned(), vector),
+            false => vector,
+        }
+    }
+
     fn store_dense(&mut self, records: &Records, parts: &[Value], access: Access) {
         let (ty, first, machine) =
             (records.ty, records.place.address(self.code, true), self.code.machine);
         let addresses = Vec::from_iter(
             (0..parts.len()).map(|at| first.moved((at * self.part_bytes(ty)) as isize)),
         );
-        let low_bits = |own| {
-            if ty.is_signed() && ty.bits() < 32 {
-                super::arithmetic::wrapped(self.code, ty.unsigned(), own)
-            } else {
-                own
-            }
-        };
-        let mut parts = Parts::from_iter(parts.iter().copied().map(low_bits));
+        let mut parts = Parts::from_iter(parts.iter().map(|&own| self.low_bits(ty, own)));
         let mut active = self.active.clone();
         let can_mask = machine.has(Op::StoreMasked, ty, Class::Vector);
         let is_cheap = can_mask && machine.masks_stores_cheaply();

@@ -229,16 +229,21 @@ impl Assembly {
                 true => wanted.contains(&(source * lanes + lane)),
                 false => wanted[lane] / lanes == source,
             };
-            let mask = self.vector(U32, &|lane| if is_taken(lane) { u64::MAX } else { 0 });
-            let mask = match self.machine.mask_class() {
-                Class::Mask => self.by(Compare(Lt), I32, mask, 0),
-                _ => mask,
-            };
+            let mask = self.constant_mask(&is_taken);
             let own = sources[source];
             let own = if is_apart { own } else { self.op(Permute, U32, &[own, within]) };
             self.select(U32, mask, own, so_far)
         });
         if is_apart { self.op(Permute, U32, &[blended, within]) } else { blended }
+    }
+
+    /// For lanes of 32 bits.
+    pub fn constant_mask(&mut self, is_set: &dyn Fn(usize) -> bool) -> Value {
+        let mask = self.vector(U32, &|lane| if is_set(lane) { u64::MAX } else { 0 });
+        match self.machine.mask_class() {
+            Class::Mask => self.by(Compare(Lt), I32, mask, 0),
+            _ => mask,
+        }
     }
 
     /// In each block, exchanges rows and columns. There are as many `rows` as a block has lanes.

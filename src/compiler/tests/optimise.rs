@@ -31,6 +31,18 @@ fn collatz(x: &mut u32) {
     *x = next;
 }
 
+#[kernel]
+fn divide_if_even<const BY: u32>(x: &mut u32) {
+    let n = *x;
+    *x = if n & 1 == 0 { n / BY } else { 1 };
+}
+
+#[test]
+fn selects_computes_a_division_in_vain_only_if_it_is_a_shift() {
+    let forms = [unproved::<divide_if_even<4>>(), unproved::<divide_if_even<6>>()];
+    assert_eq!(forms.map(|form| count(&form.kernel, "if ")), [0, 1]);
+}
+
 #[test]
 fn selects_computes_both_arms_of_a_short_branch() {
     let form = unproved::<collatz>();

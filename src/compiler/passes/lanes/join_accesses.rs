@@ -5,7 +5,7 @@
 //! %2 = load param0[%0 + 4]    =>    %1, %2 = load param0[%0]
 //! ```
 //!
-//! Neighbouring bytes become words first.
+//! Neighbouring bytes become words first, unless they are too few to fill one.
 
 use crate::compiler::{
     analysis::{Definitions, Shape, Shapes},
@@ -138,7 +138,7 @@ impl<'a> Joining<'a> {
             b.value.ty().bytes() == bytes && a.at.wrapping_add(bytes as i64) == b.at
         };
         for run in fields.chunk_by(are_neighbours) {
-            let run = &run[..run.len() - run.len() % (4 / run[0].value.ty().bytes()).max(1)];
+            let run = &run[..run.len() - run.len() % fields_in_word(run)];
             let place = |field: &&Field| {
                 if is_store { usize::MAX - field.position } else { field.position }
             };
@@ -152,6 +152,12 @@ impl<'a> Joining<'a> {
     }
 }
 
+/// How many of these neighbours are accessed as one value.
+fn fields_in_word(run: &[Field]) -> usize {
+    let each = (4 / run[0].value.ty().bytes()).max(1);
+    if run.len() < 4 && !run.len().is_multiple_of(each) { 1 } else { each }
+}
+
 impl<'a> Hook<'a> for Joining<'a> {
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
         let stmt = &stmts[0];
@@ -163,9 +169,8 @@ impl<'a> Hook<'a> for Joining<'a> {
         let Some(own) = group.iter().find(|field| std::ptr::eq(field.stmt, stmt)) else { return 1 };
         let (offset, first) = (to.get(access.offset), group[0].value.ty());
         let offset = to.by(BinaryOp::Add, offset, group[0].at.wrapping_sub(own.at) as usize);
-        let (access, ty) =
-            (Access { offset, ..access }, if first.bytes() < 4 { Type::U32 } else { first });
-        let words = group.chunks(ty.bytes() / first.bytes());
+        let (access, each) = (Access { offset, ..access }, fields_in_word(group));
+        let (words, ty) = (group.chunks(each), if each > 1 { Type::U32 } else { first });
         let shift = |number: usize| number * first.bits() as usize;
         if let Stmt::Store { .. } = stmt {
             let word = |fields: &[Field]| {

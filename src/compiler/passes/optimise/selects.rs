@@ -9,8 +9,7 @@
 //! ```
 
 use crate::compiler::ir::{
-    BinaryOp, Block, Build, Effect, Hook, Kernel, Label, MathFn, Op, Operand, Plain, Rewriter,
-    Stmt, rewrite,
+    Block, Build, Effect, Hook, Kernel, Label, MathFn, Op, Operand, Plain, Rewriter, Stmt, rewrite,
 };
 
 /// The most operations that are computed in vain, or added as selects.
@@ -50,9 +49,8 @@ fn pay(body: &[Stmt], label: Label, allowance: &mut usize) -> Option<()> {
 fn is_cheap(op: &Op) -> bool {
     use MathFn::{Abs, CopySign, Max, Min, MulAdd};
     match op {
-        Op::Binary { op: BinaryOp::Div | BinaryOp::Rem, .. } => false,
         Op::Math { function, .. } => matches!(function, Abs | CopySign | Max | Min | MulAdd),
-        _ => op.effect() == Effect::Pure,
+        _ => op.effect() == Effect::Pure && !op.is_long_division(),
     }
 }
 
