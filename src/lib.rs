@@ -138,7 +138,7 @@ pub mod __private {
             types::{Adt, Constant, Layout, Variant},
         },
         host::print,
-        kernel::{Kernel, Params, params},
+        kernel::{Kernel, Params, components, params},
         library::{
             Cloning, Indexing, functions, macros, methods, mirrors, numbers, routes,
             selectors as operators, variant_rank,

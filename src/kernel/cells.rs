@@ -63,6 +63,9 @@ pub struct Shared<'a, T, const D: usize = 1> {
 grid_handle!(Shared, SharedCell<T>);
 
 /// One element of [`Cells`].
+///
+/// The cell of an array, tuple or derived struct has a cell for each component, as in
+/// `sums[i][0].fetch_add(x)` and `tiles[t].size.fetch_add(1)`.
 #[repr(transparent)]
 pub struct Cell<T>(pub(super) UnsafeCell<T>);
 
@@ -131,7 +134,7 @@ impl<T: Element> Cell<T> {
     }
 }
 
-/// One element of [`Shared`].
+/// One element of [`Shared`]. It has a cell for each component, as a [`Cell`] does.
 #[repr(transparent)]
 pub struct SharedCell<T>(UnsafeCell<T>);
 

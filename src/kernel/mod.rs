@@ -3,6 +3,8 @@
 mod atomic;
 mod cells;
 pub(crate) mod collective;
+#[doc(hidden)]
+pub mod components;
 mod element;
 mod global;
 mod image;

@@ -13,7 +13,10 @@ use crate::{
         twin::{Data, Marked, host_default},
         types::{Constant, Layout},
     },
-    kernel::Element,
+    kernel::{
+        Element,
+        components::{Components, Memory},
+    },
 };
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Vec2, Vec3, Vec4};
 use guanaco_macros::{builtin, device};
@@ -29,8 +32,9 @@ pub mod methods {
 macro_rules! lanes {
     ($lanes:ident, $twin:ident: $($lane:ident)*) => {
         #[device(library)]
+        #[repr(C)]
         pub struct $lanes<T> {
-            $($lane: T),*
+            $(pub $lane: T),*
         }
 
         #[builtin]
@@ -116,6 +120,11 @@ macro_rules! element {
                 const { assert!(size_of::<Self>() == size_of::<[$t; $n]>()) };
                 <[$t; $n]>::__scalars(at, visit);
             }
+        }
+
+        // SAFETY: as above, and the record is `repr(C)`.
+        unsafe impl Components for $vector {
+            type First<M: Memory> = $lanes<M::Cell<Self, $t>>;
         }
 
         impl Data for $vector {

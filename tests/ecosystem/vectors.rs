@@ -56,3 +56,19 @@ same_as_glam! {
     ivec3: IVec3 of |n| 2 * i32::from(n) - 1001, |a, b| [a.cross(b).abs(), -IVec3::splat(a.dot(b))];
     uvec2: UVec2 of u32::from, |a, b| [UVec2::new(a.length_squared(), b.y), a + UVec2::X];
 }
+
+#[kernel]
+fn add_up(force: &Vec4, total: Cells<Vec4>) {
+    total[0].y.fetch_add(force.y);
+    total[0].w.fetch_sub(force.x);
+}
+
+conformance! {
+    fn atomics_reach_a_lane<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let forces = Buffer::from_slice(dev, &[Vec4::new(1.0, 2.0, 3.0, 4.0); 100])?;
+        let mut total = Buffer::zeros(dev, 1)?;
+        Queue::blocking(dev)?.for_each(add_up::bind(&forces, &mut total))?;
+        assert_eq!(total.to_vec()?, [Vec4::new(0.0, 200.0, 0.0, -100.0)]);
+        Ok(())
+    }
+}

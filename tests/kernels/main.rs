@@ -6,6 +6,7 @@ mod support;
 
 mod atomics;
 mod barriers;
+mod components;
 mod constant_arguments;
 mod dump;
 mod elements;

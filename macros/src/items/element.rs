@@ -24,10 +24,12 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     let own_bounds = own_bounds.iter().flat_map(|clause| &clause.predicates);
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let field_bounds = types.iter().map(|ty| locate(quote!(#ty: ::guanaco::Element), ty.span()));
+    let links = super::links::expand(item, fields);
     let members: Vec<_> = fields.members().collect();
     let names = members.iter().map(member_name);
     let marks = data::marks_of_derive(item)?;
     Ok(quote! {
+        #links
         // Sound because every field is an `Element`, and both methods visit exactly the fields.
         #generated
         unsafe impl #params ::guanaco::Element for #name #arguments

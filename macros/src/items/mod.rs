@@ -7,4 +7,5 @@ pub mod device;
 pub mod element;
 pub mod group;
 pub mod kernel;
+mod links;
 mod role;
