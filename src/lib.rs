@@ -16,7 +16,7 @@
 //!
 //! # Conventions
 //!
-//! - `A` is a tag, `T` an element and `D` a rank from 1 to 3. Axis 0 is the slowest.
+//! - `A` is a tag, `T` an element and `D` a rank from 1 to 6. Axis 0 is the slowest.
 //! - A command's output comes before its inputs, as in an assignment.
 //! - Buffers order the commands that use them, across queues and devices. No wait is needed for a
 //!   right answer, and dropping a buffer or a queue never waits.

@@ -46,6 +46,8 @@ fn programs(seeds: Range<u64>) -> String {
 }
 
 fn kernels(seeds: Range<u64>) -> String {
+    let high = seeds.clone().take(seeds.clone().count().div_ceil(3));
+    let seeds = seeds.chain(high.map(|seed| seed + launch::HIGH_RANKS));
     let kernels: String = seeds.clone().map(launch::generate).collect();
     let list: String = seeds.map(|seed| format!("kernel_{seed}::subject({seed}),\n")).collect();
     format!("{kernels}pub fn subjects<A: Acc>() -> Vec<Subject<A>> {{ vec![\n{list}] }}\n")

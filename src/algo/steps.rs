@@ -80,11 +80,11 @@ impl<'a, A: Acc> Steps<'a, A> {
         let bytes = (Span::count(&[len], size_of::<T>())? * size_of::<T>()).max(1);
         let align = align_of::<T>().max(AllocRequest::MIN_ALIGN);
         let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
-        Ok(Buffer::new(Span::dense(self.sink.allocate_temporary(request)?, [1, 1, len])))
+        Ok(Buffer::new(Span::dense(self.sink.allocate_temporary(request)?, [len])))
     }
 }
 
 /// No elements, which stand for an argument that a kernel does not use this time.
 pub(super) fn nothing<T: Element, A: Acc>(like: &Region<T, A>) -> Span {
-    Span::dense(like.span().allocation.clone(), [1, 1, 0])
+    Span::dense(like.span().allocation.clone(), [0])
 }

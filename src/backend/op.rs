@@ -24,7 +24,7 @@ impl Base {
     }
 }
 
-/// Where a box lies, in bytes. `plane_pitch` is a multiple of `row_pitch`, and neither is zero.
+/// Where a box lies, in bytes. Neither pitch is zero. For a driver, `plane_pitch` is a multiple of `row_pitch`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct BoxPlace {
     pub base: Base,

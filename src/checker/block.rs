@@ -7,7 +7,10 @@ use super::{
     thread::{State, TURN, Thread},
     unflatten,
 };
-use crate::{compiler::ir::Vote, error::Result};
+use crate::{
+    compiler::{abi::header, ir::Vote},
+    error::Result,
+};
 
 /// Finds a block that has come back to an earlier state, by Brent's method.
 #[derive(Default)]
@@ -67,7 +70,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn start_block(&mut self, block: usize, threads: &mut [Thread]) {
         let index = unflatten(block, self.launch.blocks);
-        self.memory.start_block(index);
+        self.memory.start_block(header::unfold(self.launch.words, index));
         self.order.start_block(block);
         for thread in threads {
             (thread.state, thread.next) = (State::Ready, 0);

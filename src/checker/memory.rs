@@ -2,6 +2,7 @@
 
 use super::{Launch, code::Site, history::History};
 use crate::compiler::{
+    abi::{Axes, MAX_RANK},
     ir::{Sharing, Space},
     signature::Param,
     types::{Parameter, Type},
@@ -97,8 +98,11 @@ impl Memory {
                 kind.region().and_then(|_| Some(bases.next()?.wrapping_add(word(slots.offset()))));
             match kind {
                 Parameter::Element(layout, _) => {
-                    let strides = [0, 1].map(|axis| word(slots.launch_stride(axis)));
-                    Area { is_element: true, ..Area::new(base, layout.size, &[1; 3], &strides) }
+                    let strides = [0, 1, 2, 3, 4].map(|axis| word(slots.stride(axis)));
+                    Area {
+                        is_element: true,
+                        ..Area::new(base, layout.size, &[1; MAX_RANK], &strides)
+                    }
                 }
                 Parameter::Slice(layout)
                 | Parameter::View(layout, _)
@@ -145,11 +149,12 @@ impl Memory {
         }
     }
 
-    pub fn start_block(&mut self, [z, y, x]: [usize; 3]) {
+    pub fn start_block(&mut self, [a, b, c, z, y, x]: Axes) {
         for area in &mut self.areas {
             match (&*area.steps, &mut area.history) {
-                (&[plane, row, element], _) if area.is_element => {
-                    area.start = z * plane + y * row + x * element;
+                (&[first, second, third, plane, row, element], _) if area.is_element => {
+                    let outer = a * first + b * second + c * third;
+                    area.start = outer + z * plane + y * row + x * element;
                 }
                 (_, Some(history)) if area.is_shared => history.clear(),
                 _ => {}
@@ -169,7 +174,7 @@ impl Area {
 #[cfg(feature = "testing")]
 impl Memory {
     /// Makes the space of each `&T` and `&mut T` its whole region, which has this `extent`.
-    pub fn widen_elements(&mut self, extent: [usize; 3]) {
+    pub fn widen_elements(&mut self, extent: Axes) {
         for area in self.areas.iter_mut().filter(|area| area.is_element) {
             let last = || extent.iter().zip(&area.steps).map(|(len, step)| (len - 1) * step);
             area.len = if extent.contains(&0) { 0 } else { area.len + last().sum::<usize>() };

@@ -8,7 +8,11 @@ use super::{
     unflatten,
 };
 use crate::{
-    compiler::{ir::Space, types::Parameter},
+    compiler::{
+        abi::{MAX_RANK, header},
+        ir::Space,
+        types::Parameter,
+    },
     error::Error,
     host::show,
 };
@@ -32,16 +36,17 @@ impl Site {
 
 impl Machine<'_> {
     fn who(&self, block: usize, rank: usize) -> String {
-        let (launch, blocks) = (self.launch, self.launch.blocks);
-        let unused = match launch.rank() {
-            Some(rank) => 3 - rank,
-            None => blocks[..2].iter().take_while(|&&len| len == 1).count(),
-        };
-        let (block, thread) = (unflatten(block, blocks), unflatten(rank, launch.threads));
-        match launch.program.signature.is_block_kernel() {
-            true => format!("thread {:?} of block {:?}", &thread[unused..], &block[unused..]),
-            false => format!("index {:?}", &block[unused..]),
+        let launch = self.launch;
+        let axes = launch.rank().unwrap_or_else(|| {
+            let outer = &header::read_axes(launch.words)[..MAX_RANK - 1];
+            MAX_RANK - outer.iter().take_while(|&&len| len == 1).count()
+        });
+        let block =
+            &header::unfold(launch.words, unflatten(block, launch.blocks))[MAX_RANK - axes..];
+        if !launch.program.signature.is_block_kernel() {
+            return format!("index {block:?}");
         }
+        format!("thread {:?} of block {block:?}", &unflatten(rank, launch.threads)[3 - axes..])
     }
 
     pub(super) fn thread(&self, rank: usize) -> String {

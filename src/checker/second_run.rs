@@ -5,12 +5,13 @@ use super::{difference::other_bytes, latitude::is_fixed};
 use crate::{
     compiler::{
         Program,
-        abi::header,
+        abi::{Axes, MAX_RANK, dense_strides, header},
         signature::Param,
         types::{Layout, Parameter},
     },
     error::{Error, ErrorKind, Result},
     host::{Entry, Job, catch_fault, silently, with_globals},
+    kernel::Idx,
 };
 use std::{alloc, sync::OnceLock};
 
@@ -35,38 +36,46 @@ struct Region<'a> {
     param: usize,
     element: &'a Layout,
     first: *const u8,
-    extent: [usize; 3],
+    extent: Axes,
     /// In elements.
-    strides: [usize; 2],
+    strides: Axes,
 }
 
 impl<'a> Region<'a> {
     fn of(number: usize, param: &'a Param, words: &[u64], base: *const u8) -> Option<Self> {
         let (Param { kind, slots }, word) = (param, |number: usize| words[number] as usize);
-        let (mut extent, mut strides) = ([1; 3], [0; 2]);
+        let (mut extent, mut strides) = ([1; MAX_RANK], [0; MAX_RANK]);
         if matches!(kind, Parameter::Element(..)) {
-            extent = header::read_extent(words);
-            strides = [0, 1].map(|axis| word(slots.launch_stride(axis)));
+            extent = header::read_axes(words);
+            strides = std::array::from_fn(|axis| word(slots.stride(axis)));
         }
         for axis in 0..slots.rank() {
-            let own = 3 - slots.rank() + axis;
-            extent[own] = word(slots.extent(axis));
-            strides.get_mut(own).into_iter().for_each(|stride| *stride = word(slots.stride(axis)));
+            let own = MAX_RANK - slots.rank() + axis;
+            (extent[own], strides[own]) = (word(slots.extent(axis)), word(slots.stride(axis)));
         }
         let first = base.wrapping_add(word(slots.offset()));
         Some(Self { param: number + 1, element: kind.region()?, first, extent, strides })
     }
 
+    fn len(&self) -> usize {
+        if self.extent.contains(&0) { 0 } else { self.extent.iter().product() }
+    }
+
+    /// How many elements at a time have no gaps.
+    fn width(&self) -> usize {
+        self.extent[MAX_RANK - 1].max(1)
+    }
+
     fn row_bytes(&self) -> usize {
-        self.extent[2] * self.element.size
+        self.width().saturating_mul(self.element.size)
     }
 
     /// # Safety
     /// The region is lent, and nothing writes it while the rows are in use.
     unsafe fn rows(&self) -> impl Iterator<Item = &[u8]> {
-        let [depth, height, _] = self.extent;
-        (0..if self.row_bytes() == 0 { 0 } else { depth * height }).map(move |row| {
-            let position = row / height * self.strides[0] + row % height * self.strides[1];
+        (0..if self.element.size == 0 { 0 } else { self.len() }).step_by(self.width()).map(|at| {
+            let Idx(index) = Idx::unflatten(at, self.extent);
+            let position: usize = (0..MAX_RANK).map(|axis| index[axis] * self.strides[axis]).sum();
             // SAFETY: the launch was validated, so the row lies in its allocation.
             unsafe {
                 let first = self.first.add(position * self.element.size);
@@ -93,14 +102,14 @@ impl<'a> SecondRun<'a> {
                 continue;
             }
             let original = Region::of(number.into(), param, words, bases[position])?;
-            let ([depth, height, width], align) = (original.extent, original.element.align);
+            let Layout { size, align, .. } = *original.element;
             let mut bytes = Vec::<u8>::new();
-            bytes.try_reserve_exact(depth * height * original.row_bytes() + align).ok()?;
+            bytes.try_reserve_exact(original.len() * size + align).ok()?;
             let start = bytes.as_ptr().align_offset(align);
             bytes.resize(start, 0);
             // SAFETY: the caller lends it, and the launch has not started.
             unsafe { original.rows() }.for_each(|row| bytes.extend_from_slice(row));
-            param.slots.write(&mut run.words, 0, original.extent, [height * width, width, 1]);
+            param.slots.write(&mut run.words, 0, original.extent, dense_strides(original.extent));
             run.bases[position] = bytes.as_mut_ptr().wrapping_add(start);
             run.copies.push(Replica { original, bytes, start });
         }
@@ -152,7 +161,7 @@ impl<'a> SecondRun<'a> {
 
 impl Replica<'_> {
     fn difference(&self) -> Option<String> {
-        let Region { param, element, extent: [.., width], .. } = self.original;
+        let (Region { param, element, .. }, width) = (&self.original, self.original.width());
         let compiled = self.bytes[self.start..].chunks(self.original.row_bytes().max(1));
         // SAFETY: `prepare`'s caller still lends it, and the interpreter is done.
         unsafe { self.original.rows() }.zip(compiled).enumerate().find_map(

@@ -7,10 +7,42 @@
 use super::{ir::Sampling, types::Parameter};
 use std::ops::Range;
 
-/// The axes that the words have room for.
 pub(crate) const MAX_RANK: usize = 6;
-/// The axes of a launch. They are the last of [`MAX_RANK`], and an `axis` counts them from the slowest.
+/// A launch has planes, rows and columns, and an `axis` of it counts them in that order.
 const LAUNCH_RANK: usize = 3;
+/// An element kernel's planes are so many axes, [folded](super::planes) into one.
+pub(crate) const PLANE_AXES: usize = MAX_RANK - 2;
+
+/// A number for each axis of any rank, the slowest first. A lower rank has the last ones.
+pub(crate) type Axes = [usize; MAX_RANK];
+
+/// An extent of any rank, with leading 1s.
+#[inline]
+pub(crate) fn pad(extent: &[usize]) -> Axes {
+    let mut padded = [1; MAX_RANK];
+    padded[MAX_RANK - extent.len()..].copy_from_slice(extent);
+    padded
+}
+
+/// The strides of a box without gaps. They saturate only where the box is empty.
+#[inline]
+pub(crate) fn dense_strides(extent: Axes) -> Axes {
+    let mut strides: Axes = [1; MAX_RANK];
+    for axis in (1..MAX_RANK).rev() {
+        strides[axis - 1] = strides[axis].saturating_mul(extent[axis]);
+    }
+    strides
+}
+
+/// Refuses a rank when a program is compiled.
+pub(crate) const fn check_rank(rank: usize) {
+    assert!(1 <= rank && rank <= MAX_RANK, "guanaco's ranks are 1 to 6");
+}
+
+/// The same, for what the hardware has only three axes of.
+pub(crate) const fn check_hardware_rank(rank: usize) {
+    assert!(1 <= rank && rank <= LAUNCH_RANK, "images and work divisions have rank 1, 2 or 3");
+}
 
 /// The words that describe an image to a driver which takes no image as a parameter: one for each
 /// [`Sampling`]. The first is also the one to write through.
@@ -53,7 +85,7 @@ pub(crate) mod journal {
 
 /// The words that come first.
 pub(crate) mod header {
-    use super::{LAUNCH_RANK, MAX_RANK};
+    use super::{Axes, LAUNCH_RANK, MAX_RANK};
 
     const FIRST_BLOCK: usize = MAX_RANK;
     /// In a reduction: how many partial results this pass combines, or zero if it makes them.
@@ -72,6 +104,11 @@ pub(crate) mod header {
         MAX_RANK - LAUNCH_RANK + axis
     }
 
+    /// The length of one of the axes that the planes are folded from, but for the slowest. It is not zero.
+    pub(crate) const fn folded_extent(axis: usize) -> usize {
+        axis - 1
+    }
+
     /// The first block of this pass of a block kernel.
     pub(crate) const fn first_block(axis: usize) -> usize {
         FIRST_BLOCK + axis
@@ -84,7 +121,32 @@ pub(crate) mod header {
 
     #[inline]
     pub(crate) fn write_extent(words: &mut [u64], [z, y, x]: [usize; 3]) {
-        words[..MAX_RANK].copy_from_slice(&[1, 1, 1, z as u64, y as u64, x as u64]);
+        write_axes(words, [1, 1, 1, z, y, x]);
+    }
+
+    /// The launch's extent before its planes were folded.
+    pub(crate) fn read_axes(words: &[u64]) -> Axes {
+        let ([planes, y, x], [b, c, z]) = (read_extent(words), folded_extents(words));
+        [planes / (b * c * z), b, c, z, y, x]
+    }
+
+    /// The number of indices must fit a `usize`.
+    #[inline]
+    pub(crate) fn write_axes(words: &mut [u64], axes: Axes) {
+        let [a, b, c, z, y, x] = axes.map(|len| len as u64);
+        words[..MAX_RANK].copy_from_slice(&[b.max(1), c.max(1), z.max(1), a * b * c * z, y, x]);
+    }
+
+    /// The index on every axis, of a plane, a row and a column.
+    #[inline]
+    pub(crate) fn unfold(words: &[u64], [plane, y, x]: [usize; 3]) -> Axes {
+        let [b, c, z] = folded_extents(words);
+        [plane / z / c / b, plane / z / c % b, plane / z % c, plane % z, y, x]
+    }
+
+    #[inline]
+    fn folded_extents(words: &[u64]) -> [usize; 3] {
+        [1, 2, 3].map(|axis| words[folded_extent(axis)] as usize)
     }
 }
 
@@ -162,7 +224,7 @@ impl Slots {
         self.first + 1 + self.extents + axis
     }
 
-    /// The stride of `&T` or `&mut T` along an axis of the launch.
+    /// The stride of `&T` or `&mut T` along an axis of the launch, if its planes are evenly spaced.
     #[inline]
     pub const fn launch_stride(self, axis: usize) -> usize {
         self.stride(MAX_RANK - LAUNCH_RANK + axis)
@@ -184,14 +246,20 @@ impl Slots {
         8 * self.first + offset
     }
 
-    /// Describes memory of three axes, of which the parameter has the last.
+    /// Describes memory of `N` axes, of which the parameter has the last.
     #[inline]
-    pub fn write(self, words: &mut [u64], offset: usize, extent: [usize; 3], strides: [usize; 3]) {
+    pub fn write<const N: usize>(
+        self,
+        words: &mut [u64],
+        offset: usize,
+        extent: [usize; N],
+        strides: [usize; N],
+    ) {
         words[self.offset()] = offset as u64;
-        for back in 1..=self.strides.min(LAUNCH_RANK) {
-            words[self.stride(self.strides - back)] = strides[LAUNCH_RANK - back] as u64;
+        for back in 1..=self.strides.min(N) {
+            words[self.stride(self.strides - back)] = strides[N - back] as u64;
             if back <= self.extents {
-                words[self.extent(self.extents - back)] = extent[LAUNCH_RANK - back] as u64;
+                words[self.extent(self.extents - back)] = extent[N - back] as u64;
             }
         }
     }

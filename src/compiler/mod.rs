@@ -20,6 +20,7 @@ pub(crate) mod machine;
 pub(crate) mod message;
 mod passes;
 mod pipeline;
+mod planes;
 mod program;
 pub(crate) mod signature;
 mod source;
@@ -35,6 +36,7 @@ pub use front::{intrinsic, syntax, twin};
 pub(crate) use passes::shape::{ElementLoop, ExactArithmetic, VECTOR_BYTES};
 #[cfg(feature = "testing")]
 pub(crate) use pipeline::History;
+pub(crate) use planes::Spacing;
 pub(crate) use program::{Program, Purpose, fault_text};
 pub(crate) use source::{Source, Specialisation, Variant};
 pub(crate) use target::{Language, Target};

@@ -264,14 +264,14 @@ pub(super) struct InLanes<'a> {
 }
 
 impl InLanes<'_> {
-    /// In a launch of this `rank`. It returns values of these types.
+    /// In a launch of this `shape`. It returns values of these types.
     pub fn element_kernel(
         &self,
         Form { kernel, usage, .. }: &Form,
-        rank: usize,
+        shape: ElementLoop,
         types: &[Type],
     ) -> Kernel {
-        let placed = shape::at_one_index(self.signature, Body { kernel, usage }, rank, types);
+        let placed = shape::at_one_index(self.signature, Body { kernel, usage }, shape, types);
         let mut passes = Passes::made_by("at_one_index", placed);
         passes.promote();
         self.lone_warps(&mut passes);

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind},
-    kernel::{BlockKernel, Element, Idx, Params, indices::padded, params::Position, view::Grid},
+    kernel::{BlockKernel, Element, Idx, Params, indices::widened, params::Position, view::Grid},
 };
 use std::{
     alloc::{self, Layout},
@@ -32,7 +32,7 @@ pub struct Block {
 }
 
 /// A call site of `shared`, with its element type and extent. They compare as scalars.
-type Declaration = (*const u8, TypeId, (usize, usize, usize));
+type Declaration = (*const u8, TypeId, (usize, usize, usize, usize, usize, usize));
 
 #[cold]
 fn note_shortage(shortage: &OnceLock<Error>, bytes: usize, purpose: &str) {
@@ -80,7 +80,7 @@ impl Block {
         extent: [usize; D],
     ) -> Grid<T, D> {
         let (declaration, len) = (
-            (&raw const *site, TypeId::of::<T>(), padded(extent, 1).into()),
+            (&raw const *site, TypeId::of::<T>(), widened(extent, 1).into()),
             extent.iter().product(),
         );
         // SAFETY: the borrow ends with the search, which runs no other code.
@@ -136,7 +136,8 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
     let state = unsafe { K::Params::prepare(&mut job.arguments(sized_at_launch.0)) };
     let start = std::convert::identity(
         #[inline(always)]
-        |index, threads| {
+        |[z, y, x]: [usize; 3], threads| {
+            let index = [0, 0, 0, z, y, x];
             // SAFETY: a block kernel has no `&mut` parameter, and its memory outlives this call.
             K::__start(unsafe {
                 K::Params::values(&state, Position { index, block: Some((&block, threads)) })

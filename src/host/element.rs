@@ -1,35 +1,70 @@
 //! Element kernels on a CPU.
 
 use super::{Job, Total, pairwise::Pairwise};
-use crate::kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position};
+use crate::{
+    compiler::abi::header,
+    kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position},
+};
 use std::ops::Range;
 
+/// Calls `run` with the first position and the columns of each part of a row, in a launch of rank `D`.
+#[inline(always)]
+fn for_each_run<const D: usize>(
+    job: &Job,
+    positions: Range<usize>,
+    mut run: impl FnMut(Position, Range<usize>),
+) {
+    // Unfolding a plane takes longer than a short row does.
+    let mut known = (0, [0; _]);
+    job.for_each_row(
+        positions,
+        #[inline(always)]
+        |plane, y, columns| {
+            if D > 3 && plane != known.0 {
+                known = (plane, header::unfold(job.words, [plane, 0, 0]));
+            }
+            let [a, b, c, z, ..] = if D > 3 { known.1 } else { [0, 0, 0, plane, 0, 0] };
+            run(Position { index: [a, b, c, z, y, columns.start], block: None }, columns)
+        },
+    );
+}
+
 /// # Safety
-/// As [`Entry`](super::Entry) says, for the one position at this index.
+/// As [`Entry`](super::Entry) says, for the one position at the column `x` of this row.
 #[inline(always)]
 unsafe fn call<K: ElementKernel>(
     state: &<K::Params as Params>::State,
-    index: [usize; 3],
+    mut at: Position,
+    x: usize,
 ) -> K::Output {
+    at.index[5] = x;
     // SAFETY: the caller's promise is what `values` needs.
-    K::__call(unsafe { K::Params::values(state, Position { index, block: None }) })
+    K::__call(unsafe { K::Params::values(state, at) })
 }
 
 /// An [`Entry`](super::Entry).
-pub(crate) unsafe fn for_each<K: ElementKernel>(job: &Job, positions: Range<usize>) -> Total {
+pub(crate) unsafe fn for_each<K: ElementKernel, const D: usize>(
+    job: &Job,
+    positions: Range<usize>,
+) -> Total {
     // SAFETY: the job is for this kernel.
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
-    job.for_each_row(positions, |z, y, columns| {
+    for_each_run::<D>(job, positions, |row, columns| {
         for x in columns {
             // SAFETY: it is one of the caller's positions.
-            unsafe { call::<K>(&state, [z, y, x]) };
+            unsafe { call::<K>(&state, row, x) };
         }
     });
     Total::new()
 }
 
 /// An [`Entry`](super::Entry).
-pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operator<T>>(
+pub(crate) unsafe fn reduce<
+    K: ElementKernel<Output = T>,
+    T: Element,
+    O: Operator<T>,
+    const D: usize,
+>(
     job: &Job,
     positions: Range<usize>,
 ) -> Total {
@@ -37,12 +72,12 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
     let identity = O::identity();
     let mut results = Pairwise::new(identity);
-    job.for_each_row(positions, |z, y, mut columns| {
+    for_each_run::<D>(job, positions, |row, mut columns| {
         while !columns.is_empty() {
             let count = results.room().len().min(columns.len());
             for (x, result) in (columns.start..).zip(&mut results.room()[..count]) {
                 // SAFETY: it is one of the caller's positions.
-                *result = unsafe { call::<K>(&state, [z, y, x]) };
+                *result = unsafe { call::<K>(&state, row, x) };
             }
             results.advance::<O>(count);
             columns.start += count;
@@ -52,7 +87,7 @@ pub(crate) unsafe fn reduce<K: ElementKernel<Output = T>, T: Element, O: Operato
 }
 
 /// An [`Entry`](super::Entry) that combines nothing: it gives one result after the other.
-pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>>(
+pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>, const D: usize>(
     job: &Job,
     positions: Range<usize>,
 ) -> Total {
@@ -62,9 +97,9 @@ pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>>(
     }
     // SAFETY: the job is for this kernel.
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
-    job.for_each_row(positions, |z, y, columns| {
+    for_each_run::<D>(job, positions, |row, columns| {
         // SAFETY: the indices are among the caller's positions.
-        columns.for_each(|x| results.extend(bytes_of(&unsafe { call::<K>(&state, [z, y, x]) })));
+        columns.for_each(|x| results.extend(bytes_of(&unsafe { call::<K>(&state, row, x) })));
     });
     results
 }

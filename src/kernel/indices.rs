@@ -1,9 +1,12 @@
 //! Indices into a launch.
 
-use crate::library::{
-    looping::{exhaust, is_known},
-    mirrors::IteratorTwin,
-    overflow::Checks,
+use crate::{
+    compiler::abi::{MAX_RANK, check_hardware_rank, check_rank},
+    library::{
+        looping::{exhaust, is_known},
+        mirrors::IteratorTwin,
+        overflow::Checks,
+    },
 };
 use guanaco_macros::{builtin, device};
 
@@ -18,19 +21,24 @@ pub struct Idx<const D: usize = 1>(pub [usize; D]);
 impl<const D: usize> Idx<D> {
     /// The position of this index in row-major order within `extent`.
     pub fn flatten(self, extent: [usize; D]) -> usize {
-        let ([z, y, x], [_, height, width]) = (padded(self.0, 0), padded(extent, 1));
+        let ([a, b, c, z, y, x], lens) = (widened(self.0, 0), widened(extent, 1));
         Checks::inherit();
-        (z * height + y) * width + x
+        ((((a * lens[1] + b) * lens[2] + c) * lens[3] + z) * lens[4] + y) * lens[5] + x
     }
 
     /// The index at `position` in row-major order within `extent`.
     pub fn unflatten(position: usize, extent: [usize; D]) -> Self {
-        let [_, height, width] = padded(extent, 1);
-        Self(last_axes(match D {
-            1 => [0, 0, position],
-            2 => [0, position / width, position % width],
-            _ => [position / width / height, position / width % height, position % width],
-        }))
+        let lens = widened(extent, 1);
+        // The slowest axis takes all that is left.
+        let split = |rest: usize, axis: usize| {
+            if axis + D > MAX_RANK { (rest / lens[axis], rest % lens[axis]) } else { (0, rest) }
+        };
+        let (rest, x) = split(position, 5);
+        let (rest, y) = split(rest, 4);
+        let (rest, z) = split(rest, 3);
+        let (rest, c) = split(rest, 2);
+        let (a, b) = split(rest, 1);
+        Self(last_axes([a, b, c, z, y, x]))
     }
 }
 
@@ -45,7 +53,7 @@ pub(super) fn rank<const D: usize>(index: [usize; D], extent: [usize; D]) -> usi
 #[device(library)]
 #[inline(always)]
 pub(crate) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize; 3] {
-    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+    const { check_hardware_rank(D) };
     [
         if D > 2 { axes[D.wrapping_sub(3)] } else { filler },
         if D > 1 { axes[D.wrapping_sub(2)] } else { filler },
@@ -53,10 +61,18 @@ pub(crate) fn padded<const D: usize>(axes: [usize; D], filler: usize) -> [usize;
     ]
 }
 
+/// `axes` as the last of six.
 #[device(library)]
 #[inline(always)]
-pub(super) fn last_axes<const D: usize>(axes: [usize; 3]) -> [usize; D] {
-    std::array::from_fn(|axis| axes[3 - D + axis])
+pub(crate) fn widened<const D: usize>(axes: [usize; D], filler: usize) -> [usize; MAX_RANK] {
+    const { check_rank(D) };
+    std::array::from_fn(|axis| if axis + D < MAX_RANK { filler } else { axes[axis + D - MAX_RANK] })
+}
+
+#[device(library)]
+#[inline(always)]
+pub(super) fn last_axes<const D: usize, const N: usize>(axes: [usize; N]) -> [usize; D] {
+    std::array::from_fn(|axis| axes[N - D + axis])
 }
 
 /// One axis of [`Indices`].

@@ -3,7 +3,7 @@
 use super::{indices::last_axes, view::Grid};
 use crate::{
     compiler::{
-        abi::Slots,
+        abi::{Axes, Slots, check_hardware_rank},
         image::ImageParameter,
         inputs::{Inputs, Part},
         types::{Layout, Parameter, Type},
@@ -60,7 +60,7 @@ impl<'a> Arguments<'a> {
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
     /// The element's index in the launch, or the thread's in its block.
-    pub(crate) index: [usize; 3],
+    pub(crate) index: Axes,
     /// A block kernel's block, and the threads that it has.
     pub(crate) block: Option<(&'a Block, [u16; 3])>,
 }
@@ -155,13 +155,14 @@ macro_rules! param {
 
 param!(Index<; D>: () => super::Idx<D>, Parameter::Index(D), |_| (), |_, at| super::Idx(last_axes(at.index)));
 
-param!(Thread<; D>: () => super::Thread<'a, D>, Parameter::Thread(D), |_| (), |_, at| {
+param!(Thread<; D>: () => super::Thread<'a, D>, Parameter::Thread(const { check_hardware_rank(D); D }), |_| (), |_, at| {
     let (block, threads) = at.block.expect("a block kernel runs in a block");
-    super::Thread { block, index: at.index.map(|axis| axis as u16), threads }
+    let [.., z, y, x] = at.index;
+    super::Thread { block, index: [z as u16, y as u16, x as u16], threads }
 });
 
 /// Where the elements of a `&T` or `&mut T` lie.
-pub struct Strided<T>(*mut T, [usize; 2]);
+pub struct Strided<T>(*mut T, [usize; 5]);
 
 impl<T> Copy for Strided<T> {}
 
@@ -176,15 +177,14 @@ impl<T> Strided<T> {
     fn take(arguments: &mut Arguments) -> Self {
         let (slots, words) = (Slots::ELEMENT, arguments.take(Slots::ELEMENT));
         let first = arguments.base().wrapping_add(words[slots.offset()] as usize);
-        Self(
-            first.cast(),
-            [words[slots.launch_stride(0)] as usize, words[slots.launch_stride(1)] as usize],
-        )
+        Self(first.cast(), std::array::from_fn(|axis| words[slots.stride(axis)] as usize))
     }
 
     #[inline(always)]
-    fn at(self, [z, y, x]: [usize; 3]) -> *mut T {
-        self.0.wrapping_add(z * self.1[0] + y * self.1[1]).wrapping_add(x)
+    fn at(self, [a, b, c, z, y, x]: Axes) -> *mut T {
+        let Self(first, strides) = self;
+        let plane = a * strides[0] + b * strides[1] + c * strides[2] + z * strides[3];
+        first.wrapping_add(plane + y * strides[4]).wrapping_add(x)
     }
 }
 

@@ -1,8 +1,11 @@
 //! Read-only access to a whole region.
 
-use super::Element;
+use super::{Element, indices::widened};
 use crate::{
-    compiler::intrinsic::Intrinsic,
+    compiler::{
+        abi::{Axes, check_rank},
+        intrinsic::Intrinsic,
+    },
     library::mirrors::{CloneTwin, IndexTwin},
 };
 use guanaco_macros::{builtin, device};
@@ -29,7 +32,7 @@ impl<T, const D: usize> Grid<T, D> {
     /// Elements without gaps. Panics unless there are exactly `len`.
     #[track_caller]
     pub fn dense(first: *mut T, len: usize, extent: [usize; D]) -> Self {
-        const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+        const { check_rank(D) };
         let count = extent.iter().try_fold(1_usize, |count, len| count.checked_mul(*len));
         assert!(
             count == Some(len) || len == 0 && extent.contains(&0),
@@ -52,6 +55,9 @@ impl<T, const D: usize> Grid<T, D> {
         for axis in 0..D {
             if index[axis] >= self.extent[axis] {
                 // Passed as scalars, so that the arrays need no address in the loop around this.
+                if const { D > 3 } {
+                    beyond_axis(D, widened(index, 0), self.extent[axis], axis);
+                }
                 let axis = |of: [usize; D], axis: usize| if axis < D { of[axis] } else { 0 };
                 let (i, e) = (index, self.extent);
                 out_of_bounds(
@@ -93,6 +99,15 @@ fn out_of_bounds(
     )
 }
 
+/// A device has no room for the whole extent in a short fault.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn beyond_axis(rank: usize, index: Axes, len: usize, axis: usize) -> ! {
+    let index = &index[index.len() - rank..];
+    panic!("index {index:?} is out of bounds for length {len} on axis {axis}")
+}
+
 /// What `View`, `Cells` and `Shared` have in common. `$output` is what indexing gives.
 macro_rules! grid_handle {
     ($handle:ident, $output:ty) => {
@@ -124,9 +139,7 @@ macro_rules! grid_handle {
         impl<T: Element, const D: usize> $handle<'_, T, D> {
             /// The number of elements.
             pub fn len(&self) -> usize {
-                let extent = self.extent();
-                let axis = |axis: usize| if axis < D { extent[axis] } else { 1 };
-                axis(0).wrapping_mul(axis(1)).wrapping_mul(axis(2))
+                super::view::count(self.extent())
             }
 
             /// Whether there are no elements.
@@ -175,6 +188,14 @@ macro_rules! grid_handle {
 }
 pub(super) use grid_handle;
 
+/// It wraps only where an axis is empty. A loop would make the kernel count as one that has loops.
+#[device(library)]
+#[inline(always)]
+pub(super) fn count<const D: usize>(extent: [usize; D]) -> usize {
+    let [a, b, c, z, y, x] = widened(extent, 1);
+    a.wrapping_mul(b).wrapping_mul(c).wrapping_mul(z).wrapping_mul(y).wrapping_mul(x)
+}
+
 /// The part of the compiler's record that twins read.
 pub(super) struct GridFields<const D: usize> {
     pub extent: [usize; D],
@@ -213,6 +234,14 @@ impl<T: Element, const D: usize> View<'_, T, D> {
     pub fn get(&self, index: [usize; D]) -> Option<&T> {
         let extent = self.extent();
         let is_inside = |axis: usize| axis >= D || index[axis] < extent[axis];
-        if is_inside(0) && is_inside(1) && is_inside(2) { Some(&self[index]) } else { None }
+        if is_inside(0)
+            && is_inside(1)
+            && is_inside(2)
+            && (D <= 3 || is_inside(3) && is_inside(4) && is_inside(5))
+        {
+            Some(&self[index])
+        } else {
+            None
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::{Buffer, Extent, host::check_length};
 use crate::{
     acc::Acc,
     backend::{AllocRequest, MemoryKind},
+    compiler::abi::{MAX_RANK, pad},
     dev::Device,
     error::{Error, Result},
     kernel::Element,
@@ -170,10 +171,10 @@ impl Settings<'_> {
         }
         let align = asked.max(element.align()).max(AllocRequest::MIN_ALIGN);
         let mut count = Span::count(extent, element.size())?;
-        let mut padded = Span::pad(extent);
+        let mut padded = pad(extent);
         if self.is_pitched && extent.len() > 1 && count > 0 {
             let step = align >> element.size().trailing_zeros().min(align.trailing_zeros());
-            padded[2] = padded[2].next_multiple_of(step);
+            padded[MAX_RANK - 1] = padded[MAX_RANK - 1].next_multiple_of(step);
             count = Span::count(&padded, element.size())?;
         }
         // Drivers refuse a size of zero, and this way every handle is real.
@@ -183,6 +184,6 @@ impl Settings<'_> {
             Some(queue) => queue.allocate(request, contents),
             None => self.device.allocate(request, contents),
         }?;
-        Ok(Span { extent: Span::pad(extent), ..Span::dense(allocation, padded) })
+        Ok(Span { extent: pad(extent), ..Span::dense(allocation, padded) })
     }
 }

@@ -82,7 +82,7 @@ impl<T: Element, A: Acc> Buffer<T, A> {
 }
 
 fn trace_creation(span: &Span, rank: usize, element: &str, caller: &Location) {
-    let (id, extent) = (span.allocation.id(), &span.extent[3 - rank..]);
+    let (id, extent) = (span.allocation.id(), span.axes(rank));
     // A log shows the message, and a trace viewer the name.
     tracing::debug!(
         name: "buffer created", target: "guanaco", { id, element, ?extent, %caller }, "buffer created"

@@ -4,6 +4,7 @@ use super::{Extent, Region};
 use crate::{
     acc::Acc,
     backend::cpu::memory::prefer_huge_pages,
+    compiler::abi::pad,
     error::{Error, ErrorKind, Result},
     kernel::Element,
     runtime::{
@@ -57,7 +58,7 @@ fn corner(start: *mut u8, length: usize, inner: &[usize], outer: &[usize]) -> Re
             )));
         }
     }
-    Ok(HostBox::dense(start, Span::pad(outer)))
+    Ok(HostBox::dense(start, pad(outer)))
 }
 
 /// Each of these waits for the commands that it conflicts with, on whatever queue, and returns

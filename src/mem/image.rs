@@ -7,9 +7,10 @@ use super::{
 use crate::{
     acc::{Acc, AnyAcc, conversions},
     backend::ImageShape,
+    compiler::abi::check_hardware_rank,
     dev::Device,
     error::Result,
-    kernel::Pixel,
+    kernel::{Pixel, indices::padded},
     runtime::{QueueState, Span, memory::image},
 };
 use std::fmt;
@@ -50,7 +51,7 @@ impl<A: Acc> Device<A> {
     /// [`Unsupported`](crate::ErrorKind::Unsupported) without
     /// [`Aspect::Images`](crate::Aspect::Images).
     pub fn max_image_extent<const D: usize>(&self) -> Result<[usize; D]> {
-        const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+        const { check_hardware_rank(D) };
         let most = self.state().max_image_extent(D)?;
         Ok(std::array::from_fn(|axis| most[3 - D + axis]))
     }
@@ -60,12 +61,13 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
     /// Takes the only span of a new allocation.
     #[track_caller]
     pub(crate) fn new(span: Span) -> Self {
+        const { check_hardware_rank(D) };
         Self(Buffer::new(span))
     }
 
     #[track_caller]
     fn unspecified(device: &Device<A>, extent: [usize; D]) -> Result<Self> {
-        let shape = ImageShape { format: P::FORMAT, rank: D, extent: Span::pad(&extent) };
+        let shape = ImageShape { format: P::FORMAT, rank: D, extent: padded(extent, 1) };
         Ok(Self::new(device.state().allocate_image(&shape)?))
     }
 
@@ -105,8 +107,7 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
 
     /// The box of the extent of `like` that starts at `corner`.
     pub(crate) fn part_like(&self, corner: [usize; D], like: &Span) -> Result<Span> {
-        let range =
-            |axis: usize| corner[axis]..corner[axis].saturating_add(like.extent[3 - D + axis]);
+        let range = |axis: usize| corner[axis]..corner[axis].saturating_add(like.axes(D)[axis]);
         self.part(std::array::from_fn::<_, D, _>(range))
     }
 
@@ -138,7 +139,7 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
     /// Copies a box to a slice with as many pixels, in row-major order.
     pub fn read(&self, from: impl Ranges<D>, host: &mut [P]) -> Result<()> {
         let from = self.part(from)?;
-        check_length(host.len(), &from.extent[3 - D..])?;
+        check_length(host.len(), from.axes(D))?;
         // SAFETY: `host` is as long as the box, and any bits are valid in it.
         unsafe { image::read(host.as_mut_ptr().cast(), &from, size_of::<P>()) }
     }
@@ -146,7 +147,7 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
     /// Replaces a box with the pixels of a slice that has as many, in row-major order.
     pub fn write(&mut self, to: impl Ranges<D>, host: &[P]) -> Result<()> {
         let to = self.part(to)?;
-        check_length(host.len(), &to.extent[3 - D..])?;
+        check_length(host.len(), to.axes(D))?;
         // SAFETY: `host` is as long as the box.
         unsafe { image::write(&to, host.as_ptr().cast(), size_of::<P>()) }
     }

@@ -143,7 +143,7 @@ impl<A: Acc> Allocator<'_, A> {
             return Ok(None);
         };
         let allocation = Allocation::import(device, &request, memory);
-        Ok(Some(Buffer::new(Span::dense(allocation, Span::pad(&extent)))))
+        Ok(Some(Buffer::new(Span::dense(allocation, extent))))
     }
 }
 

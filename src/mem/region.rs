@@ -3,6 +3,7 @@
 use crate::{
     acc::{Acc, AnyAcc, check_tag},
     backend::MemoryKind,
+    compiler::abi::MAX_RANK,
     dev::Device,
     error::Result,
     kernel::Element,
@@ -41,12 +42,12 @@ impl<T, A, const D: usize> Region<T, A, D> {
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// The number of elements along each axis, the slowest first.
     pub fn extent(&self) -> [usize; D] {
-        std::array::from_fn(|axis| self.span().extent[3 - D + axis])
+        std::array::from_fn(|axis| self.span().extent[MAX_RANK - D + axis])
     }
 
     /// How many elements apart neighbours along each axis lie. The last is 1.
     pub fn strides(&self) -> [usize; D] {
-        std::array::from_fn(|axis| self.span().strides[3 - D + axis])
+        std::array::from_fn(|axis| self.span().strides[MAX_RANK - D + axis])
     }
 
     /// The number of elements.

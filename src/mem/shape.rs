@@ -1,12 +1,13 @@
 //! The ways to write an extent and a box.
 
+use crate::compiler::abi::check_rank;
 use std::ops::{
     Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
 };
 
 /// The size of something of rank `D`: `[usize; D]` with the slowest axis first, or one `usize`.
 ///
-/// Ranks are 1 to 3. Any other does not compile.
+/// Ranks are 1 to 6. Any other does not compile.
 #[expect(private_bounds, reason = "sealed")]
 pub trait Extent<const D: usize>: Lengths<D> {}
 
@@ -26,7 +27,7 @@ impl<const D: usize> Extent<D> for [usize; D] {}
 
 impl<const D: usize> Lengths<D> for [usize; D] {
     fn lengths(self) -> [usize; D] {
-        const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+        const { check_rank(D) };
         self
     }
 }
@@ -77,18 +78,22 @@ impl<R: Ranges<1>, const D: usize> Bounds<D> for [R; D] {
     }
 }
 
-impl<Y: Ranges<1>, X: Ranges<1>> Ranges<2> for (Y, X) {}
+macro_rules! tuples {
+    ($($rank:literal: $($range:ident $axis:tt)*;)*) => { $(
+        impl<$($range: Ranges<1>),*> Ranges<$rank> for ($($range),*) {}
 
-impl<Y: Ranges<1>, X: Ranges<1>> Bounds<2> for (Y, X) {
-    fn bounds(self) -> [Axis; 2] {
-        [axis(self.0), axis(self.1)]
-    }
+        impl<$($range: Ranges<1>),*> Bounds<$rank> for ($($range),*) {
+            fn bounds(self) -> [Axis; $rank] {
+                [$(axis(self.$axis)),*]
+            }
+        }
+    )* };
 }
 
-impl<Z: Ranges<1>, Y: Ranges<1>, X: Ranges<1>> Ranges<3> for (Z, Y, X) {}
-
-impl<Z: Ranges<1>, Y: Ranges<1>, X: Ranges<1>> Bounds<3> for (Z, Y, X) {
-    fn bounds(self) -> [Axis; 3] {
-        [axis(self.0), axis(self.1), axis(self.2)]
-    }
+tuples! {
+    2: Y 0 X 1;
+    3: Z 0 Y 1 X 2;
+    4: W 0 Z 1 Y 2 X 3;
+    5: V 0 W 1 Z 2 Y 3 X 4;
+    6: U 0 V 1 W 2 Z 3 Y 4 X 5;
 }

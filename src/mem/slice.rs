@@ -85,28 +85,28 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     }
 }
 
-impl<T: Element, A: Acc> Region<T, A, 2> {
-    /// One row, as a region of rank 1.
-    pub fn row(&self, index: usize) -> Result<Slice<'_, T, A>> {
-        self.span().index(2, index).map(Slice::new)
-    }
+macro_rules! one_rank_less {
+    ($($rank:literal to $less:literal: $part:ident $part_mut:ident;)*) => { $(
+        impl<T: Element, A: Acc> Region<T, A, $rank> {
+            #[doc = concat!("What lies at `index` on axis 0, as a region of rank ", $less, ".")]
+            pub fn $part(&self, index: usize) -> Result<Slice<'_, T, A, $less>> {
+                self.span().index($rank, index).map(Slice::new)
+            }
 
-    /// As [`Region::row`], for writing.
-    pub fn row_mut(&mut self, index: usize) -> Result<SliceMut<'_, T, A>> {
-        self.span().index(2, index).map(SliceMut::new)
-    }
+            #[doc = concat!("As [`", stringify!($part), "`](Self::", stringify!($part), "), for writing.")]
+            pub fn $part_mut(&mut self, index: usize) -> Result<SliceMut<'_, T, A, $less>> {
+                self.span().index($rank, index).map(SliceMut::new)
+            }
+        }
+    )* };
 }
 
-impl<T: Element, A: Acc> Region<T, A, 3> {
-    /// One plane, as a region of rank 2.
-    pub fn plane(&self, index: usize) -> Result<Slice<'_, T, A, 2>> {
-        self.span().index(3, index).map(Slice::new)
-    }
-
-    /// As [`Region::plane`], for writing.
-    pub fn plane_mut(&mut self, index: usize) -> Result<SliceMut<'_, T, A, 2>> {
-        self.span().index(3, index).map(SliceMut::new)
-    }
+one_rank_less! {
+    2 to 1: row row_mut;
+    3 to 2: plane plane_mut;
+    4 to 3: layer layer_mut;
+    5 to 4: layer layer_mut;
+    6 to 5: layer layer_mut;
 }
 
 impl<T, A, const D: usize> Deref for Slice<'_, T, A, D> {

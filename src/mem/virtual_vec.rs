@@ -96,7 +96,7 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
         // Until the length is set, this fill must not count as one of all the elements.
         allocation.set_element_bytes(bytes.max(old_bytes));
         if !stale.is_empty() {
-            let whole = Span::dense(allocation.clone(), [1, 1, stale.len()]);
+            let whole = Span::dense(allocation.clone(), [stale.len()]);
             let queue = QueueState::for_transfer(allocation.device())?;
             transfer::fill(&queue, &Span { offset: stale.start, ..whole }, &[0])?;
         }
@@ -106,7 +106,7 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
     }
 
     fn set_len(&mut self, len: usize) {
-        self.span = Span::dense(self.reservation.allocation.clone(), [1, 1, len]);
+        self.span = Span::dense(self.reservation.allocation.clone(), [len]);
         self.span.allocation.set_element_bytes(len * size_of::<T>());
     }
 

@@ -2,8 +2,9 @@
 
 use super::rsmpi::{Count, Rank, Tag, ffi, raw::AsRaw, topology::SimpleCommunicator};
 use crate::{
+    compiler::abi::{Axes, MAX_RANK, pad},
     error::{Error, ErrorKind, Result},
-    runtime::{Span, transfer},
+    runtime::transfer,
 };
 use std::{fmt, mem::MaybeUninit, ops::Range};
 
@@ -16,16 +17,16 @@ const PIECE_BYTES: usize = 1 << 30;
 pub(super) struct MessageShape {
     element_bytes: usize,
     rank: usize,
-    padded: [usize; 3],
+    padded: Axes,
 }
 
 impl MessageShape {
     pub fn of<T>(extent: &[usize]) -> Self {
-        Self { element_bytes: size_of::<T>(), rank: extent.len(), padded: Span::pad(extent) }
+        Self { element_bytes: size_of::<T>(), rank: extent.len(), padded: pad(extent) }
     }
 
     fn extent(&self) -> &[usize] {
-        &self.padded[3 - self.rank..]
+        &self.padded[MAX_RANK - self.rank..]
     }
 
     /// The rule of `copy`.

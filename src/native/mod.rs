@@ -58,7 +58,7 @@ fn buffer_over<T: Element, A: Acc, const D: usize>(
     let bytes = extent.iter().product::<usize>() * size_of::<T>();
     let request = AllocRequest { align, ..AllocRequest::new(bytes, kind) };
     let allocation = Allocation::import(device.state(), &request, memory);
-    Buffer::new(Span::dense(allocation, Span::pad(&extent)))
+    Buffer::new(Span::dense(allocation, extent))
 }
 
 #[track_caller]
@@ -66,7 +66,6 @@ fn image_over<P: Pixel, A: Acc, const D: usize>(
     device: &Device<A>,
     (memory, shape): (Box<dyn Memory>, ImageShape),
 ) -> Image<P, A, D> {
-    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
     let bytes = shape.extent.iter().product::<usize>() * size_of::<P>();
     let allocation =
         Allocation::import(device.state(), &AllocRequest::new(bytes, MemoryKind::Device), memory);

@@ -3,14 +3,17 @@
 use super::ArgumentList;
 use crate::{
     acc::Acc,
-    compiler::{Language, Purpose},
+    compiler::{
+        Language, Purpose,
+        abi::{Axes, check_rank, pad},
+    },
     dev::Device,
     error::Result,
     host::Entry,
     kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, params::Plain},
     mem::{Extent, Image, Region},
     runtime::{
-        DeviceState, Span,
+        DeviceState,
         launch::{Argument, Given, KernelCache, LaunchRequest, block_limits, example_source},
     },
 };
@@ -22,7 +25,7 @@ use std::{fmt, marker::PhantomData};
 #[must_use = "a kernel runs only when it is submitted to a queue"]
 pub struct Bound<'a, K, A, const D: usize = 1> {
     arguments: ArgumentList<'a>,
-    pub(super) over: Option<[usize; 3]>,
+    pub(super) over: Option<Axes>,
     types: PhantomData<fn() -> (K, A)>,
 }
 
@@ -32,7 +35,7 @@ pub struct Bound<'a, K, A, const D: usize = 1> {
 pub fn bind<'a, K, A, const D: usize, const N: usize>(
     arguments: [Argument<'a>; N],
 ) -> Bound<'a, K, A, D> {
-    const { assert!(1 <= D && D <= 3, "guanaco's ranks are 1, 2 and 3") };
+    const { check_rank(D) };
     let mut bound = Bound { arguments: ArgumentList::default(), over: None, types: PhantomData };
     arguments.into_iter().for_each(|argument| bound.arguments.push(argument));
     bound
@@ -61,7 +64,7 @@ impl<'a> Argument<'a> {
     }
 
     pub fn extent<const D: usize>(extent: impl Extent<D>) -> Self {
-        Self(Given::Extent(Span::pad(&extent.lengths())))
+        Self(Given::Extent(extent.lengths()[..].into()))
     }
 }
 
@@ -109,7 +112,7 @@ impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// Gives the extent of the launch, for a kernel with no `&T` or `&mut T` to take it from.
     #[inline(always)]
     pub fn over(mut self, extent: impl Extent<D>) -> Self {
-        self.over = Some(Span::pad(&extent.lengths()));
+        self.over = Some(pad(&extent.lengths()));
         self
     }
 }

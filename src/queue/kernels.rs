@@ -30,7 +30,7 @@ pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
     kernel: &Bound<K, A, D>,
 ) -> Result<Command> {
     let entry = if const { may_need_loop::<K, A>() } && needs_loop::<K>(A::purpose(device)) {
-        Some(host::for_each::<K> as host::Entry)
+        Some(host::for_each::<K, D> as host::Entry)
     } else {
         None
     };

@@ -72,9 +72,9 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
         let reduction = Reduction { combiner, combine: host::combine::<T, O> };
         // The `const` block keeps a CPU's loop from being compiled for other tags.
         let entry = if const { A::MAY_BE_HOST } && purpose == Purpose::Host {
-            Some(host::reduce::<K, T, O> as host::Entry)
+            Some(host::reduce::<K, T, O, D> as host::Entry)
         } else if const { A::MAY_BE_CHECKED && !K::IS_LIBRARY } && purpose == Purpose::Checker {
-            Some(host::each_result::<K> as host::Entry)
+            Some(host::each_result::<K, D> as host::Entry)
         } else {
             None
         };

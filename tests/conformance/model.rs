@@ -9,40 +9,40 @@ pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
-type Part = [Range<usize>; 3];
+type Part<const D: usize> = [Range<usize>; D];
 
 /// A buffer, and what it has to hold.
-struct Twin<T, A> {
-    buffer: Buffer<T, A, 3>,
+struct Twin<T, A, const D: usize> {
+    buffer: Buffer<T, A, D>,
     model: Vec<T>,
 }
 
-impl<T: Element, A: Acc> Twin<T, A> {
+impl<T: Element, A: Acc, const D: usize> Twin<T, A, D> {
     /// A box of this extent, or of any, somewhere in the buffer.
-    fn part(&self, rng: &mut Rng, extent: Option<[usize; 3]>) -> Option<Part> {
+    fn part(&self, rng: &mut Rng, extent: Option<[usize; D]>) -> Option<Part<D>> {
         let whole = self.buffer.extent();
         // Whole axes are common, since they are what makes rows merge.
         let any = |n| if rng.bool() { n } else { rng.usize(0..=4 * n).div_ceil(4) };
         let extent = extent.unwrap_or_else(|| whole.map(any));
-        (0..3).all(|axis| extent[axis] <= whole[axis]).then(|| {
-            [0, 1, 2].map(|axis| {
+        (0..D).all(|axis| extent[axis] <= whole[axis]).then(|| {
+            std::array::from_fn(|axis| {
                 let start = rng.usize(0..=whole[axis] - extent[axis]);
                 start..start + extent[axis]
             })
         })
     }
 
-    fn places(&self, [zs, ys, xs]: &Part) -> Vec<usize> {
-        let [_, h, w] = self.buffer.extent();
-        let rows = zs.clone().flat_map(|z| ys.clone().map(move |y| (z * h + y) * w));
-        rows.flat_map(|row| xs.clone().map(move |x| row + x)).collect()
+    fn places(&self, part: &Part<D>) -> Vec<usize> {
+        part.iter().zip(self.buffer.extent()).fold(vec![0], |outer, (range, len)| {
+            outer.iter().flat_map(|at| range.clone().map(move |index| at * len + index)).collect()
+        })
     }
 
-    fn get(&self, part: &Part) -> Vec<T> {
+    fn get(&self, part: &Part<D>) -> Vec<T> {
         self.places(part).into_iter().map(|place| self.model[place]).collect()
     }
 
-    fn set(&mut self, part: &Part, values: &[T]) {
+    fn set(&mut self, part: &Part<D>, values: &[T]) {
         self.places(part)
             .into_iter()
             .zip(values)
@@ -50,7 +50,12 @@ impl<T: Element, A: Acc> Twin<T, A> {
     }
 }
 
-fn run<T, A>(dev: &Device<A>, seed: u64, value: fn(&mut Rng) -> T) -> Result<()>
+fn run<T, A, const D: usize>(
+    dev: &Device<A>,
+    seed: u64,
+    limits: [usize; D],
+    value: fn(&mut Rng) -> T,
+) -> Result<()>
 where
     T: Element + PartialEq + Debug,
     A: Acc,
@@ -59,7 +64,7 @@ where
     let queues = [Queue::non_blocking(dev)?, Queue::non_blocking(dev)?];
     let mut twins = Vec::new();
     for _ in 0..4 {
-        let extent = [rng.usize(1..5), rng.usize(1..7), rng.usize(1..20)];
+        let extent = limits.map(|limit| rng.usize(1..limit));
         let model: Vec<T> = (0..extent.iter().product()).map(|_| value(rng)).collect();
         let allocator = if rng.bool() { dev.allocator() } else { queues[0].allocator() };
         let allocator = allocator.kind(*rng.choice(&kinds).unwrap());
@@ -87,10 +92,10 @@ where
                 b.set(&to, &old);
             }
             4 => {
-                let Some(to) = b.part(rng, Some([1, 1, old.len()])) else { continue };
-                let mut plane = b.buffer.plane_mut(to[0].start)?;
-                let mut row = plane.row_mut(to[1].start)?;
-                queue.copy(&mut row.slice_mut(to[2].clone())?, &a.buffer.slice(part)?)?;
+                let row = std::array::from_fn(|axis| if axis + 1 == D { old.len() } else { 1 });
+                let Some(to) = b.part(rng, Some(row)) else { continue };
+                let mut row = b.buffer.slice_mut(to.clone())?;
+                queue.copy(&mut row.reshape_mut(old.len())?, &a.buffer.slice(part)?)?;
                 b.set(&to, &old);
             }
             5 => {
@@ -129,10 +134,18 @@ conformance! {
     fn memory_behaves_as_plain_vectors_do<A: Acc>(dev: &Device<A>) -> Result<()> {
         let first = setting("GUANACO_SEED", 0);
         (first..first + 12).try_for_each(|seed| match seed % 4 {
-            0 => run(dev, seed, |rng| rng.u8(..)),
-            1 => run(dev, seed, |rng| rng.u64(..)),
-            2 => run(dev, seed, |rng| [(); 3].map(|()| rng.u8(..))),
-            _ => run(dev, seed, |rng| [(); 3].map(|()| rng.u32(..))),
+            0 => run(dev, seed, [5, 7, 20], |rng| rng.u8(..)),
+            1 => run(dev, seed, [5, 7, 20], |rng| rng.u64(..)),
+            2 => run(dev, seed, [5, 7, 20], |rng| [(); 3].map(|()| rng.u8(..))),
+            _ => run(dev, seed, [5, 7, 20], |rng| [(); 3].map(|()| rng.u32(..))),
+        })
+    }
+
+    fn memory_of_a_high_rank_does_too<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let first = setting("GUANACO_SEED", 0);
+        (first..first + 6).try_for_each(|seed| match seed % 2 {
+            0 => run(dev, seed, [6, 6, 7, 12], |rng| rng.u64(..)),
+            _ => run(dev, seed, [6, 5, 6, 5, 6, 7], |rng| rng.u64(..)),
         })
     }
 }

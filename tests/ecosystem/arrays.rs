@@ -29,6 +29,15 @@ conformance! {
         Ok(())
     }
 
+    fn ranks_go_up_to_six<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let whole = Array::from_iter(0..720).into_shape_with_order((2, 3, 4, 5, 2, 3)).unwrap();
+        let buffer = Buffer::from_ndarray(dev, &whole.t())?;
+        assert_eq!(buffer.extent(), [3, 2, 5, 4, 3, 2]);
+        assert_eq!(buffer.to_ndarray()?, whole.t());
+        assert_eq!(buffer.layer(2)?.layer(1)?.to_ndarray()?, whole.t().slice(s![2, 1, .., .., .., ..]));
+        Ok(())
+    }
+
     fn gaps_on_both_sides_are_left_alone<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut grid = Buffer::from_shape(dev, [2, 3], &[9; 6])?;
         grid.slice_mut((.., 1..))?.write_ndarray(&ndarray::arr2(&[[1, 2], [3, 4]]).t())?;

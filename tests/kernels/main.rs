@@ -18,6 +18,7 @@ mod loops;
 mod narrow_blocks;
 mod overflow;
 mod random;
+mod ranks;
 mod reductions;
 mod shared;
 mod sixteen_bits;

@@ -72,6 +72,11 @@ impl<A: Acc> Member<A> {
             let row = |y| [0, if y < 3 { 10 * round + self.before } else { -1 }, 0];
             assert_eq!(to.to_vec()?, (0..6).flat_map(row).collect::<Vec<_>>());
         }
+        let from = Buffer::from_shape(&self.dev, [3; 5], &Vec::from_iter(0..243))?;
+        let (corner, mut to) =
+            ([1..3, 1..3, 1..3, 1..3, 1..3], Buffer::<i32, A, 5>::zeros(&self.dev, [3; 5])?);
+        self.pass(&mut to.slice_mut(corner.clone())?, &from.slice(corner.clone())?)?;
+        assert_eq!(to.slice(corner.clone())?.to_vec()?, from.slice(corner)?.to_vec()?);
         Ok(())
     }
 

@@ -9,6 +9,10 @@ use fastrand::Rng;
 use std::collections::HashMap;
 use templates::*;
 
+/// The seeds from here on give element kernels of rank 4 to 6.
+pub const HIGH_RANKS: u64 = 1_000_000_000_000;
+const COORDINATES: [&str; 6] = ["c0", "c1", "c2", "z", "y", "x"];
+
 /// What a statement accesses.
 #[derive(Clone, Copy, PartialEq)]
 enum Target {
@@ -31,9 +35,10 @@ struct Generator {
 /// The function of this seed, and the line that makes a kernel of it.
 pub fn generate(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
-    let rank = rng.usize(1..=3);
+    let rank = rng.usize(if seed < HIGH_RANKS { 1..=3 } else { 4..=6 });
     let mut this = Generator { rng, rank, axis: 0, target: Target::View, steps: 0, depth: 2 };
     let forms = ["each", "each", "each", "reduce", "covering", "striding", "tiled"];
+    let forms = if rank > 3 { &forms[2..4] } else { &forms[..] };
     let form = forms[seed as usize % forms.len()];
     let [input, output] = [(); 2].map(|()| this.pick(ELEMENTS));
     let mut lines = vec![format!("let (mut sum, [{}]) = (0_u64, at.index);", this.coordinates())];
@@ -67,6 +72,14 @@ impl Generator {
         self.fill(template)
     }
 
+    /// A view with a margin on more than three axes would be too large.
+    fn moving_axis(&mut self) -> usize {
+        match self.rank {
+            rank @ ..=3 => self.rng.usize(..rank),
+            rank => self.pick(&[0, rank - 3, rank - 1]),
+        }
+    }
+
     fn statement(&mut self, has_tile: bool) -> String {
         self.target = match self.rng.u8(..8) {
             0 => Target::Table,
@@ -74,7 +87,7 @@ impl Generator {
             2..=4 if has_tile => Target::Tile,
             _ => Target::View,
         };
-        (self.axis, self.steps) = (self.rng.usize(..self.rank), self.pick(&[1, 1, 2, 2, 3]));
+        (self.axis, self.steps) = (self.moving_axis(), self.pick(&[1, 1, 2, 2, 3]));
         let start = match self.target {
             Target::Tile => "at.thread",
             _ => self.pick(&["at.index", "at.index", "at.index", "at.index", "at.block"]),
@@ -86,12 +99,12 @@ impl Generator {
     /// One of `loops`, with so many more `steps` before its access.
     fn sweep(&mut self, loops: Templates, steps: u32) -> String {
         self.target = self.pick(&[Target::View, Target::Table]);
-        (self.axis, self.steps) = (self.rng.usize(..self.rank), steps);
+        (self.axis, self.steps) = (self.moving_axis(), steps);
         braces(&[format!("let [{}] = at.index; {}", self.coordinates(), self.any(loops))])
     }
 
     fn coordinates(&self) -> String {
-        ["z", "y", "x"][3 - self.rank..].join(", ")
+        COORDINATES[6 - self.rank..].join(", ")
     }
 
     /// The remaining steps and the access, on lines of their own so that faults can be told apart.
@@ -119,7 +132,7 @@ impl Generator {
             }
         };
         if self.target == Target::View {
-            self.axis = self.rng.usize(..self.rank);
+            self.axis = self.moving_axis();
         }
         self.steps = steps.saturating_sub(1);
         let code = self.fill(&template);
@@ -142,7 +155,7 @@ impl Generator {
     }
 
     fn part(&mut self, letter: char) -> String {
-        let (axis, names) = (self.axis, &["z", "y", "x"][3 - self.rank..]);
+        let (axis, names) = (self.axis, &COORDINATES[6 - self.rank..]);
         let is_off = self.rng.u8(..8) == 0;
         match (letter, self.target) {
             ('i', _) => names[axis].into(),

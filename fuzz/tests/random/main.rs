@@ -2,6 +2,7 @@
 //!
 //! `GUANACO_FUZZ_SEED` is the first seed. `GUANACO_FUZZ_PROGRAMS`, `GUANACO_FUZZ_KERNELS` and
 //! `GUANACO_FUZZ_PHASES` say how many there are for [`programs`], [`launches`] and [`phases`].
+//! The launches get a third as many kernels again of rank 4 to 6.
 //! `GUANACO_FUZZ_OPERATIONS` is the least size of a program. All five are read by the build.
 //! So is `GUANACO_FUZZ_LANES_ONLY=1`, which leaves out the tests of all tags but `cpu-rayon`.
 //! `GUANACO_FUZZ_POSITIONS` gives each kernel a launch of that size too, and is read by the test.

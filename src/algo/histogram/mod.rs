@@ -89,7 +89,7 @@ fn split_at_words(bytes: &Span) -> [Span; 3] {
     [(start, first - start), (first / 8, words), (first + 8 * words, (end - first) % 8)].map(
         |(offset, len)| Span {
             offset: if len == 0 { 0 } else { offset },
-            ..Span::dense(bytes.allocation.clone(), [1, 1, len])
+            ..Span::dense(bytes.allocation.clone(), [len])
         },
     )
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     checker::{Launch, memory::Memory},
-    compiler::{Program, ir::Space},
+    compiler::{Program, abi::header, ir::Space},
 };
 
 /// The bytes of each region that is written, with the gaps between its rows.
@@ -22,7 +22,7 @@ impl Regions {
         let launch = Launch::new(program, words, [1; 3]);
         // SAFETY: the caller's promise is passed on.
         let mut memory = unsafe { Memory::new(launch, bases, &[]) };
-        memory.widen_elements(launch.blocks);
+        memory.widen_elements(header::read_axes(words));
         let written = program.signature.regions().filter(|(_, param)| param.kind.is_writable());
         Self(
             written

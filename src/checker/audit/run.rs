@@ -147,7 +147,7 @@ impl Run<'_> {
         // SAFETY: all four outlive `memory`, and only it uses them from here on.
         unsafe { memory.add_shaped([&mut workspace, partials, total, record]) };
         if self.is_shaped {
-            memory.widen_elements(header::read_extent(launch.words));
+            memory.widen_elements(header::read_axes(launch.words));
         }
         let mut machine = Machine::new(launch, &code, memory);
         let (mut threads, blocks) =

@@ -11,6 +11,7 @@ use super::{
     sum::Sum,
 };
 use crate::compiler::{
+    Spacing,
     abi::header,
     ir::size,
     machine::{Condition, Op, Value},
@@ -96,7 +97,7 @@ impl Row<'_> {
             repeat(code, start, end, &mut |code, x| self.masked(code, edge, x, end));
             return;
         }
-        let [low, high] = self.inside(code, has_whole);
+        let [low, high] = self.inside(code, has_whole && self.task.spacing == Spacing::EVEN);
         repeat(code, start, end, &mut |code, x| {
             let next = code.open_block();
             let is_early = below(code, x, low);

@@ -25,7 +25,7 @@ pub(crate) use plan::{Plan, Task, Traffic, needs_scalar_code, suits_wide_blocks}
 pub(crate) use reduction::{FAN, Totals};
 
 use super::{
-    Program,
+    ElementLoop, Program,
     analysis::{Shapes, Spread},
     defect::{Stack, compiling},
     ir::{Kernel, Op, Space, Stmt, walk},
@@ -162,7 +162,8 @@ impl Task {
                 let edge =
                     Some(self.proved.edge).filter(|&edge| !std::ptr::eq(edge, self.proved.inner));
                 let forms = [self.proved.inner].into_iter().chain(edge);
-                forms.map(|form| passes.element_kernel(form, self.rank, &types)).collect()
+                let shape = ElementLoop { spacing: self.spacing, ..ElementLoop::plain(self.rank) };
+                forms.map(|form| passes.element_kernel(form, shape, &types)).collect()
             };
             let mut bytes = kernels.iter().map(|own| own.workspace_bytes).max().unwrap_or(0);
             let operator = self.combiner.zip(operator).map(|(combiner, form)| {

@@ -3,7 +3,7 @@
 use super::{MOST_LANES, sends_words};
 use crate::{
     compiler::{
-        Combiner, Program, Proved,
+        Combiner, Program, Proved, Spacing,
         analysis::{Definitions, Shape, Shapes, Spread, shares_its_work, waits},
         defect::compiling,
         ir::{BinaryOp, Effect, Kernel, Op, Operand, Stmt, Temp, walk},
@@ -43,6 +43,7 @@ pub(crate) struct Task {
     pub set: InstructionSet,
     /// That of an element kernel's launch, without its leading axes of one index.
     pub rank: usize,
+    pub spacing: Spacing,
     pub threads: [usize; 3],
     pub combiner: Option<&'static Combiner>,
     /// How many lanes a row or a block can fill.

@@ -53,7 +53,7 @@ fn initialise(device: &Arc<DeviceState>, global: &dyn Declaration) -> Result<Spa
     let align = element.align.max(AllocRequest::MIN_ALIGN);
     let request = AllocRequest { align, ..AllocRequest::new(bytes.max(1), MemoryKind::Device) };
     let contents = if initial.is_some() { Contents::Any } else { Contents::Zeros };
-    let span = Span::dense(device.allocate(request, contents)?, [1, 1, len]);
+    let span = Span::dense(device.allocate(request, contents)?, [len]);
     if let Some(mut initial) = initial {
         let from = HostBox::dense(initial.as_mut_ptr(), span.extent);
         // SAFETY: the initial value has the bytes of all the elements.

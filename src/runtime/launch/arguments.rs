@@ -4,7 +4,8 @@ use super::LaunchRequest;
 use crate::{
     backend::launch::Work,
     compiler::{
-        abi::Slots,
+        Spacing,
+        abi::{Slots, dense_strides, pad},
         signature::{Param, Signature},
         types::Parameter,
     },
@@ -25,8 +26,8 @@ pub struct Argument<'a>(pub(crate) Given<'a>);
 pub(crate) enum Given<'a> {
     Region(&'a Span),
     Value(SmallVec<[u8; 32]>),
-    /// The extent of a `Shared`, with leading 1s.
-    Extent([usize; 3]),
+    /// The extent of a `Shared`.
+    Extent(SmallVec<[usize; 4]>),
 }
 
 /// Checked arguments in the format of [`Slots`].
@@ -65,9 +66,14 @@ impl<'a> LaunchRequest<'a> {
         })
     }
 
+    #[inline]
+    pub(super) fn spacing(&self, words: &[u64]) -> Spacing {
+        Spacing::of(&self.kernel.program.signature, words)
+    }
+
     /// The last axes of `extent`, as many as the launch has.
-    pub(super) fn axes<'e>(&self, extent: &'e [usize; 3]) -> &'e [usize] {
-        &extent[3 - self.rank..]
+    pub(super) fn axes<'e>(&self, extent: &'e [usize]) -> &'e [usize] {
+        &extent[extent.len() - self.rank..]
     }
 
     #[inline(always)]
@@ -97,12 +103,7 @@ impl<'a> LaunchRequest<'a> {
                     let bytes =
                         extent.iter().fold(layout.size, |bytes, &len| bytes.saturating_mul(len));
                     packed.shared_bytes = offset.saturating_add(bytes);
-                    slots.write(
-                        words,
-                        offset,
-                        *extent,
-                        [extent[1].wrapping_mul(extent[2]), extent[2], 1],
-                    );
+                    slots.write(words, offset, pad(extent), dense_strides(pad(extent)));
                 }
                 (_, Given::Region(span)) => {
                     span.allocation.usable_on(self.device)?;
@@ -111,7 +112,7 @@ impl<'a> LaunchRequest<'a> {
                         if param.is_writable() { Access::Write } else { Access::Read },
                     ));
                     let offset = span.offset * param.region().map_or(0, |layout| layout.size);
-                    slots.write(words, offset, span.extent, [span.strides[0], span.strides[1], 1]);
+                    slots.write(words, offset, span.extent, span.strides);
                     if let Parameter::Image(_, image) = param {
                         let handles = span.allocation.memory().image_handles(image.is_written)?;
                         words[slots.handles()].copy_from_slice(&handles);
@@ -132,7 +133,7 @@ impl<'a> LaunchRequest<'a> {
             params[params.len() - globals.len()..].iter().zip(globals)
         {
             let span = self.device.global(*global)?;
-            slots.write(&mut packed.words, 0, span.extent, [0, 0, 1]);
+            slots.write(&mut packed.words, 0, span.extent, span.strides);
             let access = if kind.is_writable() { Access::Write } else { Access::Read };
             packed.memory.push((span.allocation, access));
         }

@@ -114,6 +114,7 @@ impl LaunchRequest<'_> {
             proved: self.kernel.proofs.choose(program, is_tuned, launch)?,
             set,
             rank: 3 - extent[..2].iter().take_while(|&&len| len == 1).count(),
+            spacing: self.spacing(words),
             threads,
             combiner: reduce.map(|reduce| reduce.reduction.combiner),
             most_lanes: if width < 2 { 1 } else { 1 << width.clamp(narrowest, MOST_LANES).ilog2() },

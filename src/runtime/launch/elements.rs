@@ -8,7 +8,8 @@ use super::{
 use crate::{
     backend::launch::Work,
     compiler::{
-        ElementLoop, Language, Proved, Purpose, Specialisation, Target, Variant, abi::header,
+        ElementLoop, Language, Proved, Purpose, Spacing, Specialisation, Target, Variant,
+        abi::{Axes, header, pad},
         types::Parameter,
     },
     error::Result,
@@ -19,7 +20,7 @@ use crate::{
 /// `over` is the extent that the user gave, if any.
 pub(crate) fn plan_elements(
     request: &LaunchRequest,
-    over: Option<[usize; 3]>,
+    over: Option<Axes>,
     reduce: Option<Reduce>,
 ) -> Result<Command> {
     let mut extent = request.extent(over)?;
@@ -33,14 +34,15 @@ pub(crate) fn plan_elements(
         if reduce.is_none() {
             return request.command(memory, None);
         }
-        extent = [1, 1, 0];
+        extent = pad(&[0]);
     } else if !request.kernel.program.usage().uses_index
         && request.kernel.program.purpose != Purpose::Checker
         && request.elements().all(|(_, span)| span.is_contiguous())
     {
-        extent = [1, 1, extent.iter().product()];
+        extent = pad(&[extent.iter().product()]);
     }
-    header::write_extent(&mut words, extent);
+    header::write_axes(&mut words, extent);
+    let extent = header::read_extent(&words);
     let work = match request.device.target() {
         Some(target) => Work::Native(match &reduce {
             Some(reduce) => request.reduction_grid(target, extent, words, reduce)?,
@@ -58,7 +60,9 @@ pub(crate) fn example_source(
     rank: usize,
 ) -> Result<String> {
     let plain = Specialisation::plain(Target::standard(language));
-    let specialisation = Specialisation { elements: ElementLoop::plain(rank), ..plain };
+    let spacing = Spacing { plane_axes: rank.max(3) - 2 };
+    let elements = ElementLoop { spacing, ..ElementLoop::plain(rank.min(3)) };
+    let specialisation = Specialisation { elements, ..plain };
     let variant = Variant { proved: Proved::nothing(&kernel.program)?, specialisation };
     // Dropping IR recurses.
     on_stack(USUAL_BYTES, || Ok(variant.compile(&kernel.program, exact_arithmetic)?.0.text))?
@@ -73,7 +77,7 @@ impl<'a> LaunchRequest<'a> {
         })
     }
 
-    fn extent(&self, over: Option<[usize; 3]>) -> Result<[usize; 3]> {
+    fn extent(&self, over: Option<Axes>) -> Result<Axes> {
         let first = self.elements().next();
         let Some(extent) = over.or(first.map(|(_, span)| span.extent)) else {
             return Err(self.invalid("it has no `&T` or `&mut T` parameter to take its extent from; add `.over(extent)` after `bind`"));

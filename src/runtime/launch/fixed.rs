@@ -7,8 +7,11 @@ use super::{
     grid::{GPU_BLOCK_THREADS, fit_block, native},
 };
 use crate::{
-    backend::launch::{NativeKernel, Pass, Work},
-    compiler::{ElementLoop, Proved, Specialisation, Variant, abi::header},
+    backend::launch::{NativeKernel, Pass},
+    compiler::{
+        ElementLoop, Proved, Spacing, Specialisation, Variant,
+        abi::{Axes, header},
+    },
     error::Result,
     runtime::DeviceState,
 };
@@ -20,18 +23,20 @@ impl KernelCache {
         &'static self,
         device: &DeviceState,
         shape: ElementLoop,
-        extent: [usize; 3],
+        extent: Axes,
         mut words: Words,
-    ) -> Result<Work> {
+    ) -> Result<NativeKernel> {
         let target = device.target().expect("the host fills and copies without kernels");
-        let properties = device.properties();
+        header::write_axes(&mut words, extent);
+        let (properties, extent) = (device.properties(), header::read_extent(&words));
         let threads: [usize; 3] =
             std::array::from_fn(|axis| extent[axis].div_ceil(shape.tile[axis]));
         let is_huge = (0..3).any(|axis| {
             extent[axis] > ElementLoop::LONGEST_NARROW_AXIS
                 || threads[axis] > properties.max_grid_extent[axis]
         });
-        let elements = ElementLoop { strides: is_huge, is_wide: is_huge, ..shape };
+        let spacing = Spacing::of(&self.program.signature, &words);
+        let elements = ElementLoop { spacing, strides: is_huge, is_wide: is_huge, ..shape };
         let variant = Variant {
             proved: Proved::nothing(&self.program)?,
             specialisation: Specialisation { elements, ..Specialisation::plain(target) },
@@ -42,7 +47,6 @@ impl KernelCache {
         let grid = std::array::from_fn(|axis| {
             threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
         });
-        header::write_extent(&mut words, extent);
         let pass = Pass {
             function,
             grid: native(grid),
@@ -52,6 +56,6 @@ impl KernelCache {
             words,
         };
         let faults = self.fault_decoder(variant);
-        Ok(Work::Native(NativeKernel { passes: smallvec![pass], faults }))
+        Ok(NativeKernel { passes: smallvec![pass], faults })
     }
 }

@@ -47,7 +47,7 @@ impl LaunchRequest<'_> {
             margin: proved.margin,
             takes_runs,
             is_wide: extent.iter().any(|&len| len > ElementLoop::LONGEST_NARROW_AXIS),
-            ..ElementLoop::for_extent(extent)
+            ..ElementLoop::for_extent(extent, self.spacing(&words))
         };
         let mut threads = extent.map(|len| len.max(1));
         if takes_runs {

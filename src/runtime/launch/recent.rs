@@ -1,12 +1,12 @@
 //! The grids of a kernel's recent small launches.
 //!
 //! A small launch takes a GPU less time than it takes to submit, so planning it shows. It gets no
-//! proof and no tiles, and so its plan does not depend on its arguments.
+//! proof and no tiles, and so its plan hardly depends on its arguments.
 
 use super::{LaunchRequest, arguments::Words};
 use crate::{
     backend::launch::{Decoder, NativeKernel, Pass},
-    compiler::Target,
+    compiler::{Spacing, Target},
     error::Result,
 };
 use parking_lot::Mutex;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 const MOST_GRIDS: usize = 16;
 
 struct Grid {
-    /// The device's id and generation, and the extent.
-    key: (usize, u64, [usize; 3]),
+    /// The device's id and generation, the extent, and how the elements lie.
+    key: (usize, u64, [usize; 3], Spacing),
     /// Without its words.
     pass: Pass,
     faults: Option<Arc<dyn Decoder>>,
@@ -47,8 +47,8 @@ impl LaunchRequest<'_> {
         if target.tunes(count) || target.is_cpu() {
             return self.grid(target, extent, words);
         }
-        let (recent, key) =
-            (&self.kernel.recent.0, (self.device.id(), self.device.generation(), extent));
+        let recent = &self.kernel.recent.0;
+        let key = (self.device.id(), self.device.generation(), extent, self.spacing(&words));
         if let Some(Grid { pass, faults, .. }) = recent.lock().iter().find(|grid| grid.key == key) {
             let pass = Pass { function: pass.function.clone(), words, ..*pass };
             return Ok(NativeKernel { passes: SmallVec::from_buf([pass]), faults: faults.clone() });

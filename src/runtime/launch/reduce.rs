@@ -49,7 +49,7 @@ impl LaunchRequest<'_> {
             margin: proved.margin,
             takes_runs: target.is_cpu(),
             is_wide: count > ElementLoop::LONGEST_NARROW_AXIS,
-            ..ElementLoop::for_extent(extent)
+            ..ElementLoop::for_extent(extent, self.spacing(&words))
         };
         if is_tuned {
             let lanes = self.tile(&proved.inner.usage, extent)[2].min(combiner.most_lanes());

@@ -4,6 +4,7 @@ use super::{LaunchRequest, arguments::Given, grid::GPU_BLOCK_THREADS};
 use crate::{
     compiler::{
         VECTOR_BYTES,
+        abi::MAX_RANK,
         analysis::Usage,
         types::{Layout, Parameter, Shape},
     },
@@ -23,7 +24,9 @@ const LEAST_LINED_BYTES: usize = 16 * LINE_BYTES;
 
 /// The largest power of two of elements, up to `most`, that every row of `span` is equally far from.
 fn row_alignment(span: &Span, extent: [usize; 3], layout: &Layout, most: usize) -> usize {
-    let strides = (0..2).filter(|&axis| extent[axis] > 1).map(|axis| span.strides[axis]);
+    // A launch without gaps may be one long row.
+    let outer = if extent[..2] == [1; 2] { 0 } else { MAX_RANK - 1 };
+    let strides = (0..outer).filter(|&axis| span.extent[axis] > 1).map(|axis| span.strides[axis]);
     let base = (span.allocation.align() / layout.size).max(1);
     common_power_of_two(strides.chain([most, base]))
 }

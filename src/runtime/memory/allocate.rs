@@ -146,7 +146,7 @@ impl DeviceState {
 }
 
 fn zero(queue: &Arc<QueueState>, allocation: &Arc<Allocation>) -> Result<()> {
-    transfer::fill(queue, &Span::dense(allocation.clone(), [1, 1, allocation.bytes()]), &[0])
+    transfer::fill(queue, &Span::dense(allocation.clone(), [allocation.bytes()]), &[0])
 }
 
 impl QueueState {

@@ -5,6 +5,7 @@
 use super::allocation::{Origin, Storage};
 use crate::{
     backend::{AllocRequest, Aspect, Base, ImageCopy, ImageEnd, ImageShape, MemoryKind},
+    compiler::abi::Axes,
     error::{Error, Result},
     runtime::{
         Access, Action, Allocation, Command, Contents, DeviceState, QueueState, Sink, Span, trace,
@@ -18,11 +19,11 @@ use std::sync::Arc;
 const LONGEST_AXIS: usize = 1 << 23;
 
 impl DeviceState {
-    /// The most pixels along each axis of an image of this rank, with leading 1s.
+    /// The most pixels along each axis of an image of this rank, which has the last of these.
     pub fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
         self.properties().require(Aspect::Images)?;
         let most = self.backend().max_image_extent(rank).map_err(|error| self.note(error))?;
-        Ok(Span::pad(&most.map(|len| len.min(LONGEST_AXIS))[3 - rank..]))
+        Ok(most.map(|len| len.min(LONGEST_AXIS)))
     }
 
     /// A whole new image, whose pixels are unspecified.
@@ -73,14 +74,16 @@ impl<'a> Pixels<'a> {
     }
 }
 
-fn image_end(&Span { ref allocation, offset, strides: [plane, row, _], .. }: &Span) -> ImageEnd {
+fn image_end(
+    &Span { ref allocation, offset, strides: [.., plane, row, _], .. }: &Span,
+) -> ImageEnd {
     ImageEnd::Image(allocation.handle(), [offset % row, offset % plane / row, offset / plane])
 }
 
 fn action(
     to: ImageEnd,
     from: ImageEnd,
-    [depth, height, width]: [usize; 3],
+    [.., depth, height, width]: Axes,
     pixel_bytes: usize,
 ) -> Action {
     match [width, height, depth] {

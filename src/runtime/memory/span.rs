@@ -1,6 +1,7 @@
 //! A box of elements in an allocation, and the arithmetic of slicing it.
 
 use crate::{
+    compiler::abi::{Axes, MAX_RANK, dense_strides, pad},
     error::{Error, Result},
     runtime::Allocation,
 };
@@ -9,41 +10,28 @@ use std::{
     sync::Arc,
 };
 
-/// Everything is in elements, and axis 0 is the slowest. Ranks below 3 have leading extents of 1.
+/// Everything is in elements, and axis 0 is the slowest. A lower rank has leading extents of 1.
 ///
-/// The innermost stride is 1 and `strides[0]` is a multiple of `strides[1]`. An empty span has
-/// offset 0; every element of any other lies in the allocation.
+/// The innermost stride is 1. An empty span has offset 0; every element of any other lies in the allocation.
 #[derive(Clone)]
 pub(crate) struct Span {
     pub allocation: Arc<Allocation>,
     pub offset: usize,
-    pub extent: [usize; 3],
-    pub strides: [usize; 3],
-}
-
-/// The strides of a box without gaps. They saturate only where the box is empty.
-pub(in crate::runtime) fn dense_strides([_, rows, columns]: [usize; 3]) -> [usize; 3] {
-    [rows.saturating_mul(columns), columns, 1]
-}
-
-/// Whether a box has no gaps.
-pub(in crate::runtime) fn is_contiguous(extent: [usize; 3], strides: [usize; 3]) -> bool {
-    let dense = dense_strides(extent);
-    (0..2).all(|axis| extent[axis] == 1 || strides[axis] == dense[axis]) || extent.contains(&0)
+    pub extent: Axes,
+    pub strides: Axes,
 }
 
 impl Span {
-    /// The start of an allocation that is large enough.
-    pub fn dense(allocation: Arc<Allocation>, extent: [usize; 3]) -> Self {
+    /// The start of an allocation that is large enough, with an extent of any rank.
+    pub fn dense(allocation: Arc<Allocation>, extent: impl AsRef<[usize]>) -> Self {
+        let extent = pad(extent.as_ref());
         Self { allocation, offset: 0, extent, strides: dense_strides(extent) }
     }
 
-    /// An extent of any rank as one of rank 3.
+    /// The extent of a span of this rank.
     #[inline]
-    pub fn pad(extent: &[usize]) -> [usize; 3] {
-        let mut padded = [1; 3];
-        padded[3 - extent.len()..].copy_from_slice(extent);
-        padded
+    pub fn axes(&self, rank: usize) -> &[usize] {
+        &self.extent[MAX_RANK - rank..]
     }
 
     /// The elements of an extent, if their count and their bytes fit an `isize`.
@@ -71,7 +59,12 @@ impl Span {
     }
 
     pub fn is_contiguous(&self) -> bool {
-        is_contiguous(self.extent, self.strides)
+        let mut inner = 1_usize;
+        (0..MAX_RANK).rev().all(|axis| {
+            let is_dense = self.extent[axis] == 1 || self.strides[axis] == inner;
+            inner = inner.wrapping_mul(self.extent[axis]);
+            is_dense
+        }) || self.is_empty()
     }
 
     /// From the first element to just past the last, gaps included.
@@ -79,13 +72,17 @@ impl Span {
         if self.is_empty() {
             return 0..0;
         }
-        let last: usize = (0..3).map(|axis| (self.extent[axis] - 1) * self.strides[axis]).sum();
+        let last: usize =
+            (0..MAX_RANK).map(|axis| (self.extent[axis] - 1) * self.strides[axis]).sum();
         self.offset..self.offset + last + 1
     }
 
-    /// Checks one range for each of the last axes, and returns a range for all three.
-    pub fn resolve(&self, bounds: &[(Bound<usize>, Bound<usize>)]) -> Result<[Range<usize>; 3]> {
-        let skipped = 3 - bounds.len();
+    /// Checks one range for each of the last axes, and returns a range for every axis.
+    pub fn resolve(
+        &self,
+        bounds: &[(Bound<usize>, Bound<usize>)],
+    ) -> Result<[Range<usize>; MAX_RANK]> {
+        let skipped = MAX_RANK - bounds.len();
         let mut ranges = self.extent.map(|length| 0..length);
         for (axis, &(start, end)) in bounds.iter().enumerate() {
             let length = self.extent[skipped + axis];
@@ -112,16 +109,16 @@ impl Span {
     }
 
     /// `ranges` come from [`Span::resolve`].
-    pub fn slice(&self, ranges: &[Range<usize>; 3]) -> Self {
+    pub fn slice(&self, ranges: &[Range<usize>; MAX_RANK]) -> Self {
         let extent = ranges.clone().map(|range| range.len());
-        let skipped = (0..3).map(|axis| ranges[axis].start * self.strides[axis]);
+        let skipped = (0..MAX_RANK).map(|axis| ranges[axis].start * self.strides[axis]);
         let offset = if extent.contains(&0) { 0 } else { self.offset + skipped.sum::<usize>() };
         Self { offset, extent, ..self.clone() }
     }
 
     /// The parts before and from `at`, along one axis of a span of this rank.
     pub fn split(&self, rank: usize, axis: usize, at: usize) -> Result<[Self; 2]> {
-        let extent = &self.extent[3 - rank..];
+        let extent = self.axes(rank);
         if extent.get(axis).is_none_or(|length| at > *length) {
             return Err(Error::invalid(format!(
                 "cannot split extent {extent:?} at {at} on axis {axis}: that is out of range"
@@ -129,26 +126,26 @@ impl Span {
         }
         Ok([0..at, at..extent[axis]].map(|part| {
             let mut ranges = self.extent.map(|length| 0..length);
-            ranges[3 - rank + axis] = part;
+            ranges[MAX_RANK - rank + axis] = part;
             self.slice(&ranges)
         }))
     }
 
     /// The span of one rank less at `index` on the first axis of a span of this rank.
     pub fn index(&self, rank: usize, index: usize) -> Result<Self> {
-        let extent = &self.extent[3 - rank..];
+        let extent = self.axes(rank);
         if index >= extent[0] {
             let message = format!("index {index} on axis 0 is out of range for extent {extent:?}");
             return Err(Error::invalid(message));
         }
         let mut ranges = self.extent.map(|length| 0..length);
-        ranges[3 - rank] = index..index + 1;
+        ranges[MAX_RANK - rank] = index..index + 1;
         Ok(self.slice(&ranges))
     }
 
     /// The same elements of a span of this rank, in the same order, with another extent.
     pub fn reshape(&self, rank: usize, extent: &[usize]) -> Result<Self> {
-        let (old, count) = (&self.extent[3 - rank..], Self::count(extent, 1)?);
+        let (old, count) = (self.axes(rank), Self::count(extent, 1)?);
         if count != self.len() {
             return Err(Error::invalid(format!(
                 "cannot reshape extent {old:?} ({} elements) to {extent:?} ({count} elements)",
@@ -159,10 +156,10 @@ impl Span {
             return Err(Error::invalid(format!(
                 "cannot reshape extent {old:?} with strides {:?}, which has gaps; copy it to a \
                  buffer of its own first",
-                &self.strides[3 - rank..]
+                &self.strides[MAX_RANK - rank..]
             )));
         }
-        Ok(Self { offset: self.offset, ..Self::dense(self.allocation.clone(), Self::pad(extent)) })
+        Ok(Self { offset: self.offset, ..Self::dense(self.allocation.clone(), extent) })
     }
 }
 

@@ -303,7 +303,7 @@ impl Reservation {
         if element.align() > self.allocation.align() {
             return Err(Error::invalid(format!("no page is aligned to {}", element.align())));
         }
-        let span = Span::dense(self.allocation.clone(), Span::pad(extent));
+        let span = Span::dense(self.allocation.clone(), extent);
         if count * size == 0 {
             return Ok(span);
         }

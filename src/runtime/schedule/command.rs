@@ -11,7 +11,7 @@ use crate::{
     runtime::{
         Allocation, DeviceState, Point,
         graph::segment::{Segment, SegmentOutline},
-        transfer::foreign_copy::ForeignCopy,
+        transfer::{Boxes, Repeats, foreign_copy::ForeignCopy},
     },
 };
 use smallvec::SmallVec;
@@ -66,16 +66,13 @@ pub(crate) enum Action {
     Mark(Arc<OnceLock<Arc<dyn Fence>>>),
     /// With the kernel's name.
     Launch(Work, &'static str),
-    Copy {
-        to: BoxPlace,
-        from: BoxPlace,
-        size: BoxSize,
-    },
+    Copy(Boxes),
     ForeignCopy(Box<ForeignCopy>),
     CopyImage(ImageCopy),
     Fill {
         to: BoxPlace,
         size: BoxSize,
+        repeats: Repeats,
         pattern: SmallVec<[u8; 32]>,
     },
     Prefetch {
@@ -202,7 +199,9 @@ impl Action {
         match self.resolved() {
             Self::Nothing | Self::WaitFor(_) | Self::Mark(_) => true,
             Self::Launch(Work::Host(kernel), _) => kernel.is_brief(),
-            Self::Copy { size, .. } | Self::Fill { size, .. } => size.bytes() <= BRIEF_BYTES,
+            Self::Copy(Boxes { size, repeats, .. }) | Self::Fill { size, repeats, .. } => {
+                size.bytes() * repeats.count() <= BRIEF_BYTES
+            }
             _ => false,
         }
     }
@@ -221,9 +220,13 @@ impl Action {
             Self::Launch(Work::Host(ref kernel), _) => {
                 each(StreamOp::HostKernel { kernel: &**kernel, allocations: bindings.allocations })
             }
-            Self::Copy { to, from, size } => each(StreamOp::Copy { to, from, size }),
+            Self::Copy(Boxes { places, size, ref repeats }) => {
+                repeats.each(places, &mut |[to, from]| each(StreamOp::Copy { to, from, size }))
+            }
             Self::CopyImage(copy) => each(StreamOp::CopyImage(copy)),
-            Self::Fill { to, size, ref pattern } => each(StreamOp::Fill { to, size, pattern }),
+            Self::Fill { to, size, ref repeats, ref pattern } => {
+                repeats.each([to; 2], &mut |[to, _]| each(StreamOp::Fill { to, size, pattern }))
+            }
             Self::Prefetch { memory, ref bytes } => {
                 each(StreamOp::Prefetch { memory, bytes: bytes.clone() })
             }
@@ -244,7 +247,7 @@ impl Action {
             Self::Launch(_, name) => Label::Kernel(name),
             Self::Task(task) => task.place.map_or(Label::Transfer, Label::Task),
             Self::Segment(_) => Label::Graph,
-            Self::Copy { .. } | Self::ForeignCopy(_) | Self::CopyImage(_) | Self::Fill { .. } => {
+            Self::Copy(_) | Self::ForeignCopy(_) | Self::CopyImage(_) | Self::Fill { .. } => {
                 Label::Transfer
             }
             _ => Label::Idle,
@@ -259,7 +262,7 @@ impl Action {
             Self::WaitFor(_) => "wait",
             Self::Mark(_) => "event",
             Self::Launch(..) => "launch",
-            Self::Copy { .. } | Self::ForeignCopy(_) | Self::CopyImage(_) => "copy",
+            Self::Copy(_) | Self::ForeignCopy(_) | Self::CopyImage(_) => "copy",
             Self::Fill { .. } => "fill",
             Self::Prefetch { .. } => "prefetch",
             Self::Advise { .. } => "advise",

@@ -54,7 +54,7 @@ impl QueueState {
         } else {
             self.enqueue_for(Some(Caller::current()), launch)?;
         }
-        let span = Span::dense(result.clone(), [1, 1, out.len()]);
+        let span = Span::dense(result.clone(), [out.len()]);
         let host = transfer::HostBox::dense(out.as_mut_ptr(), span.extent);
         // `run` returns only when the copy is over, so `out` outlives it.
         self.run(transfer::download(host, &span, 1)).map(drop)

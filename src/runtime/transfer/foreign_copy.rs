@@ -1,9 +1,9 @@
 //! Copies with an end that the queue's device cannot reach, which the host therefore directs.
 
+use super::Boxes;
 use crate::{
     backend::{
-        AllocRequest, Base, BoxPlace, BoxSize, Memory, MemoryKind, StreamOp,
-        cpu::memory::HostMemory,
+        AllocRequest, Base, BoxPlace, Memory, MemoryKind, StreamOp, cpu::memory::HostMemory,
     },
     error::Result,
     runtime::Allocation,
@@ -11,16 +11,23 @@ use crate::{
 use std::sync::Arc;
 
 pub(crate) struct ForeignCopy {
-    pub(in crate::runtime) to: (Arc<Allocation>, BoxPlace),
-    pub(in crate::runtime) from: (Arc<Allocation>, BoxPlace),
-    pub(in crate::runtime) size: BoxSize,
+    /// Where the boxes go to, and where they come from.
+    pub(in crate::runtime) ends: [Arc<Allocation>; 2],
+    pub(in crate::runtime) boxes: Boxes,
 }
 
 impl ForeignCopy {
     /// # Safety
     /// No other command uses the destination, or writes the source, until this returns.
     pub(in crate::runtime) unsafe fn run(&self) -> Result<()> {
-        let &Self { to: (ref target, to), from: (ref source, from), size } = self;
+        // SAFETY: the caller's promise covers each box.
+        self.boxes.repeats.each(self.boxes.places, &mut |places| unsafe { self.copy_box(places) })
+    }
+
+    /// # Safety
+    /// As [`Self::run`], for one of its boxes.
+    unsafe fn copy_box(&self, [to, from]: [BoxPlace; 2]) -> Result<()> {
+        let ([target, source], size) = (&self.ends, self.boxes.size);
         let run = |by: &Allocation, op: StreamOp| {
             // SAFETY: each end is a validated box that `by`'s device reaches, or host memory, and
             // `with_stream` waits for the copy.

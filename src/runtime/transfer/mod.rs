@@ -2,19 +2,23 @@
 
 mod boxes;
 pub(super) mod foreign_copy;
+mod rows;
 mod staging;
 mod streaming;
 
+pub(crate) use rows::{Boxes, Repeats};
+
 use super::{
     Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
-    memory::span::{dense_strides, is_contiguous},
     schedule::command::Uses,
 };
 use crate::{
-    backend::{Advice, AllocRequest, Base, BoxPlace, BoxSize, MemoryKind},
+    backend::{Advice, AllocRequest, Base, MemoryKind},
+    compiler::abi::{Axes, MAX_RANK, dense_strides},
     error::{Error, Result},
 };
 use foreign_copy::ForeignCopy;
+use rows::Rows;
 use smallvec::smallvec;
 use std::{ops::Bound, sync::Arc};
 
@@ -26,7 +30,7 @@ const NARROW_ROW_BYTES: usize = 64;
 struct End {
     base: Base,
     offset: usize,
-    strides: [usize; 3],
+    strides: Axes,
 }
 
 impl From<&Span> for End {
@@ -45,63 +49,30 @@ pub(crate) struct HostBox(End);
 
 impl HostBox {
     /// The start of an array with this extent and no gaps.
-    pub fn dense(start: *mut u8, extent: [usize; 3]) -> Self {
+    pub fn dense(start: *mut u8, extent: Axes) -> Self {
         let base = Base::Host(start.expose_provenance());
         Self(End { base, offset: 0, strides: dense_strides(extent) })
     }
-}
-
-/// Lowers boxes of one extent to bytes, with as few axes as all of them allow. `None` if empty.
-fn lower<const N: usize>(
-    extent: [usize; 3],
-    element_bytes: usize,
-    ends: [End; N],
-) -> Option<(BoxSize, [BoxPlace; N])> {
-    if element_bytes == 0 || extent.contains(&0) {
-        return None;
-    }
-    // Innermost first: a length, and each end's stride.
-    let mut axes = [(extent[2], [1; N]), (1, [0; N]), (1, [0; N])];
-    let mut last = 0;
-    for axis in [1, 0].into_iter().filter(|axis| extent[*axis] > 1) {
-        let (strides, (length, inner)) = (ends.map(|end| end.strides[axis]), axes[last]);
-        if strides == inner.map(|stride| stride * length) {
-            axes[last].0 *= extent[axis];
-        } else {
-            last += 1;
-            axes[last] = (extent[axis], strides);
-        }
-    }
-    for unused in last + 1..3 {
-        let (length, inner) = axes[unused - 1];
-        axes[unused].1 = inner.map(|stride| stride * length);
-    }
-    let size = BoxSize { planes: axes[2].0, rows: axes[1].0, row_bytes: axes[0].0 * element_bytes };
-    let place = |end: usize| BoxPlace {
-        base: ends[end].base,
-        offset: ends[end].offset * element_bytes,
-        row_pitch: axes[1].1[end] * element_bytes,
-        plane_pitch: axes[2].1[end] * element_bytes,
-    };
-    Some((size, std::array::from_fn(place)))
 }
 
 pub(super) fn replacing(span: &Span, element_bytes: usize) -> (Arc<Allocation>, Access) {
     (span.allocation.clone(), span.allocation.access_to_replace(span.len() * element_bytes))
 }
 
-fn copy_action(extent: [usize; 3], element_bytes: usize, to: End, from: End) -> Action {
-    lower(extent, element_bytes, [to, from])
-        .map_or(Action::Nothing, |(size, [to, from])| Action::Copy { to, from, size })
+/// A copy between the host and the device of `span`.
+fn copy_action(span: &Span, element_bytes: usize, ends: [End; 2]) -> Action {
+    Rows::new(span.extent, element_bytes, ends).map_or(Action::Nothing, |rows| {
+        Action::Copy(rows.boxes(span.allocation.device().is_host()))
+    })
 }
 
 pub(super) fn download(to: HostBox, from: &Span, element_bytes: usize) -> Command {
-    let action = copy_action(from.extent, element_bytes, to.0, from.into());
+    let action = copy_action(from, element_bytes, [to.0, from.into()]);
     Command { memory: smallvec![(from.allocation.clone(), Access::Read)], action }
 }
 
 pub(super) fn upload(to: &Span, from: HostBox, element_bytes: usize) -> Command {
-    let action = copy_action(to.extent, element_bytes, to.into(), from.0);
+    let action = copy_action(to, element_bytes, [to.into(), from.0]);
     Command { memory: smallvec![replacing(to, element_bytes)], action }
 }
 
@@ -147,7 +118,7 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
     }
     let (mut to_end, mut from_end, mut extent) = (End::from(to), End::from(from), to.extent);
     if to.extent != from.extent {
-        if is_contiguous(from.extent, from.strides) {
+        if from.is_contiguous() {
             from_end.strides = dense_strides(extent);
         } else if to.is_contiguous() {
             extent = from.extent;
@@ -158,43 +129,48 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
     }
     let memory: Uses =
         smallvec![replacing(to, element_bytes), (from.allocation.clone(), Access::Read)];
-    let Some((size, [to_place, from_place])) = lower(extent, element_bytes, [to_end, from_end])
-    else {
+    let Some(rows) = Rows::new(extent, element_bytes, [to_end, from_end]) else {
         return sink.submit(Command { memory, action: Action::Nothing });
     };
-    // OpenCL copies a box within one buffer only between equal pitches.
-    let pitches = |place: BoxPlace| (place.row_pitch, place.plane_pitch);
-    if is_within_one && pitches(to_place) != pitches(from_place) {
+    let ends = [&to.allocation, &from.allocation];
+    let is_on_host = ends.iter().all(|end| end.device().is_host());
+    let boxes = rows.boxes(is_on_host);
+    // OpenCL copies a box within one buffer only between equal pitches, and may see an overlap in
+    // boxes that lack some of their axes.
+    let pitches = boxes.places.map(|place| (place.row_pitch, place.plane_pitch));
+    if is_within_one && (pitches[0] != pitches[1] || !is_on_host && boxes.repeats.count() > 1) {
         return copy_by_detour(sink, to, from, element_bytes);
     }
-    let ends = [(&to.allocation, to_place), (&from.allocation, from_place)];
-    let action = plan_copy(sink.device(), ends, size)?;
+    let action = plan_copy(sink.device(), ends, &rows, boxes)?;
     sink.submit(Command { memory, action })
 }
 
 /// Chooses who copies: the queue's stream, a kernel on it, or the host.
 fn plan_copy(
     device: &Arc<DeviceState>,
-    ends: [(&Arc<Allocation>, BoxPlace); 2],
-    size: BoxSize,
+    ends: [&Arc<Allocation>; 2],
+    rows: &Rows,
+    boxes: Boxes,
 ) -> Result<Action> {
-    let [(_, to), (_, from)] = ends;
-    if ends.iter().any(|(allocation, _)| !allocation.is_usable_on(device)) {
-        let [to, from] = ends.map(|(allocation, place)| (allocation.clone(), place));
-        return Ok(Action::ForeignCopy(Box::new(ForeignCopy { to, from, size })));
+    if ends.iter().any(|end| !end.is_usable_on(device)) {
+        return Ok(Action::ForeignCopy(Box::new(ForeignCopy {
+            ends: ends.map(Arc::clone),
+            boxes,
+        })));
     }
-    let suits_a_kernel = match ends.map(|(allocation, _)| allocation.kind()) {
+    let suits_a_kernel = match ends.map(|end| end.kind()) {
         [MemoryKind::Device, MemoryKind::Device] => true,
         [MemoryKind::Device, MemoryKind::Host] | [MemoryKind::Host, MemoryKind::Device] => {
-            size.row_bytes <= NARROW_ROW_BYTES && device.backend().shares_host_memory()
+            rows.bytes <= NARROW_ROW_BYTES && device.backend().shares_host_memory()
         }
         _ => false,
     };
-    if suits_a_kernel && !size.is_row() && device.backend().copies_boxes_slowly() {
-        let align = ends[0].0.align().min(ends[1].0.align());
-        return boxes::copy(device, to, from, size, align);
+    if suits_a_kernel && !boxes.size.is_row() && device.backend().copies_boxes_slowly()
+        || boxes.repeats.count() > 1 && !device.is_host()
+    {
+        return boxes::copy(device, rows, ends[0].align().min(ends[1].align()));
     }
-    Ok(Action::Copy { to, from, size })
+    Ok(Action::Copy(boxes))
 }
 
 /// New memory with the extent of `like` and no gaps, all of which the next command writes.
@@ -220,7 +196,7 @@ pub(crate) fn copy_within(
 ) -> Result<()> {
     span.allocation.usable_on(sink.device())?;
     let from = span.resolve(from)?;
-    let moved = corner.iter().zip(&from[3 - corner.len()..]).map(|(start, range)| {
+    let moved = corner.iter().zip(&from[MAX_RANK - corner.len()..]).map(|(start, range)| {
         (Bound::Included(*start), Bound::Excluded(start.saturating_add(range.len())))
     });
     let to = span.resolve(&moved.collect::<Vec<_>>())?;
@@ -234,21 +210,38 @@ pub(crate) fn fill(sink: &dyn Sink, to: &Span, element: &[u8]) -> Result<()> {
     let device = sink.device();
     to.allocation.usable_on(device)?;
     let mut memory: Uses = smallvec![replacing(to, element.len())];
-    let Some((size, [place])) = lower(to.extent, element.len(), [to.into()]) else {
+    let Some(rows) = Rows::new(to.extent, element.len(), [to.into(); 2]) else {
         return sink.submit(Command { memory, action: Action::Nothing });
     };
-    let repeats = |period: &usize| {
+    let Boxes { places: [place, _], size, repeats } = rows.boxes(true);
+    if repeats.count() > 1 && !device.is_host() {
+        return fill_from_a_row(sink, to, rows, element);
+    }
+    let has_period = |period: &usize| {
         element.len().is_multiple_of(*period)
             && element[*period..] == element[..element.len() - period]
     };
-    let pattern = &element[..[1, 2, 4, 8].into_iter().find(repeats).unwrap_or(element.len())];
+    let pattern = &element[..[1, 2, 4, 8].into_iter().find(has_period).unwrap_or(element.len())];
     let align = to.allocation.align();
     let is_aligned = device.is_host() || align.trailing_zeros() >= pattern.len().trailing_zeros();
     let action = if is_aligned && device.backend().fills(size, pattern.len()) {
-        Action::Fill { to: place, size, pattern: pattern.into() }
+        Action::Fill { to: place, size, repeats, pattern: pattern.into() }
     } else {
         boxes::fill(device, place, size, align, element, &mut memory)?
     };
+    sink.submit(Command { memory, action })
+}
+
+/// Fills one row and copies that to all, since a copy's kernel takes any number of axes.
+fn fill_from_a_row(sink: &dyn Sink, to: &Span, mut rows: Rows, element: &[u8]) -> Result<()> {
+    let request = AllocRequest::new(rows.bytes, MemoryKind::Device);
+    let row = Span::dense(sink.allocate_temporary(request)?, [rows.bytes / element.len()]);
+    fill(sink, &row, element)?;
+    (rows.first[1].base, rows.first[1].offset) = (End::from(&row).base, 0);
+    rows.axes.iter_mut().for_each(|axis| axis.pitches[1] = 0);
+    let action =
+        boxes::copy(sink.device(), &rows, to.allocation.align().min(row.allocation.align()))?;
+    let memory = smallvec![replacing(to, element.len()), (row.allocation, Access::Read)];
     sink.submit(Command { memory, action })
 }
 

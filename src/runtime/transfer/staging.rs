@@ -3,7 +3,7 @@
 //! A driver passes such memory through a pinned buffer on one thread, which reaches a fraction of
 //! the bus's speed. Several threads, each with two pinned chunks and a stream, fill the bus.
 
-use super::streaming::copy_past_caches;
+use super::{Boxes, streaming::copy_past_caches};
 use crate::{
     backend::{AllocRequest, Base, BoxPlace, MemoryKind, Stream, StreamOp},
     error::{ErrorKind, Result},
@@ -34,7 +34,7 @@ struct Route {
 
 /// A quicker way to do a copy between `allocation` and the host, if there is one.
 pub(super) fn speed_up(allocation: &Allocation, action: Action) -> Action {
-    let Action::Copy { to, from, size } = action else { return action };
+    let Action::Copy(Boxes { places: [to, from], size, .. }) = action else { return action };
     let device = allocation.device().clone();
     let is_across_a_bus = !device.is_host() && allocation.kind() == MemoryKind::Device;
     let is_large = size.is_row() && size.row_bytes >= WORTHWHILE_BYTES;

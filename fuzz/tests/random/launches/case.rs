@@ -7,13 +7,17 @@ use fastrand::Rng;
 /// A view has at most this many elements for each position of a large launch.
 const VIEW_RATIO: usize = 24;
 
+const MAX_RANK: usize = 6;
+
 /// An extent has 1s before its last `rank` axes.
+type Axes = [usize; MAX_RANK];
+
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
     pub rank: usize,
-    pub extent: [usize; 3],
-    pub threads: [usize; 3],
-    pub view: [usize; 3],
+    pub extent: Axes,
+    pub threads: Axes,
+    pub view: Axes,
     pub table: usize,
     /// The table's values are below this.
     pub table_limit: usize,
@@ -28,8 +32,8 @@ pub struct Case {
     pub layout: u64,
 }
 
-pub fn last<const D: usize>(extent: [usize; 3]) -> [usize; D] {
-    std::array::from_fn(|axis| extent[3 - D + axis])
+pub fn last<const D: usize>(extent: Axes) -> [usize; D] {
+    std::array::from_fn(|axis| extent[MAX_RANK - D + axis])
 }
 
 fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
@@ -37,9 +41,9 @@ fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
 }
 
 /// About `count` positions, in rows that may be very short or next to a power of two.
-fn extent(rng: &mut Rng, rank: usize, count: usize) -> [usize; 3] {
-    let mut extent = [1; 3];
-    let mut axes = Vec::from_iter(3 - rank..3);
+fn extent(rng: &mut Rng, rank: usize, count: usize) -> Axes {
+    let mut extent = [1; MAX_RANK];
+    let mut axes = Vec::from_iter(MAX_RANK - rank..MAX_RANK);
     rng.shuffle(&mut axes);
     for &axis in &axes[1..] {
         let most = count / extent.iter().product::<usize>();
@@ -53,11 +57,18 @@ fn extent(rng: &mut Rng, rank: usize, count: usize) -> [usize; 3] {
 
 impl Case {
     /// Mostly one with room for what a kernel reaches.
-    fn random(rng: &mut Rng, rank: usize, threads: [usize; 3], count: usize) -> Self {
+    fn random(rng: &mut Rng, rank: usize, threads: Axes, count: usize) -> Self {
         let extent = extent(rng, rank, count);
         let (scale, margin) = pick(rng, &[(1, 0), (1, 2), (1, 8), (1, 12), (2, 12), (2, 12)]);
-        let view =
-            [0, 1, 2].map(|axis| if axis + rank < 3 { 1 } else { extent[axis] * scale + margin });
+        // A kernel of a high rank moves its index along these axes only.
+        let moves = |axis: usize| match rank {
+            ..=3 => axis + rank >= MAX_RANK,
+            _ => [rank, 3, 1].contains(&(MAX_RANK - axis)),
+        };
+        let view: Axes = std::array::from_fn(|axis| match moves(axis) {
+            true => extent[axis] * scale + margin,
+            false => extent[axis],
+        });
         if view.iter().product::<usize>() > VIEW_RATIO * count.max(LARGE_LAUNCH) {
             return Self::random(rng, rank, threads, count);
         }
@@ -101,7 +112,7 @@ impl Case {
 
     /// The numbers that a search may change, each with a value at which a fault is likely.
     fn knobs(&mut self) -> Vec<(&mut usize, usize)> {
-        let lengths = self.view[3 - self.rank..].iter_mut();
+        let lengths = self.view[MAX_RANK - self.rank..].iter_mut();
         let lengths = lengths.chain([&mut self.table, &mut self.counts, &mut self.tile]);
         let offsets = self.near.iter_mut().map(|offset| (offset, 1 << 10));
         lengths.map(|length| (length, 0)).chain(offsets).collect()
@@ -131,7 +142,7 @@ fn noise(at: usize) -> u64 {
 }
 
 /// The contents of a region. Each `region` number has others.
-pub fn values<T: Value>(region: usize, extent: [usize; 3]) -> Vec<T> {
+pub fn values<T: Value>(region: usize, extent: Axes) -> Vec<T> {
     (0..extent.iter().product()).map(|at| T::from_sum(noise(at + (region << 32)))).collect()
 }
 

@@ -39,7 +39,13 @@ impl<T: Value, A: Acc, const D: usize> Padded<T, A, D> {
         extent: [usize; D],
         values: &[T],
     ) -> Result<Self> {
-        let unit = |axis| if axis + 1 == D { unit } else { unit.min(1) };
+        // Padding on every axis of a high rank would take too much memory.
+        let outer = (D > 3).then(|| rng.usize(..D - 2));
+        let unit = |axis| match D - axis {
+            1 => unit,
+            3.. if outer.is_some_and(|outer| outer != axis) => 0,
+            _ => unit.min(1),
+        };
         let part: [_; D] = std::array::from_fn(|axis| {
             let start = rng.usize(..3) * unit(axis);
             start..start + extent[axis]

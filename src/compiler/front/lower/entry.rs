@@ -9,6 +9,7 @@ use crate::compiler::{
     inputs::Part,
     ir::{Build, Coordinate, Kernel, Op, Operand, Space, Stmt, walk_mut},
     message::Message,
+    planes::unfold,
     signature::{Param, Signature},
     twin::{Callee, Marked},
     types::{Layout, Parameter, Shape, Type},
@@ -134,11 +135,13 @@ impl Lowering {
         let memory = |layout: &Layout| Store::Memory(space, layout.clone());
         match kind {
             Parameter::Index(rank) => {
-                let axes = (3 - rank..3).map(|axis| {
-                    self.ir.op(Type::U64, Op::Coordinate { which: Coordinate::Index, axis }).into()
-                });
-                let axes = axes.collect();
-                Ok(Value::tuple([self.listed(axes)]))
+                let mut index = Vec::from_iter((3_usize.saturating_sub(*rank)..3).map(|axis| {
+                    self.ir.op(Type::U64, Op::Coordinate { which: Coordinate::Index, axis })
+                }));
+                if *rank > 3 {
+                    index = [&unfold(&mut self.ir, index[0], rank - 2), &index[1..]].concat();
+                }
+                Ok(Value::tuple([self.listed(index.into_iter().map(Value::from).collect())]))
             }
             Parameter::Thread(_) => Ok(Value::unit()),
             Parameter::Element(layout, _) => {

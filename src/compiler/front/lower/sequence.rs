@@ -333,15 +333,17 @@ impl Lowering {
             .map(|name| self.field(grid, name).and_then(|part| self.load(&part)));
         let (extent, strides) = (self.numbers(&extent?)?, self.numbers(&strides?)?);
         let index = self.numbers(index)?;
-        let list = vec!["{}"; extent.len()].join(", ");
-        let (text, numbers) = (
-            format!("index [{list}] is out of bounds for extent [{list}]"),
-            [&*index, &*extent].concat(),
-        );
+        let list = vec!["{}"; index.len()].join(", ");
         // Each axis has a check of its own, which can be proved or hoisted without the others.
-        for (&index, &len) in index.iter().zip(&extent) {
-            let is_inside = self.ir.binary(BinaryOp::Lt, index, len);
-            self.check(is_inside, &text, &numbers)?;
+        for (axis, &len) in extent.iter().enumerate() {
+            // More numbers would make it a long fault, which slows every launch.
+            let (bounds, lens) = match extent.len() {
+                ..=3 => (format!("extent [{list}]"), &*extent),
+                _ => (format!("length {{}} on axis {axis}"), &extent[axis..=axis]),
+            };
+            let is_inside = self.ir.binary(BinaryOp::Lt, index[axis], len);
+            let text = format!("index [{list}] is out of bounds for {bounds}");
+            self.check(is_inside, &text, &[&*index, lens].concat())?;
         }
         let mut position = Operand::size(0);
         for axis in 0..extent.len() {

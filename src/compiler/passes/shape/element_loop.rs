@@ -10,6 +10,7 @@
 
 use super::tile::{Body, Tile};
 use crate::compiler::{
+    Spacing,
     abi::header,
     ir::{BinaryOp, Build, Builder, Kernel, LoopKind, Native, Operand},
     signature::Signature,
@@ -19,7 +20,9 @@ use crate::compiler::{
 /// How the threads of an element kernel share out its indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ElementLoop {
+    /// That of its planes, rows and columns.
     pub rank: usize,
+    pub spacing: Spacing,
     /// The box of indices that a thread takes at once.
     pub tile: [usize; 3],
     /// A thread takes a run of one row in place of a tile, in loops that a compiler can vectorise.
@@ -43,10 +46,11 @@ impl ElementLoop {
     /// An index below this still fits an `i32` after a stride of a grid that covers it.
     pub const LONGEST_NARROW_AXIS: usize = (1 << 30) - (1 << 16);
 
-    /// A loop that is right for any launch of this rank.
+    /// A loop that is right for any launch of this rank whose elements are evenly spaced.
     pub fn plain(rank: usize) -> Self {
         Self {
             rank,
+            spacing: Spacing::EVEN,
             tile: [1; 3],
             takes_runs: false,
             is_skewed: false,
@@ -59,8 +63,8 @@ impl ElementLoop {
     }
 
     /// The same, without the leading axes of `extent` that have one index.
-    pub fn for_extent(extent: [usize; 3]) -> Self {
-        Self::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count())
+    pub fn for_extent(extent: [usize; 3], spacing: Spacing) -> Self {
+        Self { spacing, ..Self::plain(3 - extent[..2].iter().take_while(|&&len| len == 1).count()) }
     }
 
     /// The axes that the launch has.

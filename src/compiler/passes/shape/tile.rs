@@ -10,11 +10,13 @@
 
 use super::{ElementLoop, fault_record::Handler, inline::inline};
 use crate::compiler::{
+    abi::PLANE_AXES,
     analysis::{Field, Usage},
     ir::{
         Access, BinaryOp, Build, Builder, Coordinate, Kernel, Local, Op, Operand, Rewriter, Space,
         Stmt,
     },
+    planes::unfold,
     signature::Signature,
     types::{Parameter, Type},
 };
@@ -35,17 +37,17 @@ pub(super) struct Tile<'a> {
     pub extent: [usize; 3],
 }
 
-/// The kernel with the addresses of its own elements, in a launch of this rank. It returns values of these types.
+/// The kernel with the addresses of its own elements, in a launch of this shape. It returns values of these types.
 pub(crate) fn at_one_index(
     signature: &Signature,
     body: Body,
-    rank: usize,
+    shape: ElementLoop,
     types: &[Type],
 ) -> Kernel {
     let mut ir = Builder::default();
     let first =
         [0, 1, 2].map(|axis| ir.op(Type::U64, Op::Coordinate { which: Coordinate::Index, axis }));
-    let tile = Tile { signature, shape: ElementLoop::plain(rank), body, first, extent: [1; 3] };
+    let tile = Tile { signature, shape, body, first, extent: [1; 3] };
     let mut values = Vec::new();
     tile.run(&mut ir, types, None, &mut |_, own| values = own.to_vec());
     ir.push(Stmt::Return { values });
@@ -105,14 +107,25 @@ impl Tile<'_> {
 
     /// The byte offset of a parameter's element in its region.
     fn element_offset(&self, ir: &mut Builder, param: u16, index: [Operand; 3]) -> Operand {
-        let position = self.shape.axes().fold(Operand::size(0), |before, axis| {
+        let (slots, plane_axes) =
+            (self.signature.param(param).slots, self.shape.spacing.plane_axes);
+        let (mut position, mut axes) = (Operand::size(0), self.shape.axes());
+        if plane_axes > 1 {
+            let plane = ir.cast(index[0], index[0].ty().unsigned());
+            for (axis, index) in (PLANE_AXES - plane_axes..).zip(unfold(ir, plane, plane_axes)) {
+                let (stride, index) = (ir.word(slots.stride(axis)), ir.cast(index, Type::U64));
+                position = ir.offset(position, index, stride);
+            }
+            axes.start = 1;
+        }
+        for axis in axes {
             let stride = match axis {
                 2 => Operand::size(1),
-                _ => ir.word(self.signature.param(param).slots.launch_stride(axis)),
+                _ => ir.word(slots.launch_stride(axis)),
             };
             let index = ir.cast(index[axis], Type::U64);
-            ir.offset(before, index, stride)
-        });
+            position = ir.offset(position, index, stride);
+        }
         ir.by(BinaryOp::Mul, position, self.element_bytes(param))
     }
 

@@ -4,10 +4,13 @@ mod kernels;
 #[cfg(test)]
 mod tests;
 
-use super::HostBox;
+use super::{HostBox, rows::Rows};
 use crate::{
-    backend::{AllocRequest, BoxPlace, BoxSize, MemoryKind},
-    compiler::{ElementLoop, VECTOR_BYTES, abi::Slots},
+    backend::{AllocRequest, BoxPlace, BoxSize, MemoryKind, launch::Work},
+    compiler::{
+        ElementLoop, VECTOR_BYTES,
+        abi::{MAX_RANK, PLANE_AXES, pad},
+    },
     error::Result,
     runtime::{
         Access, Action, Contents, DeviceState, Span, launch::KernelCache,
@@ -59,12 +62,6 @@ fn widest_word(places: &[BoxPlace], others: &[usize]) -> usize {
     common_power_of_two(numbers.chain(others.iter().copied()))
 }
 
-/// Makes a box the argument that has these `slots`.
-fn bind(words: &mut [u64], slots: Slots, at: BoxPlace, extent: [usize; 3], word_bytes: usize) {
-    let strides = [at.plane_pitch / word_bytes, at.row_pitch / word_bytes, 1];
-    slots.write(words, at.offset, extent, strides);
-}
-
 /// The share of a copy's thread: `lanes` neighbouring words, which move as one, of several rows.
 ///
 /// A user's kernel would get more of one row. A box's rows are seldom aligned for that, and
@@ -78,24 +75,26 @@ fn copy_loop([planes, rows, columns]: [usize; 3], lanes: usize) -> ElementLoop {
 }
 
 /// A copy from a command's second allocation to its first. Both are aligned to `align`.
-pub(super) fn copy(
-    device: &DeviceState,
-    to: BoxPlace,
-    from: BoxPlace,
-    size: BoxSize,
-    align: usize,
-) -> Result<Action> {
-    let widest = widest_word(&[to, from], &[size.row_bytes, align, VECTOR_BYTES]);
+pub(super) fn copy(device: &DeviceState, rows: &Rows, align: usize) -> Result<Action> {
+    let pitches = rows.axes.iter().fold(0, |all, axis| all | axis.pitches[0] | axis.pitches[1]);
+    let widest = widest_word(&rows.first, &[pitches, rows.bytes, align, VECTOR_BYTES]);
     let word_bytes = widest.min(size_of::<u64>());
     let kernel = Job::Copy.kernel(word_bytes)?;
     let signature = &kernel.program.signature;
-    let extent = [size.planes, size.rows, size.row_bytes / word_bytes];
-    let mut words = vec![0; signature.words];
-    for (param, place) in signature.params.iter().zip([to, from]) {
-        bind(&mut words, param.slots, place, extent, word_bytes);
+    let (mut extent, mut strides) = (pad(&[rows.bytes / word_bytes]), [[1; MAX_RANK]; 2]);
+    for (axis, own) in (0..MAX_RANK - 1).rev().zip(&rows.axes) {
+        extent[axis] = own.len;
+        [strides[0][axis], strides[1][axis]] = own.pitches.map(|pitch| pitch / word_bytes);
     }
-    let shape = copy_loop(extent, widest / word_bytes);
-    Ok(Action::Launch(kernel.plan_fixed(device, shape, extent, words)?, "copy"))
+    let mut words = vec![0; signature.words];
+    for (end, param) in signature.params.iter().enumerate() {
+        param.slots.write(&mut words, rows.first[end].offset, extent, strides[end]);
+    }
+    let [.., height, width] = extent;
+    let planes = extent[..PLANE_AXES].iter().product();
+    let shape = copy_loop([planes, height, width], widest / word_bytes);
+    let launch = kernel.plan_fixed(device, shape, extent, words)?;
+    Ok(Action::Launch(Work::Native(launch), "copy"))
 }
 
 /// How many threads share a row of a fill, which is also the distance between the words of each.
@@ -143,14 +142,16 @@ pub(super) fn fill(
         pattern.write(&mut words, 0, [1, 1, period], [0, 0, 1]);
     }
     let threads = [size.planes, size.rows, fill_step(columns, period, words_per_thread)];
-    bind(&mut words, cells, to, [size.planes, size.rows, columns], word_bytes);
+    let strides = [to.plane_pitch / word_bytes, to.row_pitch / word_bytes, 1];
+    cells.write(&mut words, to.offset, [size.planes, size.rows, columns], strides);
     words[step.words()].fill(threads[2] as u64);
-    Ok(Action::Launch(kernel.plan_fixed(device, ElementLoop::plain(3), threads, words)?, "fill"))
+    let launch = kernel.plan_fixed(device, ElementLoop::plain(3), pad(&threads), words)?;
+    Ok(Action::Launch(Work::Native(launch), "fill"))
 }
 
 fn on_device(device: &Arc<DeviceState>, bytes: &[u8]) -> Result<Span> {
     let request = AllocRequest::new(bytes.len(), MemoryKind::Device);
-    let span = Span::dense(device.allocate(request, Contents::Any)?, [1, 1, bytes.len()]);
+    let span = Span::dense(device.allocate(request, Contents::Any)?, [bytes.len()]);
     // SAFETY: the span is as long as `bytes`, which are only read.
     unsafe { transfer::write(&span, HostBox::dense(bytes.as_ptr().cast_mut(), span.extent), 1) }?;
     Ok(span)
