@@ -13,6 +13,7 @@
 //! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
 //! | use special memory | [`Image`], [`device_global!`], [`VirtualVec`], [`VirtualRange`] |
 //! | find a mistake | [`ErrorKind`], [`CpuChecked`], [`Bound::cuda_source`] |
+//! | see where the time goes | [`Profiler`], [`Device::compile`] |
 //!
 //! # Conventions
 //!
@@ -86,7 +87,7 @@ pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub use dev::simulation;
-pub use dev::{Device, DeviceInfo, FreeMemory, Reset};
+pub use dev::{Device, DeviceInfo, FreeMemory, Profiler, Reset};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use kernel::{
@@ -108,6 +109,7 @@ pub use queue::{
     Blocking, Bound, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder,
     Reducible, Trigger,
 };
+pub use runtime::profile::{Profile, ProfileRow};
 
 /// What most programs need: `use guanaco::prelude::*;`.
 pub mod prelude {

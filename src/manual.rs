@@ -22,6 +22,7 @@ pages! {
     mpi
     performance
     porting
+    profiling
     tutorial
     cli
     devices

@@ -1,5 +1,6 @@
 //! Runs the compiler, and reports its panics as what they are.
 
+use super::stopwatch::Lap;
 use crate::{
     error::{Error, ErrorKind, Result},
     stack::{USUAL_BYTES, on_stack},
@@ -31,6 +32,7 @@ pub(super) fn compiling<R: Send>(
 }
 
 fn run(stack: Stack, work: Box<dyn FnOnce() + Send + '_>) -> Result<(), (ErrorKind, String)> {
+    let _lap = Lap::start();
     let ended = match stack {
         Stack::Usual => on_stack(USUAL_BYTES, || catch_unwind(AssertUnwindSafe(work)))
             .map_err(|error| (error.kind(), error.to_string()))?,

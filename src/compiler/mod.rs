@@ -24,6 +24,7 @@ mod planes;
 mod program;
 pub(crate) mod signature;
 mod source;
+pub(crate) mod stopwatch;
 pub(crate) mod target;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,11 @@
 //! Devices, and what can be asked of them.
 
+mod profiler;
 mod query;
 #[cfg(feature = "testing")]
 pub mod simulation;
 
+pub use profiler::Profiler;
 pub use query::{DeviceInfo, FreeMemory, Reset};
 
 use crate::{

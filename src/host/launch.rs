@@ -71,6 +71,10 @@ impl HostLaunch {
 }
 
 impl HostKernel for HostLaunch {
+    fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     fn is_brief(&self) -> bool {
         is_brief(self.program, self.reduction.map(|own| own.combiner), &self.words, self.threads)
     }

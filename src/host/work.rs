@@ -11,6 +11,9 @@ pub(crate) trait HostKernel: Send + Sync {
     /// writes them, or reads those that this one writes, until the call returns.
     unsafe fn run(&self, bases: &[*mut u8], workers: &dyn Workers) -> Result<()>;
 
+    /// Its arguments, from the header on.
+    fn words(&self) -> &[u64];
+
     /// Whether it is sure to be over within microseconds, on the calling thread alone.
     fn is_brief(&self) -> bool {
         false

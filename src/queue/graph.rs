@@ -49,7 +49,7 @@ impl<A: Acc> Graph<A> {
         device: &Device<A>,
         record: impl FnOnce(&Recorder<A>) -> Result<()>,
     ) -> Result<Self> {
-        let recorder = Recorder { recording: Recording::new(device.state())?, tag: PhantomData };
+        let recorder = Recorder::new(device)?;
         record(&recorder)?;
         Ok(Self { state: recorder.recording.finish()?, tag: PhantomData })
     }
@@ -65,7 +65,42 @@ impl<A: Acc> Graph<A> {
     }
 }
 
+impl<A: Acc> Device<A> {
+    /// Compiles the kernels of some commands ahead of their first launch, and runs none of them.
+    ///
+    /// A kernel is compiled for the extents, alignment and integers that it is given, so bind what
+    /// the launches will have. For a reduction, record [`reduce_into`](Commands::reduce_into). Other
+    /// threads can use the device meanwhile.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// #[kernel]
+    /// fn double(x: &mut u32) {
+    ///     *x *= 2;
+    /// }
+    ///
+    /// let dev = Device::select("")?;
+    /// let mut x = Buffer::from_slice(&dev, &[3, 1, 2])?;
+    /// dev.compile(|commands| {
+    ///     commands.for_each(double::bind(&mut x))?;
+    ///     commands.sort(&mut x)
+    /// })?;
+    /// assert_eq!(x.to_vec()?, [3, 1, 2]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// What the closure returns. Each command is checked and refused as it is on a queue.
+    pub fn compile(&self, commands: impl FnOnce(&Recorder<A>) -> Result<()>) -> Result<()> {
+        commands(&Recorder::new(self)?)
+    }
+}
+
 impl<A: Acc> Recorder<A> {
+    fn new(device: &Device<A>) -> Result<Self> {
+        Ok(Self { recording: Recording::new(device.state())?, tag: PhantomData })
+    }
+
     /// Makes every later command follow every earlier one.
     pub fn barrier(&self) {
         self.recording.barrier();

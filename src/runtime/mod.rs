@@ -14,6 +14,7 @@
 //! | the order | nothing | no |
 //! | a queue's backlog | the order | no |
 //! | a queue's fences | nothing | yes, but none that waits |
+//! | a device's profile | nothing | yes, but none that waits |
 //! | a channel's unread faults | the order or the fences | no |
 //!
 //! The exit also reads the lists of devices and of their queues while it holds the order.
@@ -24,6 +25,7 @@ mod device;
 mod graph;
 pub(crate) mod launch;
 pub(crate) mod memory;
+pub(crate) mod profile;
 mod schedule;
 mod shield;
 mod sync;

@@ -28,6 +28,7 @@ mod native_cuda;
 mod native_opencl;
 mod poison;
 mod process;
+mod profile;
 mod queues;
 mod stress;
 mod throttle;

@@ -24,6 +24,9 @@ pub(crate) struct Usage {
     pub has_barrier: bool,
     /// It reads memory other than its own elements.
     pub gathers: bool,
+    /// The parameters whose memory it reads, and those whose memory it writes. Images are left out.
+    pub read: DenseSet<u16>,
+    pub written: DenseSet<u16>,
     /// The scalars of each `&T` or `&mut T` parameter that can be kept in registers.
     pub fields: DenseMap<u16, Vec<Field>>,
 }
@@ -37,6 +40,7 @@ impl Usage {
             usage.has_barrier |= stmt.is_barrier();
             usage.uses_f64 |= stmt.results().iter().any(|result| result.ty == Type::F64);
             stmt.each_operand(&mut |operand| usage.uses_f64 |= operand.ty() == Type::F64);
+            usage.note_access(stmt);
             match stmt {
                 Stmt::Fault { .. } => {
                     usage.can_fault = true;
@@ -67,5 +71,21 @@ impl Usage {
             }
         });
         usage
+    }
+
+    fn note_access(&mut self, stmt: &Stmt) {
+        let (access, reads, writes) = match stmt {
+            Stmt::Let { op: Op::Load { access }, .. } => (access, true, false),
+            Stmt::Let { op: Op::Atomic { access, .. }, .. } => (access, true, true),
+            Stmt::Store { access, .. } => (access, false, true),
+            _ => return,
+        };
+        let Space::Parameter(number) = access.space else { return };
+        if reads {
+            self.read.insert(number);
+        }
+        if writes {
+            self.written.insert(number);
+        }
     }
 }

@@ -139,6 +139,10 @@ impl GeneratedLaunch {
 }
 
 impl HostKernel for GeneratedLaunch {
+    fn words(&self) -> &[u64] {
+        &self.plain.words
+    }
+
     fn is_brief(&self) -> bool {
         self.plain.is_brief()
     }

@@ -9,6 +9,7 @@ use crate::{
     compiler::{
         Program,
         lanes::{Functions, Plan, Task, needs_scalar_code},
+        stopwatch::Lap,
     },
     error::Result,
 };
@@ -96,6 +97,7 @@ impl Rivals {
 
     /// It gives the code's number.
     fn compile(&self, plan: Plan) -> Result<Option<usize>> {
+        let _lap = Lap::start();
         let Some(number) = self.codes.iter().position(|own| own.get().is_none()) else {
             return Ok(None);
         };

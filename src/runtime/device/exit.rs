@@ -5,7 +5,7 @@
 
 use super::vigil::Vigil;
 use crate::runtime::{
-    DeviceState,
+    DeviceState, profile,
     schedule::{order, vitals},
 };
 use parking_lot::Mutex;
@@ -30,7 +30,7 @@ pub(in crate::runtime) fn register(device: &Arc<DeviceState>) {
 /// are registered last run first.
 pub(super) fn arm() {
     extern "C" fn handler() {
-        finish_work();
+        finish();
     }
     // SAFETY: the handler is a plain function that does not unwind.
     unsafe { libc::atexit(handler) };
@@ -46,7 +46,7 @@ static ARM_MAIN_THREAD: extern "C" fn() = {
     struct Guard;
     impl Drop for Guard {
         fn drop(&mut self) {
-            finish_work();
+            finish();
         }
     }
     thread_local!(static GUARD: Guard = const { Guard });
@@ -60,11 +60,17 @@ static ARM_MAIN_THREAD: extern "C" fn() = {
     arm_main_thread
 };
 
+fn finish() {
+    // A forked child has none of the threads that do the work, or that hold the locks.
+    if OWNER.load(Relaxed) == std::process::id() {
+        finish_work();
+        profile::print_at_exit();
+    }
+}
+
 fn finish_work() {
     static VIGIL: Mutex<Vigil> = Mutex::new(Vigil::new());
-    // A forked child has none of the threads that do the work, or that hold the locks.
-    let is_owner = OWNER.load(Relaxed) == std::process::id();
-    if !is_owner || DEVICES.lock().iter().all(|device| device.strong_count() == 0) {
+    if DEVICES.lock().iter().all(|device| device.strong_count() == 0) {
         return;
     }
     let mut vigil = VIGIL.lock();

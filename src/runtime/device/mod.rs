@@ -11,6 +11,7 @@ use super::{
     Action, ContextState, Point, QueueState,
     launch::KernelCache,
     memory::{allocate::Ledger, pool::Pool},
+    profile::Meter,
     schedule::{channel::Channel, vitals},
     trace,
 };
@@ -51,6 +52,7 @@ pub(crate) struct DeviceState {
     loss: Mutex<Option<Error>>,
     armed: Once,
     pub(super) globals: Mutex<Weak<Globals>>,
+    pub meter: Arc<Meter>,
     pub(super) ledger: Ledger,
     pub(super) pool: Pool,
     pub(super) janitor: Janitor,
@@ -85,6 +87,7 @@ impl DeviceState {
             loss: Mutex::default(),
             armed: Once::new(),
             globals: Mutex::default(),
+            meter: Meter::new(describe(context.tag, backend.properties())),
             ledger: Ledger::default(),
             pool: Pool::new(backend.properties().memory_bytes),
             janitor: Janitor::default(),
@@ -92,6 +95,10 @@ impl DeviceState {
             context,
         });
         exit::register(&device);
+        if device.meter.is_on() {
+            // Its table is due even if it never gets a queue.
+            exit::arm();
+        }
         device
     }
 
@@ -244,11 +251,15 @@ impl DeviceState {
 
     /// Waits for what all queues have now, and returns the failure of the first that has one.
     pub fn wait(&self) -> Result<()> {
+        self.wait_for_queues()?.iter().try_for_each(|queue| queue.take_error())
+    }
+
+    /// The same, but it leaves their failures with the queues.
+    pub fn wait_for_queues(&self) -> Result<Vec<Arc<QueueState>>> {
         let queues = self.queues();
         let ends: Vec<Point> = queues.iter().map(QueueState::end).collect::<Result<_>>()?;
         ends.iter().try_for_each(Point::wait)?;
-        self.check()?;
-        queues.iter().try_for_each(|queue| queue.take_error())
+        self.check().map(|()| queues)
     }
 
     pub fn wait_for(&self, point: &Point) -> Result<()> {
@@ -292,6 +303,7 @@ impl DeviceState {
             );
             return Err(Error::new(ErrorKind::Busy, message));
         }
+        self.meter.release();
         self.globals().clear();
         self.janitor.catch_up();
         self.pool.clear();
@@ -306,15 +318,20 @@ impl DeviceState {
 
 impl Drop for DeviceState {
     fn drop(&mut self) {
+        self.meter.release();
         if !self.is_host() {
             KernelCache::forget_device(self.id);
         }
     }
 }
 
+fn describe(tag: &str, properties: &Properties) -> String {
+    format!("the {tag} device \"{}\"", properties.name)
+}
+
 impl fmt::Display for DeviceState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} device \"{}\"", self.context.tag, self.properties().name)
+        f.write_str(&describe(self.context.tag, self.properties()))
     }
 }
 

@@ -243,15 +243,18 @@ impl GraphState {
                 queue.device.id()
             )));
         }
-        let turn = self.turn.lock();
+        // A native graph has no time for each step.
+        let steps =
+            self.device.meter.is_on().then(|| Vec::from_iter((0..self.len()).map(Part::Step)));
+        let (parts, turn) = (steps.as_ref().unwrap_or(&self.parts), self.turn.lock());
         // So that a map or an ended loan refuses all of the replay, and not its second half.
-        if self.parts.len() > 1 {
+        if parts.len() > 1 {
             let mut order = order::lock();
             for (Hold(allocation), access) in &self.holds {
                 allocation.history.get(&mut order).check_free(*access)?;
             }
         }
-        for part in &self.parts {
+        for part in parts {
             queue.enqueue(match part {
                 Part::Step(number) => self.steps[*number].command(),
                 Part::Segment(segment) => Command {

@@ -11,7 +11,8 @@ use crate::{
     },
     error::{Error, Result},
     runtime::{
-        Access, Action, Command, Span, device::globals::check_aliases, schedule::command::Uses,
+        Access, Action, Command, Span, device::globals::check_aliases, profile::Launched,
+        schedule::command::Uses,
     },
 };
 use smallvec::SmallVec;
@@ -58,11 +59,11 @@ impl<'a> LaunchRequest<'a> {
     /// `work` is `None` for an empty launch, which keeps its place in the order.
     #[inline(always)]
     pub(super) fn command(&self, memory: Uses, work: Option<Work>) -> Result<Command> {
-        let name = self.kernel.program.name;
-        check_aliases(name, &memory)?;
+        check_aliases(self.kernel.program.name, &memory)?;
+        let launched = Launched::Kernel(self.kernel);
         Ok(Command {
             memory,
-            action: work.map_or(Action::Nothing, |work| Action::Launch(work, name)),
+            action: work.map_or(Action::Nothing, |work| Action::Launch(work, launched)),
         })
     }
 

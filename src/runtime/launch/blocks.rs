@@ -24,6 +24,7 @@ const CPU_COVER_THREADS: usize = 16;
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &LaunchRequest) -> Result<(usize, usize)> {
+    let _compiling = request.device.meter.planning(request.kernel);
     let build = |target| {
         let (proved, specialisation) =
             (Proved::nothing(&request.kernel.program)?, Specialisation::plain(target));
@@ -40,6 +41,7 @@ struct Built {
 }
 
 pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result<Command> {
+    let _compiling = request.device.meter.planning(request.kernel);
     let Packed { mut words, memory, shared_bytes } = request.pack()?;
     request.check_shared(shared_bytes)?;
     let (mut blocks, mut threads) = request.divide(division, request.max_threads(None));

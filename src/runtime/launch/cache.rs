@@ -6,21 +6,25 @@ use crate::{
         Aspect,
         launch::{Decoder, Function},
     },
-    compiler::{Combiner, ExactArithmetic, Program, Purpose, Variant, inputs::Absent},
+    compiler::{
+        Combiner, ExactArithmetic, Program, Purpose, Variant, inputs::Absent, stopwatch::Lap,
+    },
     error::Result,
     host::{Total, catch_fault},
     kernel::{Kernel, lower},
     library::exact,
-    runtime::DeviceState,
+    runtime::{DeviceState, profile::Identity},
     stack::{USUAL_BYTES, on_stack},
 };
 use once_cell::sync::OnceCell;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use std::{
-    any::TypeId,
+    any::{TypeId, type_name},
     cell::Cell,
     collections::HashMap,
+    ops::Range,
     sync::{Arc, LazyLock},
+    time::Instant,
 };
 
 /// A kernel's type, what it is lowered for, and which of its `Option`s are `None`.
@@ -41,6 +45,9 @@ type Built = OnceCell<Arc<dyn Function>>;
 /// All that has been made of one kernel.
 pub(crate) struct KernelCache {
     pub program: Arc<Program>,
+    pub(in crate::runtime) identity: Identity,
+    /// When it was lowered, until a profile has taken note.
+    pub(in crate::runtime) lowering: Mutex<Option<Range<Instant>>>,
     pub(super) proofs: Proofs,
     pub(super) recent: RecentGrids,
     pub(super) codes: Codes,
@@ -66,11 +73,11 @@ impl KernelCache {
     /// The same, for launches that give `None` for some parameters.
     #[inline(always)]
     pub fn lowered_without<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<&'static Self> {
-        Self::cached((TypeId::of::<K>(), purpose, absent), lower::<K>)
+        Self::cached((TypeId::of::<K>(), purpose, absent), type_name::<K>(), lower::<K>)
     }
 
     /// A thread's recent kernels take no lock.
-    fn cached(kernel: Key, lower: Lower) -> Result<&'static Self> {
+    fn cached(kernel: Key, path: &'static str, lower: Lower) -> Result<&'static Self> {
         type Recent = Cell<Option<(Key, &'static KernelCache)>>;
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
@@ -78,20 +85,24 @@ impl KernelCache {
             let slot = &recent[(lower as usize ^ kernel.2.0 as usize) % recent.len()];
             match slot.get() {
                 Some((key, cache)) if key == kernel => Ok(cache),
-                _ => Self::shared(kernel, lower).inspect(|found| slot.set(Some((kernel, found)))),
+                _ => Self::shared(kernel, path, lower)
+                    .inspect(|found| slot.set(Some((kernel, found)))),
             }
         })
     }
 
     #[cold]
-    fn shared(kernel: Key, lower: Lower) -> Result<&'static Self> {
+    fn shared(kernel: Key, path: &'static str, lower: Lower) -> Result<&'static Self> {
         let known = KERNELS.read().get(&kernel).copied();
         let slot = known.unwrap_or_else(|| {
             *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
+            let start = Instant::now();
             Ok(Self {
                 program: Arc::new(lower(kernel.1, kernel.2)?),
+                identity: Identity { id: kernel.0, path },
+                lowering: Mutex::new(Some(start..Instant::now())),
                 proofs: Proofs::default(),
                 recent: RecentGrids::default(),
                 codes: Codes::default(),
@@ -178,6 +189,7 @@ impl KernelCache {
             functions[position].1.clone()
         };
         let build = || {
+            let _lap = Lap::start();
             dump(&self.program, key.variant)?;
             let compiled = key.variant.compile(&self.program, exact_arithmetic)?;
             #[cfg(feature = "testing")]

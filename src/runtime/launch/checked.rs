@@ -35,6 +35,10 @@ pub(super) fn work(
 }
 
 impl HostKernel for CheckedLaunch {
+    fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     unsafe fn run(&self, bases: &[*mut u8], _: &dyn Workers) -> Result<()> {
         let program = &*self.kernel.program;
         let launch = Launch::new(program, &self.words, self.threads);

@@ -23,6 +23,7 @@ pub(crate) fn plan_elements(
     over: Option<Axes>,
     reduce: Option<Reduce>,
 ) -> Result<Command> {
+    let _compiling = request.device.meter.planning(request.kernel);
     let mut extent = request.extent(over)?;
     let Packed { mut words, mut memory, .. } = request.pack()?;
     if let Some(reduce) = &reduce {

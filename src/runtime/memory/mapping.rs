@@ -8,7 +8,7 @@ use crate::{
         transfer::{self, HostBox},
     },
 };
-use std::{alloc::Layout, ptr, thread};
+use std::{alloc::Layout, ptr, thread, time::Instant};
 
 /// Holds its allocation's lock until it is dropped.
 pub(crate) struct Mapping {
@@ -51,7 +51,9 @@ impl Mapping {
             allocation.check_poison()?;
         }
         if bytes > 0 {
+            let start = allocation.device().meter.now();
             mapping.reveal()?;
+            mapping.note(start, "map", mode != MapMode::Discard);
         }
         if mode == MapMode::Discard && allocation.access_to_replace(bytes) == Access::Overwrite {
             allocation.set_poison(None);
@@ -98,6 +100,14 @@ impl Mapping {
         Ok(())
     }
 
+    /// Tells a profile of the time since `start`, unless the host sees the elements themselves.
+    fn note(&self, start: Option<Instant>, name: &'static str, moves_bytes: bool) {
+        if !matches!(self.backing, Backing::Direct) {
+            let bytes = if moves_bytes { self.span.len() * self.element.size() } else { 0 };
+            self.span.allocation.device().meter.note(start, name, bytes);
+        }
+    }
+
     fn host_box(&self) -> HostBox {
         HostBox::dense(self.as_ptr(), self.span.extent)
     }
@@ -117,7 +127,7 @@ impl Drop for Mapping {
         let allocation = &self.span.allocation;
         let _span =
             trace::enter(|| tracing::debug_span!(target: "guanaco", "unmap", id = allocation.id()));
-        let is_written = self.mode != MapMode::Read;
+        let (is_written, start) = (self.mode != MapMode::Read, allocation.device().meter.now());
         let outcome = match self.backing {
             // SAFETY: the driver gave this address for this allocation, and the guard is gone.
             Backing::Driver => allocation
@@ -128,6 +138,7 @@ impl Drop for Mapping {
             }
             _ => Ok(()),
         };
+        self.note(start, "unmap", is_written);
         let is_cut_short = self.fears_panic
             && thread::panicking()
             && (self.is_from_task || current_task().is_some());

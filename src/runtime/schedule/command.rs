@@ -11,6 +11,7 @@ use crate::{
     runtime::{
         Allocation, DeviceState, Point,
         graph::segment::{Segment, SegmentOutline},
+        profile::Launched,
         transfer::{Boxes, Repeats, foreign_copy::ForeignCopy},
     },
 };
@@ -64,8 +65,7 @@ pub(crate) enum Action {
     WaitFor(Point),
     /// Leaves a timed fence in the cell.
     Mark(Arc<OnceLock<Arc<dyn Fence>>>),
-    /// With the kernel's name.
-    Launch(Work, &'static str),
+    Launch(Work, Launched),
     Copy(Boxes),
     ForeignCopy(Box<ForeignCopy>),
     CopyImage(ImageCopy),
@@ -155,7 +155,7 @@ impl Command {
 
 impl Action {
     /// The action itself, also where a graph shares it.
-    pub(super) fn resolved(&self) -> &Self {
+    pub(in crate::runtime) fn resolved(&self) -> &Self {
         if let Self::Recorded(action) = self { action } else { self }
     }
 
@@ -238,13 +238,13 @@ impl Action {
     }
 
     pub(in crate::runtime) fn kernel_name(&self) -> Option<&'static str> {
-        if let Self::Launch(_, name) = self.resolved() { Some(name) } else { None }
+        if let Self::Launch(_, of) = self.resolved() { Some(of.name()) } else { None }
     }
 
     #[inline]
     pub(super) fn label(&self) -> Label {
         match self.resolved() {
-            Self::Launch(_, name) => Label::Kernel(name),
+            Self::Launch(_, of) => Label::Kernel(of.name()),
             Self::Task(task) => task.place.map_or(Label::Transfer, Label::Task),
             Self::Segment(_) => Label::Graph,
             Self::Copy(_) | Self::ForeignCopy(_) | Self::CopyImage(_) | Self::Fill { .. } => {

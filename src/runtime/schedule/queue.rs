@@ -301,8 +301,14 @@ impl QueueState {
         match command.action.resolved() {
             Action::Task(task) => self.run_task(ticket, || (task.run)(ready)),
             _ if ready.is_err() => ready,
-            // SAFETY: the command holds both allocations, and everything before it is done.
-            Action::ForeignCopy(copy) => unsafe { copy.run() },
+            Action::ForeignCopy(copy) => {
+                let start = self.device.meter.now();
+                // SAFETY: the command holds both allocations, and everything before it is done.
+                unsafe { copy.run() }?;
+                let bytes = copy.boxes.size.bytes() * copy.boxes.repeats.count();
+                self.device.meter.note(start, "copy across devices", bytes);
+                Ok(())
+            }
             // SAFETY: `issue` has put the command, which holds its allocations, after every
             // conflicting one.
             Action::Segment(segment) => unsafe { segment.launch(self, ticket) },
@@ -324,9 +330,15 @@ impl QueueState {
         if action.needs_scratch() {
             bindings.scratch = channel.scratch(&self.device)?;
         }
-        // SAFETY: the command was validated against its allocations, `issue` has put it after
-        // every conflicting one, and an allocation's memory outlives the commands in its history.
-        let launch = |bindings| action.lower(bindings, |op| unsafe { channel.stream.enqueue(&op) });
+        let (stream, meter) = (&*channel.stream, &self.device.meter);
+        let launch = |bindings| {
+            let timing = meter.start(stream, command);
+            // SAFETY: the command was validated against its allocations, `issue` has put it after
+            // every conflicting one, and an allocation's memory outlives the commands in its history.
+            let outcome = action.lower(bindings, |op| unsafe { stream.enqueue(&op) });
+            meter.stop(stream, timing);
+            outcome
+        };
         match action.record() {
             None => launch(bindings),
             Some((Record::WithJournal, decoder)) => {

@@ -44,9 +44,13 @@ pub(super) fn speed_up(allocation: &Allocation, action: Action) -> Action {
     let is_upload = matches!(from.base, Base::Host(_));
     let (host, far): (BoxPlace, BoxPlace) = if is_upload { (from, to) } else { (to, from) };
     let route = Route { host: host.row_address(0, 0), device: (far.base, far.offset), is_upload };
-    // SAFETY: the task stands in for the copy, in the same command and so under its conditions.
-    let copy = move || unsafe { route.copy(&device, size.row_bytes) };
-    Action::on_host(copy)
+    Action::on_host(move || {
+        let start = device.meter.now();
+        // SAFETY: the task stands in for the copy, in the same command and so under its conditions.
+        unsafe { route.copy(&device, size.row_bytes) }?;
+        device.meter.note(start, if is_upload { "upload" } else { "download" }, size.row_bytes);
+        Ok(())
+    })
 }
 
 impl Route {

@@ -14,7 +14,7 @@ use crate::{
     error::Result,
     runtime::{
         Access, Action, Contents, DeviceState, Span, launch::KernelCache,
-        memory::span::common_power_of_two, schedule::command::Uses, transfer,
+        memory::span::common_power_of_two, profile::Launched, schedule::command::Uses, transfer,
     },
 };
 use kernels::{PATTERN_CHUNKS, copy_box, fill_box, fill_box_from_memory};
@@ -76,6 +76,7 @@ fn copy_loop([planes, rows, columns]: [usize; 3], lanes: usize) -> ElementLoop {
 
 /// A copy from a command's second allocation to its first. Both are aligned to `align`.
 pub(super) fn copy(device: &DeviceState, rows: &Rows, align: usize) -> Result<Action> {
+    let _compiling = device.meter.planning_transfer("copy");
     let pitches = rows.axes.iter().fold(0, |all, axis| all | axis.pitches[0] | axis.pitches[1]);
     let widest = widest_word(&rows.first, &[pitches, rows.bytes, align, VECTOR_BYTES]);
     let word_bytes = widest.min(size_of::<u64>());
@@ -94,7 +95,10 @@ pub(super) fn copy(device: &DeviceState, rows: &Rows, align: usize) -> Result<Ac
     let planes = extent[..PLANE_AXES].iter().product();
     let shape = copy_loop([planes, height, width], widest / word_bytes);
     let launch = kernel.plan_fixed(device, shape, extent, words)?;
-    Ok(Action::Launch(Work::Native(launch), "copy"))
+    Ok(Action::Launch(
+        Work::Native(launch),
+        Launched::Copy(extent.iter().product::<usize>() * word_bytes),
+    ))
 }
 
 /// How many threads share a row of a fill, which is also the distance between the words of each.
@@ -116,6 +120,7 @@ pub(super) fn fill(
     element: &[u8],
     memory: &mut Uses,
 ) -> Result<Action> {
+    let _compiling = device.meter.planning_transfer("fill");
     // Short elements are repeated, so that words can be wider than they are.
     let widest = widest_word(&[to], &[size.row_bytes, align, size_of::<u64>()]);
     let times = widest / widest_word(&[], &[element.len(), widest]);
@@ -146,7 +151,7 @@ pub(super) fn fill(
     cells.write(&mut words, to.offset, [size.planes, size.rows, columns], strides);
     words[step.words()].fill(threads[2] as u64);
     let launch = kernel.plan_fixed(device, ElementLoop::plain(3), pad(&threads), words)?;
-    Ok(Action::Launch(Work::Native(launch), "fill"))
+    Ok(Action::Launch(Work::Native(launch), Launched::Fill(size.bytes())))
 }
 
 fn on_device(device: &Arc<DeviceState>, bytes: &[u8]) -> Result<Span> {

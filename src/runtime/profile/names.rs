@@ -1,0 +1,28 @@
+//! What a profile calls a kernel.
+
+/// `melt::pairs::force<alloc::Thing, f64>` gives `pairs::force<Thing, f64>`. The library's own
+/// kernels keep its name.
+pub(super) fn shorten(path: &str) -> String {
+    let path = path.replace("::{{closure}}", "");
+    let (own, arguments) = path.split_at(path.find('<').unwrap_or(path.len()));
+    let mut name = match own.split_once("::") {
+        Some(("guanaco", rest)) => {
+            let rest = rest.strip_prefix("algo::").or(rest.strip_prefix("queue::reduce::"));
+            rest.map_or(own.to_owned(), |rest| format!("guanaco::{rest}"))
+        }
+        Some((_, rest)) => rest.to_owned(),
+        None => own.to_owned(),
+    };
+    let start = name.len();
+    for piece in arguments.split("::") {
+        let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        // What came before a `::` is a module, unless it is a type in angle brackets.
+        let kept = name[start..].trim_end_matches(is_word).len();
+        name.truncate(start + kept);
+        if name[start..].ends_with('>') {
+            name += "::";
+        }
+        name += piece;
+    }
+    name
+}
