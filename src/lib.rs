@@ -106,8 +106,8 @@ pub use num_complex::Complex;
 pub use num_traits;
 pub use platform::{Context, Platform};
 pub use queue::{
-    Blocking, Bound, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind, Recorder,
-    Reducible, Trigger,
+    Blocking, Bound, Closure, Commands, Completion, Event, Graph, NonBlocking, Queue, QueueKind,
+    Recorder, Reducible, Trigger,
 };
 pub use runtime::profile::{Profile, ProfileRow};
 
@@ -146,7 +146,7 @@ pub mod __private {
             selectors as operators, variant_rank,
         },
         platform::{each::Visits, select::Selection},
-        queue::{ArgumentList, Binds, arguments_of, bind},
+        queue::{ArgumentList, Binds, arguments_of, bind, closure},
         runtime::launch::Argument,
     };
     pub use guanaco_macros::mark_this_function_with_the_device_attribute;

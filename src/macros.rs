@@ -14,6 +14,7 @@
 /// | [`Texture<P, D>`](crate::Texture), [`Surface<P, D>`](crate::Surface) | `&Image`, `&mut Image` | read and sample an image; write one |
 /// | any [`Element`](trait@crate::Element), or `bool` | a value | the same for all |
 /// | a [`Group`] | its `NameArgs` | a struct of any of these |
+/// | `F`, with `F: Fn(..)` | an [`inline_kernel!`] | a closure to call |
 /// | `Option<P>`, `[P; N]` | the same of what `P` is bound to | any of these, left out or repeated |
 /// | [`Thread<D>`](crate::Thread), first | nothing | makes it a block kernel |
 /// | [`Shared<T, D>`](crate::Shared) | an extent | shared memory sized at launch |
@@ -68,20 +69,28 @@ pub use guanaco_macros::kernel;
 /// ```
 pub use guanaco_macros::device;
 
-/// A one-off kernel, written as a closure with typed parameters. The result has `bind`.
-///
-/// It captures nothing: what it needs, it takes as parameters. Type parameters go before the
-/// closure, as in `inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt())`.
+/// A closure with typed parameters that runs on a device. The result has `bind`, as a kernel has,
+/// and is a [`Closure`](crate::Closure) that another kernel can call.
 ///
 /// ```
 /// # use guanaco::prelude::*;
+/// fn scale<T: Real, A: Acc>(queue: &Queue<A>, x: &mut Region<T, A>, by: T) -> Result<()> {
+///     queue.for_each(inline_kernel!(move |x: &mut T| *x *= by).bind(x))
+/// }
+///
 /// # for_each_device!(|dev| {
-/// # let queue = Queue::blocking(&dev)?;
-/// let mut x = Buffer::from_slice(&dev, &[1, 2, 3])?;
-/// queue.for_each(inline_kernel!(|x: &mut i32, by: i32| *x *= by).bind(&mut x, 10))?;
-/// assert_eq!(x.to_vec()?, [10, 20, 30]);
+/// let mut x = Buffer::from_slice(&dev, &[1.0_f32, 2.0])?;
+/// scale(&Queue::blocking(&dev)?, &mut x, 10.0)?;
+/// assert_eq!(x.to_vec()?, [10.0, 20.0]);
 /// # Ok(()) }).unwrap();
 /// ```
+///
+/// It copies the variables that it names, or just the fields that it names of them, and cannot
+/// change those. Each is a value that a kernel can take, a reference to one, or another such closure.
+/// Memory is always a parameter.
+///
+/// A closure that captures nothing may have type parameters of its own, as in
+/// `inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt())`.
 pub use guanaco_macros::inline_kernel;
 
 /// Makes a struct of elements an [`Element`](trait@crate::Element), and usable in kernels.

@@ -10,7 +10,7 @@ mod names;
 mod twin;
 
 use guards::nesting;
-use items::{builtin, device, element, group, kernel};
+use items::{builtin, device, element, group, inline, kernel};
 use proc_macro::TokenStream;
 use syn::{Error, parse_macro_input, visit::Visit};
 use twin::{numbers, routing};
@@ -24,10 +24,10 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 
 #[proc_macro]
 pub fn inline_kernel(input: TokenStream) -> TokenStream {
-    let inline = nesting::parse(input.into(), |depth, kernel::Inline(_, closure)| {
+    let inline = nesting::parse(input.into(), |depth, inline::Inline(_, closure)| {
         depth.visit_expr_closure(closure)
     });
-    inline.and_then(kernel::inline).unwrap_or_else(Error::into_compile_error).into()
+    inline.and_then(inline::expand).unwrap_or_else(Error::into_compile_error).into()
 }
 
 #[proc_macro_attribute]

@@ -2,7 +2,10 @@
 //!
 //! Lowering puts the parts together again, so nothing after it knows of a group.
 
-use super::types::{Adt, Parameter};
+use super::{
+    twin::Callee,
+    types::{Adt, Parameter},
+};
 
 /// A node of a parameter's tree. Its children follow it.
 #[derive(Clone, Copy, Debug)]
@@ -10,7 +13,16 @@ pub enum Part {
     /// The next [`Parameter`].
     Leaf,
     Group(&'static Adt),
+    /// A group of slices or `Cells` that all have one length.
+    Table(&'static Adt),
     Array(usize),
+    /// A shared reference to its child.
+    Reference,
+    /// A function whose last arguments are its children.
+    Closure {
+        callee: Callee,
+        captures: usize,
+    },
     /// It takes the next [`Parameter`], which tells rustc's code the same. Only `Some` has a child.
     Option {
         is_some: bool,
@@ -56,12 +68,13 @@ impl Inputs {
 /// Adds the name of each [`Parameter`] in the tree that `parts` starts with, whose own is `name`.
 pub(super) fn add_names(parts: &mut std::slice::Iter<Part>, name: String, names: &mut Vec<String>) {
     match parts.next() {
-        Some(Part::Group(adt)) => {
+        Some(Part::Group(adt) | Part::Table(adt)) => {
             for field in adt.variants[0].fields {
                 add_names(parts, format!("{name}.{field}"), names);
             }
         }
-        Some(&Part::Array(len)) => {
+        Some(Part::Reference) => add_names(parts, name, names),
+        Some(&(Part::Array(len) | Part::Closure { captures: len, .. })) => {
             for index in 0..len {
                 add_names(parts, format!("{name}[{index}]"), names);
             }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bound;
+pub mod closure;
 mod commands;
 mod event;
 mod future;
@@ -12,6 +13,7 @@ mod reduce;
 
 pub use arguments::{ArgumentList, Binds};
 pub use bound::{Bound, arguments_of, bind};
+pub use closure::Closure;
 pub use commands::Commands;
 pub(crate) use commands::Sealed as HasSink;
 pub use event::{Event, Trigger};

@@ -6,6 +6,7 @@ mod support;
 
 mod atomics;
 mod barriers;
+mod closures;
 mod components;
 mod constant_arguments;
 mod dump;

@@ -22,7 +22,7 @@ macro_rules! agree {
                 let inputs: Vec<$input> = Vec::from_iter($inputs);
                 let mut traces = Buffer::zeros(dev, inputs.len())?;
                 let kernel = inline_kernel!(|words: &mut $crate::trace::Words, input: &$input| {
-                    super::$($case)*(&mut Trace::new(words), *input)
+                    super::$($case)*(&mut Trace::new(words), *input);
                 });
                 let on_device = Buffer::from_slice(dev, &inputs)?;
                 Queue::blocking(dev)?.for_each(kernel.bind(&mut traces, &on_device))?;

@@ -7,4 +7,5 @@ pub mod nesting;
 pub mod origins;
 mod outline;
 pub mod source;
+pub mod surroundings;
 pub mod survey;

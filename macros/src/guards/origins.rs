@@ -73,6 +73,11 @@ pub fn is_not_from(name: &Ident, crates: &[&str]) -> bool {
     !origins.is_empty() && !origins.iter().flatten().any(|part| crates.contains(&part.as_str()))
 }
 
+/// Whether the file imports `name`, or defines a function or trait of it.
+pub fn is_known(name: &Ident) -> bool {
+    !of(name).origins.is_empty()
+}
+
 /// Whether the file defines a function `name`.
 pub fn is_function(name: &Ident) -> bool {
     of(name).is_function

@@ -1,8 +1,8 @@
-//! `#[kernel]` and `inline_kernel!`: a device function, its `bind`, and how a launch calls it.
+//! `#[kernel]`: a device function, its `bind`, and how a launch calls it.
 
 use super::{
     device,
-    role::{Launch, Role, list},
+    role::{Launch, Role, closure_of, list},
 };
 use crate::{
     guards::fragments::Parenthesise,
@@ -11,14 +11,9 @@ use crate::{
 };
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{
-    parse::{Parse, ParseStream},
-    spanned::Spanned,
-    visit_mut::VisitMut,
-    *,
-};
+use syn::{spanned::Spanned, visit_mut::VisitMut, *};
 
-fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
+pub fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
     let mut roles = Vec::new();
     for input in &sig.inputs {
         let FnArg::Typed(PatType { ty, .. }) = input else {
@@ -59,17 +54,17 @@ fn roles(sig: &Signature) -> Result<Vec<Role<'_>>> {
 }
 
 /// The parts of a kernel's `bind`.
-struct Binding {
-    lifetimes: TokenStream,
+pub struct Binding {
+    pub lifetimes: TokenStream,
     /// The tag, and the rank if the kernel leaves that open.
-    generics: TokenStream,
-    inputs: TokenStream,
-    rank: TokenStream,
-    body: TokenStream,
+    pub generics: TokenStream,
+    pub inputs: TokenStream,
+    pub rank: TokenStream,
+    pub body: TokenStream,
 }
 
 impl Binding {
-    fn new(roles: &[Role], sig: &Signature) -> Self {
+    pub fn new(roles: &[Role], sig: &Signature) -> Self {
         let (rank, rank_param) = match roles.first() {
             Some(Role::Index(rank) | Role::Thread(rank)) => (rank.clone(), None),
             _ => (quote!(__D), Some(quote!(const __D: usize))),
@@ -85,6 +80,7 @@ impl Binding {
             let flat = match role {
                 Role::Index(_) | Role::Thread(_) => continue,
                 Role::Optional(_) | Role::Array(..) | Role::Named(_) => None,
+                Role::Closure(_) | Role::Marker(_) => None,
                 Role::Shared(..) => Some(quote!(extent)),
                 Role::Texture(..) | Role::Surface(..) => Some(quote!(image)),
                 Role::Value(_) => Some(quote!(value)),
@@ -127,6 +123,10 @@ pub fn attribute(options: TokenStream, item: ItemFn) -> Result<TokenStream> {
     expand(item, options, None)
 }
 
+pub fn with_handle(item: ItemFn, handle: &Ident) -> Result<TokenStream> {
+    expand(item, Options::default(), Some(handle))
+}
+
 #[derive(Default)]
 struct Options {
     fast_math: bool,
@@ -153,8 +153,17 @@ fn expand(
         .make_where_clause()
         .predicates
         .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(#ty: 'static) }));
-    let (params, arguments, bounds) = generics.split_for_impl();
-    let (this, turbofish) = (quote!(#name #arguments), arguments.as_turbofish());
+    // The kernel's type has a whole `Closure` where its function has just that one's code.
+    let (own, mut arguments) = (twin::generic_arguments(&item.sig.generics), Vec::new());
+    for &name in &own {
+        let is_it = |role: &Role| matches!(role.innermost(), Role::Closure(own) if own == name);
+        arguments.push(if roles.iter().any(is_it) { closure_of(name) } else { name.clone() });
+        if let Some(closure) = arguments.last().filter(|&last| last != name) {
+            generics.params.push(parse_quote!(#closure: ::guanaco::Closure<Function = #name>));
+        }
+    }
+    let (params, _, bounds) = generics.split_for_impl();
+    let (this, function) = (quote!(#name<#(#arguments),*>), quote!(#name::<#(#own),*>));
 
     let values: Vec<_> = (0..roles.len()).map(twin::parameter).collect();
     let markers =
@@ -170,7 +179,7 @@ fn expand(
             impl #params ::guanaco::BlockKernel for #this #bounds {
                 #[inline(always)]
                 fn __start(#pattern: #arguments_type) -> impl ::core::future::Future<Output = ()> {
-                    Self::#resumable(#(#values),*)
+                    #function::#resumable(#(#values),*)
                 }
             }
         },
@@ -180,7 +189,7 @@ fn expand(
                 type Output = #result;
                 #[inline(always)]
                 fn __call(#pattern: #arguments_type) -> #result {
-                    #name #turbofish(#(#values),*)
+                    #function(#(#values),*)
                 }
             }
         },
@@ -211,7 +220,7 @@ fn expand(
             const FAST_MATH: bool = #fast_math;
             const IS_LIBRARY: bool = #is_library;
             fn callee() -> ::guanaco::__private::Callee {
-                ::guanaco::__private::callee_of(Self::#twin)
+                ::guanaco::__private::callee_of(#function::#twin)
             }
         }
         #call
@@ -225,29 +234,4 @@ fn expand(
     routing::route(&item.sig, &mut item.block);
     Redirect.visit_block_mut(&mut item.block);
     Ok(quote!(#item #added))
-}
-
-/// The input of `inline_kernel!`: type parameters, if any, and a closure.
-pub struct Inline(pub Generics, pub ExprClosure);
-
-impl Parse for Inline {
-    fn parse(input: ParseStream) -> Result<Self> {
-        let inline = Self(input.parse()?, input.parse()?);
-        input.parse::<Option<Token![,]>>()?;
-        Ok(inline)
-    }
-}
-
-pub fn inline(Inline(generics, closure): Inline) -> Result<TokenStream> {
-    let ExprClosure { inputs, output, body, .. } = &closure;
-    if let Some(untyped) = inputs.iter().find(|input| !matches!(input, Pat::Type(_))) {
-        return Err(Error::new_spanned(untyped, "give this parameter a type, as in `x: &mut f32`"));
-    }
-    let (name, handle) = (Ident::new("inline_kernel", Span::call_site()), hidden("__InlineKernel"));
-    let kernel = expand(
-        parse_quote!(fn #name #generics(#inputs) #output { #body }),
-        Options::default(),
-        Some(&handle),
-    )?;
-    Ok(quote!({ struct #handle; #[allow(unused_braces)] #kernel #handle }))
 }

@@ -1,9 +1,9 @@
 //! What a kernel's parameter or a group's field is. Only its spelling can say so: a trait
 //! projection on `&T` would stop rustc from inferring `T` at `bind`.
 
-use crate::names::{bare_type, is_primitive, last_name, mentions};
+use crate::names::{bare_type, is_primitive, last_name, mentions, type_name};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{visit::Visit, *};
 
 pub enum Role<'a> {
@@ -22,6 +22,10 @@ pub enum Role<'a> {
     Value(&'a Type),
     /// A group or a value, which a trait tells apart.
     Named(&'a Type),
+    /// A type parameter with a bound of `Fn`.
+    Closure(Ident),
+    /// A type parameter that is the marker of any of these.
+    Marker(Ident),
 }
 
 /// The names that an argument's type is written with.
@@ -42,6 +46,25 @@ pub fn borrows(ty: &Type) -> bool {
     let mut search = Search(false);
     search.visit_type(ty);
     search.0
+}
+
+/// Whether `generics` let the type `name` be called.
+fn is_callable(name: &Ident, generics: &Generics) -> bool {
+    let own = generics.type_params().filter(|own| own.ident == *name).map(|own| &own.bounds);
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let later = predicates.filter_map(|predicate| match predicate {
+        WherePredicate::Type(own) if type_name(&own.bounded_ty) == Some(name) => Some(&own.bounds),
+        _ => None,
+    });
+    own.chain(later).flatten().any(|bound| {
+        matches!(bound, TypeParamBound::Trait(bound)
+            if ["Fn", "FnMut", "FnOnce"].iter().any(|call| last_name(&bound.path) == call))
+    })
+}
+
+/// The type parameter for the `Closure` whose function is `name`.
+pub fn closure_of(name: &Ident) -> Ident {
+    format_ident!("__ClosureOf{name}")
 }
 
 impl<'a> Role<'a> {
@@ -83,16 +106,20 @@ impl<'a> Role<'a> {
                         Self::Optional(Self::of_part(inner, generics)?.into())
                     }
                     _ if is_primitive(first) => Self::Value(ty),
+                    _ if path.is_ident(first) && is_callable(first, generics) => {
+                        Self::Closure(first.clone())
+                    }
                     _ if generics.type_params().any(|own| own.ident == *first) => Self::Value(ty),
                     _ => Self::Named(ty),
                 })
             }
+            Type::Path(_) if borrows(ty) => Ok(Self::Named(ty)),
             Type::Array(TypeArray { elem, len, .. }) => Ok(match Self::of_part(elem, generics)? {
                 Self::Value(_) | Self::Named(_) if !borrows(elem) => Self::Value(ty),
                 element => Self::Array(element.into(), len),
             }),
             _ if mentions(ty, "impl") => refuse(
-                "a kernel's parameter cannot be `impl Trait`; declare a type parameter, as in `<F: Trait + Element>`",
+                "a kernel's parameter cannot be `impl Trait`; declare a type parameter, as in `<F: Fn(f32) -> f32>` or `<T: Trait + Element>`",
             ),
             _ => Ok(Self::Value(ty)),
         }
@@ -138,6 +165,11 @@ impl<'a> Role<'a> {
                 let element = element.marker();
                 quote!(Array<#element, { #len }>)
             }
+            Self::Closure(name) => {
+                let closure = closure_of(name);
+                return quote!(::guanaco::__private::closure::Called<#closure>);
+            }
+            Self::Marker(name) => return quote!(#name),
             Self::Value(ty) if matches!(bare_type(ty), Type::Path(_)) => return quote!(#ty),
             Self::Value(ty) | Self::Named(ty) => quote!(Static<fn(&'static ()) -> #ty>),
         };
@@ -166,7 +198,12 @@ impl<'a> Role<'a> {
                 quote!([#element; #len])
             }
             Self::Value(ty) => quote!(#ty),
-            Self::Index(_) | Self::Thread(_) | Self::Shared(..) | Self::Named(_) => {
+            Self::Closure(name) => closure_of(name).into_token_stream(),
+            Self::Index(_)
+            | Self::Thread(_)
+            | Self::Shared(..)
+            | Self::Named(_)
+            | Self::Marker(_) => {
                 let marker = self.marker();
                 quote!(<#marker as ::guanaco::__private::Binds>::Argument<#lifetime, #tag, #launch_rank>)
             }

@@ -19,6 +19,8 @@ pub enum Original {
     Marked(Author, TokenStream),
     /// A function of `core` or of a dependency, which the body stands in for.
     Builtin,
+    /// A closure, whose result only rustc may know.
+    Inline,
 }
 
 /// Whose lines a function has.
@@ -34,6 +36,7 @@ impl Original {
         match self {
             Self::Marked(author, _) => *author,
             Self::Builtin => Author::Library,
+            Self::Inline => Author::User,
         }
     }
 }
@@ -212,6 +215,28 @@ pub fn forms(
     Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable, bounded })
 }
 
+/// The variable that holds the slot of a closure's result.
+pub const RESULT_SLOT: &str = "returned";
+
+/// The lookups of a closure's twin, and its body as a CPU runs it.
+pub fn of_closure(
+    sig: &Signature,
+    block: &Block,
+    is_block_kernel: bool,
+) -> Result<(TokenStream, Block)> {
+    refuse_signature(sig)?;
+    let (mut marked, mut plain) = (block.clone(), block.clone());
+    mark_nested_items(&mut marked, Author::User);
+    let body = body::translate(sig, &marked, &Original::Inline)?;
+    if is_block_kernel {
+        resumable::rewrite(sig, &mut marked, &body.thread_calls);
+        return Ok((body.lookups, marked));
+    }
+    routing::route(sig, &mut plain);
+    printing::Redirect.visit_block_mut(&mut plain);
+    Ok((body.lookups, plain))
+}
+
 /// What a marked function defines at its top level is marked too.
 fn mark_nested_items(block: &mut Block, author: Author) {
     let option = (author == Author::Library).then(|| quote!((library)));
@@ -247,6 +272,7 @@ pub fn describing(
             let name = original_sig.ident.to_string();
             quote!(#log.builtin(#name);)
         }
+        Original::Inline => quote!(#log.inline();),
         Original::Marked(_, path) => {
             let generics = generic_arguments(&original_sig.generics);
             quote! {

@@ -31,10 +31,15 @@ pub fn takes_thread(sig: &Signature) -> bool {
 }
 
 /// `block` must be the very one that `calls` points into.
-pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generated {
+pub fn rewrite(sig: &Signature, block: &mut Block, calls: &ThreadCalls) {
     Rewrite(calls).visit_block_mut(block);
     routing::route(sig, block);
     Redirect.visit_block_mut(block);
+}
+
+/// A function around what [`rewrite`] makes.
+pub fn form(sig: &Signature, block: &mut Block, calls: &ThreadCalls) -> Generated {
+    rewrite(sig, block, calls);
     let (result, is_opaque) = (result_type(sig), opaque_result(sig).is_some());
     let sig = Signature {
         ident: Form::Resumable.of_method(&sig.ident),

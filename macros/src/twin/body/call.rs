@@ -158,6 +158,7 @@ impl Translator {
     pub(super) fn call(&mut self, call: &ExprCall, node: &Expr) -> Result<Node> {
         let Some(path) = self.item_path(&call.func) else { return self.closure_call(call) };
         let name = last_name(&path.path);
+        self.note_outsider(path, !matches!(*call.func, Expr::Paren(_)));
         // `T::PI()` is a function, as no constructor is called with nothing.
         let is_nullary = is_all_capitals(name) && call.args.is_empty();
         if is_capitalised(name) && !is_nullary && !origins::is_function(name) {

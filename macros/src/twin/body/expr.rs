@@ -180,6 +180,7 @@ impl Translator {
         if single && let Some(local) = self.scope.resolve(name) {
             return Node::new(variable_in_copy(name).into_token_stream(), quote!(E::Local(#local)));
         }
+        self.note_outsider(path, false);
         if !is_capitalised(name) {
             return self.function(path);
         }

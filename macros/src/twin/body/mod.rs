@@ -13,6 +13,7 @@ mod scope;
 mod slots;
 
 pub use macros::matches_arguments;
+pub use scope::hygiene;
 
 use super::{
     Author, Original,
@@ -34,6 +35,14 @@ pub struct Body {
     /// Statements that expect `log` and the parameters' slots in scope.
     pub lookups: TokenStream,
     pub thread_calls: ThreadCalls,
+}
+
+/// A use of a bare name that the function does not declare.
+pub struct Outsider {
+    pub name: Ident,
+    pub is_called: bool,
+    /// Elsewhere in the function, the name is that of a variable.
+    pub is_also_declared: bool,
 }
 
 /// One expression or pattern, translated.
@@ -87,6 +96,7 @@ struct Translator {
     thread_calls: ThreadCalls,
     /// A built-in twin has none, since no user's trait is in scope there.
     decoys: Option<Decoys>,
+    outsiders: Vec<Outsider>,
 }
 
 impl Translator {
@@ -94,6 +104,16 @@ impl Translator {
     fn site(&mut self, span: Span) -> Literal {
         self.lines.push(span.unwrap().line() as u32);
         Literal::usize_unsuffixed(self.lines.len() - 1)
+    }
+
+    /// Notes a path that is no variable.
+    fn note_outsider(&mut self, path: &ExprPath, is_called: bool) {
+        let name = path.path.get_ident().filter(|_| path.qself.is_none()).cloned();
+        self.outsiders.extend(name.map(|name| Outsider {
+            name,
+            is_called,
+            is_also_declared: false,
+        }));
     }
 }
 
@@ -117,6 +137,17 @@ fn probe() -> TokenStream {
     } else {
         probe
     }
+}
+
+pub fn outsiders(sig: &Signature, block: &Block) -> Result<Vec<Outsider>> {
+    let mut translator = Translator::default();
+    for pattern in twin::signature(sig).1 {
+        translator.pattern(&pattern, Context::Irrefutable)?;
+    }
+    translator.statements(block, &quote!())?;
+    let Translator { mut outsiders, scope, .. } = translator;
+    outsiders.iter_mut().for_each(|own| own.is_also_declared = scope.has_declared(&own.name));
+    Ok(outsiders)
 }
 
 pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<Body> {
@@ -163,7 +194,10 @@ pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<
         slots_of_params.map(|slot| quote!(::guanaco::__private::get(#slot))).collect();
     // rustc infers types after `loop {}`, but does not borrow-check there.
     let copy = quote!({ loop {} #(let #patterns = #values;)* #copy });
-    let copy = if twin::opaque_result(sig).is_some() {
+    let copy = if matches!(original, Original::Inline) {
+        let result = hidden(twin::RESULT_SLOT);
+        quote!(if false { loop {} ::guanaco::__private::returning(#result, || #copy); })
+    } else if twin::opaque_result(sig).is_some() {
         let bounded = Form::Bounded.of_method(&sig.ident);
         quote!(if false { loop {} ::guanaco::__private::returning(Self::#bounded(#(#values),*), || #copy); })
     } else if mentions(&copy, "return") || twin::never_returns(sig) {

@@ -3,12 +3,14 @@
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::quote;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use syn::{Ident, Lifetime, ext::IdentExt};
 
 #[derive(Default)]
 pub struct Scope {
     variables: Vec<Variable>,
+    /// The name of every variable so far, in scope or not.
+    declared: BTreeSet<String>,
     local_count: u32,
     labels: Vec<Label>,
     label_count: u32,
@@ -39,7 +41,7 @@ struct Label {
 }
 
 /// Equal for two names that come from the same macro expansion.
-fn hygiene(span: Span) -> String {
+pub fn hygiene(span: Span) -> String {
     format!("{:?}", Span::call_site().resolved_at(span))
 }
 
@@ -74,6 +76,7 @@ impl Scope {
             return same.local;
         }
         let local = self.temporary();
+        self.declared.insert(text.clone());
         self.variables.push(Variable {
             name: name.clone(),
             text,
@@ -84,6 +87,10 @@ impl Scope {
             is_plain: false,
         });
         local
+    }
+
+    pub fn has_declared(&self, name: &Ident) -> bool {
+        self.declared.contains(&name.unraw().to_string())
     }
 
     /// A local with no name.

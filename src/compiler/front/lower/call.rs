@@ -151,6 +151,13 @@ impl Lowering {
         let cases: Vec<_> = heads.into_iter().map(|id| (id, id)).collect();
         self.switch(tag, &cases, &|this, &id| match this.head(id) {
             Head::Function(function) => this.invoke(&function.0, args.to_vec(), can_suspend),
+            Head::Inline(function) => {
+                let (payload, mut args) = (this.payload(&callee, id)?, args.to_vec());
+                if let Value::Record(_, captures) = this.load(&payload)? {
+                    args.extend(captures.iter().cloned());
+                }
+                this.invoke(&function.0, args, false)
+            }
             Head::Constructor(adt, variant) => Ok(this.build(adt, variant, args.to_vec())),
             Head::LoopBody(number) => this.visit(number, args[0].clone()),
             Head::Closure(closure, description) => {

@@ -2,15 +2,16 @@
 
 use super::{
     Flow, Gather, Lowering, Stop,
-    value::{Place, Store, Value},
+    value::{ByAddress, Head, Place, Store, Value},
 };
 use crate::compiler::{
     Combiner, Purpose,
+    abi::Slots,
     inputs::Part,
     ir::{Build, Coordinate, Kernel, Op, Operand, Space, Stmt, walk_mut},
     message::Message,
     planes::unfold,
-    signature::{Param, Signature},
+    signature::Signature,
     twin::{Callee, Marked},
     types::{Layout, Parameter, Shape, Type},
 };
@@ -69,12 +70,14 @@ struct Rest<'a> {
     signature: &'a Signature,
     part: usize,
     param: u16,
+    /// The first parameter of the table that they are in.
+    table: Option<u16>,
 }
 
 impl Lowering {
     /// Gives the types of the scalars that the kernel returns.
     fn run_kernel(&mut self, signature: &Signature, callee: Callee) -> Flow<Vec<Type>> {
-        let (mut rest, mut args) = (Rest { signature, part: 0, param: 0 }, Vec::new());
+        let (mut rest, mut args) = (Rest { signature, part: 0, param: 0, table: None }, Vec::new());
         while rest.part < signature.parts.len() {
             args.push(self.input(&mut rest)?);
         }
@@ -113,10 +116,25 @@ impl Lowering {
         let (part, number) = (rest.signature.parts[rest.part], rest.param);
         rest.part += 1;
         rest.param += u16::from(matches!(part, Part::Leaf | Part::Option { .. }));
+        let (signature, table) = (rest.signature, rest.table);
+        rest.table = table.or(matches!(part, Part::Table(_)).then_some(number));
         let mut children = |count: usize| (0..count).map(|_| self.input(rest)).gather();
-        Ok(match part {
-            Part::Leaf => self.parameter(rest.signature.param(number), Space::Parameter(number))?,
-            Part::Group(adt) => {
+        let value = match part {
+            // With one length for a whole table, a row needs one check.
+            Part::Leaf => {
+                let slots = &signature.param(table.unwrap_or(number)).slots;
+                self.parameter(&signature.param(number).kind, slots, Space::Parameter(number))?
+            }
+            Part::Reference => {
+                let value = children(1)?.remove(0);
+                self.borrow(&Place::Value(value), false)?
+            }
+            Part::Closure { callee, captures } => {
+                let captures = Value::tuple(children(captures)?);
+                let description = self.describe(callee)?;
+                self.case(Head::Inline(ByAddress(description)), captures)
+            }
+            Part::Group(adt) | Part::Table(adt) => {
                 let fields = children(adt.variants[0].fields.len())?;
                 self.build(adt, 0, fields)
             }
@@ -128,10 +146,12 @@ impl Lowering {
                 let value = children(is_some.into())?;
                 self.build(Option::<()>::ADT, is_some.into(), value)
             }
-        })
+        };
+        rest.table = table;
+        Ok(value)
     }
 
-    fn parameter(&mut self, Param { kind, slots }: &Param, space: Space) -> Flow<Value> {
+    fn parameter(&mut self, kind: &Parameter, slots: &Slots, space: Space) -> Flow<Value> {
         let memory = |layout: &Layout| Store::Memory(space, layout.clone());
         match kind {
             Parameter::Index(rank) => {

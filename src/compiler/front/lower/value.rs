@@ -69,6 +69,8 @@ pub(super) enum Head {
     /// A capture whose payload is a record, with a capture for each field.
     CapturedFields,
     Function(ByAddress<Rc<Description>>),
+    /// An `inline_kernel!` that the kernel was given. The payload is a tuple of its last arguments.
+    Inline(ByAddress<Rc<Description>>),
     /// A tuple struct or variant, as a function.
     Constructor(&'static Adt, usize),
     /// The body of the open `for` loop with this number, as a function of the item.

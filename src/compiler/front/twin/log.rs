@@ -44,7 +44,7 @@ pub fn callee_of<A, R, D: Describe, S>(_twin: impl Signature<A, Out = (R, D, S)>
 }
 
 impl Callee {
-    fn of<D: Describe>() -> Self {
+    pub(crate) fn of<D: Describe>() -> Self {
         Self { describe: |log| open(slot::<D>())(log), called: Called::Surely }
     }
 
@@ -254,6 +254,10 @@ impl Log {
     #[inline(never)]
     pub fn marked<F>(&mut self, _: Slot<F>) {
         self.note(Note::Marked(type_name::<F>()));
+    }
+
+    pub fn inline(&mut self) {
+        self.note(Note::Marked("inline_kernel"));
     }
 
     #[inline(never)]
