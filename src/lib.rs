@@ -6,7 +6,7 @@
 //! | To | See |
 //! |---|---|
 //! | find a device | [`Device::select`], [`for_each_device!`], [`Platform`], [`DeviceInfo`], and the tags of [`Acc`] |
-//! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element) |
+//! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element), [`Soa`] |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Group`], [`Real`], [`random`] |
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
 //! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
@@ -95,7 +95,7 @@ pub use kernel::{
     Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface, Texture,
     Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
-pub use macros::{Element, Group, device, inline_kernel, kernel};
+pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
     Allocator, Buffer, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges, Region,
     Slice, SliceMut, VirtualRange, VirtualVec,
@@ -120,7 +120,7 @@ pub mod prelude {
         SyclGpu, for_each_device,
     };
     pub use crate::{
-        Cells, Group, Idx, Integer, Number, Real, Shared, Thread, View, WorkDiv, device,
+        Cells, Group, Idx, Integer, Number, Real, Shared, Soa, Thread, View, WorkDiv, device,
         inline_kernel, kernel, op,
     };
 
@@ -132,6 +132,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
+        algo::soa,
         compiler::{
             inputs::{Inputs, Part},
             intrinsic::Intrinsic,

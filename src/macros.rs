@@ -151,3 +151,53 @@ pub use guanaco_macros::Element;
 /// # Ok(()) }).unwrap();
 /// ```
 pub use guanaco_macros::Group;
+
+/// Gives a struct a structure of arrays: a collection with a [`Buffer`](crate::Buffer) for each field.
+///
+/// The struct must be an [`Element`](trait@crate::Element). A field with `#[soa(nested)]`, whose type
+/// derives `Soa` too, is stored field by field itself.
+///
+/// For `Name<T>` the derive adds `NameBuffers<T, A, D = 1>`, which has the same fields and these methods:
+///
+/// | method | does |
+/// |---|---|
+/// | `zeros`, `from_slice`, `from_shape`, `to_vec`, `extent`, `len`, `is_empty` | as those of a buffer |
+/// | `copy_from(&queue, &from)` | copies each field |
+/// | `resize(&queue, len)` | keeps the rows that fit, and adds rows of zeros |
+/// | `permute(&queue, &order)` | makes row `i` the old row `order[i]`. `order` may repeat rows or leave them out |
+///
+/// The last two are for rank 1, and put new buffers in place of the old. A kernel takes the
+/// collection as one of four [groups](Group):
+///
+/// | parameter | bound to | each field is | methods |
+/// |---|---|---|---|
+/// | `NameRef` | `&NameBuffers` | `&T` | `get()` |
+/// | `NameMut` | `&mut NameBuffers` | `&mut T` | `get()`, `set(row)` |
+/// | `NameSlices` | `&NameBuffers` of rank 1 | `&[T]` | `get(i)`, `len()`, `is_empty()` |
+/// | `NameCells` | `&mut NameBuffers` of rank 1 | [`Cells<T>`](crate::Cells) | those, and `set(i, row)` |
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[derive(Clone, Copy, Element, Soa)]
+/// struct Ball {
+///     height: f32,
+///     speed: f32,
+///     colour: u8,
+/// }
+///
+/// #[kernel]
+/// fn fall(ball: BallMut, time: f32) {
+///     *ball.height -= time * *ball.speed;
+/// }
+///
+/// # for_each_device!(|dev| {
+/// let mut balls = BallBuffers::from_slice(&dev, &[Ball { height: 9.0, speed: 2.0, colour: 1 }])?;
+/// Queue::blocking(&dev)?.for_each(fall::bind(&mut balls, 0.5))?;
+/// assert_eq!(balls.height.to_vec()?, [8.0]);
+/// # Ok(()) }).unwrap();
+/// ```
+///
+/// # Errors
+/// A method or a launch gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the fields
+/// differ in extent. An index in `order` that is too large is a [`KernelFault`](crate::ErrorKind::KernelFault).
+pub use guanaco_macros::Soa;

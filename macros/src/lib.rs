@@ -10,7 +10,7 @@ mod names;
 mod twin;
 
 use guards::nesting;
-use items::{builtin, device, element, group, inline, kernel};
+use items::{builtin, device, element, group, inline, kernel, soa};
 use proc_macro::TokenStream;
 use syn::{Error, parse_macro_input, visit::Visit};
 use twin::{numbers, routing};
@@ -45,6 +45,11 @@ pub fn element(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Group, attributes(guanaco_derives))]
 pub fn group(item: TokenStream) -> TokenStream {
     group::expand(&parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+#[proc_macro_derive(Soa, attributes(soa))]
+pub fn soa(item: TokenStream) -> TokenStream {
+    soa::expand(&parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// For guanaco's own use: gives twins to functions that are defined elsewhere, such as in `core`.

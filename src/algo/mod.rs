@@ -1,10 +1,11 @@
-//! Scan, sort, select and histogram, written as guanaco kernels.
+//! Scan, sort, select, histogram and the operations on a structure of arrays, written as guanaco kernels.
 
 mod answers;
 mod chunks;
 mod histogram;
 mod scan;
 mod select;
+pub mod soa;
 mod sort;
 mod steps;
 #[cfg(test)]

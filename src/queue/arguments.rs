@@ -3,12 +3,16 @@
 use crate::{
     acc::Acc,
     compiler::inputs::Absent,
+    error::Error,
     kernel::{
         Element, Pixel,
         params::{self, Plain},
     },
     mem::{Image, Region},
-    runtime::launch::Argument,
+    runtime::{
+        Span,
+        launch::{Argument, Given},
+    },
 };
 use smallvec::SmallVec;
 
@@ -18,6 +22,9 @@ pub struct ArgumentList<'a> {
     pub(super) flat: SmallVec<[Argument<'a>; 6]>,
     pub(super) absent: Absent,
     options: u32,
+    /// Two columns of one table whose lengths differ. Such a launch is refused, since a kernel checks
+    /// an index against the first column only.
+    pub(super) ragged: Option<[&'a Span; 2]>,
 }
 
 impl<'a> ArgumentList<'a> {
@@ -27,6 +34,23 @@ impl<'a> ArgumentList<'a> {
         self.flat.push(argument);
     }
 
+    /// How many arguments it has.
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        self.flat.len()
+    }
+
+    /// Says that the arguments from `start` on are the columns of a table.
+    pub fn end_table(&mut self, start: usize) {
+        for pair in self.flat[start..].windows(2) {
+            if let [Argument(Given::Region(a)), Argument(Given::Region(b))] = *pair
+                && a.len() != b.len()
+            {
+                self.ragged.get_or_insert([a, b]);
+            }
+        }
+    }
+
     /// Lowering refuses a kernel with more options than there are bits.
     #[inline]
     fn option(&mut self, is_some: bool) {
@@ -34,6 +58,13 @@ impl<'a> ArgumentList<'a> {
         self.options += 1;
         self.push(Argument::value(is_some));
     }
+}
+
+#[cold]
+pub(crate) fn ragged(first: &[usize], other: &[usize]) -> Error {
+    Error::invalid(format!(
+        "the fields of a structure of arrays have the extents {first:?} and {other:?}; resize or replace them all together"
+    ))
 }
 
 /// The host's side of a parameter's marker.

@@ -98,6 +98,9 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
         device: &'r DeviceState,
         entry: Option<Entry>,
     ) -> Result<LaunchRequest<'r>> {
+        if let Some([first, other]) = self.arguments.ragged {
+            return Err(super::ragged(&[first.len()], &[other.len()]));
+        }
         Ok(LaunchRequest {
             device,
             kernel: self.lowered(A::purpose(device))?,

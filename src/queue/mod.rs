@@ -11,6 +11,7 @@ mod handle;
 mod kernels;
 mod reduce;
 
+pub(crate) use arguments::ragged;
 pub use arguments::{ArgumentList, Binds};
 pub use bound::{Bound, arguments_of, bind};
 pub use closure::Closure;

@@ -23,6 +23,7 @@ mod ranks;
 mod reductions;
 mod shared;
 mod sixteen_bits;
+mod soa;
 mod stencils;
 mod waits;
 mod warps;

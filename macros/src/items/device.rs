@@ -210,7 +210,7 @@ fn refuse_opaque_result(sig: &Signature) -> Result<()> {
     })
 }
 
-fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
+pub fn implementation(mut item: ItemImpl, author: Author) -> Result<TokenStream> {
     let of = item.trait_.as_ref().map(|of| of.1.clone());
     let mirror = of.as_ref().and_then(mirror::of_trait);
     let (mut members, mut written) = (TokenStream::new(), std::mem::take(&mut item.items));

@@ -22,10 +22,12 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
 /// The struct as its marker has it: with `'static` for its lifetime, and only elements for its
 /// type parameters.
 pub struct Group {
-    name: Ident,
-    vis: Visibility,
-    generics: Generics,
-    fields: Fields,
+    pub name: Ident,
+    pub vis: Visibility,
+    pub generics: Generics,
+    pub fields: Fields,
+    /// Its fields are slices or `Cells` that must all have one length.
+    pub is_table: bool,
 }
 
 struct MakeStatic;
@@ -100,7 +102,13 @@ impl Group {
         let (mut generics, mut fields) = (of_elements(&item.generics), fields.clone());
         MakeStatic.visit_generics_mut(&mut generics);
         MakeStatic.visit_fields_mut(&mut fields);
-        Ok(Self { name: item.ident.clone(), vis: item.vis.clone(), generics, fields })
+        Ok(Self {
+            name: item.ident.clone(),
+            vis: item.vis.clone(),
+            generics,
+            fields,
+            is_table: false,
+        })
     }
 
     /// A field cannot leave its lifetime out, so one without any is a value.
@@ -114,7 +122,8 @@ impl Group {
 
     /// The impl that describes the fields, and puts them together for rustc's code.
     pub fn parameter(&self) -> Result<TokenStream> {
-        let Self { name, vis, generics, fields } = self;
+        let Self { name, vis, generics, fields, is_table } = self;
+        let part = if *is_table { quote!(Table) } else { quote!(Group) };
         let ((params, state_arguments, bounds), own) =
             (generics.split_for_impl(), generic_arguments(generics));
         let markers = self.roles()?.into_iter().zip(fields);
@@ -137,7 +146,7 @@ impl Group {
                     type Value<'__value> = #name<'__value, #(#own),*>;
 
                     fn describe(#inputs: &mut #private::Inputs) {
-                        #inputs.open(#private::Part::Group(<Self as #private::Marked>::ADT));
+                        #inputs.open(#private::Part::#part(<Self as #private::Marked>::ADT));
                         #all::describe(#inputs);
                     }
 
@@ -170,6 +179,11 @@ impl Group {
             self.roles()?.into_iter().zip(fields.members()).map(|(role, member)| {
                 role.add(&part(quote!(#given.#member)), &quote!(#to), launch)
             });
+        let mut parts = quote!(#(#parts)*);
+        if self.is_table {
+            let start = hidden("start");
+            parts = quote!(let #start = #to.position(); #parts #to.end_table(#start););
+        }
         Ok(quote! {
             #generated
             impl #params ::guanaco::__private::Binds for #name<'static, #(#own),*> #bounds {
@@ -180,7 +194,7 @@ impl Group {
                     #given: Self::Argument<#lifetime, #tag, #rank>,
                     #to: &mut ::guanaco::__private::ArgumentList<'__bound>,
                 ) {
-                    #(#parts)*
+                    #parts
                 }
             }
         })
@@ -188,7 +202,7 @@ impl Group {
 
     /// The host's struct, `NameArgs`.
     fn arguments(&self) -> Result<TokenStream> {
-        let Self { name, vis, generics, fields } = self;
+        let Self { name, vis, generics, fields, .. } = self;
         let (roles, bounds) = (self.roles()?, generics.where_clause.as_ref());
         let named = quote!(#generics #bounds #fields);
         let [tag, rank] = ["A", "D"].map(|name| unused_name(name, &named));

@@ -11,3 +11,4 @@ pub mod inline;
 pub mod kernel;
 mod links;
 mod role;
+pub mod soa;

@@ -73,6 +73,10 @@ impl Usage {
         usage
     }
 
+    pub fn accesses(&self, param: u16) -> bool {
+        self.read.contains(param) || self.written.contains(param)
+    }
+
     fn note_access(&mut self, stmt: &Stmt) {
         let (access, reads, writes) = match stmt {
             Stmt::Let { op: Op::Load { access }, .. } => (access, true, false),

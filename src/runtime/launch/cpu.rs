@@ -123,11 +123,12 @@ impl LaunchRequest<'_> {
     }
 
     fn traffic(&self) -> Traffic {
-        let (mut all, mut written) = (0, 0);
-        for (_, param, _, given) in self.pairs() {
+        let (usage, mut all, mut written) = (self.kernel.program.usage(), 0, 0);
+        for (number, param, _, given) in self.pairs() {
             if let (Some(layout), super::Given::Region(span)) = (param.region(), given) {
-                all += span.len() * layout.size;
-                written += span.len() * layout.size * usize::from(param.is_writable());
+                let (number, bytes) = (number as u16, span.len() * layout.size);
+                all += bytes * usize::from(usage.accesses(number));
+                written += bytes * usize::from(usage.written.contains(number));
             }
         }
         match (all, written) {

@@ -32,19 +32,18 @@ fn row_alignment(span: &Span, extent: [usize; 3], layout: &Layout, most: usize) 
 }
 
 impl<'a> LaunchRequest<'a> {
-    /// Each region that is bound to `&T` or `&mut T`, with its parameter's number.
-    fn own_elements(
-        &self,
-    ) -> impl Iterator<Item = (usize, &'static Parameter, &'static Layout, &'a Span)> + use<'a>
-    {
+    /// Each region that is bound to `&T` or `&mut T` and that the kernel accesses, with its parameter's number.
+    fn own_elements(&self) -> impl Iterator<Item = (usize, &'static Layout, &'a Span)> + use<'a> {
+        let usage = self.kernel.program.usage();
         let params = self.kernel.program.signature.params.iter().enumerate();
         let layouts = params.filter_map(|(number, param)| match &param.kind {
-            Parameter::Element(layout, _) => Some((number, &param.kind, layout)),
+            Parameter::Element(layout, _) => Some((number, layout)),
             _ => None,
         });
         layouts
             .zip(self.elements())
-            .map(|((number, param, layout), (_, span))| (number, param, layout, span))
+            .map(|((number, layout), (_, span))| (number, layout, span))
+            .filter(|own| usage.accesses(own.0 as u16))
     }
 
     /// The box of indices that a thread takes, of a kernel that has this `usage`.
@@ -67,7 +66,7 @@ impl<'a> LaunchRequest<'a> {
                 [1; 3]
             };
         }
-        let lanes = self.own_elements().map(|(_, _, layout, _)| match layout.shape {
+        let lanes = self.own_elements().map(|(_, layout, _)| match layout.shape {
             Shape::Scalar(_) => VECTOR_BYTES / layout.size,
             _ => 1,
         });
@@ -77,8 +76,9 @@ impl<'a> LaunchRequest<'a> {
 
     /// How far before each row to start, for aligned access to the first region that is written.
     pub(super) fn skew(&self, extent: [usize; 3], lanes: usize) -> usize {
-        let leader = self.own_elements().min_by_key(|(_, param, ..)| !param.is_writable());
-        let Some((_, _, layout, span)) = leader.filter(|leader| leader.2.size.is_power_of_two())
+        let usage = self.kernel.program.usage();
+        let leader = self.own_elements().min_by_key(|own| !usage.written.contains(own.0 as u16));
+        let Some((_, layout, span)) = leader.filter(|leader| leader.1.size.is_power_of_two())
         else {
             return 0;
         };
@@ -89,7 +89,7 @@ impl<'a> LaunchRequest<'a> {
 
     /// [`ElementLoop::vectors`](crate::compiler::ElementLoop::vectors).
     pub(super) fn vectors(&self, extent: [usize; 3], lanes: usize, skew: usize) -> u64 {
-        let aligned = self.own_elements().filter(|&(number, _, layout, span)| {
+        let aligned = self.own_elements().filter(|&(number, layout, span)| {
             let is_vector = matches!(layout.shape, Shape::Scalar(_)) && lanes > 1 && number < 64;
             is_vector
                 && row_alignment(span, extent, layout, lanes) == lanes

@@ -20,7 +20,7 @@ use std::{
 /// The attributes and derives that are known to write no inherent method.
 const PLAIN_ATTRIBUTES: &str = "allow automatically_derived cfg clippy deny deprecated device doc \
     expect forbid guanaco must_use non_exhaustive repr rustfmt serde warn";
-const PLAIN_DERIVES: &str = "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd Element Group \
+const PLAIN_DERIVES: &str = "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd Element Group Soa \
     Deserialize Serialize AnyBitPattern NoUninit Pod Zeroable FromBytes Immutable IntoBytes KnownLayout \
     Equivalence Error Display From Into Add Sub Mul Div Neg AddAssign SubAssign MulAssign DivAssign";
 
