@@ -37,8 +37,8 @@ pub fn generate(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let rank = rng.usize(if seed < HIGH_RANKS { 1..=3 } else { 4..=6 });
     let mut this = Generator { rng, rank, axis: 0, target: Target::View, steps: 0, depth: 2 };
-    let forms = ["each", "each", "each", "reduce", "covering", "striding", "tiled"];
-    let forms = if rank > 3 { &forms[2..4] } else { &forms[..] };
+    let forms = ["each", "grouped", "captured", "reduce", "covering", "striding", "tiled"];
+    let forms = if rank > 3 { &forms[..4] } else { &forms[..] };
     let form = forms[seed as usize % forms.len()];
     let [input, output] = [(); 2].map(|()| this.pick(ELEMENTS));
     let mut lines = vec![format!("let (mut sum, [{}]) = (0_u64, at.index);", this.coordinates())];

@@ -102,6 +102,10 @@ impl Group {
         let (mut generics, mut fields) = (of_elements(&item.generics), fields.clone());
         MakeStatic.visit_generics_mut(&mut generics);
         MakeStatic.visit_fields_mut(&mut fields);
+        for field in &fields {
+            let requirement = Role::of_part(&field.ty, &generics)?.requirement();
+            generics.make_where_clause().predicates.extend(requirement);
+        }
         Ok(Self {
             name: item.ident.clone(),
             vis: item.vis.clone(),

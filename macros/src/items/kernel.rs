@@ -153,6 +153,7 @@ fn expand(
         .make_where_clause()
         .predicates
         .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(#ty: 'static) }));
+    generics.make_where_clause().predicates.extend(roles.iter().filter_map(Role::requirement));
     // The kernel's type has a whole `Closure` where its function has just that one's code.
     let (own, mut arguments) = (twin::generic_arguments(&item.sig.generics), Vec::new());
     for &name in &own {

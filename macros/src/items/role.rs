@@ -1,10 +1,10 @@
 //! What a kernel's parameter or a group's field is. Only its spelling can say so: a trait
 //! projection on `&T` would stop rustc from inferring `T` at `bind`.
 
-use crate::names::{bare_type, is_primitive, last_name, mentions, type_name};
+use crate::names::{bare_type, is_primitive, last_name, locate, mentions, type_name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{visit::Visit, *};
+use syn::{spanned::Spanned, visit::Visit, *};
 
 pub enum Role<'a> {
     Index(TokenStream),
@@ -142,6 +142,18 @@ impl<'a> Role<'a> {
             Self::Optional(inner) | Self::Array(inner, _) => inner.innermost(),
             _ => self,
         }
+    }
+
+    /// What its memory must hold. As a bound of an impl, it is the error that rustc gives first.
+    pub fn requirement(&self) -> Option<WherePredicate> {
+        let (ty, bound): (&dyn ToTokens, _) = match self.innermost() {
+            Self::Element(ty) | Self::ElementMut(ty) | Self::Slice(ty) => (ty, quote!(Element)),
+            Self::View(ty, _) | Self::Cells(ty, _) | Self::Shared(ty, _) => (ty, quote!(Element)),
+            Self::Texture(ty, _) | Self::Surface(ty, _) => (ty, quote!(Pixel)),
+            _ => return None,
+        };
+        let bound = locate(quote!(::guanaco::#bound), ty.span());
+        Some(parse_quote!(#ty: #bound))
     }
 
     /// The type that tells the library about the parameter.

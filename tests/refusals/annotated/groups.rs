@@ -20,6 +20,16 @@ struct Named<'a> {
 }
 
 #[derive(Group)]
+struct Texts<'a> {
+    lines: &'a [String],
+    //~ `String` is not an `Element`
+}
+
+#[kernel]
+fn text(_: &mut String) {}
+//~ `String` is not an `Element`
+
+#[derive(Group)]
 struct Positions<'a> {
     x: &'a [f64],
 }

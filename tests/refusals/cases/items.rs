@@ -61,4 +61,18 @@ struct Packed(u8, u32);
 
 fn main() {
     inline_kernel!(|x| *x += 1);
+    let by = 2.0;
+    inline_kernel!(<T: Real> |x: &mut T| *x *= T::of(by));
 }
+
+#[derive(Group)]
+struct OnlyValues(f32);
+
+#[derive(Group)]
+struct TwoLifetimes<'a, 'b>(&'a [f32], &'b [f32]);
+
+#[derive(Group)]
+struct WithIndex<'a>(&'a [f32], Idx);
+
+#[derive(Clone, Copy, Element, Soa)]
+struct UnknownOption(#[soa(flat)] f32);

@@ -1,24 +1,20 @@
 //! The kernels around a random function. Each visits every index of the extent once.
 
-/// Makes the module `$name`, with a kernel and the `Subject` that submits it by `$submit`.
+/// Makes the module `$name`, with `$item`s and the `Subject` that submits a kernel by `$submit`.
 macro_rules! subject {
     (
         ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty)
-        $kernel:item
-        |$queue:ident, $args:ident, $bound:ident| $submit:expr $(, with $tile:expr)?
+        { $($item:item)* }
+        $submit:expr
     ) => {
         mod $name {
             use super::*;
 
-            $kernel
+            $($item)*
 
             pub fn subject<A: Acc>(seed: u64) -> Subject<A> {
                 let on_device = |dev: &Device<A>, case: &Case| {
-                    device::run::<$input, $output, A, $rank>(dev, case, |$queue, given, $args| {
-                        let device::Regions { out, own, u, table, counts } = given;
-                        let $bound = random::bind(out, own, u, table, counts, $args $(, $tile)?);
-                        $submit
-                    })
+                    device::run::<$input, $output, A, $rank>(dev, case, $submit)
                 };
                 let on_host = |case: &Case, is_wanted: &dyn Fn(&Fault) -> bool| {
                     let body: host::Body<$input, $output, $rank> =
@@ -28,6 +24,21 @@ macro_rules! subject {
                     host::run(case, body, is_wanted)
                 };
                 Subject { seed, rank: $rank, on_host, on_device }
+            }
+        }
+    };
+    (
+        ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty)
+        $kernel:item
+        |$queue:ident, $args:ident, $bound:ident| $submit:expr $(, with $tile:expr)?
+    ) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            { $kernel }
+            |$queue, given, $args| {
+                let device::Regions { out, own, u, table, counts } = given;
+                let $bound = random::bind(out, own, u, table, counts, $args $(, $tile)?);
+                $submit
             }
         }
     };
@@ -78,6 +89,57 @@ macro_rules! block_kernel {
 macro_rules! each {
     ($($program:tt)*) => {
         element_kernel!(($($program)*) |queue, args, bound| queue.for_each(bound).map(|()| None));
+    };
+}
+
+/// All arguments are one nested group, with `Option`s and an array.
+macro_rules! grouped {
+    ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            {
+                #[derive(Group)]
+                struct Read<'a, T, const D: usize>(&'a T, [Option<View<'a, T, D>>; 2], Args<D>);
+
+                #[derive(Group)]
+                struct All<'a> {
+                    counts: Option<Cells<'a, u32>>,
+                    read: Read<'a, $input, $rank>,
+                    out: &'a mut $output,
+                    table: &'a [u32],
+                }
+
+                #[kernel]
+                fn random(index: Idx<$rank>, all: All) {
+                    let All { counts, read: Read(own, [first, second], args), out, table } = all;
+                    let (at, u) = (Position::of(index.0, args.threads), first.or(second).unwrap());
+                    $body(at, out, own, u, table, counts.unwrap(), tile_value, args);
+                }
+            }
+            |queue, device::Regions { out, own, u, table, counts }, args| {
+                let read = ReadArgs(own, [args.signed.is_negative().then_some(u), Some(u)], args);
+                let all = AllArgs { counts: Some(counts), read, out, table };
+                queue.for_each(random::bind(all)).map(|()| None)
+            }
+        }
+    };
+}
+
+/// The kernel is a closure, which captures the values and another closure.
+macro_rules! captured {
+    ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            {}
+            |queue, device::Regions { out, own, u, table, counts }, args| {
+                let place = inline_kernel!(move |index: [usize; $rank]| Position::of(index, args.threads));
+                let random = inline_kernel!(move |
+                    index: Idx<$rank>, out: &mut $output, own: &$input, u: View<$input, $rank>,
+                    table: &[u32], counts: Cells<u32>
+                | $body(place(index.0), out, own, u, table, counts, tile_value, args));
+                queue.for_each(random.bind(out, own, u, table, counts)).map(|()| None)
+            }
+        }
     };
 }
 
