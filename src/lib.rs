@@ -97,8 +97,8 @@ pub use kernel::{
 };
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
-    Allocator, Buffer, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges, Region,
-    Slice, SliceMut, VirtualRange, VirtualVec,
+    Allocator, Buffer, Domain, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges,
+    Region, Slice, SliceMut, VirtualRange, VirtualVec,
 };
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 pub use native::Ownership;

@@ -62,7 +62,10 @@ impl<'a, A: Acc> Steps<'a, A> {
     /// Checks all that the algorithm `writes` and `reads`, so that it is not refused halfway.
     pub fn new(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
         for (spans, access) in [(writes, Access::Write), (reads, Access::Read)] {
-            for Span { allocation, .. } in spans {
+            for span @ Span { allocation, .. } in spans {
+                if span.step() != 1 {
+                    return Err(span.refuse_step("given to an algorithm"));
+                }
                 allocation.usable_on(sink.device())?;
                 allocation.check_free(access)?;
             }

@@ -38,9 +38,9 @@ pub(super) struct Memory {
 }
 
 impl Area {
-    /// `strides` count elements of `size` bytes, and lack the last.
+    /// `strides` count elements of `size` bytes, and may lack a last one of 1.
     fn new(base: Option<*mut u8>, size: usize, extent: &[usize], strides: &[usize]) -> Self {
-        let strides = strides.iter().chain(&[1]);
+        let strides = strides.iter().chain(&[1]).take(extent.len());
         let steps: Vec<_> = strides.map(|stride| stride.wrapping_mul(size)).collect();
         let last = || extent.iter().zip(&steps).map(|(len, step)| (len - 1) * step).sum::<usize>();
         let len = if extent.contains(&0) { 0 } else { last() + size };
@@ -98,7 +98,7 @@ impl Memory {
                 kind.region().and_then(|_| Some(bases.next()?.wrapping_add(word(slots.offset()))));
             match kind {
                 Parameter::Element(layout, _) => {
-                    let strides = [0, 1, 2, 3, 4].map(|axis| word(slots.stride(axis)));
+                    let strides = [0, 1, 2, 3, 4, 5].map(|axis| word(slots.stride(axis)));
                     Area {
                         is_element: true,
                         ..Area::new(base, layout.size, &[1; MAX_RANK], &strides)

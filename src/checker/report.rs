@@ -11,6 +11,7 @@ use crate::{
     compiler::{
         abi::{MAX_RANK, header},
         ir::Space,
+        numbering::index_at,
         types::Parameter,
     },
     error::Error,
@@ -41,8 +42,9 @@ impl Machine<'_> {
             let outer = &header::read_axes(launch.words)[..MAX_RANK - 1];
             MAX_RANK - outer.iter().take_while(|&&len| len == 1).count()
         });
-        let block =
-            &header::unfold(launch.words, unflatten(block, launch.blocks))[MAX_RANK - axes..];
+        let place = header::unfold(launch.words, unflatten(block, launch.blocks));
+        let [starts, steps] = launch.program.signature.ranges(launch.words);
+        let block = &index_at(place, starts, steps)[MAX_RANK - axes..];
         if !launch.program.signature.is_block_kernel() {
             return format!("index {block:?}");
         }

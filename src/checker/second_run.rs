@@ -63,7 +63,7 @@ impl<'a> Region<'a> {
 
     /// How many elements at a time have no gaps.
     fn width(&self) -> usize {
-        self.extent[MAX_RANK - 1].max(1)
+        if self.strides[MAX_RANK - 1] == 1 { self.extent[MAX_RANK - 1].max(1) } else { 1 }
     }
 
     fn row_bytes(&self) -> usize {
@@ -129,7 +129,14 @@ impl<'a> SecondRun<'a> {
         results: Option<(&Layout, &[u8])>,
     ) -> Result<()> {
         let (shortage, mut returned) = (&OnceLock::new(), Default::default());
-        let job = Job { words: &self.words, bases: &self.bases, threads, shared, shortage };
+        let job = Job {
+            signature: &self.program.signature,
+            words: &self.words,
+            bases: &self.bases,
+            threads,
+            shared,
+            shortage,
+        };
         let count = header::read_extent(&self.words).iter().product();
         // SAFETY: the copies are this run's own, and have the extents that were validated.
         let run = || returned = unsafe { entry(&job, 0..count) };

@@ -218,7 +218,7 @@ impl Slots {
         self.first + 1 + axis
     }
 
-    /// Likewise. Kernels take the last one to be 1.
+    /// Likewise. The last one is 1, but for `&T` and `&mut T`.
     #[inline]
     pub const fn stride(self, axis: usize) -> usize {
         self.first + 1 + self.extents + axis
@@ -262,6 +262,37 @@ impl Slots {
                 words[self.extent(self.extents - back)] = extent[N - back] as u64;
             }
         }
+    }
+}
+
+/// The start and the step of each axis of a launch over ranges. They follow the written parameters.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RangeWords {
+    pub first: usize,
+}
+
+impl RangeWords {
+    pub const LEN: usize = 2 * MAX_RANK;
+
+    pub const fn start(self, axis: usize) -> usize {
+        self.first + axis
+    }
+
+    pub const fn step(self, axis: usize) -> usize {
+        self.first + MAX_RANK + axis
+    }
+
+    pub fn write(self, words: &mut [u64], starts: Axes, steps: Axes) {
+        for axis in 0..MAX_RANK {
+            words[self.start(axis)] = starts[axis] as u64;
+            words[self.step(axis)] = steps[axis] as u64;
+        }
+    }
+
+    /// The starts and the steps.
+    pub fn read(self, words: &[u64]) -> [Axes; 2] {
+        [self.start(0), self.step(0)]
+            .map(|first| std::array::from_fn(|axis| words[first + axis] as usize))
     }
 }
 

@@ -3,6 +3,7 @@
 //! Lowering puts the parts together again, so nothing after it knows of a group.
 
 use super::{
+    numbering::Numbering,
     twin::Callee,
     types::{Adt, Parameter},
 };
@@ -34,12 +35,19 @@ pub enum Part {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Absent(pub u64);
 
+/// What the launches of one lowered kernel have in common.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Pattern {
+    pub absent: Absent,
+    pub numbering: Option<Numbering>,
+}
+
 /// What the markers of a kernel's parameters describe.
 #[derive(Clone, Default)]
 pub struct Inputs {
     pub(crate) params: Vec<Parameter>,
     pub(crate) parts: Vec<Part>,
-    pub(crate) absent: Absent,
+    pub(crate) pattern: Pattern,
     pub(crate) options: u32,
 }
 
@@ -57,7 +65,7 @@ impl Inputs {
 
     /// Opens the next `Option`, and says whether it has a value.
     pub(crate) fn option(&mut self, flag: Parameter) -> bool {
-        let is_some = self.absent.0.unbounded_shr(self.options) & 1 == 0;
+        let is_some = self.pattern.absent.0.unbounded_shr(self.options) & 1 == 0;
         self.options += 1;
         self.params.push(flag);
         self.open(Part::Option { is_some });

@@ -18,12 +18,14 @@ pub(crate) mod ir;
 pub(crate) mod lanes;
 pub(crate) mod machine;
 pub(crate) mod message;
+pub(crate) mod numbering;
 mod passes;
 mod pipeline;
 mod planes;
 mod program;
 pub(crate) mod signature;
 mod source;
+mod spacing;
 pub(crate) mod stopwatch;
 pub(crate) mod target;
 #[cfg(test)]
@@ -37,7 +39,7 @@ pub use front::{intrinsic, syntax, twin};
 pub(crate) use passes::shape::{ElementLoop, ExactArithmetic, VECTOR_BYTES};
 #[cfg(feature = "testing")]
 pub(crate) use pipeline::History;
-pub(crate) use planes::Spacing;
 pub(crate) use program::{Program, Purpose, fault_text};
 pub(crate) use source::{Source, Specialisation, Variant};
+pub(crate) use spacing::Spacing;
 pub(crate) use target::{Language, Target};

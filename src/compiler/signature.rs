@@ -1,9 +1,10 @@
 //! What a kernel takes, and the memory that it declares.
 
 use super::{
-    abi::{Slots, header},
+    abi::{Axes, MAX_RANK, RangeWords, Slots, header},
     inputs::{Inputs, Part, add_names},
     ir::{Origin, Sharing, Space},
+    numbering::Numbering,
     types::{Declaration, Layout, Parameter},
 };
 
@@ -14,6 +15,8 @@ pub(crate) struct Signature {
     pub parts: Vec<Part>,
     /// The statics that the last parameters stand for. No argument is given for those.
     pub globals: Vec<&'static dyn Declaration>,
+    /// For launches over ranges.
+    pub numbering: Option<(Numbering, RangeWords)>,
     /// How many words a launch has.
     pub words: usize,
     pub shared_arrays: Vec<SharedArray>,
@@ -58,17 +61,22 @@ impl Parameter {
 }
 
 impl Signature {
-    pub fn new(Inputs { params, parts, .. }: Inputs) -> Self {
+    pub fn new(Inputs { params, parts, pattern, .. }: Inputs) -> Self {
         let mut signature = Self {
             params: Vec::new(),
             parts,
             globals: Vec::new(),
+            numbering: None,
             words: header::WORDS,
             shared_arrays: Vec::new(),
             shared_bytes: 0,
             shared_align: 16,
         };
         params.into_iter().for_each(|param| signature.push(param));
+        if let Some(numbering) = pattern.numbering {
+            signature.numbering = Some((numbering, RangeWords { first: signature.words }));
+            signature.words += RangeWords::LEN;
+        }
         signature
     }
 
@@ -102,6 +110,16 @@ impl Signature {
     /// The parameters that are bound to regions, with their numbers, in the order of a launch's allocations.
     pub fn regions(&self) -> impl Iterator<Item = (u16, &Param)> {
         (0..).zip(&self.params).filter(|(_, param)| param.kind.region().is_some())
+    }
+
+    pub fn has_index(&self) -> bool {
+        matches!(self.params.first(), Some(Param { kind: Parameter::Index(_), .. }))
+    }
+
+    /// The first `Idx` of the launch with these words, and its steps.
+    #[inline]
+    pub fn ranges(&self, words: &[u64]) -> [Axes; 2] {
+        self.numbering.map_or([[0; MAX_RANK], [1; MAX_RANK]], |(_, ranges)| ranges.read(words))
     }
 
     pub fn is_block_kernel(&self) -> bool {

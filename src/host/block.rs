@@ -140,7 +140,10 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
             let index = [0, 0, 0, z, y, x];
             // SAFETY: a block kernel has no `&mut` parameter, and its memory outlives this call.
             K::__start(unsafe {
-                K::Params::values(&state, Position { index, block: Some((&block, threads)) })
+                K::Params::values(
+                    &state,
+                    Position { index, place: [0; _], first: 0, block: Some((&block, threads)) },
+                )
             })
         },
     );

@@ -2,35 +2,58 @@
 
 use super::{Job, Total, pairwise::Pairwise};
 use crate::{
-    compiler::abi::header,
+    compiler::{
+        Spacing,
+        abi::{Axes, MAX_RANK, header},
+        numbering::index_at,
+    },
     kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position},
 };
 use std::ops::Range;
 
-/// Calls `run` with the first position and the columns of each part of a row, in a launch of rank `D`.
+impl Job<'_> {
+    /// The first `Idx`, its steps, and the most columns whose indices and elements are all neighbours.
+    #[inline(never)]
+    fn runs(&self) -> ([Axes; 2], usize) {
+        let ranges @ [_, steps] = self.signature.ranges(self.words);
+        let has_step =
+            steps[MAX_RANK - 1] != 1 || Spacing::of(self.signature, self.words).stepped != 0;
+        (ranges, if has_step { 1 } else { usize::MAX })
+    }
+}
+
+/// Calls `run` with the first position and the last indices of each run of neighbours in a row, in a
+/// launch of rank `D`. A step makes the runs short, so that one loop serves and can be vectorised.
 #[inline(always)]
 fn for_each_run<const D: usize>(
     job: &Job,
     positions: Range<usize>,
     mut run: impl FnMut(Position, Range<usize>),
 ) {
+    let ([starts, steps], longest) = job.runs();
     // Unfolding a plane takes longer than a short row does.
     let mut known = (0, [0; _]);
     job.for_each_row(
         positions,
         #[inline(always)]
-        |plane, y, columns| {
+        |plane, y, mut columns| {
             if D > 3 && plane != known.0 {
                 known = (plane, header::unfold(job.words, [plane, 0, 0]));
             }
             let [a, b, c, z, ..] = if D > 3 { known.1 } else { [0, 0, 0, plane, 0, 0] };
-            run(Position { index: [a, b, c, z, y, columns.start], block: None }, columns)
+            while columns.start < columns.end {
+                let (place, len) =
+                    ([a, b, c, z, y, columns.start], longest.min(columns.end - columns.start));
+                let index @ [.., first] = index_at(place, starts, steps);
+                run(Position { index, place, first, block: None }, first..first + len);
+                columns.start += len;
+            }
         },
     );
 }
 
 /// # Safety
-/// As [`Entry`](super::Entry) says, for the one position at the column `x` of this row.
+/// As [`Entry`](super::Entry) says, for the one position whose last index is `x` in this run.
 #[inline(always)]
 unsafe fn call<K: ElementKernel>(
     state: &<K::Params as Params>::State,

@@ -37,7 +37,14 @@ impl HostLaunch {
     }
 
     fn job<'a>(&'a self, bases: &'a [*mut u8], shortage: &'a OnceLock<Error>) -> Job<'a> {
-        Job { words: &self.words, bases, threads: self.threads, shared: self.shared, shortage }
+        Job {
+            signature: &self.program.signature,
+            words: &self.words,
+            bases,
+            threads: self.threads,
+            shared: self.shared,
+            shortage,
+        }
     }
 
     /// Runs `work`, which calls the entry, on this thread. A fault counts only if it is the first to set `faulted`.

@@ -34,11 +34,16 @@ pub(crate) use reduction::Reduction;
 pub(crate) use stack_size::stack_bytes;
 pub(crate) use work::{HostKernel, Workers};
 
-use crate::{compiler::abi::header, error::Error, kernel::params::Arguments};
+use crate::{
+    compiler::{abi::header, signature::Signature},
+    error::Error,
+    kernel::params::Arguments,
+};
 use std::{ops::Range, sync::OnceLock};
 
 /// A launch, as the loops see it.
 pub(crate) struct Job<'a> {
+    pub signature: &'a Signature,
     /// Its words, from the header on.
     pub words: &'a [u64],
     pub bases: &'a [*mut u8],

@@ -61,6 +61,9 @@ impl<'a> Arguments<'a> {
 pub struct Position<'a> {
     /// The element's index in the launch, or the thread's in its block.
     pub(crate) index: Axes,
+    /// Where in the regions of `&T` and `&mut T` a run of neighbours starts, and the last axis of its index.
+    pub(crate) place: Axes,
+    pub(crate) first: usize,
     /// A block kernel's block, and the threads that it has.
     pub(crate) block: Option<(&'a Block, [u16; 3])>,
 }
@@ -162,7 +165,7 @@ param!(Thread<; D>: () => super::Thread<'a, D>, Parameter::Thread(const { check_
 });
 
 /// Where the elements of a `&T` or `&mut T` lie.
-pub struct Strided<T>(*mut T, [usize; 5]);
+pub struct Strided<T>(*mut T, Axes);
 
 impl<T> Copy for Strided<T> {}
 
@@ -181,10 +184,11 @@ impl<T> Strided<T> {
     }
 
     #[inline(always)]
-    fn at(self, [a, b, c, z, y, x]: Axes) -> *mut T {
-        let Self(first, strides) = self;
+    fn at(self, at: Position) -> *mut T {
+        let (Self(first, strides), [a, b, c, z, y, x]) = (self, at.place);
         let plane = a * strides[0] + b * strides[1] + c * strides[2] + z * strides[3];
-        first.wrapping_add(plane + y * strides[4]).wrapping_add(x)
+        let run = first.wrapping_add(plane + y * strides[4] + x * strides[5]);
+        run.wrapping_sub(at.first).wrapping_add(at.index[5])
     }
 }
 
@@ -192,14 +196,14 @@ param!(
     Element<T: super::Element>: Strided<T> => &'a T, Parameter::Element(T::__layout(), false),
     |arguments| Strided::take(arguments),
     // SAFETY: validation gave the region the launch's extent, and no command writes it meanwhile.
-    |elements, at| unsafe { &*elements.at(at.index) }
+    |elements, at| unsafe { &*elements.at(at) }
 );
 
 param!(
     ElementMut<T: super::Element>: Strided<T> => &'a mut T, Parameter::Element(T::__layout(), true),
     |arguments| Strided::take(arguments),
     // SAFETY: as above; `bind` took the region as `&mut`, and only this call has this index.
-    |elements, at| unsafe { &mut *elements.at(at.index) }
+    |elements, at| unsafe { &mut *elements.at(at) }
 );
 
 param!(

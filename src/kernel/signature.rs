@@ -4,7 +4,7 @@ use super::params::{Arguments, Param, Position};
 use crate::{
     compiler::{
         Program, Purpose,
-        inputs::{Absent, Inputs},
+        inputs::{Inputs, Pattern},
         twin::Callee,
     },
     error::Result,
@@ -102,8 +102,8 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
 }
 
 /// Translates a kernel to the IR.
-pub(crate) fn lower<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<Program> {
-    let mut inputs = Inputs { absent, ..Inputs::default() };
+pub(crate) fn lower<K: Kernel>(purpose: Purpose, pattern: Pattern) -> Result<Program> {
+    let mut inputs = Inputs { pattern, ..Inputs::default() };
     K::Params::describe(&mut inputs);
     Program::new(
         K::NAME,

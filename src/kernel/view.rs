@@ -56,7 +56,7 @@ impl<T, const D: usize> Grid<T, D> {
             if index[axis] >= self.extent[axis] {
                 // Passed as scalars, so that the arrays need no address in the loop around this.
                 if const { D > 3 } {
-                    beyond_axis(D, widened(index, 0), self.extent[axis], axis);
+                    beyond_axis("index", D, widened(index, 0), self.extent[axis], axis);
                 }
                 let axis = |of: [usize; D], axis: usize| if axis < D { of[axis] } else { 0 };
                 let (i, e) = (index, self.extent);
@@ -77,6 +77,22 @@ impl<T, const D: usize> Grid<T, D> {
         // SAFETY: whoever made the grid vouched that every index below its extent lies in one
         // allocation, and the loop above checked this index.
         unsafe { self.first.add(position) }
+    }
+
+    /// The elements at an index of all axes but the last, which is in bounds.
+    #[inline(always)]
+    #[track_caller]
+    fn row<const E: usize>(&self, index: [usize; E]) -> *const [T] {
+        let mut first = self.first;
+        for axis in 0..E {
+            if index[axis] >= self.extent[axis] {
+                beyond_axis("row", E, widened(index, 0), self.extent[axis], axis);
+            }
+            first = first.wrapping_add(index[axis].wrapping_mul(self.strides[axis]));
+        }
+        let width = self.extent[D - 1];
+        // Only a row with elements is known to lie in the allocation.
+        std::ptr::slice_from_raw_parts(if width == 0 { self.first } else { first }, width)
     }
 }
 
@@ -103,9 +119,9 @@ fn out_of_bounds(
 #[cold]
 #[inline(never)]
 #[track_caller]
-fn beyond_axis(rank: usize, index: Axes, len: usize, axis: usize) -> ! {
+fn beyond_axis(noun: &str, rank: usize, index: Axes, len: usize, axis: usize) -> ! {
     let index = &index[index.len() - rank..];
-    panic!("index {index:?} is out of bounds for length {len} on axis {axis}")
+    panic!("{noun} {index:?} is out of bounds for length {len} on axis {axis}")
 }
 
 /// What `View`, `Cells` and `Shared` have in common. `$output` is what indexing gives.
@@ -244,4 +260,33 @@ impl<T: Element, const D: usize> View<'_, T, D> {
             None
         }
     }
+}
+
+macro_rules! rows {
+    ($($rank:literal: $index:ty, $axes:expr, $example:literal;)*) => { $(
+        impl<'a, T: Element> View<'a, T, $rank> {
+            #[doc = concat!("The elements along the last axis, as in `", $example, "`. The index is checked.")]
+            #[inline(always)]
+            #[track_caller]
+            pub fn row(&self, index: $index) -> &'a [T] {
+                // SAFETY: `row` checks the bounds, a view's rows have no gaps, and it borrows them for `'a`.
+                unsafe { &*self.grid.row($axes(index)) }
+            }
+        }
+
+        #[builtin]
+        impl<'a, T: Element> View<'a, T, $rank> {
+            pub fn row(&self, _: $index) -> &'a [T] {
+                intrinsic!(Intrinsic::GridRow)
+            }
+        }
+    )* };
+}
+
+rows! {
+    2: usize, |y| [y], "u.row(y)";
+    3: [usize; 2], std::convert::identity, "u.row([z, y])";
+    4: [usize; 3], std::convert::identity, "u.row([q, z, y])";
+    5: [usize; 4], std::convert::identity, "u.row([p, q, z, y])";
+    6: [usize; 5], std::convert::identity, "u.row([o, p, q, z, y])";
 }

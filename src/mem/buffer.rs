@@ -1,12 +1,12 @@
 //! Owned device memory.
 
-use super::{Extent, Region};
+use super::{Allocator, Extent, Region};
 use crate::{
     acc::{Acc, AnyAcc, conversions},
     dev::Device,
     error::Result,
     kernel::Element,
-    runtime::{DeviceUse, Span},
+    runtime::{DeviceUse, Span, transfer},
 };
 use std::{
     fmt,
@@ -61,6 +61,19 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
         device.allocator().copy_of(extent, host)
     }
 
+    /// A copy in the same kind of memory, with padded rows if this has them, and the default alignment.
+    /// It stands for `clone`, which could not say that the device is out of memory.
+    ///
+    /// # Errors
+    /// Those of [`Region::to_buffer`].
+    #[doc(alias = "clone")]
+    #[track_caller]
+    pub fn try_clone(&self) -> Result<Self> {
+        let device = self.device();
+        let allocator = device.allocator().kind(self.kind());
+        self.copy_with(if self.is_contiguous() { allocator } else { allocator.pitched() })
+    }
+
     conversions! {
         "a buffer", Buffer<T, AnyAcc, D>, Buffer<T, B, D>, |own| own.tag(),
         {
@@ -78,6 +91,25 @@ impl<T: Element, A: Acc> Buffer<T, A> {
     #[track_caller]
     pub fn from_slice(device: &Device<A>, host: &[T]) -> Result<Self> {
         Self::from_shape(device, host.len(), host)
+    }
+}
+
+impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
+    /// A copy without gaps in the memory of the same device. It returns when the copy is done.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little, and those of
+    /// [`to_vec`](Self::to_vec).
+    #[track_caller]
+    pub fn to_buffer(&self) -> Result<Buffer<T, A, D>> {
+        self.copy_with(self.device().allocator())
+    }
+
+    #[track_caller]
+    fn copy_with(&self, allocator: Allocator<A>) -> Result<Buffer<T, A, D>> {
+        let copy = allocator.unspecified(self.extent())?;
+        transfer::copy_and_wait(copy.span(), self.span(), size_of::<T>())?;
+        Ok(copy)
     }
 }
 

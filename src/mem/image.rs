@@ -11,7 +11,7 @@ use crate::{
     dev::Device,
     error::Result,
     kernel::{Pixel, indices::padded},
-    runtime::{QueueState, Span, memory::image},
+    runtime::{Part, QueueState, Span, memory::image},
 };
 use std::fmt;
 
@@ -102,7 +102,8 @@ impl<P: Pixel, A: Acc, const D: usize> Image<P, A, D> {
     }
 
     pub(crate) fn part(&self, ranges: impl Ranges<D>) -> Result<Span> {
-        Ok(self.span().slice(&self.span().resolve(&ranges.bounds())?))
+        let (span, instead) = (self.span(), "copy the whole box, and slice that");
+        Ok(span.slice(&Part::without_steps(span.extent, &ranges.bounds(), "an image", instead)?))
     }
 
     /// The box of the extent of `like` that starts at `corner`.

@@ -20,7 +20,7 @@ pub use buffer::Buffer;
 pub use image::Image;
 pub use map::{Map, MapMut};
 pub use region::Region;
-pub use shape::{Extent, Ranges};
+pub use shape::{Domain, Extent, Ranges};
 pub use slice::{Slice, SliceMut};
 pub use virtual_range::{Granularity, PhysicalMemory, VirtualRange};
 pub use virtual_vec::VirtualVec;

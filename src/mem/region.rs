@@ -45,7 +45,7 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
         std::array::from_fn(|axis| self.span().extent[MAX_RANK - D + axis])
     }
 
-    /// How many elements apart neighbours along each axis lie. The last is 1.
+    /// How many elements apart neighbours along each axis lie. The last is 1, but in a slice with a step.
     pub fn strides(&self) -> [usize; D] {
         std::array::from_fn(|axis| self.span().strides[MAX_RANK - D + axis])
     }

@@ -1,6 +1,10 @@
 //! The ways to write an extent and a box.
 
-use crate::compiler::abi::check_rank;
+use crate::{
+    compiler::abi::{check_rank, pad},
+    runtime::{AxisRange, launch::Over},
+};
+use std::iter::StepBy;
 use std::ops::{
     Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
 };
@@ -9,7 +13,7 @@ use std::ops::{
 ///
 /// Ranks are 1 to 6. Any other does not compile.
 #[expect(private_bounds, reason = "sealed")]
-pub trait Extent<const D: usize>: Lengths<D> {}
+pub trait Extent<const D: usize>: Lengths<D> + Domain<D> {}
 
 pub(crate) trait Lengths<const D: usize> {
     fn lengths(self) -> [usize; D];
@@ -35,23 +39,59 @@ impl<const D: usize> Lengths<D> for [usize; D] {
 /// A range for each of `D` axes.
 ///
 /// It is a range alone (`2..5`), an array of ranges of one type (`[1..3, 0..4]`), or a tuple of
-/// ranges of any types (`(1.., ..)`).
+/// ranges of any types (`(1.., ..)`). A range that has a start may have a step: `(1..).step_by(2)`.
 #[expect(private_bounds, reason = "sealed")]
-pub trait Ranges<const D: usize>: Bounds<D> {}
-
-type Axis = (Bound<usize>, Bound<usize>);
+pub trait Ranges<const D: usize>: Bounds<D> + Domain<D> {}
 
 pub(crate) trait Bounds<const D: usize> {
-    fn bounds(self) -> [Axis; D];
+    fn bounds(self) -> [AxisRange; D];
+}
+
+/// The indices of a launch: an [`Extent`], or [`Ranges`].
+#[expect(private_bounds, reason = "sealed")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither an extent nor ranges of rank {D}",
+    note = "write `n` or `1..n` for rank 1, and `[h, w]` or `(1..h, ..w)` for more, all of `usize`"
+)]
+pub trait Domain<const D: usize>: Indices {}
+
+pub(crate) trait Indices {
+    fn over(self) -> Over;
+}
+
+macro_rules! domain {
+    ([$($generics:tt)*] $rank:tt, $domain:ty, |$own:ident| $over:expr) => {
+        impl<$($generics)*> Domain<$rank> for $domain {}
+
+        impl<$($generics)*> Indices for $domain {
+            #[inline(always)]
+            fn over(self) -> Over {
+                let $own = self;
+                $over
+            }
+        }
+    };
+}
+
+domain!([] 1, usize, |len| Over::Extent(pad(&[len])));
+domain!([const D: usize] D, [usize; D], |extent| Over::Extent(pad(&extent.lengths())));
+
+macro_rules! ranges {
+    ([$($generics:tt)*] $rank:tt, $ranges:ty) => {
+        impl<$($generics)*> Ranges<$rank> for $ranges {}
+
+        domain!([$($generics)*] $rank, $ranges, |ranges| Over::Ranges(Box::new(ranges.bounds())));
+    };
 }
 
 macro_rules! single_ranges {
     ($($range:ty),*) => { $(
-        impl Ranges<1> for $range {}
+        ranges!([] 1, $range);
 
         impl Bounds<1> for $range {
-            fn bounds(self) -> [Axis; 1] {
-                [(self.start_bound().cloned(), self.end_bound().cloned())]
+            fn bounds(self) -> [AxisRange; 1] {
+                let start = if let Bound::Included(&start) = self.start_bound() { start } else { 0 };
+                [AxisRange { start, end: self.end_bound().cloned(), step: 1 }]
             }
         }
     )* };
@@ -66,24 +106,38 @@ single_ranges!(
     RangeFull
 );
 
-fn axis(range: impl Ranges<1>) -> Axis {
+macro_rules! stepped_ranges {
+    ($($range:ty),*) => { $(
+        ranges!([] 1, StepBy<$range>);
+
+        impl Bounds<1> for StepBy<$range> {
+            fn bounds(mut self) -> [AxisRange; 1] {
+                [AxisRange::stepped(&mut self)]
+            }
+        }
+    )* };
+}
+
+stepped_ranges!(Range<usize>, RangeFrom<usize>, RangeInclusive<usize>);
+
+fn axis(range: impl Ranges<1>) -> AxisRange {
     range.bounds()[0]
 }
 
-impl<R: Ranges<1>, const D: usize> Ranges<D> for [R; D] {}
+ranges!([R: Ranges<1>, const D: usize] D, [R; D]);
 
 impl<R: Ranges<1>, const D: usize> Bounds<D> for [R; D] {
-    fn bounds(self) -> [Axis; D] {
+    fn bounds(self) -> [AxisRange; D] {
         self.map(axis)
     }
 }
 
 macro_rules! tuples {
     ($($rank:literal: $($range:ident $axis:tt)*;)*) => { $(
-        impl<$($range: Ranges<1>),*> Ranges<$rank> for ($($range),*) {}
+        ranges!([$($range: Ranges<1>),*] $rank, ($($range),*));
 
         impl<$($range: Ranges<1>),*> Bounds<$rank> for ($($range),*) {
-            fn bounds(self) -> [Axis; $rank] {
+            fn bounds(self) -> [AxisRange; $rank] {
                 [$(axis(self.$axis)),*]
             }
         }

@@ -1,7 +1,12 @@
 //! Borrowed parts of a region.
 
 use super::{Extent, Ranges, Region};
-use crate::{acc::Acc, error::Result, kernel::Element, runtime::Span};
+use crate::{
+    acc::Acc,
+    error::Result,
+    kernel::Element,
+    runtime::{Part, Span},
+};
 use std::{
     fmt,
     marker::PhantomData,
@@ -46,15 +51,19 @@ impl<T, A, const D: usize> SliceMut<'_, T, A, D> {
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// The box that has one range on each axis.
     ///
+    /// A range may have a step. With one on the last axis the slice serves `&T`, `&mut T`, copies,
+    /// fills and reductions, and is refused as a `&[T]`, `View` or `Cells`, and by the algorithms.
+    ///
     /// ```
     /// # use guanaco::prelude::*;
     /// # for_each_device!(|dev| {
     /// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
     /// assert_eq!(grid.slice((.., 1..))?.to_vec()?, [2, 3, 5, 6]);
+    /// assert_eq!(grid.slice((.., (0..).step_by(2)))?.to_vec()?, [1, 3, 4, 6]);
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn slice(&self, ranges: impl Ranges<D>) -> Result<Slice<'_, T, A, D>> {
-        Ok(Slice::new(self.span().slice(&self.span().resolve(&ranges.bounds())?)))
+        Ok(Slice::new(self.span().slice(&Part::new(self.span().extent, &ranges.bounds())?)))
     }
 
     /// As [`Region::slice`], for writing.

@@ -3,18 +3,15 @@
 use super::ArgumentList;
 use crate::{
     acc::Acc,
-    compiler::{
-        Language, Purpose,
-        abi::{Axes, check_rank, pad},
-    },
+    compiler::{Language, Purpose, abi::check_rank},
     dev::Device,
     error::Result,
     host::Entry,
     kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, params::Plain},
-    mem::{Extent, Image, Region},
+    mem::{Domain, Extent, Image, Region},
     runtime::{
         DeviceState,
-        launch::{Argument, Given, KernelCache, LaunchRequest, block_limits, example_source},
+        launch::{Argument, Given, KernelCache, LaunchRequest, Over, block_limits, example_source},
     },
 };
 use std::{fmt, marker::PhantomData};
@@ -25,7 +22,7 @@ use std::{fmt, marker::PhantomData};
 #[must_use = "a kernel runs only when it is submitted to a queue"]
 pub struct Bound<'a, K, A, const D: usize = 1> {
     arguments: ArgumentList<'a>,
-    pub(super) over: Option<Axes>,
+    pub(super) over: Option<Over>,
     types: PhantomData<fn() -> (K, A)>,
 }
 
@@ -112,10 +109,26 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
 }
 
 impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
-    /// Gives the extent of the launch, for a kernel with no `&T` or `&mut T` to take it from.
+    /// Gives the indices of the launch.
+    ///
+    /// An extent is for a kernel with no `&T` or `&mut T` to take it from. Ranges pick some of the
+    /// indices, and each keeps its `Idx` and its elements.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// #[kernel]
+    /// fn number(Idx([i]): Idx, x: &mut usize) {
+    ///     *x = i;
+    /// }
+    /// # for_each_device!(|dev| {
+    /// let mut x = Buffer::zeros(&dev, 6)?;
+    /// Queue::blocking(&dev)?.for_each(number::bind(&mut x).over(2..5))?;
+    /// assert_eq!(x.to_vec()?, [0, 0, 2, 3, 4, 0]);
+    /// # Ok(()) }).unwrap();
+    /// ```
     #[inline(always)]
-    pub fn over(mut self, extent: impl Extent<D>) -> Self {
-        self.over = Some(pad(&extent.lengths()));
+    pub fn over(mut self, indices: impl Domain<D>) -> Self {
+        self.over = Some(indices.over());
         self
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
     } else {
         None
     };
-    plan_elements(&kernel.request(device, entry)?, kernel.over, None)
+    plan_elements(&kernel.request(device, entry)?, kernel.over.as_ref(), None)
 }
 
 pub(super) fn launch<K: BlockKernel, A: Acc, const D: usize>(

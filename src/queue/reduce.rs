@@ -79,7 +79,8 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A
             None
         };
         let reduce = Reduce { operator, reduction, allocation, offset: index * size_of::<T>() };
-        let mut command = plan_elements(&self.request(device, entry)?, self.over, Some(reduce))?;
+        let mut command =
+            plan_elements(&self.request(device, entry)?, self.over.as_ref(), Some(reduce))?;
         if let Some(fault) = &combiner.fault {
             command.action = Action::failure(fault);
         }

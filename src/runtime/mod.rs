@@ -40,6 +40,7 @@ pub(crate) use memory::{
     allocate::Contents,
     allocation::Allocation,
     mapping::Mapping,
+    part::{AxisRange, Part},
     span::Span,
     virtual_memory::{Physical, Reservation},
 };

@@ -147,6 +147,65 @@ conformance! {
         Ok(())
     }
 
+    fn steps_on_six_axes_are_copied_and_filled<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, every_other) = (Queue::non_blocking(dev)?, || [(); 6].map(|()| (0..).step_by(2)));
+        let extent = [5, 3, 5, 3, 5, 3];
+        let is_picked = |at: &u32| Idx::unflatten(*at as usize, extent).0.iter().all(|index| index % 2 == 0);
+        let (from, mut to) = (Buffer::from_shape(dev, extent, &counting(3375))?, Buffer::zeros(dev, extent)?);
+        assert_eq!(from.slice(every_other())?.to_buffer()?.to_vec()?, Vec::from_iter((0..3375).filter(is_picked)));
+        queue.copy(&mut to.slice_mut(every_other())?, &from.slice(every_other())?)?;
+        assert!(to.to_vec()?.into_iter().eq((0..3375).map(|at| if is_picked(&at) { at } else { 0 })));
+        queue.fill(&mut to.slice_mut(every_other())?, 7)?;
+        assert!(to.to_vec()?.into_iter().eq((0..3375).map(|at| if is_picked(&at) { 7 } else { 0 })));
+        Ok(())
+    }
+
+    fn a_step_picks_what_the_iterator_would<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (mut x, invalid) = (Buffer::from_slice(dev, &counting(10))?, ErrorKind::InvalidArgument);
+        assert_eq!(x.slice((1..).step_by(3))?.to_vec()?, [1, 4, 7]);
+        assert_eq!(x.slice((1..7).step_by(3))?.to_vec()?, [1, 4]);
+        assert_eq!(x.slice((1..=7).step_by(3))?.to_vec()?, [1, 4, 7]);
+        assert_eq!(x.slice((1..).step_by(2))?.slice((1..).step_by(3))?.to_vec()?, [3, 9]);
+        assert_eq!(x.slice((1..).step_by(3))?.strides(), [3]);
+        for step in [10, isize::MAX as usize, usize::MAX] {
+            assert_eq!(x.slice((9..).step_by(step))?.to_vec()?, [9]);
+            assert_eq!(x.slice((9..usize::MAX).step_by(usize::MAX))?.to_vec()?, [9]);
+            assert!(x.slice((10..).step_by(step))?.is_empty() && x.slice((4..4).step_by(step))?.is_empty());
+        }
+        refused(x.slice((11..).step_by(2)), invalid, &["11..10"]);
+        refused(x.slice((0..11).step_by(2)), invalid, &["0..11", "[10]"]);
+        refused(x.slice((0..).step_by(2))?.reshape([1, 5]), invalid, &["gaps"]);
+
+        let queue = Queue::non_blocking(dev)?;
+        refused(queue.copy_within(&mut x, (0..4).step_by(2), [5]), invalid, &["`copy_within`", "step"]);
+        for (from, to) in [(0..2, 3), (0..4, 1)] {
+            queue.copy_within(&mut x.slice_mut((0..).step_by(2))?, from, [to])?;
+        }
+        assert_eq!(x.to_vec()?, [0, 1, 0, 3, 2, 5, 4, 7, 0, 9]);
+        if dev.has(Aspect::Images) {
+            let image = guanaco::Image::<u32, A, 1>::zeros(dev, 4)?;
+            refused(image.read((0..).step_by(2), &mut [0; 2]), invalid, &["image", "step"]);
+        }
+        Ok(())
+    }
+
+    fn a_buffer_is_copied_in_one_call<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let queue = Queue::non_blocking(dev)?;
+        let mut x = dev.allocator().kind(MemoryKind::Host).pitched().copy_of([2, 3], &counting(6))?;
+        queue.fill(&mut x.row_mut(0)?, 9)?;
+        let (same, part) = (x.try_clone()?, x.slice((.., 1..))?.to_buffer()?);
+        queue.fill(&mut x, 0)?;
+        assert_eq!((same.kind(), same.strides(), same.to_vec()?), (x.kind(), x.strides(), vec![9, 9, 9, 3, 4, 5]));
+        assert_eq!((part.kind(), part.strides(), part.to_vec()?), (MemoryKind::Device, [2, 1], vec![9, 9, 4, 5]));
+        assert!(x.slice((..0, ..))?.to_buffer()?.is_empty());
+
+        let mut spoilt = part;
+        queue.for_each(guanaco::inline_kernel!(|x: &mut u32| *x = 1 / (*x ^ 4)).bind(&mut spoilt))?;
+        refused(spoilt.try_clone(), ErrorKind::KernelFault, &["divide"]);
+        refused(queue.wait(), ErrorKind::KernelFault, &[]);
+        Ok(())
+    }
+
     fn halves_of_one_buffer_copy_to_each_other<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut x = Buffer::from_shape(dev, [4, 4], &counting(16))?;
         let (mut top, bottom) = x.split_at_mut(0, 2)?;

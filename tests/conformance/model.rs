@@ -1,15 +1,15 @@
-//! Random slices, copies, fills and maps against plain vectors. `GUANACO_SEED` picks other cases.
+//! Random slices with and without steps, copies, fills and maps against plain vectors. `GUANACO_SEED` picks other cases.
 
 use crate::buffers::kinds;
 use fastrand::Rng;
 use guanaco::prelude::*;
-use std::{fmt::Debug, ops::Range};
+use std::{fmt::Debug, iter::StepBy, ops::Range};
 
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
-type Part<const D: usize> = [Range<usize>; D];
+type Part<const D: usize> = [StepBy<Range<usize>>; D];
 
 /// A buffer, and what it has to hold.
 struct Twin<T, A, const D: usize> {
@@ -18,16 +18,19 @@ struct Twin<T, A, const D: usize> {
 }
 
 impl<T: Element, A: Acc, const D: usize> Twin<T, A, D> {
-    /// A box of this extent, or of any, somewhere in the buffer.
-    fn part(&self, rng: &mut Rng, extent: Option<[usize; D]>) -> Option<Part<D>> {
+    /// A box of this extent, or of any, somewhere in the buffer. It may have steps up to `most_step`.
+    fn part(&self, rng: &mut Rng, extent: Option<[usize; D]>, most_step: usize) -> Option<Part<D>> {
         let whole = self.buffer.extent();
         // Whole axes are common, since they are what makes rows merge.
         let any = |n| if rng.bool() { n } else { rng.usize(0..=4 * n).div_ceil(4) };
         let extent = extent.unwrap_or_else(|| whole.map(any));
         (0..D).all(|axis| extent[axis] <= whole[axis]).then(|| {
             std::array::from_fn(|axis| {
-                let start = rng.usize(0..=whole[axis] - extent[axis]);
-                start..start + extent[axis]
+                let gaps = extent[axis].saturating_sub(1);
+                let step = rng.usize(1..=most_step).min((whole[axis] - 1) / gaps.max(1)).max(1);
+                let reach = extent[axis] + gaps * (step - 1);
+                let start = rng.usize(0..=whole[axis] - reach);
+                (start..start + reach).step_by(step)
             })
         })
     }
@@ -76,31 +79,37 @@ where
         let ([a, b, ..], queue) = (&mut twins[..], rng.choice(&queues).unwrap()) else {
             unreachable!()
         };
-        let part = a.part(rng, None).unwrap();
+        let action = rng.u8(..10);
+        let most_step = if action == 5 || rng.bool() { 1 } else { 3 };
+        let part = a.part(rng, None, most_step).unwrap();
         let (extent, old) = (part.clone().map(|range| range.len()), a.get(&part));
         let fresh: Vec<T> = old.iter().map(|_| value(rng)).collect();
         let case = format!("seed {seed}, step {step}, {part:?} of {:?}", a.buffer);
-        match rng.u8(..10) {
+        match action {
             0 | 1 => {
                 let value = value(rng);
                 queue.fill(&mut a.buffer.slice_mut(part.clone())?, value)?;
                 a.set(&part, &vec![value; old.len()]);
             }
             2 | 3 => {
-                let Some(to) = b.part(rng, Some(extent)) else { continue };
+                let Some(to) = b.part(rng, Some(extent), most_step) else { continue };
                 queue.copy(&mut b.buffer.slice_mut(to.clone())?, &a.buffer.slice(part)?)?;
                 b.set(&to, &old);
             }
             4 => {
                 let row = std::array::from_fn(|axis| if axis + 1 == D { old.len() } else { 1 });
-                let Some(to) = b.part(rng, Some(row)) else { continue };
+                let Some(to) = b.part(rng, Some(row), 1) else { continue };
                 let mut row = b.buffer.slice_mut(to.clone())?;
                 queue.copy(&mut row.reshape_mut(old.len())?, &a.buffer.slice(part)?)?;
                 b.set(&to, &old);
             }
             5 => {
-                let to = a.part(rng, Some(extent)).unwrap();
-                queue.copy_within(&mut a.buffer, part, to.clone().map(|range| range.start))?;
+                let to = a.part(rng, Some(extent), 1).unwrap();
+                queue.copy_within(
+                    &mut a.buffer,
+                    part,
+                    to.clone().map(|mut range| range.next().unwrap_or(0)),
+                )?;
                 a.set(&to, &old);
             }
             6 => {

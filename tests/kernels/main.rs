@@ -18,6 +18,7 @@ mod lanes;
 mod loops;
 mod narrow_blocks;
 mod overflow;
+mod parts;
 mod random;
 mod ranks;
 mod reductions;

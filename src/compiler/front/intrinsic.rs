@@ -99,6 +99,8 @@ pub enum Intrinsic {
     Flatten,
     /// Indexes a `View`, `Cells` or `Shared`.
     IndexGrid,
+    /// A row of a `View`, given the indices of the other axes.
+    GridRow,
     Image(ImageMethod, Format),
 
     Atomic(AtomicOp),

@@ -24,6 +24,7 @@ static ZEROS: [u64; 128] = [0; 128];
 /// What `bind` was given for one parameter.
 pub struct Argument<'a>(pub(crate) Given<'a>);
 
+#[derive(Clone)]
 pub(crate) enum Given<'a> {
     Region(&'a Span),
     Value(SmallVec<[u8; 32]>),
@@ -83,7 +84,7 @@ impl<'a> LaunchRequest<'a> {
         // `vec![0; words]` would call `calloc`, which is several times as slow for so little.
         let words = if words <= ZEROS.len() { ZEROS[..words].to_vec() } else { vec![0; words] };
         let mut packed = Packed { words, memory: Uses::new(), shared_bytes };
-        for (_, param, slots, given) in self.pairs() {
+        for (number, param, slots, given) in self.pairs() {
             let words = &mut packed.words[..];
             match (param, given) {
                 (_, Given::Value(bytes)) => {
@@ -108,6 +109,10 @@ impl<'a> LaunchRequest<'a> {
                 }
                 (_, Given::Region(span)) => {
                     span.allocation.usable_on(self.device)?;
+                    if span.step() != 1 && !matches!(param, Parameter::Element(..)) {
+                        let name = self.kernel.program.signature.argument_name(number);
+                        return Err(self.invalid(span.refuse_step(&name)));
+                    }
                     packed.memory.push((
                         span.allocation.clone(),
                         if param.is_writable() { Access::Write } else { Access::Read },

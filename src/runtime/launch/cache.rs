@@ -7,7 +7,10 @@ use crate::{
         launch::{Decoder, Function},
     },
     compiler::{
-        Combiner, ExactArithmetic, Program, Purpose, Variant, inputs::Absent, stopwatch::Lap,
+        Combiner, ExactArithmetic, Program, Purpose, Variant,
+        inputs::{Absent, Pattern},
+        numbering::Numbering,
+        stopwatch::Lap,
     },
     error::Result,
     host::{Total, catch_fault},
@@ -27,9 +30,9 @@ use std::{
     time::Instant,
 };
 
-/// A kernel's type, what it is lowered for, and which of its `Option`s are `None`.
-type Key = (TypeId, Purpose, Absent);
-type Lower = fn(Purpose, Absent) -> Result<Program>;
+/// A kernel's type, and the devices and launches that it is lowered for.
+type Key = (TypeId, Purpose, Pattern);
+type Lower = fn(Purpose, Pattern) -> Result<Program>;
 
 /// A device, as it is since its last reset, and a form of the kernel.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +51,7 @@ pub(crate) struct KernelCache {
     pub(in crate::runtime) identity: Identity,
     /// When it was lowered, until a profile has taken note.
     pub(in crate::runtime) lowering: Mutex<Option<Range<Instant>>>,
+    made_by: (Key, Lower),
     pub(super) proofs: Proofs,
     pub(super) recent: RecentGrids,
     pub(super) codes: Codes,
@@ -73,7 +77,20 @@ impl KernelCache {
     /// The same, for launches that give `None` for some parameters.
     #[inline(always)]
     pub fn lowered_without<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<&'static Self> {
-        Self::cached((TypeId::of::<K>(), purpose, absent), type_name::<K>(), lower::<K>)
+        Self::cached(
+            (TypeId::of::<K>(), purpose, Pattern { absent, numbering: None }),
+            type_name::<K>(),
+            lower::<K>,
+        )
+    }
+
+    /// The same kernel for launches over ranges. Only one with an `Idx` needs lowering again.
+    pub(super) fn numbered(&'static self, numbering: Option<Numbering>) -> Result<&'static Self> {
+        if numbering.is_none() || !self.program.signature.has_index() {
+            return Ok(self);
+        }
+        let ((kernel, purpose, pattern), lower) = self.made_by;
+        Self::cached((kernel, purpose, Pattern { numbering, ..pattern }), self.identity.path, lower)
     }
 
     /// A thread's recent kernels take no lock.
@@ -82,7 +99,10 @@ impl KernelCache {
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
             // Each kernel has a `lower` of its own, whose address is a free hash.
-            let slot = &recent[(lower as usize ^ kernel.2.0 as usize) % recent.len()];
+            let Pattern { absent, numbering } = kernel.2;
+            let hash =
+                (lower as usize ^ absent.0 as usize).wrapping_add(numbering.is_some().into());
+            let slot = &recent[hash % recent.len()];
             match slot.get() {
                 Some((key, cache)) if key == kernel => Ok(cache),
                 _ => Self::shared(kernel, path, lower)
@@ -103,6 +123,7 @@ impl KernelCache {
                 program: Arc::new(lower(kernel.1, kernel.2)?),
                 identity: Identity { id: kernel.0, path },
                 lowering: Mutex::new(Some(start..Instant::now())),
+                made_by: (kernel, lower),
                 proofs: Proofs::default(),
                 recent: RecentGrids::default(),
                 codes: Codes::default(),

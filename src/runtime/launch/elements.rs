@@ -4,6 +4,7 @@ use super::{
     KernelCache, LaunchRequest, Reduce,
     arguments::{Given, Packed},
     cache::exact_arithmetic,
+    part::plan_part,
 };
 use crate::{
     backend::launch::Work,
@@ -13,19 +14,41 @@ use crate::{
         types::Parameter,
     },
     error::Result,
-    runtime::{Access, Command, Span},
+    runtime::{Access, AxisRange, Command, Part, Span},
     stack::{USUAL_BYTES, on_stack},
 };
 
-/// `over` is the extent that the user gave, if any.
+/// The indices that the user gave a launch.
+pub(crate) enum Over {
+    Extent(Axes),
+    Ranges(Box<[AxisRange]>),
+}
+
 pub(crate) fn plan_elements(
     request: &LaunchRequest,
-    over: Option<Axes>,
+    over: Option<&Over>,
+    reduce: Option<Reduce>,
+) -> Result<Command> {
+    let over = match over {
+        Some(Over::Ranges(ranges)) => return plan_part(request, ranges, reduce),
+        Some(Over::Extent(extent)) => Some(*extent),
+        None => None,
+    };
+    plan(request, request.extent(over)?, None, reduce)
+}
+
+/// `extent` is checked. It is that of the `part`, in a launch over ranges.
+pub(super) fn plan(
+    request: &LaunchRequest,
+    mut extent: Axes,
+    part: Option<&Part>,
     reduce: Option<Reduce>,
 ) -> Result<Command> {
     let _compiling = request.device.meter.planning(request.kernel);
-    let mut extent = request.extent(over)?;
     let Packed { mut words, mut memory, .. } = request.pack()?;
+    if let (Some(part), Some((_, ranges))) = (part, request.kernel.program.signature.numbering) {
+        ranges.write(&mut words, part.starts, part.steps);
+    }
     if let Some(reduce) = &reduce {
         reduce.allocation.usable_on(request.device)?;
         memory.push((reduce.allocation.clone(), Access::Write));
@@ -61,7 +84,7 @@ pub(crate) fn example_source(
     rank: usize,
 ) -> Result<String> {
     let plain = Specialisation::plain(Target::standard(language));
-    let spacing = Spacing { plane_axes: rank.max(3) - 2 };
+    let spacing = Spacing { plane_axes: rank.max(3) - 2, ..Spacing::EVEN };
     let elements = ElementLoop { spacing, ..ElementLoop::plain(rank.min(3)) };
     let specialisation = Specialisation { elements, ..plain };
     let variant = Variant { proved: Proved::nothing(&kernel.program)?, specialisation };
@@ -78,7 +101,7 @@ impl<'a> LaunchRequest<'a> {
         })
     }
 
-    fn extent(&self, over: Option<Axes>) -> Result<Axes> {
+    pub(super) fn extent(&self, over: Option<Axes>) -> Result<Axes> {
         let first = self.elements().next();
         let Some(extent) = over.or(first.map(|(_, span)| span.extent)) else {
             return Err(self.invalid("it has no `&T` or `&mut T` parameter to take its extent from; add `.over(extent)` after `bind`"));

@@ -11,6 +11,7 @@ mod elements;
 mod fixed;
 mod grid;
 mod messages;
+mod part;
 mod proofs;
 mod recent;
 mod reduce;
@@ -20,7 +21,7 @@ pub use arguments::Argument;
 pub(crate) use arguments::Given;
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use cache::KernelCache;
-pub(crate) use elements::{example_source, plan_elements};
+pub(crate) use elements::{Over, example_source, plan_elements};
 pub(crate) use reduce::Reduce;
 
 use super::DeviceState;

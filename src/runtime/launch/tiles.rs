@@ -92,6 +92,7 @@ impl<'a> LaunchRequest<'a> {
         let aligned = self.own_elements().filter(|&(number, layout, span)| {
             let is_vector = matches!(layout.shape, Shape::Scalar(_)) && lanes > 1 && number < 64;
             is_vector
+                && span.step() == 1
                 && row_alignment(span, extent, layout, lanes) == lanes
                 && span.offset % lanes == skew % lanes
         });

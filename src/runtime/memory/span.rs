@@ -3,16 +3,14 @@
 use crate::{
     compiler::abi::{Axes, MAX_RANK, dense_strides, pad},
     error::{Error, Result},
-    runtime::Allocation,
+    runtime::{Allocation, Part},
 };
-use std::{
-    ops::{Bound, Range},
-    sync::Arc,
-};
+use std::{ops::Range, sync::Arc};
 
 /// Everything is in elements, and axis 0 is the slowest. A lower rank has leading extents of 1.
 ///
-/// The innermost stride is 1. An empty span has offset 0; every element of any other lies in the allocation.
+/// The innermost stride is 1, unless a step lies between two elements. An empty span has offset 0;
+/// every element of any other lies in the allocation.
 #[derive(Clone)]
 pub(crate) struct Span {
     pub allocation: Arc<Allocation>,
@@ -77,43 +75,42 @@ impl Span {
         self.offset..self.offset + last + 1
     }
 
-    /// Checks one range for each of the last axes, and returns a range for every axis.
-    pub fn resolve(
-        &self,
-        bounds: &[(Bound<usize>, Bound<usize>)],
-    ) -> Result<[Range<usize>; MAX_RANK]> {
-        let skipped = MAX_RANK - bounds.len();
-        let mut ranges = self.extent.map(|length| 0..length);
-        for (axis, &(start, end)) in bounds.iter().enumerate() {
-            let length = self.extent[skipped + axis];
-            let start = match start {
-                Bound::Included(start) => start as u128,
-                Bound::Excluded(start) => start as u128 + 1,
-                Bound::Unbounded => 0,
-            };
-            let end = match end {
-                Bound::Included(end) => end as u128 + 1,
-                Bound::Excluded(end) => end as u128,
-                Bound::Unbounded => length as u128,
-            };
-            if start > end || end > length as u128 {
-                return Err(Error::invalid(format!(
-                    "the range {start}..{end} on axis {axis} does not fit extent {:?}; it needs \
-                     start <= end <= {length}",
-                    &self.extent[skipped..]
-                )));
-            }
-            ranges[skipped + axis] = start as usize..end as usize;
-        }
-        Ok(ranges)
+    /// The distance between neighbours on the last axis.
+    #[inline]
+    pub fn step(&self) -> usize {
+        self.strides[MAX_RANK - 1]
     }
 
-    /// `ranges` come from [`Span::resolve`].
-    pub fn slice(&self, ranges: &[Range<usize>; MAX_RANK]) -> Self {
-        let extent = ranges.clone().map(|range| range.len());
-        let skipped = (0..MAX_RANK).map(|axis| ranges[axis].start * self.strides[axis]);
-        let offset = if extent.contains(&0) { 0 } else { self.offset + skipped.sum::<usize>() };
-        Self { offset, extent, ..self.clone() }
+    /// The error for what needs neighbours on the last axis.
+    #[cold]
+    pub fn refuse_step(&self, taker: &str) -> Error {
+        Error::invalid(format!(
+            "a slice with a step of {} on its last axis cannot be {taker}; it serves `&T`, `&mut T`, \
+             copies, fills and reductions, so copy it with `to_buffer` first",
+            self.step()
+        ))
+    }
+
+    /// `part` is one of this span's extent.
+    pub fn slice(&self, &Part { starts, extent, steps }: &Part) -> Self {
+        let mut slice = Self { offset: 0, extent, ..self.clone() };
+        if !slice.is_empty() {
+            slice.offset = self.offset;
+            for axis in 0..MAX_RANK {
+                slice.offset += starts[axis] * self.strides[axis];
+                slice.strides[axis] *= steps[axis];
+            }
+        }
+        if slice.is_empty() || extent[MAX_RANK - 1] == 1 {
+            slice.strides[MAX_RANK - 1] = 1;
+        }
+        slice
+    }
+
+    fn slice_along(&self, axis: usize, range: Range<usize>) -> Self {
+        let mut part = Part::whole(self.extent);
+        (part.starts[axis], part.extent[axis]) = (range.start, range.len());
+        self.slice(&part)
     }
 
     /// The parts before and from `at`, along one axis of a span of this rank.
@@ -124,11 +121,7 @@ impl Span {
                 "cannot split extent {extent:?} at {at} on axis {axis}: that is out of range"
             )));
         }
-        Ok([0..at, at..extent[axis]].map(|part| {
-            let mut ranges = self.extent.map(|length| 0..length);
-            ranges[MAX_RANK - rank + axis] = part;
-            self.slice(&ranges)
-        }))
+        Ok([0..at, at..extent[axis]].map(|part| self.slice_along(MAX_RANK - rank + axis, part)))
     }
 
     /// The span of one rank less at `index` on the first axis of a span of this rank.
@@ -138,9 +131,7 @@ impl Span {
             let message = format!("index {index} on axis 0 is out of range for extent {extent:?}");
             return Err(Error::invalid(message));
         }
-        let mut ranges = self.extent.map(|length| 0..length);
-        ranges[MAX_RANK - rank] = index..index + 1;
-        Ok(self.slice(&ranges))
+        Ok(self.slice_along(MAX_RANK - rank, index..index + 1))
     }
 
     /// The same elements of a span of this rank, in the same order, with another extent.

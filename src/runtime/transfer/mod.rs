@@ -9,7 +9,7 @@ mod streaming;
 pub(crate) use rows::{Boxes, Repeats};
 
 use super::{
-    Access, Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
+    Access, Action, Allocation, AxisRange, Command, DeviceState, Part, QueueState, Sink, Span,
     schedule::command::Uses,
 };
 use crate::{
@@ -145,6 +145,12 @@ pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize
     sink.submit(Command { memory, action })
 }
 
+/// Copies to new memory, and gives the source's poison as an error.
+pub(crate) fn copy_and_wait(to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
+    copy(&QueueState::for_transfer(to.allocation.device())?, to, from, element_bytes)?;
+    to.allocation.check_poison()
+}
+
 /// Chooses who copies: the queue's stream, a kernel on it, or the host.
 fn plan_copy(
     device: &Arc<DeviceState>,
@@ -190,17 +196,19 @@ fn copy_by_detour(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize)
 pub(crate) fn copy_within(
     sink: &dyn Sink,
     span: &Span,
-    from: &[(Bound<usize>, Bound<usize>)],
+    from: &[AxisRange],
     corner: &[usize],
     element_bytes: usize,
 ) -> Result<()> {
     span.allocation.usable_on(sink.device())?;
-    let from = span.resolve(from)?;
-    let moved = corner.iter().zip(&from[MAX_RANK - corner.len()..]).map(|(start, range)| {
-        (Bound::Included(*start), Bound::Excluded(start.saturating_add(range.len())))
+    let from =
+        Part::without_steps(span.extent, from, "`copy_within`", "slice the region with it first")?;
+    let moved = corner.iter().zip(&from.extent[MAX_RANK - corner.len()..]).map(|(&start, &len)| {
+        AxisRange { start, end: Bound::Excluded(start.saturating_add(len)), step: 1 }
     });
-    let to = span.resolve(&moved.collect::<Vec<_>>())?;
-    let overlaps = to.iter().zip(&from).all(|(a, b)| a.start < b.end && b.start < a.end);
+    let to = Part::new(span.extent, &moved.collect::<Vec<_>>())?;
+    let overlaps =
+        (0..MAX_RANK).all(|axis| to.starts[axis].abs_diff(from.starts[axis]) < to.extent[axis]);
     let copy = if overlaps { copy_by_detour } else { copy };
     copy(sink, &span.slice(&to), &span.slice(&from), element_bytes)
 }

@@ -123,7 +123,7 @@ impl Lowering {
             // With one length for a whole table, a row needs one check.
             Part::Leaf => {
                 let slots = &signature.param(table.unwrap_or(number)).slots;
-                self.parameter(&signature.param(number).kind, slots, Space::Parameter(number))?
+                self.parameter(signature, number, slots)?
             }
             Part::Reference => {
                 let value = children(1)?.remove(0);
@@ -151,7 +151,8 @@ impl Lowering {
         Ok(value)
     }
 
-    fn parameter(&mut self, kind: &Parameter, slots: &Slots, space: Space) -> Flow<Value> {
+    fn parameter(&mut self, signature: &Signature, number: u16, slots: &Slots) -> Flow<Value> {
+        let (kind, space) = (&signature.param(number).kind, Space::Parameter(number));
         let memory = |layout: &Layout| Store::Memory(space, layout.clone());
         match kind {
             Parameter::Index(rank) => {
@@ -160,6 +161,9 @@ impl Lowering {
                 }));
                 if *rank > 3 {
                     index = [&unfold(&mut self.ir, index[0], rank - 2), &index[1..]].concat();
+                }
+                if let Some((numbering, ranges)) = signature.numbering {
+                    numbering.apply(&mut self.ir, ranges, &mut index);
                 }
                 Ok(Value::tuple([self.listed(index.into_iter().map(Value::from).collect())]))
             }

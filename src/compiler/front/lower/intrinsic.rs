@@ -100,7 +100,8 @@ impl Lowering {
                 | Intrinsic::Index
                 | Intrinsic::AsArray(_)
                 | Intrinsic::Flatten
-                | Intrinsic::IndexGrid,
+                | Intrinsic::IndexGrid
+                | Intrinsic::GridRow,
                 [whole, key @ ..],
             ) => {
                 let whole = self.innermost(Place::Value(whole.clone()))?;
@@ -171,7 +172,9 @@ impl Lowering {
             }
             (Intrinsic::Flatten, _) => self.flattened(whole)?,
             (Intrinsic::Index, Some(key)) => self.index(whole, key)?,
-            (Intrinsic::IndexGrid, Some(key)) => self.index_grid(whole, key)?,
+            (Intrinsic::IndexGrid | Intrinsic::GridRow, Some(key)) => {
+                self.index_grid(whole, key)?
+            }
             (_, Some(key)) => {
                 let len = self.len(whole)?;
                 let key = self.key(key, len)?;

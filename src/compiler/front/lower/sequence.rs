@@ -328,32 +328,38 @@ impl Lowering {
     }
 
     /// Indexes a `View`, `Cells` or `Shared`, which is a record of a pointer, an extent and strides.
+    /// An index that lacks the last axis gives a row.
     pub(super) fn index_grid(&mut self, grid: &Place, index: &Value) -> Flow<Place> {
         let [first, extent, strides] = ["first", "extent", "strides"]
             .map(|name| self.field(grid, name).and_then(|part| self.load(&part)));
         let (extent, strides) = (self.numbers(&extent?)?, self.numbers(&strides?)?);
         let index = self.numbers(index)?;
         let list = vec!["{}"; index.len()].join(", ");
+        let (width, noun) =
+            (extent.get(index.len()), if index.len() < extent.len() { "row" } else { "index" });
         // Each axis has a check of its own, which can be proved or hoisted without the others.
-        for (axis, &len) in extent.iter().enumerate() {
+        for (axis, &len) in extent[..index.len()].iter().enumerate() {
             // More numbers would make it a long fault, which slows every launch.
             let (bounds, lens) = match extent.len() {
-                ..=3 => (format!("extent [{list}]"), &*extent),
+                ..=3 if width.is_none() => (format!("extent [{list}]"), &*extent),
                 _ => (format!("length {{}} on axis {axis}"), &extent[axis..=axis]),
             };
             let is_inside = self.ir.binary(BinaryOp::Lt, index[axis], len);
-            let text = format!("index [{list}] is out of bounds for {bounds}");
+            let text = format!("{noun} [{list}] is out of bounds for {bounds}");
             self.check(is_inside, &text, &[&*index, lens].concat())?;
         }
         let mut position = Operand::size(0);
-        for axis in 0..extent.len() {
+        for axis in 0..index.len() {
             // The innermost stride is 1, which a handle that went through a variable has forgotten.
             let stride = if axis + 1 == extent.len() { Operand::size(1) } else { strides[axis] };
             position = self.ir.offset(position, index[axis], stride);
         }
         let first = self.pointee(&first?)?;
         self.project(&first, &mut |this, first| match first {
-            Place::At(store, at) => Ok(this.nth(store, *at, position)),
+            Place::At(store, at) => Ok(match (width, this.advance(store, *at, position)) {
+                (Some(&width), at) => Place::Run(store.clone(), at, width, false),
+                (None, at) => Place::At(store.clone(), at),
+            }),
             _ => Err(this.defect("a grid is not in memory")),
         })
     }

@@ -120,7 +120,7 @@ impl Tile<'_> {
         }
         for axis in axes {
             let stride = match axis {
-                2 => Operand::size(1),
+                2 => self.step(ir, param),
                 _ => ir.word(slots.launch_stride(axis)),
             };
             let index = ir.cast(index[axis], Type::U64);
@@ -129,15 +129,20 @@ impl Tile<'_> {
         ir.by(BinaryOp::Mul, position, self.element_bytes(param))
     }
 
+    /// How many elements apart a parameter's neighbours in a row lie.
+    fn step(&self, ir: &mut Builder, param: u16) -> Operand {
+        let word = self.signature.param(param).slots.launch_stride(2);
+        self.shape.spacing.step_of(param).operand(ir, word)
+    }
+
     fn is_vector(&self, param: u16) -> bool {
         self.extent[2] > 1 && param < 64 && self.shape.vectors >> param & 1 == 1
     }
 
     fn lane(&self, ir: &mut Builder, param: u16, first: Access, lane: usize) -> Access {
-        Access {
-            offset: ir.by(BinaryOp::Add, first.offset, lane * self.element_bytes(param)),
-            ..first
-        }
+        let step = self.step(ir, param);
+        let bytes = ir.by(BinaryOp::Mul, step, lane * self.element_bytes(param));
+        Access { offset: ir.binary(BinaryOp::Add, first.offset, bytes), ..first }
     }
 
     fn load_row(&self, ir: &mut Builder, first: [Operand; 3]) -> Vec<Lanes> {

@@ -4,7 +4,10 @@ mod kernels;
 #[cfg(test)]
 mod tests;
 
-use super::{HostBox, rows::Rows};
+use super::{
+    HostBox,
+    rows::{Axis, Rows},
+};
 use crate::{
     backend::{AllocRequest, BoxPlace, BoxSize, MemoryKind, launch::Work},
     compiler::{
@@ -82,23 +85,33 @@ pub(super) fn copy(device: &DeviceState, rows: &Rows, align: usize) -> Result<Ac
     let word_bytes = widest.min(size_of::<u64>());
     let kernel = Job::Copy.kernel(word_bytes)?;
     let signature = &kernel.program.signature;
+    // A step on the last of six axes makes one too many. The shortest gets a pass for each index.
+    let (mut axes, mut repeated) = (rows.axes.clone(), Axis { len: 1, pitches: [0; 2] });
+    if axes.len() == MAX_RANK {
+        repeated = axes.remove((0..MAX_RANK).min_by_key(|&axis| axes[axis].len).unwrap_or(0));
+    }
     let (mut extent, mut strides) = (pad(&[rows.bytes / word_bytes]), [[1; MAX_RANK]; 2]);
-    for (axis, own) in (0..MAX_RANK - 1).rev().zip(&rows.axes) {
+    for (axis, own) in (0..MAX_RANK - 1).rev().zip(&axes) {
         extent[axis] = own.len;
         [strides[0][axis], strides[1][axis]] = own.pitches.map(|pitch| pitch / word_bytes);
-    }
-    let mut words = vec![0; signature.words];
-    for (end, param) in signature.params.iter().enumerate() {
-        param.slots.write(&mut words, rows.first[end].offset, extent, strides[end]);
     }
     let [.., height, width] = extent;
     let planes = extent[..PLANE_AXES].iter().product();
     let shape = copy_loop([planes, height, width], widest / word_bytes);
-    let launch = kernel.plan_fixed(device, shape, extent, words)?;
-    Ok(Action::Launch(
-        Work::Native(launch),
-        Launched::Copy(extent.iter().product::<usize>() * word_bytes),
-    ))
+    let plan = |index: usize| {
+        let mut words = vec![0; signature.words];
+        for (end, param) in signature.params.iter().enumerate() {
+            let offset = rows.first[end].offset + index * repeated.pitches[end];
+            param.slots.write(&mut words, offset, extent, strides[end]);
+        }
+        kernel.plan_fixed(device, shape, extent, words)
+    };
+    let mut launch = plan(0)?;
+    for index in 1..repeated.len {
+        launch.passes.append(&mut plan(index)?.passes);
+    }
+    let bytes = repeated.len * extent.iter().product::<usize>() * word_bytes;
+    Ok(Action::Launch(Work::Native(launch), Launched::Copy(bytes)))
 }
 
 /// How many threads share a row of a fill, which is also the distance between the words of each.
