@@ -147,8 +147,7 @@ pub mod __private {
             selectors as operators, variant_rank,
         },
         platform::{each::Visits, select::Selection},
-        queue::{ArgumentList, Binds, arguments_of, bind, closure},
-        runtime::launch::Argument,
+        queue::{ArgumentList, Binds, bind, closure},
     };
     pub use guanaco_macros::mark_this_function_with_the_device_attribute;
 

@@ -4,7 +4,7 @@ mod convert;
 
 pub(crate) use convert::{check_tag, conversions};
 
-use crate::{backend::Tag, compiler::Purpose, runtime::DeviceState};
+use crate::backend::Tag;
 use std::{fmt::Debug, hash::Hash, marker::PhantomData};
 
 /// A back end. Code that is generic over `A: Acc` runs on all of them.
@@ -30,16 +30,9 @@ pub(crate) trait Sealed {
     /// Whether kernels may be interpreted and watched.
     const MAY_BE_CHECKED: bool = matches!(Self::TAG, None | Some(Tag::CpuChecked));
 
-    /// What kernels are lowered for on a device of this tag. Only [`AnyAcc`] has to ask it.
-    #[inline(always)]
-    fn purpose(device: &DeviceState) -> Purpose {
-        match Self::TAG {
-            None => device.purpose(),
-            Some(Tag::CpuSerial | Tag::CpuRayon) => Purpose::Host,
-            Some(Tag::CpuChecked) => Purpose::Checker,
-            Some(_) => Purpose::Device,
-        }
-    }
+    /// The tag that this one's algorithms are compiled for. Of a tag they need only know whether it is
+    /// the host's, so a program compiles them at most twice, however many tags it has.
+    type Alike: Acc;
 }
 
 /// Whichever back end the program chooses when it runs.
@@ -74,6 +67,7 @@ impl Acc for AnyAcc {
 
 impl Sealed for AnyAcc {
     const TAG: Option<Tag> = None;
+    type Alike = Self;
 }
 
 /// The host, on one thread.
@@ -128,7 +122,7 @@ pub type SyclGpu = Sycl<sycl_kind::Gpu>;
 pub type SyclAccelerator = Sycl<sycl_kind::Accelerator>;
 
 macro_rules! tags {
-    ($($tag:ident $name:literal)*) => {
+    ($($tag:ident $name:literal like $alike:ident)*) => {
         $(
             impl Acc for $tag {
                 const NAME: &'static str = $name;
@@ -136,6 +130,7 @@ macro_rules! tags {
 
             impl Sealed for $tag {
                 const TAG: Option<Tag> = Some(Tag::$tag);
+                type Alike = $alike;
             }
         )*
 
@@ -145,11 +140,11 @@ macro_rules! tags {
 }
 
 tags! {
-    CpuSerial "cpu-serial"
-    CpuRayon "cpu-rayon"
-    Cuda "cuda"
-    SyclCpu "sycl-cpu"
-    SyclGpu "sycl-gpu"
-    SyclAccelerator "sycl-accelerator"
-    CpuChecked "cpu-checked"
+    CpuSerial "cpu-serial" like CpuSerial
+    CpuRayon "cpu-rayon" like CpuSerial
+    Cuda "cuda" like Cuda
+    SyclCpu "sycl-cpu" like Cuda
+    SyclGpu "sycl-gpu" like Cuda
+    SyclAccelerator "sycl-accelerator" like Cuda
+    CpuChecked "cpu-checked" like Cuda
 }

@@ -13,7 +13,7 @@ mod tests;
 
 pub use sort::SortKey;
 
-use crate::{Acc, Atomic, Commands, Element, Error, Integer, Number, Region, Result, op::Operator};
+use crate::{Acc, Atomic, Commands, Element, Integer, Number, Region, Result, op::Operator};
 use scan::scan;
 use std::ops::RangeBounds;
 use steps::Steps;
@@ -46,7 +46,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         to: &mut Region<T, A>,
         from: &Region<T, A>,
     ) -> Result<()> {
-        scan(&Steps::new(self.sink(), &[to.span()], &[from.span()])?, op, to, Some(from), true)
+        let steps = Steps::new(self.sink(), &[to.span()], &[from.span()])?;
+        scan(&steps, op, to.alike_mut(), Some(from.alike()), true)
     }
 
     /// As [`inclusive_scan`](Self::inclusive_scan), but without element `i` itself. `to[0]` is the
@@ -57,7 +58,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         to: &mut Region<T, A>,
         from: &Region<T, A>,
     ) -> Result<()> {
-        scan(&Steps::new(self.sink(), &[to.span()], &[from.span()])?, op, to, Some(from), false)
+        let steps = Steps::new(self.sink(), &[to.span()], &[from.span()])?;
+        scan(&steps, op, to.alike_mut(), Some(from.alike()), false)
     }
 
     /// An [`inclusive_scan`](Self::inclusive_scan) that replaces its input.
@@ -66,7 +68,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         op: O,
         region: &mut Region<T, A>,
     ) -> Result<()> {
-        scan(&Steps::new(self.sink(), &[region.span()], &[])?, op, region, None, true)
+        let steps = Steps::new(self.sink(), &[region.span()], &[])?;
+        scan(&steps, op, region.alike_mut(), None, true)
     }
 
     /// An [`exclusive_scan`](Self::exclusive_scan) that replaces its input.
@@ -75,7 +78,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         op: O,
         region: &mut Region<T, A>,
     ) -> Result<()> {
-        scan(&Steps::new(self.sink(), &[region.span()], &[])?, op, region, None, false)
+        let steps = Steps::new(self.sink(), &[region.span()], &[])?;
+        scan(&steps, op, region.alike_mut(), None, false)
     }
 
     /// Sorts from the least key to the greatest. Floats take the order of [`f32::total_cmp`].
@@ -83,7 +87,7 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     /// It is a radix sort, with a pass for each byte of a key and a copy of the keys as scratch.
     fn sort<K: SortKey>(&self, keys: &mut Region<K, A>) -> Result<()> {
         let steps = Steps::new(self.sink(), &[keys.span()], &[])?;
-        sort::sort(&steps, keys, &mut *steps.scratch::<sort::NoValue>(0)?)
+        sort::sort(&steps, keys.alike_mut(), &mut *steps.scratch::<sort::NoValue>(0)?)
     }
 
     /// As [`sort`](Self::sort), and moves each value with its key. Equal keys keep their order.
@@ -102,13 +106,9 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         keys: &mut Region<K, A>,
         values: &mut Region<V, A>,
     ) -> Result<()> {
-        if keys.len() != values.len() {
-            let (keys, values) = (keys.len(), values.len());
-            return Err(Error::invalid(format!(
-                "cannot sort {keys} keys with {values} values; slice one to match"
-            )));
-        }
-        sort::sort(&Steps::new(self.sink(), &[keys.span(), values.span()], &[])?, keys, values)
+        sort::check_lengths(keys.len(), values.len())?;
+        let steps = Steps::new(self.sink(), &[keys.span(), values.span()], &[])?;
+        sort::sort(&steps, keys.alike_mut(), values.alike_mut())
     }
 
     /// As [`Queue::select`](crate::Queue::select), but leaves the number of elements in `count`, a
@@ -126,7 +126,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         keep: &Region<F, A>,
     ) -> Result<()> {
         let (writes, reads) = ([to.span(), count.span()], [from.span(), keep.span()]);
-        select::select(&Steps::new(self.sink(), &writes, &reads)?, to, count, from, keep)
+        let steps = Steps::new(self.sink(), &writes, &reads)?;
+        select::select(&steps, to.alike_mut(), count.alike_mut(), from.alike(), keep.alike())
     }
 
     /// Cuts `range` into as many bins of equal width as `counts` has elements, and sets each to the
@@ -155,7 +156,8 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         range: impl RangeBounds<T>,
     ) -> Result<()> {
         let steps = Steps::new(self.sink(), &[counts.span()], &[samples.span()])?;
-        histogram::histogram(&steps, counts, samples, (range.start_bound(), range.end_bound()))
+        let range = (range.start_bound(), range.end_bound());
+        histogram::histogram(&steps, counts.alike_mut(), samples.alike(), range)
     }
 }
 

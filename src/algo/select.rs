@@ -3,7 +3,7 @@
 
 use super::{
     chunks::{chunk, visit_in_block},
-    scan::scan,
+    scan::scan_counts,
     steps::Steps,
 };
 use crate::{Error, kernel::collective::scan_threads, prelude::*};
@@ -24,7 +24,7 @@ pub(super) fn select<T: Element, F: Integer, A: Acc>(
     let (work, mut ends) = (WorkDiv::blocks([chunks]), steps.scratch(chunks)?);
     steps.launch(work, count_flags::bind(&mut ends, keep))?;
     if chunks > 1 {
-        scan(steps, op::Sum, &mut ends, None, true)?;
+        scan_counts(&steps.as_any(), ends.as_any_mut(), true)?;
     }
     steps.launch(work, select_flagged::bind(to, count, from, keep, &ends))
 }

@@ -2,13 +2,13 @@
 //! of their kernels suit the device.
 
 use crate::{
-    Acc, Buffer, Commands, Element, Region, Result,
+    Acc, AnyAcc, Buffer, Commands, Element, Region, Result,
     backend::{AllocRequest, MemoryKind},
     compiler::Purpose,
     queue::HasSink,
     runtime::{Access, DeviceState, Sink, Span},
 };
-use std::marker::PhantomData;
+use std::{alloc::Layout, marker::PhantomData};
 
 /// The threads of a block that works on tiles.
 pub(super) const THREADS: usize = 256;
@@ -61,16 +61,12 @@ impl<A> HasSink for Steps<'_, A> {
 impl<'a, A: Acc> Steps<'a, A> {
     /// Checks all that the algorithm `writes` and `reads`, so that it is not refused halfway.
     pub fn new(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
-        for (spans, access) in [(writes, Access::Write), (reads, Access::Read)] {
-            for span @ Span { allocation, .. } in spans {
-                if span.step() != 1 {
-                    return Err(span.refuse_step("given to an algorithm"));
-                }
-                allocation.usable_on(sink.device())?;
-                allocation.check_free(access)?;
-            }
-        }
+        check(sink.device(), writes, reads)?;
         Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
+    }
+
+    pub fn as_any(&self) -> Steps<'a, AnyAcc> {
+        Steps { sink: self.sink, hardware: self.hardware, tag: PhantomData }
     }
 
     /// Whether kernels may run as rustc compiled them.
@@ -80,11 +76,28 @@ impl<'a, A: Acc> Steps<'a, A> {
 
     /// A buffer for commands that write all of it before they read any, and cannot fault.
     pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
-        let bytes = (Span::count(&[len], size_of::<T>())? * size_of::<T>()).max(1);
-        let align = align_of::<T>().max(AllocRequest::MIN_ALIGN);
-        let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
-        Ok(Buffer::new(Span::dense(self.sink.allocate_temporary(request)?, [len])))
+        Ok(Buffer::new(allocate(self.sink, len, Layout::new::<T>())?))
     }
+}
+
+fn check(device: &DeviceState, writes: &[&Span], reads: &[&Span]) -> Result<()> {
+    for (spans, access) in [(writes, Access::Write), (reads, Access::Read)] {
+        for span @ Span { allocation, .. } in spans {
+            if span.step() != 1 {
+                return Err(span.refuse_step("given to an algorithm"));
+            }
+            allocation.usable_on(device)?;
+            allocation.check_free(access)?;
+        }
+    }
+    Ok(())
+}
+
+fn allocate(sink: &dyn Sink, len: usize, element: Layout) -> Result<Span> {
+    let bytes = (Span::count(&[len], element.size())? * element.size()).max(1);
+    let align = element.align().max(AllocRequest::MIN_ALIGN);
+    let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
+    Ok(Span::dense(sink.allocate_temporary(request)?, [len]))
 }
 
 /// No elements, which stand for an argument that a kernel does not use this time.

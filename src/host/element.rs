@@ -122,7 +122,9 @@ pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>, const D: usi
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
     for_each_run::<D>(job, positions, |row, columns| {
         // SAFETY: the indices are among the caller's positions.
-        columns.for_each(|x| results.extend(bytes_of(&unsafe { call::<K>(&state, row, x) })));
+        columns.for_each(|x| {
+            results.extend_from_slice(&bytes_of(&unsafe { call::<K>(&state, row, x) }))
+        });
     });
     results
 }

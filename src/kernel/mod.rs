@@ -33,6 +33,8 @@ pub use indices::{Idx, Indices};
 pub use number::{Integer, Number, Real};
 pub use pixel::{Pixel, Unorm8, Unorm16};
 pub use sampler::Sampler;
+pub(crate) use signature::Definition;
+#[cfg(test)]
 pub(crate) use signature::lower;
 pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
 pub use thread::Thread;

@@ -139,6 +139,7 @@ macro_rules! param {
             type State = $state;
             type Value<'a> = $value;
 
+            #[inline(never)]
             fn describe(inputs: &mut Inputs) {
                 inputs.leaf($describe);
             }
@@ -255,6 +256,7 @@ impl<T: Plain> Param for T {
     type State = T;
     type Value<'a> = T;
 
+    #[inline(never)]
     fn describe(inputs: &mut Inputs) {
         inputs.leaf(Parameter::Value(T::layout()));
     }

@@ -9,6 +9,7 @@ use crate::{
     },
     error::Result,
 };
+use std::any::{TypeId, type_name};
 
 /// A kernel with all its generic arguments.
 pub trait Kernel: 'static {
@@ -83,6 +84,7 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
     type State = (First::State, Rest::State);
     type Values<'a> = (First::Value<'a>, Rest::Values<'a>);
 
+    #[inline(always)]
     fn describe(inputs: &mut Inputs) {
         First::describe(inputs);
         Rest::describe(inputs);
@@ -101,16 +103,40 @@ impl<First: Param, Rest: Params> Params for (First, Rest) {
     }
 }
 
-/// Translates a kernel to the IR.
+/// A kernel without its type. It is a constant, so a program compiles no code for it but the kernel's own.
+pub(crate) struct Definition {
+    pub id: TypeId,
+    pub path: fn() -> &'static str,
+    name: &'static str,
+    fast_math: bool,
+    params: fn(&mut Inputs),
+    pub callee: fn() -> Callee,
+}
+
+impl Definition {
+    pub const fn of<K: Kernel>() -> &'static Self {
+        const {
+            &Self {
+                id: TypeId::of::<K>(),
+                path: type_name::<K>,
+                name: K::NAME,
+                fast_math: K::FAST_MATH,
+                params: K::Params::describe,
+                callee: K::callee,
+            }
+        }
+    }
+
+    /// Translates the kernel to the IR.
+    pub fn lower(&self, purpose: Purpose, pattern: Pattern) -> Result<Program> {
+        let mut inputs = Inputs { pattern, ..Inputs::default() };
+        (self.params)(&mut inputs);
+        let checks = crate::host::overflow_checks();
+        Program::new(self.name, self.fast_math, inputs, (self.callee)(), purpose, checks)
+    }
+}
+
+#[cfg(test)]
 pub(crate) fn lower<K: Kernel>(purpose: Purpose, pattern: Pattern) -> Result<Program> {
-    let mut inputs = Inputs { pattern, ..Inputs::default() };
-    K::Params::describe(&mut inputs);
-    Program::new(
-        K::NAME,
-        K::FAST_MATH,
-        inputs,
-        K::callee(),
-        purpose,
-        crate::host::overflow_checks(),
-    )
+    Definition::of::<K>().lower(purpose, pattern)
 }

@@ -75,6 +75,7 @@ macro_rules! operators {
         pub struct $method;
 
         impl<L: $twin $(<$r>)? $(+ ?$sized)?, R $(: ?$sized)?> Operator<L, R> for $method {
+            #[inline(always)]
             fn callee() -> Callee {
                 callee_of(twin_of!(<L as $twin $(<$r>)?>::$method))
             }

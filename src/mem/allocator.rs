@@ -1,6 +1,6 @@
 //! Choosing how a buffer is allocated.
 
-use super::{Buffer, Extent, host::check_length};
+use super::{Buffer, Extent, buffer::Owned, host::check_length};
 use crate::{
     acc::Acc,
     backend::{AllocRequest, MemoryKind},
@@ -11,7 +11,7 @@ use crate::{
     platform::Context,
     runtime::{Contents, DeviceState, QueueState, Sink, Span},
 };
-use std::{alloc::Layout, fmt, marker::PhantomData, sync::Arc};
+use std::{alloc::Layout, any::type_name, fmt, marker::PhantomData, sync::Arc};
 
 /// Makes buffers of a chosen kind, alignment and layout.
 ///
@@ -114,9 +114,7 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self,
         extent: impl Extent<D>,
     ) -> Result<Buffer<T, A, D>> {
-        let span =
-            self.settings.allocate(&extent.lengths(), Layout::new::<T>(), Contents::Zeros)?;
-        Ok(Buffer::new(span))
+        self.buffer(extent.lengths(), Contents::Zeros)
     }
 
     /// A buffer with valid but unspecified elements, which saves a fill.
@@ -125,8 +123,19 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self,
         extent: impl Extent<D>,
     ) -> Result<Buffer<T, A, D>> {
-        let span = self.settings.allocate(&extent.lengths(), Layout::new::<T>(), Contents::Any)?;
-        Ok(Buffer::new(span))
+        self.buffer(extent.lengths(), Contents::Any)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn buffer<T: Element, const D: usize>(
+        self,
+        extent: [usize; D],
+        contents: Contents,
+    ) -> Result<Buffer<T, A, D>> {
+        let memory =
+            self.settings.allocate(&extent, Layout::new::<T>(), type_name::<T>(), contents);
+        memory.map(Buffer::owning)
     }
 
     /// A copy of `host`, which holds `extent` in row-major order.
@@ -163,7 +172,14 @@ impl<A: Acc> fmt::Debug for Allocator<'_, A> {
 }
 
 impl Settings<'_> {
-    fn allocate(&self, extent: &[usize], element: Layout, contents: Contents) -> Result<Span> {
+    #[track_caller]
+    fn allocate(
+        &self,
+        extent: &[usize],
+        element: Layout,
+        name: &str,
+        contents: Contents,
+    ) -> Result<Owned> {
         let asked = self.request.align;
         if !asked.is_power_of_two() || asked > 1 << 30 {
             let message = format!("the alignment {asked} is not a power of two up to 2^30");
@@ -184,6 +200,7 @@ impl Settings<'_> {
             Some(queue) => queue.allocate(request, contents),
             None => self.device.allocate(request, contents),
         }?;
-        Ok(Span { extent: pad(extent), ..Span::dense(allocation, padded) })
+        let span = Span { extent: pad(extent), ..Span::dense(allocation, padded) };
+        Ok(Owned::new(span, extent.len(), element.size(), name))
     }
 }

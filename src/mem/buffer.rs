@@ -9,12 +9,12 @@ use crate::{
     runtime::{DeviceUse, Span, transfer},
 };
 use std::{
+    any::type_name,
     fmt,
     marker::PhantomData,
     mem::ManuallyDrop,
     ops::{Deref, DerefMut},
     panic::Location,
-    ptr,
 };
 
 /// An array of rank `D` in a device's memory. It derefs to [`Region`], which has most methods.
@@ -31,18 +31,23 @@ use std::{
 /// }
 /// ```
 pub struct Buffer<T, A, const D: usize = 1> {
-    span: Span,
-    _counted: DeviceUse,
+    memory: Owned,
     types: PhantomData<(T, A)>,
 }
+
+/// A buffer without its types. It is one word and is dropped by one call, since a program has code to
+/// move and drop each of its buffers at every `?`.
+pub(super) struct Owned(ManuallyDrop<Box<(Span, DeviceUse)>>);
 
 impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     /// Takes the only span of a new allocation.
     #[track_caller]
     pub(crate) fn new(span: Span) -> Self {
-        span.allocation.set_element_bytes(span.len() * size_of::<T>());
-        trace_creation(&span, D, std::any::type_name::<T>(), Location::caller());
-        Self { _counted: span.allocation.device().count_use(), span, types: PhantomData }
+        Self::owning(Owned::new(span, D, size_of::<T>(), type_name::<T>()))
+    }
+
+    pub(super) fn owning(memory: Owned) -> Self {
+        Self { memory, types: PhantomData }
     }
 
     /// A buffer whose every byte is zero.
@@ -50,6 +55,7 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows, and
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
+    #[inline(never)]
     #[track_caller]
     pub fn zeros(device: &Device<A>, extent: impl Extent<D>) -> Result<Self> {
         device.allocator().zeros(extent)
@@ -76,13 +82,7 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
 
     conversions! {
         "a buffer", Buffer<T, AnyAcc, D>, Buffer<T, B, D>, |own| own.tag(),
-        {
-            // The buffer lives on, so it must not be traced as destroyed.
-            let own = ManuallyDrop::new(own);
-            // SAFETY: each field is read once, from a value that is never used or dropped again.
-            let (span, _counted) = unsafe { (ptr::read(&own.span), ptr::read(&own._counted)) };
-            Buffer { span, _counted, types: PhantomData }
-        }
+        Buffer { memory: own.memory, types: PhantomData }
     }
 }
 
@@ -113,24 +113,29 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     }
 }
 
-fn trace_creation(span: &Span, rank: usize, element: &str, caller: &Location) {
-    let (id, extent) = (span.allocation.id(), span.axes(rank));
-    // A log shows the message, and a trace viewer the name.
-    tracing::debug!(
-        name: "buffer created", target: "guanaco", { id, element, ?extent, %caller }, "buffer created"
-    );
+impl Owned {
+    #[track_caller]
+    pub fn new(span: Span, rank: usize, element_bytes: usize, element: &str) -> Self {
+        span.allocation.set_element_bytes(span.len() * element_bytes);
+        let (id, extent) = (span.allocation.id(), span.axes(rank));
+        let caller = Location::caller();
+        // A log shows the message, and a trace viewer the name.
+        tracing::debug!(
+            name: "buffer created", target: "guanaco", { id, element, ?extent, %caller }, "buffer created"
+        );
+        let counted = span.allocation.device().count_use();
+        Self(ManuallyDrop::new(Box::new((span, counted))))
+    }
 }
 
-fn trace_destruction(span: &Span) {
-    let id = span.allocation.id();
-    crate::runtime::shield(|| {
-        tracing::debug!(name: "buffer destroyed", target: "guanaco", { id }, "buffer destroyed");
-    });
-}
-
-impl<T, A, const D: usize> Drop for Buffer<T, A, D> {
+impl Drop for Owned {
     fn drop(&mut self) {
-        trace_destruction(&self.span);
+        // SAFETY: nothing uses the field after this.
+        let parts = unsafe { ManuallyDrop::take(&mut self.0) };
+        let id = parts.0.allocation.id();
+        crate::runtime::shield(|| {
+            tracing::debug!(name: "buffer destroyed", target: "guanaco", { id }, "buffer destroyed");
+        });
     }
 }
 
@@ -138,13 +143,13 @@ impl<T, A, const D: usize> Deref for Buffer<T, A, D> {
     type Target = Region<T, A, D>;
 
     fn deref(&self) -> &Self::Target {
-        Region::from_span(&self.span)
+        Region::from_span(&self.memory.0.0)
     }
 }
 
 impl<T, A, const D: usize> DerefMut for Buffer<T, A, D> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        Region::from_span_mut(&mut self.span)
+        Region::from_span_mut(&mut self.memory.0.0)
     }
 }
 

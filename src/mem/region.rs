@@ -3,7 +3,7 @@
 use crate::{
     acc::{Acc, AnyAcc, check_tag},
     backend::MemoryKind,
-    compiler::abi::MAX_RANK,
+    compiler::abi::Axes,
     dev::Device,
     error::Result,
     kernel::Element,
@@ -35,19 +35,29 @@ impl<T, A, const D: usize> Region<T, A, D> {
     }
 
     pub(crate) fn span(&self) -> &Span {
-        &self.span[0]
+        // SAFETY: a region is made only from one span. A check here would be in every use of a region.
+        unsafe { self.span.get_unchecked(0) }
     }
 }
 
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
+    /// The same region, for the algorithms.
+    pub(crate) fn alike(&self) -> &Region<T, A::Alike, D> {
+        Region::from_span(self.span())
+    }
+
+    pub(crate) fn alike_mut(&mut self) -> &mut Region<T, A::Alike, D> {
+        Region::from_span_mut(&mut self.span[0])
+    }
+
     /// The number of elements along each axis, the slowest first.
     pub fn extent(&self) -> [usize; D] {
-        std::array::from_fn(|axis| self.span().extent[MAX_RANK - D + axis])
+        last_axes(&self.span().extent)
     }
 
     /// How many elements apart neighbours along each axis lie. The last is 1, but in a slice with a step.
     pub fn strides(&self) -> [usize; D] {
-        std::array::from_fn(|axis| self.span().strides[MAX_RANK - D + axis])
+        last_axes(&self.span().strides)
     }
 
     /// The number of elements.
@@ -130,6 +140,10 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
             .field("device", &self.device())
             .finish()
     }
+}
+
+fn last_axes<const D: usize>(axes: &Axes) -> [usize; D] {
+    *axes.last_chunk().expect("no rank is higher than a span's")
 }
 
 impl<T: Element, A: Acc, const D: usize> fmt::Debug for Region<T, A, D> {

@@ -8,30 +8,83 @@ use crate::{
         Element, Pixel,
         params::{self, Plain},
     },
-    mem::{Image, Region},
+    mem::{Extent, Image, Region},
     runtime::{
         Span,
-        launch::{Argument, Given},
+        launch::{Argument, Given, Over},
     },
 };
 use smallvec::SmallVec;
+use std::mem::ManuallyDrop;
 
 /// A launch's arguments, one for each flat parameter.
-#[derive(Default)]
+///
+/// Each `bind` is compiled for each tag, so it makes only one call for each argument.
 pub struct ArgumentList<'a> {
-    pub(super) flat: SmallVec<[Argument<'a>; 6]>,
+    pub(super) flat: ManuallyDrop<SmallVec<[Argument<'a>; 6]>>,
     pub(super) absent: Absent,
     options: u32,
+    /// The indices that the user gave, if any.
+    pub(super) over: Option<Over>,
     /// Two columns of one table whose lengths differ. Such a launch is refused, since a kernel checks
     /// an index against the first column only.
     pub(super) ragged: Option<[&'a Span; 2]>,
 }
 
+impl Drop for ArgumentList<'_> {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the field after this.
+        unsafe { ManuallyDrop::drop(&mut self.flat) };
+    }
+}
+
+#[doc(hidden)]
 impl<'a> ArgumentList<'a> {
-    /// Adds the argument for the next flat parameter.
+    #[inline(never)]
+    pub fn empty() -> Self {
+        Self {
+            flat: ManuallyDrop::default(),
+            absent: Absent::default(),
+            options: 0,
+            over: None,
+            ragged: None,
+        }
+    }
+
     #[inline(always)]
-    pub fn push(&mut self, argument: Argument<'a>) {
-        self.flat.push(argument);
+    pub fn region<T: Element, A: Acc, const D: usize>(&mut self, region: &'a Region<T, A, D>) {
+        self.span(region.span());
+    }
+
+    #[inline(always)]
+    pub fn image<P: Pixel, A: Acc, const D: usize>(&mut self, image: &'a Image<P, A, D>) {
+        self.span(image.span());
+    }
+
+    #[inline(never)]
+    fn span(&mut self, span: &'a Span) {
+        self.flat.push(Argument(Given::Region(span)));
+    }
+
+    #[inline(never)]
+    pub fn value<T: Plain>(&mut self, value: T) {
+        self.bytes(value.bytes());
+    }
+
+    #[inline(never)]
+    fn bytes(&mut self, bytes: SmallVec<[u8; 32]>) {
+        self.flat.push(Argument(Given::Value(bytes)));
+    }
+
+    #[inline(always)]
+    pub fn extent<const D: usize>(&mut self, extent: impl Extent<D>) {
+        self.lengths(&extent.lengths());
+    }
+
+    #[inline(never)]
+    fn lengths(&mut self, lengths: &[usize]) {
+        self.flat.push(Argument(Given::Extent(lengths.into())));
     }
 
     /// How many arguments it has.
@@ -52,11 +105,10 @@ impl<'a> ArgumentList<'a> {
     }
 
     /// Lowering refuses a kernel with more options than there are bits.
-    #[inline]
     fn option(&mut self, is_some: bool) {
         self.absent.0 |= u64::from(!is_some).unbounded_shl(self.options);
         self.options += 1;
-        self.push(Argument::value(is_some));
+        self.value(is_some);
     }
 }
 
@@ -92,7 +144,7 @@ macro_rules! binds {
 
             #[inline(always)]
             fn add<'a: 'b, 'b, A: Acc, const D: usize>(argument: Self::Argument<'a, A, D>, to: &mut ArgumentList<'b>) {
-                to.push(Argument::$flat(argument));
+                to.$flat(argument);
             }
         }
     )* };

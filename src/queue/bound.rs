@@ -1,18 +1,14 @@
 //! A kernel with its arguments.
 
-use super::ArgumentList;
+use super::{ArgumentList, kernels::Untyped};
 use crate::{
     acc::Acc,
     compiler::{Language, Purpose, abi::check_rank},
     dev::Device,
     error::Result,
-    host::Entry,
-    kernel::{BlockKernel, Element, ElementKernel, Kernel, Pixel, params::Plain},
-    mem::{Domain, Extent, Image, Region},
-    runtime::{
-        DeviceState,
-        launch::{Argument, Given, KernelCache, LaunchRequest, Over, block_limits, example_source},
-    },
+    kernel::{BlockKernel, Definition, ElementKernel, Kernel},
+    mem::Domain,
+    runtime::launch::{KernelCache, block_limits, example_source},
 };
 use std::{fmt, marker::PhantomData};
 
@@ -21,48 +17,15 @@ use std::{fmt, marker::PhantomData};
 /// `name::bind(args)` makes it. It borrows the arguments until it is submitted.
 #[must_use = "a kernel runs only when it is submitted to a queue"]
 pub struct Bound<'a, K, A, const D: usize = 1> {
-    arguments: ArgumentList<'a>,
-    pub(super) over: Option<Over>,
+    pub(super) arguments: ArgumentList<'a>,
     types: PhantomData<fn() -> (K, A)>,
 }
 
-/// What `name::bind` calls, with an argument of the right type for each parameter of `K`. From the
-/// first that may be a group on, it adds them to [`arguments_of`] the result.
+/// What `name::bind` calls, with arguments of the right types for the parameters of `K`.
 #[inline(always)]
-pub fn bind<'a, K, A, const D: usize, const N: usize>(
-    arguments: [Argument<'a>; N],
-) -> Bound<'a, K, A, D> {
+pub fn bind<K, A, const D: usize>(arguments: ArgumentList<'_>) -> Bound<'_, K, A, D> {
     const { check_rank(D) };
-    let mut bound = Bound { arguments: ArgumentList::default(), over: None, types: PhantomData };
-    arguments.into_iter().for_each(|argument| bound.arguments.push(argument));
-    bound
-}
-
-/// The arguments that a kernel has been given so far.
-#[inline(always)]
-pub fn arguments_of<'a, 'b, K, A, const D: usize>(
-    bound: &'b mut Bound<'a, K, A, D>,
-) -> &'b mut ArgumentList<'a> {
-    &mut bound.arguments
-}
-
-#[doc(hidden)]
-impl<'a> Argument<'a> {
-    pub fn region<T: Element, A: Acc, const D: usize>(region: &'a Region<T, A, D>) -> Self {
-        Self(Given::Region(region.span()))
-    }
-
-    pub fn image<P: Pixel, A: Acc, const D: usize>(image: &'a Image<P, A, D>) -> Self {
-        Self(Given::Region(image.span()))
-    }
-
-    pub fn value<T: Plain>(value: T) -> Self {
-        Self(Given::Value(value.bytes()))
-    }
-
-    pub fn extent<const D: usize>(extent: impl Extent<D>) -> Self {
-        Self(Given::Extent(extent.lengths()[..].into()))
-    }
+    Bound { arguments, types: PhantomData }
 }
 
 impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
@@ -74,7 +37,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn cuda_source(&self) -> Result<String> {
-        example_source(self.lowered(Purpose::Device)?, Language::Cuda, D)
+        example_source(self.for_device()?, Language::Cuda, D)
     }
 
     /// As [`cuda_source`](Self::cuda_source), for OpenCL C.
@@ -82,29 +45,11 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.
     pub fn opencl_source(&self) -> Result<String> {
-        example_source(self.lowered(Purpose::Device)?, Language::OpenCl, D)
+        example_source(self.for_device()?, Language::OpenCl, D)
     }
 
-    #[inline(always)]
-    fn lowered(&self, purpose: Purpose) -> Result<&'static KernelCache> {
-        KernelCache::lowered_without::<K>(purpose, self.arguments.absent)
-    }
-
-    pub(super) fn request<'r>(
-        &'r self,
-        device: &'r DeviceState,
-        entry: Option<Entry>,
-    ) -> Result<LaunchRequest<'r>> {
-        if let Some([first, other]) = self.arguments.ragged {
-            return Err(super::ragged(&[first.len()], &[other.len()]));
-        }
-        Ok(LaunchRequest {
-            device,
-            kernel: self.lowered(A::purpose(device))?,
-            arguments: &self.arguments.flat,
-            rank: D,
-            entry,
-        })
+    fn for_device(&self) -> Result<&'static KernelCache> {
+        KernelCache::without(Definition::of::<K>(), Purpose::Device, self.arguments.absent)
     }
 }
 
@@ -128,7 +73,7 @@ impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// ```
     #[inline(always)]
     pub fn over(mut self, indices: impl Domain<D>) -> Self {
-        self.over = Some(indices.over());
+        self.arguments.over = Some(indices.over());
         self
     }
 }
@@ -141,7 +86,7 @@ impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// Those of [`launch`](crate::Commands::launch) that do not depend on the work division.
     pub fn max_block_threads(&self, device: &Device<A>) -> Result<usize> {
-        Ok(block_limits(&self.request(device.state(), None)?)?.0)
+        Ok(self.limits(device)?.0)
     }
 
     /// The bytes of shared memory that a block needs, fixed and sized at launch.
@@ -149,7 +94,11 @@ impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// # Errors
     /// As [`max_block_threads`](Self::max_block_threads).
     pub fn shared_memory_bytes(&self, device: &Device<A>) -> Result<usize> {
-        Ok(block_limits(&self.request(device.state(), None)?)?.1)
+        Ok(self.limits(device)?.1)
+    }
+
+    fn limits(&self, device: &Device<A>) -> Result<(usize, usize)> {
+        block_limits(&Untyped::without_loops::<K, D>().request(device.state(), &self.arguments)?)
     }
 }
 

@@ -12,7 +12,6 @@ use crate::{
         twin::{Callee, Describe, Signature, Slot, open, slot},
     },
     kernel::params::{Arguments, Param, Plain, Position},
-    runtime::launch::Argument,
 };
 use std::{marker::PhantomData, ops::Deref};
 
@@ -77,7 +76,7 @@ impl<T: Plain> Capture for T {
 
     #[inline(always)]
     fn add_to(self, arguments: &mut ArgumentList) {
-        arguments.push(Argument::value(self));
+        arguments.value(self);
     }
 
     #[inline(always)]

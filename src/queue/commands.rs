@@ -1,6 +1,6 @@
 //! What can be submitted to a queue or recorded in a graph.
 
-use super::{Bound, Reducible, kernels, reduce};
+use super::{Bound, Reducible, kernels::Untyped, reduce::Destination};
 use crate::{
     acc::Acc,
     backend::Advice,
@@ -37,7 +37,8 @@ pub trait Commands<A: Acc>: Sealed {
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused, and
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if it needs an aspect that the device lacks.
     fn for_each<K: ElementKernel, const D: usize>(&self, kernel: Bound<'_, K, A, D>) -> Result<()> {
-        self.sink().submit(kernels::for_each(self.sink().device(), &kernel)?)
+        let untyped = const { &Untyped::elements::<K, A, D>() };
+        untyped.for_each(self.sink(), &kernel.arguments)
     }
 
     /// Runs a block kernel.
@@ -51,7 +52,8 @@ pub trait Commands<A: Acc>: Sealed {
         work: WorkDiv<D>,
         kernel: Bound<'_, K, A, D>,
     ) -> Result<()> {
-        self.sink().submit(kernels::launch(self.sink().device(), work, &kernel)?)
+        let untyped = const { &Untyped::blocks::<K, A, D>() };
+        untyped.launch(self.sink(), work.0, &kernel.arguments)
     }
 
     /// As [`Queue::reduce`](crate::Queue::reduce), but leaves the total in `to`, a region of one
@@ -63,7 +65,7 @@ pub trait Commands<A: Acc>: Sealed {
         values: V,
     ) -> Result<()> {
         let _ = op;
-        reduce::reduce_into::<T, O, A, V>(self.sink(), to.span(), values)
+        values.reduce_to::<O>(Destination::Region(self.sink(), to.span()))
     }
 
     /// Sets every element to `value`, whatever its size.

@@ -1,51 +1,91 @@
-//! The typed side of a launch: it picks the kernel's CPU loop, and hands the rest to the runtime.
+//! Where a launch loses its types. All that depends on them is a constant, so that a program compiles
+//! one call for each kernel and tag.
 
-use super::Bound;
+use super::ArgumentList;
 use crate::{
     acc::Acc,
     compiler::Purpose,
     error::Result,
-    host,
-    kernel::{BlockKernel, ElementKernel, Kernel, WorkDiv},
+    host::{self, Entry},
+    kernel::{BlockKernel, Definition, Division, Element, ElementKernel, Kernel, op::Operator},
     runtime::{
-        Command, DeviceState,
-        launch::{plan_blocks, plan_elements},
+        DeviceState, Sink,
+        launch::{KernelCache, LaunchRequest, plan_blocks, plan_elements},
     },
 };
 
-/// Whether a launch may run what rustc compiled. Asking in a `const` block keeps that from being
-/// compiled for other tags.
-const fn may_need_loop<K: Kernel, A: Acc>() -> bool {
-    A::MAY_BE_HOST || A::MAY_BE_CHECKED && !K::IS_LIBRARY
+/// A kernel for launches of one rank on one tag. It has only the loops that this tag may run, and
+/// rustc compiles no others.
+pub(super) struct Untyped {
+    definition: &'static Definition,
+    rank: usize,
+    for_host: Option<Entry>,
+    /// What the checker compares its own results with.
+    for_checker: Option<Entry>,
 }
 
-/// The checker compares only users' kernels with rustc's code.
-#[inline(always)]
-fn needs_loop<K: Kernel>(purpose: Purpose) -> bool {
-    purpose == Purpose::Host || purpose == Purpose::Checker && !K::IS_LIBRARY
-}
+impl Untyped {
+    pub const fn without_loops<K: Kernel, const D: usize>() -> Self {
+        Self { definition: Definition::of::<K>(), rank: D, for_host: None, for_checker: None }
+    }
 
-pub(super) fn for_each<K: ElementKernel, A: Acc, const D: usize>(
-    device: &DeviceState,
-    kernel: &Bound<K, A, D>,
-) -> Result<Command> {
-    let entry = if const { may_need_loop::<K, A>() } && needs_loop::<K>(A::purpose(device)) {
-        Some(host::for_each::<K, D> as host::Entry)
-    } else {
-        None
-    };
-    plan_elements(&kernel.request(device, entry)?, kernel.over.as_ref(), None)
-}
+    const fn new<K: Kernel, A: Acc, const D: usize>(for_host: Entry, for_checker: Entry) -> Self {
+        Self {
+            for_host: if A::MAY_BE_HOST { Some(for_host) } else { None },
+            for_checker: if A::MAY_BE_CHECKED && !K::IS_LIBRARY { Some(for_checker) } else { None },
+            ..Self::without_loops::<K, D>()
+        }
+    }
 
-pub(super) fn launch<K: BlockKernel, A: Acc, const D: usize>(
-    device: &DeviceState,
-    work: WorkDiv<D>,
-    kernel: &Bound<K, A, D>,
-) -> Result<Command> {
-    let entry = if const { may_need_loop::<K, A>() } && needs_loop::<K>(A::purpose(device)) {
-        Some(host::run_blocks::<K> as host::Entry)
-    } else {
-        None
-    };
-    plan_blocks(&kernel.request(device, entry)?, work.0)
+    pub const fn elements<K: ElementKernel, A: Acc, const D: usize>() -> Self {
+        Self::new::<K, A, D>(host::for_each::<K, D>, host::for_each::<K, D>)
+    }
+
+    pub const fn blocks<K: BlockKernel, A: Acc, const D: usize>() -> Self {
+        Self::new::<K, A, D>(host::run_blocks::<K>, host::run_blocks::<K>)
+    }
+
+    pub const fn reduction<K, T, O, A: Acc, const D: usize>() -> Self
+    where
+        K: ElementKernel<Output = T>,
+        T: Element,
+        O: Operator<T>,
+    {
+        Self::new::<K, A, D>(host::reduce::<K, T, O, D>, host::each_result::<K, D>)
+    }
+
+    #[inline]
+    pub fn request<'r>(
+        &self,
+        device: &'r DeviceState,
+        arguments: &'r ArgumentList,
+    ) -> Result<LaunchRequest<'r>> {
+        if let Some([first, other]) = arguments.ragged {
+            return Err(super::ragged(&[first.len()], &[other.len()]));
+        }
+        let purpose = device.purpose();
+        Ok(LaunchRequest {
+            device,
+            kernel: KernelCache::without(self.definition, purpose, arguments.absent)?,
+            arguments: &arguments.flat,
+            rank: self.rank,
+            entry: match purpose {
+                Purpose::Host => self.for_host,
+                Purpose::Checker => self.for_checker,
+                Purpose::Device => None,
+            },
+        })
+    }
+
+    pub fn for_each(&self, sink: &dyn Sink, arguments: &ArgumentList) -> Result<()> {
+        sink.submit(plan_elements(
+            &self.request(sink.device(), arguments)?,
+            arguments.over.as_ref(),
+            None,
+        )?)
+    }
+
+    pub fn launch(&self, sink: &dyn Sink, work: Division, arguments: &ArgumentList) -> Result<()> {
+        sink.submit(plan_blocks(&self.request(sink.device(), arguments)?, work)?)
+    }
 }

@@ -13,7 +13,7 @@ mod reduce;
 
 pub(crate) use arguments::ragged;
 pub use arguments::{ArgumentList, Binds};
-pub use bound::{Bound, arguments_of, bind};
+pub use bound::{Bound, bind};
 pub use closure::Closure;
 pub use commands::Commands;
 pub(crate) use commands::Sealed as HasSink;

@@ -1,15 +1,15 @@
 //! The typed side of a reduction.
 
-use super::{Bound, HasSink, Queue, QueueKind};
+use super::{ArgumentList, Bound, Queue, QueueKind, kernels::Untyped};
 use crate::{
     acc::Acc,
-    compiler::{Combiner, Purpose},
+    compiler::{Combiner, Purpose, inputs::Absent},
     error::{Error, Result},
-    host::{self, Reduction},
-    kernel::{Element, ElementKernel, bytes_of, op::Operator},
+    host::{self, Reduction, Total},
+    kernel::{Definition, Element, ElementKernel, bytes_of, op::Operator},
     mem::Region,
     runtime::{
-        Action, Allocation, Command, DeviceState, Sink, Span,
+        Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
         launch::{KernelCache, Reduce, plan_elements},
     },
 };
@@ -24,16 +24,18 @@ use std::{ops::Deref, sync::Arc};
     message = "`{Self}` cannot be reduced on a queue of `{A}`",
     note = "pass `&buffer`, or an element kernel that returns an `Element`, as in `name::bind(..)`"
 )]
-pub trait Reducible<T: Element, A: Acc>: Plan<T, A> {}
+pub trait Reducible<T: Element, A: Acc>: Values<T, A> {}
 
-pub(crate) trait Plan<T: Element, A> {
-    /// The total goes to the element of `to` with this index.
-    fn plan<O: Operator<T>>(
-        &self,
-        device: &DeviceState,
-        to: &Arc<Allocation>,
-        index: usize,
-    ) -> Result<Command>;
+pub(crate) trait Values<T: Element, A> {
+    fn reduce_to<O: Operator<T>>(&self, to: Destination) -> Result<()>;
+}
+
+/// Where the total goes.
+pub(crate) enum Destination<'a> {
+    /// To a region of one element, by a command for this sink.
+    Region(&'a dyn Sink, &'a Span),
+    /// To these bytes, once the queue has got that far.
+    Host(&'a Arc<QueueState>, &'a mut [u8]),
 }
 
 #[kernel]
@@ -53,34 +55,73 @@ impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Reducible
 {
 }
 
-impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Plan<T, A>
+impl<K: ElementKernel<Output = T>, T: Element, A: Acc, const D: usize> Values<T, A>
     for Bound<'_, K, A, D>
 {
-    fn plan<O: Operator<T>>(
+    #[inline]
+    fn reduce_to<O: Operator<T>>(&self, to: Destination) -> Result<()> {
+        let untyped = const {
+            &Reducer {
+                kernel: Untyped::reduction::<K, T, O, A, D>(),
+                operator: Definition::of::<operator<T, O>>(),
+                bytes: size_of::<T>(),
+                is_orderless: O::__IS_ORDERLESS,
+                identity: identity::<T, O>,
+                combine: host::combine::<T, O>,
+            }
+        };
+        untyped.submit(&self.arguments, to)
+    }
+}
+
+fn identity<T: Element, O: Operator<T>>() -> Total {
+    bytes_of(&O::identity())
+}
+
+/// A kernel and the operator that combines its results, without their types.
+struct Reducer {
+    kernel: Untyped,
+    operator: &'static Definition,
+    bytes: usize,
+    is_orderless: bool,
+    identity: fn() -> Total,
+    combine: fn(&[u8], &[u8]) -> Total,
+}
+
+impl Reducer {
+    fn submit(&self, arguments: &ArgumentList, to: Destination) -> Result<()> {
+        match to {
+            Destination::Region(_, to) if to.len() != 1 => Err(Error::invalid(format!(
+                "cannot reduce into {} elements; slice the region to exactly one",
+                to.len()
+            ))),
+            Destination::Region(sink, to) => {
+                sink.submit(self.plan(sink.device(), arguments, &to.allocation, to.offset)?)
+            }
+            Destination::Host(queue, total) => {
+                queue.with_result(total, |result| self.plan(queue.device(), arguments, result, 0))
+            }
+        }
+    }
+
+    /// The total goes to the element of `allocation` with this index.
+    fn plan(
         &self,
         device: &DeviceState,
+        arguments: &ArgumentList,
         allocation: &Arc<Allocation>,
         index: usize,
     ) -> Result<Command> {
-        check_size(size_of::<T>())?;
-        let purpose = A::purpose(device);
+        check_size(self.bytes)?;
         // An operator touches no memory, so the checker needs no lines in it.
-        let for_operator = if purpose == Purpose::Host { purpose } else { Purpose::Device };
-        let operator = KernelCache::lowered::<operator<T, O>>(for_operator)?;
-        let combiner =
-            operator.combiner(size_of::<T>(), O::__IS_ORDERLESS, || bytes_of(&O::identity()))?;
-        let reduction = Reduction { combiner, combine: host::combine::<T, O> };
-        // The `const` block keeps a CPU's loop from being compiled for other tags.
-        let entry = if const { A::MAY_BE_HOST } && purpose == Purpose::Host {
-            Some(host::reduce::<K, T, O, D> as host::Entry)
-        } else if const { A::MAY_BE_CHECKED && !K::IS_LIBRARY } && purpose == Purpose::Checker {
-            Some(host::each_result::<K, D> as host::Entry)
-        } else {
-            None
-        };
-        let reduce = Reduce { operator, reduction, allocation, offset: index * size_of::<T>() };
-        let mut command =
-            plan_elements(&self.request(device, entry)?, self.over.as_ref(), Some(reduce))?;
+        let purpose =
+            if device.purpose() == Purpose::Host { Purpose::Host } else { Purpose::Device };
+        let operator = KernelCache::without(self.operator, purpose, Absent::default())?;
+        let combiner = operator.combiner(self.bytes, self.is_orderless, self.identity)?;
+        let reduction = Reduction { combiner, combine: self.combine };
+        let reduce = Reduce { operator, reduction, allocation, offset: index * self.bytes };
+        let request = self.kernel.request(device, arguments)?;
+        let mut command = plan_elements(&request, arguments.over.as_ref(), Some(reduce))?;
         if let Some(fault) = &combiner.fault {
             command.action = Action::failure(fault);
         }
@@ -103,15 +144,10 @@ macro_rules! regions {
     ($([$($generics:tt)*] $region:ty;)*) => { $(
         impl<T: Element, A: Acc, const D: usize, $($generics)*> Reducible<T, A> for &$region {}
 
-        impl<T: Element, A: Acc, const D: usize, $($generics)*> Plan<T, A> for &$region {
-            fn plan<O: Operator<T>>(
-                &self,
-                device: &DeviceState,
-                to: &Arc<Allocation>,
-                index: usize,
-            ) -> Result<Command> {
+        impl<T: Element, A: Acc, const D: usize, $($generics)*> Values<T, A> for &$region {
+            fn reduce_to<O: Operator<T>>(&self, to: Destination) -> Result<()> {
                 let region: &Region<T, A, D> = self;
-                reduce::bind(region).plan::<O>(device, to, index)
+                reduce::bind(region).reduce_to::<O>(to)
             }
         }
     )* };
@@ -119,20 +155,6 @@ macro_rules! regions {
 regions! {
     [] Region<T, A, D>;
     [R: Deref<Target = Region<T, A, D>>] R;
-}
-
-pub(super) fn reduce_into<T: Element, O: Operator<T>, A, V: Plan<T, A>>(
-    sink: &dyn Sink,
-    to: &Span,
-    values: V,
-) -> Result<()> {
-    if to.len() != 1 {
-        return Err(Error::invalid(format!(
-            "cannot reduce into {} elements; slice the region to exactly one",
-            to.len()
-        )));
-    }
-    sink.submit(values.plan::<O>(sink.device(), &to.allocation, to.offset)?)
 }
 
 impl<A: Acc, K: QueueKind> Queue<A, K> {
@@ -163,9 +185,8 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
         op: O,
         values: V,
     ) -> Result<T> {
-        let (_, mut total): (_, host::Total) = (op, smallvec![0; size_of::<T>()]);
-        self.state()
-            .with_result(&mut total, |result| values.plan::<O>(self.sink().device(), result, 0))?;
+        let (_, mut total): (_, Total) = (op, smallvec![0; size_of::<T>()]);
+        values.reduce_to::<O>(Destination::Host(self.state(), &mut total))?;
         Ok(host::value_of(&total))
     }
 }

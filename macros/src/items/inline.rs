@@ -201,8 +201,9 @@ fn handle_items(roles: &[Role], sig: &Signature, handle: &Ident) -> TokenStream 
             }
         },
     };
-    let Binding { lifetimes, generics: launch, inputs, rank, body } = Binding::new(&own_roles, sig);
-    let bound = hidden("bound");
+    let add_captures = |list: &Ident| quote!(self.0.add_captures(&mut #list););
+    let Binding { lifetimes, generics: launch, inputs, rank, body } =
+        Binding::new(&own_roles, sig, add_captures);
     quote! {
         #generated
         struct #handle<B, P>(B, ::core::marker::PhantomData<fn() -> P>);
@@ -220,9 +221,7 @@ fn handle_items(roles: &[Role], sig: &Signature, handle: &Ident) -> TokenStream 
         impl<#params> #this {
             #[inline]
             fn bind<#lifetimes #launch>(&self, #inputs) -> ::guanaco::Bound<'__bound, Self, __A, #rank> where #bounds {
-                let mut #bound = { #body };
-                self.0.add_captures(#private::arguments_of(&mut #bound));
-                #bound
+                #body
             }
         }
         #generated

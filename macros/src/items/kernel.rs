@@ -64,15 +64,14 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn new(roles: &[Role], sig: &Signature) -> Self {
+    /// `last` adds what follows the parameters to the list with that name.
+    pub fn new(roles: &[Role], sig: &Signature, last: impl FnOnce(&Ident) -> TokenStream) -> Self {
         let (rank, rank_param) = match roles.first() {
             Some(Role::Index(rank) | Role::Thread(rank)) => (rank.clone(), None),
             _ => (quote!(__D), Some(quote!(const __D: usize))),
         };
-        let (private, bound) = (quote!(::guanaco::__private), hidden("bound"));
-        let list = quote!(#private::arguments_of(&mut #bound));
-        let [mut lifetimes, mut inputs, mut first, mut later] =
-            [quote!('__bound,), quote!(), quote!(), quote!()];
+        let list = hidden("arguments");
+        let [mut lifetimes, mut inputs, mut adding] = [quote!('__bound,), quote!(), quote!()];
         for (position, (role, input)) in roles.iter().zip(&sig.inputs).enumerate() {
             let value = twin::parameter(position);
             let mut launch =
@@ -86,15 +85,17 @@ impl Binding {
                 Role::Value(_) => Some(quote!(value)),
                 _ => Some(quote!(region)),
             };
-            match flat.map(|flat| quote!(#private::Argument::#flat(#value))) {
-                Some(argument) if later.is_empty() => first.extend(quote!(#argument,)),
-                Some(argument) => later.extend(quote!(#list.push(#argument);)),
+            match flat {
+                Some(flat) => adding.extend(quote!(#list.#flat(#value);)),
                 None => {
                     // A group's lifetime may be invariant, and must not become that of the others.
                     let own = Lifetime::new(&format!("'__{value}"), Span::call_site());
                     lifetimes.extend(quote!(#own: '__bound,));
                     launch.lifetime = own.into_token_stream();
-                    later.extend(locate(role.add(&value, &list, &launch), input.span()));
+                    adding.extend(locate(
+                        role.add(&value, &quote!(&mut #list), &launch),
+                        input.span(),
+                    ));
                 }
             }
             let ty = match role {
@@ -103,10 +104,12 @@ impl Binding {
             };
             inputs.extend(quote!(#value: #ty,));
         }
-        let mut body = quote!(#private::bind([#first]));
-        if !later.is_empty() {
-            body = quote!(let mut #bound = #body; #later #bound);
-        }
+        adding.extend(last(&list));
+        let body = quote! {
+            let mut #list = ::guanaco::__private::ArgumentList::empty();
+            #adding
+            ::guanaco::__private::bind(#list)
+        };
         Self { lifetimes, generics: quote!(__A: ::guanaco::Acc, #rank_param), inputs, rank, body }
     }
 }
@@ -197,7 +200,7 @@ fn expand(
     };
 
     let Binding { lifetimes, generics: launch, inputs, rank, body } =
-        Binding::new(&roles, &item.sig);
+        Binding::new(&roles, &item.sig, |_| quote!());
     let body = quote!(-> ::guanaco::Bound<'__bound, #this, __A, #rank> #bounds { #body });
     let bind = match (handle, &generics.params) {
         (None, _) => quote! {

@@ -284,7 +284,7 @@ pub fn describing(
     };
     let body = quote! {
         #(let #slots = ::guanaco::__private::slot_of(&#values);)*
-        (::guanaco::__private::never(), move |#log: &mut ::guanaco::__private::Log| {
+        (::guanaco::__private::never(), #[inline(always)] move |#log: &mut ::guanaco::__private::Log| {
             #identity
             #(#log.parameter(#slots);)*
             #log.result(::guanaco::__private::slot::<#result>());

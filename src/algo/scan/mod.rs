@@ -50,6 +50,17 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
     }
 }
 
+/// Sums counts in place, for the algorithms that place elements. It has no generics, so that its
+/// kernels are compiled with the library and not in each program.
+#[inline(never)]
+pub(super) fn scan_counts(
+    steps: &Steps<AnyAcc>,
+    counts: &mut Region<usize, AnyAcc>,
+    is_inclusive: bool,
+) -> Result<()> {
+    scan(steps, op::Sum, counts, None, is_inclusive)
+}
+
 fn in_runs<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
     steps: &Steps<A>,
     to: &mut Region<T, A>,
@@ -75,7 +86,7 @@ fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: 
     let tiles = to.len().div_ceil(GROUPS * RUNS * ITEMS);
     let input = if from.is_empty() { &*to } else { from };
     let nodes = tree::build::<T, O, A>(steps, tiles, |totals| {
-        if const { A::MAY_BE_HOST && O::__IS_ORDERLESS } && steps.is_host() {
+        if const { A::MAY_BE_HOST && O::__IS_ORDERLESS } && (A::IS_HOST || steps.is_host()) {
             let kernel =
                 serial::totals_in_any_order::<T, O>::bind(totals, input, GROUPS * RUNS * ITEMS);
             return steps.launch(WorkDiv::blocks([tiles]), kernel);

@@ -11,10 +11,10 @@ pub use key::SortKey;
 
 use super::{
     chunks::{chunk, visit_in_block},
-    scan::scan,
+    scan::scan_counts,
     steps::{Steps, THREADS},
 };
-use crate::prelude::*;
+use crate::{Error, prelude::*};
 use key::{DIGITS, digit};
 use tiled::{TEAM, move_tiles};
 
@@ -33,6 +33,13 @@ const LEAST_SERIAL_CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_PER_UNIT: usize = 32;
 /// A chunk's digits are counted in 32 bits.
 const LONGEST_CHUNK: usize = 1 << 30;
+
+pub(super) fn check_lengths(keys: usize, values: usize) -> Result<()> {
+    if keys == values {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("cannot sort {keys} keys with {values} values; slice one to match")))
+}
 
 /// `values` has the length of `keys`, unless its elements have no size.
 pub(super) fn sort<K: SortKey, V: Element, A: Acc>(
@@ -115,7 +122,7 @@ fn by_digits<K: SortKey, V: Element, A: Acc>(
             WorkDiv::blocks([chunks]),
             count_digits::bind(&mut table, from.0, chunk_len, shift),
         )?;
-        scan(steps, op::Sum, &mut table, None, false)?;
+        scan_counts(&steps.as_any(), table.as_any_mut(), false)?;
         move_chunks((to.0, to.1), (from.0, from.1), &table, shift)?;
         std::mem::swap(&mut from, &mut to);
     }

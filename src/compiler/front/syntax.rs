@@ -13,6 +13,12 @@ pub type Label = u32;
 /// names that an import may have had before it got this one, and as `name::` the crates that it may be from.
 pub type VariantName = &'static str;
 
+/// What the macros call these types. Importing them one by one would add a dozen items to each twin.
+pub mod names {
+    pub use super::{Arm, Bound, Closure, Expr as E, Function, Owned, Pat as P, Piece, Stmt as S};
+    pub use Option::{None, Some};
+}
+
 type Boxed = &'static Expr;
 type List = &'static [Expr];
 

@@ -22,7 +22,7 @@ pub(super) type Words = Vec<u64>;
 static ZEROS: [u64; 128] = [0; 128];
 
 /// What `bind` was given for one parameter.
-pub struct Argument<'a>(pub(crate) Given<'a>);
+pub(crate) struct Argument<'a>(pub Given<'a>);
 
 #[derive(Clone)]
 pub(crate) enum Given<'a> {

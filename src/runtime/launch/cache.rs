@@ -14,7 +14,7 @@ use crate::{
     },
     error::Result,
     host::{Total, catch_fault},
-    kernel::{Kernel, lower},
+    kernel::{Definition, Kernel},
     library::exact,
     runtime::{DeviceState, profile::Identity},
     stack::{USUAL_BYTES, on_stack},
@@ -22,7 +22,7 @@ use crate::{
 use once_cell::sync::OnceCell;
 use parking_lot::{Mutex, RwLock};
 use std::{
-    any::{TypeId, type_name},
+    any::TypeId,
     cell::Cell,
     collections::HashMap,
     ops::Range,
@@ -32,7 +32,6 @@ use std::{
 
 /// A kernel's type, and the devices and launches that it is lowered for.
 type Key = (TypeId, Purpose, Pattern);
-type Lower = fn(Purpose, Pattern) -> Result<Program>;
 
 /// A device, as it is since its last reset, and a form of the kernel.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +50,7 @@ pub(crate) struct KernelCache {
     pub(in crate::runtime) identity: Identity,
     /// When it was lowered, until a profile has taken note.
     pub(in crate::runtime) lowering: Mutex<Option<Range<Instant>>>,
-    made_by: (Key, Lower),
+    made_by: (Key, &'static Definition),
     pub(super) proofs: Proofs,
     pub(super) recent: RecentGrids,
     pub(super) codes: Codes,
@@ -71,17 +70,17 @@ impl KernelCache {
 
     /// Lowers a kernel on first use.
     pub fn lowered<K: Kernel>(purpose: Purpose) -> Result<&'static Self> {
-        Self::lowered_without::<K>(purpose, Absent::default())
+        Self::without(Definition::of::<K>(), purpose, Absent::default())
     }
 
-    /// The same, for launches that give `None` for some parameters.
-    #[inline(always)]
-    pub fn lowered_without<K: Kernel>(purpose: Purpose, absent: Absent) -> Result<&'static Self> {
-        Self::cached(
-            (TypeId::of::<K>(), purpose, Pattern { absent, numbering: None }),
-            type_name::<K>(),
-            lower::<K>,
-        )
+    /// The same, for launches that may give `None` for some parameters.
+    #[inline]
+    pub fn without(
+        kernel: &'static Definition,
+        purpose: Purpose,
+        absent: Absent,
+    ) -> Result<&'static Self> {
+        Self::cached((kernel.id, purpose, Pattern { absent, numbering: None }), kernel)
     }
 
     /// The same kernel for launches over ranges. Only one with an `Idx` needs lowering again.
@@ -89,41 +88,40 @@ impl KernelCache {
         if numbering.is_none() || !self.program.signature.has_index() {
             return Ok(self);
         }
-        let ((kernel, purpose, pattern), lower) = self.made_by;
-        Self::cached((kernel, purpose, Pattern { numbering, ..pattern }), self.identity.path, lower)
+        let ((id, purpose, pattern), kernel) = self.made_by;
+        Self::cached((id, purpose, Pattern { numbering, ..pattern }), kernel)
     }
 
     /// A thread's recent kernels take no lock.
-    fn cached(kernel: Key, path: &'static str, lower: Lower) -> Result<&'static Self> {
+    fn cached(key: Key, kernel: &'static Definition) -> Result<&'static Self> {
         type Recent = Cell<Option<(Key, &'static KernelCache)>>;
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
-            // Each kernel has a `lower` of its own, whose address is a free hash.
-            let Pattern { absent, numbering } = kernel.2;
-            let hash =
-                (lower as usize ^ absent.0 as usize).wrapping_add(numbering.is_some().into());
+            // Each kernel has a `callee` of its own, whose address is a free hash.
+            let Pattern { absent, numbering } = key.2;
+            let hash = (kernel.callee as usize ^ absent.0 as usize)
+                .wrapping_add(numbering.is_some().into());
             let slot = &recent[hash % recent.len()];
             match slot.get() {
-                Some((key, cache)) if key == kernel => Ok(cache),
-                _ => Self::shared(kernel, path, lower)
-                    .inspect(|found| slot.set(Some((kernel, found)))),
+                Some((known, cache)) if known == key => Ok(cache),
+                _ => Self::shared(key, kernel).inspect(|found| slot.set(Some((key, found)))),
             }
         })
     }
 
     #[cold]
-    fn shared(kernel: Key, path: &'static str, lower: Lower) -> Result<&'static Self> {
-        let known = KERNELS.read().get(&kernel).copied();
+    fn shared(key: Key, kernel: &'static Definition) -> Result<&'static Self> {
+        let known = KERNELS.read().get(&key).copied();
         let slot = known.unwrap_or_else(|| {
-            *KERNELS.write().entry(kernel).or_insert_with(|| Box::leak(Box::default()))
+            *KERNELS.write().entry(key).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
             let start = Instant::now();
             Ok(Self {
-                program: Arc::new(lower(kernel.1, kernel.2)?),
-                identity: Identity { id: kernel.0, path },
+                program: Arc::new(kernel.lower(key.1, key.2)?),
+                identity: Identity { id: kernel.id, path: (kernel.path)() },
                 lowering: Mutex::new(Some(start..Instant::now())),
-                made_by: (kernel, lower),
+                made_by: (key, kernel),
                 proofs: Proofs::default(),
                 recent: RecentGrids::default(),
                 codes: Codes::default(),

@@ -17,8 +17,7 @@ mod recent;
 mod reduce;
 mod tiles;
 
-pub use arguments::Argument;
-pub(crate) use arguments::Given;
+pub(crate) use arguments::{Argument, Given};
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use cache::KernelCache;
 pub(crate) use elements::{Over, example_source, plan_elements};

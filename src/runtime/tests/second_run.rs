@@ -4,8 +4,7 @@ use crate::{
     compiler::twin::Callee,
     kernel::{ElementKernel, Kernel, Params},
     prelude::*,
-    queue::{Bound, bind},
-    runtime::launch::Argument,
+    queue::{ArgumentList, Bound, bind},
 };
 use std::marker::PhantomData;
 
@@ -55,7 +54,9 @@ fn sum<Wrong: Kernel>(last: u32) -> Result<u32> {
     let dev = Platform::<CpuChecked>::new()?.device(0)?;
     let mut x = Buffer::from_shape(&dev, [2, 3], &[0, 1, 2, 3, 4, last])?;
     let part = x.slice_mut((.., 1..))?;
-    let bound: Bound<Mistranslated<right, Wrong>, _, 2> = bind([Argument::region(&part)]);
+    let mut arguments = ArgumentList::empty();
+    arguments.region(&part);
+    let bound: Bound<Mistranslated<right, Wrong>, _, 2> = bind(arguments);
     Queue::blocking(&dev)?.reduce(op::Sum, bound)
 }
 

@@ -221,8 +221,7 @@ pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<
     let lookups = quote! {{
         #(#items)*
         #log.tree({
-            use ::guanaco::__private::syntax::{Arm, Bound, Closure, Expr as E, Function, Owned, Pat as P, Piece, Stmt as S};
-            use ::core::option::Option::{None, Some};
+            use ::guanaco::__private::syntax::names::*;
             #tree
         });
         #slots

@@ -39,13 +39,20 @@ enum Called {
 }
 
 /// The callee that `twin` describes.
+#[inline(always)]
 pub fn callee_of<A, R, D: Describe, S>(_twin: impl Signature<A, Out = (R, D, S)>) -> Callee {
     Callee::of::<D>()
 }
 
+/// Runs a describer. It is the only function that a program gets for each, but for its parts.
+fn describe<D: Describe>(log: &mut Log) {
+    open(slot::<D>())(log)
+}
+
 impl Callee {
+    #[inline(always)]
     pub(crate) fn of<D: Describe>() -> Self {
-        Self { describe: |log| open(slot::<D>())(log), called: Called::Surely }
+        Self { describe: describe::<D>, called: Called::Surely }
     }
 
     /// Equal for two callees only if their descriptions are.
@@ -196,6 +203,7 @@ pub trait Late<Op, L: ?Sized, R: ?Sized> {
 }
 
 impl<Op: Operator<L, R>, L: ?Sized, R: ?Sized> Late<Op, L, R> for i32 {
+    #[inline(always)]
     fn callee() -> Option<Callee> {
         Some(Op::callee())
     }
@@ -250,10 +258,18 @@ impl Log {
 }
 
 /// What a describer says of its function.
+///
+/// A program has thousands of describers. So a method that would be instantiated for most of them is
+/// inlined, and is one call of a method without generics.
 impl Log {
-    #[inline(never)]
+    #[inline(always)]
     pub fn marked<F>(&mut self, _: Slot<F>) {
-        self.note(Note::Marked(type_name::<F>()));
+        self.marked_as(type_name::<F>());
+    }
+
+    #[inline(never)]
+    fn marked_as(&mut self, name: &'static str) {
+        self.note(Note::Marked(name));
     }
 
     pub fn inline(&mut self) {
@@ -265,16 +281,27 @@ impl Log {
         self.note(Note::Builtin(name));
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn parameter<T>(&mut self, _: Slot<T>) {
-        self.note(Note::Parameter(type_name::<T>()));
+        self.parameter_of(type_name::<T>());
     }
 
     #[inline(never)]
-    pub fn result<T>(&mut self, _: Slot<T>) {
-        self.note(Note::Result(type_name::<T>()));
+    fn parameter_of(&mut self, ty: &'static str) {
+        self.note(Note::Parameter(ty));
     }
 
+    #[inline(always)]
+    pub fn result<T>(&mut self, _: Slot<T>) {
+        self.result_of(type_name::<T>());
+    }
+
+    #[inline(never)]
+    fn result_of(&mut self, ty: &'static str) {
+        self.note(Note::Result(ty));
+    }
+
+    #[inline(never)]
     pub fn hidden_by(&mut self, hider: Hider) {
         self.note(Note::HiddenBy(hider));
     }
@@ -322,19 +349,26 @@ impl Log {
         self.value(site, value);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn coerced<T>(&mut self, site: Site, _: Slot<T>) {
-        self.note(Note::Coerced(site, type_name::<T>()));
+        self.coerced_to(site, type_name::<T>());
     }
 
     #[inline(never)]
+    fn coerced_to(&mut self, site: Site, ty: &'static str) {
+        self.note(Note::Coerced(site, ty));
+    }
+
+    #[inline(always)]
     pub fn taken<T: ?Sized>(&mut self, site: Site, _: Slot<T>, is_moved: Option<bool>) {
+        self.taken_as(site, type_name::<T>(), is_moved);
+    }
+
+    #[inline(never)]
+    fn taken_as(&mut self, site: Site, ty: &str, is_moved: Option<bool>) {
         // A `&mut` is borrowed again where it is passed on.
-        let is_reference = type_name::<T>().starts_with('&');
-        self.note(Note::Fact(
-            site,
-            if is_reference { Some(false) } else { is_moved }.map(Fact::IsMoved),
-        ));
+        let is_moved = if ty.starts_with('&') { Some(false) } else { is_moved };
+        self.note(Note::Fact(site, is_moved.map(Fact::IsMoved)));
     }
 
     pub fn length<T, const N: usize>(&mut self, site: Site, _: Slot<[T; N]>) {
@@ -355,7 +389,7 @@ impl Log {
         slot()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn method<D: Describe>(
         &mut self,
         site: Site,
@@ -364,19 +398,36 @@ impl Log {
         module: &'static str,
         on: Option<Seen>,
     ) {
-        let called = on.map_or(Called::Surely, |on| Called::AsMethod { method, module, on });
-        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
+        self.called_as_method(site, describe::<D>, method, module, on);
     }
 
     #[inline(never)]
+    fn called_as_method(
+        &mut self,
+        site: Site,
+        describe: fn(&mut Log),
+        method: &'static str,
+        module: &'static str,
+        on: Option<Seen>,
+    ) {
+        let called = on.map_or(Called::Surely, |on| Called::AsMethod { method, module, on });
+        self.fact(site, Fact::Callee(Callee { describe, called }));
+    }
+
+    #[inline(always)]
     pub fn called<D: Describe>(&mut self, site: Site, _: Slot<D>) {
-        self.fact(site, Fact::Callee(Callee::of::<D>()));
+        self.called_surely(site, describe::<D>);
+    }
+
+    #[inline(never)]
+    fn called_surely(&mut self, site: Site, describe: fn(&mut Log)) {
+        self.fact(site, Fact::Callee(Callee { describe, called: Called::Surely }));
     }
 
     /// The same, where the index may change what is indexed.
     pub fn reindexed<D: Describe>(&mut self, site: Site, _: Slot<D>, is_call: bool) {
         let called = if is_call { Called::OnBorrowedBase } else { Called::Surely };
-        self.fact(site, Fact::Callee(Callee { called, ..Callee::of::<D>() }));
+        self.fact(site, Fact::Callee(Callee { describe: describe::<D>, called }));
     }
 
     #[inline(never)]
@@ -384,17 +435,20 @@ impl Log {
         self.note(Note::Fact(site, callee.map(Fact::Callee)));
     }
 
-    #[inline(never)]
+    /// With a twin to drop, rustc would find this too large to inline.
+    #[inline(always)]
     pub fn path<A, F: Signature<A>, D: Describe, S>(
         &mut self,
         site: Site,
         _: Slot<F>,
-        _twin: impl Signature<A, Out = (F::Out, D, S)>,
+        _twin: impl Signature<A, Out = (F::Out, D, S)> + Copy,
     ) {
-        self.fact(
-            site,
-            Fact::Callee(Callee { called: Called::ByPath(type_name::<F>()), ..Callee::of::<D>() }),
-        );
+        self.called_by_path(site, describe::<D>, type_name::<F>());
+    }
+
+    #[inline(never)]
+    fn called_by_path(&mut self, site: Site, describe: fn(&mut Log), path: &'static str) {
+        self.fact(site, Fact::Callee(Callee { describe, called: Called::ByPath(path) }));
     }
 
     #[inline(never)]

@@ -32,7 +32,7 @@ pub fn open<T: Copy>(_: Slot<T>) -> T {
     const { assert!(size_of::<T>() == 0) };
     // SAFETY: only the macros call this, with a tuple of slots or a closure that captures only
     // slots. Such a type has no bytes, as checked above, and no invariant.
-    unsafe { std::mem::zeroed() }
+    unsafe { *std::ptr::dangling() }
 }
 
 // What follows is type-checked, but never run.
