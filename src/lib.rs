@@ -143,7 +143,7 @@ pub mod __private {
         host::print,
         kernel::{Kernel, Params, components, params},
         library::{
-            Cloning, Indexing, functions, macros, methods, mirrors, numbers, routes,
+            Cloning, Indexing, functions, hints, macros, methods, mirrors, numbers, routes,
             selectors as operators, variant_rank,
         },
         platform::{each::Visits, select::Selection},

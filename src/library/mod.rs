@@ -20,6 +20,7 @@ mod float;
 #[cfg(feature = "glam")]
 mod glam;
 mod half;
+pub mod hints;
 mod identities;
 mod indexing;
 mod inherent;

@@ -84,7 +84,7 @@ pub struct Visits<E>(PhantomData<E>);
 impl<E: From<Error>> Visits<E> {
     pub const NEW: Self = Self(PhantomData);
 
-    pub fn refuse(&self, error: Error) -> Result<(), E> {
+    pub fn refuse<T: IsNothing>(&self, error: Error) -> Result<T, E> {
         Err(error.into())
     }
 
@@ -104,6 +104,13 @@ impl<E: From<Error>> Visits<E> {
         Ok(())
     }
 }
+
+#[diagnostic::on_unimplemented(
+    message = "`for_each_device!` gives no value, and here it is to give a `{Self}`",
+    note = "for one device write `let dev = Device::select(list)?;`, and for several push to a `Vec` in the closure"
+)]
+pub trait IsNothing {}
+impl IsNothing for () {}
 
 impl Visits<Error> {
     pub fn or_guanacos(&self) {}

@@ -33,7 +33,6 @@ impl Device<AnyAcc> {
     /// # Errors
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if any device that is named is absent, and
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the list is malformed.
-    #[doc(alias = "from_name")]
     #[inline]
     pub fn select(list: &str) -> Result<Self> {
         Ok(Self::from_state(Selection::or_environment(list)?.devices(1).remove(0)))

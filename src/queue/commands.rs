@@ -18,6 +18,24 @@ pub(crate) trait Sealed {
     fn sink(&self) -> &dyn Sink;
 }
 
+/// Only a [`Bound`] is one. As a trait it can tell what to write in place of anything else.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel that is bound to arguments of `{A}`",
+    label = "expected `name::bind(..)`, with buffers of the queue's tag",
+    note = "a plain closure or function cannot run on a device: mark the function #[kernel] and pass `name::bind(&mut y, &x)`",
+    note = "a closure is written `inline_kernel!(|y: &mut f32, x: &f32| *y += *x).bind(&mut y, &x)`, and one that takes only `Idx([i]): Idx` needs `.over(len)`"
+)]
+pub trait IsBound<'a, K, A, const D: usize> {
+    fn as_bound(&self) -> &Bound<'a, K, A, D>;
+}
+
+impl<'a, K, A, const D: usize> IsBound<'a, K, A, D> for Bound<'a, K, A, D> {
+    #[inline(always)]
+    fn as_bound(&self) -> &Self {
+        self
+    }
+}
+
 /// The commands that queues and graph recorders both take.
 ///
 /// A command is checked when it is submitted, and one that is refused changes nothing. It runs
@@ -31,14 +49,18 @@ pub(crate) trait Sealed {
 /// - On a blocking queue, whatever [`Queue::wait`](crate::Queue::wait) gives.
 #[expect(private_bounds, reason = "sealed")]
 pub trait Commands<A: Acc>: Sealed {
-    /// Runs an element kernel at every index of its extent, in no particular order.
+    /// Runs an element kernel at every index of its extent, in no particular order. `kernel` is the
+    /// [`Bound`] that `name::bind(..)` gives.
     ///
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused, and
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if it needs an aspect that the device lacks.
-    fn for_each<K: ElementKernel, const D: usize>(&self, kernel: Bound<'_, K, A, D>) -> Result<()> {
+    fn for_each<'a, K: ElementKernel, const D: usize>(
+        &self,
+        kernel: impl IsBound<'a, K, A, D>,
+    ) -> Result<()> {
         let untyped = const { &Untyped::elements::<K, A, D>() };
-        untyped.for_each(self.sink(), &kernel.arguments)
+        untyped.for_each(self.sink(), &kernel.as_bound().arguments)
     }
 
     /// Runs a block kernel.

@@ -4,6 +4,7 @@
 //! The macros word the errors of `cases/`, which are compared whole; `TRYBUILD=overwrite` records
 //! them anew. rustc words those of `annotated/`, differently in each release. There, a comment
 //! `//~ these | words` says that the line above has an error with these words, and no other has one.
+//! After `//~! ` they must all be in the first error of that line, which is the one that is read.
 
 use std::{collections::BTreeMap, env, fs, path::Path};
 use trybuild::TestCases;
@@ -28,8 +29,12 @@ fn has_the_annotated_errors(case: &Path) {
     let mut errors = errors_by_line(&output);
     // Counted from 0, an annotation's number is that of the line above it.
     for (line, text) in fs::read_to_string(case).unwrap().lines().enumerate() {
-        let Some(words) = text.trim().strip_prefix("//~ ") else { continue };
-        let error = errors.remove(&line).unwrap_or_default();
+        let Some((mark @ ("//~" | "//~!"), words)) = text.trim().split_once(' ') else { continue };
+        let mut own = errors.remove(&line).unwrap_or_default();
+        if mark == "//~!" {
+            own.truncate(1);
+        }
+        let error = own.concat();
         for word in words.split(" | ") {
             assert!(error.contains(word), "{case:?} has no `{word}` at line {line}:\n{output}");
         }
@@ -38,12 +43,12 @@ fn has_the_annotated_errors(case: &Path) {
 }
 
 /// The text of the errors that point at each line, without the annotations that they quote.
-fn errors_by_line(output: &str) -> BTreeMap<usize, String> {
-    let mut errors = BTreeMap::<_, String>::new();
+fn errors_by_line(output: &str) -> BTreeMap<usize, Vec<String>> {
+    let mut errors = BTreeMap::<_, Vec<_>>::new();
     for error in output.split("\n\n").filter(|paragraph| paragraph.starts_with("error")) {
         let line = error.split_once(".rs:").and_then(|(_, at)| at.split(':').next()?.parse().ok());
         let text = error.lines().filter(|text| !text.contains("//~"));
-        errors.entry(line.unwrap_or(0)).or_default().extend(text);
+        errors.entry(line.unwrap_or(0)).or_default().push(text.collect());
     }
     errors
 }

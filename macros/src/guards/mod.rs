@@ -9,3 +9,4 @@ mod outline;
 pub mod source;
 pub mod surroundings;
 pub mod survey;
+pub mod unmarked;

@@ -2,7 +2,7 @@
 
 use super::numbers;
 use crate::{
-    guards::{hiding, origins},
+    guards::{hiding, origins, unmarked},
     names::{Form, bare_type, is_capitalised, last_name, names_a_method},
 };
 use proc_macro2::TokenStream;
@@ -106,6 +106,7 @@ pub fn twin_of(path: &ExprPath) -> TokenStream {
             parse_quote!(::guanaco::__private::functions::#module::#function)
         }
         _ if names_a_method(path) => path.clone(),
+        _ if let Some(twin) = unmarked::form_of(path, Form::Twin) => return twin,
         _ => {
             return quote!(
                 ::guanaco::__private::mark_this_function_with_the_device_attribute!(#path)

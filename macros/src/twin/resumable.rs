@@ -1,7 +1,10 @@
 //! The form of a function that a CPU runs in a block kernel: a future that yields at each barrier.
 
 use super::{Generated, opaque_result, printing::Redirect, result_type, routing};
-use crate::names::{Form, bare_type, last_name};
+use crate::{
+    guards::unmarked,
+    names::{Form, bare_type, last_name},
+};
 use quote::quote;
 use std::collections::HashMap;
 use syn::{visit_mut::VisitMut, *};
@@ -74,7 +77,8 @@ impl VisitMut for Rewrite<'_> {
             }
             (Some(ThreadCall::Suspends), Expr::Call(call)) => {
                 if let Expr::Path(path) = crate::names::bare(&call.func) {
-                    *call.func = Form::Resumable.of_path(path).into();
+                    *call.func = unmarked::form_of(path, Form::Resumable)
+                        .map_or_else(|| Form::Resumable.of_path(path).into(), Expr::Verbatim);
                 }
                 *expr = parse_quote!(#call.await);
             }

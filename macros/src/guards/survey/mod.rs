@@ -45,6 +45,8 @@ pub struct Survey {
     pub called: BTreeSet<&'static str>,
     pub of_traits: BTreeSet<&'static str>,
     pub marked: HashSet<String>,
+    /// For the name of each free function, whether any of that name may be marked.
+    pub may_be_marked: HashMap<String, bool>,
 }
 
 enum Declaration {

@@ -6,7 +6,7 @@
 use super::{Addition, Declaration, ForType, Gives, Method, Module, Survey, Words, is_from_enum};
 use crate::{
     guards::{
-        outline::{Item, Kind, Path, VARIABLE, is_among},
+        outline::{Item, Kind, Path, Receiver, VARIABLE, is_among},
         source,
     },
     names::is_primitive,
@@ -117,8 +117,16 @@ impl Survey {
                     }
                     self.add(&item.within, &inner());
                 }
-                Kind::Function { .. } => {
-                    self.add(&item.within, &Context { is_in_function: true, ..inner() })
+                Kind::Function { name, receiver, .. } => {
+                    let inner = Context { is_in_function: true, ..inner() };
+                    if matches!(receiver, None | Some(Receiver::Unknown)) {
+                        let may_be =
+                            inner.is_marked || context.is_in_arguments || context.words.is_some();
+                        for name in context.meanings(name).iter() {
+                            *self.may_be_marked.entry(name.clone()).or_default() |= may_be;
+                        }
+                    }
+                    self.add(&item.within, &inner)
                 }
                 Kind::Rules(name) => {
                     let rules = self.rules.entry(name).or_default();

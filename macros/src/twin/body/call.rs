@@ -2,18 +2,18 @@
 //! which share their rules.
 
 use super::{
-    Node, Translator, expr::Access, pattern::variant_name, refusal, slots::declare, unzip,
+    Node, Translator, at, expr::Access, pattern::variant_name, refusal, slots::declare, unzip,
 };
 use crate::{
     guards::{hiding, origins},
     names::{
-        Form, bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name,
-        mentions,
+        Form, bare, hidden, is_all_capitals, is_capitalised, is_in_guanaco, last_name, locate,
+        member_name, mentions,
     },
     twin::{mirror, numbers, resumable::ThreadCall},
 };
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{ext::IdentExt, spanned::Spanned, visit::Visit, *};
 
 /// The methods of `Thread` that wait for the other threads of the block.
@@ -127,6 +127,22 @@ fn assigns_to(call: &ExprCall) -> bool {
     search.is_found
 }
 
+/// Has a wrong kind of index, or an assignment to a cell, give the error of `src/library/hints.rs`.
+fn with_hint(key: Node, base: &Ident, index: &ExprIndex, access: Access) -> Node {
+    let is_plain = access != Access::Write && matches!(bare(&index.index), Expr::Lit(_));
+    if is_plain || is_in_guanaco() {
+        return key;
+    }
+    let span = at(index.bracket_token.span.join());
+    let (kind, Node { copy, tree, .. }) =
+        (if access == Access::Write { "Written" } else { "Indexed" }, key);
+    let kind = Ident::new(kind, span);
+    Node::new(
+        quote_spanned!(span=> ::guanaco::__private::hints::#kind { 0: #base, 1: #copy }.__key()),
+        tree,
+    )
+}
+
 impl Translator {
     /// A function as a value. Unifying the two signatures gives its twin the generic arguments.
     pub(super) fn function(&mut self, path: &ExprPath) -> Node {
@@ -171,7 +187,7 @@ impl Translator {
         let resumable = self.thread_call(node, passes_thread.then_some(ThreadCall::Suspends));
         let site = self.site(name.span());
         Ok(Node::new(
-            quote!(#function(#(#copies),*)),
+            quote_spanned!(at(call.paren_token.span.join())=> #function(#(#copies),*)),
             quote!(E::Call(#site, #resumable, &#tree, &[#(#trees),*])),
         ))
     }
@@ -217,7 +233,8 @@ impl Translator {
         let ((copies, trees), Node { copy, tree, .. }) = (unzip(args), receiver);
 
         let earlier = (self.closures > closures).then(|| std::mem::take(&mut self.group.lookups));
-        let mut result = Node::new(quote!(#copy.#method #turbofish(#(#copies),*)), quote!());
+        let parentheses = quote_spanned!(at(call.paren_token.span.join())=> (#(#copies),*));
+        let mut result = Node::new(quote!(#copy.#method #turbofish #parentheses), quote!());
         let (slot, twin) = (self.watch(&mut result), Form::Twin.of_method(method));
         let arguments = quote!(#turbofish(#(::guanaco::__private::get(#slots)),*));
         let is_inherent = self.decoys.is_some() && numbers::is_inherent(method);
@@ -256,8 +273,10 @@ impl Translator {
     pub(super) fn index(&mut self, index: &ExprIndex, access: Access) -> Result<Node> {
         let span = index.bracket_token.span.join();
         let mut base = self.place(&index.expr, access)?;
-        let mut key = self.subscript(&index.index)?;
-        let (base_slot, key_slot) = (self.watch_place(&mut base, span), self.watch(&mut key));
+        let key = self.subscript(&index.index)?;
+        let base_slot = self.watch_place(&mut base, span);
+        let mut key = with_hint(key, &base_slot, index, access);
+        let key_slot = self.watch(&mut key);
         let twin = Form::Twin.of_method(&Ident::new(
             if access == Access::Write { "index_mut" } else { "index" },
             span,
@@ -281,7 +300,7 @@ impl Translator {
         let (Node { copy: base, tree: base_tree, .. }, Node { copy: key, tree: key_tree, .. }) =
             (base, key);
         Ok(Node::new(
-            quote!((#base[#key])),
+            quote_spanned!(at(span)=> (#base[#key])),
             quote!(E::Index(#site, #written, &#base_tree, &#key_tree)),
         ))
     }

@@ -25,7 +25,7 @@ use crate::{
     twin,
 };
 use pattern::Context;
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use scope::Scope;
 use slots::Group;
@@ -55,11 +55,32 @@ struct Node {
 
 impl Node {
     fn new(copy: TokenStream, tree: TokenStream) -> Self {
-        Self { copy, tree, slot: None }
+        Self { copy: with_group_at_its_start(copy), tree, slot: None }
     }
 
     fn unit() -> Self {
         Self::new(quote!(()), quote!(E::Tuple(&[])))
+    }
+}
+
+/// The span of our own tokens, moved to the user's. Otherwise an error on them points at the mark.
+fn at(span: Span) -> Span {
+    Span::call_site().located_at(span)
+}
+
+fn start_of(copy: &TokenStream) -> Span {
+    let first = copy.clone().into_iter().next();
+    first.map_or_else(Span::call_site, |first| at(first.span()))
+}
+
+fn with_group_at_its_start(copy: TokenStream) -> TokenStream {
+    let mut tokens = copy.clone().into_iter();
+    match (tokens.next(), tokens.next()) {
+        (Some(TokenTree::Group(mut group)), None) => {
+            group.set_span(group.span().located_at(start_of(&group.stream())));
+            TokenTree::Group(group).into()
+        }
+        _ => copy,
     }
 }
 

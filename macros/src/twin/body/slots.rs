@@ -1,7 +1,7 @@
 //! Slots hold a type and no bytes. The copy fills them, and the lookups read them afterwards, where
 //! they cannot disturb inference.
 
-use super::{Node, Translator};
+use super::{Node, Translator, start_of};
 use crate::names::{bare, hidden, locate};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -111,7 +111,7 @@ impl Translator {
             true => {
                 quote!((#label: { if false { break #label ::guanaco::__private::get(#slot); } #copy }))
             }
-            false => quote!(::guanaco::__private::watch(#slot, #copy)),
+            false => quote_spanned!(start_of(copy)=> ::guanaco::__private::watch(#slot, #copy)),
         };
         node.slot.insert(slot).clone()
     }
