@@ -82,7 +82,7 @@ pub use acc::{
     Acc, AnyAcc, CpuChecked, CpuRayon, CpuSerial, Cuda, Sycl, SyclAccelerator, SyclCpu, SyclGpu,
     sycl_kind,
 };
-pub use algo::{Algorithms, SortKey};
+pub use algo::{Algorithms, Flag, SortKey};
 pub use backend::{Advice, Aspect, MemoryKind, PageAccess};
 #[cfg(feature = "testing")]
 #[doc(hidden)]
@@ -141,7 +141,11 @@ pub mod __private {
             types::{Adt, Constant, Layout, Variant},
         },
         host::print,
-        kernel::{Kernel, Params, components, params},
+        kernel::{
+            Kernel, Params, components, params,
+            patterns::{Patterns, mend_enum},
+            plain,
+        },
         library::{
             Cloning, Indexing, functions, hints, macros, methods, mirrors, numbers, routes,
             selectors as operators, variant_rank,

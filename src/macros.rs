@@ -12,7 +12,7 @@
 /// | `&[T]`, [`View<T, D>`](crate::View) | `&Region` | read anywhere |
 /// | [`Cells<T, D>`](crate::Cells) | `&mut Region` | `get`, `set` and atomics anywhere |
 /// | [`Texture<P, D>`](crate::Texture), [`Surface<P, D>`](crate::Surface) | `&Image`, `&mut Image` | read and sample an image; write one |
-/// | any [`Element`](trait@crate::Element), or `bool` | a value | the same for all |
+/// | any [`Element`](trait@crate::Element), or a marked enum or struct that is `Copy` | a value | the same for all |
 /// | a [`Group`] | its `NameArgs` | a struct of any of these |
 /// | `F`, with `F: Fn(..)` | an [`inline_kernel!`] | a closure to call |
 /// | `Option<P>`, `[P; N]` | the same of what `P` is bound to | any of these, left out or repeated |
@@ -93,7 +93,8 @@ pub use guanaco_macros::device;
 /// `inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt())`.
 pub use guanaco_macros::inline_kernel;
 
-/// Makes a struct of elements an [`Element`](trait@crate::Element), and usable in kernels.
+/// Makes a struct of elements, or an enum without fields, an [`Element`](trait@crate::Element), and
+/// usable in kernels.
 ///
 /// The struct may be generic and have padding, but not be packed. Devices use the layout that rustc
 /// chose, so `#[repr(C)]` is needed only to share the bytes with other code. `Clone`, `Default`,
@@ -104,7 +105,14 @@ pub use guanaco_macros::inline_kernel;
 /// #[derive(Clone, Copy, PartialEq, Element)]
 /// struct Particle {
 ///     position: [f32; 3],
-///     kind: u8,
+///     kind: Kind,
+///     is_fixed: bool,
+/// }
+///
+/// #[derive(Clone, Copy, PartialEq, Element)]
+/// enum Kind {
+///     Ion,
+///     Electron,
 /// }
 /// ```
 pub use guanaco_macros::Element;

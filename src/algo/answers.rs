@@ -1,6 +1,6 @@
 //! The algorithms that wait for an answer, which only a queue can.
 
-use super::Algorithms;
+use super::{Algorithms, Flag};
 use crate::{QueueKind, prelude::*};
 
 #[kernel(library)]
@@ -44,14 +44,14 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
         Ok((!values.is_empty()).then_some(found))
     }
 
-    /// Copies each element of `from` whose flag in `keep` is not zero to the start of `to`, in their
+    /// Copies each element of `from` whose flag in `keep` is set to the start of `to`, in their
     /// order, and waits for their number. The rest of `to` stays as it is.
     ///
     /// ```
     /// # use guanaco::prelude::*;
     /// # for_each_device!(|dev| {
     /// let (x, mut kept) = (Buffer::from_slice(&dev, &[3, 1, 4, 1])?, Buffer::zeros(&dev, 4)?);
-    /// let keep = Buffer::from_slice(&dev, &[1_u8, 0, 1, 0])?;
+    /// let keep = Buffer::from_slice(&dev, &[true, false, true, false])?;
     /// let count = Queue::blocking(&dev)?.select(&mut kept, &x, &keep)?;
     /// assert_eq!(kept.slice(..count)?.to_vec()?, [3, 4]);
     /// # Ok(()) }).unwrap();
@@ -59,7 +59,7 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     ///
     /// # Errors
     /// Those of [`select_into`](Algorithms::select_into) and of [`wait`](Self::wait).
-    pub fn select<T: Element, F: Integer>(
+    pub fn select<T: Element, F: Flag>(
         &self,
         to: &mut Region<T, A>,
         from: &Region<T, A>,

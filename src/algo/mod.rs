@@ -11,6 +11,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
+pub use select::Flag;
 pub use sort::SortKey;
 
 use crate::{Acc, Atomic, Commands, Element, Integer, Number, Region, Result, op::Operator};
@@ -118,7 +119,7 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `from` and `keep` differ in length.
     /// `to` may be shorter than they are, and it is a [`KernelFault`](crate::ErrorKind::KernelFault)
     /// if more elements are selected than it holds.
-    fn select_into<T: Element, F: Integer>(
+    fn select_into<T: Element, F: Flag>(
         &self,
         to: &mut Region<T, A>,
         count: &mut Region<usize, A>,

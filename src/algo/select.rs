@@ -12,7 +12,34 @@ const CHUNK: usize = 1 << 14;
 /// The neighbours that a thread takes for each scan of its block.
 const RUN: usize = 8;
 
-pub(super) fn select<T: Element, F: Integer, A: Acc>(
+/// What [`select`](Queue::select) takes as a flag: a `bool`, or an integer that is set unless it is 0.
+#[device(library)]
+pub trait Flag: Element + Sealed {
+    #[doc(hidden)]
+    fn __is_set(flag: Self) -> bool;
+}
+
+pub trait Sealed {}
+impl Sealed for bool {}
+impl<T: Integer> Sealed for T {}
+
+#[device(library)]
+impl Flag for bool {
+    #[inline(always)]
+    fn __is_set(flag: Self) -> bool {
+        flag
+    }
+}
+
+#[device(library)]
+impl<T: Integer> Flag for T {
+    #[inline(always)]
+    fn __is_set(flag: Self) -> bool {
+        flag != T::zero()
+    }
+}
+
+pub(super) fn select<T: Element, F: Flag, A: Acc>(
     steps: &Steps<A>,
     to: &mut Region<T, A>,
     count: &mut Region<usize, A>,
@@ -44,10 +71,10 @@ fn check_lengths(count: usize, elements: usize, flags: usize) -> Result<()> {
 }
 
 #[kernel(library)]
-fn count_flags<F: Integer>(t: Thread, counts: Cells<usize>, keep: &[F]) {
+fn count_flags<F: Flag>(t: Thread, counts: Cells<usize>, keep: &[F]) {
     let mut own = 0_u32;
     visit_in_block(t, chunk(keep, t.block_rank(), CHUNK), |flag| {
-        own += u32::from(flag != F::zero())
+        own += u32::from(F::__is_set(flag))
     });
     let count = t.block_reduce(own, |a, b| a + b);
     if t.thread_rank() == 0 {
@@ -57,7 +84,7 @@ fn count_flags<F: Integer>(t: Thread, counts: Cells<usize>, keep: &[F]) {
 
 /// `ends` has the number of elements that are kept up to the end of each chunk.
 #[kernel(library)]
-fn select_flagged<T: Element, F: Integer>(
+fn select_flagged<T: Element, F: Flag>(
     t: Thread,
     to: Cells<T>,
     count: Cells<usize>,
@@ -80,7 +107,7 @@ fn select_flagged<T: Element, F: Integer>(
         let (from, keep) = (chunk(from, run, RUN), chunk(keep, run, RUN));
         let mut flags = 0_u32;
         for i in 0..RUN {
-            flags |= u32::from(i < keep.len() && keep[i] != F::zero()) << i;
+            flags |= u32::from(i < keep.len() && F::__is_set(keep[i])) << i;
         }
         let scanned = scan_threads(t, flags.count_ones(), true, &|a, b| a + b);
         let (before, all) = (if t.thread_rank() == 0 { 0 } else { scanned.before }, scanned.total);

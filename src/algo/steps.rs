@@ -5,8 +5,9 @@ use crate::{
     Acc, AnyAcc, Buffer, Commands, Element, Region, Result,
     backend::{AllocRequest, MemoryKind},
     compiler::Purpose,
+    kernel::patterns::{self, Patterns},
     queue::HasSink,
-    runtime::{Access, DeviceState, Sink, Span},
+    runtime::{Access, DeviceState, Sink, Span, transfer},
 };
 use std::{alloc::Layout, marker::PhantomData};
 
@@ -76,7 +77,17 @@ impl<'a, A: Acc> Steps<'a, A> {
 
     /// A buffer for commands that write all of it before they read any, and cannot fault.
     pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
-        Ok(Buffer::new(allocate(self.sink, len, Layout::new::<T>())?))
+        let mut scratch = Buffer::new(allocate(self.sink, len, Layout::new::<T>())?);
+        // A user's operator may fault and leave a part unwritten, which later kernels still read.
+        if const { !matches!(T::__PATTERNS, Patterns::All) } {
+            self.blank(&mut scratch)?;
+        }
+        Ok(scratch)
+    }
+
+    /// Makes every element a valid one.
+    pub fn blank<T: Element>(&self, region: &mut Region<T, A>) -> Result<()> {
+        transfer::fill(self.sink, region.span(), &patterns::blank::<T>())
     }
 }
 

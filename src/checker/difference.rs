@@ -27,12 +27,12 @@ pub(super) fn other_bytes(layout: &Layout, actual: &[u8], expected: &[u8]) -> Op
 /// How far into a scalar a byte of an element is, and that scalar's type. `None` for padding.
 fn scalar_with(layout: &Layout, byte: usize) -> Option<(usize, Type)> {
     match &layout.shape {
-        Shape::Scalar(ty) => Some((byte, *ty)),
         Shape::Array(element, _) => scalar_with(element, byte % element.size),
         Shape::Record(_, fields) => {
             let (start, field) =
                 fields.iter().find(|(start, own)| (*start..start + own.size).contains(&byte))?;
             scalar_with(field, byte - start)
         }
+        _ => layout.stored_type().map(|ty| (byte, ty)),
     }
 }

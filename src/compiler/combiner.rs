@@ -19,6 +19,8 @@ pub(crate) struct Combiner {
     pub fault: Option<Error>,
     /// The offset and type of each scalar of a total, in the order that kernels return them.
     pub scalars: Vec<(usize, Type)>,
+    /// For each scalar, the only values that it may have, or none if it may have any.
+    pub valid: Vec<Vec<i128>>,
     /// No order of combining changes a bit of a total.
     pub is_orderless: bool,
 }
@@ -41,10 +43,15 @@ impl Combiner {
         is_orderless: bool,
         identity: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Self> {
-        let mut scalars = Vec::new();
+        let (mut scalars, mut valid) = (Vec::new(), Vec::new());
         if let Some(Param { kind: Parameter::Value(layout), .. }) = program.signature.params.first()
         {
-            list_scalars(layout, 0, &mut scalars);
+            for_each_leaf(layout, 0, &mut |at, leaf| {
+                if let Some(ty) = leaf.stored_type() {
+                    scalars.push((at, ty));
+                    valid.push(valid_values(&leaf.shape));
+                }
+            });
         }
         let why = match program.signature.globals.first() {
             Some(global) => {
@@ -56,7 +63,7 @@ impl Combiner {
                     Ok(identity) => (identity, None),
                     Err(fault) => (vec![0; bytes], Some(fault)),
                 };
-                return Ok(Self { program, identity, fault, scalars, is_orderless });
+                return Ok(Self { program, identity, fault, scalars, valid, is_orderless });
             }
         };
         Err(Error::new(ErrorKind::Compile, format!("cannot reduce with this operator: {why}")))
@@ -92,15 +99,25 @@ impl Combiner {
     }
 }
 
-fn list_scalars(layout: &Layout, at: usize, scalars: &mut Vec<(usize, Type)>) {
+/// Calls `visit` with the offset and layout of each part that is no array or record.
+fn for_each_leaf(layout: &Layout, at: usize, visit: &mut dyn FnMut(usize, &Layout)) {
     match &layout.shape {
-        Shape::Scalar(ty) => scalars.push((at, *ty)),
         Shape::Array(element, len) => {
-            (0..*len).for_each(|index| list_scalars(element, at + index * element.size, scalars))
+            (0..*len).for_each(|index| for_each_leaf(element, at + index * element.size, visit))
         }
         Shape::Record(_, fields) => {
-            fields.iter().for_each(|(offset, field)| list_scalars(field, at + offset, scalars))
+            fields.iter().for_each(|(offset, field)| for_each_leaf(field, at + offset, visit))
         }
+        _ => visit(at, layout),
+    }
+}
+
+/// The bits of each value of a `bool` or an enum. A number has too many to list.
+fn valid_values(shape: &Shape) -> Vec<i128> {
+    match shape {
+        Shape::Bool => vec![0, 1],
+        Shape::Enum(adt) => adt.variants.iter().map(|variant| variant.discriminant).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -125,6 +125,16 @@ pub struct Adt {
     pub is_enum: bool,
     /// A struct has one.
     pub variants: &'static [Variant],
+    /// The size of a marked enum without fields, and 0 for any other type.
+    pub bytes: usize,
+}
+
+impl Adt {
+    /// The integer that memory holds for an enum without fields, unless it has no bytes.
+    #[inline]
+    pub(crate) fn stored_type(&self) -> Option<Type> {
+        [Type::U8, Type::U16, Type::U32, Type::U64].into_iter().find(|ty| ty.bytes() == self.bytes)
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -164,7 +174,7 @@ pub trait Declaration: fmt::Debug + Sync {
     }
 }
 
-/// Where the scalars of an `Element` lie in memory.
+/// Where the scalars of an `Element` lie in memory, or those of any value among a launch's arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub(crate) size: usize,
@@ -174,15 +184,50 @@ pub struct Layout {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Shape {
+    /// A number.
     Scalar(Type),
+    Bool,
+    /// An enum without fields, as its discriminant.
+    Enum(&'static Adt),
     Array(Arc<Layout>, usize),
     /// The names of the fields (none for a tuple), and the offset and layout of each.
     Record(&'static [&'static str], Arc<[(usize, Layout)]>),
+    /// Only for an argument: a `u32` that is the number of the variant, and then its fields. These are
+    /// the fields of one variant after the other.
+    Packed(&'static Adt, Arc<[Layout]>),
 }
 
 impl Layout {
     pub(crate) fn scalar(ty: Type) -> Self {
         Self { size: ty.bytes(), align: ty.bytes(), shape: Shape::Scalar(ty) }
+    }
+
+    pub(crate) fn of_bool() -> Self {
+        Self { size: 1, align: 1, shape: Shape::Bool }
+    }
+
+    pub fn of_enum(adt: &'static Adt) -> Self {
+        Self { size: adt.bytes, align: adt.bytes.max(1), shape: Shape::Enum(adt) }
+    }
+
+    pub fn packed(adt: &'static Adt, size: usize, fields: Vec<Self>) -> Self {
+        Self { size, align: size_of::<u64>(), shape: Shape::Packed(adt, fields.into()) }
+    }
+
+    /// What a part of this size takes of a packed value. Each starts a word, and so is aligned.
+    #[inline(always)]
+    pub(crate) const fn packed_room(size: usize) -> usize {
+        size.next_multiple_of(size_of::<u64>())
+    }
+
+    /// The type that is loaded and stored, if the value is just one scalar.
+    pub(crate) fn stored_type(&self) -> Option<Type> {
+        match self.shape {
+            Shape::Scalar(ty) => Some(ty),
+            Shape::Bool => Some(Type::U8),
+            Shape::Enum(adt) => adt.stored_type(),
+            Shape::Array(..) | Shape::Record(..) | Shape::Packed(..) => None,
+        }
     }
 
     pub(crate) fn array(element: Self, len: usize) -> Self {

@@ -7,9 +7,11 @@ use crate::{
         abi::{Axes, MAX_RANK, header},
         numbering::index_at,
     },
-    kernel::{Element, ElementKernel, Params, bytes_of, op::Operator, params::Position},
+    kernel::{
+        Element, ElementKernel, Params, bytes_of, op::Operator, params::Position, patterns::mended,
+    },
 };
-use std::ops::Range;
+use std::{mem::MaybeUninit, ops::Range};
 
 impl Job<'_> {
     /// The first `Idx`, its steps, and the most columns whose indices and elements are all neighbours.
@@ -136,6 +138,6 @@ pub(crate) fn combine<T: Element, O: Operator<T>>(a: &[u8], b: &[u8]) -> Total {
 
 pub(crate) fn value_of<T: Element>(total: &[u8]) -> T {
     assert_eq!(total.len(), size_of::<T>());
-    // SAFETY: it has the bytes of a `T`, and any bytes make a valid `Element`.
-    unsafe { total.as_ptr().cast::<T>().read_unaligned() }
+    // SAFETY: it has as many initialised bytes as a `T`.
+    unsafe { mended(total.as_ptr().cast::<MaybeUninit<T>>().read_unaligned()) }
 }

@@ -3,6 +3,7 @@
 use super::{
     Element,
     element::copy_scalars,
+    patterns::{Patterns, mended},
     view::{Grid, grid_handle},
 };
 use crate::{
@@ -110,7 +111,7 @@ impl<T: Element> Cell<T> {
         let mut value = MaybeUninit::<T>::uninit();
         let (from, to) = (self.0.get().cast::<u8>(), value.as_mut_ptr().cast::<u8>());
         // SAFETY: `Element` vouches that the scalars lie in a `T`, aligned to their size of 1, 2, 4
-        // or 8, and that they make a valid `T` whatever their bits. Others access them atomically too.
+        // or 8, and that valid ones make a valid `T` in any mix. Others access them atomically too.
         unsafe {
             T::__scalars(0, &mut |at, size| {
                 by_size!(size, |Atomic| to
@@ -150,8 +151,14 @@ impl<T: Element> SharedCell<T> {
     #[inline(always)]
     pub fn get(&self) -> T {
         // SAFETY: the type is not `Sync`, and one OS thread runs all threads of a block. Shared
-        // memory starts zeroed, and `set` never makes a byte of it uninitialised.
-        unsafe { self.0.get().read() }
+        // memory starts zeroed, and `set` writes only valid scalars.
+        unsafe {
+            if const { matches!(T::__PATTERNS, Patterns::WithoutZero) } {
+                mended(self.0.get().cast::<MaybeUninit<T>>().read())
+            } else {
+                self.0.get().read()
+            }
+        }
     }
 
     /// Writes the element.

@@ -1,5 +1,6 @@
 //! The types that buffers hold.
 
+use super::patterns::Patterns;
 use crate::compiler::{
     twin::{Data, Primitive, Receive},
     types::Layout,
@@ -9,31 +10,50 @@ use std::mem::offset_of;
 
 /// A type that a buffer can hold and a kernel can take by value.
 ///
-/// Numbers, [`f16`](crate::f16), [`bf16`](crate::bf16) and [`Complex`](crate::Complex) are elements,
-/// and so are arrays and tuples of elements. For your own struct, use
-/// [`#[derive(Element)]`](derive@crate::Element).
+/// Numbers, `bool`, [`f16`](crate::f16), [`bf16`](crate::bf16) and [`Complex`](crate::Complex) are
+/// elements, and so are arrays and tuples of elements. For your own struct, or enum without fields,
+/// use [`#[derive(Element)]`](derive@crate::Element).
+///
+/// Not every bit pattern is a `bool` or an enum. A buffer never holds an invalid one: a call that could
+/// put one there refuses, or makes it valid.
 ///
 /// # Safety
-/// Only the derive may implement it. Every bit pattern of an element is a valid value, padding
-/// aside, which makes a value harmless that is torn or was never written.
+/// Only the derive may implement it. Each scalar of an element is valid or not whatever the others
+/// are, which makes a value harmless that is torn between its scalars.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an `Element`",
-    note = "an element is a number, an array or tuple of elements, or a struct with #[derive(Element)]",
-    note = "`bool`, enums and references have invalid bit patterns: store an integer instead"
+    note = "an element is a number, a `bool`, an array or tuple of elements, or has #[derive(Element)], as a struct or an enum without fields may",
+    note = "for an `Option` or an enum with fields, store the fields beside a `bool` or an enum without any"
 )]
 pub unsafe trait Element: Copy + Send + Sync + 'static + Data + Receive {
+    #[doc(hidden)]
+    const __PATTERNS: Patterns;
+
     #[doc(hidden)]
     fn __layout() -> Layout;
 
     /// Calls `visit` with the offset and size of each scalar, for a value at the offset `at`.
     #[doc(hidden)]
     fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize));
+
+    /// Makes each scalar valid, and says whether all were.
+    ///
+    /// # Safety
+    /// `_value` is writable for the size of `Self`, with initialised scalars. It need not be aligned.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn __mend(_value: *mut u8) -> bool {
+        const { assert!(matches!(Self::__PATTERNS, Patterns::All)) };
+        true
+    }
 }
 
 macro_rules! numbers {
     ($($t:ty)*) => { $(
         // SAFETY: a primitive number has no invalid bit pattern.
         unsafe impl Element for $t {
+            const __PATTERNS: Patterns = Patterns::All;
+
             fn __layout() -> Layout {
                 Layout::scalar(Self::__TYPE)
             }
@@ -47,8 +67,30 @@ macro_rules! numbers {
 }
 numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
+// SAFETY: it is one byte, which is 0 or 1.
+unsafe impl Element for bool {
+    const __PATTERNS: Patterns = Patterns::WithZero;
+
+    fn __layout() -> Layout {
+        Layout::of_bool()
+    }
+
+    #[inline(always)]
+    fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
+        visit(at, 1);
+    }
+
+    #[inline(always)]
+    unsafe fn __mend(value: *mut u8) -> bool {
+        // SAFETY: the caller promises that byte.
+        unsafe { value.replace(value.read().min(1)) <= 1 }
+    }
+}
+
 // SAFETY: an array is its elements and nothing else.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const __PATTERNS: Patterns = T::__PATTERNS;
+
     fn __layout() -> Layout {
         Layout::array(T::__layout(), N)
     }
@@ -57,13 +99,21 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
         (0..N).for_each(|index| T::__scalars(at + index * size_of::<T>(), visit));
     }
+
+    #[inline(always)]
+    unsafe fn __mend(value: *mut u8) -> bool {
+        // SAFETY: the caller's promise covers each element.
+        unsafe { super::patterns::mend_all::<T>(value, N) }.is_none()
+    }
 }
 
 /// Implements `Element` for a struct or tuple, given its generics, its field names and its fields.
 macro_rules! record {
     ([$($generics:tt)*] $record:ty, $names:expr, $($field:tt: $ty:ty),*) => {
-        // SAFETY: each field is an element, and both methods visit exactly the fields.
+        // SAFETY: each field is an element, and each item covers exactly the fields.
         unsafe impl<$($generics)*> Element for $record {
+            const __PATTERNS: Patterns = Patterns::All$(.and(<$ty>::__PATTERNS))*;
+
             fn __layout() -> Layout {
                 Layout::record::<Self>($names, vec![$((offset_of!(Self, $field), <$ty>::__layout())),*])
             }
@@ -71,6 +121,12 @@ macro_rules! record {
             #[inline(always)]
             fn __scalars(at: usize, visit: &mut impl FnMut(usize, usize)) {
                 $(<$ty>::__scalars(at + offset_of!(Self, $field), visit);)*
+            }
+
+            #[inline(always)]
+            unsafe fn __mend(value: *mut u8) -> bool {
+                // SAFETY: the caller's promise covers each field.
+                unsafe { $(<$ty>::__mend(value.add(offset_of!(Self, $field))))&* }
             }
         }
     };
@@ -85,6 +141,8 @@ record!([T: Element] num_complex::Complex<T>, &["re", "im"], re: T, im: T);
 
 // SAFETY: it has no bytes.
 unsafe impl<T: ?Sized + Send + Sync + 'static> Element for std::marker::PhantomData<T> {
+    const __PATTERNS: Patterns = Patterns::All;
+
     fn __layout() -> Layout {
         Layout::record::<Self>(&[], Vec::new())
     }
@@ -97,6 +155,8 @@ macro_rules! halves {
     ($($t:ty: $field:literal),*) => { $(
         // SAFETY: it is a transparent `u16`, and each of those is a number or a NaN.
         unsafe impl Element for $t {
+            const __PATTERNS: Patterns = Patterns::All;
+
             fn __layout() -> Layout {
                 Layout::record::<Self>(&[$field], vec![(0, u16::__layout())])
             }

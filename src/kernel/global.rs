@@ -1,6 +1,6 @@
 //! Statics that have an instance on each device, and that kernels use by name.
 
-use super::{Cell, Cells, Element, View, bytes_of, view::Grid};
+use super::{Cell, Cells, Element, View, bytes_of, patterns::Patterns, view::Grid};
 use crate::{
     compiler::{
         intrinsic::Intrinsic,
@@ -73,6 +73,10 @@ macro_rules! declared {
                 name: &'static str,
                 initial: Option<&'static [T; N]>,
             ) -> Self {
+                assert!(
+                    initial.is_some() || !matches!(T::__PATTERNS, Patterns::WithoutZero),
+                    "an enum in this static has no variant with the discriminant 0; give the static a value after `=`"
+                );
                 Self { this, name, initial }
             }
 

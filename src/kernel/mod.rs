@@ -13,7 +13,11 @@ mod number;
 pub mod op;
 #[doc(hidden)]
 pub mod params;
+#[doc(hidden)]
+pub mod patterns;
 mod pixel;
+#[doc(hidden)]
+pub mod plain;
 pub mod random;
 mod sampler;
 mod signature;

@@ -1,12 +1,12 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
-use super::{indices::last_axes, view::Grid};
+use super::{indices::last_axes, plain::Plain, view::Grid};
 use crate::{
     compiler::{
         abi::{Axes, Slots, check_hardware_rank},
         image::ImageParameter,
         inputs::{Inputs, Part},
-        types::{Layout, Parameter, Type},
+        types::Parameter,
     },
     host::Block,
 };
@@ -71,7 +71,8 @@ pub struct Position<'a> {
 /// A value or a group is its own marker.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "a value is an `Element`, an `Option` of a value, or an enum or struct of values with #[device] above #[derive(Clone, Copy)]",
+    note = "an array or tuple needs elements: put #[derive(Element)] on a struct, or on an enum without fields",
     note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`",
     note = "an array of groups shows their lifetime, as in `[Name<'_>; 2]`",
     note = "`&T`, `&[T]`, `View`, `Cells`, `Shared`, `Option`, `Idx` and `Thread` must be spelled so, not through an alias"
@@ -91,40 +92,6 @@ pub trait Param: 'static {
     /// The launch must have been validated, and own its memory for `'a`. `at` must lie in the
     /// launch, and no other live value may have been made for it.
     unsafe fn value<'a>(state: &Self::State, at: Position<'a>) -> Self::Value<'a>;
-}
-
-/// A type that a kernel takes by value.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot take `{Self}` by value",
-    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
-    note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`"
-)]
-pub trait Plain: Copy + 'static {
-    #[doc(hidden)]
-    fn layout() -> Layout;
-    #[doc(hidden)]
-    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: super::Element> Plain for T {
-    fn layout() -> Layout {
-        T::__layout()
-    }
-
-    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]> {
-        super::bytes_of(self)
-    }
-}
-
-impl Plain for bool {
-    fn layout() -> Layout {
-        Layout::scalar(Type::Bool)
-    }
-
-    fn bytes(&self) -> smallvec::SmallVec<[u8; 32]> {
-        smallvec::smallvec![u8::from(*self)]
-    }
 }
 
 /// Defines a marker from its state, its value, its description and the two steps between them.
@@ -263,9 +230,9 @@ impl<T: Plain> Param for T {
 
     #[inline(always)]
     unsafe fn prepare(arguments: &mut Arguments) -> T {
-        let words = arguments.take(Slots::value(size_of::<T>()));
-        // SAFETY: the caller promises that these words hold the bytes of a `T`.
-        unsafe { words.as_ptr().cast::<T>().read_unaligned() }
+        let words = arguments.take(Slots::value(T::BYTES));
+        // SAFETY: the caller promises that these words hold what `pack` wrote for a `T`.
+        unsafe { T::unpack(std::slice::from_raw_parts(words.as_ptr().cast(), T::BYTES)) }
     }
 
     #[inline(always)]

@@ -1,8 +1,9 @@
 //! Any element as a run of 32-bit words, which is what a GPU's threads can hand each other whole.
 
-use super::Element;
+use super::{Element, patterns::mended};
 use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::builtin;
+use std::mem::MaybeUninit;
 
 /// How often [`map_words`] calls its function.
 pub(crate) fn word_count<T: Element>() -> usize {
@@ -11,12 +12,14 @@ pub(crate) fn word_count<T: Element>() -> usize {
     count
 }
 
-/// Replaces each scalar of `value` in turn, 32 bits at a time from the lowest.
+/// Replaces each scalar of `value` in turn, 32 bits at a time from the lowest. One that is then
+/// invalid is made valid.
 #[inline(always)]
-pub(crate) fn map_words<T: Element, F: FnMut(u32) -> u32>(mut value: T, mut change: F) -> T {
-    let first = (&raw mut value).cast::<u8>();
+pub(crate) fn map_words<T: Element, F: FnMut(u32) -> u32>(value: T, mut change: F) -> T {
+    let mut value = MaybeUninit::new(value);
+    let first = value.as_mut_ptr().cast::<u8>();
     T::__scalars(0, &mut |at, size| {
-        // SAFETY: `Element` vouches that the scalar lies in `value`, and is valid with any bits.
+        // SAFETY: `Element` vouches that the scalar lies in `value`.
         let scalar = unsafe { std::slice::from_raw_parts_mut(first.add(at), size) };
         for part in scalar.chunks_mut(4) {
             let (mut word, len) = ([0; 4], part.len());
@@ -24,7 +27,8 @@ pub(crate) fn map_words<T: Element, F: FnMut(u32) -> u32>(mut value: T, mut chan
             part.copy_from_slice(&change(u32::from_le_bytes(word)).to_le_bytes()[..len]);
         }
     });
-    value
+    // SAFETY: each scalar has been written.
+    unsafe { mended(value) }
 }
 
 #[expect(non_camel_case_types, reason = "it shares its function's name")]

@@ -62,6 +62,7 @@ macro_rules! marked {
                 name: stringify!($name),
                 module: "core",
                 is_enum: $is_enum,
+                bytes: 0,
                 variants: &[$(Variant { name: stringify!($variant), fields: &[$(stringify!($field)),*], discriminant: $discriminant, is_alias: false }),*],
             };
         }
@@ -106,6 +107,7 @@ impl<T: ?Sized> Marked for PhantomData<T> {
         name: "PhantomData",
         module: "core",
         is_enum: false,
+        bytes: 0,
         variants: &[Variant { name: "PhantomData", fields: &[], discriminant: 0, is_alias: false }],
     };
 }
@@ -122,6 +124,7 @@ impl<T: Data + PartialOrd> Data for RangeInclusive<T> {
             name: "RangeInclusive",
             module: "core",
             is_enum: false,
+            bytes: 0,
             variants: &[Variant {
                 name: "RangeInclusive",
                 fields: RANGE_INCLUSIVE,

@@ -16,6 +16,7 @@ use crate::{
     kernel::{
         Element,
         components::{Components, Memory},
+        patterns::Patterns,
     },
 };
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Vec2, Vec3, Vec4};
@@ -110,6 +111,8 @@ macro_rules! element {
         // SAFETY: each of these vectors is its lanes in order and nothing else, as `AsRef<[T; N]>`
         // shows. glam's `cuda` feature raises alignments, but only where that adds no padding.
         unsafe impl Element for $vector {
+            const __PATTERNS: Patterns = Patterns::All;
+
             fn __layout() -> Layout {
                 let lanes = vec![$(($at * size_of::<$t>(), $t::__layout())),*];
                 Layout::record::<Self>(&[$(stringify!($lane)),*], lanes)

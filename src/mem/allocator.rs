@@ -7,9 +7,12 @@ use crate::{
     compiler::abi::{MAX_RANK, pad},
     dev::Device,
     error::{Error, Result},
-    kernel::Element,
+    kernel::{
+        Element,
+        patterns::{self, Patterns},
+    },
     platform::Context,
-    runtime::{Contents, DeviceState, QueueState, Sink, Span},
+    runtime::{Contents, DeviceState, QueueState, Sink, Span, transfer},
 };
 use std::{alloc::Layout, any::type_name, fmt, marker::PhantomData, sync::Arc};
 
@@ -104,8 +107,8 @@ impl<'a, A: Acc> Allocator<'a, A> {
     /// A buffer whose every byte is zero.
     ///
     /// # Errors
-    /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or the
-    ///   alignment is no power of two.
+    /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows, the
+    ///   alignment is no power of two, or an enum in `T` has no variant with the discriminant 0.
     /// - [`Unsupported`](crate::ErrorKind::Unsupported) if the device lacks the kind or cannot
     ///   align so far.
     /// - [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if it has too little left.
@@ -114,16 +117,28 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self,
         extent: impl Extent<D>,
     ) -> Result<Buffer<T, A, D>> {
+        if const { matches!(T::__PATTERNS, Patterns::WithoutZero) } {
+            return Err(patterns::no_zeros(
+                type_name::<T>(),
+                "use `Allocator::unspecified` and `fill`",
+            ));
+        }
         self.buffer(extent.lengths(), Contents::Zeros)
     }
 
-    /// A buffer with valid but unspecified elements, which saves a fill.
+    /// A buffer with valid but unspecified elements, which saves a fill unless they have a `bool` or
+    /// an enum.
     #[track_caller]
     pub fn unspecified<T: Element, const D: usize>(
         self,
         extent: impl Extent<D>,
     ) -> Result<Buffer<T, A, D>> {
-        self.buffer(extent.lengths(), Contents::Any)
+        if const { matches!(T::__PATTERNS, Patterns::WithoutZero) } {
+            let buffer = self.buffer(extent.lengths(), Contents::Any)?;
+            return self.settings.fill(buffer.span(), &patterns::blank::<T>()).map(|()| buffer);
+        }
+        let is_any = matches!(T::__PATTERNS, Patterns::All);
+        self.buffer(extent.lengths(), if is_any { Contents::Any } else { Contents::Zeros })
     }
 
     #[inline(always)]
@@ -151,7 +166,7 @@ impl<'a, A: Acc> Allocator<'a, A> {
         let own = self.settings.queue.map(|_| QueueState::for_transfer(self.settings.device));
         let own = own.transpose()?;
         let settings = Settings { queue: own.as_ref(), ..self.settings };
-        let buffer = Allocator { settings, tag: self.tag }.unspecified(extent);
+        let buffer = Allocator { settings, tag: self.tag }.buffer(extent, Contents::Any);
         own.as_ref().map_or(Ok(()), QueueState::wait)?;
         let mut buffer = buffer?;
         buffer.write(host)?;
@@ -172,6 +187,14 @@ impl<A: Acc> fmt::Debug for Allocator<'_, A> {
 }
 
 impl Settings<'_> {
+    /// Fills new memory, in the order that it was allocated in.
+    fn fill(&self, span: &Span, element: &[u8]) -> Result<()> {
+        match self.queue {
+            Some(queue) => transfer::fill(queue, span, element),
+            None => transfer::fill(&QueueState::for_transfer(self.device)?, span, element),
+        }
+    }
+
     #[track_caller]
     fn allocate(
         &self,

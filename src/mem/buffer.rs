@@ -53,7 +53,8 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     /// A buffer whose every byte is zero.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or zeros are no
+    /// value of `T`, and
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
     #[inline(never)]
     #[track_caller]

@@ -26,7 +26,7 @@ pub(super) fn check_length(length: usize, extent: &[usize]) -> Result<()> {
 /// A vector of the `length` elements that `fill` writes at the address that it is given.
 ///
 /// # Safety
-/// `fill` writes all of them, unless it fails.
+/// `fill` writes all of them from a buffer or an image, unless it fails.
 pub(super) unsafe fn new_vec<T: Element>(
     length: usize,
     fill: impl FnOnce(*mut u8) -> Result<()>,
@@ -37,7 +37,7 @@ pub(super) unsafe fn new_vec<T: Element>(
     })?;
     prefer_huge_pages(host.as_mut_ptr().cast(), bytes);
     fill(host.as_mut_ptr().cast())?;
-    // SAFETY: the elements are written, and every bit pattern is valid.
+    // SAFETY: the elements are written, and a buffer holds only valid ones.
     unsafe { host.set_len(length) };
     Ok(host)
 }
@@ -99,7 +99,7 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     pub fn read_pitched(&self, host: &mut [T], host_extent: impl Extent<D>) -> Result<()> {
         let to =
             corner(host.as_mut_ptr().cast(), host.len(), &self.extent(), &host_extent.lengths())?;
-        // SAFETY: `corner` checked that the box lies in `host`, where any bits are valid.
+        // SAFETY: `corner` checked that the box lies in `host`, and a buffer holds only valid elements.
         unsafe { transfer::read(to, self.span(), size_of::<T>()) }
     }
 

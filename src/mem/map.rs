@@ -1,7 +1,13 @@
 //! Guards that show a region to the host as a slice.
 
 use super::Region;
-use crate::{acc::Acc, backend::MapMode, error::Result, kernel::Element, runtime::Mapping};
+use crate::{
+    acc::Acc,
+    backend::MapMode,
+    error::Result,
+    kernel::{Element, patterns},
+    runtime::Mapping,
+};
 use std::{
     alloc::Layout,
     fmt,
@@ -60,7 +66,10 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
 
     /// Maps for writing, and saves fetching the old values: the elements start unspecified.
     pub fn map_discard(&mut self) -> Result<MapMut<'_, T>> {
-        Ok(MapMut(self.map_as(MapMode::Discard)?, PhantomData))
+        let map = self.map_as(MapMode::Discard)?;
+        // SAFETY: the mapping shows this many initialised elements, and only it may write them.
+        unsafe { patterns::mend_all::<T>(map.mapping.as_ptr(), map.length) };
+        Ok(MapMut(map, PhantomData))
     }
 
     fn map_as(&self, mode: MapMode) -> Result<Map<'_, T>> {

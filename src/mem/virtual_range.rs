@@ -6,7 +6,7 @@ use crate::{
     backend::PageAccess,
     dev::Device,
     error::Result,
-    kernel::Element,
+    kernel::{Element, patterns},
     platform::Context,
     runtime::{DeviceUse, Physical, Reservation},
 };
@@ -164,13 +164,14 @@ impl<A: Acc> VirtualRange<A> {
     /// The elements from number `first` on, which may cross from one mapping into the next.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless all are mapped and readable.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless all are mapped and readable,
+    /// and if `T` has a `bool` or an enum.
     pub fn region<T: Element, const D: usize>(
         &self,
         first: usize,
         extent: impl Extent<D>,
     ) -> Result<Slice<'_, T, A, D>> {
-        let (element, needed) = (Layout::new::<T>(), PageAccess::Read);
+        let (element, needed) = (any_bits::<T>()?, PageAccess::Read);
         self.reservation.span(first, &extent.lengths(), element, needed).map(Slice::new)
     }
 
@@ -180,9 +181,16 @@ impl<A: Acc> VirtualRange<A> {
         first: usize,
         extent: impl Extent<D>,
     ) -> Result<SliceMut<'_, T, A, D>> {
-        let (element, needed) = (Layout::new::<T>(), PageAccess::ReadWrite);
+        let (element, needed) = (any_bits::<T>()?, PageAccess::ReadWrite);
         self.reservation.span(first, &extent.lengths(), element, needed).map(SliceMut::new)
     }
+}
+
+/// The same bytes may have been written as any other type.
+fn any_bits<T: Element>() -> Result<Layout> {
+    let instead = "use a `VirtualVec`, or a region of integers";
+    patterns::require_any_bits::<T>("view a `VirtualRange` as", instead)
+        .map(|()| Layout::new::<T>())
 }
 
 impl<A: Acc> fmt::Debug for PhysicalMemory<A> {

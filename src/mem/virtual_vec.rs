@@ -6,7 +6,10 @@ use crate::{
     backend::PageAccess,
     dev::Device,
     error::{Error, ErrorKind, Result},
-    kernel::Element,
+    kernel::{
+        Element,
+        patterns::{self, Patterns},
+    },
     runtime::{Physical, QueueState, Reservation, Span, transfer},
 };
 use std::{
@@ -46,8 +49,12 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
     /// An empty vector that can grow to `max_len`, which may be more than the device could hold.
     ///
     /// # Errors
-    /// [`ErrorKind::Unsupported`] without [`Aspect::VirtualMemory`](crate::Aspect::VirtualMemory).
+    /// [`ErrorKind::Unsupported`] without [`Aspect::VirtualMemory`](crate::Aspect::VirtualMemory),
+    /// and [`ErrorKind::InvalidArgument`] if zeros are no value of `T`.
     pub fn new(device: &Device<A>, max_len: usize) -> Result<Self> {
+        if T::__PATTERNS == Patterns::WithoutZero {
+            return Err(patterns::no_zeros(std::any::type_name::<T>(), "use a `Buffer`"));
+        }
         let bytes = Span::count(&[max_len], size_of::<T>())? * size_of::<T>();
         let bytes = bytes.max(1).next_multiple_of(device.granularity()?.recommended);
         let reservation = Reservation::new(device.state(), bytes, 0)?;

@@ -79,8 +79,8 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a rank or tag out of range, or if
-    /// the message's extent or element size does not fit as in [`copy`](crate::Commands::copy). The
-    /// message is then dropped, and the region is unchanged.
+    /// the message's extent or element size does not fit as in [`copy`](crate::Commands::copy), or it
+    /// has an invalid `bool` or enum. The message is then dropped, and the region is unchanged.
     pub fn receive<T: Element, const D: usize>(
         &mut self,
         region: &mut Region<T, A, D>,
@@ -107,7 +107,14 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
         match opened.and_then(|()| parcel.open(MapMode::Discard)) {
             // SAFETY: the mapping shows the whole parcel for writing.
             Ok(mapping) if !header.is_failure() => unsafe {
-                from.receive(communicator, (mapping.as_ptr(), parcel.len()))?
+                from.receive(communicator, (mapping.as_ptr(), parcel.len()))?;
+                if let Some(index) = parcel.mend(&mapping) {
+                    return Err(Error::invalid(format!(
+                        "element {index} from rank {} is no value of the region's type, which has a \
+                         `bool` or an enum; send and receive the same type",
+                        from.rank
+                    )));
+                }
             },
             opened => {
                 // Even a message that is refused is taken, so that the next one can be.

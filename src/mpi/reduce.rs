@@ -17,11 +17,11 @@ use crate::{
     acc::Acc,
     backend::MapMode,
     error::{Error, Result},
-    kernel::{Element, op::Operator},
+    kernel::{Element, op::Operator, patterns::mended},
     mem::Region,
     queue::QueueKind,
 };
-use std::{cmp, ffi::c_void, slice};
+use std::{cmp, ffi::c_void, mem::MaybeUninit, slice};
 
 /// The `mpi` crate has no `MPI_IN_PLACE`, so a piece of this size is copied at a time.
 const PIECE_BYTES: usize = 16 << 20;
@@ -62,7 +62,10 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
             None => unsafe {
                 let mapping = opened?;
                 let values = slice::from_raw_parts_mut(mapping.as_ptr().cast(), region.len());
-                all_reduce(&self.communicator, values, O::combine)?
+                // Another rank may have another type of this size.
+                let combine = |a, b| MaybeUninit::new(O::combine(mended(a), mended(b)));
+                all_reduce::<MaybeUninit<T>, _>(&self.communicator, values, combine)?;
+                parcel.mend(&mapping);
             },
         }
         parcel.unpack(queue, span)?;

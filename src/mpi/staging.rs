@@ -5,7 +5,7 @@ use crate::{
     backend::{MapMode, MemoryKind},
     dev::Device,
     error::{Error, Result},
-    kernel::Element,
+    kernel::{Element, patterns::mend_all},
     mem::{Buffer, Region},
     runtime::{Mapping, Sink, Span, transfer},
 };
@@ -27,6 +27,8 @@ const MOST_IDLE_BYTES: usize = 256 << 20;
 pub(super) struct Parcel<A> {
     bytes: Buffer<u8, A>,
     element: Layout,
+    /// [`mend_all`] for the type of the elements.
+    mend: unsafe fn(*mut u8, usize) -> Option<usize>,
 }
 
 impl<A: Acc> Staging<A> {
@@ -49,7 +51,7 @@ impl<A: Acc> Staging<A> {
                 pinned.align(layout.align()).unspecified(layout.size())?
             }
         };
-        Ok(Parcel { bytes, element: Layout::new::<T>() })
+        Ok(Parcel { bytes, element: Layout::new::<T>(), mend: mend_all::<T> })
     }
 
     pub fn give_back(&mut self, parcels: impl IntoIterator<Item = Parcel<A>>) {
@@ -89,10 +91,23 @@ impl<A: Acc> Parcel<A> {
         Mapping::new(self.bytes.span(), byte, mode)
     }
 
+    /// Makes the elements valid, and gives the index of the first that was not.
+    ///
+    /// # Safety
+    /// `mapping` shows this parcel for writing.
+    pub unsafe fn mend(&self, mapping: &Mapping) -> Option<usize> {
+        let count = self.len().checked_div(self.element.size())?;
+        // SAFETY: it shows that many elements, whose bytes are initialised.
+        unsafe { (self.mend)(mapping.as_ptr(), count) }
+    }
+
     /// Makes [`Parcel::unpack`] poison its region.
     pub fn poison(&self, error: Error) -> Result<()> {
         // An earlier copy that is still to come must not inherit it.
-        drop(self.open(MapMode::Discard)?);
+        let mapping = self.open(MapMode::Discard)?;
+        // SAFETY: it was just opened so. Kernels may still read the region that it is unpacked to.
+        unsafe { self.mend(&mapping) };
+        drop(mapping);
         self.bytes.span().allocation.set_poison(Some(error));
         Ok(())
     }

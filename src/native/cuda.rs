@@ -95,6 +95,7 @@ impl<T: Element, const D: usize> Buffer<T, Cuda, D> {
     ///
     /// # Safety
     /// - `pointer` is the start of `extent` elements that the device's context can use.
+    /// - Each `bool` and enum in them is valid, also after other code has written them.
     /// - Other code uses them only in order with the library's commands, and not during a map.
     /// - If owned, it came from `cuMemAlloc`, `cuMemAllocManaged` or `cuMemHostAlloc`. If
     ///   borrowed, it stays allocated until the commands and graphs that use it are gone.

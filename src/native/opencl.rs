@@ -136,6 +136,7 @@ where
     ///
     /// # Safety
     /// - Each handle is null or an object of its type, and the memory is aligned for `T`.
+    /// - Each `bool` and enum in it is valid, also after other code has written it.
     /// - Other code uses the memory only in order with the library's commands, and not during a
     ///   map. No other buffer is over it.
     #[track_caller]
@@ -169,6 +170,7 @@ where
     ///
     /// # Safety
     /// - `pointer` came from `clSVMAlloc` in the device's context, for at least `extent`.
+    /// - Each `bool` and enum in it is valid, also after other code has written it.
     /// - Other code uses the memory only in order with the library's commands, and not during a
     ///   map. If borrowed, it stays allocated until the commands and graphs that use it are gone.
     #[track_caller]

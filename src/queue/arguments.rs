@@ -5,8 +5,8 @@ use crate::{
     compiler::inputs::Absent,
     error::Error,
     kernel::{
-        Element, Pixel,
-        params::{self, Plain},
+        Element, Pixel, params,
+        plain::{self, Plain},
     },
     mem::{Extent, Image, Region},
     runtime::{
@@ -69,7 +69,7 @@ impl<'a> ArgumentList<'a> {
 
     #[inline(never)]
     pub fn value<T: Plain>(&mut self, value: T) {
-        self.bytes(value.bytes());
+        self.bytes(plain::packed(&value));
     }
 
     #[inline(never)]
@@ -122,7 +122,8 @@ pub(crate) fn ragged(first: &[usize], other: &[usize]) -> Error {
 /// The host's side of a parameter's marker.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "a value is a `bool` or an `Element`: a number, an array or tuple of elements, or a struct with #[derive(Element)]",
+    note = "a value is an `Element`, an `Option` of a value, or an enum or struct of values with #[device] above #[derive(Clone, Copy)]",
+    note = "an array or tuple needs elements: put #[derive(Element)] on a struct, or on an enum without fields",
     note = "a struct of slices, views or `Cells` needs #[derive(Group)], and `bind` then takes its `NameArgs {{ .. }}`"
 )]
 pub trait Binds {

@@ -11,7 +11,10 @@ use crate::{
         inputs::{Inputs, Part},
         twin::{Callee, Describe, Signature, Slot, open, slot},
     },
-    kernel::params::{Arguments, Param, Plain, Position},
+    kernel::{
+        params::{Arguments, Param, Position},
+        plain::Plain,
+    },
 };
 use std::{marker::PhantomData, ops::Deref};
 

@@ -5,7 +5,9 @@ use crate::{
     acc::Acc,
     backend::Advice,
     error::Result,
-    kernel::{BlockKernel, Element, ElementKernel, Pixel, WorkDiv, bytes_of, op::Operator},
+    kernel::{
+        BlockKernel, Element, ElementKernel, Pixel, WorkDiv, bytes_of, op::Operator, patterns,
+    },
     mem::{Image, Ranges, Region},
     runtime::{
         Sink,
@@ -96,12 +98,15 @@ pub trait Commands<A: Acc>: Sealed {
     }
 
     /// Sets every byte of every element to `byte`.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if that is no value of a `bool` or an enum.
     fn set_bytes<T: Element, const D: usize>(
         &self,
         to: &mut Region<T, A, D>,
         byte: u8,
     ) -> Result<()> {
-        transfer::fill(self.sink(), to.span(), &vec![byte; size_of::<T>()])
+        transfer::fill(self.sink(), to.span(), &patterns::repeated::<T>(byte)?)
     }
 
     /// Copies between any two regions, also of other devices and tags.

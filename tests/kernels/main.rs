@@ -26,6 +26,7 @@ mod shared;
 mod sixteen_bits;
 mod soa;
 mod stencils;
+mod values;
 mod waits;
 mod warps;
 mod work_division;

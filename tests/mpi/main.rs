@@ -48,6 +48,21 @@ impl op::Operator<(u32, u8)> for Append {
     }
 }
 
+#[device]
+#[derive(Clone, Copy)]
+struct Either;
+
+#[device]
+impl op::Operator<bool> for Either {
+    fn identity() -> bool {
+        false
+    }
+
+    fn combine(a: bool, b: bool) -> bool {
+        a | b
+    }
+}
+
 impl<A: Acc> Member<A> {
     /// Passes a region to the next rank of the ring.
     fn pass<T: Element, U: Element, const D: usize, const E: usize>(
@@ -163,6 +178,28 @@ impl<A: Acc> Member<A> {
         Ok(())
     }
 
+    fn no_invalid_bool_arrives(&mut self) -> Result<()> {
+        let mut flags = Buffer::from_slice(&self.dev, &[true; 3])?;
+        let bytes = Buffer::from_slice(&self.dev, &[0_u8, 1, 2])?;
+        refused(
+            self.pass(&mut flags, &bytes),
+            ErrorKind::InvalidArgument,
+            &["element 2", "`bool`"],
+        );
+        assert_eq!(flags.to_vec()?, [true; 3]);
+        self.pass(&mut flags, &Buffer::from_slice(&self.dev, &[false, true, false])?)?;
+        assert_eq!(flags.to_vec()?, [false, true, false]);
+
+        if self.rank == 0 {
+            return self
+                .link
+                .all_reduce(op::Max, &mut Buffer::from_slice(&self.dev, &[7_u8, 0, 0])?);
+        }
+        self.link.all_reduce(Either, &mut flags)?;
+        assert_eq!(flags.to_vec()?.into_iter().map(u8::from).collect::<Vec<_>>(), [1, 1, 0]);
+        Ok(())
+    }
+
     fn bad_input_is_refused_and_the_link_goes_on(&mut self) -> Result<()> {
         let invalid = |outcome, words: &[&str]| refused(outcome, ErrorKind::InvalidArgument, words);
         let mut x = Buffer::from_vec(&self.dev, vec![self.rank; 50_000])?;
@@ -200,6 +237,7 @@ fn all_cases<A: Acc>(world: &SimpleCommunicator) -> Result<()> {
     member.an_exchange_does_not_wait_for_later_commands()?;
     member.all_reduce_has_the_library_s_operators_and_the_user_s()?;
     member.a_fault_travels_as_poison()?;
+    member.no_invalid_bool_arrives()?;
     member.bad_input_is_refused_and_the_link_goes_on()
 }
 

@@ -157,8 +157,11 @@ pub const OUTPUTS: Templates = &[
     "sum ^= out.to_sum();",
 ];
 
-pub const ELEMENTS: Templates =
-    &["u8", "i16", "u32", "f32", "f32", "f64", "u64", "[u8; 3]", "[f32; 2]", "(u16, f64)"];
+#[rustfmt::skip]
+pub const ELEMENTS: Templates = &[
+    "u8", "i16", "u32", "f32", "f32", "f64", "u64", "[u8; 3]", "[f32; 2]", "(u16, f64)",
+    "bool", "Dense", "(Sparse, [bool; 2], Dense)",
+];
 
 pub const LARGE: Templates =
     &["65_536", "131_072", "0x7fff_ffff", "0xffff_c000", "0xffff_ffff", "0x1_0000_0000"];

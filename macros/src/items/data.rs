@@ -1,6 +1,6 @@
 //! What makes a struct or enum usable in kernels: its shape, its constants and its derived traits.
 
-use super::derives;
+use super::{derives, plain};
 use crate::{
     guards::{inherent, survey},
     names::{generated, hidden, last_name, member_name},
@@ -75,7 +75,8 @@ pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
     let mut derived = derives::listed(&item.attrs);
     let above = derives::beside_this_macro();
     // Such a derive above has given those beside it their twins.
-    if !above.iter().any(is_marking_derive) {
+    let is_derived_above = above.iter().any(is_marking_derive);
+    if !is_derived_above {
         derived.extend(above);
     }
     if derived.iter().any(is_marking_derive) {
@@ -97,7 +98,8 @@ pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
         ));
     }
     let (description, twins) = (description(&item), derives::twins(&item, &derived)?);
-    Ok(quote!(#item #description #twins))
+    let plain = plain::expand(&item, &derived).filter(|_| !is_derived_above);
+    Ok(quote!(#item #description #twins #plain))
 }
 
 /// The impl that rebuilds a value from the words of a message.
@@ -136,6 +138,7 @@ pub fn description(item: &DeriveInput) -> TokenStream {
     let is_castable = matches!(&item.data, Data::Enum(data) if data.variants.iter().all(|variant| {
         matches!(variant.fields, Fields::Unit) || variant.fields.is_empty() && variant.discriminant.is_none()
     }));
+    let bytes = if is_castable { quote!(::core::mem::size_of::<Self>()) } else { quote!(0) };
     let siblings = BTreeSet::from_iter(cases.iter().map(|case| case.name.unraw().to_string()));
     let variants = cases.iter().map(|Case { path, name, fields }| {
         let is_alias = survey::ask(&item.ident, |survey| {
@@ -161,7 +164,7 @@ pub fn description(item: &DeriveInput) -> TokenStream {
         #owner
         #generated
         impl #params ::guanaco::__private::Marked for #name #arguments #own_bounds {
-            const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, module: ::core::module_path!(), is_enum: #is_enum, variants: &[#(#variants),*] };
+            const ADT: &'static ::guanaco::__private::Adt = &::guanaco::__private::Adt { name: #text, module: ::core::module_path!(), is_enum: #is_enum, bytes: #bytes, variants: &[#(#variants),*] };
         }
         #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDrop for #name #arguments #own_bounds {}
         #generated impl #params ::guanaco::__private::DeviceTypesHaveNoDeref for #name #arguments #own_bounds {}

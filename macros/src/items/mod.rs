@@ -10,5 +10,6 @@ pub mod group;
 pub mod inline;
 pub mod kernel;
 mod links;
+mod plain;
 mod role;
 pub mod soa;

@@ -58,7 +58,7 @@ pub(super) fn build<T: Element, O: Operator<T>, A: Acc>(
     let mut nodes = steps.scratch(2 * tiles)?;
     if steps.is_host() {
         // Some stay unwritten, and Rust code gets them all as a slice.
-        steps.set_bytes(&mut nodes, 0)?;
+        steps.blank(&mut nodes)?;
     }
     total_tiles(&mut *nodes.slice_mut(..tiles)?)?;
     let (mut level, mut len) = (0, tiles);

@@ -6,7 +6,7 @@ use crate::{
         VECTOR_BYTES,
         abi::MAX_RANK,
         analysis::Usage,
-        types::{Layout, Parameter, Shape},
+        types::{Layout, Parameter},
     },
     runtime::{Span, memory::span::common_power_of_two},
 };
@@ -66,10 +66,9 @@ impl<'a> LaunchRequest<'a> {
                 [1; 3]
             };
         }
-        let lanes = self.own_elements().map(|(_, layout, _)| match layout.shape {
-            Shape::Scalar(_) => VECTOR_BYTES / layout.size,
-            _ => 1,
-        });
+        let lanes = self
+            .own_elements()
+            .map(|(_, layout, _)| layout.stored_type().map_or(1, |ty| VECTOR_BYTES / ty.bytes()));
         let lanes = lanes.min().unwrap_or(1).min(copies);
         [1, 1, if extent[2] >= 4 * lanes { lanes } else { 1 }]
     }
@@ -90,7 +89,7 @@ impl<'a> LaunchRequest<'a> {
     /// [`ElementLoop::vectors`](crate::compiler::ElementLoop::vectors).
     pub(super) fn vectors(&self, extent: [usize; 3], lanes: usize, skew: usize) -> u64 {
         let aligned = self.own_elements().filter(|&(number, layout, span)| {
-            let is_vector = matches!(layout.shape, Shape::Scalar(_)) && lanes > 1 && number < 64;
+            let is_vector = layout.stored_type().is_some() && lanes > 1 && number < 64;
             is_vector
                 && span.step() == 1
                 && row_alignment(span, extent, layout, lanes) == lanes
@@ -103,10 +102,7 @@ impl<'a> LaunchRequest<'a> {
     pub(super) fn is_aligned(&self) -> bool {
         self.pairs().all(|(_, param, _, given)| match (param.region(), given) {
             (Some(layout), Given::Region(span))
-                if !matches!(
-                    (param, &layout.shape),
-                    (Parameter::Element(..), Shape::Scalar(_))
-                ) =>
+                if !matches!((param, layout.stored_type()), (Parameter::Element(..), Some(_))) =>
             {
                 ((span.offset * layout.size) | span.allocation.align()).is_multiple_of(VECTOR_BYTES)
             }

@@ -66,7 +66,7 @@ impl Drop for Guard {
 }
 
 #[derive(Clone, Copy, Element)]
-struct Flagged(bool);
-//~ `bool` is not an `Element` | store an integer instead
+struct Limited(Option<f32>);
+//~ `Option<f32>` is not an `Element` | store the fields beside a `bool`
 
 fn main() {}

@@ -52,7 +52,7 @@ trait Sum {}
 
 #[derive(Clone, Copy, Element)]
 enum Kind {
-    Wall,
+    Wall(f32),
 }
 
 #[derive(Clone, Copy, Element)]

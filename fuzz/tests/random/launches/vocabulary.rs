@@ -50,6 +50,23 @@ pub trait Value: Element + PartialEq + Debug {
     fn to_sum(self) -> u64;
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
+#[repr(i8)]
+pub enum Dense {
+    A = -2,
+    B,
+    C,
+    D,
+    E,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
+pub enum Sparse {
+    A = 300,
+    B = 0,
+    C = -7,
+}
+
 macro_rules! values {
     ($($ty:ty: |$sum:ident| $from:expr, |$value:ident| $to:expr;)*) => { $(
         #[device]
@@ -81,4 +98,12 @@ values! {
         |value| (value[0].to_bits() as u64) << 32 | value[1].to_bits() as u64;
     (u16, f64): |sum| (sum as u16, (sum >> 16) as u16 as f64),
         |value| value.0 as u64 | value.1.to_bits();
+    bool: |sum| sum % 251 < 125, |value| value as u64;
+    Dense: |sum| [Dense::A, Dense::B, Dense::C, Dense::D, Dense::E][(sum % 5) as usize],
+        |value| value as u8 as u64;
+    (Sparse, [bool; 2], Dense): |sum| (
+        match sum % 3 { 0 => Sparse::A, 1 => Sparse::B, _ => Sparse::C },
+        [sum % 7 < 3, sum % 11 < 5],
+        Dense::from_sum(sum),
+    ), |value| (value.0 as u16 as u64) << 10 | (value.1[0] as u64) << 9 | (value.1[1] as u64) << 8 | value.2.to_sum();
 }

@@ -54,6 +54,9 @@ impl Lowering {
 
     /// A struct or variant from its fields, in the order of their declaration.
     pub(super) fn build(&mut self, adt: &'static Adt, variant: usize, fields: Vec<Value>) -> Value {
+        if adt.bytes > 0 {
+            self.variant_heads(adt);
+        }
         let record = Value::Record(adt.variants[variant].fields, fields.into());
         if adt.is_enum { self.case(Head::Variant(adt, variant), record) } else { record }
     }

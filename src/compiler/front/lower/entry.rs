@@ -13,7 +13,7 @@ use crate::compiler::{
     planes::unfold,
     signature::Signature,
     twin::{Callee, Marked},
-    types::{Layout, Parameter, Shape, Type},
+    types::{Adt, Layout, Parameter, Shape, Type},
 };
 
 pub(in crate::compiler) struct Lowered {
@@ -93,7 +93,7 @@ impl Lowering {
     fn list_scalars(&mut self, value: &Value, scalars: &mut Vec<Operand>) -> Flow<()> {
         match value {
             _ if scalars.len() == Combiner::MAX_BYTES => {}
-            Value::Scalar(scalar) => scalars.push(*scalar),
+            Value::Scalar(_) | Value::Choice(..) => scalars.extend(self.stored_bits(value)?),
             Value::Record(_, fields) => {
                 fields.iter().try_for_each(|field| self.list_scalars(field, scalars))?
             }
@@ -106,7 +106,6 @@ impl Lowering {
                     self.list_scalars(&element, scalars)?;
                 }
             }
-            Value::Choice(..) => {}
         }
         Ok(())
     }
@@ -193,7 +192,11 @@ impl Lowering {
     fn argument(&mut self, layout: &Layout, offset: usize) -> Flow<Value> {
         self.spend(1)?;
         Ok(match &layout.shape {
-            Shape::Scalar(ty) => self.ir.op(*ty, Op::Argument { offset }).into(),
+            Shape::Scalar(_) | Shape::Bool | Shape::Enum(_) => {
+                let bits = layout.stored_type().map(|ty| self.ir.op(ty, Op::Argument { offset }));
+                self.stored_value(&layout.shape, bits)
+            }
+            Shape::Packed(adt, fields) => self.packed(adt, fields, offset)?,
             Shape::Array(element, len) => {
                 let elements = (0..*len)
                     .map(|index| self.argument(element, offset + index * element.size))
@@ -205,5 +208,24 @@ impl Lowering {
                 fields.iter().map(|(at, field)| self.argument(field, offset + at)).gather()?.into(),
             ),
         })
+    }
+
+    /// The variants share their bytes. Those of one that was not given mean nothing, and are never used.
+    fn packed(&mut self, adt: &'static Adt, fields: &[Layout], offset: usize) -> Flow<Value> {
+        let (mut fields, mut cases) = (fields.iter(), Vec::new());
+        for (number, variant) in adt.variants.iter().enumerate() {
+            let (mut at, mut own) = (offset + Layout::packed_room(Type::U32.bytes()), Vec::new());
+            for field in fields.by_ref().take(variant.fields.len()) {
+                own.push(self.argument(field, at)?);
+                at += Layout::packed_room(field.size);
+            }
+            match self.build(adt, number, own) {
+                Value::Choice(_, case) => cases.extend_from_slice(&case),
+                record => return Ok(record),
+            }
+        }
+        let number = self.ir.op(Type::U32, Op::Argument { offset });
+        let numbers = Vec::from_iter(cases.iter().map(|case| case.0).zip(0..));
+        Ok(Value::Choice(self.tag_of_number(number, &numbers), cases.into()))
     }
 }

@@ -192,23 +192,21 @@ impl Lowering {
     }
 
     /// What `number_of` gives for the variant in a place.
-    fn variant_number(
+    pub(super) fn variant_number(
         &mut self,
         place: &Place,
         ty: Type,
         number_of: impl Fn(&Adt, usize) -> i128,
     ) -> Flow<Operand> {
-        let (tag, mut number) = (self.tag(place)?, None);
+        let (tag, mut cases) = (self.tag(place)?, Vec::new());
         for id in self.heads_of(place) {
             let Head::Variant(adt, position) = self.head(id) else {
                 return Err(
                     self.refusal("a function or reference is cast to a number; pass an index")
                 );
             };
-            let own = Operand::integer(ty, number_of(adt, position));
-            let is_this = self.ir.binary(BinaryOp::Eq, tag, id.tag());
-            number = Some(number.map_or(own, |other| self.ir.select(is_this, own, other)));
+            cases.push((id, number_of(adt, position)));
         }
-        number.ok_or(Stop::Diverged)
+        self.number_of_tag(tag, &cases, ty).ok_or(Stop::Diverged)
     }
 }

@@ -137,7 +137,6 @@ impl Lowering {
     /// The inverse of [`Lowering::channels`].
     fn pixel(&mut self, layout: &Layout, channels: &[Operand]) -> Value {
         match &layout.shape {
-            Shape::Scalar(_) => channels[0].into(),
             Shape::Record(names, fields) => {
                 Value::Record(names, [self.pixel(&fields[0].1, channels)].into())
             }
@@ -145,6 +144,7 @@ impl Lowering {
                 let channels = channels.chunks(1).map(|one| self.pixel(channel, one)).collect();
                 self.listed(channels)
             }
+            _ => channels[0].into(),
         }
     }
 }

@@ -27,6 +27,7 @@ mod place;
 mod scopes;
 mod sequence;
 mod storage;
+mod stored;
 mod thread;
 mod uses;
 mod value;
@@ -234,14 +235,19 @@ impl Lowering {
         self.heads[id.0 as usize].clone()
     }
 
-    /// A choice with just this case.
-    #[inline(never)]
-    fn case(&mut self, head: Head, payload: Value) -> Value {
+    fn head_id(&mut self, head: Head) -> HeadId {
         let next = HeadId(self.heads.len() as u32);
         let id = *self.head_ids.entry(head.clone()).or_insert(next);
         if id == next {
             self.heads.push(head);
         }
+        id
+    }
+
+    /// A choice with just this case.
+    #[inline(never)]
+    fn case(&mut self, head: Head, payload: Value) -> Value {
+        let id = self.head_id(head);
         Value::Choice(id.tag(), Rc::new([(id, payload)]))
     }
 

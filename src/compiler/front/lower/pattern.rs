@@ -183,8 +183,9 @@ impl Lowering {
         let Some(Head::Variant(adt, _)) = heads.first().map(|&id| self.head(id)) else {
             return Ok(place.clone());
         };
-        let wanted = Head::Variant(adt, self.variant_named(adt, name)?);
-        let Some(id) = heads.into_iter().find(|&id| self.head(id) == wanted) else {
+        let wanted = self.variant_named(adt, name)?;
+        let is_wanted = |&id: &_| matches!(self.head(id), Head::Variant(_, at) if at == wanted);
+        let Some(id) = heads.into_iter().find(is_wanted) else {
             return self.require(Operand::flag(false), failed).and(Err(Stop::Diverged));
         };
         let tag = self.tag(place)?;

@@ -54,10 +54,12 @@ impl Lowering {
     fn read_memory(&mut self, space: Space, layout: &Layout, at: Operand) -> Flow<Value> {
         self.spend(1)?;
         Ok(match &layout.shape {
-            types::Shape::Scalar(ty) => {
+            types::Shape::Scalar(_) | types::Shape::Bool | types::Shape::Enum(_) => {
                 self.note_line();
-                self.ir.load(*ty, access(space, at)).into()
+                let bits = layout.stored_type().map(|ty| self.ir.load(ty, access(space, at)));
+                self.stored_value(&layout.shape, bits)
             }
+            types::Shape::Packed(..) => return Err(self.defect("an argument is in memory")),
             types::Shape::Array(element, len) => {
                 self.read_elements(&Store::Memory(space, Layout::clone(element)), at, *len)?
             }
@@ -80,9 +82,12 @@ impl Lowering {
     ) -> Flow<()> {
         self.spend(1)?;
         match (&layout.shape, value) {
-            (types::Shape::Scalar(_), Value::Scalar(scalar)) => {
-                self.note_line();
-                self.ir.push(Stmt::Store { access: access(space, at), value: *scalar })
+            (types::Shape::Scalar(_) | types::Shape::Bool, Value::Scalar(_))
+            | (types::Shape::Enum(_), Value::Choice(..)) => {
+                if let Some(value) = self.stored_bits(value)? {
+                    self.note_line();
+                    self.ir.push(Stmt::Store { access: access(space, at), value });
+                }
             }
             (types::Shape::Array(element, _), Value::Array(array)) => {
                 self.write_elements(&Store::Memory(space, Layout::clone(element)), at, array)?;
@@ -177,6 +182,9 @@ impl Lowering {
                 Shape::Choice(_, cases) => cases.iter().map(|case| case.0).collect(),
                 _ => Vec::new(),
             },
+            Place::At(Store::Memory(_, Layout { shape: types::Shape::Enum(adt), .. }), _) => {
+                self.variant_heads(adt).map(HeadId).collect()
+            }
             Place::Either(_, places) => places.iter().fold(Vec::new(), |mut heads, (_, place)| {
                 let new: Vec<_> =
                     self.heads_of(place).into_iter().filter(|head| !heads.contains(head)).collect();
@@ -195,6 +203,9 @@ impl Lowering {
                 Shape::Choice(var, cases) => Ok(self.cell_tag(var, &cases, *at)),
                 _ => Err(Stop::Diverged),
             },
+            Place::At(Store::Memory(_, Layout { shape: types::Shape::Enum(_), .. }), _) => {
+                self.load(place).and_then(|value| self.tag(&Place::Value(value)))
+            }
             Place::Either(tag, places) => {
                 let tag =
                     self.switch(*tag, places, &|this, place| this.tag(place).map(Value::from))?;
@@ -219,6 +230,9 @@ impl Lowering {
                         .map(|case| Place::At(Store::Cell(case.1), *at)),
                     _ => None,
                 },
+                Place::At(Store::Memory(_, Layout { shape: types::Shape::Enum(_), .. }), _) => {
+                    Some(Place::Value(Value::unit()))
+                }
                 _ => None,
             };
             payload.ok_or(Stop::Diverged)

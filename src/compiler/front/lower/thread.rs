@@ -10,7 +10,7 @@ use crate::compiler::{
     ir::{AtomicOp, BinaryOp, Build, Op, Operand, Space, Stmt, Vote},
     signature::SharedArray,
     syntax::{Function, Site},
-    types::{Layout, Type},
+    types::{Layout, Shape, Type},
 };
 
 /// What tells one fixed shared array from another: its call site, element type and extent.
@@ -117,9 +117,10 @@ impl Lowering {
         change: &mut dyn FnMut(&mut Self, Operand) -> Flow<Operand>,
     ) -> Flow<Value> {
         match value {
-            Value::Scalar(scalar) => {
+            Value::Scalar(_) | Value::Choice(..) => {
+                let Some(scalar) = self.stored_bits(value)? else { return Ok(value.clone()) };
                 let ty = scalar.ty();
-                let bits = self.ir.reinterpret(*scalar, ty.unsigned());
+                let bits = self.ir.reinterpret(scalar, ty.unsigned());
                 let mut moved = Operand::integer(ty.unsigned(), 0);
                 for shift in (0..ty.bits() as usize).step_by(32).map(Operand::size) {
                     let half = self.ir.binary(BinaryOp::Shr, bits, shift);
@@ -129,7 +130,12 @@ impl Lowering {
                     let half = self.ir.binary(BinaryOp::Shl, half, shift);
                     moved = self.ir.binary(BinaryOp::Or, moved, half);
                 }
-                Ok(self.ir.reinterpret(moved, ty).into())
+                let shape = match value {
+                    Value::Scalar(flag) if flag.ty() == Type::Bool => Shape::Bool,
+                    _ => self.stored_enum(value).map_or(Shape::Scalar(ty), Shape::Enum),
+                };
+                let moved = self.ir.reinterpret(moved, ty);
+                Ok(self.stored_value(&shape, Some(moved)))
             }
             Value::Record(names, fields) => Ok(Value::Record(
                 names,
@@ -146,7 +152,6 @@ impl Lowering {
                 let elements = elements.gather()?;
                 Ok(self.listed(elements))
             }
-            Value::Choice(..) => Err(self.defect("an enum is split into words")),
         }
     }
 

@@ -10,7 +10,7 @@ use crate::compiler::{
     analysis::LowBits,
     ir::{Kernel, KnownBits, Op, Sharing, Space, Stmt, walk_mut},
     signature::Signature,
-    types::{Parameter, Shape},
+    types::Parameter,
 };
 
 /// The widest load of a GPU's thread.
@@ -30,9 +30,7 @@ pub(crate) fn align(kernel: &mut Kernel, signature: &Signature, is_aligned: bool
             Space::Shared(_) => VECTOR_BYTES,
             Space::Parameter(number) => match &signature.param(number).kind {
                 Parameter::Shared(..) => VECTOR_BYTES,
-                Parameter::Element(layout, _) if matches!(layout.shape, Shape::Scalar(_)) => {
-                    layout.align
-                }
+                Parameter::Element(layout, _) if layout.stored_type().is_some() => layout.align,
                 _ if is_aligned => VECTOR_BYTES,
                 param => param.region().map_or(1, |layout| layout.align),
             },

@@ -284,7 +284,15 @@ impl Reduction<'_> {
     }
 
     fn store(&self, ir: &mut Builder, space: Space, start: Operand, total: &Total) {
-        for (&(offset, _), value) in self.operator.combiner.scalars.iter().zip(total.read(ir)) {
+        let Combiner { scalars, valid, .. } = self.operator.combiner;
+        for ((&(offset, ty), valid), mut value) in scalars.iter().zip(valid).zip(total.read(ir)) {
+            // After a fault a total has any bits, and even a poisoned buffer holds only valid values.
+            if let (Space::Total, [first, others @ ..]) = (space, valid.as_slice()) {
+                value = others.iter().fold(Operand::integer(ty, *first), |other, &own| {
+                    let is_this = ir.binary(Eq, value, Operand::integer(ty, own));
+                    ir.select(is_this, Operand::integer(ty, own), other)
+                });
+            }
             let access = Access::new(space, ir.by(Add, start, offset), Sharing::Racy);
             ir.push(Stmt::Store { access, value });
         }
