@@ -80,7 +80,7 @@ pub use guanaco_macros::device;
 ///
 /// # for_each_device!(|dev| {
 /// let mut x = Buffer::from_slice(&dev, &[1.0_f32, 2.0])?;
-/// scale(&Queue::blocking(&dev)?, &mut x, 10.0)?;
+/// scale(&Queue::non_blocking(&dev)?, &mut x, 10.0)?;
 /// assert_eq!(x.to_vec()?, [10.0, 20.0]);
 /// # Ok(()) }).unwrap();
 /// ```

@@ -38,7 +38,7 @@ use std::{marker::PhantomData, ops::Deref};
 ///
 /// # for_each_device!(|dev| {
 /// let (mut x, least) = (Buffer::from_slice(&dev, &[1.0, 5.0])?, 2.0_f32);
-/// transform(&Queue::blocking(&dev)?, &mut x, inline_kernel!(move |x: f32| x.max(least)))?;
+/// transform(&Queue::non_blocking(&dev)?, &mut x, inline_kernel!(move |x: f32| x.max(least)))?;
 /// assert_eq!(x.to_vec()?, [2.0, 5.0]);
 /// # Ok(()) }).unwrap();
 /// ```

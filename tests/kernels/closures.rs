@@ -155,6 +155,13 @@ conformance! {
             }};
         }
         assert_eq!(queue.reduce(op::Sum, plus_hidden!(line.slope).bind(&x))?, 315.0);
+        macro_rules! bound_by_macro {
+            ($name:ident) => {{
+                let $name = 2.0_f32;
+                inline_kernel!(|x: &f32| x * $name)
+            }};
+        }
+        assert_eq!(queue.reduce(op::Sum, bound_by_macro!(weight).bind(&x))?, 12.0);
         let Some(sum) = Some(2.0_f32).map(|by| match (by, line) {
             (_, Line { offset: 0, .. }) => Ok(0.0),
             (_, Line { slope, .. }) => queue.reduce(op::Sum, inline_kernel!(|x: &f32| x * by * slope).bind(&x)),
@@ -173,7 +180,10 @@ conformance! {
         assert_eq!(x.to_vec()?, [1.0, 2.0, 3.0].map(|x| decayed(x, rate)));
 
         let early = inline_kernel!(move |Idx([i]): Idx| {
-            let third = || Some(i.checked_sub(1)? * 3);
+            fn triple(x: usize) -> usize {
+                x * 3
+            }
+            let third = || Some(triple(i.checked_sub(1)?));
             let Some(third) = third() else { return 7 };
             third
         });

@@ -15,11 +15,13 @@ const MARK: &str = "__guanaco_here";
 
 #[derive(Default)]
 pub struct Surroundings {
+    /// The source could be read. If not, the sets are empty.
+    pub is_known: bool,
     pub variables: BTreeSet<String>,
     pub generics: BTreeSet<String>,
 }
 
-/// What is in scope at `span`. It is nothing if the source cannot be read.
+/// What is in scope at `span`.
 pub fn at(span: Span) -> &'static Surroundings {
     type Known = HashMap<(Option<PathBuf>, usize, usize), &'static Surroundings>;
     thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
@@ -28,7 +30,7 @@ pub fn at(span: Span) -> &'static Surroundings {
         let mut found = Surroundings::default();
         let marked = file.as_ref().zip(span.source_text());
         if let Some(tokens) = marked.and_then(|(file, own)| with_mark(file, *line, *column, &own)) {
-            found.search(tokens);
+            found.is_known = found.search(tokens);
         }
         &*Box::leak(Box::new(found))
     };
@@ -98,10 +100,10 @@ impl Surroundings {
 
     fn add_declared(&mut self, before: &[Word]) {
         // Braces end a statement, an item or an arm, unless they are those of a pattern.
-        let is_end = |at: usize| {
-            text(before, at) == ";"
-                || text(before, at) == "{"
-                    && !["=", "=>", "in", ":", "|"].contains(&text(before, at + 1))
+        let is_end = |at: usize| match [at.wrapping_sub(1), at, at + 1].map(|at| text(before, at)) {
+            [_, "{", "=" | "=>" | "in" | ":" | "|"] => false,
+            [name, "{", "," | "if"] if name.starts_with(char::is_uppercase) => false,
+            [_, own, _] => own == "{" || own == ";",
         };
         let start = (0..before.len()).rfind(|&at| is_end(at)).map_or(0, |end| end + 1);
         for (at, word) in before.iter().enumerate() {

@@ -2,12 +2,12 @@
 
 use crate::{
     guards::{origins, surroundings},
-    names::{hidden, is_capitalised},
+    names::{bare, hidden, is_capitalised},
     twin::body::{self, Outsider, hygiene},
 };
 use proc_macro2::{Group, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{ext::IdentExt, *};
+use syn::{ext::IdentExt, visit::Visit, *};
 
 /// A variable or a field of one.
 pub struct Capture {
@@ -20,11 +20,41 @@ fn is_same(a: &Ident, b: &Ident) -> bool {
     a.unraw() == b.unraw() && (a == "self" || hygiene(a.span()) == hygiene(b.span()))
 }
 
+/// Whether `block` computes with `name`, or takes a part of it, as it could not with a function.
+fn is_operand(name: &Ident, block: &Block) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let operands = match expr {
+                Expr::Binary(ExprBinary { left, right, .. })
+                | Expr::Index(ExprIndex { expr: left, index: right, .. }) => vec![left, right],
+                Expr::Cast(ExprCast { expr, .. })
+                | Expr::Field(ExprField { base: expr, .. })
+                | Expr::MethodCall(ExprMethodCall { receiver: expr, .. })
+                | Expr::Unary(ExprUnary { expr, .. }) => vec![expr],
+                _ => Vec::new(),
+            };
+            self.1 |= operands.into_iter().any(
+                |operand| matches!(bare(operand), Expr::Path(own) if own.path.is_ident(self.0)),
+            );
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut search = Search(name, false);
+    search.visit_block(block);
+    search.1
+}
+
 /// A name that is no variable is a function or a constant. If this errs, rustc refuses the result.
-fn is_variable(Outsider { name, is_called, .. }: &Outsider, moves: bool) -> bool {
+fn is_variable(outsider: &Outsider, block: &Block, moves: bool) -> bool {
+    let (name, around) = (&outsider.name, surroundings::at(outsider.name.span()));
+    let is_likely = || {
+        !outsider.is_also_declared && is_operand(name, block)
+            || moves && !around.is_known && !origins::is_known(name)
+    };
     name == "self"
-        || moves && !is_called && !is_capitalised(name) && !origins::is_known(name)
-        || surroundings::at(name.span()).variables.contains(&name.unraw().to_string())
+        || around.variables.contains(&name.unraw().to_string())
+        || !outsider.is_called && !is_capitalised(name) && is_likely()
 }
 
 /// Finds the captures of a closure's body, and gives those that are fields names in it.
@@ -32,7 +62,9 @@ pub fn find(sig: &Signature, block: &mut Block, moves: bool) -> Result<Vec<Captu
     let (outsiders, mut captures) = (body::outsiders(sig, block)?, Vec::new());
     let mut roots: Vec<&Ident> = Vec::new();
     for outsider in &outsiders {
-        if !roots.iter().any(|root| is_same(root, &outsider.name)) && is_variable(outsider, moves) {
+        if !roots.iter().any(|root| is_same(root, &outsider.name))
+            && is_variable(outsider, block, moves)
+        {
             roots.push(&outsider.name);
         }
     }

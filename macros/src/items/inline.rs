@@ -41,6 +41,12 @@ pub fn expand(Inline(generics, closure): Inline) -> Result<TokenStream> {
     }
     let (name, handle) = (Ident::new("inline_kernel", Span::call_site()), hidden("__InlineKernel"));
     let mut item: ItemFn = parse_quote!(fn #name #generics(#inputs) #output { #body });
+    // Only the top of a function may have items.
+    if let Expr::Block(ExprBlock { attrs, label: None, block }) = &**body
+        && attrs.is_empty()
+    {
+        *item.block = block.clone();
+    }
     Parenthesise.visit_item_fn_mut(&mut item);
     let captures = captures::find(&item.sig, &mut item.block, capture.is_some())?;
     let is_generic = !generics.params.is_empty();
