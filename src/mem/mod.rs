@@ -2,6 +2,7 @@
 
 mod allocator;
 mod buffer;
+mod bytes;
 mod global;
 mod host;
 mod image;
