@@ -149,7 +149,7 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
     );
 
     if job.threads == [1; 3] {
-        job.for_each_row(positions, |z, y, columns| {
+        job.for_each_row(positions, usize::MAX, |z, y, columns| {
             for x in columns {
                 block.index.set([z, y, x]);
                 let is_done = resume(pin!(start([0; 3], [1; 3])), Passes::All);
@@ -167,7 +167,7 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
     // A kernel holds nothing with a destructor, so its futures are never dropped.
     let mut memory = Vec::new();
     let Some(threads) = room_for(&mut memory, indices.len(), job) else { return Total::new() };
-    job.for_each_row(positions, |z, y, columns| {
+    job.for_each_row(positions, usize::MAX, |z, y, columns| {
         for x in columns {
             block.index.set([z, y, x]);
             // The compiler has proved that all threads meet the same barriers, so they end together.

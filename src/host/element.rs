@@ -37,19 +37,17 @@ fn for_each_run<const D: usize>(
     let mut known = (0, [0; _]);
     job.for_each_row(
         positions,
+        longest,
         #[inline(always)]
-        |plane, y, mut columns| {
+        |plane, y, columns| {
             if D > 3 && plane != known.0 {
                 known = (plane, header::unfold(job.words, [plane, 0, 0]));
             }
             let [a, b, c, z, ..] = if D > 3 { known.1 } else { [0, 0, 0, plane, 0, 0] };
-            while columns.start < columns.end {
-                let (place, len) =
-                    ([a, b, c, z, y, columns.start], longest.min(columns.end - columns.start));
-                let index @ [.., first] = index_at(place, starts, steps);
-                run(Position { index, place, first, block: None }, first..first + len);
-                columns.start += len;
-            }
+            let place = [a, b, c, z, y, columns.start];
+            let index @ [.., first] = index_at(place, starts, steps);
+            let end = first.wrapping_add(columns.end.wrapping_sub(columns.start));
+            run(Position { index, place, first, block: None }, first..end);
         },
     );
 }
@@ -100,7 +98,7 @@ pub(crate) unsafe fn reduce<
     for_each_run::<D>(job, positions, |row, mut columns| {
         while !columns.is_empty() {
             let count = results.room().len().min(columns.len());
-            for (x, result) in (columns.start..).zip(&mut results.room()[..count]) {
+            for (x, result) in columns.clone().zip(&mut results.room()[..count]) {
                 // SAFETY: it is one of the caller's positions.
                 *result = unsafe { call::<K>(&state, row, x) };
             }
@@ -123,10 +121,10 @@ pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>, const D: usi
     // SAFETY: the job is for this kernel.
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
     for_each_run::<D>(job, positions, |row, columns| {
-        // SAFETY: the indices are among the caller's positions.
-        columns.for_each(|x| {
-            results.extend_from_slice(&bytes_of(&unsafe { call::<K>(&state, row, x) }))
-        });
+        for x in columns {
+            // SAFETY: it is one of the caller's positions.
+            results.extend_from_slice(&bytes_of(&unsafe { call::<K>(&state, row, x) }));
+        }
     });
     results
 }

@@ -81,21 +81,24 @@ impl Job<'_> {
     }
 
     /// Calls `row` with the outer indices and the columns of each part of a row among `positions`.
+    /// No part is longer than `longest`.
     #[inline(always)]
     pub fn for_each_row(
         &self,
         positions: Range<usize>,
+        longest: usize,
         mut row: impl FnMut(usize, usize, Range<usize>),
     ) {
         let [_, height, width] = self.extent();
         let (mut left, rows) = (positions.len(), positions.start / width);
         let (mut z, mut y, mut x) = (rows / height, rows % height, positions.start % width);
         while left > 0 {
-            let len = left.min(width - x);
+            let len = left.min(width - x).min(longest);
             row(z, y, x..x + len);
-            left -= len;
-            x = 0;
-            (z, y) = if y + 1 < height { (z, y + 1) } else { (z + 1, 0) };
+            (left, x) = (left - len, x + len);
+            if x == width {
+                (z, y, x) = if y + 1 < height { (z, y + 1, 0) } else { (z + 1, 0, 0) };
+            }
         }
     }
 }
