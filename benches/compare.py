@@ -49,8 +49,8 @@ def output_of(*command: str | Path, **variables: str) -> str:
 
 
 def compiler_for(source: Path, vectors: str | None) -> list[str]:
-    # The zoo has guanaco's arithmetic, on the device and in the host's check.
-    exact = source.stem.startswith("zoo")
+    # These have guanaco's arithmetic, on the device and in the host's check.
+    exact = source.stem.startswith(("zoo", "examples"))
     if source.suffix == ".cu":
         flags = ["-fmad=false", "-Xcompiler=-ffp-contract=off"] * exact
         libraries = ["-lcublas"] if source.stem == "cublas" else []
