@@ -213,3 +213,21 @@ fn kernels_of_one_name_have_a_row_each() -> Result<()> {
     assert_eq!(counts(&profiler.profile()?), expected);
     Ok(())
 }
+
+#[test]
+fn a_name_leaves_out_the_captures_of_a_closure() -> Result<()> {
+    #[kernel]
+    fn apply<T: Number, F: Fn(T) -> T>(x: &mut T, f: F) {
+        *x = f(*x);
+    }
+    let dev = &support::private_device(&Device::<AnyAcc>::select("cpu-serial")?)?;
+    let (queue, mut x, by) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 1)?, [3_u32; 2]);
+    let add = inline_kernel!(move |x: u32| x + by[0]);
+    let profiler = Profiler::start(dev)?;
+    queue.for_each(apply::bind(&mut x, add))?;
+    queue.for_each(inline_kernel!(move |x: &mut u32| *x = add(*x)).bind(&mut x))?;
+    let [apply, inline] = ["apply<u32, {closure}>", "inline_kernel"]
+        .map(|name| format!("profile::a_name_leaves_out_the_captures_of_a_closure::{name}"));
+    assert_eq!(counts(&profiler.profile()?), [(&*apply, 1, 8), (&*inline, 1, 8)]);
+    Ok(())
+}

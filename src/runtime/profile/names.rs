@@ -4,6 +4,8 @@
 /// kernels keep its name.
 pub(super) fn shorten(path: &str) -> String {
     let path = path.replace("::{{closure}}", "");
+    let path = replace_type(&path, "guanaco::queue::closure::Inline<", "{closure}");
+    let path = replace_type(&path, "__InlineKernel<", "inline_kernel");
     let (own, arguments) = path.split_at(path.find('<').unwrap_or(path.len()));
     let mut name = match own.split_once("::") {
         Some(("guanaco", rest)) => {
@@ -25,4 +27,24 @@ pub(super) fn shorten(path: &str) -> String {
         name += piece;
     }
     name
+}
+
+/// Replaces each type that begins with `head`, with all its arguments. Those of a closure spell out its
+/// captures, in hundreds of letters.
+fn replace_type(mut path: &str, head: &str, by: &str) -> String {
+    let mut replaced = String::new();
+    while let Some((before, rest)) = path.split_once(head) {
+        let mut depth = 1;
+        let end = rest.match_indices(['<', '>']).find(|&(at, bracket)| {
+            match bracket {
+                "<" => depth += 1,
+                _ if rest[..at].ends_with('-') => {}
+                _ => depth -= 1,
+            }
+            depth == 0
+        });
+        replaced.extend([before, by]);
+        path = end.map_or("", |(at, _)| &rest[at + 1..]);
+    }
+    replaced + path
 }
