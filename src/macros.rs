@@ -173,9 +173,10 @@ pub use guanaco_macros::Group;
 /// | `copy_from(&queue, &from)` | copies each field |
 /// | `resize(&queue, len)` | keeps the rows that fit, and adds rows of zeros |
 /// | `permute(&queue, &order)` | makes row `i` the old row `order[i]`. `order` may repeat rows or leave them out |
+/// | `retain(&queue, &keep)` | keeps the rows whose [flag](crate::Flag) is set, in their order. It waits for the queue |
 ///
-/// The last two are for rank 1, and put new buffers in place of the old. A kernel takes the
-/// collection as one of four [groups](Group):
+/// The last three are for rank 1, and put new buffers in place of the old. A kernel takes the
+/// collection as one of five [groups](Group):
 ///
 /// | parameter | bound to | each field is | methods |
 /// |---|---|---|---|
@@ -183,6 +184,7 @@ pub use guanaco_macros::Group;
 /// | `NameMut` | `&mut NameBuffers` | `&mut T` | `get()`, `set(row)` |
 /// | `NameSlices` | `&NameBuffers` of rank 1 | `&[T]` | `get(i)`, `len()`, `is_empty()` |
 /// | `NameCells` | `&mut NameBuffers` of rank 1 | [`Cells<T>`](crate::Cells) | those, and `set(i, row)` |
+/// | `NameViews<D>` | `&NameBuffers` of rank `D` | [`View<T, D>`](crate::View) | `get(index)`, `extent()` |
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -207,5 +209,6 @@ pub use guanaco_macros::Group;
 ///
 /// # Errors
 /// A method or a launch gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the fields
-/// differ in extent. An index in `order` that is too large is a [`KernelFault`](crate::ErrorKind::KernelFault).
+/// differ in extent, except that each field of `NameViews` checks an index against its own.
+/// An index in `order` that is too large is a [`KernelFault`](crate::ErrorKind::KernelFault).
 pub use guanaco_macros::Soa;

@@ -3,8 +3,8 @@
 #![allow(missing_docs, reason = "the derive documents its methods")]
 
 use crate::{
-    Acc, Buffer, Commands, Device, Element, Error, Extent, Integer, Number, Queue, QueueKind,
-    Region, Result, kernel,
+    Acc, Buffer, Commands, Device, Element, Error, Extent, Flag, Idx, Integer, Number, Queue,
+    QueueKind, Region, Result, kernel,
 };
 
 /// A struct whose fields are stored apart, with the types that the derive has made for it.
@@ -18,6 +18,7 @@ pub trait Soa: Element {
     type Mut<'a>;
     type Slices<'a>;
     type Cells<'a>;
+    type Views<'a, const D: usize>;
 }
 
 /// A buffer, or a struct of `Columns`.
@@ -193,4 +194,23 @@ pub fn permute<A: Acc>(
     order: &Region<impl Integer, A>,
 ) -> Result<()> {
     rebuild(columns, &Permute(queue, order))
+}
+
+#[kernel(library)]
+fn number_rows(Idx([i]): Idx, row: &mut usize) {
+    *row = i;
+}
+
+/// It selects the numbers of the rows once, so that each field costs only a gather.
+pub fn retain<A: Acc>(
+    columns: &mut impl Columns<A, 1>,
+    queue: &Queue<A, impl QueueKind>,
+    keep: &Region<impl Flag, A>,
+) -> Result<()> {
+    let [len] = common_extent(columns)?;
+    let mut rows = queue.allocator().unspecified(len)?;
+    let mut kept = queue.allocator().unspecified(len)?;
+    queue.for_each(number_rows::bind(&mut rows))?;
+    let count = queue.select(&mut kept, &rows, keep)?;
+    permute(columns, queue, &*kept.slice(..count)?)
 }

@@ -56,6 +56,13 @@ fn id_at(at: &u32, atoms: AtomSlices) -> u32 {
 
 const ID_AT_LINE: u32 = line!() - 3;
 
+#[kernel]
+fn mirror(Idx([x]): Idx, mut to: AtomMut, from: AtomViews<2>, offsets: PairViews<u32>) {
+    let [height, width] = from.extent();
+    let atom = from.get([height - 1, width - 1 - x]);
+    to.set(Atom { id: from.id[[0, x]] + offsets.get([0]).1, ..atom });
+}
+
 fn atom(id: u32) -> Atom {
     let x = id as f32;
     Atom { position: Pair(x, x * x), velocity: Pair(1.0, -x), id, tags: [id as u8, 1, 2] }
@@ -101,6 +108,31 @@ conformance! {
         assert_eq!((plane.extent(), plane.position.0.to_vec()?), ([2, 2], vec![2.0, 3.0, 4.0, 5.0]));
         let kernel = inline_kernel!(move |atom: AtomRef| atom.tags[0]);
         assert_eq!(queue.reduce(op::Sum, kernel.bind(&plane))?, 10);
+        Ok(())
+    }
+
+    fn retain_keeps_the_flagged_rows_in_their_order<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut atoms) = three(dev)?;
+        let flags = |flags: &[bool]| Buffer::from_slice(dev, flags);
+        refused(atoms.retain(&queue, &*flags(&[true])?), ErrorKind::InvalidArgument, &["3 elements with 1 flags"]);
+        atoms.retain(&queue, &*flags(&[true, false, true])?)?;
+        assert_eq!(atoms.to_vec()?, [1, 3].map(atom));
+        atoms.retain(&queue, &*flags(&[false, false])?)?;
+        atoms.retain(&queue, &*flags(&[])?)?;
+        assert!(atoms.is_empty() && atoms.to_vec()?.is_empty());
+        Ok(())
+    }
+
+    fn views_read_the_rows_of_any_rank<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (queue, mut line) = three(dev)?;
+        let mut plane = AtomBuffers::from_shape(dev, [2, 3], &[1, 2, 3, 4, 5, 6].map(atom))?;
+        let offsets = PairBuffers::from_slice(dev, &[Pair(0, 10)])?;
+        queue.for_each(mirror::bind(&mut line, &plane, &offsets))?;
+        assert_eq!(line.to_vec()?, [(11, 6), (12, 5), (13, 4)].map(|(id, from)| Atom { id, ..atom(from) }));
+
+        plane.velocity.1 = Buffer::zeros(dev, [3, 2])?;
+        queue.for_each(mirror::bind(&mut line, &plane, &offsets))?;
+        refused(queue.wait(), ErrorKind::KernelFault, &["out of bounds"]);
         Ok(())
     }
 

@@ -20,14 +20,16 @@ enum Access {
     Mut,
     Slices,
     Cells,
+    Views,
 }
 
 impl Access {
-    const ALL: [(Self, &str, &str); 4] = [
+    const ALL: [(Self, &str, &str); 5] = [
         (Self::Ref, "Ref", "This index's row"),
         (Self::Mut, "Mut", "This index's row, to change,"),
         (Self::Slices, "Slices", "All rows, to read,"),
         (Self::Cells, "Cells", "All rows, to write anywhere,"),
+        (Self::Views, "Views", "All rows of any rank, to read,"),
     ];
 }
 
@@ -52,7 +54,12 @@ pub fn expand(item: &DeriveInput) -> Result<TokenStream> {
     for (access, suffix, doc) in Access::ALL {
         let (name, suffix) = (table.named(suffix), format_ident!("{suffix}"));
         items.extend(table.group(access, &name, &suffix, doc)?);
-        types.extend(quote!(type #suffix<'a> = #name<'a, #(#own),*>;));
+        types.extend(match access {
+            Access::Views => {
+                quote!(type #suffix<'a, const #rank: usize> = #name<'a, #(#own,)* #rank>;)
+            }
+            _ => quote!(type #suffix<'a> = #name<'a, #(#own),*>;),
+        });
     }
     Ok(quote! {
         #items
@@ -128,9 +135,9 @@ impl<'a> Table<'a> {
         let columns =
             Vec::from_iter(types.iter().map(|ty| quote!(<#ty as #soa::Columns<#tag, #rank>>)));
         let values = Vec::from_iter((0..fields.len()).map(parameter));
-        let [device, extent, at, rows, from, step, visit, queue, len, order] =
-            ["device", "extent", "at", "rows", "from", "step", "visit", "queue", "len", "order"]
-                .map(hidden);
+        let [device, extent, at, rows, from, step, visit, queue, len] =
+            ["device", "extent", "at", "rows", "from", "step", "visit", "queue", "len"].map(hidden);
+        let [order, keep] = ["order", "keep"].map(hidden);
         let this = quote!(#buffers<#(#names,)* #tag, #rank>);
         let (device_type, queue_type) = (
             quote!(&::guanaco::Device<#tag>),
@@ -226,6 +233,11 @@ impl<'a> Table<'a> {
                 #vis fn permute(&mut self, #queue: #queue_type, #order: &::guanaco::Region<impl ::guanaco::Integer, #tag>) -> #result<()> {
                     #soa::permute(self, #queue, #order)
                 }
+
+                /// Replaces the buffers by ones of the rows whose flag is set, in their order. It waits for the queue.
+                #vis fn retain(&mut self, #queue: #queue_type, #keep: &::guanaco::Region<impl ::guanaco::Flag, #tag>) -> #result<()> {
+                    #soa::retain(self, #queue, #keep)
+                }
             }
 
             #generated
@@ -247,15 +259,21 @@ impl<'a> Table<'a> {
     ) -> Result<TokenStream> {
         let Self { item, fields, generics, buffers, tag, rank, .. } = self;
         let types = self.each(|_, ty, is_nested| match access {
+            Access::Views if is_nested => {
+                quote!(<#ty as ::guanaco::__private::soa::Soa>::Views<'a, #rank>)
+            }
             _ if is_nested => quote!(<#ty as ::guanaco::__private::soa::Soa>::#suffix<'a>),
             Access::Ref => quote!(&'a #ty),
             Access::Mut => quote!(&'a mut #ty),
             Access::Slices => quote!(&'a [#ty]),
             Access::Cells => quote!(::guanaco::Cells<'a, #ty>),
+            Access::Views => quote!(::guanaco::View<'a, #ty, #rank>),
         });
-        let (vis, params, bounds) = (&item.vis, &generics.params, generics.where_clause.as_ref());
+        let (vis, params, bounds) =
+            (&item.vis, generics.params.iter(), generics.where_clause.as_ref());
+        let rank_param = (access == Access::Views).then(|| quote!(const #rank: usize = 1));
         let body = body_like(fields, &types, bounds);
-        let own: DeriveInput = parse_quote!(#vis struct #name<'a, #params> #body);
+        let own: DeriveInput = parse_quote!(#vis struct #name<'a, #(#params,)* #rank_param> #body);
         let derived = if access == Access::Mut { [].as_slice() } else { &["Clone", "Copy"] };
         let derived =
             Vec::from_iter(derived.iter().map(|name| Ident::new(name, Span::call_site())));
@@ -263,7 +281,10 @@ impl<'a> Table<'a> {
 
         let is_table = matches!(access, Access::Slices | Access::Cells);
         let group = Group { is_table, ..Group::new(&own)? };
-        let launch = Launch { lifetime: quote!('a), tag: tag.clone(), rank: rank.clone() };
+        // Views have a rank of their own, whatever the launch's is.
+        let launch_rank =
+            if access == Access::Views { quote!(__LAUNCH_RANK) } else { rank.clone() };
+        let launch = Launch { lifetime: quote!('a), tag: tag.clone(), rank: launch_rank };
         let (names, own_rank) = (generic_arguments(generics), (!is_table).then_some(rank));
         let mutability = matches!(access, Access::Mut | Access::Cells).then(|| quote!(mut));
         let argument = quote!(&'a #mutability #buffers<#(#names,)* #tag, #own_rank>);
@@ -285,11 +306,17 @@ impl<'a> Table<'a> {
             (&self.row, &self.item.ident, &self.item.vis, allowances());
         let (at, value) = (hidden("at"), hidden("row"));
         let is_table = matches!(access, Access::Slices | Access::Cells);
-        let (index, passed) = is_table.then(|| (quote!(#at: usize,), quote!(#at,))).unzip();
+        let rank = &self.rank;
+        let index = match access {
+            Access::Ref | Access::Mut => None,
+            Access::Slices | Access::Cells => Some(quote!(#at: usize,)),
+            Access::Views => Some(quote!(#at: [usize; #rank],)),
+        };
+        let passed = index.is_some().then(|| quote!(#at,));
         let reads = self.each(|member, _, is_nested| match access {
             _ if is_nested => quote!(#member: self.#member.get(#passed)),
             Access::Ref | Access::Mut => quote!(#member: *self.#member),
-            Access::Slices => quote!(#member: self.#member[#at]),
+            Access::Slices | Access::Views => quote!(#member: self.#member[#at]),
             Access::Cells => quote!(#member: self.#member[#at].get()),
         });
         let writes = self.each(|member, _, is_nested| match access {
@@ -316,6 +343,12 @@ impl<'a> Table<'a> {
                 #vis fn len(&self) -> usize { self.#first.len() }
                 /// Whether there is no row.
                 #vis fn is_empty(&self) -> bool { self.len() == 0 }
+            });
+        }
+        if let Some(first) = self.fields.members().next().filter(|_| access == Access::Views) {
+            methods.extend(quote! {
+                /// The extent of the first field.
+                #vis fn extent(&self) -> [usize; #rank] { self.#first.extent() }
             });
         }
         let ((params, arguments, bounds), own) = (group.generics.split_for_impl(), &group.ident);
