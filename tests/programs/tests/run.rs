@@ -31,4 +31,4 @@ macro_rules! programs {
         }
     )* };
 }
-programs!(blocks faults graph heat language queues stream);
+programs!(blocks cavity faults graph heat language queues shield stream);
