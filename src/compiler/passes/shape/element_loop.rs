@@ -217,8 +217,11 @@ impl<'a> Elements<'a> {
         let (ElementLoop { tile, margin, is_skewed, .. }, mut holds) =
             (self.shape, Operand::flag(true));
         for axis in self.shape.axes().start..end {
-            let [low, high] =
-                if self.shape.is_exact { self.ends_of_block(ir, axis) } else { [first[axis]; 2] };
+            let [low, high] = match axis {
+                _ if self.shape.is_exact => self.ends_of_block(ir, axis),
+                2 if margin[2] > 0 => self.ends_of_warp(ir, first[2]),
+                _ => [first[axis]; 2],
+            };
             if margin[axis] > 0 || axis == 2 && is_skewed {
                 let is_past_start = ir.by(BinaryOp::Ge, low, margin[axis]);
                 holds = ir.and(holds, is_past_start);
@@ -240,6 +243,17 @@ impl<'a> Elements<'a> {
         let first = ir.no_wrap(BinaryOp::Mul, block, threads);
         let end = ir.no_wrap(BinaryOp::Add, first, threads);
         [first, ir.no_wrap(BinaryOp::Sub, end, self.constant(1))]
+    }
+
+    /// Where the first and the last tile of a warp start, if it lies along a row. A warp whose threads
+    /// took different sides of the margin would run both forms, one after the other.
+    fn ends_of_warp(&self, ir: &mut Builder, own: Operand) -> [Operand; 2] {
+        const THREADS: usize = 32;
+        let (thread, width) = (self.native(ir, Native::Thread, 2), self.shape.tile[2]);
+        let lane = ir.by(BinaryOp::And, thread, THREADS - 1);
+        let before = ir.no_wrap(BinaryOp::Mul, lane, self.constant(width));
+        let first = ir.no_wrap(BinaryOp::Sub, own, before);
+        [first, ir.no_wrap(BinaryOp::Add, first, self.constant((THREADS - 1) * width))]
     }
 
     /// Visits one by one the indices of a tile that are in the launch.
