@@ -155,6 +155,10 @@ pub(super) fn assume(optimised: &Form, signature: &Signature, claims: &Claims) -
         passes.simplify();
         passes.change("hoist", &optimise::hoist);
     }
+    if passes.run("hoist_loads", &mut checks::hoist_loads) {
+        passes.simplify();
+        passes.change("hoist", &optimise::hoist);
+    }
     let has_unrolled = passes.run("unroll_gathers", &mut checks::unroll_gathers);
     if has_unrolled {
         passes.simplify();

@@ -236,28 +236,27 @@ impl Gang<'_> {
         let mut fields = vec![Parts::from_elem(Value::UNDEFINED, self.parts(ty)); records.fields];
         for part in 0..self.parts(ty) {
             let lane = |block: usize, within: usize| (part * count + block) * each + within;
-            for &first in blocks.iter().flatten() {
-                let row = |within| {
-                    (0..count).fold(Value::UNDEFINED, |row, block| {
-                        let at = self
-                            .address(&addresses, lane(block, within))
-                            .moved(first as isize * bytes);
-                        match block {
-                            0 => self.code.read(Op::LoadBlock, ty, Class::Vector, &[], at),
-                            _ => self.code.read(
-                                Op::InsertBlock(block as u8),
-                                ty,
-                                Class::Vector,
-                                &[row],
-                                at,
-                            ),
-                        }
-                    })
-                };
-                let rows = Vec::from_iter((0..each).map(row));
+            let firsts = blocks.as_deref().unwrap_or_default();
+            // All blocks of a lane are loaded together, so that its address is found once.
+            let mut rows = vec![vec![Value::UNDEFINED; each]; firsts.len()];
+            for within in (0..each).filter(|_| blocks.is_some()) {
+                for block in 0..count {
+                    let record = self.address(&addresses, lane(block, within));
+                    for (rows, &first) in rows.iter_mut().zip(firsts) {
+                        let (op, operands) = match block {
+                            0 => (Op::LoadBlock, &[][..]),
+                            _ => (Op::InsertBlock(block as u8), &[rows[within]][..]),
+                        };
+                        let at = record.moved(first as isize * bytes);
+                        rows[within] = self.code.read(op, ty, Class::Vector, operands, at);
+                    }
+                }
+            }
+            for (rows, &first) in rows.iter().zip(firsts) {
+                let columns = self.code.transposed(ty, rows);
                 fields[first..]
                     .iter_mut()
-                    .zip(self.code.transposed(ty, &rows))
+                    .zip(columns)
                     .for_each(|(own, column)| own[part] = column);
             }
             for (number, field) in fields.iter_mut().enumerate().filter(|_| blocks.is_none()) {

@@ -65,6 +65,20 @@ fn hoist_checks_chooses_between_a_loop_without_the_check_and_the_plain_one() {
 }
 
 #[kernel]
+fn weigh(sum: &mut f32, own: &usize, x: &[f32]) {
+    *sum = x.iter().map(|other| x[*own] * other).sum();
+}
+
+#[test]
+fn hoist_loads_checks_and_loads_once_what_all_rounds_share() {
+    let form = unproved::<weigh>();
+    let (text, early) = (form.kernel.to_string(), ["fault", "load param2"]);
+    let (before, rounds) = text.split_once("loop").unwrap();
+    assert_eq!(early.map(|words| count(&before, words)), [1, 1], "{text}");
+    assert_eq!(early.map(|words| count(&rounds, words)), [0, 1], "{text}");
+}
+
+#[kernel]
 fn gather(sum: &mut f32, at: &[usize], x: &[f32]) {
     *sum = at.iter().map(|&at| x[at]).sum();
 }
@@ -77,6 +91,18 @@ fn a_gather_loads_four_indices_and_checks_them_in_one_branch() {
     let first_checked = |text: String| count(&text.split("fault").next().unwrap(), "load param1");
     assert_eq!(around(form, "group_checks").map(first_checked), [1, 4], "{}", form.kernel);
     expect("gather.ir", &form.kernel);
+}
+
+#[kernel]
+fn gather_near(sum: &mut f32, at: &[usize], x: &[f32]) {
+    *sum = at.iter().map(|&at| x[at]).fold(0.0, |sum, x| if x > 0.0 { sum + 1.0 / x } else { sum });
+}
+
+#[test]
+fn a_branch_that_only_computes_waits_for_the_checks_of_later_rounds() {
+    let form = unproved::<gather_near>();
+    let first_checked = |text: String| count(&text.split("fault").next().unwrap(), "load param1");
+    assert_eq!(around(form, "group_checks").map(first_checked), [1, 4], "{}", form.kernel);
 }
 
 #[kernel]

@@ -13,7 +13,8 @@
 use crate::compiler::{
     analysis::Definitions,
     ir::{
-        BinaryOp, Build, Effect, Hook, Kernel, Op, Operand, Plain, Rewriter, Stmt, Temp, rewrite,
+        BinaryOp, Build, Effect, Hook, Kernel, Label, Op, Operand, Plain, Rewriter, Stmt, Temp,
+        rewrite,
     },
 };
 use std::collections::HashMap;
@@ -28,6 +29,22 @@ const MAX_DEPTH: usize = 4;
 
 pub(super) fn is_movable(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Let { op, .. } if op.effect() <= Effect::Guarded)
+}
+
+/// Whether it is a branch that only computes its results, and so can wait until after later checks.
+pub(super) fn can_wait(stmt: &Stmt) -> bool {
+    fn stays_inside(stmt: &Stmt, open: &mut Vec<Label>) -> bool {
+        match stmt {
+            Stmt::Jump { label, .. } => open.contains(label),
+            Stmt::If { body, .. } => body.iter().all(|own| stays_inside(own, open)),
+            Stmt::Block(block) => {
+                open.push(block.label);
+                block.body.iter().all(|own| stays_inside(own, open))
+            }
+            _ => is_movable(stmt),
+        }
+    }
+    matches!(stmt, Stmt::Block(_)) && stays_inside(stmt, &mut Vec::new())
 }
 
 /// If `stmt` checks an index that is computed from loads among `earlier`: those loads.
@@ -67,7 +84,7 @@ impl Grouping<'_> {
     /// The stage of each of the first of `stmts`, as far as they can move. What follows a check and
     /// is computed from its loads is in a later stage than the check.
     fn stages(&self, stmts: &[Stmt]) -> Vec<usize> {
-        let (mut stages, mut checks) = (Vec::new(), 0);
+        let (mut stages, mut checks, mut last) = (Vec::new(), 0, 0);
         // The first stage in which each temporary may be used from here on.
         let mut ready = HashMap::<Temp, usize>::new();
         let stage_of = |stmt: &Stmt, ready: &HashMap<Temp, usize>| {
@@ -75,14 +92,17 @@ impl Grouping<'_> {
             temps.filter_map(|temp| ready.get(&temp).copied()).max().unwrap_or(0)
         };
         for (position, stmt) in stmts.iter().enumerate().take(MAX_STATEMENTS) {
-            let (stage, earlier) = (stage_of(stmt, &ready), &stmts[..position]);
+            let (mut stage, earlier) = (stage_of(stmt, &ready), &stmts[..position]);
             if is_movable(stmt) {
                 ready.insert(stmt.results()[0], stage);
+            } else if can_wait(stmt) {
+                stage = MAX_STAGES;
+                ready.extend(stmt.results().iter().map(|&result| (result, stage)));
             } else if stage < MAX_STAGES
                 && checks < MAX_CHECKS
                 && let Some(loads) = loaded_index(&self.definitions, stmt, earlier)
             {
-                checks += 1;
+                (checks, last) = (checks + 1, last.max(stage + 1));
                 for own in earlier.iter().filter(|own| is_movable(own)) {
                     let result = own.results()[0];
                     let after = if loads.contains(&result) { stage + 1 } else { 0 };
@@ -93,7 +113,8 @@ impl Grouping<'_> {
             }
             stages.push(stage);
         }
-        stages
+        // What no check waits for keeps its order, which needs the fewest registers.
+        stages.into_iter().map(|stage| stage.min(last)).collect()
     }
 }
 
@@ -109,7 +130,7 @@ impl<'a> Hook<'a> for Grouping<'a> {
         }
         self.has_grouped = true;
         for stage in 0..=MAX_STAGES {
-            for (_, stmt) in in_stage(stage).filter(|own| is_movable(own.1)) {
+            for (_, stmt) in in_stage(stage).filter(|own| own.1.check().is_none()) {
                 to.statement(&mut Plain, stmt);
             }
             let Some((last, _)) = checks(stage).next_back() else { continue };

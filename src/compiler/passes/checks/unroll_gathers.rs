@@ -9,15 +9,18 @@
 //!                                      loop (k = the rest) { .. as it was .. }
 //! ```
 
-use super::group_checks::{is_movable, loaded_index};
+use super::group_checks::{can_wait, is_movable, loaded_index};
 use crate::compiler::{
     analysis::{Counter, Definitions, Direction},
-    ir::{BinaryOp, Build, Hook, Kernel, Loop, LoopKind, Operand, Plain, Rewriter, Stmt, rewrite},
+    ir::{
+        BinaryOp, Build, Hook, Kernel, Loop, LoopKind, Operand, Plain, Rewriter, Stmt, rewrite,
+        size,
+    },
 };
 
 const ROUNDS: i128 = 4;
 /// A longer round has enough to do while it waits.
-const MAX_STATEMENTS: usize = 96;
+const MAX_STATEMENTS: usize = 128;
 
 pub(crate) fn unroll_gathers(kernel: &Kernel) -> Option<Kernel> {
     let mut unrolling = Unrolling(Definitions::of(kernel));
@@ -39,10 +42,17 @@ impl<'a> Unrolling<'a> {
         })?;
         let lead = counter.step.known()? * (ROUNDS - 1);
         let is_gather = |stmt| loaded_index(&self.0, stmt, round).is_some();
-        let is_plain =
-            |stmt| is_movable(stmt) || is_gather(stmt) || std::ptr::eq(stmt, counter.test);
+        let is_plain = |stmt| {
+            is_movable(stmt)
+                || can_wait(stmt)
+                || is_gather(stmt)
+                || std::ptr::eq(stmt, counter.test)
+        };
         let fits = (1..counter.param.ty.limits().1).contains(&lead);
-        (fits && round.iter().all(is_plain) && round.iter().any(is_gather))
+        (fits
+            && round.iter().all(is_plain)
+            && round.iter().any(is_gather)
+            && size(round) <= MAX_STATEMENTS)
             .then(|| (own, counter, Operand::integer(counter.param.ty, lead)))
     }
 }
