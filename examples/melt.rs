@@ -83,7 +83,7 @@ fn find(Idx([i]): Idx, lists: Cells<u32, 2>, r: &[Vector], starts: &[u32], cube:
     for near in 0..27 {
         let cell = cube.cell(r[i], [near % 3 - 1, near / 3 % 3 - 1, near / 9 - 1]);
         for j in starts[cell]..starts[cell + 1] {
-            if j != i as u32 && square(cube.between(r[i], r[j as usize])) < REACH * REACH {
+            if square(cube.between(r[i], r[j as usize])) < REACH * REACH && j != i as u32 {
                 count += 1;
                 lists[[count as usize, i]].set(j);
             }

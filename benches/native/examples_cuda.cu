@@ -38,7 +38,7 @@ __global__ void find(int n, int* __restrict__ lists, const Vector* __restrict__ 
   for (int near = 0; near < 27; near++) {
     int cell = box.cell(own, near);
     for (int j = starts[cell], end = starts[cell + 1]; j < end; j++)
-      if (j != i && square(between(box, own, r[j])) < REACH * REACH) lists[u64(++count) * n + i] = j;
+      if (square(between(box, own, r[j])) < REACH * REACH && j != i) lists[u64(++count) * n + i] = j;
   }
   lists[i] = count;
 }
