@@ -6,6 +6,7 @@ use std::{
     collections::BinaryHeap,
     env,
     fs::{self, DirBuilder, File},
+    hash::{BuildHasher, RandomState},
     io::{self, Read, Write},
     path::{Path, PathBuf},
     time::SystemTime,
@@ -82,10 +83,17 @@ impl CacheEntry {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&self.folder)?;
         check_private(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&self.checksum(binary))?;
-        file.write_all(binary)?;
-        file.persist(self.path())?;
+        // The name is random, since containers that share the folder may have equal process ids.
+        let draft = self.folder.join(format!(".{:x}", RandomState::new().hash_one(())));
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create_new(true).open(&draft)?;
+        let written = file.write_all(&self.checksum(binary)).and_then(|()| file.write_all(binary));
+        drop(file);
+        written
+            .and_then(|()| fs::rename(&draft, self.path()))
+            .inspect_err(|_| _ = fs::remove_file(&draft))?;
         evict(&self.folder, limit)
     }
 }
