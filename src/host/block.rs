@@ -121,6 +121,22 @@ fn room_for<'a, F>(
     Some(&mut memory.spare_capacity_mut()[..threads])
 }
 
+fn thread_indices(threads: [usize; 3]) -> Vec<[u16; 3]> {
+    let ranks = 0..threads.iter().product();
+    ranks.map(|rank| Idx::unflatten(rank, threads).0.map(|axis| axis as u16)).collect()
+}
+
+/// Resumes one of several threads. guanaco's own kernels get several only for generated code's sake,
+/// so a program need not compile a copy of them for each kind of turn.
+#[inline(always)]
+fn take_turn<K: BlockKernel>(thread: Pin<&mut impl Future<Output = ()>>, passes: Passes) -> bool {
+    #[inline(never)]
+    fn resume_apart(thread: Pin<&mut impl Future<Output = ()>>, passes: Passes) -> bool {
+        resume(thread, passes)
+    }
+    if const { K::IS_LIBRARY } { resume_apart(thread, passes) } else { resume(thread, passes) }
+}
+
 /// An [`Entry`](super::Entry).
 pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usize>) -> Total {
     let Some(sized_at_launch) = Zeroed::new(job.shared, job.shortage) else { return Total::new() };
@@ -160,10 +176,7 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
     }
 
     let extent = job.threads.map(|axis| axis as u16);
-    let ranks = 0..job.threads.iter().product();
-    let indices = Vec::from_iter(
-        ranks.map(|rank| Idx::unflatten(rank, job.threads).0.map(|axis| axis as u16)),
-    );
+    let indices = thread_indices(job.threads);
     // A kernel holds nothing with a destructor, so its futures are never dropped.
     let mut memory = Vec::new();
     let Some(threads) = room_for(&mut memory, indices.len(), job) else { return Total::new() };
@@ -172,17 +185,17 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
             block.index.set([z, y, x]);
             // The compiler has proved that all threads meet the same barriers, so they end together.
             let mut is_done = false;
-            for (thread, index) in threads.iter_mut().zip(&indices) {
-                let thread = thread.write(start(index.map(usize::from), extent));
+            for (thread, &[z, y, x]) in threads.iter_mut().zip(&indices) {
+                let thread = thread.write(start([z.into(), y.into(), x.into()], extent));
                 // SAFETY: it stays in its place until it has ended, or the launch has faulted.
-                is_done = resume(unsafe { Pin::new_unchecked(thread) }, Passes::None);
+                is_done = take_turn::<K>(unsafe { Pin::new_unchecked(thread) }, Passes::None);
             }
             while !is_done {
                 block.last_votes.set(block.votes.take());
                 for thread in &mut *threads {
                     // SAFETY: the loop above has written and pinned each.
                     let thread = unsafe { Pin::new_unchecked(thread.assume_init_mut()) };
-                    is_done = resume(thread, Passes::First);
+                    is_done = take_turn::<K>(thread, Passes::First);
                 }
             }
         }

@@ -120,13 +120,26 @@ pub(crate) unsafe fn each_result<K: ElementKernel<Output: Element>, const D: usi
     }
     // SAFETY: the job is for this kernel.
     let state = unsafe { K::Params::prepare(&mut job.arguments(std::ptr::null_mut())) };
-    for_each_run::<D>(job, positions, |row, columns| {
-        for x in columns {
-            // SAFETY: it is one of the caller's positions.
-            results.extend_from_slice(&bytes_of(&unsafe { call::<K>(&state, row, x) }));
-        }
+    one_by_one::<D>(job, positions, &mut |row, x| {
+        // SAFETY: it is one of the caller's positions.
+        append(&mut results, &unsafe { call::<K>(&state, row, x) });
     });
     results
+}
+
+/// A loop that all kernels share, where speed does not matter.
+#[inline(never)]
+fn one_by_one<const D: usize>(
+    job: &Job,
+    positions: Range<usize>,
+    visit: &mut dyn FnMut(Position, usize),
+) {
+    for_each_run::<D>(job, positions, |row, columns| columns.for_each(|x| visit(row, x)));
+}
+
+#[inline(never)]
+fn append<T: Element>(results: &mut Total, result: &T) {
+    results.extend_from_slice(&bytes_of(result));
 }
 
 /// Combines what two calls of [`reduce`] returned.
@@ -134,7 +147,7 @@ pub(crate) fn combine<T: Element, O: Operator<T>>(a: &[u8], b: &[u8]) -> Total {
     bytes_of(&O::combine(value_of(a), value_of(b)))
 }
 
-pub(crate) fn value_of<T: Element>(total: &[u8]) -> T {
+fn value_of<T: Element>(total: &[u8]) -> T {
     assert_eq!(total.len(), size_of::<T>());
     // SAFETY: it has as many initialised bytes as a `T`.
     unsafe { mended(total.as_ptr().cast::<MaybeUninit<T>>().read_unaligned()) }

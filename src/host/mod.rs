@@ -22,7 +22,7 @@ mod work;
 pub(crate) use barrier::Barrier;
 pub use block::Block;
 pub(crate) use block::run_blocks;
-pub(crate) use element::{combine, each_result, for_each, reduce, value_of};
+pub(crate) use element::{combine, each_result, for_each, reduce};
 pub(crate) use fault::{catch_fault, give_up_if_faulted, is_in_kernel};
 pub(crate) use generated::{Executable, GeneratedLaunch, Rivals, instruction_set};
 pub(crate) use globals::{instance_of, with_globals};

@@ -63,7 +63,7 @@ impl<A: Acc> Context<A> {
 }
 
 impl<'a, A: Acc> Allocator<'a, A> {
-    fn new(device: &'a Arc<DeviceState>, queue: Option<&'a Arc<QueueState>>) -> Self {
+    pub(super) fn new(device: &'a Arc<DeviceState>, queue: Option<&'a Arc<QueueState>>) -> Self {
         let request = AllocRequest { align: 1, ..AllocRequest::new(0, MemoryKind::Device) };
         Self { settings: Settings { device, queue, request, is_pitched: false }, tag: PhantomData }
     }
@@ -150,7 +150,7 @@ impl<'a, A: Acc> Allocator<'a, A> {
     ) -> Result<Buffer<T, A, D>> {
         let memory =
             self.settings.allocate(&extent, Layout::new::<T>(), type_name::<T>(), contents);
-        memory.map(Buffer::owning)
+        Ok(Buffer::owning(memory?))
     }
 
     /// A copy of `host`, which holds `extent` in row-major order.

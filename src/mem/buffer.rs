@@ -6,7 +6,7 @@ use crate::{
     dev::Device,
     error::Result,
     kernel::Element,
-    runtime::{DeviceUse, Span, transfer},
+    runtime::{DeviceState, DeviceUse, Span, transfer},
 };
 use std::{
     any::type_name,
@@ -15,6 +15,7 @@ use std::{
     mem::ManuallyDrop,
     ops::{Deref, DerefMut},
     panic::Location,
+    sync::Arc,
 };
 
 /// An array of rank `D` in a device's memory. It derefs to [`Region`], which has most methods.
@@ -56,10 +57,10 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or zeros are no
     /// value of `T`, and
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
-    #[inline(never)]
+    #[inline]
     #[track_caller]
     pub fn zeros(device: &Device<A>, extent: impl Extent<D>) -> Result<Self> {
-        device.allocator().zeros(extent)
+        Ok(Self::owning(Owned::zeros::<T, D>(device.state(), extent.lengths())?))
     }
 
     /// A copy of `host`, which holds `extent` in row-major order.
@@ -115,6 +116,16 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
 }
 
 impl Owned {
+    /// It is compiled once for all tags.
+    #[inline(never)]
+    #[track_caller]
+    fn zeros<T: Element, const D: usize>(
+        device: &Arc<DeviceState>,
+        extent: [usize; D],
+    ) -> Result<Self> {
+        Ok(Allocator::<AnyAcc>::new(device, None).zeros::<T, D>(extent)?.memory)
+    }
+
     #[track_caller]
     pub fn new(span: Span, rank: usize, element_bytes: usize, element: &str) -> Self {
         span.allocation.set_element_bytes(span.len() * element_bytes);

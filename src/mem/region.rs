@@ -34,9 +34,10 @@ impl<T, A, const D: usize> Region<T, A, D> {
         unsafe { &mut *(ptr::from_mut(slice::from_mut(span)) as *mut Self) }
     }
 
+    #[inline(always)]
     pub(crate) fn span(&self) -> &Span {
         // SAFETY: a region is made only from one span. A check here would be in every use of a region.
-        unsafe { self.span.get_unchecked(0) }
+        unsafe { &*self.span.as_ptr() }
     }
 }
 

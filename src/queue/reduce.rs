@@ -6,7 +6,7 @@ use crate::{
     compiler::{Combiner, Purpose, inputs::Absent},
     error::{Error, Result},
     host::{self, Reduction, Total},
-    kernel::{Definition, Element, ElementKernel, bytes_of, op::Operator},
+    kernel::{Definition, Element, ElementKernel, bytes_of, op::Operator, patterns::mended},
     mem::Region,
     runtime::{
         Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
@@ -14,8 +14,7 @@ use crate::{
     },
 };
 use guanaco_macros::kernel;
-use smallvec::smallvec;
-use std::{ops::Deref, sync::Arc};
+use std::{mem::MaybeUninit, ops::Deref, slice, sync::Arc};
 
 /// The values that [`reduce`](Queue::reduce) combines: the elements of a region, as in `&x`, or
 /// what an element kernel returns, as in `name::bind(&x)`.
@@ -185,8 +184,15 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
         op: O,
         values: V,
     ) -> Result<T> {
-        let (_, mut total): (_, Total) = (op, smallvec![0; size_of::<T>()]);
-        values.reduce_to::<O>(Destination::Host(self.state(), &mut total))?;
-        Ok(host::value_of(&total))
+        let (_, mut total) = (op, MaybeUninit::<T>::uninit());
+        let start = total.as_mut_ptr().cast::<u8>();
+        // SAFETY: these are the bytes of `total`, and they are written before they are lent.
+        let bytes = unsafe {
+            start.write_bytes(0, size_of::<T>());
+            slice::from_raw_parts_mut(start, size_of::<T>())
+        };
+        values.reduce_to::<O>(Destination::Host(self.state(), bytes))?;
+        // SAFETY: all its bytes are initialised.
+        Ok(unsafe { mended(total) })
     }
 }

@@ -206,7 +206,7 @@ fn expand(
         (None, _) => quote! {
             impl #params #this #bounds {
                 /// Pairs the kernel with its arguments, which it borrows until it is submitted.
-                #[inline]
+                #[inline(never)]
                 #vis fn bind<#lifetimes #launch>(#inputs) #body
             }
         },
