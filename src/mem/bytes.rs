@@ -36,6 +36,7 @@ impl<T: Element> Map<'_, T> {
     ///
     /// # Errors
     /// [`ErrorKind::OutOfMemory`] if there is no room for that copy.
+    #[doc(alias = "as_bytes")]
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         bytes(self)
     }
@@ -43,6 +44,7 @@ impl<T: Element> Map<'_, T> {
 
 impl<T: Element> MapMut<'_, T> {
     /// As [`Map::bytes`].
+    #[doc(alias = "as_bytes")]
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         bytes(self)
     }
@@ -52,6 +54,7 @@ impl<T: Element> MapMut<'_, T> {
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] if `T` has a `bool` or an enum. Those take
     /// [`copy_from_bytes`](Self::copy_from_bytes).
+    #[doc(alias = "as_bytes_mut")]
     pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
         patterns::require_any_bits::<T>(
             "write the bytes of",

@@ -34,6 +34,7 @@ impl Device<AnyAcc> {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if any device that is named is absent, and
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the list is malformed.
     #[inline]
+    #[doc(alias = "from_name")]
     pub fn select(list: &str) -> Result<Self> {
         Ok(Self::from_state(Selection::or_environment(list)?.devices(1).remove(0)))
     }
