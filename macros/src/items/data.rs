@@ -1,6 +1,7 @@
 //! What makes a struct or enum usable in kernels: its shape, its constants and its derived traits.
 
 use super::{derives, plain};
+use crate::twin::Author;
 use crate::{
     guards::{inherent, survey},
     names::{generated, hidden, last_name, member_name},
@@ -71,7 +72,7 @@ pub fn marks_of_derive(item: &DeriveInput) -> Result<TokenStream> {
 }
 
 /// `#[device]` on a struct or enum.
-pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
+pub fn attribute(mut item: DeriveInput, author: Author) -> Result<TokenStream> {
     let mut derived = derives::listed(&item.attrs);
     let above = derives::beside_this_macro();
     // Such a derive above has given those beside it their twins.
@@ -98,7 +99,8 @@ pub fn attribute(mut item: DeriveInput) -> Result<TokenStream> {
         ));
     }
     let (description, twins) = (description(&item), derives::twins(&item, &derived)?);
-    let plain = plain::expand(&item, &derived).filter(|_| !is_derived_above);
+    let is_users = matches!(author, Author::User);
+    let plain = plain::expand(&item, &derived).filter(|_| is_users && !is_derived_above);
     Ok(quote!(#item #description #twins #plain))
 }
 

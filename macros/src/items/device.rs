@@ -39,7 +39,9 @@ pub fn expand(options: TokenStream, mut item: Item) -> Result<TokenStream> {
         }
         Item::Impl(item) => implementation(item, author),
         Item::Trait(item) => definition(item, author),
-        Item::Struct(_) | Item::Enum(_) => data::attribute(parse2(item.into_token_stream())?),
+        Item::Struct(_) | Item::Enum(_) => {
+            data::attribute(parse2(item.into_token_stream())?, author)
+        }
         _ => Err(Error::new(
             Span::call_site(),
             "#[device] marks a function, impl, trait, struct or enum; constants and statics need no mark",

@@ -3,7 +3,7 @@
 use super::data::{Case, where_fields};
 use crate::{
     guards::source,
-    names::{generated, hidden, is_in_guanaco, mentions},
+    names::{generated, hidden, mentions},
 };
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -21,7 +21,7 @@ pub fn expand(item: &DeriveInput, derived: &[Ident]) -> Option<TokenStream> {
         Data::Struct(_) => derived.iter().any(|name| name == "Copy") && has_no_derive_above(),
         _ => true,
     };
-    if !is_value || item.generics.lifetimes().next().is_some() || is_in_guanaco() {
+    if !is_value || item.generics.lifetimes().next().is_some() {
         return None;
     }
     let (name, cases, generated) = (&item.ident, Case::all(item), generated());
