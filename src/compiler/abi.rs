@@ -256,6 +256,10 @@ impl Slots {
         strides: [usize; N],
     ) {
         words[self.offset()] = offset as u64;
+        if (self.extents, self.strides) == (0, N) {
+            // Most arguments are elements, and a constant length needs no loop.
+            return words[self.stride(0)..][..N].copy_from_slice(&strides.map(|own| own as u64));
+        }
         for back in 1..=self.strides.min(N) {
             words[self.stride(self.strides - back)] = strides[N - back] as u64;
             if back <= self.extents {

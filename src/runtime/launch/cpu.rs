@@ -1,6 +1,10 @@
 //! Launches on a CPU: which code they run, and the codes that a kernel keeps.
 
-use super::{LaunchRequest, Reduce, arguments::Words, dump::observe};
+use super::{
+    LaunchRequest, Reduce,
+    arguments::Words,
+    dump::{IS_DUMPING, observe},
+};
 use crate::{
     backend::launch::Work,
     compiler::{
@@ -18,6 +22,8 @@ use std::{alloc::Layout, sync::Arc};
 
 /// A launch of fewer statements takes less time than looking for its proof.
 const LEAST_PROVED_STATEMENTS: usize = 1 << 15;
+/// Fewer do not fill a vector.
+const LEAST_GENERATED_INDICES: usize = 16;
 /// What a loop is taken to multiply those by.
 const ROUNDS: usize = 64;
 const LARGE_BYTES: usize = 16 << 20;
@@ -52,7 +58,9 @@ impl LaunchRequest<'_> {
             return Ok(super::checked::work(self, words, block, reduce));
         }
         let (threads, shared) = block.unwrap_or(([1; 3], Layout::new::<()>()));
-        let task = self.device.generator().map(|own| self.task(own.set, &words, threads, reduce));
+        let generator =
+            self.device.generator().filter(|_| block.is_some() || !self.is_tiny(&words));
+        let task = generator.map(|own| self.task(own.set, &words, threads, reduce));
         let rivals = task.map(|task| self.rivals(task?)).transpose()?.flatten();
         let entry = self.entry.expect("a CPU tag gives the kernel's loop");
         let plain = HostLaunch {
@@ -67,6 +75,15 @@ impl LaunchRequest<'_> {
             Some(rivals) => Box::new(GeneratedLaunch { rivals, plain }),
             None => Box::new(plain),
         }))
+    }
+
+    /// Whether an element kernel is over before its generated code would be found. rustc's loop then
+    /// serves, if it is optimised and its faults can be caught, and nobody wants to read the code.
+    fn is_tiny(&self, words: &[u64]) -> bool {
+        cfg!(all(panic = "unwind", not(debug_assertions)))
+            && header::read_extent(words).iter().product::<usize>() < LEAST_GENERATED_INDICES
+            && !self.kernel.program.usage().has_loop
+            && !*IS_DUMPING
     }
 
     /// Whether a block's threads would share vectors.

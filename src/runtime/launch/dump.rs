@@ -20,6 +20,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const VARIABLE: &str = "GUANACO_DUMP";
 
+pub(super) static IS_DUMPING: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| folder().is_some());
+
 fn folder() -> Option<PathBuf> {
     std::env::var_os(VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }

@@ -59,7 +59,8 @@ pub(super) fn plan(
             return request.command(memory, None);
         }
         extent = pad(&[0]);
-    } else if !request.kernel.program.usage().uses_index
+    } else if request.rank > 1
+        && !request.kernel.program.usage().uses_index
         && request.kernel.program.purpose != Purpose::Checker
         && request.elements().all(|(_, span)| span.is_contiguous())
     {
@@ -106,7 +107,9 @@ impl<'a> LaunchRequest<'a> {
         let Some(extent) = over.or(first.map(|(_, span)| span.extent)) else {
             return Err(self.invalid("it has no `&T` or `&mut T` parameter to take its extent from; add `.over(extent)` after `bind`"));
         };
-        if let Some((number, span)) = self.elements().find(|(_, span)| span.extent != extent) {
+        if let Some((number, span)) =
+            self.elements().skip(over.is_none().into()).find(|(_, span)| span.extent != extent)
+        {
             let name = |number| self.kernel.program.signature.argument_name(number);
             let source = if over.is_some() {
                 "`over` gives".into()
