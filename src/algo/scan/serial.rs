@@ -2,6 +2,10 @@
 
 use super::{GROUPS, tree::before_tile};
 use crate::{algo::chunks::chunk, kernel::collective::scan_group, op::Operator, prelude::*};
+use std::array::from_fn;
+
+/// A long run goes so many items at a time, since a round of its loop costs more than an item does.
+const STRETCH: usize = 8;
 
 #[kernel(library)]
 pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize, const RUNS: usize>(
@@ -139,7 +143,18 @@ fn scan_run<T: Element, O: Operator<T>, const ITEMS: usize>(
         total = O::combine(total, item);
         O::combine(carry, if is_inclusive { total } else { before })
     };
-    if from.is_empty() {
+    if const { ITEMS.is_multiple_of(STRETCH) && size_of::<T>() <= 8 } && end == (run + 1) * ITEMS {
+        for stretch in 0..ITEMS / STRETCH {
+            let first = run * ITEMS + stretch * STRETCH;
+            let items: [T; STRETCH] = match from.is_empty() {
+                true => from_fn(|at| to[first + at].get_once()),
+                false => from_fn(|at| from[first + at]),
+            };
+            for (at, item) in items.into_iter().enumerate() {
+                to[first + at].set(next(item));
+            }
+        }
+    } else if from.is_empty() {
         for i in run * ITEMS..end {
             to[i].set(next(to[i].get_once()));
         }
