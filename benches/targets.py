@@ -158,6 +158,11 @@ TARGETS = [
     Target("cpu-rayon", "heat-edge", Native("openmp.cpp", "OpenMP-interior")),
     Target("cpu-rayon", "triad-1024", OPENMP, most_time=0.25),
     Target("cpu-rayon", "triad-65536", OPENMP, most_time=1.2),
+    *(
+        Target(tag, f"{form}-1024", Own(tag, "triad-1024"), most_time=1.1)
+        for tag in ["cuda", "cpu-rayon"]
+        for form in ["group", "capture", "any"]
+    ),
     Target("cpu-rayon", "tree-sum", Native("opencl.cpp", "OpenCL"), most_time=1),
     Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
     Target("cpu-serial", "functions-f32", Own("cpu-serial", "std-functions-f32"), least_speed=0.7),
