@@ -3,7 +3,7 @@
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use std::{fmt, path::PathBuf};
 
-/// Lists the devices that guanaco can use, and benchmarks them.
+/// Lists the devices that guanaco can use, and checks and benchmarks them.
 #[derive(Parser)]
 #[command(name = "guanaco", version)]
 pub struct Arguments {
@@ -19,6 +19,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Test within a minute whether each device computes rightly, and write a report
+    Check(CheckOptions),
     /// Time kernels, launches and copies, and check their results
     Bench(BenchOptions),
     /// Turn results of `bench --json` into one HTML page with plots
@@ -26,6 +28,20 @@ pub enum Command {
     /// One sample of the rows `first-cold` and `first-cached`
     #[command(hide = true)]
     FirstLaunch { device: String },
+    /// The part of `check` that a driver may crash
+    #[command(hide = true)]
+    RunChecks { device: String, first: usize },
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// The devices, such as `cuda:0,cpu-rayon` [default: all]
+    #[arg(short, long, env = "GUANACO_DEVICE", value_name = "LIST")]
+    pub device: Option<String>,
+
+    /// Where to write the report
+    #[arg(short, long, value_name = "FILE", default_value = "guanaco-check.md")]
+    pub output: PathBuf,
 }
 
 #[derive(Args)]

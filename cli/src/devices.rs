@@ -10,42 +10,47 @@ use guanaco::prelude::*;
 use serde::Serialize;
 
 #[derive(Serialize)]
-struct Inventory {
+pub struct Inventory {
     format: &'static str,
     version: u32,
-    program: Program,
-    machine: Machine,
+    pub program: Program,
+    pub machine: Machine,
     devices: Vec<DeviceDescription>,
-    absent: Vec<Absent>,
+    pub absent: Vec<Absent>,
 }
 
 /// A tag without a device.
 #[derive(Serialize)]
-struct Absent {
+pub struct Absent {
     tag: &'static str,
     /// Why, and what to install.
-    reason: String,
+    pub reason: String,
 }
 
 pub fn run(json: bool) -> Result<()> {
-    let mut inventory = Inventory {
-        format: "guanaco-devices",
-        version: 1,
-        program: Program::this(),
-        machine: Machine::this(),
-        devices: Vec::new(),
-        absent: Vec::new(),
-    };
-    inventory.add::<CpuSerial>()?;
-    inventory.add::<CpuRayon>()?;
-    inventory.add::<Cuda>()?;
-    inventory.add::<SyclCpu>()?;
-    inventory.add::<SyclGpu>()?;
-    inventory.add::<SyclAccelerator>()?;
+    let inventory = Inventory::take()?;
     if json { output::print_json(&inventory) } else { inventory.print() }
 }
 
 impl Inventory {
+    pub fn take() -> Result<Self> {
+        let mut inventory = Self {
+            format: "guanaco-devices",
+            version: 1,
+            program: Program::this(),
+            machine: Machine::this(),
+            devices: Vec::new(),
+            absent: Vec::new(),
+        };
+        inventory.add::<CpuSerial>()?;
+        inventory.add::<CpuRayon>()?;
+        inventory.add::<Cuda>()?;
+        inventory.add::<SyclCpu>()?;
+        inventory.add::<SyclGpu>()?;
+        inventory.add::<SyclAccelerator>()?;
+        Ok(inventory)
+    }
+
     fn add<A: Acc>(&mut self) -> Result<()> {
         match Platform::<A>::new() {
             Ok(platform) => {

@@ -1,7 +1,8 @@
-//! The `guanaco` program: lists the devices of this machine, and benchmarks them.
+//! The `guanaco` program: lists the devices of this machine, and checks and benchmarks them.
 
 mod arguments;
 mod bench;
+mod check;
 mod devices;
 mod machine;
 mod output;
@@ -15,9 +16,11 @@ use std::{io, process::ExitCode};
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Devices { json } => devices::run(json),
+        Command::Check(options) => check::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Report(options) => report::run(&options),
         Command::FirstLaunch { device } => bench::first_launch::run_child(&device),
+        Command::RunChecks { device, first } => check::run_child(&device, first),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

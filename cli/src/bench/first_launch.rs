@@ -15,19 +15,10 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use guanaco::prelude::*;
-use std::{env, ffi::OsString, path::Path, process::Command, sync::LazyLock, time::Instant};
+use std::{env, path::Path, process::Command, time::Instant};
 
 const LEN: usize = 1024;
 const SAMPLES: u32 = 3;
-
-/// Khronos's OpenCL loader cuts `OCL_ICD_FILENAMES` short in place, so children need it as it was.
-static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
-    LazyLock::new(|| env::vars_os().collect());
-
-/// Call it before any driver loads.
-pub fn remember_environment() {
-    LazyLock::force(&ENVIRONMENT);
-}
 
 pub fn rows<A: Acc>() -> Vec<Row<A>> {
     vec![
@@ -53,7 +44,6 @@ fn in_new_process<A: Acc>(bench: &Bench<A>, caches: &Path) -> Result<f64> {
     let variables = ["GUANACO_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"];
     let child = Command::new(env::current_exe()?)
         .args(["first-launch", &DeviceDescription::of(&bench.dev)?.id])
-        .envs(ENVIRONMENT.iter().cloned())
         .envs(variables.map(|name| (name, caches.join(name))))
         .output()
         .context("cannot start a second process")?;

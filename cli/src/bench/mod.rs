@@ -7,7 +7,7 @@ mod functions;
 mod launch;
 mod memory;
 mod nbody;
-mod noise;
+pub mod noise;
 mod row;
 mod sgemm;
 mod size;
@@ -32,7 +32,6 @@ use std::time::SystemTime;
 use timer::Timer;
 
 pub fn run(options: &BenchOptions) -> Result<()> {
-    first_launch::remember_environment();
     check_filter(options)?;
     if options.list {
         return list(options);

@@ -1,6 +1,7 @@
 //! Runs the `guanaco` program as a user does.
 
 mod bench;
+mod check;
 mod devices;
 mod report;
 
