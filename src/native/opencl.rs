@@ -8,7 +8,7 @@ use crate::{
     backend::{
         Fence, MemoryKind,
         opencl::{
-            Kind, Object, OpenClDevice, OpenClFence, OpenClImage, OpenClMemory, OpenClStream, kind,
+            OpenClDevice, OpenClFence, OpenClImage, OpenClMemory, OpenClStream, Owned, Shared,
         },
         own,
     },
@@ -19,16 +19,17 @@ use crate::{
     queue::{Event, Queue, QueueKind},
     runtime::{Access, Action, Command, QueueHandle, Sink},
 };
+use opencl3::{command_queue::CommandQueue, context::Context, device::SubDevice, memory};
 use std::ffi::c_void;
 
 /// Drops the reference that the caller of a successful import has given up, if any.
 ///
 /// # Safety
 /// `raw` is an object of this kind.
-unsafe fn take_over<K: Kind>(raw: *mut c_void, ownership: Ownership) {
+unsafe fn take_over<T: Shared>(raw: *mut c_void, ownership: Ownership) {
     if ownership == Ownership::Owned {
-        // SAFETY: that is what `Owned` means.
-        drop(unsafe { Object::<K>::adopt(raw) });
+        // SAFETY: that is what `Ownership::Owned` means.
+        drop(unsafe { Owned::<T>::adopt(raw) });
     }
 }
 
@@ -53,10 +54,9 @@ where
         // SAFETY: the caller vouches for both handles.
         unsafe {
             let tag = <Sycl<S>>::TAG.expect("it names a back end");
-            let pair =
-                OpenClDevice::import(tag, Object::retain(context)?, Object::retain(device)?)?;
-            take_over::<kind::Context>(context, ownership);
-            take_over::<kind::Device>(device, ownership);
+            let pair = OpenClDevice::import(tag, context, device)?;
+            take_over::<Context>(context, ownership);
+            take_over::<SubDevice>(device, ownership);
             Ok(device_of(pair))
         }
     }
@@ -87,8 +87,8 @@ where
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the handle.
         unsafe {
-            let stream = Box::new(OpenClStream::import(device.native(), Object::retain(queue)?)?);
-            take_over::<kind::Queue>(queue, ownership);
+            let stream = Box::new(OpenClStream::import(device.native(), Owned::retain(queue)?)?);
+            take_over::<CommandQueue>(queue, ownership);
             Ok(Self::from_handle(QueueHandle::import(device.state(), stream, K::IS_BLOCKING)))
         }
     }
@@ -150,7 +150,7 @@ where
         let extent = extent.lengths();
         // SAFETY: the caller vouches for the handles.
         let (object, ready) = unsafe {
-            (Object::retain(memory)?, ready.map(|event| Object::retain(event)).transpose()?)
+            (Owned::retain(memory)?, ready.map(|event| Owned::retain(event)).transpose()?)
         };
         let imported = OpenClMemory::import(device.native(), object, bytes_of::<T>(&extent)?)?;
         let buffer =
@@ -162,7 +162,7 @@ where
             QueueHandle::new(device.state(), false)?.state.submit(Command { memory, action })?;
         }
         // SAFETY: as above.
-        unsafe { take_over::<kind::Mem>(memory, ownership) };
+        unsafe { take_over::<memory::Buffer<u8>>(memory, ownership) };
         Ok(buffer)
     }
 
@@ -208,8 +208,8 @@ where
         // SAFETY: the caller vouches for the handle.
         unsafe {
             let (memory, shape) =
-                OpenClImage::import(device.native(), Object::retain(image)?, P::FORMAT, D)?;
-            take_over::<kind::Mem>(image, ownership);
+                OpenClImage::import(device.native(), Owned::retain(image)?, P::FORMAT, D)?;
+            take_over::<memory::Image>(image, ownership);
             Ok(image_over(device, (Box::new(memory), shape)))
         }
     }

@@ -1,23 +1,29 @@
 //! An OpenCL context, created at first use, since that takes time and memory on a GPU.
 
-use super::api::{Named, Object, kind};
+use super::api::{Named, Owned};
 use crate::error::Result;
-use cl3::{context::create_context, ext::CL_CONTEXT_PLATFORM};
 use once_cell::sync::OnceCell;
+use opencl3::{
+    context::{
+        Context,
+        context::{CL_CONTEXT_PLATFORM, create_context},
+    },
+    device::SubDevice,
+    platform::Platform,
+};
 use std::ptr;
 
-pub(super) struct Context {
-    /// The address of the `cl_platform_id`.
-    pub platform: usize,
-    pub devices: Vec<Object<kind::Device>>,
-    object: OnceCell<Object<kind::Context>>,
+pub(super) struct LazyContext {
+    pub platform: Platform,
+    pub devices: Vec<Owned<SubDevice>>,
+    object: OnceCell<Owned<Context>>,
 }
 
-impl Context {
+impl LazyContext {
     pub fn new(
-        platform: usize,
-        devices: Vec<Object<kind::Device>>,
-        existing: Option<Object<kind::Context>>,
+        platform: Platform,
+        devices: Vec<Owned<SubDevice>>,
+        existing: Option<Owned<Context>>,
     ) -> Self {
         Self {
             platform,
@@ -26,13 +32,13 @@ impl Context {
         }
     }
 
-    pub fn get(&self) -> Result<&Object<kind::Context>> {
+    pub fn get(&self) -> Result<&Owned<Context>> {
         self.object.get_or_try_init(|| {
-            let devices: Vec<_> = self.devices.iter().map(Object::raw).collect();
-            let properties = [CL_CONTEXT_PLATFORM, self.platform as isize, 0];
+            let devices = Vec::from_iter(self.devices.iter().map(|device| device.id()));
+            let properties = [CL_CONTEXT_PLATFORM, self.platform.id() as isize, 0];
             let raw = create_context(&devices, properties.as_ptr(), None, ptr::null_mut());
             // SAFETY: the context is new.
-            Ok(unsafe { Object::adopt(raw.of("clCreateContext")?) })
+            Ok(unsafe { Owned::adopt(raw.of("clCreateContext")?) })
         })
     }
 }

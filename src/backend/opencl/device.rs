@@ -1,12 +1,13 @@
 //! An OpenCL device in a context.
 
 use super::{
-    api::{Named, Object, kind},
-    context::Context,
+    api::{Named, Owned, not_null},
+    context::LazyContext,
     image::OpenClImage,
     kernel::{self, Kernel},
     memory::OpenClMemory,
     properties::{Description, describe},
+    requirements,
     stream::OpenClStream,
 };
 use crate::{
@@ -17,11 +18,17 @@ use crate::{
     compiler::{Source, Target},
     error::{Error, ErrorKind, Result},
 };
-use cl3::{
-    context::get_context_info,
-    device::{get_device_ids, get_device_info},
-    ext::*,
-    platform::get_platform_ids,
+use opencl3::{
+    context::{
+        Context,
+        context::{CL_CONTEXT_DEVICES, get_context_info},
+    },
+    device::{
+        CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device, SubDevice,
+    },
+    error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED},
+    platform::get_platforms,
+    types::{cl_context, cl_device_id, cl_device_type},
 };
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -59,47 +66,51 @@ pub(crate) fn discover(tag: Tag) -> Result<Vec<Members>> {
     let (wanted, name, runtime) = device_type(tag);
     let absent = |why: String| Error::new(ErrorKind::Unavailable, why);
     let _alone = ENUMERATION.lock();
-    if !cl3::is_opencl_runtime_available() {
-        return Err(absent(format!(
-            "libOpenCL was not found; install an OpenCL loader (ocl-icd-libopencl1) and {runtime}"
-        )));
-    }
-    let platforms = match keeping_icd_files(get_platform_ids) {
-        Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
+    let platforms = match keeping_icd_files(get_platforms) {
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            return Err(absent(format!(
+                "libOpenCL was not found; install an OpenCL loader (ocl-icd-libopencl1) and {runtime}"
+            )));
+        }
+        Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
         other => other.of("clGetPlatformIDs")?,
     };
-    let (mut contexts, mut failure) = (Vec::new(), None);
+    // One broken runtime or unfit device must not hide the others.
+    let (mut contexts, mut failures) = (Vec::new(), String::new());
+    let mut note = |error: Error| failures += &format!(" ({error})");
     for platform in platforms {
-        let open = || {
-            let ids = get_device_ids(platform, wanted).of("clGetDeviceIDs")?;
-            // SAFETY: the platform gave these devices.
-            let devices = ids.into_iter().map(|id| unsafe { Object::retain(id) });
-            members(Context::new(platform as usize, devices.collect::<Result<_>>()?, None))
-        };
-        // One broken runtime must not hide the devices of the others.
-        match open() {
-            Ok(members) if members.is_empty() => {}
-            Ok(members) => contexts.push(members),
-            Err(error) => failure = Some(format!(" ({error})")),
-        }
+        let ids = platform.get_devices(wanted).of("clGetDeviceIDs").map_err(&mut note);
+        // SAFETY: the platform gave these devices.
+        let fit = |id| unsafe { retain_if_fit(id) }.map_err(&mut note).ok();
+        let devices = ids.into_iter().flatten().filter_map(fit).collect();
+        let found = members(LazyContext::new(platform, devices, None)).map_err(&mut note);
+        contexts.extend(found.ok().filter(|members| !members.is_empty()));
     }
     if contexts.is_empty() {
-        let failure = failure.unwrap_or_default();
+        let usable = if failures.is_empty() { "" } else { " that can be used" };
         return Err(absent(format!(
-            "no OpenCL platform has any {name}{failure}; install {runtime}"
+            "no OpenCL platform has any {name}{usable}{failures}; install {runtime}"
         )));
     }
     Ok(contexts)
 }
 
-fn members(context: Context) -> Result<Members> {
+/// # Safety
+/// `id` is null or a device.
+unsafe fn retain_if_fit(id: cl_device_id) -> Result<Owned<SubDevice>> {
+    requirements::check(Device::new(not_null(id)?))?;
+    // SAFETY: the caller vouches for it.
+    unsafe { Owned::retain(id) }
+}
+
+fn members(context: LazyContext) -> Result<Members> {
     let context = Arc::new(context);
     let member = |index| Ok(Arc::new(OpenClDevice::new(context.clone(), index)?) as _);
     (0..context.devices.len()).map(member).collect()
 }
 
 pub(crate) struct OpenClDevice {
-    pub(super) context: Arc<Context>,
+    pub(super) context: Arc<LazyContext>,
     index: usize,
     pub(super) description: Description,
     /// Functions are cached for good. They would keep the context alive if they owned these.
@@ -107,40 +118,41 @@ pub(crate) struct OpenClDevice {
 }
 
 impl OpenClDevice {
-    fn new(context: Arc<Context>, index: usize) -> Result<Self> {
-        let description = describe(&context.devices[index])?;
+    fn new(context: Arc<LazyContext>, index: usize) -> Result<Self> {
+        let description = describe(Device::new(context.devices[index].id()))?;
         Ok(Self { context, index, description, kernels: Mutex::default() })
     }
 
     /// The pair of a context that other code made and one of its devices, which is of this tag.
-    pub fn import(
-        tag: Tag,
-        context: Object<kind::Context>,
-        device: Object<kind::Device>,
-    ) -> Result<Self> {
-        let listed = get_context_info(context.raw(), CL_CONTEXT_DEVICES).of("clGetContextInfo")?;
-        if !listed.to_vec_intptr().contains(&(device.raw() as isize)) {
+    ///
+    /// # Safety
+    /// Each handle is null or an object of its type.
+    pub unsafe fn import(tag: Tag, context: cl_context, id: cl_device_id) -> Result<Self> {
+        // SAFETY: the caller vouches for both.
+        let (context, device) = unsafe { (Owned::<Context>::retain(context)?, retain_if_fit(id)?) };
+        let listed = get_context_info(context.get(), CL_CONTEXT_DEVICES).of("clGetContextInfo")?;
+        if !listed.to_vec_intptr().contains(&(id as isize)) {
             return Err(Error::invalid("the OpenCL device is not in the OpenCL context"));
         }
-        let (description, (wanted, name, _)) = (describe(&device)?, device_type(tag));
+        let (description, (wanted, name, _)) = (describe(Device::new(id))?, device_type(tag));
         if description.device_type & wanted == 0 {
             let own_name = &description.properties.name;
             return Err(Error::invalid(format!("\"{own_name}\" is no {name}; use its own tag")));
         }
-        Self::new(Arc::new(Context::new(description.platform, vec![device], Some(context))), 0)
+        Self::new(Arc::new(LazyContext::new(description.platform, vec![device], Some(context))), 0)
     }
 
-    pub fn native_device(&self) -> &Object<kind::Device> {
+    pub fn native_device(&self) -> &Owned<SubDevice> {
         &self.context.devices[self.index]
     }
 
-    pub fn native_context(&self) -> Result<&Object<kind::Context>> {
+    pub fn native_context(&self) -> Result<&Owned<Context>> {
         self.context.get()
     }
 
     /// Fails unless the context that an object reports is this device's.
-    pub(super) fn check_context(&self, reported: isize, object: &str) -> Result<()> {
-        if reported == self.native_context()?.raw() as isize {
+    pub(super) fn check_context(&self, reported: cl_context, object: &str) -> Result<()> {
+        if reported == self.native_context()?.get() {
             return Ok(());
         }
         Err(Error::invalid(format!(
@@ -159,20 +171,22 @@ impl Backend for OpenClDevice {
     }
 
     fn hardware(&self) -> usize {
-        self.native_device().raw() as usize
+        self.native_device().id() as usize
     }
 
     fn new_context(&self, others: &[&dyn Backend]) -> Result<Members> {
         let platform = self.context.platform;
         let device = |other: &&dyn Backend| match own::<Self>(*other) {
-            other if other.context.platform == platform => other.native_device().try_clone(),
+            other if other.context.platform.id() == platform.id() => {
+                other.native_device().try_clone()
+            }
             other => Err(Error::invalid(format!(
                 "\"{}\" and \"{}\" are on different OpenCL platforms, so no context can hold both",
                 self.properties().name,
                 other.properties().name
             ))),
         };
-        members(Context::new(platform, others.iter().map(device).collect::<Result<_>>()?, None))
+        members(LazyContext::new(platform, others.iter().map(device).collect::<Result<_>>()?, None))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>> {
@@ -184,19 +198,17 @@ impl Backend for OpenClDevice {
     }
 
     fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
-        let ask = |what| {
-            get_device_info(self.native_device().raw(), what)
-                .of("clGetDeviceInfo")
-                .map(|it| it.to_size())
-        };
-        Ok(match rank {
+        let device = Device::new(self.native_device().id());
+        let [z, y, x] = match rank {
             3 => [
-                ask(CL_DEVICE_IMAGE3D_MAX_DEPTH)?,
-                ask(CL_DEVICE_IMAGE3D_MAX_HEIGHT)?,
-                ask(CL_DEVICE_IMAGE3D_MAX_WIDTH)?,
+                device.image3d_max_depth(),
+                device.image3d_max_height(),
+                device.image3d_max_width(),
             ],
-            _ => [1, ask(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?, ask(CL_DEVICE_IMAGE2D_MAX_WIDTH)?],
-        })
+            _ => [Ok(1), device.image2d_max_height(), device.image2d_max_width()],
+        }
+        .map(|len| len.of("clGetDeviceInfo"));
+        Ok([z?, y?, x?])
     }
 
     fn allocate_image(&self, shape: &ImageShape) -> Result<Box<dyn Memory>> {

@@ -2,7 +2,7 @@
 
 use super::{
     OpenClDevice,
-    api::{Named, Object, enqueue, kind},
+    api::{Named, Owned, enqueue},
 };
 use crate::{
     backend::{Backend, Base, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
@@ -13,14 +13,11 @@ use crate::{
     },
     error::{Error, Result},
 };
-use cl3::{
-    ext::*,
-    memory::{create_image, get_image_info, get_mem_object_info, get_supported_image_formats},
-};
+use opencl3::{memory::*, types::cl_command_queue};
 use std::{ffi::c_void, ptr};
 
 pub(crate) struct OpenClImage {
-    pub object: Object<kind::Mem>,
+    pub object: Owned<Image>,
     flags: cl_mem_flags,
 }
 
@@ -66,36 +63,33 @@ impl OpenClImage {
             num_samples: 0,
             buffer: ptr::null_mut(),
         };
-        let (context, flags) = (device.native_context()?.raw(), CL_MEM_READ_WRITE);
+        let (context, flags) = (device.native_context()?, CL_MEM_READ_WRITE);
         // Runtimes differ in the status that they give for a format which they lack.
-        let known = get_supported_image_formats(context, flags, description.image_type);
+        let known = context.get_supported_image_formats(flags, description.image_type);
         if !known.of("clGetSupportedImageFormats")?.iter().any(|it| parts(it) == parts(&format)) {
             let Format { channel, channels } = shape.format;
             let what = format!("images with {channels} channels of {channel:?}; try 4 channels");
             return Err(device.properties().lacks(&what));
         }
-        // SAFETY: there is no storage, and the image is new.
-        unsafe {
-            let raw = create_image(context, flags, &format, &description, ptr::null_mut());
-            Ok(Self { object: Object::adopt(raw.of("clCreateImage")?), flags })
-        }
+        // SAFETY: there is no storage.
+        let image =
+            unsafe { Image::create(context, flags, &format, &description, ptr::null_mut()) };
+        Ok(Self { object: image.of("clCreateImage")?.into(), flags })
     }
 
     /// An image that other code made, if it is of this device, format and rank.
     pub fn import(
         device: &OpenClDevice,
-        object: Object<kind::Mem>,
+        object: Owned<Image>,
         format: Format,
         rank: usize,
     ) -> Result<(Self, ImageShape)> {
-        let ask = |what| get_mem_object_info(object.raw(), what).of("clGetMemObjectInfo");
-        device.check_context(ask(CL_MEM_CONTEXT)?.to_ptr(), "image")?;
-        let flags = ask(CL_MEM_FLAGS)?.to_ulong();
-        if ask(CL_MEM_TYPE)?.to_uint() != IMAGE_TYPES[rank - 1] {
+        device.check_context(object.context().of("clGetMemObjectInfo")?, "image")?;
+        let flags = object.flags().of("clGetMemObjectInfo")?;
+        if object.mem_type().of("clGetMemObjectInfo")? != IMAGE_TYPES[rank - 1] {
             return Err(Error::invalid(format!("the cl_mem is not a CL_MEM_OBJECT_IMAGE{rank}D")));
         }
-        let ask = |what| get_image_info(object.raw(), what).of("clGetImageInfo");
-        let found = ask(CL_IMAGE_FORMAT)?.to_vec_image_format();
+        let found = object.format().of("clGetImageInfo")?;
         let found: Vec<_> = found.iter().flat_map(parts).collect();
         if found != native_format(format) {
             return Err(Error::invalid(format!(
@@ -104,10 +98,9 @@ impl OpenClImage {
             )));
         }
         let mut extent = [0; 3];
-        for (len, what) in
-            extent[..rank].iter_mut().zip([CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH])
+        for (len, ask) in extent[..rank].iter_mut().zip([Image::width, Image::height, Image::depth])
         {
-            *len = ask(what)?.to_size();
+            *len = ask(&object).of("clGetImageInfo")?;
         }
         Ok((Self { object, flags }, ImageShape::from_native(format, extent)))
     }
@@ -115,7 +108,7 @@ impl OpenClImage {
 
 impl Memory for OpenClImage {
     fn handle(&self) -> Handle {
-        Handle(self.object.raw().expose_provenance())
+        Handle(self.object.get().expose_provenance())
     }
 
     fn address(&self) -> Option<usize> {
@@ -141,7 +134,10 @@ impl Memory for OpenClImage {
 /// # Safety
 /// As for [`Stream::enqueue`](crate::backend::Stream::enqueue).
 pub(super) unsafe fn copy(queue: cl_command_queue, copy: &ImageCopy) -> Result<()> {
-    use {Base::*, ImageEnd::*};
+    use {
+        Base::*,
+        ImageEnd::{Dense, Image},
+    };
     let (raw, size) = (ptr::with_exposed_provenance_mut::<c_void>, copy.size.as_ptr());
     // SAFETY: the caller vouches for both ends.
     unsafe {

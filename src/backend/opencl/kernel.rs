@@ -2,7 +2,7 @@
 
 use super::{
     OpenClDevice,
-    api::{Named, Object, enqueue, kind},
+    api::{Named, Owned, enqueue},
     files, stack,
 };
 use crate::{
@@ -15,16 +15,20 @@ use crate::{
     compiler::Source,
     error::{Error, ErrorKind, Result},
 };
-use cl3::{ext::*, kernel::*, program::*};
+use opencl3::{
+    kernel::set_kernel_arg,
+    program::{Program, build_program},
+    types::cl_command_queue,
+};
 use parking_lot::Mutex;
 use std::{
-    ffi::{CStr, CString, c_void},
+    ffi::{CString, c_void},
     ptr,
     sync::{Arc, Weak},
 };
 
 /// Locked from the first argument to the launch, since the arguments are the kernel's state.
-pub(super) type Kernel = Mutex<Object<kind::Kernel>>;
+pub(super) type Kernel = Mutex<Owned<opencl3::kernel::Kernel>>;
 
 struct OpenClFunction {
     /// The device owns it.
@@ -38,74 +42,72 @@ impl Function for OpenClFunction {
     }
 }
 
-/// No `-cl-std` fits every runtime. `-w` keeps those that print warnings quiet.
-fn options(device: &OpenClDevice, source: &Source) -> &'static CStr {
-    if source.fast_math {
-        c"-w -cl-mad-enable"
+/// `-w` keeps the runtimes that print warnings quiet.
+fn options(device: &OpenClDevice, source: &Source) -> String {
+    let arithmetic = if source.fast_math {
+        " -cl-mad-enable"
     } else if device.description.target.features.exact_division {
-        c"-w -cl-fp32-correctly-rounded-divide-sqrt"
+        " -cl-fp32-correctly-rounded-divide-sqrt"
     } else {
-        c"-w"
-    }
+        ""
+    };
+    // From 2.0 on, a compiler must otherwise allow for a smaller last block.
+    let language = device
+        .description
+        .language
+        .map(|major| format!(" -cl-std=CL{major}.0 -cl-uniform-work-group-size"));
+    format!("-w{arithmetic}{}", language.unwrap_or_default())
 }
 
 pub(super) fn build(device: &OpenClDevice, source: &Source) -> Result<Arc<dyn Function>> {
     if device.description.is_pocl {
         files::check_room(source)?;
     }
-    let (context, properties) = (device.native_context()?.raw(), device.properties());
-    let options = options(device, source).to_string_lossy();
+    let (context, properties) = (device.native_context()?, device.properties());
+    let options = options(device, source);
     let entry = CacheEntry::new(&[&properties.name, &properties.driver, &options, &source.text]);
     if let Some(binary) = entry.as_ref().and_then(CacheEntry::read)
         // SAFETY: the device is in the context, and its runtime wrote these very bytes.
         && let Ok(program) = unsafe {
-            create_program_with_binary(context, &[device.native_device().raw()], &[&binary])
-                .map(|raw| Object::adopt(raw))
+            Program::create_from_binary(context, &[device.native_device().id()], &[&binary])
         }
-        && let Ok(function) = finish(device, &program, source)
+        && let Ok(function) = finish(device, &Owned::from(program), source)
     {
         return Ok(function);
     }
-    let raw =
-        create_program_with_source(context, &[&source.text]).of("clCreateProgramWithSource")?;
-    // SAFETY: the program is new.
-    let program = unsafe { Object::adopt(raw) };
+    let program = Program::create_from_source(context, &source.text);
+    let program = Owned::from(program.of("clCreateProgramWithSource")?);
     let function = finish(device, &program, source)?;
     if let Some(entry) = entry
-        && let Ok(binaries) = get_program_info(program.raw(), CL_PROGRAM_BINARIES)
-        && let Some(binary) = binaries.to_vec_vec_uchar().iter().find(|binary| !binary.is_empty())
+        && let Ok(binaries) = program.get_binaries()
+        && let Some(binary) = binaries.iter().find(|binary| !binary.is_empty())
     {
         entry.write(binary);
     }
     Ok(function)
 }
 
-fn finish(
-    device: &OpenClDevice,
-    program: &Object<kind::Program>,
-    source: &Source,
-) -> Result<Arc<dyn Function>> {
-    let (program, id) = (program.raw(), device.native_device().raw());
-    let built = build_program(program, &[id], options(device, source), None, ptr::null_mut());
+fn finish(device: &OpenClDevice, program: &Program, source: &Source) -> Result<Arc<dyn Function>> {
+    const INFO: &str = "clGetKernelWorkGroupInfo";
+    let id = device.native_device().id();
+    let options = CString::new(options(device, source)).expect("no option has a zero byte");
+    // `Program::build` would keep the kernel's name, which `Owned` does not free.
+    let built = build_program(program.get(), &[id], &options, None, ptr::null_mut());
     built.of("clBuildProgram").map_err(|cause| {
-        let log = get_program_build_info(program, id, CL_PROGRAM_BUILD_LOG).map(String::from);
-        let (driver, entry, log) =
-            (&device.properties().driver, &source.entry, log.unwrap_or_default());
+        let (driver, entry) = (&device.properties().driver, &source.entry);
+        let log = program.get_build_log(id).unwrap_or_default();
         Error::new(ErrorKind::Compile, format!("{driver} cannot compile `{entry}`: {cause}\n{log}"))
     })?;
-    let entry = CString::new(&*source.entry).expect("an entry point is an identifier");
-    // SAFETY: the kernel is new.
-    let kernel = unsafe { Object::adopt(create_kernel(program, &entry).of("clCreateKernel")?) };
-    let threads = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_WORK_GROUP_SIZE);
-    let mut max_block_threads = threads.of("clGetKernelWorkGroupInfo")?.to_size();
+    let kernel = opencl3::kernel::Kernel::create(program, &source.entry);
+    let kernel = Owned::from(kernel.of("clCreateKernel")?);
+    let mut max_block_threads = kernel.get_work_group_size(id).of(INFO)?;
     // NVIDIA answers 256 for any kernel, although it fits one to the block that it requires.
     if device.description.is_nvidia {
-        let block = get_kernel_work_group_info(kernel.raw(), id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-        let required = block.of("clGetKernelWorkGroupInfo")?.to_vec_size().into_iter().product();
+        let required = kernel.get_compile_work_group_size(id).of(INFO)?.into_iter().product();
         max_block_threads = max_block_threads.max(required);
     }
-    if device.description.device_type & CL_DEVICE_TYPE_CPU != 0 {
-        max_block_threads = max_block_threads.min(stack::max_threads(source));
+    if device.description.runs_on_host {
+        max_block_threads = max_block_threads.min(stack::max_threads(source)?);
     }
     let kernel = Arc::new(Mutex::new(kernel));
     let function = OpenClFunction { kernel: Arc::downgrade(&kernel), max_block_threads };
@@ -127,7 +129,7 @@ pub(super) unsafe fn launch(
     let mut set = |bytes: usize, value: *const c_void| {
         count += 1;
         // SAFETY: each call below gives a value of this size, or null for local memory.
-        unsafe { set_kernel_arg(kernel.raw(), count - 1, bytes, value) }.of("clSetKernelArg")
+        unsafe { set_kernel_arg(kernel.get(), count - 1, bytes, value) }.of("clSetKernelArg")
     };
     pass.for_each_arg(bindings, &mut set)?;
     if pass.entry_point.has_shared {
@@ -139,7 +141,7 @@ pub(super) unsafe fn launch(
     unsafe {
         enqueue!(clEnqueueNDRangeKernel(
             queue,
-            kernel.raw(),
+            kernel.get(),
             3,
             ptr::null(),
             global.as_ptr(),

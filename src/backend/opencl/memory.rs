@@ -2,7 +2,7 @@
 
 use super::{
     OpenClDevice,
-    api::{Named, Object, error, kind, table},
+    api::{Named, Owned, error, table},
 };
 use crate::{
     backend::{
@@ -11,17 +11,16 @@ use crate::{
     },
     error::{Error, ErrorKind, Result},
 };
-use cl3::{
-    ext::*,
-    memory::{
-        create_buffer, get_mem_object_info, set_mem_object_destructor_callback, svm_alloc, svm_free,
-    },
+use cl3::ext::{
+    CL_MEM_ALLOC_BUFFER_LOCATION_INTEL, CL_MEM_CHANNEL_INTEL, cl_mem_properties_intel,
+    clCreateBufferWithPropertiesINTEL_fn,
 };
+use opencl3::{context::Context, memory::*};
 use std::{ffi::c_void, ptr};
 
 pub(crate) struct OpenClMemory {
     /// Released before the shared virtual memory that it lies in.
-    buffer: Object<kind::Mem>,
+    buffer: Owned<Buffer<u8>>,
     svm: Option<Svm>,
     address: Option<usize>,
     starts_zeroed: bool,
@@ -29,14 +28,14 @@ pub(crate) struct OpenClMemory {
 
 /// Shared virtual memory that is ours to free.
 struct Svm {
-    context: Object<kind::Context>,
+    context: Owned<Context>,
     address: usize,
 }
 
 impl Drop for Svm {
     fn drop(&mut self) {
         // SAFETY: the memory is ours, and no command uses a dropped `Memory`.
-        unsafe { svm_free(self.context.raw(), self.address as *mut c_void) }.ok();
+        unsafe { svm_free(self.context.get(), self.address as *mut c_void) }.ok();
     }
 }
 
@@ -47,13 +46,13 @@ unsafe fn create(
     flags: cl_mem_flags,
     bytes: usize,
     storage: *mut c_void,
-) -> Result<Object<kind::Mem>> {
-    let context = device.native_context()?.raw();
-    // SAFETY: the caller vouches for the storage, and the buffer is new.
-    unsafe {
-        let raw = create_buffer(context, CL_MEM_READ_WRITE | flags, bytes, storage);
-        Ok(Object::adopt(raw.of(&format!("clCreateBuffer of {bytes} bytes"))?))
-    }
+) -> Result<Owned<Buffer<u8>>> {
+    let context = device.native_context()?;
+    // SAFETY: the caller vouches for the storage.
+    let buffer = unsafe { Buffer::create(context, CL_MEM_READ_WRITE | flags, bytes, storage) };
+    buffer
+        .map(Owned::from)
+        .map_err(|status| error(status.0, &format!("clCreateBuffer of {bytes} bytes")))
 }
 
 /// The FPGA properties of a request that the device knows, as a list that ends in zero.
@@ -67,7 +66,7 @@ fn placement(properties: &Properties, request: &AllocRequest) -> Vec<cl_mem_prop
 }
 
 impl OpenClMemory {
-    fn plain(buffer: Object<kind::Mem>) -> Self {
+    fn plain(buffer: Owned<Buffer<u8>>) -> Self {
         Self { buffer, svm: None, address: None, starts_zeroed: false }
     }
 
@@ -105,7 +104,7 @@ impl OpenClMemory {
             let buffer = create(device, CL_MEM_USE_HOST_PTR, request.bytes, address.cast())?;
             let pages = Box::into_raw(pages);
             if let Err(status) =
-                set_mem_object_destructor_callback(buffer.raw(), free_pages, pages.cast())
+                set_mem_object_destructor_callback(buffer.get(), free_pages, pages.cast())
             {
                 drop((buffer, Box::from_raw(pages)));
                 return Err(error(status, "clSetMemObjectDestructorCallback"));
@@ -115,7 +114,7 @@ impl OpenClMemory {
     }
 
     fn shared(device: &OpenClDevice, request: &AllocRequest) -> Result<Self> {
-        let context = device.native_context()?.raw();
+        let context = device.native_context()?.get();
         let is_fine = device.description.has_fine_grained_svm && device.context.devices.len() == 1;
         let flags = CL_MEM_READ_WRITE | if is_fine { CL_MEM_SVM_FINE_GRAIN_BUFFER } else { 0 };
         // SAFETY: this only allocates.
@@ -146,10 +145,10 @@ impl OpenClMemory {
         bytes: usize,
     ) -> Result<Self> {
         const NAME: &std::ffi::CStr = c"clCreateBufferWithPropertiesINTEL";
-        let (context, platform) = (device.native_context()?.raw(), device.context.platform as _);
+        let (context, platform) = (device.native_context()?.get(), device.context.platform.id());
         let (flags, mut status) = (CL_MEM_READ_WRITE | flags, CL_SUCCESS);
         // SAFETY: the function of that name has that type, the list ends in zero, and the buffer
-        // is new. cl3's own wrapper looks for the function in the loader, which lacks it.
+        // is new. opencl3's own wrapper looks for the function in the loader, which lacks it.
         unsafe {
             let found = table().and_then(|cl| {
                 cl.clGetExtensionFunctionAddressForPlatform(platform, NAME.as_ptr())
@@ -166,27 +165,27 @@ impl OpenClMemory {
                 ptr::null_mut(),
                 &raw mut status,
             ) {
-                raw if status == CL_SUCCESS => Ok(Self::plain(Object::adopt(raw))),
+                raw if status == CL_SUCCESS => Ok(Self::plain(Owned::adopt(raw))),
                 _ => Err(error(status, &NAME.to_string_lossy())),
             }
         }
     }
 
     /// A buffer that other code made, if it can serve as `bytes` of this device.
-    pub fn import(device: &OpenClDevice, buffer: Object<kind::Mem>, bytes: usize) -> Result<Self> {
-        let ask = |what| get_mem_object_info(buffer.raw(), what).of("clGetMemObjectInfo");
-        device.check_context(ask(CL_MEM_CONTEXT)?.to_ptr(), "cl_mem")?;
+    pub fn import(device: &OpenClDevice, buffer: Owned<Buffer<u8>>, bytes: usize) -> Result<Self> {
+        const INFO: &str = "clGetMemObjectInfo";
+        device.check_context(buffer.context().of(INFO)?, "cl_mem")?;
         let limits = CL_MEM_READ_ONLY
             | CL_MEM_WRITE_ONLY
             | CL_MEM_HOST_READ_ONLY
             | CL_MEM_HOST_WRITE_ONLY
             | CL_MEM_HOST_NO_ACCESS;
-        if ask(CL_MEM_TYPE)?.to_uint() != CL_MEM_OBJECT_BUFFER
-            || ask(CL_MEM_FLAGS)?.to_ulong() & limits != 0
+        if buffer.mem_type().of(INFO)? != CL_MEM_OBJECT_BUFFER
+            || buffer.flags().of(INFO)? & limits != 0
         {
             return Err(Error::invalid("the cl_mem must be a buffer that can be read and written"));
         }
-        match ask(CL_MEM_SIZE)?.to_size() {
+        match buffer.size().of(INFO)? {
             size if size >= bytes => Ok(Self::plain(buffer)),
             size => {
                 Err(Error::invalid(format!("the cl_mem has {size} bytes, and {bytes} are needed")))
@@ -212,7 +211,7 @@ impl OpenClMemory {
         Ok(Self { buffer, svm, address: Some(address), starts_zeroed: false })
     }
 
-    pub fn native(&self) -> &Object<kind::Mem> {
+    pub fn native(&self) -> &Owned<Buffer<u8>> {
         &self.buffer
     }
 }
@@ -224,7 +223,7 @@ fn cannot_align(device: &OpenClDevice, request: &AllocRequest) -> Error {
 
 impl Memory for OpenClMemory {
     fn handle(&self) -> Handle {
-        Handle(self.buffer.raw().expose_provenance())
+        Handle(self.buffer.get().expose_provenance())
     }
 
     fn address(&self) -> Option<usize> {

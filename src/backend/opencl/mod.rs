@@ -1,7 +1,4 @@
 //! SYCL's model of a context and a device, on OpenCL.
-//!
-//! It calls cl3, the lower layer of opencl3. The upper one panics when a release fails, and makes
-//! an event for every command.
 
 mod api;
 mod context;
@@ -11,11 +8,12 @@ mod image;
 mod kernel;
 mod memory;
 mod properties;
+mod requirements;
 mod stack;
 mod stream;
 mod target;
 
-pub(crate) use api::{Kind, Object, kind};
+pub(crate) use api::{Owned, Shared};
 pub(crate) use device::{OpenClDevice, discover};
 pub(crate) use image::OpenClImage;
 pub(crate) use memory::OpenClMemory;

@@ -1,15 +1,12 @@
 //! What an OpenCL device says about itself.
 
-use super::{
-    api::{Named, Object, kind},
-    target::Runtime,
-};
+use super::{api::Named, requirements::version_in, target::Runtime};
 use crate::{
     backend::{Aspect, Properties},
     compiler::Target,
     error::Result,
 };
-use cl3::{device::get_device_info, ext::*, info_type::InfoType, platform::get_platform_info};
+use opencl3::{device::*, platform::Platform};
 
 #[derive(Clone)]
 pub(super) struct Description {
@@ -18,31 +15,41 @@ pub(super) struct Description {
     pub is_nvidia: bool,
     pub is_pocl: bool,
     pub device_type: cl_device_type,
-    /// The address of the `cl_platform_id`.
-    pub platform: usize,
+    pub platform: Platform,
+    /// Its threads are the host's, also if it emulates another device.
+    pub runs_on_host: bool,
+    /// The major version of OpenCL C to ask for. Without one it is 1.2.
+    pub language: Option<u32>,
     /// What the runtime aligns a buffer to.
     pub base_align: usize,
     pub has_fine_grained_svm: bool,
 }
 
-pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
-    let ask = |what| get_device_info(device.raw(), what).of("clGetDeviceInfo");
-    let text = |what| ask(what).map(|info| String::from(info).trim().to_owned());
-    let bytes = |what| ask(what).map(|info| usize::try_from(info.to_ulong()).unwrap_or(usize::MAX));
-    // An older runtime does not know the question, which means that it has none of these.
-    let flags = |what| ask(what).map_or(0, InfoType::to_ulong);
+pub(super) fn describe(device: Device) -> Result<Description> {
+    ask(device).of("clGetDeviceInfo")
+}
 
-    let extensions = text(CL_DEVICE_EXTENSIONS)?;
+/// The latest OpenCL C after 1.2 that the device has. No one version fits all runtimes.
+fn language(device: Device) -> opencl3::Result<Option<u32>> {
+    // Only OpenCL 3.0 knows this question, and there the other one has 1.2 for an answer.
+    let listed = device.opencl_c_all_versions().unwrap_or_default();
+    let listed =
+        listed.iter().map(|own| own.version >> (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS));
+    let named = version_in(&device.opencl_c_version()?).map(|(major, _)| major);
+    Ok(listed.chain(named).filter(|major| (2..=3).contains(major)).max())
+}
+
+fn ask(device: Device) -> opencl3::Result<Description> {
+    let bytes = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
+    let extensions = device.extensions()?;
     let has = |name| extensions.split_whitespace().any(|extension| extension == name);
-    let (single, svm) = (flags(CL_DEVICE_SINGLE_FP_CONFIG), flags(CL_DEVICE_SVM_CAPABILITIES));
-    let platform = ask(CL_DEVICE_PLATFORM)?.to_ptr() as usize;
-    let runtime = get_platform_info(platform as cl_platform_id, CL_PLATFORM_NAME);
-    let runtime = String::from(runtime.of("clGetPlatformInfo")?);
-    let version = text(CL_DRIVER_VERSION)?;
-    let device_type = ask(CL_DEVICE_TYPE)?.to_ulong();
+    let (single, svm) = (device.single_fp_config()?, device.svm_mem_capability());
+    let platform = Platform::new(device.platform()?);
+    let (runtime, version) = (platform.name()?, device.driver_version()?);
+    let (version, device_type) = (version.trim(), device.dev_type()?);
     let facts = Runtime {
         name: &runtime,
-        version: &version,
+        version,
         is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0,
         has_nvidia_attributes: has("cl_nv_device_attribute_query"),
         has_exact_division: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
@@ -50,21 +57,21 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
     let target = facts.target();
     #[cfg(feature = "testing")]
     let target = super::target::as_tests_ask(target);
-    let block = ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
+    let block = device.max_work_item_sizes()?;
 
     let properties = Properties {
-        name: text(CL_DEVICE_NAME)?,
-        driver: format!("{runtime} {version}, {}", text(CL_DEVICE_VERSION)?),
-        memory_bytes: bytes(CL_DEVICE_GLOBAL_MEM_SIZE)?,
-        max_allocation_bytes: bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+        name: device.name()?.trim().into(),
+        driver: format!("{runtime} {version}, {}", device.version()?.trim()),
+        memory_bytes: bytes(device.global_mem_size()?),
+        max_allocation_bytes: bytes(device.max_mem_alloc_size()?),
         peak_bandwidth: None,
-        compute_units: ask(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint() as usize,
+        compute_units: device.max_compute_units()? as usize,
         warp_sizes: vec![target.warp_size],
-        max_block_threads: ask(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size(),
+        max_block_threads: device.max_work_group_size()?,
         max_block_extent: [2, 1, 0].map(|axis| block.get(axis).copied().unwrap_or(1)),
         // OpenCL cannot be asked. These are CUDA's, which are the lowest in use.
         max_grid_extent: [65_535, 65_535, i32::MAX as usize],
-        shared_memory_bytes: bytes(CL_DEVICE_LOCAL_MEM_SIZE)?,
+        shared_memory_bytes: bytes(device.local_mem_size()?),
         aspects: Properties::aspects_among(&[
             (Aspect::Fp64, has("cl_khr_fp64")),
             (Aspect::ExactDivision, single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0),
@@ -73,7 +80,7 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
                 Aspect::Atomics64,
                 has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
             ),
-            (Aspect::Images, ask(CL_DEVICE_IMAGE_SUPPORT)?.to_uint() != 0),
+            (Aspect::Images, device.image_support()?),
             (Aspect::HostMemory, true),
             (Aspect::ManagedMemory, svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0),
             (Aspect::BufferLocation, has("cl_intel_mem_alloc_buffer_location")),
@@ -87,7 +94,10 @@ pub(super) fn describe(device: &Object<kind::Device>) -> Result<Description> {
         is_pocl: facts.is_pocl(),
         device_type,
         platform,
-        base_align: ask(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.to_uint() as usize / 8,
+        runs_on_host: facts.runs_on_host(),
+        // NVIDIA's later versions add nothing that inline PTX does not have.
+        language: language(device)?.filter(|_| !facts.is_nvidia()),
+        base_align: device.mem_base_addr_align()? as usize / 8,
         has_fine_grained_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
     })
 }

@@ -1,18 +1,21 @@
 //! An OpenCL CPU device keeps all threads of a block on one stack, and does not check that they fit.
 
-use crate::compiler::Source;
+use crate::{
+    compiler::Source,
+    error::{Error, Result},
+};
 use std::sync::LazyLock;
 
 /// How many copies PoCL makes of a value that is kept across a barrier.
 const KEPT_COPIES: usize = 2;
 
 /// The stack of a thread that C code starts, as an OpenCL runtime does. On Linux it follows `ulimit -s`,
-/// and is only 2 MiB if that is unlimited.
+/// and is only 2 MiB if that is unlimited. On macOS it is 512 KiB.
 static STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
     cfg_select! {
-        target_os = "linux" => {
+        unix => {
             let (mut attributes, mut bytes) = (std::mem::MaybeUninit::uninit(), 0);
-            // SAFETY: the first call initialises the attributes, and cannot fail on Linux.
+            // SAFETY: the first call initialises the attributes, and needs no resource.
             unsafe {
                 libc::pthread_attr_init(attributes.as_mut_ptr());
                 libc::pthread_attr_getstacksize(attributes.as_ptr(), &mut bytes);
@@ -20,11 +23,20 @@ static STACK_BYTES: LazyLock<usize> = LazyLock::new(|| {
             }
             bytes
         }
-        _ => 2 << 20,
+        // What a linker for Windows reserves.
+        _ => 1 << 20,
     }
 });
 
 /// The threads that fit half of the stack. The rest is for what the estimate misses.
-pub(super) fn max_threads(source: &Source) -> usize {
-    (*STACK_BYTES / 2 / (source.array_bytes + KEPT_COPIES * source.kept_bytes).max(1)).max(1)
+pub(super) fn max_threads(source: &Source) -> Result<usize> {
+    let (bytes, stack) = (source.array_bytes + KEPT_COPIES * source.kept_bytes, *STACK_BYTES);
+    if source.array_bytes > stack / 2 {
+        return Err(Error::unsupported(format!(
+            "each thread of `{}` has {} bytes of arrays, and the OpenCL runtime's threads have only \
+             {stack} bytes of stack; keep the data in a buffer, or raise `ulimit -s`",
+            source.entry, source.array_bytes
+        )));
+    }
+    Ok((stack / 2 / bytes.max(1)).max(1))
 }

@@ -2,21 +2,24 @@
 
 use super::{
     OpenClDevice,
-    api::{Named, Object, enqueue, error, kind},
+    api::{Named, Owned, enqueue, error},
     image, kernel,
 };
 use crate::{
     backend::{Base, BoxPlace, BoxSize, Fence, Handle, MapMode, Stream, StreamOp, own},
     error::{Error, Result},
 };
-use cl3::{
-    command_queue::{self, get_command_queue_info},
-    event::{get_event_info, get_event_profiling_info, wait_for_events},
-    ext::*,
+use opencl3::{
+    command_queue::{
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CommandQueue,
+    },
+    event::{CL_COMPLETE, Event},
+    memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION},
+    types::{CL_FALSE, CL_TRUE},
 };
-use std::{ffi::c_void, ops::Range, ptr, sync::Arc, time::Duration};
+use std::{ffi::c_void, mem::ManuallyDrop, ops::Range, ptr, sync::Arc, time::Duration};
 
-pub(crate) struct OpenClStream(Object<kind::Queue>);
+pub(crate) struct OpenClStream(Owned<CommandQueue>);
 
 fn pointer(address: usize) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address)
@@ -42,40 +45,42 @@ impl Rect {
 
 impl OpenClStream {
     pub(super) fn new(device: &OpenClDevice) -> Result<Self> {
-        let (context, id) = (device.native_context()?.raw(), device.native_device().raw());
-        // SAFETY: the device is in the context, and the queue is new.
-        unsafe {
-            let raw = command_queue::create_command_queue(context, id, CL_QUEUE_PROFILING_ENABLE);
-            Ok(Self(Object::adopt(raw.of("clCreateCommandQueue")?)))
-        }
+        let (context, id) = (device.native_context()?, device.native_device().id());
+        // SAFETY: the device is in the context.
+        #[allow(
+            deprecated,
+            reason = "OpenCL 1.2 has no other, and a user may turn on a later version"
+        )]
+        let queue = unsafe { CommandQueue::create(context, id, CL_QUEUE_PROFILING_ENABLE) };
+        Ok(Self(queue.of("clCreateCommandQueue")?.into()))
     }
 
     /// A queue that other code made, if it is in order and of this device.
-    pub fn import(device: &OpenClDevice, queue: Object<kind::Queue>) -> Result<Self> {
-        let ask = |what| get_command_queue_info(queue.raw(), what).of("clGetCommandQueueInfo");
-        device.check_context(ask(CL_QUEUE_CONTEXT)?.to_ptr(), "command queue")?;
-        if ask(CL_QUEUE_DEVICE)?.to_ptr() != device.native_device().raw() as isize {
+    pub fn import(device: &OpenClDevice, queue: Owned<CommandQueue>) -> Result<Self> {
+        const INFO: &str = "clGetCommandQueueInfo";
+        device.check_context(queue.context().of(INFO)?, "command queue")?;
+        if queue.device().of(INFO)? != device.native_device().id() {
             return Err(Error::invalid("the command queue belongs to another OpenCL device"));
         }
-        if ask(CL_QUEUE_PROPERTIES)?.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        if queue.properties().of(INFO)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             return Err(Error::invalid("the command queue is out of order; create one in order"));
         }
         Ok(Self(queue))
     }
 
-    pub fn native(&self) -> &Object<kind::Queue> {
+    pub fn native(&self) -> &Owned<CommandQueue> {
         &self.0
     }
 
     /// A runtime need not start anything before this.
     fn flush(&self) -> Result<()> {
-        command_queue::flush(self.0.raw()).of("clFlush")
+        self.0.flush().of("clFlush")
     }
 
     /// # Safety
     /// As for [`Stream::enqueue`].
     unsafe fn copy_row(&self, to: &BoxPlace, from: &BoxPlace, bytes: usize) -> Result<()> {
-        let queue = self.0.raw();
+        let queue = self.0.get();
         let [target, source] = [to, from].map(|place| pointer(place.base.address()));
         let [to_host, from_host] = [to, from].map(|place| pointer(place.row_address(0, 0)));
         // SAFETY: the caller vouches for both ends.
@@ -111,7 +116,7 @@ impl OpenClStream {
     /// # Safety
     /// As for [`Stream::enqueue`].
     unsafe fn copy_box(&self, to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> Result<()> {
-        let (queue, bases) = (self.0.raw(), (to.base, from.base));
+        let (queue, bases) = (self.0.get(), (to.base, from.base));
         let (to, from) = (Rect::new(to, size), Rect::new(from, size));
         let region = [size.row_bytes, size.rows, size.planes];
         let (to_at, from_at, region) = (to.origin.as_ptr(), from.origin.as_ptr(), region.as_ptr());
@@ -137,7 +142,7 @@ impl OpenClStream {
 
 impl Stream for OpenClStream {
     unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
-        let queue = self.0.raw();
+        let queue = self.0.get();
         // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid. The
         // runtime copies a fill's pattern before the call returns.
         unsafe {
@@ -177,28 +182,22 @@ impl Stream for OpenClStream {
     }
 
     fn fence(&self, _timed: bool) -> Result<Arc<dyn Fence>> {
-        // SAFETY: the queue is alive, and the event is new.
-        let event = unsafe {
-            let raw = command_queue::enqueue_marker_with_wait_list(self.0.raw(), 0, ptr::null());
-            Object::adopt(raw.of("clEnqueueMarkerWithWaitList")?)
-        };
+        // SAFETY: it waits for no event.
+        let marker = unsafe { self.0.enqueue_marker_with_wait_list(&[]) };
+        let fence = OpenClFence(marker.of("clEnqueueMarkerWithWaitList")?.into());
         self.flush()?;
-        Ok(Arc::new(OpenClFence(event)))
+        Ok(Arc::new(fence))
     }
 
     fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
-        let event = own::<OpenClFence>(fence).0.raw();
-        // SAFETY: the queue and the event are alive, and the barrier's own event is new.
-        unsafe {
-            let raw =
-                command_queue::enqueue_barrier_with_wait_list(self.0.raw(), 1, &raw const event);
-            drop(Object::<kind::Event>::adopt(raw.of("clEnqueueBarrierWithWaitList")?));
-        }
-        Ok(())
+        let event = own::<OpenClFence>(fence).0.get();
+        // SAFETY: the fence keeps its event alive.
+        let barrier = unsafe { self.0.enqueue_barrier_with_wait_list(&[event]) };
+        barrier.of("clEnqueueBarrierWithWaitList").map(Owned::from).map(drop)
     }
 
     fn finish(&self) -> Result<()> {
-        command_queue::finish(self.0.raw()).of("clFinish")
+        self.0.finish().of("clFinish")
     }
 
     unsafe fn map(&self, memory: Handle, bytes: Range<usize>, mode: MapMode) -> Option<*mut u8> {
@@ -207,38 +206,26 @@ impl Stream for OpenClStream {
             MapMode::Write => CL_MAP_READ | CL_MAP_WRITE,
             MapMode::Discard => CL_MAP_WRITE_INVALIDATE_REGION,
         };
-        let (queue, buffer, mut at) = (self.0.raw(), pointer(memory.0), ptr::null_mut());
-        // SAFETY: the caller vouches for the bytes, and the event is new.
-        unsafe {
-            let (start, length) = (bytes.start, bytes.len());
-            let event = command_queue::enqueue_map_buffer(
-                queue,
-                buffer,
-                CL_TRUE,
-                flags,
-                start,
-                length,
-                &mut at,
-                0,
-                ptr::null(),
-            );
-            drop(Object::<kind::Event>::adopt(event.ok()?));
-        }
+        let buffer = ManuallyDrop::new(Buffer::<u8>::new(pointer(memory.0)));
+        let (start, len, mut at) = (bytes.start, bytes.len(), ptr::null_mut());
+        // SAFETY: the caller vouches for the bytes.
+        let mapped =
+            unsafe { self.0.enqueue_map_buffer(&buffer, CL_TRUE, flags, start, len, &mut at, &[]) };
+        drop(Owned::from(mapped.ok()?));
         Some(at.cast())
     }
 
     unsafe fn unmap(&self, memory: Handle, at: *mut u8) -> Result<()> {
         // SAFETY: the caller vouches that this is a mapping of that buffer.
-        unsafe { enqueue!(clEnqueueUnmapMemObject(self.0.raw(), pointer(memory.0), at.cast())) }
+        unsafe { enqueue!(clEnqueueUnmapMemObject(self.0.get(), pointer(memory.0), at.cast())) }
     }
 }
 
-pub(crate) struct OpenClFence(pub Object<kind::Event>);
+pub(crate) struct OpenClFence(pub Owned<Event>);
 
 impl Fence for OpenClFence {
     fn is_done(&self) -> Result<bool> {
-        let status = get_event_info(self.0.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-        match status.of("clGetEventInfo")?.to_int() {
+        match self.0.command_execution_status().of("clGetEventInfo")?.0 {
             // Only a wait, not a query, is a point at which the host may read what was copied.
             CL_COMPLETE => self.wait().map(|()| true),
             failed @ ..0 => Err(error(failed, "a command")),
@@ -247,14 +234,11 @@ impl Fence for OpenClFence {
     }
 
     fn wait(&self) -> Result<()> {
-        wait_for_events(&[self.0.raw()]).of("clWaitForEvents")
+        self.0.wait().of("clWaitForEvents")
     }
 
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
-        let end = |fence: &Self| {
-            let time = get_event_profiling_info(fence.0.raw(), CL_PROFILING_COMMAND_END);
-            time.of("clGetEventProfilingInfo").map(|nanos| nanos.to_ulong())
-        };
+        let end = |fence: &Self| fence.0.profiling_command_end().of("clGetEventProfilingInfo");
         Ok(Duration::from_nanos(end(self)?.saturating_sub(end(own(earlier))?)))
     }
 }

@@ -33,6 +33,10 @@ impl Runtime<'_> {
         self.name.starts_with("Intel") && (self.is_cpu || self.name.contains("Emulation"))
     }
 
+    pub fn runs_on_host(&self) -> bool {
+        self.is_cpu || self.is_intel_cpu()
+    }
+
     pub fn target(&self) -> Target {
         let standard = Target::standard(Language::OpenCl);
         let (is_nvidia, is_pocl) = (self.is_nvidia(), self.is_pocl());
