@@ -46,6 +46,12 @@
 // Generated code names the crate, also where the crate uses its own macros.
 extern crate self as guanaco;
 
+#[cfg(test)]
+#[macro_use]
+extern crate harness;
+#[cfg(test)]
+use harness::main;
+
 mod error;
 
 #[doc(hidden)]

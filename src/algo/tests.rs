@@ -87,8 +87,8 @@ fn tiles_are_sorted_by_warps() -> Result<()> {
 
 #[test]
 fn tiles_are_sorted_without_warps() -> Result<()> {
-    let Ok(platform) = Platform::<SyclCpu>::new() else {
-        eprintln!("LEFT OUT: there is no OpenCL CPU device");
+    let platform = Platform::<SyclCpu>::new();
+    let Ok(platform) = platform.inspect_err(|why| harness::note_missing(SyclCpu::NAME, why)) else {
         return Ok(());
     };
     let queue = Queue::non_blocking(&platform.device(0)?)?;

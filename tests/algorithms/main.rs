@@ -1,6 +1,10 @@
 //! The algorithms against the host's, with seeded data, on every tag.
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,6 +1,10 @@
 //! What `CpuChecked` reports, and what it must not.
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -187,7 +187,10 @@ conformance! {
         assert_once(&errors, &["exit.rs", "called `exit`", "a copy or fill"]);
         Ok(())
     }
+}
 
+#[cfg(unix)]
+conformance! {
     fn a_forked_child_waits_for_nothing<A: Acc>(dev: &Device<A>) -> Result<()> {
         if support::is_child() {
             let (queue, mut status) = (Queue::non_blocking(dev)?, -1);

@@ -51,6 +51,10 @@ fn mark(i: Idx<1>, _unit: &u8, marks: Cells<u8>) {
     marks[i.0[0] * 128].set(1);
 }
 
+fn can_limit_address_space() -> bool {
+    !support::is_emulated("ignores a limit on the address space")
+}
+
 /// Runs `body` with only so much more address space than the process has now.
 fn with_room<R>(bytes: u64, body: impl FnOnce() -> R) -> R {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
@@ -61,10 +65,7 @@ fn with_room<R>(bytes: u64, body: impl FnOnce() -> R) -> R {
 
 #[test]
 fn the_checker_runs_out_of_memory_with_an_error() -> Result<()> {
-    if !support::is_child() {
-        support::passes(&mut support::child(
-            "limits::the_checker_runs_out_of_memory_with_an_error",
-        ));
+    if !can_limit_address_space() || !support::in_own_process() {
         return Ok(());
     }
     let dev = support::device::<guanaco::CpuChecked>().unwrap();
@@ -78,8 +79,11 @@ fn the_checker_runs_out_of_memory_with_an_error() -> Result<()> {
 
 conformance! {
     fn a_block_without_memory_is_an_error<A: Acc>(dev: &Device<A>) -> Result<()> {
-        // Elsewhere a block's memory is the driver's.
-        if !A::NAME.starts_with("cpu") || !support::in_own_process() {
+        if !A::NAME.starts_with("cpu") {
+            support::note_left_out("a block's memory is the driver's");
+            return Ok(());
+        }
+        if !can_limit_address_space() || !support::in_own_process() {
             return Ok(());
         }
         let (queue, mut x) = (Queue::blocking(dev)?, Buffer::zeros(dev, 2)?);
@@ -89,6 +93,19 @@ conformance! {
         queue.fill(&mut x, 0)?;
         queue.launch(WorkDiv::new([1], [2]), fat::bind(&mut x))?;
         x.to_vec().map(|x| assert_eq!(x, [0, 1]))
+    }
+
+    fn a_command_that_gets_no_thread_is_refused<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !can_limit_address_space() || !support::in_own_process() {
+            return Ok(());
+        }
+        let (queue, trigger) = (Queue::non_blocking(dev)?, guanaco::Trigger::new());
+        let outcome = with_room(2 << 20, || queue.wait_for(&trigger.event())); // Too little for a stack.
+        refused(outcome, ErrorKind::Unavailable, &["thread"]);
+        assert!(queue.is_empty()?);
+        queue.wait_for(&trigger.event())?;
+        trigger.fire();
+        queue.wait()
     }
 
     fn kernels_run_from_a_thread_with_little_stack<A: Acc>(_dev: &Device<A>) -> Result<()> {
@@ -109,7 +126,7 @@ conformance! {
     }
 
     fn virtual_memory_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if !dev.has(Aspect::VirtualMemory) || !support::in_own_process() {
+        if !support::has(dev, Aspect::VirtualMemory) || !support::in_own_process() {
             return Ok(());
         }
         let mut x = VirtualVec::<u8, A>::new(dev, 1 << 30)?;

@@ -1,6 +1,10 @@
 //! What every tag must do, written once.
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

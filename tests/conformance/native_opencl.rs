@@ -138,7 +138,7 @@ where
     Sycl<S>: Acc,
 {
     let Some((context, their_queue, dev)) = shared::<S>() else { return Ok(()) };
-    if !dev.has(Aspect::ManagedMemory) {
+    if !support::has(&dev, Aspect::ManagedMemory) {
         return Ok(());
     }
     let mut seen = [0_u32; 4];

@@ -147,23 +147,4 @@ conformance! {
         LEFT_IN_A_STATIC.lock().unwrap().push(Box::new(busy(dev)?));
         busy(dev)?.0.host_task(|| println!("the last task ran"))
     }
-
-    fn a_command_that_gets_no_thread_is_refused<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if !support::in_own_process() {
-            return Ok(());
-        }
-        let (queue, trigger) = (Queue::non_blocking(dev)?, guanaco::Trigger::new());
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let kibibytes: u64 = status.split("VmSize:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-        // SAFETY: the call only reads the limit.
-        let limit = |bytes| assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY }) }, 0);
-        limit((kibibytes + 2048) << 10); // Too little for a stack.
-        let outcome = queue.wait_for(&trigger.event());
-        limit(libc::RLIM_INFINITY);
-        refused(outcome, ErrorKind::Unavailable, &["thread"]);
-        assert!(queue.is_empty()?);
-        queue.wait_for(&trigger.event())?;
-        trigger.fire();
-        queue.wait()
-    }
 }

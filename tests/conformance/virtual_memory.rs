@@ -13,7 +13,7 @@ const WRITABLE: PageAccess = PageAccess::ReadWrite;
 
 /// The minimum granularity. `None` if the device has no virtual memory, and rightly refuses it.
 pub fn granule<A: Acc>(dev: &Device<A>) -> Result<Option<usize>> {
-    if dev.has(Aspect::VirtualMemory) {
+    if support::has(dev, Aspect::VirtualMemory) {
         return Ok(Some(dev.granularity()?.minimum));
     }
     let (unsupported, words) = (ErrorKind::Unsupported, &["VirtualMemory"]);
@@ -153,7 +153,11 @@ conformance! {
     }
 
     fn the_vector_grows_to_8_gib<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let Some(_) = granule(dev)?.filter(|_| dev.memory_bytes() >= 16 << 30) else { return Ok(()) };
+        let Some(_) = granule(dev)? else { return Ok(()) };
+        if dev.memory_bytes() < 16 << 30 {
+            support::note_left_out("the device has less than 16 GiB");
+            return Ok(());
+        }
         let mut x = VirtualVec::new(&support::private_device(dev)?, 1 << 40)?;
         x.extend_from_slice(&[7_u8])?;
         let address = x.address();

@@ -1,6 +1,10 @@
 //! Launches on every tag: element kernels, reductions, faults, and all that block kernels offer.
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

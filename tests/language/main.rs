@@ -4,6 +4,10 @@
 #![allow(clippy::style, clippy::complexity, clippy::suspicious, clippy::eq_op)]
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 #[macro_use]

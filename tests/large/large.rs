@@ -2,6 +2,10 @@
 //! it also tests the CPU loops as they are when vectorised.
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,7 +1,12 @@
-//! The feature `mpi`: one job of three ranks goes through every case on every device.
+//! The feature `mpi`: for each tag, a job of three ranks goes through every case.
+
+#[macro_use]
+extern crate harness;
+use harness::main;
 
 #[path = "../../examples/mpirun/mod.rs"]
 mod mpirun;
+#[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -222,9 +227,6 @@ impl<A: Acc> Member<A> {
 }
 
 fn all_cases<A: Acc>(world: &SimpleCommunicator) -> Result<()> {
-    if support::device::<A>().is_none() {
-        return Ok(());
-    }
     let (platform, rank) = (Platform::<A>::new()?, world.rank());
     let dev = platform.device_for_rank(world)?;
     assert_eq!(dev, platform.device(rank as usize % platform.devices().len())?);
@@ -241,30 +243,24 @@ fn all_cases<A: Acc>(world: &SimpleCommunicator) -> Result<()> {
     member.bad_input_is_refused_and_the_link_goes_on()
 }
 
-#[test]
-fn three_ranks() -> Result<()> {
-    if !mpirun::is_a_rank() {
-        mpirun::this_test("three_ranks", RANKS as usize);
-        return Ok(());
-    }
-    let (universe, _) = rsmpi::initialize_with_threading(Threading::Funneled).unwrap();
-    let world = universe.world();
-    // A rank that fails must not wait for the others in `MPI_Finalize`.
-    std::panic::set_hook(Box::new(|panic| {
-        eprintln!("{panic}");
-        std::process::exit(1);
-    }));
-    all_cases::<CpuSerial>(&world).unwrap();
-    all_cases::<CpuRayon>(&world).unwrap();
-    all_cases::<Cuda>(&world).unwrap();
-    all_cases::<SyclCpu>(&world).unwrap();
-    all_cases::<SyclGpu>(&world).unwrap();
-    all_cases::<CpuChecked>(&world).unwrap();
+conformance! {
+    fn three_ranks<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !mpirun::is_a_rank() {
+            mpirun::this_test(&support::this_test(), RANKS as usize);
+            return Ok(());
+        }
+        let (universe, _) = rsmpi::initialize_with_threading(Threading::Funneled).unwrap();
+        let world = universe.world();
+        // A rank that fails must not wait for the others in `MPI_Finalize`.
+        std::panic::set_hook(Box::new(|panic| {
+            eprintln!("{panic}");
+            std::process::exit(1);
+        }));
+        all_cases::<A>(&world).unwrap();
 
-    let dev = Platform::<CpuSerial>::new()?.device(0)?;
-    let (mut link, x) =
-        (Link::new(&Queue::blocking(&dev)?, &world)?, Buffer::<u8, _>::zeros(&dev, 1)?);
-    drop(universe);
-    refused(link.send(&x, 0, 0), ErrorKind::InvalidArgument, &["MPI is not running"]);
-    Ok(())
+        let (mut link, x) = (Link::new(&Queue::blocking(dev)?, &world)?, Buffer::<u8, _>::zeros(dev, 1)?);
+        drop(universe);
+        refused(link.send(&x, 0, 0), ErrorKind::InvalidArgument, &["MPI is not running"]);
+        Ok(())
+    }
 }

@@ -1,20 +1,21 @@
 //! What the test binaries share. Use it with `#[macro_use] #[path = "../support/mod.rs"] mod support;`.
-#![allow(dead_code, unused_macros, reason = "each test binary uses a part")]
+#![allow(dead_code, unused_imports, unused_macros, reason = "each test binary uses a part")]
 
 use guanaco::{Context, Error, prelude::*};
 use std::{
-    cell::Cell,
     env,
     ffi::{OsStr, OsString},
     fmt::Debug,
-    io::{self, Write},
     process::{Command, Output},
-    sync::{LazyLock, Mutex},
+    sync::LazyLock,
+    thread,
 };
+
+pub use harness::note_left_out;
 
 /// Makes a `#[test]` of each function for each tag, such as `fill_reaches_the_end::cuda`.
 ///
-/// A tag without a device says so once, and fails if `GUANACO_EXPECT` (`cuda,sycl-gpu`) lists it.
+/// Without a device it is ignored, or fails if `GUANACO_EXPECT` (`cuda,sycl-gpu`) lists the tag.
 macro_rules! conformance {
     ($(
         $(#[$attribute:meta])*
@@ -25,21 +26,23 @@ macro_rules! conformance {
 
         mod $name {
             conformance!(@tests $name:
-                cpu_serial CpuSerial
-                cpu_rayon CpuRayon
-                cuda Cuda
-                sycl_cpu SyclCpu
-                sycl_gpu SyclGpu
-                sycl_accelerator SyclAccelerator
-                cpu_checked CpuChecked
+                cpu_serial CpuSerial (true)
+                cpu_rayon CpuRayon (feature = "cpu-rayon")
+                cuda Cuda (feature = "cuda")
+                sycl_cpu SyclCpu (feature = "sycl")
+                sycl_gpu SyclGpu (feature = "sycl")
+                sycl_accelerator SyclAccelerator (feature = "sycl")
+                cpu_checked CpuChecked (true)
             );
         }
     )* };
-    (@tests $name:ident: $($test:ident $tag:ident)*) => { $(
+    (@tests $name:ident: $($test:ident $tag:ident ($($is_on:tt)*))*) => { $(
         #[test]
         fn $test() {
-            let path = concat!(module_path!(), "::", stringify!($test));
-            $crate::support::run::<guanaco::$tag>(path, super::$name);
+            #[cfg($($is_on)*)]
+            $crate::support::run::<guanaco::$tag>(super::$name);
+            #[cfg(not($($is_on)*))]
+            harness::note_missing(<guanaco::$tag as guanaco::Acc>::NAME, "its Cargo feature is off");
         }
     )* };
 }
@@ -50,40 +53,18 @@ const CHILD: &str = "GUANACO_TEST_CHILD";
 /// Khronos's OpenCL loader cuts this variable short while it starts, when another test may spawn a child.
 static ICD_FILES: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os("OCL_ICD_FILENAMES"));
 
-thread_local! {
-    static TEST: Cell<&'static str> = const { Cell::new("") };
-}
-
-/// Runs a test on the first device of a tag. `path` starts with the crate's name.
-pub fn run<A: Acc>(path: &'static str, test: fn(&Device<A>) -> Result<()>) {
-    TEST.set(path.split_once("::").expect("a path in a crate").1);
+/// Runs a test on the first device of a tag.
+pub fn run<A: Acc>(test: fn(&Device<A>) -> Result<()>) {
     if let Some(dev) = device::<A>() {
         test(&dev).unwrap_or_else(|error| panic!("on {dev:?}: {error:?}"));
     }
 }
 
-/// The first device of a tag. If there is none, it says so, or panics if one is expected.
+/// The first device of a tag. If there is none, the test is ignored, or fails if one is expected.
 pub fn device<A: Acc>() -> Option<Device<A>> {
     LazyLock::force(&ICD_FILES);
-    let why = match Platform::<A>::new() {
-        Ok(platform) => return Some(platform.devices()[0].clone()),
-        Err(why) => why,
-    };
-    let expected = env::var("GUANACO_EXPECT").unwrap_or_default();
-    let is_expected = expected.split(',').any(|name| name.trim().eq_ignore_ascii_case(A::NAME));
-    assert!(!is_expected, "GUANACO_EXPECT lists {}, but {why}", A::NAME);
-    note_left_out(&why.to_string());
-    None
-}
-
-/// Says once that something is not tested. It writes past libtest's capture of output.
-pub fn note_left_out(why: &str) {
-    static SAID: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut said = SAID.lock().unwrap();
-    if !is_child() && !said.iter().any(|earlier| earlier == why) {
-        said.push(why.to_owned());
-        io::stderr().write_all(format!("\nLEFT OUT: {why}\n").as_bytes()).unwrap();
-    }
+    let platform = Platform::<A>::new().inspect_err(|why| harness::note_missing(A::NAME, why));
+    Some(platform.ok()?.devices()[0].clone())
 }
 
 /// The same hardware as a device that no other test has.
@@ -106,7 +87,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 fn this_binary() -> Command {
     let (runner, binary) = (env::var_os("GUANACO_TEST_RUNNER"), env::current_exe().unwrap());
     let mut command = command(runner.as_deref().unwrap_or(binary.as_os_str()));
-    command.args(runner.map(|_| binary));
+    command.args(runner.map(|_| binary)).arg("--color=never");
     command
 }
 
@@ -117,21 +98,28 @@ pub fn child(test: &str) -> Command {
     command
 }
 
-/// [`child`] for the conformance test that is running.
-pub fn this_test_again() -> Command {
-    child(TEST.get())
+/// The name of the test that runs on this thread.
+pub fn this_test() -> String {
+    thread::current().name().expect("a test's thread bears its name").to_owned()
 }
 
-/// Runs a [`child`], and checks that its one test ran and passed.
+/// [`child`] for the test that is running.
+pub fn this_test_again() -> Command {
+    child(&this_test())
+}
+
+/// Runs tests in a [`child`], and checks that there are some and none fails. If all of them are
+/// ignored, so is this one.
 pub fn passes(command: &mut Command) -> Output {
     let output = command.output().unwrap();
     let [out, errors] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(
-        output.status.success() && out.contains("1 passed"),
-        "{}\n{out}{errors}",
-        output.status
-    );
+    let report = || format!("{command:?}: {}\n{out}{errors}", output.status);
+    assert!(output.status.success() && out.contains("test result: ok."), "{}", report());
+    if out.contains(" 0 passed") {
+        let reason = out.lines().find_map(|line| line.split_once("ignored (")?.1.strip_suffix(')'));
+        note_left_out(reason.unwrap_or_else(|| panic!("no test ran in {}", report())));
+    }
     output
 }
 
@@ -139,22 +127,34 @@ pub fn passes(command: &mut Command) -> Output {
 /// values for `GUANACO_GANG`, `GUANACO_GUARD` and `GUANACO_PROOFS`.
 pub fn all_pass_with(filter: &[&str], settings: &[[&str; 3]]) {
     for setting in settings {
-        let mut tests = this_binary();
         let names = ["GUANACO_GANG", "GUANACO_GUARD", "GUANACO_PROOFS"];
-        let output = tests.args(filter).envs(names.into_iter().zip(setting)).output().unwrap();
-        let [out, errors] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        let has_passed = output.status.success() && !out.contains(" 0 passed");
-        assert!(has_passed, "with {setting:?}: {}\n{out}{errors}", output.status);
+        passes(this_binary().args(filter).envs(names.into_iter().zip(setting)));
     }
 }
 
-/// Whether a conformance test has its process to itself. If not, it has now passed in one.
+/// Whether a test has its process to itself. If not, it has now passed in one.
 pub fn in_own_process() -> bool {
     if !is_child() {
         passes(&mut this_test_again());
     }
     is_child()
+}
+
+/// Whether an emulator shares this process. Then the test is ignored, because QEMU does `what`.
+pub fn is_emulated(what: &str) -> bool {
+    let is_emulated = env::var_os("GUANACO_TEST_RUNNER").is_some();
+    if is_emulated {
+        note_left_out(&format!("the emulator {what}"));
+    }
+    is_emulated
+}
+
+/// Whether the device has an aspect. If not, the test is ignored.
+pub fn has<A: Acc>(dev: &Device<A>, aspect: Aspect) -> bool {
+    if !dev.has(aspect) {
+        note_left_out(&format!("{} lacks the aspect {aspect:?}", dev.name()));
+    }
+    dev.has(aspect)
 }
 
 /// Checks that a call failed with this kind, and that its message has each of `words`.

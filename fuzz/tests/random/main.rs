@@ -12,6 +12,10 @@
 #![cfg_attr(lanes_only, allow(dead_code, unused_imports, reason = "most tests are left out"))]
 
 #[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
 #[path = "../../../tests/support/mod.rs"]
 mod support;
 
@@ -23,7 +27,7 @@ macro_rules! conformance {
         mod $name {
             #[test]
             fn cpu_rayon() {
-                crate::support::run::<guanaco::CpuRayon>(module_path!(), super::$name);
+                crate::support::run::<guanaco::CpuRayon>(super::$name);
             }
         }
     };

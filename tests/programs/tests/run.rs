@@ -1,4 +1,8 @@
-//! Each program prints `ok` for every device of the machine, and nothing else.
+//! Each program prints `ok` for every device of a tag, and nothing else.
+
+#[macro_use]
+extern crate harness;
+use harness::main;
 
 #[path = "../../support/mod.rs"]
 mod support;
@@ -6,28 +10,38 @@ mod support;
 use guanaco::prelude::*;
 use std::process::Output;
 
-fn ok_line<A: Acc>(dev: &Device<A>) -> String {
-    format!("ok {} {}\n", A::NAME, dev.name())
-}
-
-fn prints_ok_for_every_device(program: &str) -> Result<()> {
-    let Output { status, stdout, stderr } = support::command(program).output().unwrap();
+fn prints_ok_for_every_device<A: Acc>(program: &str) -> Result<()> {
+    if support::device::<A>().is_none() {
+        return Ok(());
+    }
+    let output = support::command(program).env("GUANACO_DEVICE", A::NAME).output();
+    let Output { status, stdout, stderr } = output.unwrap();
     assert!(status.success(), "{status}\n{}", String::from_utf8_lossy(&stderr));
     assert_eq!(String::from_utf8_lossy(&stderr), "");
-    let mut expected = String::new();
-    for_each_device!(|dev| {
-        expected += &ok_line(&dev);
-        Ok(())
-    })?;
+    let line = |dev: &Device<A>| format!("ok {} {}\n", A::NAME, dev.name());
+    let expected = String::from_iter(Platform::<A>::new()?.devices().iter().map(line));
     assert_eq!(String::from_utf8_lossy(&stdout), expected);
     Ok(())
 }
 
 macro_rules! programs {
     ($($name:ident)*) => { $(
+        mod $name {
+            programs!(@tests $name:
+                cpu_serial CpuSerial
+                cpu_rayon CpuRayon
+                cuda Cuda
+                sycl_cpu SyclCpu
+                sycl_gpu SyclGpu
+                sycl_accelerator SyclAccelerator
+            );
+        }
+    )* };
+    (@tests $name:ident: $($test:ident $tag:ident)*) => { $(
         #[test]
-        fn $name() -> Result<()> {
-            prints_ok_for_every_device(env!(concat!("CARGO_BIN_EXE_", stringify!($name))))
+        fn $test() -> guanaco::Result<()> {
+            let program = env!(concat!("CARGO_BIN_EXE_", stringify!($name)));
+            super::prints_ok_for_every_device::<guanaco::$tag>(program)
         }
     )* };
 }

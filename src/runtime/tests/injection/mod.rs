@@ -157,18 +157,30 @@ fn each_call_may_fail_on_a_stand_in_for_a_gpu() {
     fail_each_call::<SyclGpu>(&backend::cpu::serial().into(), true, memory_and_queues);
 }
 
-#[test]
-fn each_call_may_fail_on_the_drivers_of_this_machine() {
-    fn on<A: Acc>(tag: Tag) {
-        if let Ok(contexts) = backend::discover(tag) {
+fn fail_each_call_of_the_driver<A: Acc>(tag: Tag) {
+    match backend::discover(tag) {
+        Ok(contexts) => {
             let wrapped = contexts[0][0].clone().into();
             fail_each_call::<A>(&wrapped, false, memory_and_queues);
             fail_each_call::<A>(&wrapped, false, kernels);
         }
+        Err(why) => harness::note_missing(A::NAME, why),
     }
-    on::<Cuda>(Tag::Cuda);
-    on::<SyclCpu>(Tag::SyclCpu);
-    on::<SyclGpu>(Tag::SyclGpu);
+}
+
+#[test]
+fn each_call_may_fail_on_cuda() {
+    fail_each_call_of_the_driver::<Cuda>(Tag::Cuda);
+}
+
+#[test]
+fn each_call_may_fail_on_sycl_cpu() {
+    fail_each_call_of_the_driver::<SyclCpu>(Tag::SyclCpu);
+}
+
+#[test]
+fn each_call_may_fail_on_sycl_gpu() {
+    fail_each_call_of_the_driver::<SyclGpu>(Tag::SyclGpu);
 }
 
 /// A real driver would grant too much managed memory, and hang.

@@ -54,7 +54,7 @@ fn nvrtc_compiles_every_form_and_reports_bad_source() {
     let bad = Source { text: "no such thing".into(), entry: "bad".into(), ..good };
     let error = compile_offline(&bad, 90).unwrap_err();
     if error.kind() == ErrorKind::Unavailable {
-        return eprintln!("LEFT OUT: {error}");
+        return harness::note_missing("nvrtc", error);
     }
     assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("bad.cu(1)"));
     for source in every_form() {
