@@ -1,10 +1,11 @@
 //! Messages between two ranks.
 
 use super::{
-    Link, check_running,
+    Link,
+    calls::{check, enter},
     rsmpi::{Rank, Tag, ffi, traits::Communicator},
     staging::Parcel,
-    wire::{self, Address, Header, MessageShape},
+    wire::{Address, Header, MessageShape},
 };
 use crate::{
     acc::Acc,
@@ -31,7 +32,7 @@ pub struct Exchange<'a, A, K = NonBlocking> {
     /// Follows those copies, so that waiting for them is no wait for later kernels.
     packed: Option<Event<A>>,
     sending: Sending,
-    /// The tags of this rank's messages to itself that it has not received.
+    /// The tags of this rank's messages to itself that MPI has, and that it has not received.
     own_tags: Vec<Tag>,
     /// None is used twice in an exchange, since its copy may be behind a long kernel.
     used: Vec<Parcel<A>>,
@@ -63,14 +64,12 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
         to: impl Into<Option<Rank>>,
         tag: Tag,
     ) -> Result<()> {
+        let _turn = enter()?;
         let Some(to) = self.address(to.into(), tag)? else { return Ok(()) };
         let parcel = self.link.staging.parcel_for(region)?;
         parcel.pack(self.link.queue.state(), region.span())?;
         self.packed = Some(self.link.queue.event()?);
         self.packing.push((parcel, MessageShape::of::<T>(&region.extent()), to));
-        if to.rank == self.link.communicator.rank() {
-            self.own_tags.push(tag);
-        }
         Ok(())
     }
 
@@ -87,6 +86,7 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
         from: impl Into<Option<Rank>>,
         tag: Tag,
     ) -> Result<()> {
+        let _turn = enter()?;
         let Some(from) = self.address(from.into(), tag)? else { return Ok(()) };
         let parcel = self.link.staging.parcel_for(region)?;
         self.receive_through(parcel, region.span(), MessageShape::of::<T>(&region.extent()), from)
@@ -118,7 +118,7 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
             },
             opened => {
                 // Even a message that is refused is taken, so that the next one can be.
-                let contents = from.receive_vec(communicator, header.bytes)?;
+                let contents = from.receive_text(communicator, &header)?;
                 drop(opened?);
                 parcel.poison(header.failure(from.rank, &contents))?;
             }
@@ -129,7 +129,6 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
     }
 
     fn address(&self, rank: Option<Rank>, tag: Tag) -> Result<Option<Address>> {
-        check_running()?;
         let size = self.link.communicator.size();
         if !(0..=MAX_TAG).contains(&tag) {
             return Err(Error::invalid(format!("the tag {tag} is not from 0 to {MAX_TAG}")));
@@ -177,17 +176,20 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
                 // SAFETY: `Sending` holds both until the requests are complete, or else leaks them.
                 unsafe { to.start_sending(&self.link.communicator, bytes, requests) }?;
             }
+            if to.rank == self.link.communicator.rank() {
+                self.own_tags.push(to.tag);
+            }
         }
         Ok(())
     }
 
     pub(super) fn finish(mut self) -> Result<()> {
-        check_running()?;
+        let _turn = enter()?;
         self.post()?;
         let unreceived = self.drop_own_messages()?;
         for request in &mut self.sending.requests {
             // SAFETY: `post` made the request, and nothing has waited for it.
-            wire::check("MPI_Wait", unsafe { ffi::MPI_Wait(request, ffi::RSMPI_STATUS_IGNORE) })?;
+            check("MPI_Wait", unsafe { ffi::MPI_Wait(request, ffi::RSMPI_STATUS_IGNORE) })?;
         }
         self.sending.requests.clear();
         self.link.staging.give_back(self.used.drain(..));
@@ -197,15 +199,47 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
             )))
         })
     }
+}
 
+impl<A, K> Exchange<'_, A, K> {
     /// Gives the tag of one, if there were any.
     fn drop_own_messages(&mut self) -> Result<Option<Tag>> {
-        let communicator = &*self.link.communicator;
-        for &tag in &self.own_tags {
+        let (communicator, tags) = (&*self.link.communicator, mem::take(&mut self.own_tags));
+        for &tag in &tags {
             let from = Address { rank: communicator.rank(), tag };
-            from.receive_vec(communicator, from.receive_header(communicator)?.bytes)?;
+            from.receive_text(communicator, &from.receive_header(communicator)?)?;
         }
-        Ok(self.own_tags.pop())
+        Ok(tags.last().copied())
+    }
+}
+
+impl Sending {
+    /// Frees each request, since `MPI_Finalize` allows none that is left. It does not wait.
+    fn give_up(&mut self) {
+        // SAFETY: `post` made the request, or a wait has made it null. One that is freed before it is
+        // complete stays in the list, and so its bytes are leaked.
+        self.requests.retain_mut(|request| unsafe {
+            let mut is_done = 0;
+            if check("MPI_Test", ffi::MPI_Test(request, &mut is_done, ffi::RSMPI_STATUS_IGNORE))
+                .is_ok()
+                && is_done == 0
+            {
+                ffi::MPI_Request_free(request);
+            }
+            is_done == 0
+        });
+    }
+}
+
+impl<A, K> Drop for Exchange<'_, A, K> {
+    /// After a failure, a later exchange must not receive what this rank has sent itself in this one.
+    fn drop(&mut self) {
+        if !self.sending.requests.is_empty()
+            && let Ok(_turn) = enter()
+        {
+            self.drop_own_messages().ok();
+            self.sending.give_up();
+        }
     }
 }
 

@@ -2,8 +2,10 @@
 //!
 //! A [`Link`] joins a queue to a communicator. Its messages are ordered with the queue's commands,
 //! and pass through pinned host memory, so MPI need not know about GPUs. Only the thread that calls
-//! a link calls MPI: [`Threading::Funneled`](rsmpi::Threading::Funneled) is enough.
+//! a link calls MPI. The library has threads of its own, so ask for at least
+//! [`Threading::Funneled`](rsmpi::Threading::Funneled).
 
+mod calls;
 mod exchange;
 mod reduce;
 mod staging;
@@ -16,40 +18,24 @@ pub use exchange::Exchange;
 use crate::{
     acc::Acc,
     dev::Device,
-    error::{Error, Result},
+    error::Result,
     kernel::Element,
     mem::Region,
     platform::Platform,
     queue::{NonBlocking, Queue, QueueKind},
 };
+use calls::enter;
 use rsmpi::{Rank, Tag, topology::SimpleCommunicator, traits::Communicator};
 use staging::Staging;
 use std::{fmt, mem::ManuallyDrop};
-
-/// MPI would end the process instead.
-fn check_running() -> Result<()> {
-    use rsmpi::environment::{is_finalized, is_initialized};
-    if is_initialized() && !is_finalized() {
-        return Ok(());
-    }
-    Err(Error::invalid("MPI is not running; keep the `Universe` from `initialize` alive"))
-}
-
-fn check_communicator(communicator: &impl Communicator) -> Result<()> {
-    check_running()?;
-    if communicator.test_inter() {
-        return Err(Error::invalid("this is an inter-communicator; merge its two groups first"));
-    }
-    Ok(())
-}
 
 impl<A: Acc> Platform<A> {
     /// This rank's device: the ranks on one node take its devices in turn.
     ///
     /// Every rank of the communicator must call it.
     pub fn device_for_rank(&self, communicator: &impl Communicator) -> Result<Device<A>> {
-        check_communicator(communicator)?;
-        let rank_on_node = communicator.split_shared(communicator.rank()).rank();
+        let _turn = enter()?;
+        let rank_on_node = calls::ranks_on_node(communicator)?.rank();
         self.device(rank_on_node as usize % self.devices().len())
     }
 }
@@ -82,12 +68,18 @@ pub struct Link<A, K = NonBlocking> {
 }
 
 impl<A: Acc, K: QueueKind> Link<A, K> {
-    /// Joins a queue to a communicator. Every rank of the communicator must call it.
+    /// Joins a queue to a communicator. Every rank of the communicator must call it, and drop
+    /// its links in the same order.
+    ///
+    /// # Errors
+    /// Here and in each other call, [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if MPI is
+    /// not running or its level of threading forbids this thread, and
+    /// [`Busy`](crate::ErrorKind::Busy) if that level allows one call at a time and another is running.
     pub fn new(queue: &Queue<A, K>, communicator: &impl Communicator) -> Result<Self> {
-        check_communicator(communicator)?;
+        let _turn = enter()?;
         Ok(Self {
             queue: queue.clone(),
-            communicator: ManuallyDrop::new(communicator.duplicate()),
+            communicator: ManuallyDrop::new(calls::duplicate(communicator)?),
             staging: Staging::new(queue.device()),
         })
     }
@@ -103,7 +95,7 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
         &mut self,
         body: impl FnOnce(&mut Exchange<'_, A, K>) -> Result<R>,
     ) -> Result<R> {
-        check_running()?;
+        drop(enter()?);
         let mut exchange = Exchange::new(self);
         let value = body(&mut exchange)?;
         exchange.finish().map(|()| value)
@@ -132,7 +124,7 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
 
 impl<A, K> Drop for Link<A, K> {
     fn drop(&mut self) {
-        if check_running().is_ok() {
+        if let Ok(_turn) = enter() {
             // SAFETY: the field is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) }
         }

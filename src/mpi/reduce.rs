@@ -1,7 +1,8 @@
 //! Combining a region across all ranks.
 
 use super::{
-    Link, check_running,
+    Link,
+    calls::{check, enter},
     rsmpi::{
         Count, Rank,
         collective::UnsafeUserOperation,
@@ -9,9 +10,9 @@ use super::{
         ffi,
         raw::AsRaw,
         topology::SimpleCommunicator,
-        traits::{Communicator, Equivalence, Root},
+        traits::{Communicator, Equivalence},
     },
-    wire::{self, Header, MessageShape},
+    wire::{Header, MessageShape},
 };
 use crate::{
     acc::Acc,
@@ -41,7 +42,7 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
         _: O,
         region: &mut Region<T, A, D>,
     ) -> Result<()> {
-        check_running()?;
+        let _turn = enter()?;
         let (queue, span) = (self.queue.state(), region.span());
         let parcel = self.staging.parcel_for(region);
         // Whatever fails here, this rank must go on to tell the others.
@@ -117,11 +118,16 @@ fn agree(
             first.shape, misfit.shape
         )));
     }
-    Ok((rank != NO_RANK).then(|| {
-        text.resize(header.bytes, 0);
-        communicator.process_at_rank(rank).broadcast_into(&mut text[..]);
-        header.failure(rank, &text)
-    }))
+    if rank == NO_RANK {
+        return Ok(None);
+    }
+    text.resize(header.bytes.min(Count::MAX as usize), 0);
+    // SAFETY: the text has that many bytes on every rank.
+    check("MPI_Bcast", unsafe {
+        let (at, count) = (text.as_mut_ptr().cast(), text.len() as Count);
+        ffi::MPI_Bcast(at, count, ffi::RSMPI_UINT8_T, rank, communicator.as_raw())
+    })?;
+    Ok(Some(header.failure(rank, &text)))
 }
 
 /// MPI's own operators lack most element types, and its minimum and maximum lose NaN.
@@ -162,7 +168,7 @@ unsafe fn all_reduce<T: Copy, F: Fn(T, T) -> T + Copy>(
         let (from, to) = (own.as_ptr().cast(), piece.as_mut_ptr().cast());
         let (datatype, operation) = (datatype.as_raw(), operation.as_raw());
         // SAFETY: both sides have `count` values of the datatype.
-        wire::check("MPI_Allreduce", unsafe {
+        check("MPI_Allreduce", unsafe {
             ffi::MPI_Allreduce(from, to, count, datatype, operation, communicator.as_raw())
         })
     })

@@ -1,6 +1,9 @@
 //! What travels: a header, and then the elements or the text of a failure.
 
-use super::rsmpi::{Count, Rank, Tag, ffi, raw::AsRaw, topology::SimpleCommunicator};
+use super::{
+    calls::check,
+    rsmpi::{Count, Rank, Tag, ffi, raw::AsRaw, topology::SimpleCommunicator},
+};
 use crate::{
     compiler::abi::{Axes, MAX_RANK, pad},
     error::{Error, ErrorKind, Result},
@@ -94,14 +97,6 @@ fn pieces(len: usize) -> impl Iterator<Item = Range<usize>> {
     (0..len).step_by(PIECE_BYTES).map(move |start| start..len.min(start + PIECE_BYTES))
 }
 
-/// MPI ends the job on an error, unless the program has chosen `MPI_ERRORS_RETURN`.
-pub(super) fn check(call: &str, code: i32) -> Result<()> {
-    if code == ffi::MPI_SUCCESS as i32 {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::Driver, format!("{call} failed with the error code {code}")))
-}
-
 /// The other end of a message. Messages with one address arrive in the order of sending.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Address {
@@ -164,10 +159,17 @@ impl Address {
         Ok(header)
     }
 
-    pub fn receive_vec(self, communicator: &SimpleCommunicator, len: usize) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; len];
-        // SAFETY: the vector has that many bytes.
-        unsafe { self.receive(communicator, (bytes.as_mut_ptr(), len)) }?;
+    /// Takes what follows a header. That is the text of a failure, or else it is dropped.
+    pub fn receive_text(
+        self,
+        communicator: &SimpleCommunicator,
+        header: &Header,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; header.bytes.min(PIECE_BYTES)];
+        for piece in pieces(header.bytes) {
+            // SAFETY: the vector is as long as any piece.
+            unsafe { self.receive(communicator, (bytes.as_mut_ptr(), piece.len())) }?;
+        }
         Ok(bytes)
     }
 }

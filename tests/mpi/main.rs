@@ -6,6 +6,7 @@ use harness::main;
 
 #[path = "../../examples/mpirun/mod.rs"]
 mod mpirun;
+mod standard;
 #[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
