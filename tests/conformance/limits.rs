@@ -140,6 +140,28 @@ conformance! {
         x.resize(16 << 20)
     }
 
+    fn virtual_memory_takes_few_open_files<A: Acc>(dev: &Device<A>) -> Result<()> {
+        // A driver may keep a file for each piece of a GPU's memory.
+        if !A::NAME.starts_with("cpu") || !support::in_own_process() {
+            return Ok(());
+        }
+        let new = |number| {
+            let mut x = VirtualVec::<u32, A>::new(dev, 1 << 20)?;
+            x.resize(1)?;
+            x.extend_from_slice(&[number]).map(|()| x)
+        };
+        let open = std::fs::read_dir("/proc/self/fd").unwrap().count() as u64;
+        under_limit(libc::RLIMIT_NOFILE as _, open + 4, || {
+            let mut all = (0..200).map(new).collect::<Result<Vec<_>>>()?;
+            std::fs::File::open("/proc/self/status").unwrap();
+            // Nor does memory that comes and goes add up to a file's limit.
+            for number in (0..200).step_by(2) {
+                all[number as usize] = under_limit(libc::RLIMIT_FSIZE as _, 1 << 29, || new(number))?;
+            }
+            (0..).zip(&all).try_for_each(|(number, x)| x.to_vec().map(|x| assert_eq!(x, [0, number])))
+        })
+    }
+
     fn a_build_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !support::is_child() {
             let folder = tempfile::tempdir().unwrap();

@@ -1,17 +1,20 @@
-//! Virtual memory on Linux. Physical memory is an anonymous file, so it can move between addresses.
+//! Virtual memory on Linux. Physical memory is a part of an anonymous file, so it can move between
+//! addresses.
 
 use super::memory::{HUGE_PAGE_BYTES, prefer_huge_pages};
 use crate::{
-    backend::{Handle, Memory, PageAccess, Pages, check_file_size},
+    backend::{Handle, Memory, PageAccess, Pages, check_file_size, own},
     error::{Error, ErrorKind, Result},
 };
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, c_int, c_void};
+use parking_lot::Mutex;
 use std::{
     fs::File,
     io,
     ops::Range,
     os::fd::{AsRawFd, FromRawFd},
-    ptr,
+    process, ptr,
+    sync::{Arc, Weak},
 };
 
 const RESERVED: c_int = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -33,9 +36,16 @@ fn pointer(address: usize) -> *mut c_void {
 ///
 /// # Safety
 /// With `MAP_FIXED`, the caller owns the addresses and nothing uses them.
-unsafe fn map(address: usize, bytes: usize, flags: c_int, file: c_int) -> Result<usize> {
+unsafe fn map(
+    address: usize,
+    bytes: usize,
+    flags: c_int,
+    part: Option<&Physical>,
+) -> Result<usize> {
+    let (file, offset) = part.map_or((-1, 0), |part| (part.store.file.as_raw_fd(), part.offset));
     // SAFETY: the caller vouches for whatever this replaces.
-    let at = unsafe { libc::mmap(pointer(address), bytes, libc::PROT_NONE, flags, file, 0) };
+    let at =
+        unsafe { libc::mmap(pointer(address), bytes, libc::PROT_NONE, flags, file, offset as _) };
     if at == libc::MAP_FAILED {
         return Err(failure("map", bytes, io::Error::last_os_error()));
     }
@@ -50,34 +60,24 @@ impl Pages for HostPages {
 
     fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>> {
         // SAFETY: without `MAP_FIXED` nothing is replaced.
-        let address = unsafe { map(hint, bytes, RESERVED, -1) }?;
+        let address = unsafe { map(hint, bytes, RESERVED, None) }?;
         Ok(Box::new(Reservation { address, bytes }))
     }
 
     fn create(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        check_file_size(bytes).map_err(|cause| failure("create", bytes, cause))?;
-        // SAFETY: the name is a C string.
-        let descriptor = unsafe { libc::memfd_create(c"guanaco".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(failure("create", bytes, io::Error::last_os_error()));
-        }
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        let file = unsafe { File::from_raw_fd(descriptor) };
-        file.set_len(bytes as u64).map_err(|cause| failure("create", bytes, cause))?;
-        Ok(Box::new(Physical(file)))
+        Ok(Box::new(Physical::new(bytes).map_err(|cause| failure("create", bytes, cause))?))
     }
 
     unsafe fn map(&self, range: Range<usize>, physical: &dyn Memory) -> Result<()> {
-        let file = physical.handle().0 as c_int;
         // SAFETY: `Pages::map` requires a reserved range that is not mapped.
-        unsafe { map(range.start, range.len(), MAP_SHARED | MAP_FIXED, file) }?;
+        unsafe { map(range.start, range.len(), MAP_SHARED | MAP_FIXED, Some(own(physical))) }?;
         prefer_huge_pages(pointer(range.start).cast(), range.len());
         Ok(())
     }
 
     unsafe fn unmap(&self, range: Range<usize>) -> Result<()> {
         // SAFETY: `Pages::unmap` requires a mapping that nothing uses. It stays reserved.
-        unsafe { map(range.start, range.len(), RESERVED | MAP_FIXED, -1) }.map(drop)
+        unsafe { map(range.start, range.len(), RESERVED | MAP_FIXED, None) }.map(drop)
     }
 
     unsafe fn protect(&self, range: Range<usize>, access: PageAccess) -> Result<()> {
@@ -116,11 +116,66 @@ impl Drop for Reservation {
     }
 }
 
-struct Physical(File);
+/// A file that many [`Physical`]s share, since a process may often open only 1024.
+struct Store {
+    file: File,
+    /// A forked child has the same file, and must neither take nor free parts of it.
+    process: u32,
+}
+
+impl Store {
+    fn new() -> io::Result<Self> {
+        // SAFETY: the name is a C string.
+        let descriptor = unsafe { libc::memfd_create(c"guanaco".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        Ok(Self { file: unsafe { File::from_raw_fd(descriptor) }, process: process::id() })
+    }
+}
+
+struct Physical {
+    store: Arc<Store>,
+    offset: usize,
+    bytes: usize,
+}
+
+impl Physical {
+    /// It goes at the end of the newest file. No part is used twice, as a hole costs nothing.
+    fn new(bytes: usize) -> io::Result<Self> {
+        static NEWEST: Mutex<(Weak<Store>, usize)> = Mutex::new((Weak::new(), 0));
+        check_file_size(bytes)?;
+        let mut newest = NEWEST.lock();
+        // A huge page must be aligned in the file too.
+        let offset =
+            newest.1.next_multiple_of(if bytes < HUGE_PAGE_BYTES { 1 } else { HUGE_PAGE_BYTES });
+        let end = offset.saturating_add(bytes);
+        let fits = end <= isize::MAX as usize && check_file_size(end).is_ok();
+        let (store, offset) = match newest.0.upgrade() {
+            Some(store) if fits && store.process == process::id() => (store, offset),
+            _ => (Arc::new(Store::new()?), 0),
+        };
+        store.file.set_len((offset + bytes) as u64)?;
+        *newest = (Arc::downgrade(&store), offset + bytes);
+        Ok(Self { store, offset, bytes })
+    }
+}
+
+impl Drop for Physical {
+    fn drop(&mut self) {
+        let (Store { file, process }, hole) =
+            (&*self.store, libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE);
+        if *process == process::id() {
+            // SAFETY: the bytes are this part's own, and it is no longer mapped.
+            unsafe { libc::fallocate(file.as_raw_fd(), hole, self.offset as _, self.bytes as _) };
+        }
+    }
+}
 
 impl Memory for Physical {
     fn handle(&self) -> Handle {
-        Handle(self.0.as_raw_fd() as usize)
+        Handle(self.offset)
     }
 
     fn starts_zeroed(&self) -> bool {
