@@ -69,6 +69,7 @@ mod backend;
 
 mod runtime;
 mod stack;
+mod sync;
 
 mod acc;
 mod dev;

@@ -175,8 +175,11 @@ pub(crate) trait Backend: Any + Send + Sync {
         Ok(())
     }
 
-    /// Lets go of everything in the driver. Functions built before no longer run.
-    fn reset(&self) {}
+    /// Lets go of everything in the driver. Functions built before no longer run. It fails if
+    /// the device would be of no use afterwards.
+    fn reset(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What to allocate.
@@ -311,7 +314,7 @@ pub(crate) trait Pages: Send + Sync {
     /// Address space, at `hint` if that is not zero and is free. Unmap it before dropping it.
     fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>>;
 
-    /// Physical memory, which has no address. Its mappings keep it alive.
+    /// Physical memory, which has no address. Unmap it before dropping it.
     fn create(&self, bytes: usize) -> Result<Box<dyn Memory>>;
 
     /// Maps all of `physical`, with no access yet.
@@ -336,21 +339,3 @@ pub(crate) fn own<T: Any>(object: &dyn Any) -> &T {
 
 /// The stack for host tasks, and for loading a driver: what a main thread usually has.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
-
-/// Polls `done` for about as long as a sleep and a wake-up take, and returns its last answer.
-pub(crate) fn spin_until(done: impl Fn() -> bool) -> bool {
-    let mut start = None;
-    loop {
-        for _ in 0..32 {
-            if done() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        if start.get_or_insert_with(std::time::Instant::now).elapsed() > Duration::from_micros(50) {
-            return false;
-        }
-        // The thread that we wait for may need this very core.
-        std::thread::yield_now();
-    }
-}

@@ -34,12 +34,12 @@ impl Device<Cuda> {
             return Err(Error::invalid("the CUDA context is null"));
         }
         // SAFETY: the caller's promise is passed on.
-        unsafe { CudaDevice::import(context, ownership == Ownership::Owned) }.map(device_of)
+        unsafe { CudaDevice::import(context.cast(), ownership == Ownership::Owned) }.map(device_of)
     }
 
     /// The `CUcontext`, valid until the device is reset or dropped.
     pub fn cuda_context(&self) -> Result<*mut c_void> {
-        self.native().native_context()
+        Ok(self.native().native_context()?.cast())
     }
 
     /// The `CUdevice`.
@@ -61,21 +61,21 @@ impl<K: QueueKind> Queue<Cuda, K> {
     ) -> Result<Self> {
         // SAFETY: the caller's promise is passed on.
         let stream =
-            unsafe { device.native().import_stream(stream, ownership == Ownership::Owned) }?;
+            unsafe { device.native().import_stream(stream.cast(), ownership == Ownership::Owned) }?;
         Ok(Self::from_handle(QueueHandle::import(device.state(), stream, K::IS_BLOCKING)))
     }
 
     /// The `CUstream`, once it has all commands submitted so far. If host tasks hold some back,
     /// that takes a wait. From then on [`Queue::wait`] also waits for other code's work in it.
     pub fn cuda_stream(&self) -> Result<*mut c_void> {
-        Ok(own::<CudaStream>(self.state().share_stream()?).native())
+        Ok(own::<CudaStream>(self.state().share_stream()?).native().cast())
     }
 }
 
 impl Event<Cuda> {
     /// The `CUevent`. If host tasks hold the event back, that takes a wait.
     pub fn cuda_event(&self) -> Result<*mut c_void> {
-        Ok(own::<CudaFence>(self.fence()?).native())
+        Ok(own::<CudaFence>(self.fence()?).native().cast())
     }
 }
 
@@ -136,7 +136,7 @@ impl<P: Pixel, const D: usize> Image<P, Cuda, D> {
         let is_owned = ownership == Ownership::Owned;
         // SAFETY: the caller's promise is passed on.
         Ok(image_over(device, unsafe {
-            device.native().import_image(array, P::FORMAT, D, is_owned)
+            device.native().import_image(array.cast(), P::FORMAT, D, is_owned)
         }?))
     }
 

@@ -3,6 +3,8 @@
 mod context;
 #[doc(hidden)]
 pub(crate) mod each;
+#[cfg(feature = "cpu-rayon")]
+mod pool;
 pub(crate) mod select;
 
 pub use context::Context;

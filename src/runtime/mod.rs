@@ -28,7 +28,6 @@ pub(crate) mod memory;
 pub(crate) mod profile;
 mod schedule;
 mod shield;
-mod sync;
 #[cfg(test)]
 mod tests;
 mod trace;

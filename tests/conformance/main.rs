@@ -14,6 +14,8 @@ mod cache;
 mod copies;
 mod devices;
 mod exit;
+#[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
+mod fake_cuda;
 mod features;
 #[cfg(target_os = "linux")]
 mod footprint;
@@ -34,6 +36,9 @@ mod poison;
 mod process;
 mod profile;
 mod queues;
+#[cfg(feature = "cpu-rayon")]
+mod rayon_pool;
+mod special_copies;
 mod stress;
 mod throttle;
 mod traces;

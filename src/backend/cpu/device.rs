@@ -33,11 +33,21 @@ pub(crate) fn checked() -> Arc<dyn Backend> {
 
 #[cfg(feature = "cpu-rayon")]
 pub(crate) fn parallel() -> Result<Arc<dyn Backend>> {
+    generating(match super::pool::OwnPool::start()? {
+        Some(pool) => Arc::new(pool),
+        None => Arc::new(Serial),
+    })
+}
+
+#[cfg(feature = "cpu-rayon")]
+pub(crate) fn in_pool(pool: Arc<rayon::ThreadPool>) -> Result<Arc<dyn Backend>> {
+    generating(Arc::new(super::pool::SharedPool::new(pool)))
+}
+
+#[cfg(feature = "cpu-rayon")]
+fn generating(workers: Arc<dyn Workers + Send + Sync>) -> Result<Arc<dyn Backend>> {
     let generator = instruction_set()?.map(|set| Generator { set, widens_blocks: true });
-    Ok(Arc::new(match super::pool::Pool::start()? {
-        Some(pool) => Cpu::new(Arc::new(pool), generator),
-        None => Cpu::new(Arc::new(Serial), generator),
-    }))
+    Ok(Arc::new(Cpu::new(workers, generator)))
 }
 
 fn system() -> String {

@@ -6,10 +6,10 @@ pub(crate) mod memory;
 #[cfg(target_os = "linux")]
 mod pages;
 #[cfg(feature = "cpu-rayon")]
-mod pool;
+pub(crate) mod pool;
 mod stream;
 mod workers;
 
-#[cfg(feature = "cpu-rayon")]
-pub(super) use device::parallel;
 pub(crate) use device::{checked, serial};
+#[cfg(feature = "cpu-rayon")]
+pub(crate) use device::{in_pool, parallel};

@@ -1,11 +1,18 @@
 //! A hold on a CUDA context. Every other object of the driver keeps one alive.
 
-use super::api::{Api, Entered, Placement, Raw, call, get};
+use super::{
+    api::{Api, Entered, call, get, holds_handles, location},
+    table::Status,
+};
 use crate::error::Result;
-use cudarc::driver::sys::{CUmemPool_attribute, CUstream_flags};
+use cudarc::driver::sys::{
+    CUcontext, CUdevice, CUevent, CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+    CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, CUmemPoolProps, CUmemoryPool, CUmodule,
+    CUstream, CUstream_flags,
+};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
-use std::ffi::{c_int, c_uint};
+use std::ffi::c_uint;
 
 pub(super) const NON_BLOCKING: c_uint = CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint;
 
@@ -20,26 +27,28 @@ pub(super) enum Hold {
 
 pub(super) struct Context {
     pub api: &'static Api,
-    pub raw: Raw,
-    pub device: c_int,
+    pub raw: CUcontext,
+    pub device: CUdevice,
     /// The longest pitch that one copy can have.
     pub max_pitch: usize,
     hold: Hold,
-    pool: OnceCell<Raw>,
-    service_stream: OnceCell<Raw>,
+    pool: OnceCell<CUmemoryPool>,
+    service_stream: OnceCell<CUstream>,
     /// Kernels are cached for good, so their modules go with the context and not with them.
-    pub modules: Mutex<Vec<Raw>>,
+    pub modules: Mutex<Vec<CUmodule>>,
     /// Events without timing that no fence has.
-    pub idle_events: Mutex<Vec<Raw>>,
+    pub idle_events: Mutex<Vec<CUevent>>,
 }
+
+holds_handles!(Context);
 
 impl Context {
     /// # Safety
     /// `raw` is a context of `device`, and lives as `hold` says.
     pub unsafe fn new(
         api: &'static Api,
-        raw: Raw,
-        device: c_int,
+        raw: CUcontext,
+        device: CUdevice,
         max_pitch: usize,
         hold: Hold,
     ) -> Self {
@@ -54,22 +63,27 @@ impl Context {
     }
 
     /// Runs clean-up in the context. If that cannot be entered, nothing is left to clean up.
-    pub fn clean_up(&self, body: impl FnOnce(&Api) -> c_int) {
+    pub fn clean_up(&self, body: impl FnOnce(&Api) -> Status) {
         if let Ok(_entered) = self.enter() {
             body(self.api);
         }
     }
 
     /// A pool of our own, so that its settings do not change those of other libraries.
-    pub fn pool(&self) -> Result<Raw> {
+    pub fn pool(&self) -> Result<CUmemoryPool> {
         let create = || {
-            let keep = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD as c_int;
-            let mut everything = u64::MAX;
-            // SAFETY: the pointers are to locals, and that attribute is a `u64`.
+            let (keep, mut everything) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, u64::MAX);
+            // SAFETY: zeros are each field's default, the pointers are to locals, and that attribute
+            // is a `u64`.
             unsafe {
-                let pool = get!(self.api, cuMemPoolCreate(&Placement::on_device(self.device)))?;
+                let properties = CUmemPoolProps {
+                    allocType: CU_MEM_ALLOCATION_TYPE_PINNED,
+                    location: location(self.device),
+                    ..std::mem::zeroed()
+                };
+                let pool = get!(self.api, cuMemPoolCreate(&properties))?;
                 // Without it the pool still works, only more slowly.
-                (self.api.cuMemPoolSetAttribute)(pool, keep, &raw mut everything);
+                (self.api.cuMemPoolSetAttribute)(pool, keep, (&raw mut everything).cast());
                 Ok(pool)
             }
         };
@@ -77,7 +91,7 @@ impl Context {
     }
 
     /// A stream with nothing in it but frees. The context must be entered.
-    pub fn service_stream(&self) -> Result<Raw> {
+    pub fn service_stream(&self) -> Result<CUstream> {
         // SAFETY: no conditions.
         let create = || unsafe { get!(self.api, cuStreamCreate(NON_BLOCKING)) };
         self.service_stream.get_or_try_init(create).copied()

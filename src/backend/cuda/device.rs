@@ -1,7 +1,7 @@
 //! A GPU as a device.
 
 use super::{
-    api::{Api, Raw, call, get},
+    api::{Api, call, get},
     context::{Context, Hold},
     graph,
     image::CudaImage,
@@ -18,13 +18,13 @@ use crate::{
     compiler::{Language, Source, Target, image::Format},
     error::{Error, ErrorKind, Result},
 };
-use cudarc::driver::sys::CUdevice_attribute::{self, *};
-use parking_lot::Mutex;
-use std::{
-    any::Any,
-    ffi::{CStr, c_int, c_void},
-    sync::Arc,
+use cudarc::driver::sys::{
+    CUarray, CUcontext, CUdevice,
+    CUdevice_attribute::{self, *},
+    CUstream,
 };
+use parking_lot::Mutex;
+use std::{any::Any, ffi::CStr, sync::Arc};
 
 pub(crate) fn discover() -> Result<Vec<Members>> {
     let api = Api::get()?;
@@ -32,22 +32,25 @@ pub(crate) fn discover() -> Result<Vec<Members>> {
     let count = unsafe { get!(api, cuDeviceGetCount()) }?;
     let open = |ordinal| {
         // SAFETY: the ordinal is below the count.
-        let device = unsafe { get!(api, cuDeviceGet(ordinal)) }?;
-        Ok(Arc::new(CudaDevice::new(Gpu::query(api, device)?)) as Arc<dyn Backend>)
+        Gpu::query(api, unsafe { get!(api, cuDeviceGet(ordinal)) }?)
     };
-    let members: Members = (0..count).map(open).collect::<Result<_>>()?;
-    if members.is_empty() {
+    let gpus: Vec<_> = (0..count).map(open).collect::<Result<_>>()?;
+    let Some(first) = gpus.first() else {
         return Err(Error::new(ErrorKind::Unavailable, "the driver finds no GPU"));
+    };
+    // Beside one that works, a GPU without a compiler is listed, so that each has the driver's number.
+    if gpus.iter().all(|gpu| gpu.nvrtc.is_err()) {
+        first.nvrtc.clone()?;
     }
-    Ok(vec![members])
+    Ok(vec![gpus.into_iter().map(|gpu| Arc::new(CudaDevice::new(gpu)) as _).collect()])
 }
 
 /// What does not depend on a context.
 #[derive(Clone)]
 pub(super) struct Gpu {
     pub api: &'static Api,
-    pub nvrtc: &'static Nvrtc,
-    pub device: c_int,
+    pub nvrtc: Result<&'static Nvrtc>,
+    pub device: CUdevice,
     /// The compute capability, as in `sm_90`.
     pub sm: u32,
     pub properties: Properties,
@@ -56,11 +59,10 @@ pub(super) struct Gpu {
 }
 
 impl Gpu {
-    fn query(api: &'static Api, device: c_int) -> Result<Self> {
+    fn query(api: &'static Api, device: CUdevice) -> Result<Self> {
         let ask = |attribute: CUdevice_attribute| {
             // SAFETY: the driver checks both numbers.
-            unsafe { get!(api, cuDeviceGetAttribute(attribute as c_int, device)) }
-                .map(|n| n as usize)
+            unsafe { get!(api, cuDeviceGetAttribute(attribute, device)) }.map(|n| n as usize)
         };
         let has = |attribute| ask(attribute).is_ok_and(|value| value != 0);
         let mut name = [0_u8; 256];
@@ -70,16 +72,17 @@ impl Gpu {
             (get!(api, cuDriverGetVersion())?, get!(api, cuDeviceTotalMem_v2(device))?)
         };
         let (major, minor) = (version / 1000, version % 1000 / 10);
-        let nvrtc = Nvrtc::get(Some(major))?;
         let sm = 10 * ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let nvrtc = Nvrtc::find(major, sm as u32);
+        let compiler = nvrtc.as_ref().map_or("no NVRTC".into(), ToString::to_string);
         let kilohertz = ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).unwrap_or(0);
         let bus_bits = ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH).unwrap_or(0);
         // The bus moves data on both edges of its clock.
         let bandwidth = 2e3 * kilohertz as f64 * bus_bits as f64 / 8.0;
         let properties = Properties {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
-            driver: format!("CUDA {major}.{minor}, {nvrtc}, sm_{sm}"),
+            driver: format!("CUDA {major}.{minor}, {compiler}, sm_{sm}"),
             memory_bytes,
             max_allocation_bytes: memory_bytes,
             peak_bandwidth: (bandwidth > 0.0).then_some(bandwidth),
@@ -133,13 +136,14 @@ impl CudaDevice {
 
     /// # Safety
     /// `raw` is a context. It is ours to destroy if `is_owned`, and otherwise outlives the result.
-    pub unsafe fn import(raw: *mut c_void, is_owned: bool) -> Result<Self> {
-        let (api, raw) = (Api::get()?, Raw(raw));
+    pub unsafe fn import(raw: CUcontext, is_owned: bool) -> Result<Self> {
+        let api = Api::get()?;
         let hold = if is_owned { Hold::Owned } else { Hold::Borrowed };
         // SAFETY: the caller vouches for the context, and the driver names its device.
         unsafe {
             let _entered = api.enter(raw, false)?;
             let gpu = Gpu::query(api, get!(api, cuCtxGetDevice())?)?;
+            gpu.nvrtc.clone()?;
             let context = Context::new(api, raw, gpu.device, gpu.max_pitch, hold);
             Ok(Self { gpu, context: Mutex::new(Some(Arc::new(context))), is_imported: true })
         }
@@ -159,24 +163,20 @@ impl CudaDevice {
         Ok(context.insert(Arc::new(new)).clone())
     }
 
-    pub fn native_context(&self) -> Result<*mut c_void> {
-        Ok(self.context()?.raw.0)
+    pub fn native_context(&self) -> Result<CUcontext> {
+        Ok(self.context()?.raw)
     }
 
-    pub fn native_device(&self) -> c_int {
+    pub fn native_device(&self) -> CUdevice {
         self.gpu.device
     }
 
     /// # Safety
     /// `raw` is a stream. It is ours to destroy if `is_owned`, and otherwise outlives the result.
-    pub unsafe fn import_stream(
-        &self,
-        raw: *mut c_void,
-        is_owned: bool,
-    ) -> Result<Box<dyn Stream>> {
+    pub unsafe fn import_stream(&self, raw: CUstream, is_owned: bool) -> Result<Box<dyn Stream>> {
         // SAFETY: the caller's promise is passed on.
         let stream =
-            unsafe { CudaStream::import(self.context()?, Raw(raw), is_owned, self.gpu.has_pools) };
+            unsafe { CudaStream::import(self.context()?, raw, is_owned, self.gpu.has_pools) };
         Ok(Box::new(stream?))
     }
 
@@ -184,14 +184,14 @@ impl CudaDevice {
     /// As for [`CudaImage::import`].
     pub unsafe fn import_image(
         &self,
-        array: *mut c_void,
+        array: CUarray,
         format: Format,
         rank: usize,
         is_owned: bool,
     ) -> Result<(Box<dyn Memory>, ImageShape)> {
         // SAFETY: the caller's promise is passed on.
         let (image, shape) =
-            unsafe { CudaImage::import(self.context()?, Raw(array), format, rank, is_owned) }?;
+            unsafe { CudaImage::import(self.context()?, array, format, rank, is_owned) }?;
         Ok((Box::new(image), shape))
     }
 
@@ -251,27 +251,42 @@ impl Backend for CudaDevice {
     }
 
     fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
-        // The attributes of a rank's width, height and depth follow each other.
-        let widths = [
-            [
+        // Those of textures and of surfaces, from x on.
+        let limits: &[_] = match rank {
+            1 => &[[
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH,
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH,
+            ]],
+            2 => &[
+                [
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
+                ],
+                [
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT,
+                ],
             ],
-            [
-                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
-                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
+            _ => &[
+                [
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
+                ],
+                [
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT,
+                ],
+                [
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH,
+                    CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH,
+                ],
             ],
-            [
-                CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
-                CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
-            ],
-        ];
+        };
         let (Gpu { api, device, .. }, mut most) = (&self.gpu, [usize::MAX; 3]);
-        for (axis, most) in (0..).zip(most.iter_mut().rev().take(rank)) {
-            for width in widths[rank - 1] {
+        for (most, limits) in most.iter_mut().rev().zip(limits) {
+            for &limit in limits {
                 // SAFETY: the driver checks both numbers.
-                let limit =
-                    unsafe { get!(api, cuDeviceGetAttribute(width as c_int + axis, *device)) }?;
+                let limit = unsafe { get!(api, cuDeviceGetAttribute(limit, *device)) }?;
                 *most = (*most).min(limit as usize);
             }
         }
@@ -337,9 +352,11 @@ impl Backend for CudaDevice {
 
     /// `cuDevicePrimaryCtxReset` would pull memory from under other libraries. The driver resets
     /// the context by itself when its last user lets go.
-    fn reset(&self) {
+    fn reset(&self) -> Result<()> {
+        self.gpu.api.check_usable()?;
         if !self.is_imported {
             *self.context.lock() = None;
         }
+        Ok(())
     }
 }

@@ -1,17 +1,21 @@
 //! CUDA graphs, built node by node. Stream capture would break when another thread frees memory.
 
 use super::{
-    api::{Raw, get},
+    api::{get, holds_handles},
     context::Context,
-    copy::for_each_copy,
+    copy::{for_each_copy, start_of},
     kernel,
+    memory::pointer_attribute,
     stream::fill_value,
 };
 use crate::{
     backend::{NativeGraph, Node, StreamOp},
     error::Result,
 };
-use cudarc::driver::sys::CUDA_MEMSET_NODE_PARAMS;
+use cudarc::driver::sys::{
+    CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype::*,
+    CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -19,8 +23,10 @@ use std::sync::Arc;
 pub(super) struct CudaGraph {
     context: Arc<Context>,
     /// The driver does not let two threads use one graph at a time.
-    pub raw: Mutex<Raw>,
+    pub raw: Mutex<CUgraphExec>,
 }
+
+holds_handles!(CudaGraph);
 
 impl NativeGraph for CudaGraph {}
 
@@ -38,7 +44,7 @@ pub(super) unsafe fn instantiate(context: Arc<Context>, nodes: &[Node]) -> Resul
     // SAFETY: the graph is new and lives to the end, and the caller vouches for the nodes.
     unsafe {
         let graph = get!(api, cuGraphCreate(0))?;
-        let mut added: Vec<Raw> = Vec::with_capacity(nodes.len());
+        let mut added: Vec<CUgraphNode> = Vec::with_capacity(nodes.len());
         let built = nodes.iter().try_for_each(|node| {
             let after: Vec<_> = node.after.iter().map(|earlier| added[*earlier]).collect();
             let raw = match &node.op {
@@ -53,11 +59,32 @@ pub(super) unsafe fn instantiate(context: Arc<Context>, nodes: &[Node]) -> Resul
     }
 }
 
+/// A node may not call managed memory unified if any GPU of the system, visible or not, lacks
+/// concurrent access to it. The context must be entered.
+fn for_node(context: &Context, mut copy: CUDA_MEMCPY3D) -> CUDA_MEMCPY3D {
+    let ends =
+        [(&mut copy.srcMemoryType, copy.srcDevice), (&mut copy.dstMemoryType, copy.dstDevice)];
+    for (memory_type, address) in ends {
+        // SAFETY: the attribute is a flag.
+        let is_managed =
+            unsafe { pointer_attribute(context, CU_POINTER_ATTRIBUTE_IS_MANAGED, address) };
+        if is_managed.is_ok_and(|flag| flag != 0) {
+            *memory_type = CU_MEMORYTYPE_DEVICE;
+        }
+    }
+    copy
+}
+
 /// Adds an operation, and returns its last node.
 ///
 /// # Safety
 /// The context is entered, and `after` holds nodes of `graph`, each once.
-unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &StreamOp) -> Result<Raw> {
+unsafe fn add(
+    context: &Context,
+    graph: CUgraph,
+    mut after: Vec<CUgraphNode>,
+    op: &StreamOp,
+) -> Result<CUgraphNode> {
     let api = context.api;
     // SAFETY: the driver copies each description before the call returns.
     unsafe {
@@ -69,10 +96,11 @@ unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &StreamOp)
             }
             StreamOp::Copy { to, from, size } => {
                 for_each_copy(context, [to, from], *size, |copy| {
-                    let (nodes, count) = (after.as_ptr(), after.len());
+                    let (nodes, count, copy) =
+                        (after.as_ptr(), after.len(), for_node(context, *copy));
                     after = vec![get!(
                         api,
-                        cuGraphAddMemcpyNode(graph, nodes, count, copy, context.raw)
+                        cuGraphAddMemcpyNode(graph, nodes, count, &copy, context.raw)
                     )?];
                     Ok(())
                 })?;
@@ -80,7 +108,7 @@ unsafe fn add(context: &Context, graph: Raw, mut after: Vec<Raw>, op: &StreamOp)
             }
             StreamOp::Fill { to, size, pattern } => {
                 let fill = CUDA_MEMSET_NODE_PARAMS {
-                    dst: to.row_address(0, 0) as u64,
+                    dst: start_of(to),
                     pitch: 0,
                     value: fill_value(pattern),
                     elementSize: pattern.len() as u32,

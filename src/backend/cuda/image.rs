@@ -1,9 +1,10 @@
 //! CUDA arrays, with the texture and surface objects through which kernels use them.
 
 use super::{
-    api::{ArrayDescription, Raw, ResourceDescription, TextureDescription, call, get},
+    api::{call, get, holds_handles},
     context::Context,
     copy::describe_copy,
+    status::SUCCESS,
 };
 use crate::{
     backend::{Base, BoxPlace, BoxSize, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
@@ -15,22 +16,35 @@ use crate::{
     error::{Error, Result},
 };
 use cudarc::driver::sys::{
-    self, CUDA_MEMCPY3D, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*,
+    self, CUDA_ARRAY3D_DESCRIPTOR, CUDA_MEMCPY3D, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC,
+    CUaddress_mode::*,
+    CUarray,
+    CUarray_format::{self, *},
+    CUfilter_mode::*,
     CUmemorytype::CU_MEMORYTYPE_ARRAY,
+    CUresourcetype::CU_RESOURCE_TYPE_ARRAY,
+    CUsurfObject, CUtexObject,
 };
-use std::{ffi::c_int, ptr, sync::Arc};
+use std::{
+    ffi::c_uint,
+    mem::{self, MaybeUninit},
+    ptr,
+    sync::Arc,
+};
 
 pub(super) struct CudaImage {
     context: Arc<Context>,
-    array: Raw,
+    array: CUarray,
     is_owned: bool,
     /// In the order of [`IMAGE_HANDLES`]. Here and below, zero stands for none.
-    textures: [u64; IMAGE_HANDLES],
-    surface: u64,
+    textures: [CUtexObject; IMAGE_HANDLES],
+    surface: CUsurfObject,
 }
 
-fn array_format(channel: Channel) -> c_int {
-    (match (channel, channel.stored()) {
+holds_handles!(CudaImage);
+
+fn array_format(channel: Channel) -> CUarray_format {
+    match (channel, channel.stored()) {
         (Channel::Half, _) => CU_AD_FORMAT_HALF,
         (_, Type::U8) => CU_AD_FORMAT_UNSIGNED_INT8,
         (_, Type::U16) => CU_AD_FORMAT_UNSIGNED_INT16,
@@ -39,16 +53,19 @@ fn array_format(channel: Channel) -> c_int {
         (_, Type::I16) => CU_AD_FORMAT_SIGNED_INT16,
         (_, Type::I32) => CU_AD_FORMAT_SIGNED_INT32,
         _ => CU_AD_FORMAT_FLOAT,
-    }) as c_int
+    }
 }
 
 impl CudaImage {
     pub fn allocate(context: Arc<Context>, shape: &ImageShape) -> Result<Self> {
-        let description = ArrayDescription {
-            extent: shape.native_extent(),
-            format: array_format(shape.format.channel),
-            channels: shape.format.channels as u32,
-            flags: sys::CUDA_ARRAY3D_SURFACE_LDST,
+        let [width, height, depth] = shape.native_extent();
+        let description = CUDA_ARRAY3D_DESCRIPTOR {
+            Width: width,
+            Height: height,
+            Depth: depth,
+            Format: array_format(shape.format.channel),
+            NumChannels: shape.format.channels as u32,
+            Flags: sys::CUDA_ARRAY3D_SURFACE_LDST,
         };
         let _entered = context.enter()?;
         // SAFETY: this only allocates.
@@ -63,35 +80,46 @@ impl CudaImage {
     /// otherwise outlives the result.
     pub unsafe fn import(
         context: Arc<Context>,
-        array: Raw,
+        array: CUarray,
         format: Format,
         rank: usize,
         is_owned: bool,
     ) -> Result<(Self, ImageShape)> {
         let _entered = context.enter()?;
-        // SAFETY: the caller vouches for the array.
-        let found: ArrayDescription =
-            unsafe { get!(context.api, cuArray3DGetDescriptor_v2(array)) }?;
-        let shape = ImageShape::from_native(format, found.extent);
-        let is_plain = found.flags & (sys::CUDA_ARRAY3D_LAYERED | sys::CUDA_ARRAY3D_CUBEMAP) == 0;
-        let wanted = (array_format(format.channel), format.channels as u32, rank);
-        if !is_plain || (found.format, found.channels, shape.rank) != wanted {
+        let mut description = MaybeUninit::<CUDA_ARRAY3D_DESCRIPTOR>::zeroed();
+        // SAFETY: the caller vouches for the array, and the driver fills each field. The format is read
+        // as a number, since cudarc's enum may lack it.
+        let (extent, found, flags) = unsafe {
+            let at = description.as_mut_ptr();
+            call!(context.api, cuArray3DGetDescriptor_v2(at, array))?;
+            let format = (&raw const (*at).Format).cast::<c_uint>().read();
+            ([(*at).Width, (*at).Height, (*at).Depth], (format, (*at).NumChannels), (*at).Flags)
+        };
+        let shape = ImageShape::from_native(format, extent);
+        let is_plain = flags & (sys::CUDA_ARRAY3D_LAYERED | sys::CUDA_ARRAY3D_CUBEMAP) == 0;
+        let wanted = (array_format(format.channel) as c_uint, format.channels as c_uint);
+        if !is_plain || (found, shape.rank) != (wanted, rank) {
             return Err(Error::invalid(format!(
-                "the CUDA array is {found:?}, and the image needs {rank} axes, no layers and {} \
-                 channels of format {}",
-                wanted.1, wanted.0
+                "the CUDA array has extent {extent:?}, flags {flags:#x} and {} channels of format {}, \
+                 and the image needs {rank} axes, no layers and {} channels of format {}",
+                found.1, found.0, wanted.1, wanted.0
             )));
         }
         let mut image =
             Self { context, array, is_owned: false, textures: [0; IMAGE_HANDLES], surface: 0 };
-        image.create_objects(format, found.flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0)?;
+        image.create_objects(format, flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0)?;
         image.is_owned = is_owned;
         Ok((image, shape))
     }
 
     /// The context must be entered.
     fn create_objects(&mut self, format: Format, is_writable: bool) -> Result<()> {
-        let (api, resource) = (self.context.api, ResourceDescription::of_array(self.array));
+        // SAFETY: zeros are the default of each field of both.
+        let (mut resource, defaults) =
+            unsafe { mem::zeroed::<(CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC)>() };
+        resource.resType = CU_RESOURCE_TYPE_ARRAY;
+        resource.res.array.hArray = self.array;
+        let api = self.context.api;
         let modes = [
             (CU_TR_ADDRESS_MODE_CLAMP, CU_TR_FILTER_MODE_POINT, sys::CU_TRSF_READ_AS_INTEGER),
             (CU_TR_ADDRESS_MODE_CLAMP, CU_TR_FILTER_MODE_LINEAR, 0),
@@ -103,8 +131,12 @@ impl CudaImage {
         ];
         let count = if format.channel.is_filterable() { IMAGE_HANDLES } else { 1 };
         for (texture, (address, filter, flags)) in self.textures[..count].iter_mut().zip(modes) {
-            let (address, filter) = ([address as c_int; 3], filter as c_int);
-            let mode = TextureDescription { address, filter, flags, rest: [0; 21] };
+            let mode = CUDA_TEXTURE_DESC {
+                addressMode: [address; 3],
+                filterMode: filter,
+                flags,
+                ..defaults
+            };
             // SAFETY: the array is alive, and the driver copies both descriptions.
             *texture = unsafe { get!(api, cuTexObjectCreate(&resource, &mode, ptr::null())) }?;
         }
@@ -118,7 +150,7 @@ impl CudaImage {
 
 impl Memory for CudaImage {
     fn handle(&self) -> Handle {
-        Handle(self.array.0.expose_provenance())
+        Handle(self.array.expose_provenance())
     }
 
     fn address(&self) -> Option<usize> {
@@ -150,7 +182,7 @@ impl Drop for CudaImage {
             if self.surface != 0 {
                 (api.cuSurfObjectDestroy)(self.surface);
             }
-            if self.is_owned { (api.cuArrayDestroy)(self.array) } else { 0 }
+            if self.is_owned { (api.cuArrayDestroy)(self.array) } else { SUCCESS }
         });
     }
 }

@@ -1,7 +1,7 @@
 //! Loading kernels, and laying out their arguments.
 
 use super::{
-    api::{KernelCall, Raw, call, get},
+    api::{call, get, holds_handles},
     context::Context,
     device::Gpu,
 };
@@ -15,7 +15,7 @@ use crate::{
     compiler::Source,
     error::{Error, Result},
 };
-use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS_v1, CUfunction, CUfunction_attribute::*};
 use smallvec::SmallVec;
 use std::{
     ffi::{CString, c_int, c_void},
@@ -24,11 +24,13 @@ use std::{
 };
 
 struct Kernel {
-    raw: Raw,
+    raw: CUfunction,
     /// It owns the module. A launch checks that it is the stream's, and so alive.
     context: Weak<Context>,
     max_block_threads: usize,
 }
+
+holds_handles!(Kernel);
 
 impl Function for Kernel {
     fn max_block_threads(&self) -> usize {
@@ -41,14 +43,15 @@ pub(super) fn build(
     context: &Arc<Context>,
     source: &Source,
 ) -> Result<Arc<dyn Function>> {
-    let options = gpu.nvrtc.options(source, gpu.sm).join(" ");
+    let nvrtc = gpu.nvrtc.clone()?;
+    let options = nvrtc.options(source, gpu.sm).join(" ");
     let entry = CacheEntry::new(&[&gpu.properties.driver, &options, &source.text]);
     if let Some(image) = entry.as_ref().and_then(CacheEntry::read)
         && let Ok(kernel) = load(gpu, context, &image, &source.entry)
     {
         return Ok(kernel);
     }
-    let image = gpu.nvrtc.compile(source, gpu.sm)?;
+    let image = nvrtc.compile(source, gpu.sm)?;
     entry.inspect(|entry| entry.write(&image));
     load(gpu, context, &image, &source.entry)
 }
@@ -59,14 +62,14 @@ fn load(gpu: &Gpu, context: &Arc<Context>, image: &[u8], entry: &str) -> Result<
     // SAFETY: the image is whole, as NVRTC or the cache's checksum says, and the context keeps
     // the module loaded.
     unsafe {
-        let module = get!(api, cuModuleLoadData(image.as_ptr()))?;
+        let module = get!(api, cuModuleLoadData(image.as_ptr().cast()))?;
         context.modules.lock().push(module);
         let raw = get!(api, cuModuleGetFunction(module, entry.as_ptr()))?;
-        let ask = |attribute| get!(api, cuFuncGetAttribute(attribute as c_int, raw));
+        let ask = |attribute| get!(api, cuFuncGetAttribute(attribute, raw));
         // A kernel gets more than 48 KiB only if it asks.
         let dynamic_bytes =
             gpu.properties.shared_memory_bytes as c_int - ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
-        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as c_int;
+        let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         call!(api, cuFuncSetAttribute(raw, limit, dynamic_bytes))?;
         let max_block_threads = ask(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize;
         Ok(Arc::new(Kernel { raw, context: Arc::downgrade(context), max_block_threads }))
@@ -79,7 +82,7 @@ pub(super) fn with_call<R>(
     context: &Context,
     pass: &Pass,
     bindings: &Bindings,
-    body: impl FnOnce(&KernelCall) -> Result<R>,
+    body: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS_v1) -> Result<R>,
 ) -> Result<R> {
     let kernel = own::<Kernel>(&*pass.function);
     if !ptr::eq(kernel.context.as_ptr(), context) {
@@ -90,12 +93,16 @@ pub(super) fn with_call<R>(
         parameters.push(value.cast_mut());
         Ok(())
     })?;
-    body(&KernelCall {
-        function: kernel.raw,
-        grid: pass.grid,
-        block: pass.block,
-        shared_bytes: pass.shared_bytes,
-        parameters: parameters.as_mut_ptr(),
+    body(&CUDA_KERNEL_NODE_PARAMS_v1 {
+        func: kernel.raw,
+        gridDimX: pass.grid[0],
+        gridDimY: pass.grid[1],
+        gridDimZ: pass.grid[2],
+        blockDimX: pass.block[0],
+        blockDimY: pass.block[1],
+        blockDimZ: pass.block[2],
+        sharedMemBytes: pass.shared_bytes,
+        kernelParams: parameters.as_mut_ptr(),
         extra: ptr::null_mut(),
     })
 }

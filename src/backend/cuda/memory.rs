@@ -1,18 +1,22 @@
 //! CUDA's kinds of memory.
 
 use super::{
-    api::{Raw, call, get},
+    api::{call, get},
     context::Context,
+    status::SUCCESS,
     stream::CudaStream,
 };
 use crate::{
     backend::{AllocRequest, Handle, Memory, MemoryKind, Stream, own},
     error::{Error, Result},
 };
-use cudarc::driver::sys::{self, CUmemAttach_flags, CUmemorytype, CUpointer_attribute};
+use cudarc::driver::sys::{
+    self, CUdeviceptr, CUmemAttach_flags, CUmemorytype, CUpointer_attribute, CUstream,
+};
 use parking_lot::Mutex;
 use std::{
-    ffi::{c_int, c_uint},
+    ffi::{c_int, c_uint, c_void},
+    ptr,
     sync::Arc,
 };
 
@@ -32,7 +36,7 @@ enum Release {
 pub(super) struct CudaMemory {
     context: Arc<Context>,
     /// What the driver gave. `address` is at or after it.
-    base: usize,
+    base: CUdeviceptr,
     address: usize,
     is_on_host: bool,
     release: Mutex<Release>,
@@ -47,12 +51,13 @@ fn padded_bytes(request: &AllocRequest) -> usize {
 impl CudaMemory {
     fn new(
         context: Arc<Context>,
-        base: usize,
+        base: CUdeviceptr,
         align: usize,
         kind: MemoryKind,
         release: Release,
     ) -> Self {
-        let (address, is_on_host) = (base.next_multiple_of(align), kind != MemoryKind::Device);
+        let address = (base as usize).next_multiple_of(align);
+        let is_on_host = kind != MemoryKind::Device;
         Self { context, base, address, is_on_host, release: Mutex::new(release) }
     }
 
@@ -64,7 +69,13 @@ impl CudaMemory {
         let (base, release) = unsafe {
             match request.kind {
                 MemoryKind::Device => (get!(api, cuMemAlloc_v2(bytes)), Release::Free),
-                MemoryKind::Host => (get!(api, cuMemHostAlloc(bytes, shared)), Release::FreeHost),
+                MemoryKind::Host => {
+                    let start = get!(api, cuMemHostAlloc(bytes, shared));
+                    (
+                        start.map(|start: *mut c_void| start.expose_provenance() as CUdeviceptr),
+                        Release::FreeHost,
+                    )
+                }
                 MemoryKind::Managed => (get!(api, cuMemAllocManaged(bytes, global)), Release::Free),
             }
         };
@@ -73,7 +84,11 @@ impl CudaMemory {
     }
 
     /// Device memory for the work that `stream` gets from now on.
-    pub fn from_pool(context: Arc<Context>, stream: Raw, request: &AllocRequest) -> Result<Self> {
+    pub fn from_pool(
+        context: Arc<Context>,
+        stream: CUstream,
+        request: &AllocRequest,
+    ) -> Result<Self> {
         let (bytes, _entered) = (padded_bytes(request), context.enter()?);
         // SAFETY: the pool and the stream are of this context.
         let base =
@@ -89,11 +104,12 @@ impl CudaMemory {
     pub unsafe fn register(context: Arc<Context>, address: usize, bytes: usize) -> Result<Self> {
         let (api, _entered) = (context.api, context.enter()?);
         let shared = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+        let base = address as CUdeviceptr;
         // SAFETY: the caller keeps the bytes valid while they are registered.
-        unsafe { call!(api, cuMemHostRegister_v2(address, bytes, shared)) }?;
-        let memory = Self::new(context, address, 1, MemoryKind::Host, Release::Unregister);
+        unsafe { call!(api, cuMemHostRegister_v2(on_host(base), bytes, shared)) }?;
+        let memory = Self::new(context, base, 1, MemoryKind::Host, Release::Unregister);
         // SAFETY: the address is registered.
-        if unsafe { get!(api, cuMemHostGetDevicePointer_v2(address, 0)) }? != address {
+        if unsafe { get!(api, cuMemHostGetDevicePointer_v2(on_host(base), 0)) }? != base {
             return Err(Error::unsupported("the GPU sees pinned memory at another address"));
         }
         Ok(memory)
@@ -111,12 +127,9 @@ impl CudaMemory {
     ) -> Result<(Self, MemoryKind)> {
         use CUpointer_attribute::*;
         let _entered = context.enter()?;
-        let ask = |attribute: CUpointer_attribute, address: usize| {
-            let mut value: c_int = 0;
-            let (api, to) = (context.api, (&raw mut value).cast());
-            // SAFETY: each attribute below is at most an `int`, and any address may be asked about.
-            unsafe { call!(api, cuPointerGetAttribute(to, attribute as c_int, address)) }
-                .map(|()| value)
+        let ask = |attribute, address: usize| {
+            // SAFETY: each attribute below is at most an `int`.
+            unsafe { pointer_attribute(&context, attribute, address as CUdeviceptr) }
                 .map_err(|_| Error::invalid(format!("CUDA has no memory at {address:#x}")))
         };
         let memory_type = ask(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address)?;
@@ -131,8 +144,27 @@ impl CudaMemory {
             return Err(Error::invalid(format!("the memory at {address:#x} is on another GPU")));
         };
         let release = if is_owned { release } else { Release::Nothing };
-        Ok((Self::new(context, address, 1, kind, release), kind))
+        Ok((Self::new(context, address as CUdeviceptr, 1, kind, release), kind))
     }
+}
+
+/// # Safety
+/// The attribute is at most an `int`, and the context is entered.
+pub(super) unsafe fn pointer_attribute(
+    context: &Context,
+    attribute: CUpointer_attribute,
+    address: CUdeviceptr,
+) -> Result<c_int> {
+    let mut value: c_int = 0;
+    // SAFETY: the caller vouches for the attribute, and any address may be asked about.
+    unsafe {
+        call!(context.api, cuPointerGetAttribute((&raw mut value).cast(), attribute, address))
+    }?;
+    Ok(value)
+}
+
+fn on_host(address: CUdeviceptr) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address as usize)
 }
 
 fn cannot_allocate(bytes: usize, cause: &Error) -> Error {
@@ -145,7 +177,7 @@ impl Memory for CudaMemory {
     }
 
     fn host_address(&self) -> Option<*mut u8> {
-        self.is_on_host.then(|| std::ptr::with_exposed_provenance_mut(self.address))
+        self.is_on_host.then(|| ptr::with_exposed_provenance_mut(self.address))
     }
 
     fn drop_may_block(&self) -> bool {
@@ -156,7 +188,7 @@ impl Memory for CudaMemory {
         let Ok(_entered) = self.context.enter() else { return false };
         let stream = own::<CudaStream>(stream).raw;
         // SAFETY: the memory is ours, and the runtime has put its last use in this stream.
-        let is_freed = unsafe { (self.context.api.cuMemFreeAsync)(self.base, stream) } == 0;
+        let is_freed = unsafe { (self.context.api.cuMemFreeAsync)(self.base, stream) } == SUCCESS;
         if is_freed {
             *self.release.get_mut() = Release::Nothing;
         }
@@ -173,10 +205,10 @@ impl Memory for CudaMemory {
         // no command uses memory that is detached or dropped.
         context.clean_up(|api| unsafe {
             match release {
-                Release::Nothing => 0,
+                Release::Nothing => SUCCESS,
                 Release::Free => (api.cuMemFree_v2)(base),
-                Release::FreeHost => (api.cuMemFreeHost)(base),
-                Release::Unregister => (api.cuMemHostUnregister)(base),
+                Release::FreeHost => (api.cuMemFreeHost)(on_host(base)),
+                Release::Unregister => (api.cuMemHostUnregister)(on_host(base)),
                 Release::ToPool => match context.service_stream() {
                     Ok(stream) => (api.cuMemFreeAsync)(base, stream),
                     Err(_) => (api.cuMemFree_v2)(base),

@@ -10,6 +10,7 @@ mod kernel;
 mod memory;
 mod nvrtc;
 mod pages;
+mod status;
 mod stream;
 mod table;
 

@@ -2,38 +2,50 @@
 
 use super::{
     CudaDevice,
-    api::{AccessDescription, Location, Placement, call, get},
+    api::{call, get, location},
     context::Context,
 };
 use crate::{
     backend::{Handle, Memory, PageAccess, Pages},
     error::Result,
 };
-use cudarc::driver::sys::{CUmemAccess_flags::*, CUmemAllocationGranularity_flags::*};
-use std::{ffi::c_int, ops::Range, sync::Arc};
+use cudarc::driver::sys::{
+    CUdevice, CUdeviceptr, CUmemAccess_flags::*, CUmemAccessDesc,
+    CUmemAllocationGranularity_flags::*, CUmemAllocationProp,
+    CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED, CUmemGenericAllocationHandle,
+};
+use std::{ops::Range, sync::Arc};
+
+fn on_device(device: CUdevice) -> CUmemAllocationProp {
+    // SAFETY: zeros are each field's default.
+    let defaults = unsafe { std::mem::zeroed() };
+    CUmemAllocationProp {
+        type_: CU_MEM_ALLOCATION_TYPE_PINNED,
+        location: location(device),
+        ..defaults
+    }
+}
 
 impl Pages for CudaDevice {
     fn granularity(&self) -> Result<[usize; 2]> {
-        let (api, placement) = (self.gpu.api, Placement::on_device(self.gpu.device));
+        let (api, placement) = (self.gpu.api, on_device(self.gpu.device));
         // SAFETY: the pointers are to locals.
         let ask = |which| unsafe { get!(api, cuMemGetAllocationGranularity(&placement, which)) };
-        Ok([
-            ask(CU_MEM_ALLOC_GRANULARITY_MINIMUM as c_int)?,
-            ask(CU_MEM_ALLOC_GRANULARITY_RECOMMENDED as c_int)?,
-        ])
+        Ok([ask(CU_MEM_ALLOC_GRANULARITY_MINIMUM)?, ask(CU_MEM_ALLOC_GRANULARITY_RECOMMENDED)?])
     }
 
     fn reserve(&self, bytes: usize, hint: usize) -> Result<Box<dyn Memory>> {
         let context = self.context()?;
         let _entered = context.enter()?;
         // SAFETY: this only reserves.
-        let address = unsafe { get!(context.api, cuMemAddressReserve(bytes, 0, hint, 0)) }?;
+        let address =
+            unsafe { get!(context.api, cuMemAddressReserve(bytes, 0, hint as CUdeviceptr, 0)) }?;
         Ok(Box::new(Reservation { context, address, bytes }))
     }
 
     fn create(&self, bytes: usize) -> Result<Box<dyn Memory>> {
         let context = self.context()?;
-        let (placement, _entered) = (Placement::on_device(context.device), context.enter()?);
+        let (placement, _entered) = (on_device(context.device), context.enter()?);
         // SAFETY: this only allocates.
         let handle = unsafe { get!(context.api, cuMemCreate(bytes, &placement, 0)) }?;
         Ok(Box::new(Physical { context, handle }))
@@ -43,14 +55,16 @@ impl Pages for CudaDevice {
         let (context, handle) = (self.context()?, physical.handle().0 as u64);
         let _entered = context.enter()?;
         // SAFETY: `Pages::map` requires a free range of the memory's size.
-        unsafe { call!(context.api, cuMemMap(range.start, range.len(), 0, handle, 0)) }
+        unsafe {
+            call!(context.api, cuMemMap(range.start as CUdeviceptr, range.len(), 0, handle, 0))
+        }
     }
 
     unsafe fn unmap(&self, range: Range<usize>) -> Result<()> {
         let context = self.context()?;
         let _entered = context.enter()?;
         // SAFETY: `Pages::unmap` requires one whole mapping that nothing uses.
-        unsafe { call!(context.api, cuMemUnmap(range.start, range.len())) }
+        unsafe { call!(context.api, cuMemUnmap(range.start as CUdeviceptr, range.len())) }
     }
 
     unsafe fn protect(&self, range: Range<usize>, access: PageAccess) -> Result<()> {
@@ -59,23 +73,28 @@ impl Pages for CudaDevice {
             PageAccess::None => CU_MEM_ACCESS_FLAGS_PROT_NONE,
             PageAccess::Read => CU_MEM_ACCESS_FLAGS_PROT_READ,
             PageAccess::ReadWrite => CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
-        } as c_int;
-        let description = AccessDescription { location: Location::device(context.device), flags };
+        };
+        let description = CUmemAccessDesc { location: location(context.device), flags };
         let _entered = context.enter()?;
         // SAFETY: `Pages::protect` requires one whole mapping that nothing uses.
-        unsafe { call!(context.api, cuMemSetAccess(range.start, range.len(), &description, 1)) }
+        unsafe {
+            call!(
+                context.api,
+                cuMemSetAccess(range.start as CUdeviceptr, range.len(), &description, 1)
+            )
+        }
     }
 }
 
 struct Reservation {
     context: Arc<Context>,
-    address: usize,
+    address: CUdeviceptr,
     bytes: usize,
 }
 
 impl Memory for Reservation {
     fn handle(&self) -> Handle {
-        Handle(self.address)
+        Handle(self.address as usize)
     }
 }
 
@@ -88,7 +107,7 @@ impl Drop for Reservation {
 
 struct Physical {
     context: Arc<Context>,
-    handle: u64,
+    handle: CUmemGenericAllocationHandle,
 }
 
 impl Memory for Physical {

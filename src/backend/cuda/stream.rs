@@ -1,32 +1,33 @@
 //! CUDA's streams and events.
 
 use super::{
-    api::{KernelCall, Raw, call, get},
+    api::{call, get, holds_handles},
     context::{Context, NON_BLOCKING},
-    copy::{self, for_each_copy},
+    copy::{self, start_of},
     device::CudaDevice,
     graph::CudaGraph,
     image::describe_image_copy,
     kernel,
     memory::CudaMemory,
+    status,
 };
 use crate::{
     backend::{Advice, AllocRequest, Fence, Memory, MemoryKind, Stream, StreamOp, own},
     error::{Error, Result},
 };
-use cudarc::driver::sys::{CUevent_flags, CUmem_advise::*, CUresult};
-use std::{
-    ffi::{c_int, c_uint, c_void},
-    sync::Arc,
-    time::Duration,
+use cudarc::driver::sys::{
+    CUdevice, CUdeviceptr, CUevent, CUevent_flags, CUmem_advise::*, CUstream,
 };
+use std::{ffi::c_uint, ptr, sync::Arc, time::Duration};
 
 pub(crate) struct CudaStream {
     context: Arc<Context>,
-    pub(super) raw: Raw,
+    pub(super) raw: CUstream,
     is_owned: bool,
     has_pools: bool,
 }
+
+holds_handles!(CudaStream);
 
 impl CudaStream {
     pub(super) fn new(context: Arc<Context>, has_pools: bool) -> Result<Self> {
@@ -40,18 +41,18 @@ impl CudaStream {
     /// `raw` is a stream. It is ours to destroy if `is_owned`, and otherwise outlives the result.
     pub(super) unsafe fn import(
         context: Arc<Context>,
-        raw: Raw,
+        raw: CUstream,
         is_owned: bool,
         has_pools: bool,
     ) -> Result<Self> {
         // `CU_STREAM_PER_THREAD`.
-        if raw.0.addr() == 2 {
+        if raw.addr() == 2 {
             return Err(Error::invalid(
                 "a queue works from several threads, so it cannot use the \
                 per-thread default stream; create a stream for it",
             ));
         }
-        let (mut own_context, _entered) = (Raw::default(), context.enter()?);
+        let (mut own_context, _entered) = (ptr::null_mut(), context.enter()?);
         // SAFETY: the caller vouches for the stream.
         unsafe { call!(context.api, cuStreamGetCtx(raw, &raw mut own_context)) }?;
         if own_context != context.raw {
@@ -62,14 +63,14 @@ impl CudaStream {
         Ok(Self { context, raw, is_owned, has_pools })
     }
 
-    pub fn native(&self) -> *mut c_void {
-        self.raw.0
+    pub fn native(&self) -> CUstream {
+        self.raw
     }
 
     /// # Safety
     /// The context is entered, and the bytes are managed memory.
-    unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice) -> Result<()> {
-        const HOST: c_int = -1;
+    unsafe fn advise(&self, address: CUdeviceptr, bytes: usize, advice: Advice) -> Result<()> {
+        const HOST: CUdevice = -1;
         let (api, device) = (self.context.api, self.context.device);
         let calls: &[_] = match advice {
             Advice::ReadMostly => &[(CU_MEM_ADVISE_SET_READ_MOSTLY, device)],
@@ -84,7 +85,7 @@ impl CudaStream {
         };
         // SAFETY: the caller vouches for the bytes.
         calls.iter().try_for_each(|&(advice, whom)| unsafe {
-            call!(api, cuMemAdvise(address, bytes, advice as c_int, whom))
+            call!(api, cuMemAdvise(address, bytes, advice, whom))
         })
     }
 }
@@ -98,42 +99,32 @@ impl Stream for CudaStream {
             match op {
                 StreamOp::Launch { pass, bindings } => {
                     kernel::with_call(context, pass, bindings, |call| {
-                        let &KernelCall { grid: [gx, gy, gz], block: [bx, by, bz], .. } = call;
-                        let &KernelCall { function, shared_bytes, parameters, extra, .. } = call;
                         let status = (api.cuLaunchKernel)(
-                            function,
-                            gx,
-                            gy,
-                            gz,
-                            bx,
-                            by,
-                            bz,
-                            shared_bytes,
+                            call.func,
+                            call.gridDimX,
+                            call.gridDimY,
+                            call.gridDimZ,
+                            call.blockDimX,
+                            call.blockDimY,
+                            call.blockDimZ,
+                            call.sharedMemBytes,
                             stream,
-                            parameters,
-                            extra,
+                            call.kernelParams,
+                            call.extra,
                         );
                         api.check(status, "cuLaunchKernel")
                     })
                 }
-                StreamOp::Copy { to, from, size } if size.is_row() => {
-                    let (to, from) = (to.row_address(0, 0), from.row_address(0, 0));
-                    call!(api, cuMemcpyAsync(to, from, size.row_bytes, stream))
-                }
-                StreamOp::Copy { to, from, size } => {
-                    for_each_copy(context, [to, from], *size, |copy| {
-                        call!(api, cuMemcpy3DAsync_v2(copy, stream))
-                    })
-                }
+                StreamOp::Copy { to, from, size } => copy::copy(context, [to, from], *size, stream),
                 StreamOp::CopyFromPeer { to, from, size, peer } => {
                     let peer = own::<CudaDevice>(*peer).context()?;
                     copy::from_peer([context, &peer], [to, from], *size, stream)
                 }
                 StreamOp::CopyImage(copy) => {
-                    call!(api, cuMemcpy3DAsync_v2(&describe_image_copy(copy), stream))
+                    copy::described(context, &describe_image_copy(copy), stream)
                 }
                 StreamOp::Fill { to, size, pattern } => {
-                    let (to, count) = (to.row_address(0, 0), size.row_bytes / pattern.len());
+                    let (to, count) = (start_of(to), size.row_bytes / pattern.len());
                     let value = fill_value(pattern);
                     match pattern.len() {
                         1 => call!(api, cuMemsetD8Async(to, value as u8, count, stream)),
@@ -142,11 +133,11 @@ impl Stream for CudaStream {
                     }
                 }
                 StreamOp::Prefetch { memory, bytes } => {
-                    let start = memory.0 + bytes.start;
+                    let start = (memory.0 + bytes.start) as CUdeviceptr;
                     call!(api, cuMemPrefetchAsync(start, bytes.len(), context.device, stream))
                 }
                 StreamOp::Advise { memory, bytes, advice } => {
-                    self.advise(memory.0 + bytes.start, bytes.len(), *advice)
+                    self.advise((memory.0 + bytes.start) as CUdeviceptr, bytes.len(), *advice)
                 }
                 StreamOp::Graph(graph) => {
                     let graph = own::<CudaGraph>(*graph).raw.lock();
@@ -213,13 +204,15 @@ impl Drop for CudaStream {
 
 pub(crate) struct CudaFence {
     context: Arc<Context>,
-    raw: Raw,
+    raw: CUevent,
     timed: bool,
 }
 
+holds_handles!(CudaFence);
+
 impl CudaFence {
-    pub fn native(&self) -> *mut c_void {
-        self.raw.0
+    pub fn native(&self) -> CUevent {
+        self.raw
     }
 }
 
@@ -228,7 +221,7 @@ impl Fence for CudaFence {
         let (api, _entered) = (self.context.api, self.context.enter()?);
         // SAFETY: the event is alive.
         match unsafe { (api.cuEventQuery)(self.raw) } {
-            status if status == CUresult::CUDA_ERROR_NOT_READY as c_int => Ok(false),
+            status::NOT_READY => Ok(false),
             status => api.check(status, "cuEventQuery").map(|()| true),
         }
     }

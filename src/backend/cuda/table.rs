@@ -1,13 +1,15 @@
 //! Tables of C functions that are looked up at run time.
 
-/// Declares a struct of functions that return a status, and `load`, which finds all of them in a
-/// library or gives the name of the first that is missing.
+/// What each function returns. It is no enum, since a newer library may have more values.
+pub(super) type Status = std::ffi::c_uint;
+
+/// Declares a struct of functions that return a [`Status`], and `load`, which finds all of them in
+/// a library or gives the name of the first that is missing.
 macro_rules! function_table {
-    ($(#[$doc:meta])* $table:ident { $($name:ident($($parameter:ty),* $(,)?);)* }) => {
-        $(#[$doc])*
+    ($table:ident { $($name:ident($($parameter:ty),* $(,)?);)* }) => {
         #[expect(non_snake_case, reason = "the library's own names")]
         pub(super) struct $table {
-            $(pub $name: unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int,)*
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> Status,)*
         }
 
         impl $table {
@@ -25,7 +27,7 @@ macro_rules! function_table {
                 let [$($name),*] = found[..] else { unreachable!("each name gave one") };
                 Ok(Self {
                     // SAFETY: the caller vouches for the signature.
-                    $($name: unsafe { std::mem::transmute::<Untyped, unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int>($name) },)*
+                    $($name: unsafe { std::mem::transmute::<Untyped, unsafe extern "C" fn($($parameter),*) -> Status>($name) },)*
                 })
             }
         }

@@ -1,6 +1,6 @@
 //! A device's thread for clean-up that has to wait, so that `drop` never does.
 
-use crate::runtime::sync::{
+use crate::sync::{
     Mutex,
     mpsc::{self, Sender},
     thread::{self, ThreadId},

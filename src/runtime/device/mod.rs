@@ -308,7 +308,9 @@ impl DeviceState {
         self.janitor.catch_up();
         self.pool.clear();
         drop(std::mem::take(&mut *self.idle_channels.lock()));
-        self.backend.reset();
+        self.backend.reset().map_err(|cause| {
+            Error::new(self.note(cause.clone()).kind(), format!("cannot reset {self}: {cause}"))
+        })?;
         self.generation.fetch_add(1, Release);
         *self.loss.lock() = None;
         self.is_lost.store(false, Release);

@@ -6,11 +6,11 @@ pub(super) mod segment;
 use super::{
     Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
     schedule::{command::Uses, order},
-    sync,
 };
 use crate::{
     backend::AllocRequest,
     error::{Error, Result},
+    sync,
 };
 use cover::Cover;
 use parking_lot::Mutex;

@@ -3,13 +3,11 @@
 use super::{order::Dependencies, progress::poll_interval};
 use crate::{
     error::Result,
-    runtime::{
-        Command, Point, QueueState,
-        sync::{
-            Condvar, Mutex, MutexGuard,
-            atomic::{AtomicUsize, Ordering::Relaxed},
-            limit, pause, spin_until,
-        },
+    runtime::{Command, Point, QueueState},
+    sync::{
+        Condvar, Mutex, MutexGuard,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        limit, pause, spin_until,
     },
 };
 use std::{

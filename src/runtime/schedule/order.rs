@@ -12,11 +12,8 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    runtime::{
-        Access, Allocation, Command, Point, QueueState,
-        graph::segment::SegmentOutline,
-        sync::{self, Mutex, MutexGuard},
-    },
+    runtime::{Access, Allocation, Command, Point, QueueState, graph::segment::SegmentOutline},
+    sync::{self, Mutex, MutexGuard},
 };
 use smallvec::SmallVec;
 use std::{

@@ -4,10 +4,8 @@ use super::order;
 use crate::{
     backend::Fence,
     error::Result,
-    runtime::{
-        Point, QueueState,
-        sync::{Mutex, limit},
-    },
+    runtime::{Point, QueueState},
+    sync::{Mutex, limit},
 };
 use std::{
     collections::VecDeque,

@@ -12,10 +12,8 @@ use crate::{
     backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
     compiler::abi::Record,
     error::{Error, ErrorKind, Result},
-    runtime::{
-        Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, sync::thread,
-        trace,
-    },
+    runtime::{Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, trace},
+    sync::thread,
 };
 use parking_lot::Mutex;
 use smallvec::SmallVec;

@@ -7,13 +7,11 @@ use super::{
 };
 use crate::{
     error::Result,
-    runtime::{
-        QueueState,
-        sync::{
-            Condvar, Mutex,
-            atomic::{AtomicU64, Ordering::*},
-            spin_until,
-        },
+    runtime::QueueState,
+    sync::{
+        Condvar, Mutex,
+        atomic::{AtomicU64, Ordering::*},
+        spin_until,
     },
 };
 use std::{

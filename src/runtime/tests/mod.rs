@@ -4,7 +4,7 @@
 mod functions;
 mod injection;
 #[cfg(shuttle)]
-pub(super) mod interleavings;
+mod interleavings;
 #[cfg(not(shuttle))]
 mod second_run;
 #[cfg(not(shuttle))]

@@ -1,10 +1,10 @@
 //! A stand-in for a GPU, whose streams are threads that shuttle can hold back at will.
 
-use super::primitives::{Condvar, Mutex, choose, mpsc, thread};
 use crate::{
     backend::{self, *},
     compiler::{Language, Target},
     error::Result,
+    sync::{Condvar, Mutex, choose, mpsc, thread},
 };
 use std::{sync::Arc, time::Duration};
 

@@ -4,15 +4,16 @@
 //! `.ci/thorough` has the command.
 
 mod gpu;
-pub(in crate::runtime) mod primitives;
+#[cfg(feature = "cpu-rayon")]
+mod hand_off;
 
 use crate::{
     Trigger,
     backend::{self, Backend},
     prelude::*,
     runtime::ContextState,
+    sync::{Mutex, choose, mpsc, thread},
 };
-use primitives::{Mutex, choose, mpsc, thread};
 use shuttle::{
     Config, Runner,
     scheduler::{PctScheduler, RandomScheduler},
@@ -124,16 +125,20 @@ fn one_of_two_host_tasks_that_wait_for_each_other_is_refused() {
     assert_eq!(outcomes.into_iter().filter(|has_waited| *has_waited).count(), 1);
 }
 
+fn explore(scenario: fn()) {
+    let mut config = Config::new();
+    config.stack_size = 1 << 20;
+    Runner::new(RandomScheduler::new_from_seed(1, RUNS), config.clone()).run(scenario);
+    Runner::new(PctScheduler::new_from_seed(1, 5, RUNS), config).run(scenario);
+}
+
 /// One test, since the order's lock is a static that two runs at once would share.
 #[test]
 fn no_interleaving_hangs_leaks_or_gives_a_wrong_value() {
-    let mut config = Config::new();
-    config.stack_size = 1 << 20;
     for scenario in [
         threads_keep_the_order_of_submission,
         one_of_two_host_tasks_that_wait_for_each_other_is_refused,
     ] {
-        Runner::new(RandomScheduler::new_from_seed(1, RUNS), config.clone()).run(scenario);
-        Runner::new(PctScheduler::new_from_seed(1, 5, RUNS), config.clone()).run(scenario);
+        explore(scenario);
     }
 }

@@ -1,4 +1,4 @@
-//! shuttle's locks, behind the part of parking_lot's interface that the runtime uses.
+//! shuttle's locks, behind the part of parking_lot's interface that the library uses.
 
 pub(crate) use shuttle::{
     sync::{atomic, mpsc},
@@ -12,12 +12,17 @@ use std::{
 };
 
 /// One of the choices that shuttle makes, and can make again.
-pub(in crate::runtime) fn choose(below: usize) -> usize {
+pub(crate) fn choose(below: usize) -> usize {
     thread_rng().gen_range(0..below)
 }
 
 /// Spinning only saves time, so one look is as good as many.
 pub(crate) fn spin_until(done: impl Fn() -> bool) -> bool {
+    done()
+}
+
+#[cfg(feature = "cpu-rayon")]
+pub(crate) fn spin_for(_: Duration, done: impl Fn() -> bool) -> bool {
     done()
 }
 

@@ -1,12 +1,17 @@
-//! The locks, atomics and threads of the ordering core, which `interleavings` replaces.
+//! Locks, atomics and threads, which the model checker replaces in `runtime/tests/interleavings`.
 
 #[cfg(all(test, shuttle))]
-pub(super) use super::tests::interleavings::primitives::*;
+mod model;
+#[cfg(not(all(test, shuttle)))]
+mod spin;
+
+#[cfg(all(test, shuttle))]
+pub(crate) use model::*;
 
 #[cfg(not(all(test, shuttle)))]
-pub(super) use {
-    crate::backend::spin_until,
+pub(crate) use {
     parking_lot::{Condvar, Mutex, MutexGuard},
+    spin::*,
     std::{
         sync::{atomic, mpsc},
         thread, thread_local,
@@ -14,11 +19,11 @@ pub(super) use {
 };
 
 /// A limit on waiting commands. A model checker's runs are short, so it gets one that they reach.
-pub(super) const fn limit(commands: usize) -> usize {
+pub(crate) const fn limit(commands: usize) -> usize {
     if cfg!(all(test, shuttle)) { commands.div_ceil(256) + 1 } else { commands }
 }
 
 /// Lets other threads get on between two polls. A model checker has no clock.
-pub(super) fn pause(time: std::time::Duration) {
+pub(crate) fn pause(time: std::time::Duration) {
     if cfg!(all(test, shuttle)) { thread::yield_now() } else { std::thread::sleep(time) }
 }

@@ -1,20 +1,23 @@
 //! NVRTC, which compiles CUDA C++ and needs neither a driver nor a GPU.
 //!
-//! cudarc looks only for the version that it was built for, so the library is opened here.
+//! cudarc looks only for the version that it was built for, and a machine's GPUs may need two. So the
+//! libraries are opened here.
 
-use super::table::function_table;
+mod files;
+
+use super::table::{Status, function_table};
 use crate::{
     compiler::Source,
     error::{Error, ErrorKind, Result},
 };
+use files::System;
 use libloading::Library;
+use parking_lot::Mutex;
 use std::{
-    env,
     ffi::{CString, c_char, c_int, c_void},
     fmt,
     path::{Path, PathBuf},
     ptr,
-    sync::OnceLock,
 };
 
 type Program = *mut c_void;
@@ -40,6 +43,7 @@ function_table! {
 }
 
 pub(super) struct Nvrtc {
+    path: PathBuf,
     functions: Functions,
     version: [c_int; 2],
     architectures: Vec<c_int>,
@@ -49,76 +53,81 @@ pub(super) struct Nvrtc {
 /// Compiles for a compute capability, such as 90, with no driver or GPU.
 #[cfg(test)]
 pub(crate) fn compile_offline(source: &Source, sm: u32) -> Result<Vec<u8>> {
-    Nvrtc::get(None)?.compile(source, sm)
-}
-
-/// Where to look, newest first. A driver cannot load what a newer major version compiled.
-fn candidates(newest: c_int) -> Vec<PathBuf> {
-    if let Some(path) = env::var_os("GUANACO_NVRTC").filter(|path| !path.is_empty()) {
-        return vec![path.into()];
-    }
-    let toolkits =
-        ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let toolkits = toolkits.chain(["/usr/local/cuda".into()]);
-    let folders = toolkits.map(|root| root.join(if cfg!(windows) { "bin" } else { "lib64" }));
-    let in_folder = |folder: PathBuf| {
-        (12..=newest).rev().map(move |major| match cfg!(windows) {
-            true => folder.join(format!("nvrtc64_{major}0_0.dll")),
-            false => folder.join(format!("libnvrtc.so.{major}")),
-        })
-    };
-    [PathBuf::new()].into_iter().chain(folders).flat_map(in_folder).collect()
+    Nvrtc::find(14, sm)?.compile(source, sm)
 }
 
 impl Nvrtc {
-    /// Loads the library, once. `driver` is the major CUDA version of the driver, if one is loaded.
-    pub fn get(driver: Option<c_int>) -> Result<&'static Self> {
-        static NVRTC: OnceLock<Result<Nvrtc>> = OnceLock::new();
-        let find = || {
-            let newest = driver.unwrap_or(14).max(12);
-            let paths = candidates(newest);
-            paths.iter().find_map(|path| Self::open(path).transpose()).unwrap_or_else(|| {
-                Err(Error::new(
-                    ErrorKind::Unavailable,
-                    format!(
-                        "NVRTC was not found as {} or in a CUDA toolkit; install the toolkit or \
-                         PyPI's nvidia-cuda-nvrtc (version 12 to {newest}), and put its folder on \
-                         LD_LIBRARY_PATH or its file in GUANACO_NVRTC",
-                        paths[0].display()
-                    ),
-                ))
-            })
-        };
-        NVRTC.get_or_init(find).as_ref().map_err(Error::clone)
+    /// The first that compiles for the compute capability `sm`. `driver` is the major CUDA version of
+    /// the driver, which cannot load what a newer one compiled.
+    pub fn find(driver: c_int, sm: u32) -> Result<&'static Self> {
+        let (newest, mut unfit) = (driver.max(12), None);
+        let paths = System::THIS.candidates(newest);
+        for path in &paths {
+            match Self::loaded(path) {
+                Ok(None) => {}
+                Ok(Some(nvrtc)) if nvrtc.nearest(sm).is_some() => return Ok(nvrtc),
+                Ok(Some(nvrtc)) => {
+                    let oldest = nvrtc.architectures.iter().min().unwrap_or(&0);
+                    unfit.get_or_insert(format!(
+                        "the GPU is sm_{sm}, and {nvrtc} starts at sm_{oldest}; install an older \
+                         one, such as PyPI's nvidia-cuda-nvrtc-cu12"
+                    ));
+                }
+                Err(name) => {
+                    let path = path.display();
+                    unfit
+                        .get_or_insert(format!("{path} lacks `{name}`; install NVRTC 12 or later"));
+                }
+            }
+        }
+        let why = unfit.unwrap_or_else(|| {
+            format!(
+                "NVRTC was not found as {} or in a CUDA toolkit; install the toolkit or PyPI's \
+                 nvidia-cuda-nvrtc (version 12 to {newest})",
+                paths[0].display()
+            )
+        });
+        let variable = System::THIS.search_path();
+        let message =
+            format!("{why}, and put its folder on {variable} or its file in GUANACO_NVRTC");
+        Err(Error::new(ErrorKind::Unavailable, message))
     }
 
-    fn open(path: &Path) -> Result<Option<Self>> {
+    /// Opens a file once, and for good. The error is the name of a function that it lacks.
+    fn loaded(path: &Path) -> Result<Option<&'static Self>, &'static str> {
+        static LOADED: Mutex<Vec<&Nvrtc>> = Mutex::new(Vec::new());
+        let mut loaded = LOADED.lock();
+        if let Some(known) = loaded.iter().find(|known| known.path == path) {
+            return Ok(Some(known));
+        }
+        Ok(Self::open(path)?.map(|new| *loaded.push_mut(Box::leak(Box::new(new)))))
+    }
+
+    fn open(path: &Path) -> Result<Option<Self>, &'static str> {
         // SAFETY: a library of this name is NVRTC, `Self` keeps it loaded, and the list has room
         // for as many architectures as NVRTC says it has.
         unsafe {
             let Ok(library) = Library::new(path) else { return Ok(None) };
-            let functions = Functions::load(&library).map_err(|name| {
-                let message =
-                    format!("{} lacks `{name}`; install NVRTC 12 or later", path.display());
-                Error::new(ErrorKind::Unavailable, message)
-            })?;
+            let functions = Functions::load(&library)?;
             let (mut major, mut minor, mut count) = (0, 0, 0);
             (functions.nvrtcVersion)(&raw mut major, &raw mut minor);
             (functions.nvrtcGetNumSupportedArchs)(&raw mut count);
-            let mut architectures = vec![0; count as usize];
+            let (version, mut architectures) = ([major, minor], vec![0; count as usize]);
             (functions.nvrtcGetSupportedArchs)(architectures.as_mut_ptr());
             // NVRTC opens this by name alone, which fails off the search path unless it is open.
-            let builtins = path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"));
-            let _libraries = (library, Library::new(builtins).ok());
-            Ok(Some(Self { functions, version: [major, minor], architectures, _libraries }))
+            let _libraries = (library, Library::new(System::THIS.builtins(path, version)).ok());
+            Ok(Some(Self { path: path.into(), functions, version, architectures, _libraries }))
         }
+    }
+
+    /// The newest architecture that it knows and that runs on `sm`.
+    fn nearest(&self, sm: u32) -> Option<c_int> {
+        self.architectures.iter().copied().filter(|known| *known <= sm as c_int).max()
     }
 
     /// For a GPU that NVRTC does not know, the architecture whose PTX the driver can finish.
     fn stand_in(&self, sm: u32) -> Option<c_int> {
-        let nearest =
-            self.architectures.iter().copied().filter(|known| *known <= sm as c_int).max();
-        nearest.filter(|nearest| *nearest != sm as c_int)
+        self.nearest(sm).filter(|nearest| *nearest != sm as c_int)
     }
 
     pub fn options(&self, source: &Source, sm: u32) -> Vec<String> {
@@ -164,10 +173,10 @@ impl Nvrtc {
             let read = |size_of: unsafe extern "C" fn(_, _) -> _,
                         get: unsafe extern "C" fn(_, _) -> _| {
                 let mut size = 0;
-                let _: c_int = size_of(program, &raw mut size);
+                let _: Status = size_of(program, &raw mut size);
                 let mut bytes = vec![0_u8; size];
-                let status: c_int = if size > 0 { get(program, bytes.as_mut_ptr()) } else { -1 };
-                (status == 0).then_some(bytes)
+                let status: Option<Status> = (size > 0).then(|| get(program, bytes.as_mut_ptr()));
+                (status == Some(0)).then_some(bytes)
             };
             let status = (f.nvrtcCompileProgram)(program, options.len() as c_int, options.as_ptr());
             let outcome =
@@ -191,8 +200,7 @@ impl fmt::Display for Nvrtc {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use parking_lot::Mutex;
-    use std::{fs, thread};
+    use std::{env, fs, thread};
 
     /// CI has no GPU, and this is how it checks the CUDA of every kernel that its tests build.
     #[test]
