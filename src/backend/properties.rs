@@ -13,7 +13,8 @@ pub enum Aspect {
     /// Its own `f32` division and square root are correctly rounded. Without this, kernels still get
     /// Rust's bits, which may take longer.
     ExactDivision,
-    /// Subnormal `f32` values are kept, not flushed to zero.
+    /// Its own arithmetic keeps subnormal `f32` values. Without this, kernels still get Rust's bits,
+    /// which takes longer.
     Subnormals,
     /// Kernels can use 64-bit atomics.
     Atomics64,

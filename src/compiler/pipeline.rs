@@ -13,7 +13,7 @@ use super::{
     passes::{
         checks, lanes,
         optimise::{self, Allowance},
-        shape::{self, Body, Callable, ElementLoop, Elements, ExactArithmetic, Operator},
+        shape::{self, Body, ElementLoop, Elements, Operator, Routines},
     },
     signature::Signature,
     types::Type,
@@ -183,8 +183,10 @@ pub(super) struct Shaping<'a> {
     /// Some thread of the launch can fault.
     pub can_fault: bool,
     pub is_aligned: bool,
-    /// What stands in for the device's own arithmetic, if that is not exact.
-    pub exact: Option<ExactArithmetic<Callable<'a>>>,
+    /// The driver may end one of its loops early.
+    pub may_be_cut: bool,
+    /// What stands in for the device's own arithmetic where that is not exact, unless it has `fast_math`.
+    pub routines: Option<Routines<'a>>,
 }
 
 impl Shaping<'_> {
@@ -241,11 +243,30 @@ impl Shaping<'_> {
 
     fn legalise(&self, mut passes: Passes, block: Option<[usize; 3]>) -> Form {
         passes.run("messages", &mut shape::messages);
+        if self.may_be_cut {
+            passes.run("cut_loops", &mut |kernel| Some(shape::cut_loops(kernel)));
+        }
         passes.promote();
         passes.run("fault_record", &mut shape::fault_record);
-        passes.run("exact", &mut |kernel| Some(shape::exact(kernel, self.exact.as_ref()?)));
+        passes.run("exact", &mut |kernel| shape::exact(kernel, self.target, self.routines?));
         passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, self.target, block)));
+        if let Some(routines) = self.routines {
+            if !self.target.features.subnormals {
+                passes.run("subnormals", &mut |kernel| Some(shape::subnormals(kernel, routines)));
+            }
+            // A compiler may turn a choice between floats into arithmetic, which would flush them.
+            if self.target.quirks.rewrites_arithmetic || !self.target.features.subnormals {
+                passes.run("conceal", &mut |kernel| Some(shape::conceal(kernel)));
+            }
+        }
         passes.change("dead_code", &optimise::dead_code);
+        for _ in 0..MAX_ROUNDS {
+            if !self.target.quirks.crashes_on_deep_branches
+                || !passes.run("flatten", &mut shape::flatten)
+            {
+                break;
+            }
+        }
         if self.target.quirks.drops_endless_loops {
             passes.change("endless", &shape::endless);
         }

@@ -1,16 +1,16 @@
 //! The source that a device's own compiler gets, and all that it depends on.
 
 use super::{
-    Combiner, ElementLoop, ExactArithmetic, Program, Proved, Target,
+    Combiner, ElementLoop, Program, Proved, Routine, Target,
     abi::{EntryPoint, Record},
     analysis::bytes_across_barriers,
     defect::{Stack, compiling},
     emit::{Unit, emit},
     ir::Kernel,
-    passes::shape::{Callable, Operator, is_inexact},
+    passes::shape::{Callable, MOST_BRANCHES, Operator, branch_depth},
     pipeline::{Form, Shaping},
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// One translation unit with one entry point.
 #[derive(Debug)]
@@ -23,6 +23,8 @@ pub(crate) struct Source {
     pub array_bytes: usize,
     /// What a thread keeps across barriers, with each version of a value counted.
     pub kept_bytes: usize,
+    /// The entry point takes the launch's words in a buffer, since they are too many for a parameter.
+    pub has_words_in_memory: bool,
 }
 
 /// What the plan of a launch decides about its source.
@@ -57,8 +59,8 @@ pub(crate) struct Variant {
     pub specialisation: Specialisation,
 }
 
-/// Lowers the library's exact arithmetic, which the compiler cannot name itself.
-type Library = fn() -> Result<ExactArithmetic<&'static Program>>;
+/// Lowers one of the library's routines.
+type Library = fn(Routine) -> Result<&'static Program>;
 
 impl Program {
     fn callable(&self) -> Result<Callable<'_>> {
@@ -105,7 +107,33 @@ impl Variant {
     #[inline]
     pub fn record(&self) -> Option<Record> {
         let in_operator = self.operator().and_then(|operator| operator.usage().record);
-        self.proved.inner.usage.record.max(self.proved.edge.usage.record).max(in_operator)
+        let own = self.proved.inner.usage.record.max(self.proved.edge.usage.record);
+        own.max(in_operator).or(self.may_be_cut().then_some(Record::Short))
+    }
+
+    /// Whether it has a loop that may be long, on a driver that ends those early.
+    #[inline]
+    fn may_be_cut(&self) -> bool {
+        let Specialisation { target, elements, reduction, .. } = self.specialisation;
+        let has_loop = self.proved.inner.usage.has_loop || self.proved.edge.usage.has_loop;
+        target.quirks.cuts_long_loops && (has_loop || elements.strides || reduction.is_some())
+    }
+
+    /// Whether the words must be in memory. It fails if the other parameters alone are too many.
+    fn has_words_in_memory(&self, program: &Program) -> Result<bool> {
+        let Some(limit) = self.specialisation.target.features.parameter_bytes else {
+            return Ok(false);
+        };
+        // None but the words is larger than a pointer, and one more may be for tables.
+        let pointers = 8 * (self.entry_point(program).parameters().count() + 1);
+        if pointers > limit.into() {
+            return Err(Error::unsupported(format!(
+                "kernel `{}` needs {pointers} bytes for pointers to its arguments, and the device's \
+                 limit is {limit}; pass many slices as the rows of one `View`",
+                program.name
+            )));
+        }
+        Ok(pointers + 8 * program.signature.words > limit.into())
     }
 
     fn can_fault(&self) -> bool {
@@ -127,21 +155,39 @@ impl Variant {
     /// Gives the source, and the kernel that it spells.
     pub fn compile(&self, program: &Program, library: Library) -> Result<(Source, Form)> {
         compiling(program.name, self.stack(program), || {
+            let has_words_in_memory = self.has_words_in_memory(program)?;
             let (shaped, Specialisation { target, block, .. }) =
                 (self.shape(program, library)?, self.specialisation);
+            if target.quirks.crashes_on_deep_branches
+                && branch_depth(&shaped.kernel.body) > MOST_BRANCHES
+            {
+                return Err(Error::unsupported(format!(
+                    "the branches of kernel `{}` nest more than {MOST_BRANCHES} deep, which would \
+                     crash the device's compiler; use another device",
+                    program.name
+                )));
+            }
             let (text, entry) = emit(Unit {
                 name: program.name,
                 fast_math: program.fast_math,
                 kernel: &shaped.kernel,
                 signature: &program.signature,
                 entry_point: self.entry_point(program),
+                has_words_in_memory,
                 target,
                 block: block.map(|block| target.arrange(block, block)),
             });
             let (array_bytes, kept_bytes) =
                 (shaped.usage.array_bytes, bytes_across_barriers(&shaped.kernel));
             Ok((
-                Source { text, entry, fast_math: program.fast_math, array_bytes, kept_bytes },
+                Source {
+                    text,
+                    entry,
+                    fast_math: program.fast_math,
+                    array_bytes,
+                    kept_bytes,
+                    has_words_in_memory,
+                },
                 shaped,
             ))
         })?
@@ -154,16 +200,18 @@ impl Variant {
 
     fn shape(&self, program: &Program, library: Library) -> Result<Form> {
         let Specialisation { target, block, elements, is_aligned, reduction } = self.specialisation;
-        let divides =
-            [Some(program), self.operator()].iter().flatten().any(|own| is_inexact(own.kernel()));
-        let mut exact = None;
-        if divides && !program.fast_math && !target.features.exact_division {
-            let ExactArithmetic { divide, square_root, remainder } = library()?;
-            let (divide, square_root) = (divide.callable()?, square_root.callable()?);
-            exact = Some(ExactArithmetic { divide, square_root, remainder: remainder.callable()? });
-        }
-        let (signature, can_fault) = (&program.signature, self.can_fault());
-        let shaping = Shaping { signature, target, can_fault, is_aligned, exact };
+        let routines = |routine| {
+            library(routine).and_then(Program::callable).expect("the library's routines are valid")
+        };
+        let signature = &program.signature;
+        let shaping = Shaping {
+            signature,
+            target,
+            can_fault: self.can_fault(),
+            is_aligned,
+            may_be_cut: self.may_be_cut(),
+            routines: if program.fast_math { None } else { Some(&routines) },
+        };
         if signature.is_block_kernel() {
             return Ok(shaping.block_kernel(self.proved.inner, block));
         }

@@ -32,6 +32,14 @@ pub(crate) struct Features {
     pub counting_barrier: bool,
     /// `/`, `sqrt` and `%` of `f32` are correctly rounded.
     pub exact_division: bool,
+    /// It keeps subnormal `f32` values.
+    pub subnormals: bool,
+    /// It has a fence that other blocks heed. Nothing makes up for that.
+    pub device_fence: bool,
+    /// A grid may have 2^32 threads or more along an axis.
+    pub wide_grids: bool,
+    /// The most bytes of an entry point's parameters, if that is less than the language allows a kernel.
+    pub parameter_bytes: Option<u16>,
     /// Its `fmin` and `fmax` take -0 to be less than +0.
     pub orders_zeros: bool,
     pub atomic_add_f32: bool,
@@ -60,6 +68,18 @@ pub(crate) struct Quirks {
     pub vectorises_array_updates: bool,
     /// It assumes that a loop without effects ends, as C++ allows.
     pub drops_endless_loops: bool,
+    /// Its compiler crashes if nested branches all end right at a barrier.
+    pub crashes_on_merges_at_barriers: bool,
+    /// It simplifies arithmetic on floats as if they were real numbers.
+    pub rewrites_arithmetic: bool,
+    /// It takes the remainder of `f64` from a rounded quotient.
+    pub rounds_f64_remainders: bool,
+    /// It rounds the product in a fused multiply-add of `f64`.
+    pub splits_f64_fma: bool,
+    /// It ends loops in silence, once they have had 65,535 rounds in all.
+    pub cuts_long_loops: bool,
+    /// Its compiler overruns an array if branches nest more than 80 deep.
+    pub crashes_on_deep_branches: bool,
 }
 
 /// What is fast. None of it changes a result.
@@ -104,6 +124,10 @@ impl Target {
                     blocks_make_progress: true,
                     counting_barrier: true,
                     exact_division: true,
+                    subnormals: true,
+                    device_fence: true,
+                    wide_grids: true,
+                    parameter_bytes: None,
                     orders_zeros: true,
                     atomic_add_f32: true,
                     atomic_add_f64: true,
@@ -120,7 +144,12 @@ impl Target {
             Language::OpenCl => Self {
                 language,
                 warp_size: 1,
-                features: Features { exact_division: true, ..Features::default() },
+                features: Features {
+                    exact_division: true,
+                    subnormals: true,
+                    device_fence: true,
+                    ..Features::default()
+                },
                 quirks: Quirks::default(),
                 tuning,
             },
@@ -134,6 +163,16 @@ impl Target {
 
     pub fn is_cpu(self) -> bool {
         self.tuning.threads != Threads::Parallel
+    }
+
+    /// The most blocks of these `threads` along each axis, on a device whose grid has these `limits`.
+    #[inline]
+    pub fn most_blocks(self, limits: [usize; 3], threads: [usize; 3]) -> [usize; 3] {
+        let is_narrow = |axis: usize| limits[axis] as u64 * threads[axis] as u64 <= u32::MAX.into();
+        std::array::from_fn(|axis| match self.features.wide_grids || is_narrow(axis) {
+            true => limits[axis],
+            false => (u32::MAX / threads[axis] as u32) as usize,
+        })
     }
 
     /// The shared memory that a block kernel may need besides its own.

@@ -1,18 +1,18 @@
-//! Division, square root and remainder of `f32` with IEEE's bits, for devices whose own are not exact.
+//! Division, square root and remainders with IEEE's bits, for devices whose own are not exact.
 //!
-//! Each is a kernel over values, whose program stands in for the operation. None can fault or needs
-//! `f64`. [`divide`] and [`square_root`] each ask the device for one estimate, on a number from 1 to 4,
-//! and that operation must stay the device's own. The rest is 32-bit integer arithmetic.
+//! Each is a kernel over values, whose program stands in for the operation. None can fault, and none of
+//! `f32` needs `f64`. [`divide`] and [`square_root`] each ask the device for one estimate, on a number
+//! from 1 to 4, and that operation must stay the device's own. The rest is 32-bit integer arithmetic.
 //!
 //! A *mantissa* here is an integer in `2^23..2^24`, and an exponent has `f32`'s bias.
 
+use super::soft::{
+    double,
+    single::{INFINITY, NAN, ONE, SIGN, is_special, round, unpack},
+};
+use crate::kernel::Real;
 use guanaco_macros::{device, kernel};
 
-const SIGN: u32 = 1 << 31;
-const INFINITY: u32 = f32::INFINITY.to_bits();
-const NAN: u32 = f32::NAN.to_bits();
-/// The least mantissa, and also one step of the exponent in a float's bits.
-const ONE: u32 = 1 << 23;
 /// A mantissa plus this is the bits of a float in `1.0..2.0`.
 const TO_FLOAT: u32 = 126 * ONE;
 /// The most bits of a quotient that [`divide_step`] finds at once.
@@ -53,6 +53,48 @@ pub(crate) fn remainder(a: f32, b: f32) -> f32 {
         if rest == 0 { 0 } else { round(rest << (shift + 1), low - shift as i32, false) }
     };
     f32::from_bits(sign | magnitude)
+}
+
+/// `a % b`. Its loop has a round for each 11 by which the exponents differ, so at most 191.
+#[kernel]
+pub(crate) fn double_remainder(a: f64, b: f64) -> f64 {
+    let sign = a.to_bits() & double::SIGN;
+    let (a, b) = (a.to_bits() & !double::SIGN, b.to_bits() & !double::SIGN);
+    let magnitude = if (a >= double::INFINITY) | (b > double::INFINITY) | (b == 0) {
+        double::NAN
+    } else if a < b {
+        a
+    } else {
+        let ((mut rest, high), (divisor, low)) = (double::unpack(a), double::unpack(b));
+        let mut distance = (high - low) as u32;
+        loop {
+            let step = distance.min(double::SPARE);
+            (rest, distance) = ((rest << step).checked_rem(divisor).unwrap_or(0), distance - step);
+            if distance == 0 {
+                break;
+            }
+        }
+        let shift = rest.leading_zeros() - double::SPARE;
+        if rest == 0 { 0 } else { double::round(rest << (shift + 1), low - shift as i32, false) }
+    };
+    f64::from_bits(sign | magnitude)
+}
+
+/// What is left of `a` after the nearest multiple of `b`, with ties to an even one. Each step is exact.
+#[kernel]
+pub(crate) fn nearest_remainder<T: Real>(a: T, b: T) -> T {
+    let step = b.abs();
+    let mut rest = a.abs() % (step + step);
+    if rest + rest > step {
+        rest = rest - step;
+        rest = if rest + rest >= step { rest - step } else { rest };
+    }
+    if a.is_sign_negative() { -rest } else { rest }
+}
+
+#[kernel]
+pub(crate) fn double_multiply_add(a: f64, b: f64, c: f64) -> f64 {
+    double::fused(a, b, c)
 }
 
 /// `estimate` is `1 / x` within [`RECIPROCAL_SLACK`]. It depends on `b` alone, so that a loop which
@@ -101,35 +143,6 @@ fn square_root_with(x: f32, estimate: impl Fn(f32) -> f32) -> f32 {
     let special = if bits > SIGN { NAN } else { bits };
     let ordinary = ((exponent + 125) as u32 >> 1) * ONE + root;
     f32::from_bits(if is_special(bits) { special } else { ordinary })
-}
-
-/// Whether these are the bits of zero, infinity, NaN or anything negative.
-#[device(library)]
-fn is_special(bits: u32) -> bool {
-    bits.wrapping_sub(1) >= INFINITY - 1
-}
-
-/// The mantissa and exponent of a positive number, also of a subnormal one. Anything else gets a
-/// valid mantissa too, so that callers need no branch.
-#[device(library)]
-fn unpack(bits: u32) -> (u32, i32) {
-    let shift = (bits | 1).leading_zeros().max(8) - 8;
-    let normal = bits << shift;
-    ((normal & (ONE - 1)) | ONE, (normal >> 23) as i32 - shift as i32)
-}
-
-/// The bits of the nearest float. `digits` is a mantissa and one more bit, and `is_inexact` says
-/// whether any later bit is set.
-#[device(library)]
-fn round(digits: u32, exponent: i32, is_inexact: bool) -> u32 {
-    let field = exponent.max(1);
-    let shift = (field - exponent).min(25) as u32;
-    let kept = digits >> shift;
-    let is_inexact = is_inexact | (kept << shift != digits);
-    let mantissa = kept >> 1;
-    let carry = kept & (mantissa | is_inexact as u32) & 1;
-    // The mantissa's leading bit adds one to the exponent. No exponent is large enough to wrap.
-    ((field - 1) as u32 * ONE + mantissa + carry).min(INFINITY)
 }
 
 /// A step of long division: the quotient of `rest << bits` by a mantissa, or one less, and what that

@@ -35,8 +35,10 @@ pub(crate) mod received;
 pub mod routes;
 mod slice;
 mod slice_iterators;
+mod soft;
 mod sorting;
 mod sources;
+pub(crate) mod subnormal;
 mod wide;
 mod wrappers;
 

@@ -43,9 +43,7 @@ fn floats_agree<T: Real, A: Acc>(
     let parts = edges.map(|edge| edge as f64 / bins as f64);
     let centres = parts.map(|part| T::of(start * (1.0 - part) + end * part));
     let around = |centre| (-2..=2).map(move |by| step(centre, by));
-    let mut host =
-        Vec::from_iter(centres.chain([T::zero(), -T::zero(), low, high]).flat_map(around));
-    host.retain(|x| dev.has(Aspect::Subnormals) || !x.is_subnormal());
+    let host = Vec::from_iter(centres.chain([T::zero(), -T::zero(), low, high]).flat_map(around));
     // Enough to fill a batch in each thread of a GPU's block.
     let copies = if bins == 10 && !A::NAME.starts_with("cpu") { 30 } else { 1 };
     let (mut expected, inner) = (vec![0_u32; bins], Vec::from_iter(1..bins as u32));
@@ -102,9 +100,7 @@ conformance! {
             for ends in ranges(step_f64).into_iter().filter(|_| dev.has(Aspect::Fp64)) {
                 floats_agree(dev, bins, ends, step_f64)?;
             }
-            if dev.has(Aspect::Subnormals) {
-                floats_agree(dev, bins, [-step_f32(0.0, 7), step_f32(0.0, 1000)], step_f32)?;
-            }
+            floats_agree(dev, bins, [-step_f32(0.0, 7), step_f32(0.0, 1000)], step_f32)?;
         }
         floats_agree(dev, 1 << 19, [-3.0, 7.0], step_f32)?;
         // So many that `f32` cannot tell which edge is the nearest.

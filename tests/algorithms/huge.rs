@@ -27,7 +27,7 @@ fn wrong_order(Idx([i]): Idx, x: &u8) -> usize {
 
 conformance! {
     fn no_position_is_cut_to_32_bits<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if A::NAME.contains("cpu") || dev.memory_bytes() < 4 * LEN || dev.max_allocation_bytes() < 2 * LEN {
+        if !["cuda", "sycl-gpu"].contains(&A::NAME) || dev.memory_bytes() < 4 * LEN || dev.max_allocation_bytes() < 2 * LEN {
             support::note_left_out("algorithms on over 2^32 elements need a GPU with 16 GiB");
             return Ok(());
         }

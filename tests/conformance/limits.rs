@@ -77,6 +77,40 @@ fn the_checker_runs_out_of_memory_with_an_error() -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+fn plump(t: Thread<1>, x: Cells<u32>) {
+    let mut own = [0_u32; 4000];
+    own[x[0].get() as usize] = 1;
+    t.sync();
+    x[1].fetch_add(own[t.thread_rank()]);
+}
+
+/// A thread on macOS has this stack, and an OpenCL runtime keeps a whole block on it.
+#[cfg(feature = "sycl")]
+#[test]
+fn a_block_fits_a_stack_of_512_kib_on_sycl_cpu() -> Result<()> {
+    let Some(dev) = support::device::<SyclCpu>() else { return Ok(()) };
+    if !support::is_child() {
+        use std::os::unix::process::CommandExt;
+        let limit = libc::rlimit { rlim_cur: 512 << 10, rlim_max: 512 << 10 };
+        let mut child = support::this_test_again();
+        // SAFETY: the closure makes one system call, which only reads `limit`.
+        support::passes(unsafe {
+            child.pre_exec(move || match libc::setrlimit(libc::RLIMIT_STACK, &limit) {
+                0 => Ok(()),
+                _ => Err(std::io::Error::last_os_error()),
+            })
+        });
+        return Ok(());
+    }
+    let (queue, mut x) = (Queue::blocking(&dev)?, Buffer::zeros(&dev, 2)?);
+    let most = plump::bind(&mut x).max_block_threads(&dev)?;
+    let outcome = queue.launch(WorkDiv::new([1], [64]), plump::bind(&mut x));
+    refused(outcome, ErrorKind::InvalidArgument, &["this kernel's limit"]);
+    queue.launch(WorkDiv::new([4], [most]), plump::bind(&mut x))?;
+    x.to_vec().map(|x| assert_eq!(x, [0, 4]))
+}
+
 conformance! {
     fn a_block_without_memory_is_an_error<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !A::NAME.starts_with("cpu") {

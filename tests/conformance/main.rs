@@ -11,11 +11,16 @@ mod support;
 mod any;
 mod buffers;
 mod cache;
+#[cfg(feature = "sycl")]
+mod clinfo;
 mod copies;
 mod devices;
+mod driver_faults;
 mod exit;
 #[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
 mod fake_cuda;
+#[cfg(all(target_os = "linux", feature = "sycl"))]
+mod fake_opencl;
 mod features;
 #[cfg(target_os = "linux")]
 mod footprint;

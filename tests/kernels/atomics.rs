@@ -77,27 +77,31 @@ conformance! {
         };
         assert_eq!(sum(0.0, 0.5)?, 500.0);
         assert!(sum(f32::NAN, 0.5)?.is_nan() && sum(1.0, f32::NAN)?.is_nan());
-        if dev.has(Aspect::Subnormals) {
-            assert_eq!(sum(0.0, f32::from_bits(1))?.to_bits(), 1000);
-        }
+        assert_eq!(sum(0.0, f32::from_bits(1))?.to_bits(), 1000);
         Ok(())
     }
 
     fn each_operation_returns_the_old_value<A: Acc>(dev: &Device<A>) -> Result<()> {
         check_script!(dev, arithmetic, -8.0_f32, [-3.0, -1.5, -2.0, 0.25], [-8.0, -3.0, -1.5, -2.0, -2.0, -1.75, 1.25, -1.5, -1.5, 0.25, 0.0625]);
-        check_script!(dev, arithmetic, -8.0_f64, [-3.0, -1.5, -2.0, 0.25], [-8.0, -3.0, -1.5, -2.0, -2.0, -1.75, 1.25, -1.5, -1.5, 0.25, 0.0625]);
         check_script!(dev, arithmetic, -8_i32, [-3, 5, -2, 7], [-8, -3, 5, -2, -2, 5, 8, 5, 5, 7, 49]);
-        check_script!(dev, arithmetic, -8_i64, [-3, 5 << 40, -2, 7], [-8, -3, 5 << 40, -2, -2, 5, 8, 5 << 40, 5 << 40, 7, 49]);
         check_script!(dev, arithmetic, 1_u32, [3, u32::MAX, 2, 0], [1, 3, u32::MAX, 2, 2, 2, u32::MAX, u32::MAX, u32::MAX, 0, 0]);
         check_script!(dev, bitwise, 1_u32, [6, 13, 3, 2], [1, 7, 5, 6, 0, 1, 0, 2, 1, 0]);
+        if !crate::support::has(dev, Aspect::Atomics64) {
+            return Ok(());
+        }
+        check_script!(dev, arithmetic, -8.0_f64, [-3.0, -1.5, -2.0, 0.25], [-8.0, -3.0, -1.5, -2.0, -2.0, -1.75, 1.25, -1.5, -1.5, 0.25, 0.0625]);
+        check_script!(dev, arithmetic, -8_i64, [-3, 5 << 40, -2, 7], [-8, -3, 5 << 40, -2, -2, 5, 8, 5 << 40, 5 << 40, 7, 49]);
         check_script!(dev, bitwise, 1_u64, [6 << 40, u64::MAX - 1, 3, 2], [1, 6 << 40 | 1, 6 << 40, 6 << 40 | 3, 0, 1, 0, 2, 1, 0]);
         Ok(())
     }
 
     fn no_update_is_lost<A: Acc>(dev: &Device<A>) -> Result<()> {
         contended::<i32, A>(dev)?;
-        contended::<u64, A>(dev)?;
         contended::<f32, A>(dev)?;
+        if !crate::support::has(dev, Aspect::Atomics64) {
+            return Ok(());
+        }
+        contended::<u64, A>(dev)?;
         contended::<f64, A>(dev)
     }
 }

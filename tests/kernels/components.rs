@@ -81,6 +81,9 @@ fn count_parity(Idx([i]): Idx) {
 
 conformance! {
     fn atomics_reach_a_field<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !crate::support::has(dev, Aspect::Atomics64) {
+            return Ok(());
+        }
         let mut tiles = Buffer::zeros(dev, TILES)?;
         Queue::blocking(dev)?.for_each(fill_tiles::bind(&mut tiles, 40).over(200))?;
         for (t, mut tile) in tiles.to_vec()?.into_iter().enumerate() {
@@ -92,6 +95,9 @@ conformance! {
     }
 
     fn an_index_into_a_cell_is_checked<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !crate::support::has(dev, Aspect::Atomics64) {
+            return Ok(());
+        }
         let mut tiles = Buffer::zeros(dev, TILES)?;
         let launched = Queue::blocking(dev)?.for_each(fill_tiles::bind(&mut tiles, 39).over(200));
         let words = ["the len is 40 but the index is 40", "components.rs"];
@@ -112,6 +118,9 @@ conformance! {
     }
 
     fn atomics_reach_nested_components_in_shared_memory<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !crate::support::has(dev, Aspect::Atomics64) {
+            return Ok(());
+        }
         let start = (1, Limits(2, [0; 2], 0), Complex::new(3.0, 0.0), Wrapping(4));
         let mut totals = Buffer::from_slice(dev, &[start])?;
         Queue::blocking(dev)?.launch(WorkDiv::new([5], [60]), through_shared::bind(&mut totals))?;

@@ -3,6 +3,7 @@
 use super::{
     OpenClDevice,
     api::{Named, Owned, enqueue},
+    target::CopyQuirks,
 };
 use crate::{
     backend::{Backend, Base, Handle, ImageCopy, ImageEnd, ImageShape, Memory},
@@ -13,8 +14,8 @@ use crate::{
     },
     error::{Error, Result},
 };
-use opencl3::{memory::*, types::cl_command_queue};
-use std::{ffi::c_void, ptr};
+use opencl3::{command_queue::CommandQueue, context::Context, memory::*};
+use std::{ffi::c_void, mem::ManuallyDrop, ptr};
 
 pub(crate) struct OpenClImage {
     pub object: Owned<Image>,
@@ -133,11 +134,16 @@ impl Memory for OpenClImage {
 
 /// # Safety
 /// As for [`Stream::enqueue`](crate::backend::Stream::enqueue).
-pub(super) unsafe fn copy(queue: cl_command_queue, copy: &ImageCopy) -> Result<()> {
+pub(super) unsafe fn copy(
+    owner: &CommandQueue,
+    quirks: CopyQuirks,
+    copy: &ImageCopy,
+) -> Result<()> {
     use {
         Base::*,
         ImageEnd::{Dense, Image},
     };
+    let queue = owner.get();
     let (raw, size) = (ptr::with_exposed_provenance_mut::<c_void>, copy.size.as_ptr());
     // SAFETY: the caller vouches for both ends.
     unsafe {
@@ -161,6 +167,24 @@ pub(super) unsafe fn copy(queue: cl_command_queue, copy: &ImageCopy) -> Result<(
                     at.as_ptr(),
                     size
                 ))
+            }
+            (Dense(Memory(to), offset @ 1..), Image(from, at)) if quirks.scales_buffer_offset => {
+                let context = owner.context().of("clGetCommandQueueInfo")?;
+                let context = ManuallyDrop::new(Context::new(context, &[]));
+                let bytes = copy.size.iter().product::<usize>() * copy.pixel_bytes;
+                // The commands keep it alive.
+                let between =
+                    Buffer::<u8>::create(&context, CL_MEM_READ_WRITE, bytes, ptr::null_mut());
+                let between = Owned::from(between.of("clCreateBuffer")?);
+                enqueue!(clEnqueueCopyImageToBuffer(
+                    queue,
+                    raw(from.0),
+                    between.get(),
+                    at.as_ptr(),
+                    size,
+                    0
+                ))?;
+                enqueue!(clEnqueueCopyBuffer(queue, between.get(), raw(to.0), 0, offset, bytes))
             }
             (Dense(Memory(to), offset), Image(from, at)) => {
                 enqueue!(clEnqueueCopyImageToBuffer(

@@ -16,13 +16,16 @@ use crate::{
     error::{Error, ErrorKind, Result},
 };
 use opencl3::{
+    context::Context,
     kernel::set_kernel_arg,
+    memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, ClMem},
     program::{Program, build_program},
-    types::cl_command_queue,
+    types::{cl_command_queue, cl_mem},
 };
 use parking_lot::Mutex;
 use std::{
     ffi::{CString, c_void},
+    mem::ManuallyDrop,
     ptr,
     sync::{Arc, Weak},
 };
@@ -34,6 +37,7 @@ struct OpenClFunction {
     /// The device owns it.
     kernel: Weak<Kernel>,
     max_block_threads: usize,
+    has_words_in_memory: bool,
 }
 
 impl Function for OpenClFunction {
@@ -60,7 +64,7 @@ fn options(device: &OpenClDevice, source: &Source) -> String {
 }
 
 pub(super) fn build(device: &OpenClDevice, source: &Source) -> Result<Arc<dyn Function>> {
-    if device.description.is_pocl {
+    if device.description.needs_files {
         files::check_room(source)?;
     }
     let (context, properties) = (device.native_context()?, device.properties());
@@ -110,9 +114,22 @@ fn finish(device: &OpenClDevice, program: &Program, source: &Source) -> Result<A
         max_block_threads = max_block_threads.min(stack::max_threads(source)?);
     }
     let kernel = Arc::new(Mutex::new(kernel));
-    let function = OpenClFunction { kernel: Arc::downgrade(&kernel), max_block_threads };
+    let function = OpenClFunction {
+        kernel: Arc::downgrade(&kernel),
+        has_words_in_memory: source.has_words_in_memory,
+        max_block_threads,
+    };
     device.kernels.lock().push(kernel);
     Ok(Arc::new(function))
+}
+
+#[cold]
+fn in_memory(kernel: &opencl3::kernel::Kernel, words: &[u64]) -> Result<Owned<Buffer<u8>>> {
+    let context = ManuallyDrop::new(Context::new(kernel.context().of("clGetKernelInfo")?, &[]));
+    let (flags, start) = (CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, words.as_ptr().cast_mut());
+    // SAFETY: the kernel keeps its context alive, and the words are only read, during the call.
+    let buffer = unsafe { Buffer::create(&context, flags, size_of_val(words), start.cast()) };
+    buffer.of("clCreateBuffer").map(Owned::from)
 }
 
 /// # Safety
@@ -122,7 +139,8 @@ pub(super) unsafe fn launch(
     pass: &Pass,
     bindings: &Bindings,
 ) -> Result<()> {
-    let kernel = own::<OpenClFunction>(&*pass.function).kernel.upgrade();
+    let function = own::<OpenClFunction>(&*pass.function);
+    let kernel = function.kernel.upgrade();
     let kernel = kernel.expect("a queue keeps its device, and so its kernels, alive");
     let kernel = kernel.lock();
     let mut count = 0;
@@ -131,7 +149,15 @@ pub(super) unsafe fn launch(
         // SAFETY: each call below gives a value of this size, or null for local memory.
         unsafe { set_kernel_arg(kernel.get(), count - 1, bytes, value) }.of("clSetKernelArg")
     };
-    pass.for_each_arg(bindings, &mut set)?;
+    // The command keeps this alive.
+    let words =
+        function.has_words_in_memory.then(|| in_memory(&kernel, &pass.words)).transpose()?;
+    pass.for_each_arg(bindings, |bytes, value| match &words {
+        Some(words) if value == pass.words.as_ptr().cast() => {
+            set(size_of::<cl_mem>(), ptr::from_ref(&words.get()).cast())
+        }
+        _ => set(bytes, value),
+    })?;
     if pass.entry_point.has_shared {
         set(pass.shared_bytes as usize, ptr::null())?;
     }

@@ -1,6 +1,10 @@
 //! What an OpenCL device says about itself.
 
-use super::{api::Named, requirements::version_in, target::Runtime};
+use super::{
+    api::Named,
+    requirements::version_in,
+    target::{CopyQuirks, Runtime},
+};
 use crate::{
     backend::{Aspect, Properties},
     compiler::Target,
@@ -12,8 +16,10 @@ use opencl3::{device::*, platform::Platform};
 pub(super) struct Description {
     pub properties: Properties,
     pub target: Target,
+    pub copy_quirks: CopyQuirks,
     pub is_nvidia: bool,
-    pub is_pocl: bool,
+    /// Its compiler writes files, and ends the process if it cannot.
+    pub needs_files: bool,
     pub device_type: cl_device_type,
     pub platform: Platform,
     /// Its threads are the host's, also if it emulates another device.
@@ -47,12 +53,19 @@ fn ask(device: Device) -> opencl3::Result<Description> {
     let platform = Platform::new(device.platform()?);
     let (runtime, version) = (platform.name()?, device.driver_version()?);
     let (version, device_type) = (version.trim(), device.dev_type()?);
+    let (name, language) = (device.name()?, language(device)?);
+    let features = device.opencl_c_features().unwrap_or_default();
     let facts = Runtime {
         name: &runtime,
         version,
+        device: &name,
         is_cpu: device_type & CL_DEVICE_TYPE_CPU != 0,
         has_nvidia_attributes: has("cl_nv_device_attribute_query"),
         has_exact_division: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        has_subnormals: single & CL_FP_DENORM != 0,
+        has_device_scope: language == Some(2)
+            || features.iter().any(|own| own.name.starts_with(b"__opencl_c_atomic_scope_device\0")),
+        parameter_bytes: device.max_parameter_size()?,
     };
     let target = facts.target();
     #[cfg(feature = "testing")]
@@ -60,7 +73,7 @@ fn ask(device: Device) -> opencl3::Result<Description> {
     let block = device.max_work_item_sizes()?;
 
     let properties = Properties {
-        name: device.name()?.trim().into(),
+        name: name.trim().into(),
         driver: format!("{runtime} {version}, {}", device.version()?.trim()),
         memory_bytes: bytes(device.global_mem_size()?),
         max_allocation_bytes: bytes(device.max_mem_alloc_size()?),
@@ -90,13 +103,14 @@ fn ask(device: Device) -> opencl3::Result<Description> {
     Ok(Description {
         properties,
         target,
+        copy_quirks: facts.copy_quirks(),
         is_nvidia: facts.is_nvidia(),
-        is_pocl: facts.is_pocl(),
+        needs_files: facts.is_pocl() || facts.is_rusticl(),
         device_type,
         platform,
         runs_on_host: facts.runs_on_host(),
         // NVIDIA's later versions add nothing that inline PTX does not have.
-        language: language(device)?.filter(|_| !facts.is_nvidia()),
+        language: language.filter(|_| !facts.is_nvidia()),
         base_align: device.mem_base_addr_align()? as usize / 8,
         has_fine_grained_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
     })

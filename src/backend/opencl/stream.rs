@@ -4,6 +4,7 @@ use super::{
     OpenClDevice,
     api::{Named, Owned, enqueue, error},
     image, kernel,
+    target::CopyQuirks,
 };
 use crate::{
     backend::{Base, BoxPlace, BoxSize, Fence, Handle, MapMode, Stream, StreamOp, own},
@@ -19,7 +20,10 @@ use opencl3::{
 };
 use std::{ffi::c_void, mem::ManuallyDrop, ops::Range, ptr, sync::Arc, time::Duration};
 
-pub(crate) struct OpenClStream(Owned<CommandQueue>);
+pub(crate) struct OpenClStream {
+    queue: Owned<CommandQueue>,
+    quirks: CopyQuirks,
+}
 
 fn pointer(address: usize) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address)
@@ -34,11 +38,11 @@ struct Rect {
 }
 
 impl Rect {
-    fn new(place: &BoxPlace, size: BoxSize) -> Self {
+    fn new(place: &BoxPlace, size: BoxSize, first_row: usize) -> Self {
         let (offset, row) = (place.offset, place.row_pitch);
         let plane = if size.planes > 1 { place.plane_pitch } else { 0 };
         let (z, in_plane) = offset.checked_div(plane).map_or((0, offset), |z| (z, offset % plane));
-        let origin = [in_plane % row, in_plane / row, z];
+        let origin = [in_plane % row, in_plane / row + first_row, z];
         Self { base: pointer(place.base.address()), origin, row, plane }
     }
 }
@@ -52,7 +56,8 @@ impl OpenClStream {
             reason = "OpenCL 1.2 has no other, and a user may turn on a later version"
         )]
         let queue = unsafe { CommandQueue::create(context, id, CL_QUEUE_PROFILING_ENABLE) };
-        Ok(Self(queue.of("clCreateCommandQueue")?.into()))
+        let queue = queue.of("clCreateCommandQueue")?.into();
+        Ok(Self { queue, quirks: device.description.copy_quirks })
     }
 
     /// A queue that other code made, if it is in order and of this device.
@@ -65,22 +70,22 @@ impl OpenClStream {
         if queue.properties().of(INFO)? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             return Err(Error::invalid("the command queue is out of order; create one in order"));
         }
-        Ok(Self(queue))
+        Ok(Self { queue, quirks: device.description.copy_quirks })
     }
 
     pub fn native(&self) -> &Owned<CommandQueue> {
-        &self.0
+        &self.queue
     }
 
     /// A runtime need not start anything before this.
     fn flush(&self) -> Result<()> {
-        self.0.flush().of("clFlush")
+        self.queue.flush().of("clFlush")
     }
 
     /// # Safety
     /// As for [`Stream::enqueue`].
     unsafe fn copy_row(&self, to: &BoxPlace, from: &BoxPlace, bytes: usize) -> Result<()> {
-        let queue = self.0.get();
+        let queue = self.queue.get();
         let [target, source] = [to, from].map(|place| pointer(place.base.address()));
         let [to_host, from_host] = [to, from].map(|place| pointer(place.row_address(0, 0)));
         // SAFETY: the caller vouches for both ends.
@@ -116,9 +121,31 @@ impl OpenClStream {
     /// # Safety
     /// As for [`Stream::enqueue`].
     unsafe fn copy_box(&self, to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> Result<()> {
-        let (queue, bases) = (self.0.get(), (to.base, from.base));
-        let (to, from) = (Rect::new(to, size), Rect::new(from, size));
-        let region = [size.row_bytes, size.rows, size.planes];
+        let is_mistaken = size.rows > 1 && [to.row_pitch, from.row_pitch] == [size.rows; 2];
+        let first = usize::from(self.quirks.mistakes_height_for_width && is_mistaken);
+        // SAFETY: these are parts of the caller's box.
+        unsafe {
+            if first > 0 {
+                self.copy_rows(to, from, size, 0..first)?;
+            }
+            self.copy_rows(to, from, size, first..size.rows)
+        }
+    }
+
+    /// These `rows` of each plane.
+    ///
+    /// # Safety
+    /// As for [`Stream::enqueue`].
+    unsafe fn copy_rows(
+        &self,
+        to: &BoxPlace,
+        from: &BoxPlace,
+        size: BoxSize,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        let (queue, bases) = (self.queue.get(), (to.base, from.base));
+        let [to, from] = [to, from].map(|place| Rect::new(place, size, rows.start));
+        let region = [size.row_bytes, rows.len(), size.planes];
         let (to_at, from_at, region) = (to.origin.as_ptr(), from.origin.as_ptr(), region.as_ptr());
         // SAFETY: the caller vouches for both ends.
         unsafe {
@@ -142,7 +169,7 @@ impl OpenClStream {
 
 impl Stream for OpenClStream {
     unsafe fn enqueue(&self, op: &StreamOp) -> Result<()> {
-        let queue = self.0.get();
+        let queue = self.queue.get();
         // SAFETY: `Stream::enqueue` requires that all the memory which `op` names is valid. The
         // runtime copies a fill's pattern before the call returns.
         unsafe {
@@ -152,7 +179,7 @@ impl Stream for OpenClStream {
                     self.copy_row(to, from, size.row_bytes)
                 }
                 StreamOp::Copy { to, from, size } => self.copy_box(to, from, *size),
-                StreamOp::CopyImage(copy) => image::copy(queue, copy),
+                StreamOp::CopyImage(copy) => image::copy(&self.queue, self.quirks, copy),
                 StreamOp::Fill { to, size, pattern } => {
                     let (buffer, start) = (pointer(to.base.address()), pattern.as_ptr().cast());
                     enqueue!(clEnqueueFillBuffer(
@@ -183,7 +210,7 @@ impl Stream for OpenClStream {
 
     fn fence(&self, _timed: bool) -> Result<Arc<dyn Fence>> {
         // SAFETY: it waits for no event.
-        let marker = unsafe { self.0.enqueue_marker_with_wait_list(&[]) };
+        let marker = unsafe { self.queue.enqueue_marker_with_wait_list(&[]) };
         let fence = OpenClFence(marker.of("clEnqueueMarkerWithWaitList")?.into());
         self.flush()?;
         Ok(Arc::new(fence))
@@ -192,12 +219,12 @@ impl Stream for OpenClStream {
     fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
         let event = own::<OpenClFence>(fence).0.get();
         // SAFETY: the fence keeps its event alive.
-        let barrier = unsafe { self.0.enqueue_barrier_with_wait_list(&[event]) };
+        let barrier = unsafe { self.queue.enqueue_barrier_with_wait_list(&[event]) };
         barrier.of("clEnqueueBarrierWithWaitList").map(Owned::from).map(drop)
     }
 
     fn finish(&self) -> Result<()> {
-        self.0.finish().of("clFinish")
+        self.queue.finish().of("clFinish")
     }
 
     unsafe fn map(&self, memory: Handle, bytes: Range<usize>, mode: MapMode) -> Option<*mut u8> {
@@ -209,15 +236,16 @@ impl Stream for OpenClStream {
         let buffer = ManuallyDrop::new(Buffer::<u8>::new(pointer(memory.0)));
         let (start, len, mut at) = (bytes.start, bytes.len(), ptr::null_mut());
         // SAFETY: the caller vouches for the bytes.
-        let mapped =
-            unsafe { self.0.enqueue_map_buffer(&buffer, CL_TRUE, flags, start, len, &mut at, &[]) };
+        let mapped = unsafe {
+            self.queue.enqueue_map_buffer(&buffer, CL_TRUE, flags, start, len, &mut at, &[])
+        };
         drop(Owned::from(mapped.ok()?));
         Some(at.cast())
     }
 
     unsafe fn unmap(&self, memory: Handle, at: *mut u8) -> Result<()> {
         // SAFETY: the caller vouches that this is a mapping of that buffer.
-        unsafe { enqueue!(clEnqueueUnmapMemObject(self.0.get(), pointer(memory.0), at.cast())) }
+        unsafe { enqueue!(clEnqueueUnmapMemObject(self.queue.get(), pointer(memory.0), at.cast())) }
     }
 }
 

@@ -6,16 +6,32 @@ use crate::compiler::{
 };
 
 /// A device, as far as its generated code depends on it.
+#[derive(Default)]
 pub(super) struct Runtime<'a> {
     /// The name of the platform.
     pub name: &'a str,
     /// That of the driver.
     pub version: &'a str,
+    /// The name of the device.
+    pub device: &'a str,
     pub is_cpu: bool,
     /// It has NVIDIA's extension for attributes.
     pub has_nvidia_attributes: bool,
     /// It says that it can round the division and square root of `f32` correctly.
     pub has_exact_division: bool,
+    pub has_subnormals: bool,
+    /// Its OpenCL C has the memory scope of a device.
+    pub has_device_scope: bool,
+    pub parameter_bytes: usize,
+}
+
+/// Faults of a driver's copies, which the stream works around.
+#[derive(Clone, Copy)]
+pub(super) struct CopyQuirks {
+    /// It copies the gaps of a box too, if that has as many rows as both pitches have bytes.
+    pub mistakes_height_for_width: bool,
+    /// In a copy from an image, it counts the offset into the buffer in pixels.
+    pub scales_buffer_offset: bool,
 }
 
 impl Runtime<'_> {
@@ -28,6 +44,10 @@ impl Runtime<'_> {
         self.name == "Portable Computing Language"
     }
 
+    pub fn is_rusticl(&self) -> bool {
+        self.name == "rusticl"
+    }
+
     /// Its emulator of FPGAs is the same compiler.
     fn is_intel_cpu(&self) -> bool {
         self.name.starts_with("Intel") && (self.is_cpu || self.name.contains("Emulation"))
@@ -37,10 +57,19 @@ impl Runtime<'_> {
         self.is_cpu || self.is_intel_cpu()
     }
 
+    /// Mesa 25.0 has both.
+    pub fn copy_quirks(&self) -> CopyQuirks {
+        let is_rusticl = self.is_rusticl();
+        CopyQuirks { mistakes_height_for_width: is_rusticl, scales_buffer_offset: is_rusticl }
+    }
+
     pub fn target(&self) -> Target {
         let standard = Target::standard(Language::OpenCl);
         let (is_nvidia, is_pocl) = (self.is_nvidia(), self.is_pocl());
-        let threads = match (self.is_cpu, self.is_intel_cpu()) {
+        let is_rusticl = self.is_rusticl();
+        // Mesa's imitation of a GPU. It gets a GPU's code, whose loops are short.
+        let is_llvmpipe = is_rusticl && self.device.contains("llvmpipe");
+        let threads = match (self.is_cpu && !is_llvmpipe, self.is_intel_cpu()) {
             (false, _) => Threads::Parallel,
             (true, true) => Threads::InLanes,
             (true, false) => Threads::InTurn,
@@ -54,6 +83,15 @@ impl Runtime<'_> {
                 // Intel's runtime for CPUs does not say so, but takes the option and then uses the
                 // CPU's own instructions.
                 exact_division: self.has_exact_division || self.is_cpu && self.is_intel_cpu(),
+                subnormals: self.has_subnormals,
+                // Any fence will do on x86, whose cores see each other's accesses in order.
+                device_fence: self.has_device_scope
+                    || is_nvidia
+                    || self.runs_on_host() && cfg!(target_arch = "x86_64"),
+                // PoCL reports the least that is allowed, and on a CPU has no limit.
+                parameter_bytes: u16::try_from(self.parameter_bytes)
+                    .ok()
+                    .filter(|_| !(is_pocl && self.is_cpu)),
                 ..standard.features
             },
             quirks: Quirks {
@@ -68,6 +106,14 @@ impl Runtime<'_> {
                 drops_endless_loops: is_nvidia,
                 // Version 2026.2.1 does, with AVX-512.
                 vectorises_array_updates: self.is_intel_cpu(),
+                // Versions 3.1 and 6.0 do not.
+                crashes_on_merges_at_barriers: is_pocl && self.version.starts_with("5."),
+                // All five have been seen in Mesa 25.0, on llvmpipe.
+                rewrites_arithmetic: is_rusticl,
+                rounds_f64_remainders: is_rusticl,
+                splits_f64_fma: is_rusticl,
+                cuts_long_loops: is_llvmpipe,
+                crashes_on_deep_branches: is_llvmpipe,
             },
             tuning: Tuning {
                 threads,
@@ -95,9 +141,7 @@ mod tests {
     use super::*;
 
     fn quirks(name: &str, version: &str, is_cpu: bool) -> Quirks {
-        Runtime { name, version, is_cpu, has_nvidia_attributes: false, has_exact_division: true }
-            .target()
-            .quirks
+        Runtime { name, version, is_cpu, ..Runtime::default() }.target().quirks
     }
 
     #[test]
@@ -108,6 +152,14 @@ mod tests {
         let intel = Quirks { vectorises_array_updates: true, ..Quirks::default() };
         assert_eq!(quirks("Intel(R) OpenCL", "2026.21", true), intel);
         let pocl = |version| quirks("Portable Computing Language", version, true);
+        let crashes =
+            ["3.1", "5.0+debian", "7.1"].map(|own| pocl(own).crashes_on_merges_at_barriers);
+        assert_eq!(crashes, [false, true, false]);
+        let mesa =
+            |device| Runtime { name: "rusticl", device, ..Runtime::default() }.target().quirks;
+        let (gpu, cpu) = (mesa("AMD Radeon RX 6600"), mesa("llvmpipe (LLVM 19.1.7, 256 bits)"));
+        assert!(gpu.rewrites_arithmetic && gpu.rounds_f64_remainders && !gpu.cuts_long_loops);
+        assert_eq!(cpu, Quirks { cuts_long_loops: true, crashes_on_deep_branches: true, ..gpu });
         assert!(pocl("7.1").repeats_loads && !pocl("3.1").repeats_loads);
         assert!(
             pocl("3.1").fails_on_branches_around_barriers && !pocl("3.1").vectorises_array_updates

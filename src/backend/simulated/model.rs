@@ -41,9 +41,17 @@ impl Model {
                     flushes_atomic_sums: true,
                     vectorises_array_updates: true,
                     drops_endless_loops: true,
+                    crashes_on_merges_at_barriers: true,
+                    rewrites_arithmetic: true,
+                    rounds_f64_remainders: true,
+                    splits_f64_fma: true,
+                    cuts_long_loops: true,
+                    crashes_on_deep_branches: true,
                 };
             }
-            Self::PlainGpu => target.features.exact_division = false,
+            Self::PlainGpu => {
+                (target.features.exact_division, target.features.subnormals) = (false, false)
+            }
         }
         target
     }

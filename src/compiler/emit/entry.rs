@@ -63,6 +63,9 @@ impl Emitter<'_> {
             EntryParameter::Total(_) => "GLOBAL char* total",
             EntryParameter::FaultRecords => "GLOBAL char* fault",
             EntryParameter::FaultIndex => "u32 fault_index",
+            EntryParameter::Words if self.unit.has_words_in_memory => {
+                "GLOBAL const Words* RESTRICT all_words"
+            }
             EntryParameter::Words => "const Words words",
             EntryParameter::Shared => self.dialect.shared_memory().0?,
         };
@@ -88,6 +91,9 @@ impl Emitter<'_> {
     /// Makes each pointer that of the first byte of its space.
     fn pointers(&mut self) {
         let (signature, entry_point) = (self.unit.signature, self.unit.entry_point);
+        if self.unit.has_words_in_memory {
+            self.line("#define words (*all_words)");
+        }
         if self.unit.kernel.workspace_bytes > 0 {
             put!(self, "BLOCK_VARIABLE u64 workspace[{}];", self.unit.kernel.workspace_bytes / 8);
         }

@@ -29,6 +29,7 @@ pub(super) struct Unit<'a> {
     pub signature: &'a Signature,
     /// Those of the kernel, and then of a reduction's operator.
     pub entry_point: EntryPoint,
+    pub has_words_in_memory: bool,
     pub target: Target,
     /// The threads of a block along the driver's axes, the slowest first, if they are fixed.
     pub block: Option<[usize; 3]>,

@@ -125,7 +125,7 @@ impl Dialect for OpenCl {
         match scope {
             FenceScope::Block => "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
             FenceScope::Device => {
-                "\n#ifdef __opencl_c_atomic_scope_device\n\
+                "\n#if __OPENCL_C_VERSION__ == 200 || __OPENCL_C_VERSION__ > 200 && defined __opencl_c_atomic_scope_device\n\
                  atomic_work_item_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device);\n\
                  #else\nmem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n#endif"
             }

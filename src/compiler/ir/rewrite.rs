@@ -137,18 +137,20 @@ impl<'a, 'b> Rewriter<'a, 'b> {
                 self.leave(block);
             }
             Stmt::Loop(own) => self.copy_loop(hook, own, &self.get_all(&own.initial)),
-            Stmt::Jump { label, values } => {
-                let mut values = self.get_all(values);
-                if let Some(params) = self.loops.get(*label) {
-                    values = self.of_changing(params, &values);
-                }
-                self.ir.jump(self.labels[*label], values);
-            }
+            Stmt::Jump { label, values } => self.jump_like(*label, self.get_all(values)),
             _ => {
                 let mapped = self.mapped(stmt);
                 self.finish(mapped);
             }
         }
+    }
+
+    /// Jumps to where the source's jumps to `label` go, with these new values.
+    pub fn jump_like(&mut self, label: Label, mut values: Vec<Operand>) {
+        if let Some(params) = self.loops.get(label) {
+            values = self.of_changing(params, &values);
+        }
+        self.ir.jump(self.labels[label], values);
     }
 
     /// A statement without a body, in the new names but for its results.

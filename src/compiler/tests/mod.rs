@@ -11,10 +11,13 @@ mod shape;
 mod small_matrices;
 
 use super::{
-    ElementLoop, ExactArithmetic, Forms, Language, LaunchShape, Program, Proved, Source,
-    Specialisation, Target, Variant, abi::header, pipeline::Form,
+    ElementLoop, Forms, Language, LaunchShape, Program, Proved, Source, Specialisation, Target,
+    Variant, abi::header, pipeline::Form,
 };
-use crate::{kernel::Kernel, library::exact, runtime::launch::KernelCache};
+use crate::{
+    kernel::Kernel,
+    runtime::launch::{KernelCache, exact_arithmetic},
+};
 use std::{env, fs, path::Path};
 
 fn program<K: Kernel>() -> &'static Program {
@@ -44,14 +47,7 @@ fn proved_of(program: &'static Program, extent: [usize; 3], regions: &[[usize; 3
 }
 
 fn compile<K: Kernel>(variant: Variant) -> (Source, Form) {
-    let library = || {
-        Ok(ExactArithmetic {
-            divide: program::<exact::divide>(),
-            square_root: program::<exact::square_root>(),
-            remainder: program::<exact::remainder>(),
-        })
-    };
-    variant.compile(program::<K>(), library).unwrap()
+    variant.compile(program::<K>(), exact_arithmetic).unwrap()
 }
 
 /// For any launch of rank 1 that the grid covers.

@@ -79,7 +79,8 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
     let entry_point = variant.entry_point(&request.kernel.program);
     let shared_bytes =
         if entry_point.has_shared { shared_bytes.max(1).next_multiple_of(16) as u32 } else { 0 };
-    let limits = traded(request.device.properties().max_grid_extent);
+    let limits = request.device.properties().max_grid_extent;
+    let limits = traded(variant.specialisation.target.most_blocks(limits, traded(threads)));
     let parts: [usize; 3] = std::array::from_fn(|axis| blocks[axis].div_ceil(limits[axis]));
     if parts.iter().product::<usize>() > MAX_PASSES {
         let (blocks, limits) = (request.axes(&blocks), request.axes(&limits));

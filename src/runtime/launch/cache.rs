@@ -7,15 +7,17 @@ use crate::{
         launch::{Decoder, Function},
     },
     compiler::{
-        Combiner, ExactArithmetic, Program, Purpose, Variant,
+        Combiner, Program, Purpose, Routine, Variant,
         inputs::{Absent, Pattern},
+        ir::{FenceScope, Stmt},
         numbering::Numbering,
         stopwatch::Lap,
+        types::Type,
     },
     error::Result,
     host::{Total, catch_fault},
     kernel::{Definition, Kernel},
-    library::exact,
+    library::{exact, subnormal},
     runtime::{DeviceState, profile::Identity},
     stack::{USUAL_BYTES, on_stack},
 };
@@ -197,6 +199,15 @@ impl KernelCache {
 
     #[cold]
     fn build(&self, device: &DeviceState, key: VariantKey) -> Result<Arc<dyn Function>> {
+        let is_fence = |stmt: &Stmt| matches!(stmt, Stmt::Fence { scope: FenceScope::Device });
+        if !key.variant.specialisation.target.features.device_fence
+            && self.program.kernel().contains(&is_fence)
+        {
+            let name = self.program.name;
+            return Err(device.properties().lacks(&format!(
+                "a fence that other blocks heed, and kernel `{name}` calls `fence_device`; split it into two launches"
+            )));
+        }
         let slot = {
             let mut functions = self.functions.write();
             functions
@@ -229,10 +240,18 @@ impl KernelCache {
     }
 }
 
-pub(super) fn exact_arithmetic() -> Result<ExactArithmetic<&'static Program>> {
-    Ok(ExactArithmetic {
-        divide: &KernelCache::of::<exact::divide>()?.program,
-        square_root: &KernelCache::of::<exact::square_root>()?.program,
-        remainder: &KernelCache::of::<exact::remainder>()?.program,
-    })
+pub(crate) fn exact_arithmetic(routine: Routine) -> Result<&'static Program> {
+    let kernel = match routine {
+        Routine::Add => KernelCache::of::<subnormal::add>(),
+        Routine::Multiply => KernelCache::of::<subnormal::multiply>(),
+        Routine::MultiplyAdd(Type::F32) => KernelCache::of::<subnormal::multiply_add>(),
+        Routine::MultiplyAdd(_) => KernelCache::of::<exact::double_multiply_add>(),
+        Routine::Divide => KernelCache::of::<exact::divide>(),
+        Routine::SquareRoot => KernelCache::of::<exact::square_root>(),
+        Routine::Remainder(Type::F32) => KernelCache::of::<exact::remainder>(),
+        Routine::Remainder(_) => KernelCache::of::<exact::double_remainder>(),
+        Routine::NearestRemainder(Type::F32) => KernelCache::of::<exact::nearest_remainder<f32>>(),
+        Routine::NearestRemainder(_) => KernelCache::of::<exact::nearest_remainder<f64>>(),
+    };
+    Ok(&kernel?.program)
 }

@@ -4,7 +4,7 @@
 use super::{
     KernelCache,
     arguments::Words,
-    grid::{GPU_BLOCK_THREADS, fit_block, native},
+    grid::{GPU_BLOCK_THREADS, fit_block, fit_grid, native},
 };
 use crate::{
     backend::launch::{NativeKernel, Pass},
@@ -44,9 +44,7 @@ impl KernelCache {
         let function = self.function(device, variant)?;
         let most = function.max_block_threads().min(GPU_BLOCK_THREADS);
         let block = fit_block(threads, most, properties.max_block_extent);
-        let grid = std::array::from_fn(|axis| {
-            threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
-        });
+        let grid = fit_grid(threads, block, target, properties.max_grid_extent);
         let pass = Pass {
             function,
             grid: native(grid),

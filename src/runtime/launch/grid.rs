@@ -88,9 +88,7 @@ impl LaunchRequest<'_> {
             (false, false) => GPU_BLOCK_THREADS,
         });
         let block = self.block(threads, most, target, shape);
-        let grid: [usize; 3] = std::array::from_fn(|axis| {
-            threads[axis].div_ceil(block[axis]).min(properties.max_grid_extent[axis])
-        });
+        let grid = fit_grid(threads, block, target, properties.max_grid_extent);
         let entry_point = variant.entry_point(program);
         let pass = Pass {
             function,
@@ -139,6 +137,18 @@ pub(super) fn fit_block(extent: [usize; 3], most: usize, limits: [usize; 3]) -> 
         room /= block[axis];
     }
     block
+}
+
+/// The blocks that cover these `threads`. There are fewer only if those are beyond `limits`.
+#[inline]
+pub(super) fn fit_grid(
+    threads: [usize; 3],
+    block: [usize; 3],
+    target: Target,
+    limits: [usize; 3],
+) -> [usize; 3] {
+    let most = target.most_blocks(limits, block);
+    std::array::from_fn(|axis| threads[axis].div_ceil(block[axis]).min(most[axis]))
 }
 
 /// A block of at most `most` threads that divides `extent`, in rows of whole vectors if it can.

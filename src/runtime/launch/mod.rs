@@ -20,6 +20,8 @@ mod tiles;
 pub(crate) use arguments::{Argument, Given};
 pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use cache::KernelCache;
+#[cfg(test)]
+pub(crate) use cache::exact_arithmetic;
 pub(crate) use elements::{Over, example_source, plan_elements};
 pub(crate) use reduce::Reduce;
 

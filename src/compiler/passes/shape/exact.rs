@@ -1,4 +1,5 @@
-//! Replaces `/`, `sqrt` and `%` of `f32` by the library's, for a device whose own are not exact.
+//! Replaces divisions, roots, remainders and fused products by the library's, for a device whose own
+//! are not exact.
 //!
 //! ```text
 //! %2: f32 = div %0, %1    =>     .. the device's quotient of the mantissas, corrected in integers ..
@@ -6,42 +7,73 @@
 
 use super::Callable;
 use crate::compiler::{
-    ir::{BinaryOp, Kernel, MathFn, Op, Stmt, rewrite_each},
+    Target,
+    ir::{BinaryOp, Builder, Kernel, MathFn, Op, Operand, Stmt, rewrite_each},
     types::Type,
 };
 
-pub(crate) struct ExactArithmetic<T> {
-    pub divide: T,
-    pub square_root: T,
-    pub remainder: T,
+/// A function of the library that stands in for an operation. Those without a type take `f32`.
+#[derive(Clone, Copy)]
+pub(crate) enum Routine {
+    Add,
+    Multiply,
+    MultiplyAdd(Type),
+    Divide,
+    SquareRoot,
+    Remainder(Type),
+    /// IEEE 754's, whose quotient is rounded to nearest.
+    NearestRemainder(Type),
 }
 
-impl<T> ExactArithmetic<T> {
-    fn replacing(&self, stmt: &Stmt) -> Option<&T> {
-        match stmt {
-            Stmt::Let { result, op } if result.ty == Type::F32 => match op {
-                Op::Binary { op: BinaryOp::Div, .. } => Some(&self.divide),
-                Op::Binary { op: BinaryOp::Rem, .. } => Some(&self.remainder),
-                Op::Math { function: MathFn::Sqrt, .. } => Some(&self.square_root),
-                _ => None,
-            },
-            _ => None,
-        }
+/// The compiler cannot name the library's functions itself.
+pub(crate) type Routines<'a> = &'a dyn Fn(Routine) -> Callable<'a>;
+
+impl Routine {
+    pub(super) fn call(self, ir: &mut Builder, routines: Routines, values: &[Operand]) -> Operand {
+        routines(self).call(ir, &[0], &Vec::from_iter(values.chunks(1)), None)[0]
     }
 }
 
-/// Whether [`exact`] would change anything.
-pub(crate) fn is_inexact(kernel: &Kernel) -> bool {
-    let any = ExactArithmetic { divide: (), square_root: (), remainder: () };
-    kernel.contains(&|stmt| any.replacing(stmt).is_some())
+pub(crate) fn exact(kernel: &Kernel, target: Target, routines: Routines) -> Option<Kernel> {
+    let Target { features, quirks, .. } = target;
+    let is_inexact = |ty| match ty {
+        Type::F32 => !features.exact_division || !features.subnormals,
+        _ => ty == Type::F64 && quirks.rounds_f64_remainders,
+    };
+    // This one is made of `%`, so it goes first.
+    let plainer = replace(kernel, routines, &|ty, op| {
+        let is_nearest = matches!(op, Op::Math { function: MathFn::Remainder, .. });
+        (is_nearest && is_inexact(ty)).then_some(Routine::NearestRemainder(ty))
+    });
+    let exact = replace(plainer.as_ref().unwrap_or(kernel), routines, &|ty, op| match (op, ty) {
+        (Op::Math { function: MathFn::MulAdd, .. }, Type::F64) => {
+            quirks.splits_f64_fma.then_some(Routine::MultiplyAdd(ty))
+        }
+        _ if !is_inexact(ty) => None,
+        (Op::Binary { op: BinaryOp::Rem, .. }, _) => Some(Routine::Remainder(ty)),
+        (Op::Binary { op: BinaryOp::Div, .. }, Type::F32) => Some(Routine::Divide),
+        (Op::Math { function: MathFn::Sqrt, .. }, Type::F32) => Some(Routine::SquareRoot),
+        _ => None,
+    });
+    exact.or(plainer)
 }
 
-pub(crate) fn exact(kernel: &Kernel, functions: &ExactArithmetic<Callable>) -> Kernel {
-    rewrite_each(kernel, &mut |to, stmt| {
-        let Some(function) = functions.replacing(stmt) else { return false };
-        let operands = to.get_all(&stmt.operands());
-        let values = function.call(to, &[0], &Vec::from_iter(operands.chunks(1)), None);
-        to.bind_all(stmt.results(), &values);
-        true
+fn replace(
+    kernel: &Kernel,
+    routines: Routines,
+    choose: &dyn Fn(Type, &Op) -> Option<Routine>,
+) -> Option<Kernel> {
+    let routine_for = |stmt: &Stmt| match stmt {
+        Stmt::Let { result, op } => choose(result.ty, op),
+        _ => None,
+    };
+    kernel.contains(&|stmt| routine_for(stmt).is_some()).then(|| {
+        rewrite_each(kernel, &mut |to, stmt| {
+            let Some(routine) = routine_for(stmt) else { return false };
+            let operands = to.get_all(&stmt.operands());
+            let value = routine.call(to, routines, &operands);
+            to.bind(stmt.results()[0], value);
+            true
+        })
     })
 }
