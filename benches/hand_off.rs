@@ -19,6 +19,8 @@ use std::{
 };
 
 type Task<'a> = &'a (dyn Fn(usize) + Sync);
+/// Calls a task with each thread's number.
+type Way<'a> = &'a dyn Fn(Task);
 
 /// Long enough for every helper to fall asleep.
 const PAUSE: Duration = Duration::from_millis(4);
@@ -32,7 +34,7 @@ fn pool(threads: usize) -> ThreadPool {
 }
 
 /// The median time of a triad in microseconds, with a pause before each or with none.
-fn time(share: &dyn Fn(Task), threads: usize, len: usize, pauses: bool) -> f64 {
+fn time(share: Way, threads: usize, len: usize, pauses: bool) -> f64 {
     let part = |_| Part(Mutex::new([0.0, 1.0, 2.0].map(|value| vec![value; len / threads])));
     let parts = Vec::from_iter((0..threads).map(part));
     let triad = |number: usize| {
@@ -59,7 +61,7 @@ fn main() {
     let threads = rayon::current_num_threads().max(2);
     let (all, helpers) = (pool(threads), pool(threads - 1));
     let (board, jobs) = (Arc::new(board::Board::new(threads - 1)), Arc::new(jobs::Jobs::default()));
-    let ways: [(&str, &dyn Fn(Task)); 5] = [
+    let ways: [(&str, Way); 5] = [
         ("own pool", &|task| {
             board.broadcast(task, || {
                 let board = board.clone();

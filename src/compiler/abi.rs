@@ -330,22 +330,37 @@ pub(crate) enum EntryParameter {
 impl EntryPoint {
     #[inline]
     pub fn parameters(self) -> impl Iterator<Item = EntryParameter> {
-        let regions = usize::from(self.regions);
-        let others = [
-            self.reduces.then_some(EntryParameter::Partials),
-            self.reduces.then_some(EntryParameter::Total(regions)),
-            self.record.map(|_| EntryParameter::FaultRecords),
-            self.record.map(|_| EntryParameter::FaultIndex),
-            Some(EntryParameter::Words),
-            self.has_shared.then_some(EntryParameter::Shared),
-        ];
-        (0..regions).map(EntryParameter::Region).chain(others.into_iter().flatten())
+        use EntryParameter::*;
+        let count = usize::from(self.regions);
+        // A bit for each that follows the regions. Every launch walks them, and a chain of options
+        // takes a hundred instructions.
+        let has_record = self.record.is_some();
+        let present = [self.reduces, self.reduces, has_record, has_record, true, self.has_shared];
+        let mut others = present.iter().rfold(0_u8, |bits, &has| bits << 1 | u8::from(has));
+        let mut regions = 0..count;
+        std::iter::from_fn(move || {
+            regions.next().map(Region).or_else(|| {
+                let next = others.trailing_zeros() as usize;
+                others &= others.wrapping_sub(1);
+                [Partials, Total(count), FaultRecords, FaultIndex, Words, Shared].get(next).copied()
+            })
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_entry_point_takes_its_parameters_in_one_order() {
+        use EntryParameter::*;
+        let all =
+            EntryPoint { regions: 2, reduces: true, record: Some(Record::Short), has_shared: true };
+        let rest = [Partials, Total(2), FaultRecords, FaultIndex, Words, Shared];
+        assert!(all.parameters().eq([Region(0), Region(1)].into_iter().chain(rest)));
+        assert!(EntryPoint::default().parameters().eq([Words]));
+    }
 
     #[test]
     fn six_axes_have_a_word_for_each_extent_and_stride() {

@@ -111,6 +111,13 @@ fn a_block_fits_a_stack_of_512_kib_on_sycl_cpu() -> Result<()> {
     x.to_vec().map(|x| assert_eq!(x, [0, 4]))
 }
 
+fn has_the_hosts_pages<A: Acc>() -> bool {
+    if !A::NAME.starts_with("cpu") {
+        support::note_left_out("only the CPU tags keep virtual memory in a file");
+    }
+    A::NAME.starts_with("cpu")
+}
+
 conformance! {
     fn a_block_without_memory_is_an_error<A: Acc>(dev: &Device<A>) -> Result<()> {
         if !A::NAME.starts_with("cpu") {
@@ -175,8 +182,7 @@ conformance! {
     }
 
     fn virtual_memory_takes_few_open_files<A: Acc>(dev: &Device<A>) -> Result<()> {
-        // A driver may keep a file for each piece of a GPU's memory.
-        if !A::NAME.starts_with("cpu") || !support::in_own_process() {
+        if !has_the_hosts_pages::<A>() || !support::in_own_process() {
             return Ok(());
         }
         let new = |number| {
@@ -194,6 +200,24 @@ conformance! {
             }
             (0..).zip(&all).try_for_each(|(number, x)| x.to_vec().map(|x| assert_eq!(x, [0, number])))
         })
+    }
+
+    fn dropped_virtual_memory_goes_back_to_the_system<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !has_the_hosts_pages::<A>() || !support::in_own_process() {
+            return Ok(());
+        }
+        let held_bytes = || -> u64 {
+            let files = std::fs::read_dir("/proc/self/fd").unwrap().map(|file| file.unwrap().path());
+            let ours = files.filter(|file| file.read_link().is_ok_and(|to| to.to_string_lossy().contains("memfd:guanaco")));
+            ours.map(|file| 512 * std::os::unix::fs::MetadataExt::blocks(&file.metadata().unwrap())).sum()
+        };
+        let (mut kept, mut dropped) = (VirtualVec::new(dev, 1)?, VirtualVec::new(dev, 16 << 20)?);
+        kept.extend_from_slice(&[7_u8]).and(dropped.extend_from_slice(&vec![1_u8; 16 << 20]))?;
+        let before = held_bytes();
+        drop(dropped);
+        dev.release_unused_memory()?;
+        assert!(before - held_bytes() >= 16 << 20, "{before} and {}", held_bytes());
+        kept.to_vec().map(|kept| assert_eq!(kept, [7]))
     }
 
     fn a_build_heeds_the_limit_on_a_files_size<A: Acc>(dev: &Device<A>) -> Result<()> {

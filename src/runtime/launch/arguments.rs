@@ -61,11 +61,12 @@ impl<'a> LaunchRequest<'a> {
     #[inline(always)]
     pub(super) fn command(&self, memory: Uses, work: Option<Work>) -> Result<Command> {
         check_aliases(self.kernel.program.name, &memory)?;
-        let launched = Launched::Kernel(self.kernel);
-        Ok(Command {
-            memory,
-            action: work.map_or(Action::Nothing, |work| Action::Launch(work, launched)),
-        })
+        // `map_or` would make and drop an `Action` for nothing.
+        let action = match work {
+            Some(work) => Action::Launch(work, Launched::Kernel(self.kernel)),
+            None => Action::Nothing,
+        };
+        Ok(Command { memory, action })
     }
 
     #[inline]
