@@ -68,7 +68,7 @@ fn main() {
     let folder = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     let files = [
         ("programs.rs", programs(first..first + setting("GUANACO_FUZZ_PROGRAMS", 60))),
-        ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 6))),
+        ("kernels.rs", kernels(first..first + setting("GUANACO_FUZZ_KERNELS", 9))),
         ("phases.rs", phased_kernels(first..first + setting("GUANACO_FUZZ_PHASES", 5))),
     ];
     for (name, source) in files {

@@ -37,8 +37,10 @@ pub fn generate(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let rank = rng.usize(if seed < HIGH_RANKS { 1..=3 } else { 4..=6 });
     let mut this = Generator { rng, rank, axis: 0, target: Target::View, steps: 0, depth: 2 };
-    let forms = ["each", "grouped", "captured", "reduce", "covering", "striding", "tiled"];
-    let forms = if rank > 3 { &forms[..4] } else { &forms[..] };
+    // Neither list is a multiple of 3 long, so that every form gets sweeps.
+    let elements = ["rows", "ranged", "grouped", "reduce", "each", "captured", "each"];
+    let blocks = if rank > 3 { &[][..] } else { &["covering", "striding", "tiled"] };
+    let forms = [blocks, &elements].concat();
     let form = forms[seed as usize % forms.len()];
     let [input, output] = [(); 2].map(|()| this.pick(ELEMENTS));
     let mut lines = vec![format!("let (mut sum, [{}]) = (0_u64, at.index);", this.coordinates())];

@@ -143,6 +143,83 @@ macro_rules! captured {
     };
 }
 
+/// Three launches over ranges of one axis: its first index, the odd ones and the other even ones.
+macro_rules! ranged {
+    ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            {
+                #[kernel]
+                fn random(
+                    index: Idx<$rank>, out: &mut $output, own: &$input, u: View<$input, $rank>,
+                    table: &[u32], counts: Cells<u32>, args: Args<$rank>,
+                ) {
+                    $body(Position::of(index.0, args.threads), out, own, u, table, counts, tile_value, args);
+                }
+            }
+            |queue, device::Regions { out, own, u, table, counts }, args| {
+                let axis = args.rounds % $rank;
+                let len = args.extent[axis];
+                for part in [0..1, 1..len, len.min(2)..len] {
+                    let mut ranges = args.extent.map(|len| (0..len).step_by(1));
+                    ranges[axis] = part.step_by(2);
+                    queue.for_each(random::bind(&mut *out, own, u, table, &mut *counts, args).over(ranges))?;
+                    queue.wait()?;
+                }
+                Ok(None)
+            }
+        }
+    };
+}
+
+/// The elements are the rows of a structure of arrays, and the values come in an enum.
+macro_rules! rows {
+    ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) => {
+        subject! {
+            ($name, $body, $rank, $input, $output)
+            {
+                #[derive(Clone, Copy, Element, Soa)]
+                struct Row {
+                    own: $input,
+                    unused: u16,
+                    out: $output,
+                }
+
+                #[device]
+                #[derive(Clone, Copy)]
+                enum Given {
+                    Bare(Args<$rank>),
+                    Wrapped { flag: bool, args: Option<Args<$rank>> },
+                }
+
+                #[kernel]
+                fn random(
+                    index: Idx<$rank>, row: RowMut, u: View<$input, $rank>, table: &[u32],
+                    counts: Cells<u32>, given: Given,
+                ) {
+                    let args = match given {
+                        Given::Bare(args) => args,
+                        Given::Wrapped { flag, args } => args.filter(|_| flag).unwrap(),
+                    };
+                    $body(Position::of(index.0, args.threads), row.out, row.own, u, table, counts, tile_value, args);
+                }
+            }
+            |queue, device::Regions { out, own, u, table, counts }, args| {
+                let mut rows = RowBuffers::zeros(&queue.device(), args.extent)?;
+                queue.copy(&mut rows.own, own)?;
+                queue.copy(&mut rows.out, &*out)?;
+                let given = match args.signed.is_negative() {
+                    true => Given::Bare(args),
+                    false => Given::Wrapped { flag: true, args: Some(args) },
+                };
+                queue.for_each(random::bind(&mut rows, u, table, counts, given))?;
+                queue.wait()?;
+                queue.copy(out, &rows.out).map(|()| None)
+            }
+        }
+    };
+}
+
 macro_rules! reduce {
     ($($program:tt)*) => {
         element_kernel!(($($program)*) |queue, args, bound| queue.reduce(op::Sum, bound).map(Some));
