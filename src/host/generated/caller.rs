@@ -44,6 +44,10 @@ impl Outcome {
         Failed
     }
 
+    pub fn result(&self) -> Result<(), Error> {
+        self.error.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
     pub fn has_failed(&self) -> bool {
         self.alarm.load(Relaxed) != 0
     }
@@ -64,6 +68,7 @@ impl<'a> Caller<'a> {
     ///
     /// # Safety
     /// `words` and `bases` are those of a running launch that was validated, and for which `codes` were made.
+    #[inline]
     pub unsafe fn new(
         outcome: &'a Outcome,
         codes: &[Option<&Executable>],

@@ -66,6 +66,11 @@ impl GeneratedLaunch {
         task.combiner.map(|combiner| Tree { code, combiner, margin: task.proved.margin })
     }
 
+    fn outcome(&self) -> Outcome {
+        let operator = self.rivals.task.combiner.map(|own| own.program);
+        Outcome { program: self.rivals.program, operator, alarm: 0.into(), error: OnceLock::new() }
+    }
+
     /// The chunks of the `heats` go to all `codes`, and the rest to the first. `None` is rustc's loop.
     ///
     /// # Safety
@@ -82,13 +87,7 @@ impl GeneratedLaunch {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.plain.run(bases.all(), workers) };
         };
-        let (program, combiner) = (self.rivals.program, self.rivals.task.combiner);
-        let outcome = &Outcome {
-            program,
-            operator: combiner.map(|own| own.program),
-            alarm: 0.into(),
-            error: OnceLock::new(),
-        };
+        let (outcome, combiner) = (&self.outcome(), self.rivals.task.combiner);
         // SAFETY: the launch was validated, and the runtime lends it `bases`.
         let caller = || unsafe {
             Caller::new(outcome, codes, self.plain.shared, &self.plain.words, bases.all())
@@ -134,7 +133,26 @@ impl GeneratedLaunch {
                 })
                 .ok();
         }
-        outcome.error.get().map_or(Ok(()), |error| Err(error.clone()))
+        outcome.result()
+    }
+
+    /// For a launch that takes less time than cutting it into chunks.
+    ///
+    /// # Safety
+    /// As [`HostKernel::run`]. The launch has these `positions` and no reduction.
+    unsafe fn run_whole(
+        &self,
+        bases: &[*mut u8],
+        code: &Executable,
+        positions: usize,
+    ) -> Result<()> {
+        let (outcome, HostLaunch { shared, words, .. }) = (&self.outcome(), &self.plain);
+        // SAFETY: the launch was validated, the runtime lends it `bases`, and this is its only call.
+        _ = unsafe {
+            Caller::new(outcome, &[Some(code)], *shared, words, bases)
+                .and_then(|mut caller| caller.run(code.main, 0..positions, 0))
+        };
+        outcome.result()
     }
 }
 
@@ -151,6 +169,11 @@ impl HostKernel for GeneratedLaunch {
         let (rivals, HostLaunch { program, words, threads, .. }) = (&*self.rivals, &self.plain);
         let (leader, positions) =
             (rivals.leader(), header::read_extent(words).iter().product::<usize>());
+        let is_brief = self.is_brief();
+        if let Some(code) = leader.filter(|_| is_brief && rivals.task.combiner.is_none()) {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.run_whole(bases, code, positions) };
+        }
         // A chunk fills the lanes of a gang, as long as each worker gets one.
         let chunks = |lanes: usize| {
             let least = if program.signature.is_block_kernel() {
@@ -167,7 +190,7 @@ impl HostKernel for GeneratedLaunch {
         let alone = |code: Option<&Executable>| {
             run(&[code], chunks(code.map_or(1, |own| own.plan.lanes())), &Heats::NONE)
         };
-        let stage = (!self.is_brief() && positions > 1).then(|| rivals.stage.try_lock()).flatten();
+        let stage = (!is_brief && positions > 1).then(|| rivals.stage.try_lock()).flatten();
         let Some(mut stage) = stage.filter(|stage| !matches!(**stage, Stage::Over)) else {
             return alone(leader);
         };
