@@ -36,7 +36,7 @@ pub(crate) use combiner::Combiner;
 pub(crate) use forms::{Forms, LaunchShape, Proved};
 pub(crate) use front::lower::HasChecks;
 pub use front::{intrinsic, syntax, twin};
-pub(crate) use passes::shape::{ElementLoop, LOOP_WAS_CUT, Routine, VECTOR_BYTES};
+pub(crate) use passes::shape::{ElementLoop, Routine, VECTOR_BYTES};
 #[cfg(feature = "testing")]
 pub(crate) use pipeline::History;
 pub(crate) use program::{Program, Purpose, fault_text};

@@ -183,8 +183,6 @@ pub(super) struct Shaping<'a> {
     /// Some thread of the launch can fault.
     pub can_fault: bool,
     pub is_aligned: bool,
-    /// The driver may end one of its loops early.
-    pub may_be_cut: bool,
     /// What stands in for the device's own arithmetic where that is not exact, unless it has `fast_math`.
     pub routines: Option<Routines<'a>>,
 }
@@ -243,13 +241,13 @@ impl Shaping<'_> {
 
     fn legalise(&self, mut passes: Passes, block: Option<[usize; 3]>) -> Form {
         passes.run("messages", &mut shape::messages);
-        if self.may_be_cut {
-            passes.run("cut_loops", &mut |kernel| Some(shape::cut_loops(kernel)));
-        }
         passes.promote();
         passes.run("fault_record", &mut shape::fault_record);
         passes.run("exact", &mut |kernel| shape::exact(kernel, self.target, self.routines?));
         passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, self.target, block)));
+        if self.target.quirks.crashes_on_byte_selects {
+            passes.run("conceal_bytes", &mut |kernel| Some(shape::conceal_bytes(kernel)));
+        }
         if let Some(routines) = self.routines {
             if !self.target.features.subnormals {
                 passes.run("subnormals", &mut |kernel| Some(shape::subnormals(kernel, routines)));

@@ -107,16 +107,7 @@ impl Variant {
     #[inline]
     pub fn record(&self) -> Option<Record> {
         let in_operator = self.operator().and_then(|operator| operator.usage().record);
-        let own = self.proved.inner.usage.record.max(self.proved.edge.usage.record);
-        own.max(in_operator).or(self.may_be_cut().then_some(Record::Short))
-    }
-
-    /// Whether it has a loop that may be long, on a driver that ends those early.
-    #[inline]
-    fn may_be_cut(&self) -> bool {
-        let Specialisation { target, elements, reduction, .. } = self.specialisation;
-        let has_loop = self.proved.inner.usage.has_loop || self.proved.edge.usage.has_loop;
-        target.quirks.cuts_long_loops && (has_loop || elements.strides || reduction.is_some())
+        self.proved.inner.usage.record.max(self.proved.edge.usage.record).max(in_operator)
     }
 
     /// Whether the words must be in memory. It fails if the other parameters alone are too many.
@@ -209,7 +200,6 @@ impl Variant {
             target,
             can_fault: self.can_fault(),
             is_aligned,
-            may_be_cut: self.may_be_cut(),
             routines: if program.fast_math { None } else { Some(&routines) },
         };
         if signature.is_block_kernel() {

@@ -70,14 +70,16 @@ pub(crate) struct Quirks {
     pub drops_endless_loops: bool,
     /// Its compiler crashes if nested branches all end right at a barrier.
     pub crashes_on_merges_at_barriers: bool,
+    /// It may drop a mask when it vectorises arithmetic on bytes.
+    pub miscompiles_byte_vectors: bool,
     /// It simplifies arithmetic on floats as if they were real numbers.
     pub rewrites_arithmetic: bool,
     /// It takes the remainder of `f64` from a rounded quotient.
     pub rounds_f64_remainders: bool,
     /// It rounds the product in a fused multiply-add of `f64`.
     pub splits_f64_fma: bool,
-    /// It ends loops in silence, once they have had 65,535 rounds in all.
-    pub cuts_long_loops: bool,
+    /// Its compiler may crash on a choice between a byte and a constant.
+    pub crashes_on_byte_selects: bool,
     /// Its compiler overruns an array if branches nest more than 80 deep.
     pub crashes_on_deep_branches: bool,
 }

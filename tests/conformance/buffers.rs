@@ -147,6 +147,20 @@ conformance! {
         Ok(())
     }
 
+    fn threads_allocate_managed_memory_at_once<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if !support::has(dev, Aspect::ManagedMemory) {
+            return Ok(());
+        }
+        let allocate = |byte: u8| {
+            let x = dev.allocator().kind(MemoryKind::Managed).copy_of(3, &[byte; 3])?;
+            x.to_vec().map(|x| assert_eq!(x, [byte; 3]))
+        };
+        std::thread::scope(|scope| {
+            let threads = [(); 4].map(|()| scope.spawn(|| (0..25).try_for_each(allocate)));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })
+    }
+
     fn pooled_memory_is_reused_and_zeroed<A: Acc>(dev: &Device<A>) -> Result<()> {
         let dev = &support::private_device(dev)?;
         let (queue, other) = (Queue::non_blocking(dev)?, Queue::non_blocking(dev)?);

@@ -56,12 +56,18 @@ fn agree<A: Acc>(dev: &Device<A>) -> Result<()> {
         (Aspect::ExactDivision, has("SINGLE_FP_CONFIG", "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT")),
         (Aspect::Subnormals, has("SINGLE_FP_CONFIG", "CL_FP_DENORM")),
         (Aspect::Atomics64, atomics == [true; 2]),
-        (Aspect::ManagedMemory, has("SVM_CAPABILITIES", "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER")),
         (Aspect::Images, has("IMAGE_SUPPORT", "CL_TRUE")),
         (Aspect::BufferLocation, has("EXTENSIONS", "cl_intel_mem_alloc_buffer_location")),
         (Aspect::MemoryChannel, has("EXTENSIONS", "cl_intel_mem_channel_property")),
     ] {
         assert_eq!(dev.has(aspect), is_there, "{aspect:?}");
+    }
+    // clinfo does not ask a device of OpenCL 1.2, which may have it all the same.
+    if facts.contains_key("CL_DEVICE_SVM_CAPABILITIES") {
+        assert_eq!(
+            dev.has(Aspect::ManagedMemory),
+            has("SVM_CAPABILITIES", "CL_DEVICE_SVM_COARSE_GRAIN_BUFFER")
+        );
     }
     Ok(())
 }

@@ -137,7 +137,22 @@ fn one(_: Idx<1>) -> u32 {
     1
 }
 
+#[kernel]
+fn mangle(x: &mut u8, pair: &[u8; 2]) {
+    let [a, b] = *pair;
+    let third = ((((a & 7) + 9) * 3 - (b & 3)) << 1) / 3;
+    *x = (((third ^ a) >> 1 | b & 17) & !2) % 100;
+}
+
 conformance! {
+    fn bytes_keep_their_masks<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let pairs = Vec::from_iter((0..4096_u16).map(|n| n.wrapping_mul(40_503).to_le_bytes()));
+        let (mut x, mut expected) = (Buffer::zeros(dev, pairs.len())?, vec![0; pairs.len()]);
+        expected.iter_mut().zip(&pairs).for_each(|(x, pair)| mangle(x, pair));
+        Queue::blocking(dev)?.for_each(mangle::bind(&mut x, &Buffer::from_slice(dev, &pairs)?))?;
+        x.to_vec().map(|x| assert!(x == expected))
+    }
+
     fn every_f32_is_computed_as_rust_does<A: Acc>(dev: &Device<A>) -> Result<()> {
         check_singles(dev)
     }
@@ -157,19 +172,12 @@ conformance! {
         Ok(())
     }
 
-    fn a_long_loop_has_all_its_rounds_or_faults<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let queue = Queue::blocking(dev)?;
-        for rounds in [60_000, 65_530, 65_535, 70_000] {
-            let (mut x, mut expected) = (Buffer::from_slice(dev, &[1])?, 1);
-            churn(&mut expected, rounds);
-            let outcome = queue.for_each(churn::bind(&mut x, rounds));
-            if outcome.is_err() && dev.name().contains("llvmpipe") && rounds > 65_530 {
-                refused(outcome, ErrorKind::KernelFault, &["`churn`", "65535 rounds"]);
-            } else {
-                assert_eq!(outcome.and_then(|()| x.to_vec())?, [expected], "{rounds} rounds");
-            }
-        }
-        Ok(())
+    /// Some versions of llvmpipe end loops after 65,535 rounds.
+    fn a_long_loop_has_all_its_rounds<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let (mut x, mut expected) = (Buffer::from_slice(dev, &[1])?, 1);
+        churn(&mut expected, 70_000);
+        Queue::blocking(dev)?.for_each(churn::bind(&mut x, 70_000))?;
+        x.to_vec().map(|x| assert_eq!(x, [expected]))
     }
 
     fn a_long_sum_leaves_nothing_out<A: Acc>(dev: &Device<A>) -> Result<()> {

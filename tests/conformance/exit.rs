@@ -144,11 +144,6 @@ conformance! {
             assert_once(&queue.wait().unwrap_err().to_string(), &["a loop that nothing ends"]);
             return Ok(());
         }
-        if dev.name().contains("llvmpipe") {
-            queue.for_each(wait_for_room::bind(&mut y, &x, 1))?;
-            assert_once(&queue.wait().unwrap_err().to_string(), &["the driver ended it early"]);
-            return Ok(());
-        }
         if support::is_child() {
             queue.for_each(wait_for_room::bind(&mut y, &x, 0))?;
             queue.wait()?;

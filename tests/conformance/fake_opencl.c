@@ -51,6 +51,13 @@ int clRetainDevice(void *device) {
     return REAL(clRetainDevice)(device);
 }
 
+// As NVIDIA's does, but more often.
+void *clSVMAlloc(void *context, uint64_t flags, size_t size, unsigned alignment) {
+    static _Thread_local unsigned calls;
+    if (getenv("FAKE_BUSY") && ++calls % 5) return NULL;
+    return REAL(clSVMAlloc)(context, flags, size, alignment);
+}
+
 int clBuildProgram(void *program, unsigned count, void **devices, const char *options, void *notify,
                    void *data) {
     char all[512];

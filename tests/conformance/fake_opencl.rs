@@ -218,3 +218,14 @@ fn a_release_that_fails_is_no_panic() -> Result<()> {
     drop((queue, x));
     dev.release_unused_memory()
 }
+
+#[test]
+fn nvidias_driver_is_asked_again_for_managed_memory() -> Result<()> {
+    if !support::is_child() {
+        let extensions = text(CL_DEVICE_EXTENSIONS, "cl_nv_device_attribute_query");
+        run_on_fake(&[text(CL_PLATFORM_NAME, "NVIDIA CUDA"), extensions, set("FAKE_BUSY", "1")]);
+        return Ok(());
+    }
+    let x = fake()?.allocator().kind(MemoryKind::Managed).copy_of(3, &[1_u8, 2, 3])?;
+    x.to_vec().map(|x| assert_eq!(x, [1, 2, 3]))
+}

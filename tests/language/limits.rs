@@ -120,7 +120,13 @@ conformance! {
 
     fn chains_near_the_limit_of_nesting_run<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut n = Buffer::from_slice(dev, &[1, 240, 241])?;
-        Queue::blocking(dev)?.for_each(long_chains::bind(&mut n))?;
+        let outcome = Queue::blocking(dev)?.for_each(long_chains::bind(&mut n));
+        if dev.name().contains("llvmpipe") {
+            refused(outcome, ErrorKind::Unsupported, &["`long_chains`", "nest more than"]);
+            crate::support::note_left_out("llvmpipe has no room for such branches");
+            return Ok(());
+        }
+        outcome?;
         assert_eq!(n.to_vec()?, [2 * 240, 241 * 240, 1001 * 240]);
         Ok(())
     }

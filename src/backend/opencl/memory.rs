@@ -118,9 +118,11 @@ impl OpenClMemory {
         let is_fine = device.description.has_fine_grained_svm && device.context.devices.len() == 1;
         let flags = CL_MEM_READ_WRITE | if is_fine { CL_MEM_SVM_FINE_GRAIN_BUFFER } else { 0 };
         // SAFETY: this only allocates.
-        match unsafe { svm_alloc(context, flags, request.bytes, request.align as cl_uint) } {
+        let ask =
+            |_| unsafe { svm_alloc(context, flags, request.bytes, request.align as cl_uint) }.ok();
+        match (0..device.description.svm_attempts).find_map(ask) {
             // SAFETY: the memory is new and this long.
-            Ok(at) => match unsafe { Self::import_svm(device, at, request.bytes, true) } {
+            Some(at) => match unsafe { Self::import_svm(device, at, request.bytes, true) } {
                 Ok(memory) if at.addr().is_multiple_of(request.align) => Ok(memory),
                 Ok(_) => Err(cannot_align(device, request)),
                 Err(error) => {
@@ -130,8 +132,8 @@ impl OpenClMemory {
                 }
             },
             // The call gives no reason.
-            Err(_) if request.align > AllocRequest::MIN_ALIGN => Err(cannot_align(device, request)),
-            Err(_) => {
+            None if request.align > AllocRequest::MIN_ALIGN => Err(cannot_align(device, request)),
+            None => {
                 let message = format!("clSVMAlloc cannot allocate {} bytes", request.bytes);
                 Err(Error::new(ErrorKind::OutOfMemory, message))
             }

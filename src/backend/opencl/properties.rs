@@ -17,6 +17,7 @@ pub(super) struct Description {
     pub properties: Properties,
     pub target: Target,
     pub copy_quirks: CopyQuirks,
+    pub svm_attempts: usize,
     pub is_nvidia: bool,
     /// Its compiler writes files, and ends the process if it cannot.
     pub needs_files: bool,
@@ -104,6 +105,7 @@ fn ask(device: Device) -> opencl3::Result<Description> {
         properties,
         target,
         copy_quirks: facts.copy_quirks(),
+        svm_attempts: facts.svm_attempts(),
         is_nvidia: facts.is_nvidia(),
         needs_files: facts.is_pocl() || facts.is_rusticl(),
         device_type,

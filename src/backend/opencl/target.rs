@@ -63,11 +63,17 @@ impl Runtime<'_> {
         CopyQuirks { mistakes_height_for_width: is_rusticl, scales_buffer_offset: is_rusticl }
     }
 
+    /// How often to ask for shared virtual memory. While other threads allocate and free it, NVIDIA's
+    /// driver 580 refuses about one request in six, however small, and each time by chance.
+    pub fn svm_attempts(&self) -> usize {
+        if self.is_nvidia() { 20 } else { 1 }
+    }
+
     pub fn target(&self) -> Target {
         let standard = Target::standard(Language::OpenCl);
         let (is_nvidia, is_pocl) = (self.is_nvidia(), self.is_pocl());
         let is_rusticl = self.is_rusticl();
-        // Mesa's imitation of a GPU. It gets a GPU's code, whose loops are short.
+        // Mesa's imitation of a GPU, which runs threads as one does.
         let is_llvmpipe = is_rusticl && self.device.contains("llvmpipe");
         let threads = match (self.is_cpu && !is_llvmpipe, self.is_intel_cpu()) {
             (false, _) => Threads::Parallel,
@@ -103,16 +109,18 @@ impl Runtime<'_> {
                 casts_math_arguments: is_pocl,
                 widens_16_bit_negation: is_nvidia,
                 flushes_atomic_sums: false,
-                drops_endless_loops: is_nvidia,
+                drops_endless_loops: is_nvidia || is_rusticl,
                 // Version 2026.2.1 does, with AVX-512.
                 vectorises_array_updates: self.is_intel_cpu(),
                 // Versions 3.1 and 6.0 do not.
                 crashes_on_merges_at_barriers: is_pocl && self.version.starts_with("5."),
+                // Version 2025.0.5 does, with AVX-512.
+                miscompiles_byte_vectors: self.is_intel_cpu() && !self.is_cpu,
                 // All five have been seen in Mesa 25.0, on llvmpipe.
                 rewrites_arithmetic: is_rusticl,
                 rounds_f64_remainders: is_rusticl,
                 splits_f64_fma: is_rusticl,
-                cuts_long_loops: is_llvmpipe,
+                crashes_on_byte_selects: is_llvmpipe,
                 crashes_on_deep_branches: is_llvmpipe,
             },
             tuning: Tuning {
@@ -158,8 +166,13 @@ mod tests {
         let mesa =
             |device| Runtime { name: "rusticl", device, ..Runtime::default() }.target().quirks;
         let (gpu, cpu) = (mesa("AMD Radeon RX 6600"), mesa("llvmpipe (LLVM 19.1.7, 256 bits)"));
-        assert!(gpu.rewrites_arithmetic && gpu.rounds_f64_remainders && !gpu.cuts_long_loops);
-        assert_eq!(cpu, Quirks { cuts_long_loops: true, crashes_on_deep_branches: true, ..gpu });
+        assert!(
+            gpu.rewrites_arithmetic && gpu.rounds_f64_remainders && !gpu.crashes_on_byte_selects
+        );
+        assert_eq!(
+            cpu,
+            Quirks { crashes_on_byte_selects: true, crashes_on_deep_branches: true, ..gpu }
+        );
         assert!(pocl("7.1").repeats_loads && !pocl("3.1").repeats_loads);
         assert!(
             pocl("3.1").fails_on_branches_around_barriers && !pocl("3.1").vectorises_array_updates

@@ -42,10 +42,11 @@ impl Model {
                     vectorises_array_updates: true,
                     drops_endless_loops: true,
                     crashes_on_merges_at_barriers: true,
+                    miscompiles_byte_vectors: true,
                     rewrites_arithmetic: true,
                     rounds_f64_remainders: true,
                     splits_f64_fma: true,
-                    cuts_long_loops: true,
+                    crashes_on_byte_selects: true,
                     crashes_on_deep_branches: true,
                 };
             }

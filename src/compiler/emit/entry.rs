@@ -1,11 +1,11 @@
 //! The entry point: its parameters, and the declarations that its statements need.
 
-use super::{Emitter, dialect::Needs, ptx, put};
+use super::{Emitter, Unit, dialect::Needs, ptx, put};
 use crate::compiler::{
     abi::EntryParameter,
     analysis::Usage,
     dense::DenseSet,
-    ir::{Native, Space, Stmt, Temp, walk},
+    ir::{Native, Op, Space, Stmt, Temp, walk},
     signature::Param,
     types::{Parameter, Type},
 };
@@ -72,7 +72,21 @@ impl Emitter<'_> {
         Some(declaration.into())
     }
 
+    /// Intel's compiler does not vectorise a kernel that claims to be of vectors already.
+    fn stays_scalar(&self) -> &'static str {
+        let is_on_bytes = |stmt: &Stmt| {
+            matches!(
+                stmt,
+                Stmt::Let { result: Temp { ty: Type::U8 | Type::I8, .. }, op: Op::Binary { .. } }
+            )
+        };
+        let Unit { target, kernel, .. } = self.unit;
+        let is_at_risk = target.quirks.miscompiles_byte_vectors && kernel.contains(&is_on_bytes);
+        if is_at_risk { "__attribute__((vec_type_hint(float4))) " } else { "" }
+    }
+
     pub(super) fn function(&mut self, name: &str) {
+        let name = format!("{}{name}", self.stays_scalar());
         let params = self.unit.entry_point.parameters().filter_map(|own| self.parameter(own));
         let block = self.unit.block.map(|[z, y, x]| self.dialect.fixed_block([x, y, z]) + " ");
         put!(

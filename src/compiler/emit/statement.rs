@@ -108,7 +108,7 @@ impl<'a> Emitter<'a> {
             put!(self, "#pragma clang loop vectorize(disable)");
         }
         put!(self, "for (;;) {{");
-        if own.kind.may_not_end {
+        if own.kind.may_not_end && self.unit.target.features.inline_ptx {
             self.line(r#"asm volatile("");"#);
         }
         self.body(&own.body, Some(own.label));

@@ -147,6 +147,41 @@ fn exact_division_takes_no_f64_and_only_a_device_without_its_own_gets_it() {
 }
 
 #[kernel]
+fn hop_and_scale(t: Thread<1>, out: Cells<f64>, next: &[usize], factor: f32) {
+    let hop = |at: usize| next[at];
+    let six = |at| hop(hop(hop(hop(hop(hop(at))))));
+    for start in t.grid_elements([next.len()]) {
+        let end = six(six(six(six(six(start[0])))));
+        out[end].set(f64::from(factor * f32::from((end as u8).max(9))) % 7.0);
+    }
+    t.sync();
+}
+
+#[test]
+fn only_a_target_that_needs_it_gets_a_workaround() {
+    let changes: [(&str, fn(&mut Target)); 5] = [
+        ("subnormals", |own| own.features.subnormals = false),
+        ("conceal", |own| own.quirks.rewrites_arithmetic = true),
+        ("exact", |own| own.quirks.rounds_f64_remainders = true),
+        ("conceal_bytes", |own| own.quirks.crashes_on_byte_selects = true),
+        ("flatten", |own| own.quirks.crashes_on_deep_branches = true),
+    ];
+    let (source, plain) = compile_for::<hop_and_scale>(opencl());
+    for (pass, change) in changes {
+        let mut target = opencl();
+        change(&mut target);
+        around(&compile_for::<hop_and_scale>(target).1, pass);
+        assert!(plain.history.iter().all(|own| own.0 != pass), "{pass}");
+    }
+    let mut pocl = opencl();
+    pocl.quirks.crashes_on_merges_at_barriers = true;
+    assert!(
+        compile_for::<hop_and_scale>(pocl).0.text.contains("never")
+            && !source.text.contains("never")
+    );
+}
+
+#[kernel]
 fn count_to_one(x: &mut u32, counts: bool) {
     let mut rounds = 0;
     while *x != 1 {

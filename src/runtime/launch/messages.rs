@@ -2,7 +2,7 @@
 
 use crate::{
     backend::launch::Decoder,
-    compiler::{LOOP_WAS_CUT, Program, message::Message},
+    compiler::{Program, message::Message},
     error::{Error, Result},
     host::{fault_of, show},
 };
@@ -10,22 +10,13 @@ use crate::{
 /// The messages of a reduction's operator are numbered after the kernel's own.
 pub(super) struct WithOperator(pub &'static Program, pub &'static Program);
 
-fn fault(program: &Program, operator: Option<&Program>, record: &[u64]) -> Error {
-    if record[0] as u32 != LOOP_WAS_CUT + 1 {
-        return fault_of(program, operator, record);
-    }
-    let why = "the driver ended it early, since it allows a thread's loops only 65535 rounds in all; \
-               use more threads, or another device";
-    program.fault("a loop", why)
-}
-
 fn printed(program: &Program, message: Option<&Message>, words: &[u64]) -> Result<String> {
     show(program, message.ok_or_else(|| program.damaged_report())?, words)
 }
 
 impl Decoder for Program {
     fn fault(&self, record: &[u64]) -> Error {
-        fault(self, None, record)
+        fault_of(self, None, record)
     }
 
     fn printed(&self, message: u32, words: &[u64]) -> Result<String> {
@@ -35,7 +26,7 @@ impl Decoder for Program {
 
 impl Decoder for WithOperator {
     fn fault(&self, record: &[u64]) -> Error {
-        fault(self.0, Some(self.1), record)
+        fault_of(self.0, Some(self.1), record)
     }
 
     fn printed(&self, message: u32, words: &[u64]) -> Result<String> {

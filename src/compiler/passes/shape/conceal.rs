@@ -12,10 +12,34 @@ use crate::compiler::{
     types::Type,
 };
 
-/// A `u64` that is zero, which no compiler can know. Nor can it know that two of them are equal.
-pub(super) fn unknown_zero(ir: &mut Builder, number: usize) -> Operand {
-    let skew = ir.word(header::SKEW);
-    ir.by(BinaryOp::Shr, skew, 32 + number)
+/// The same value, by way of a zero that no compiler can know. Nor can it know that the zeros with
+/// different numbers are equal.
+fn hidden(ir: &mut Builder, value: Operand, number: usize) -> Operand {
+    let (skew, bits) = (ir.word(header::SKEW), ir.reinterpret(value, value.ty().unsigned()));
+    let zero = ir.by(BinaryOp::Shr, skew, 32 + number);
+    let zero = ir.cast(zero, bits.ty());
+    let same = ir.binary(BinaryOp::Xor, bits, zero);
+    ir.reinterpret(same, value.ty())
+}
+
+/// Hides the constants in each choice between bytes.
+pub(crate) fn conceal_bytes(kernel: &Kernel) -> Kernel {
+    rewrite_each(kernel, &mut |to, stmt| {
+        let Stmt::Let { result, op: Op::Select { condition, then, otherwise } } = *stmt else {
+            return false;
+        };
+        if !matches!(result.ty, Type::U8 | Type::I8) {
+            return false;
+        }
+        let [then, otherwise] = [then, otherwise].map(|own| match to.get(own) {
+            constant @ Operand::Constant(_) => hidden(to, constant, 0),
+            other => other,
+        });
+        let condition = to.get(condition);
+        let value = to.select(condition, then, otherwise);
+        to.bind(result, value);
+        true
+    })
 }
 
 pub(crate) fn conceal(kernel: &Kernel) -> Kernel {
@@ -38,10 +62,7 @@ pub(crate) fn conceal(kernel: &Kernel) -> Kernel {
         }
         let (mut concealed, mut number) = (to.mapped(stmt), 0);
         concealed.each_operand_mut(&mut |operand| {
-            let (zero, bits) = (unknown_zero(to, number), to.reinterpret(*operand, ty.unsigned()));
-            let zero = to.cast(zero, bits.ty());
-            let same = to.binary(BinaryOp::Xor, bits, zero);
-            (*operand, number) = (to.reinterpret(same, ty), number + 1);
+            (*operand, number) = (hidden(to, *operand, number), number + 1);
         });
         to.finish(concealed);
         true

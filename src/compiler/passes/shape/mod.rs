@@ -4,7 +4,6 @@ mod align;
 mod atomics;
 mod conceal;
 mod coordinates;
-mod cut_loops;
 mod element_loop;
 mod endless;
 mod exact;
@@ -24,9 +23,8 @@ mod tile;
 mod watch;
 
 pub(crate) use align::{VECTOR_BYTES, align};
-pub(crate) use conceal::conceal;
+pub(crate) use conceal::{conceal, conceal_bytes};
 pub(crate) use coordinates::coordinates;
-pub(crate) use cut_loops::{LOOP_WAS_CUT, cut_loops};
 pub(crate) use element_loop::{ElementLoop, Elements, element_loop};
 pub(crate) use endless::endless;
 pub(crate) use exact::{Routine, Routines, exact};
