@@ -86,7 +86,7 @@ fn tiles_are_sorted_by_warps() -> Result<()> {
 }
 
 #[test]
-fn tiles_are_sorted_without_warps() -> Result<()> {
+fn tiles_are_sorted_with_the_warps_of_opencl() -> Result<()> {
     let platform = Platform::<SyclCpu>::new();
     let Ok(platform) = platform.inspect_err(|why| harness::note_missing(SyclCpu::NAME, why)) else {
         return Ok(());

@@ -26,6 +26,11 @@ pub(crate) enum Work {
 pub(crate) trait Function: Any + Send + Sync {
     /// The largest block that this kernel can be launched with.
     fn max_block_threads(&self) -> usize;
+
+    /// Whether the driver gets its block as one row, as its source's `flat_block` says.
+    fn has_flat_block(&self) -> bool {
+        false
+    }
 }
 
 /// Compiled kernels that run back to back, with no other command of the queue between them.

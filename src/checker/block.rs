@@ -124,6 +124,8 @@ impl<'a> Machine<'a> {
                 }
             }
             match (busy, first) {
+                #[cfg(feature = "testing")]
+                (None, Some(_)) if self.has_faulted(warp) => return Ok(busy),
                 (None, Some(first)) => self.meet(warp, first)?,
                 _ => return Ok(busy),
             }

@@ -40,6 +40,6 @@ pub(crate) use passes::shape::{ElementLoop, Routine, VECTOR_BYTES};
 #[cfg(feature = "testing")]
 pub(crate) use pipeline::History;
 pub(crate) use program::{Program, Purpose, fault_text};
-pub(crate) use source::{Source, Specialisation, Variant};
+pub(crate) use source::{FlatBlock, Source, Specialisation, Variant};
 pub(crate) use spacing::Spacing;
 pub(crate) use target::{Language, Target};

@@ -189,7 +189,7 @@ pub(super) struct Shaping<'a> {
 
 impl Shaping<'_> {
     pub fn block_kernel(&self, form: &Form, block: Option<[usize; 3]>) -> Form {
-        let (mut passes, target) = (Passes::from(form), self.target);
+        let (mut passes, mut target) = (Passes::from(form), self.target);
         passes.run("coordinates", &mut |kernel| Some(shape::coordinates(kernel, target, block)));
         // Loops over a block's threads have constant bounds now.
         if form.usage.has_loop {
@@ -197,14 +197,22 @@ impl Shaping<'_> {
         }
         self.synchronise(&mut passes);
         let can_fault = passes.kernel.contains(&|stmt| matches!(stmt, Stmt::Fault { .. }));
-        if form.usage.has_barrier
-            && (target.quirks.fails_on_branches_around_barriers
-                || can_fault && !target.features.threads_may_leave_barriers)
+        if target.features.sub_groups.is_some() && block == Some([1; 3]) {
+            // The kernel has been told the size, and a lone thread needs no sub-group.
+            target.warp_size = 1;
+        }
+        let is_waited_for = can_fault && !target.features.threads_may_leave_barriers;
+        let in_warps = is_waited_for
+            && target.warp_size > 1
+            && passes.kernel.contains(&Stmt::is_warp_operation);
+        if in_warps
+            || form.usage.has_barrier
+                && (is_waited_for || target.quirks.fails_on_branches_around_barriers)
         {
             // Optimising after this could bring those branches back.
-            passes.run("phases", &mut |kernel| Some(shape::phases(kernel)));
+            passes.run("phases", &mut |kernel| Some(shape::phases(kernel, in_warps)));
         }
-        self.legalise(passes, block)
+        self.legalise(passes, target, block)
     }
 
     /// `edge` is the kernel outside the loop's margin.
@@ -228,7 +236,7 @@ impl Shaping<'_> {
             Some(operator) => Passes::made_by("reduction", shape::reduction(elements, operator)),
             None => Passes::made_by("element_loop", shape::element_loop(elements)),
         };
-        self.legalise(passes, None)
+        self.legalise(passes, self.target, None)
     }
 
     /// Keeps what threads tell each other through memory from going wrong or waiting for ever.
@@ -239,36 +247,36 @@ impl Shaping<'_> {
         }
     }
 
-    fn legalise(&self, mut passes: Passes, block: Option<[usize; 3]>) -> Form {
+    fn legalise(&self, mut passes: Passes, target: Target, block: Option<[usize; 3]>) -> Form {
         passes.run("messages", &mut shape::messages);
         passes.promote();
         passes.run("fault_record", &mut shape::fault_record);
-        passes.run("exact", &mut |kernel| shape::exact(kernel, self.target, self.routines?));
-        passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, self.target, block)));
-        if self.target.quirks.crashes_on_byte_selects {
+        passes.run("exact", &mut |kernel| shape::exact(kernel, target, self.routines?));
+        passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, target, block)));
+        if target.quirks.crashes_on_byte_selects {
             passes.run("conceal_bytes", &mut |kernel| Some(shape::conceal_bytes(kernel)));
         }
         if let Some(routines) = self.routines {
-            if !self.target.features.subnormals {
+            if !target.features.subnormals {
                 passes.run("subnormals", &mut |kernel| Some(shape::subnormals(kernel, routines)));
             }
             // A compiler may turn a choice between floats into arithmetic, which would flush them.
-            if self.target.quirks.rewrites_arithmetic || !self.target.features.subnormals {
+            if target.quirks.rewrites_arithmetic || !target.features.subnormals {
                 passes.run("conceal", &mut |kernel| Some(shape::conceal(kernel)));
             }
         }
         passes.change("dead_code", &optimise::dead_code);
         for _ in 0..MAX_ROUNDS {
-            if !self.target.quirks.crashes_on_deep_branches
+            if !target.quirks.crashes_on_deep_branches
                 || !passes.run("flatten", &mut shape::flatten)
             {
                 break;
             }
         }
-        if self.target.quirks.drops_endless_loops {
+        if target.quirks.drops_endless_loops {
             passes.change("endless", &shape::endless);
         }
-        if self.target.tuning.joins_accesses {
+        if target.tuning.joins_accesses {
             passes.change("align", &|kernel| shape::align(kernel, self.signature, self.is_aligned));
         }
         passes.finish(self.signature)

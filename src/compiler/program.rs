@@ -43,6 +43,8 @@ pub(crate) struct Program {
     pub fast_math: bool,
     pub purpose: Purpose,
     pub has_uniform_barriers: bool,
+    /// It can tell the size of a warp. A block's collectives do not show it.
+    pub uses_warps: bool,
     pub signature: Signature,
     pub messages: Vec<Message>,
     /// Noted only for `CpuChecked`.
@@ -88,7 +90,7 @@ impl Program {
         callee: Callee,
         options: Options,
     ) -> Result<Self, String> {
-        let lower::Lowered { kernel, signature, messages, choices } =
+        let lower::Lowered { kernel, signature, messages, choices, uses_warps } =
             lower::kernel(Signature::new(inputs), callee, options)?;
         let cleaned = pipeline::clean(kernel, &signature);
         let (needs_scalar_code, optimised, unproved) = Default::default();
@@ -100,6 +102,7 @@ impl Program {
             messages,
             choices,
             has_uniform_barriers: true,
+            uses_warps,
             cleaned,
             needs_scalar_code,
             optimised,

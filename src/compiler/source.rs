@@ -13,7 +13,7 @@ use super::{
 use crate::error::{Error, Result};
 
 /// One translation unit with one entry point.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Source {
     pub text: String,
     pub entry: String,
@@ -25,6 +25,18 @@ pub(crate) struct Source {
     pub kept_bytes: usize,
     /// The entry point takes the launch's words in a buffer, since they are too many for a parameter.
     pub has_words_in_memory: bool,
+    pub flat_block: Option<FlatBlock>,
+    /// The constant arrays that the text has no room for. If there are any, the entry point takes a
+    /// buffer of these bytes after all its other parameters. CUDA has room for all.
+    pub tables: Vec<u8>,
+}
+
+/// The block of a kernel that uses sub-groups. The driver gets it as one row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct FlatBlock {
+    pub threads: usize,
+    /// The source is wrong with sub-groups of any other size.
+    pub warp_size: usize,
 }
 
 /// What the plan of a launch decides about its source.
@@ -158,7 +170,7 @@ impl Variant {
                     program.name
                 )));
             }
-            let (text, entry) = emit(Unit {
+            let source = emit(Unit {
                 name: program.name,
                 fast_math: program.fast_math,
                 kernel: &shaped.kernel,
@@ -170,17 +182,7 @@ impl Variant {
             });
             let (array_bytes, kept_bytes) =
                 (shaped.usage.array_bytes, bytes_across_barriers(&shaped.kernel));
-            Ok((
-                Source {
-                    text,
-                    entry,
-                    fast_math: program.fast_math,
-                    array_bytes,
-                    kept_bytes,
-                    has_words_in_memory,
-                },
-                shaped,
-            ))
+            Ok((Source { array_bytes, kept_bytes, has_words_in_memory, ..source }, shaped))
         })?
     }
 

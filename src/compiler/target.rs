@@ -12,7 +12,8 @@ pub(crate) enum Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
     pub language: Language,
-    /// More than 1 needs [`Features::inline_ptx`].
+    /// More than 1 needs [`Features::inline_ptx`] or [`Features::sub_groups`]. A back end states the
+    /// preferred size, and a launch may ask for another.
     pub warp_size: usize,
     pub features: Features,
     pub quirks: Quirks,
@@ -24,7 +25,9 @@ pub(crate) struct Target {
 pub(crate) struct Features {
     /// Its compiler takes PTX in `asm` statements.
     pub inline_ptx: bool,
-    /// A barrier does not wait for a thread that has ended.
+    /// Its warps are OpenCL's sub-groups.
+    pub sub_groups: Option<SubGroups>,
+    /// A barrier or warp operation does not wait for a thread that has ended.
     pub threads_may_leave_barriers: bool,
     /// A block that has started keeps running, so a later one may wait for it.
     pub blocks_make_progress: bool,
@@ -46,6 +49,29 @@ pub(crate) struct Features {
     pub atomic_add_f64: bool,
     /// It has the atomic minimum, maximum and bit operations for 64 bits.
     pub all_atomics64: bool,
+}
+
+/// How OpenCL C reaches a device's sub-groups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct SubGroups {
+    pub shuffles: Shuffles,
+    /// It has `cl_khr_subgroup_ballot`.
+    pub has_ballot: bool,
+    /// It has `cl_intel_required_subgroup_size`. If not, it has only one size.
+    pub takes_required_size: bool,
+    /// A quirk: a sub-group's barrier is one of the whole block. Its lanes run in step, so a fence will do.
+    pub barriers_stop_the_block: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Shuffles {
+    /// Those of `cl_khr_subgroup_shuffle`.
+    #[default]
+    Khronos,
+    /// Those of `cl_intel_subgroups`.
+    Intel,
+    /// Clang's builtins for AMD's GPUs, which then serve for votes and barriers too.
+    Amd,
 }
 
 /// Faults of a driver, which generated code works around. The back ends say which driver has which.
@@ -92,6 +118,8 @@ pub(crate) struct Tuning {
     pub joins_accesses: bool,
     /// It takes little longer to compile many barriers than one.
     pub unrolls_barriers: bool,
+    /// In a wider warp, a shuffle is quicker through shared memory.
+    pub widest_quick_shuffle: u8,
     /// A launch of fewer indices or threads takes about as long whatever its code is like.
     pub least_tuned_positions: u32,
 }
@@ -114,6 +142,7 @@ impl Target {
             threads: Threads::Parallel,
             joins_accesses: false,
             unrolls_barriers: true,
+            widest_quick_shuffle: u8::MAX,
             least_tuned_positions: 1 << 14,
         };
         match language {
@@ -122,6 +151,7 @@ impl Target {
                 warp_size: 32,
                 features: Features {
                     inline_ptx: true,
+                    sub_groups: None,
                     threads_may_leave_barriers: true,
                     blocks_make_progress: true,
                     counting_barrier: true,
@@ -184,6 +214,12 @@ impl Target {
     }
 
     pub const MOST_RESERVED_SHARED_BYTES: usize = 32;
+
+    /// The shared memory through which a block would shuffle, if it does so.
+    pub fn shuffle_bytes(self, block: [usize; 3]) -> Option<usize> {
+        (self.warp_size > self.tuning.widest_quick_shuffle.into())
+            .then(|| 4 * block.iter().product::<usize>().next_multiple_of(self.warp_size))
+    }
 
     /// The axes of a block kernel's grid or block, in the order that the driver gets them. Doing
     /// this twice gives the kernel's own again.

@@ -1,7 +1,7 @@
 //! Scans and reductions over the threads of a warp or a block.
 //!
 //! A block's threads combine in groups of [`GROUP`], each as [`scan_group`] does, and the groups from
-//! first to last. A warp of that width does so with shuffles, and any other through shared memory.
+//! first to last. Warps do so with shuffles as far as they reach, and the rest goes through shared memory.
 
 use super::{Element, Shared, Thread, thread::outside_resumable_form};
 use crate::library::namesakes::*;
@@ -12,8 +12,13 @@ pub(crate) const GROUP: usize = 32;
 #[device(library)]
 impl<const D: usize> Thread<'_, D> {
     /// The values of the lanes up to and including this one, combined in lane order.
-    pub fn warp_inclusive_scan<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
-        for level in 0..self.warp_size().trailing_zeros() {
+    pub fn warp_inclusive_scan<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        self.scan_lanes(value, self.warp_size(), combine)
+    }
+
+    /// The same within each `width` lanes.
+    fn scan_lanes<T: Element>(self, mut value: T, width: usize, combine: impl Fn(T, T) -> T) -> T {
+        for level in 0..width.trailing_zeros() {
             let half = 1 << level;
             if half < self.warp_len() {
                 // The last lane of the lower half, for a lane in an upper one.
@@ -127,11 +132,13 @@ pub(crate) fn scan_threads<T: Element, const D: usize>(
     wants_all: bool,
     combine: &impl Fn(T, T) -> T,
 ) -> Scanned<T> {
+    t.start_collective();
     if t.block_len() == 1 {
         return Scanned { before: value, with_own: value, total: value };
     }
     let slots: Shared<T> = t.shared([if size_of::<T>() <= 8 { 8 * GROUP } else { GROUP }]);
-    if t.warp_size() == GROUP && t.block_len() <= GROUP * GROUP {
+    // Each group needs a slot, and so does each pair of narrower warps.
+    if t.warp_size() > 1 && t.block_len() <= (GROUP * GROUP).min(2 * t.warp_size() * slots.len()) {
         scan_in_warps(t, slots, value, wants_all, combine)
     } else {
         scan_in_memory(t, slots, value, wants_all, combine)
@@ -146,32 +153,62 @@ fn scan_in_warps<T: Element, const D: usize>(
     wants_all: bool,
     combine: &impl Fn(T, T) -> T,
 ) -> Scanned<T> {
-    let (warp, warps) = (t.warp_idx(), t.block_len().div_ceil(GROUP));
-    let with_own = if wants_all {
-        t.warp_inclusive_scan(value, combine)
+    let (width, groups) = (t.warp_size().min(GROUP), t.block_len().div_ceil(GROUP));
+    let group = if t.warp_size() == GROUP { t.warp_idx() } else { t.thread_rank() / GROUP };
+    let mut with_own = if wants_all {
+        t.scan_lanes(value, width, combine)
     } else {
-        t.warp_reduce(value, combine)
+        t.broadcast(t.reduce_lanes(value, width, combine), t.lane() & (t.warp_size() - width))
     };
-    let before = if wants_all { t.shuffle_up(with_own, 1) } else { value };
-    if warps == 1 {
+    let mut before = if wants_all { t.shuffle_up(with_own, 1) } else { value };
+    if t.block_len() <= width {
         return Scanned { before, with_own, total: t.broadcast(with_own, usize::MAX) };
     }
-    if t.lane() + 1 == t.warp_len() {
-        slots[warp].set(with_own);
+    // The halves that are too far apart for a shuffle.
+    for level in width.trailing_zeros()..GROUP.trailing_zeros() {
+        let (half, rank) = (1 << level, t.thread_rank());
+        let (slot, place) = (&slots[rank >> (level + 1)], rank & (2 * half - 1));
+        if place == half - 1 {
+            slot.set(with_own);
+        }
+        t.sync();
+        if place >= half {
+            let earlier = slot.get();
+            before = if wants_all && place > half { combine(earlier, before) } else { earlier };
+            with_own = combine(earlier, with_own);
+        }
+        t.sync();
+    }
+    if ends_group(t) {
+        slots[group].set(with_own);
     }
     t.sync();
     let mut total = slots[0].get();
     let mut earlier = total;
-    for other in 1..warps {
-        earlier = if other == warp { total } else { earlier };
+    for other in 1..groups {
+        earlier = if other == group { total } else { earlier };
         total = combine(total, slots[other].get());
     }
     t.sync();
-    if warp == 0 || !wants_all {
+    if group == 0 || !wants_all {
         return Scanned { before, with_own, total };
     }
-    let before = if t.lane() == 0 { earlier } else { combine(earlier, before) };
+    let before = if starts_group(t) { earlier } else { combine(earlier, before) };
     Scanned { before, with_own: combine(earlier, with_own), total }
+}
+
+#[device(library)]
+fn starts_group<const D: usize>(t: Thread<D>) -> bool {
+    if t.warp_size() == GROUP { t.lane() == 0 } else { t.thread_rank().is_multiple_of(GROUP) }
+}
+
+#[device(library)]
+fn ends_group<const D: usize>(t: Thread<D>) -> bool {
+    if t.warp_size() == GROUP {
+        return t.lane() + 1 == t.warp_len();
+    }
+    let next = t.thread_rank() + 1;
+    next.is_multiple_of(GROUP) || next == t.block_len()
 }
 
 /// The first thread does the work, for as many threads at a time as there are `slots`.

@@ -44,5 +44,5 @@ pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
 pub use thread::Thread;
 pub use view::View;
 pub(crate) use words::{map_words, word_count};
-pub(crate) use work_div::Division;
 pub use work_div::WorkDiv;
+pub(crate) use work_div::{Division, Extents};

@@ -7,10 +7,11 @@ use guanaco_macros::{builtin, device};
 /// Warp operations.
 ///
 /// Threads form warps in the order of [`thread_rank`](Self::thread_rank), and the last warp of a
-/// block may lack lanes. Where a device has no warps, CPUs included, each thread is a warp of one.
+/// block may lack lanes. Where a device has no warps, as on most CPUs, each thread is a warp of one.
 /// A kernel is refused unless all lanes of a warp provably reach each operation together.
 impl<const D: usize> Thread<'_, D> {
-    /// The lanes of a full warp: the device's preferred warp size.
+    /// The lanes of a full warp: the device's preferred size, or
+    /// [that of the launch](crate::WorkDiv::with_warp_size).
     #[inline(always)]
     pub fn warp_size(self) -> usize {
         1
@@ -50,6 +51,10 @@ impl<const D: usize> Thread<'_, D> {
         1
     }
 
+    /// Says that the caller's results are the same with warps of any size.
+    #[inline(always)]
+    pub(super) fn start_collective(self) {}
+
     /// The `value` of a lane that exists.
     #[inline(always)]
     fn read_lane<T: Element>(self, value: T, _lane: usize) -> T {
@@ -85,6 +90,10 @@ impl<const D: usize> Thread<'_, D> {
 
     pub(crate) fn lanes_with_byte(self, _: u32) -> u64 {
         intrinsic!(Intrinsic::Vote(Vote::SameByte))
+    }
+
+    pub(super) fn start_collective(self) {
+        intrinsic!(Intrinsic::Collective)
     }
 
     fn read_lane<T: Element>(self, _: T, _: usize) -> T {
@@ -135,14 +144,24 @@ impl<const D: usize> Thread<'_, D> {
     }
 
     /// The values of all lanes, combined in lane order as a tree. Every lane gets the result.
-    pub fn warp_reduce<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
-        for level in 0..self.warp_size().trailing_zeros() {
+    pub fn warp_reduce<T: Element>(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        self.broadcast(self.reduce_lanes(value, self.warp_size(), combine), 0)
+    }
+
+    /// Gives the first of each `width` lanes their total.
+    pub(super) fn reduce_lanes<T: Element>(
+        self,
+        mut value: T,
+        width: usize,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
+        for level in 0..width.trailing_zeros() {
             let distance = 1 << level;
             let other = self.shuffle_down(value, distance);
             if self.lane() + distance < self.warp_len() {
                 value = combine(value, other);
             }
         }
-        self.broadcast(value, 0)
+        value
     }
 }

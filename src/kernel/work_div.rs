@@ -7,9 +7,16 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WorkDiv<const D: usize = 1>(pub(crate) Division);
 
-/// Each extent has leading 1s up to rank 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Division {
+pub(crate) struct Division {
+    pub extents: Extents,
+    /// `None` for the device's preferred one.
+    pub warp_size: Option<usize>,
+}
+
+/// Each has leading 1s up to rank 3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extents {
     Exact { blocks: [usize; 3], threads: [usize; 3] },
     Blocks([usize; 3]),
     Cover([usize; 3]),
@@ -20,17 +27,31 @@ use super::indices::padded;
 impl<const D: usize> WorkDiv<D> {
     /// Exactly these blocks, each of exactly these threads.
     pub fn new(blocks: [usize; D], threads: [usize; D]) -> Self {
-        Self(Division::Exact { blocks: padded(blocks, 1), threads: padded(threads, 1) })
+        Self::of(Extents::Exact { blocks: padded(blocks, 1), threads: padded(threads, 1) })
     }
 
     /// These blocks, each of as many threads as suit the device and the kernel. A CPU takes one, but
     /// `cpu-rayon` takes 32 for a kernel that shares its work with loops such as `block_elements`.
+    /// A kernel that uses warps gets whole ones.
     pub fn blocks(blocks: [usize; D]) -> Self {
-        Self(Division::Blocks(padded(blocks, 1)))
+        Self::of(Extents::Blocks(padded(blocks, 1)))
     }
 
     /// At least one thread for each index of `extent`, in blocks that suit the device and the kernel.
     pub fn cover(extent: [usize; D]) -> Self {
-        Self(Division::Cover(padded(extent, 1)))
+        Self::of(Extents::Cover(padded(extent, 1)))
+    }
+
+    /// The same, in warps of `lanes` threads and not of the device's preferred size.
+    ///
+    /// The launch is [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless `lanes` is among
+    /// the device's [`warp_sizes`](crate::DeviceInfo::warp_sizes).
+    #[must_use]
+    pub fn with_warp_size(self, lanes: usize) -> Self {
+        Self(Division { warp_size: Some(lanes), ..self.0 })
+    }
+
+    fn of(extents: Extents) -> Self {
+        Self(Division { extents, warp_size: None })
     }
 }

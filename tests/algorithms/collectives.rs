@@ -28,12 +28,13 @@ conformance! {
         let queue = Queue::non_blocking(dev)?;
         // OpenCL on a CPU is slow to compile each shape of a block.
         let shapes: &[_] = if A::NAME == "sycl-cpu" { &[[3, 25]] } else { &[[1, 1], [1, 5], [3, 25], [32, 32]] };
-        for &[rows, columns] in shapes.iter().filter(|[rows, columns]| rows * columns <= dev.max_block_threads()) {
+        let shapes = shapes.iter().filter(|[rows, columns]| rows * columns <= dev.max_block_threads());
+        for (&[rows, columns], &lanes) in shapes.flat_map(|shape| dev.warp_sizes().iter().map(move |lanes| (shape, lanes))) {
             let host = random(2 * rows * columns, Affine::random);
             let (maps, mut results) = (Buffer::from_slice(dev, &host)?, Buffer::zeros(dev, host.len())?);
-            queue.launch(WorkDiv::new([1, 2], [rows, columns]), combine_threads::bind(&mut results, &maps))?;
+            queue.launch(WorkDiv::new([1, 2], [rows, columns]).with_warp_size(lanes), combine_threads::bind(&mut results, &maps))?;
             let expected = host.chunks(rows * columns).flat_map(|block| {
-                let both = of_groups(block, block.len()).zip(of_groups(block, dev.preferred_warp_size()));
+                let both = of_groups(block, block.len()).zip(of_groups(block, lanes));
                 both.map(|([a, b, c], [d, e, f])| [a, b, c, d, e, f])
             });
             same(&results.to_vec()?, &Vec::from_iter(expected));

@@ -73,15 +73,18 @@ fn collectives<const N: usize>(t: Thread, results: Cells<[[u32; N]; 3]>, values:
 
 fn collectives_agree<const N: usize, A: Acc>(dev: &Device<A>, threads: usize) -> Result<()> {
     let host = words::<N>(threads);
-    let (values, mut results) = (Buffer::from_slice(dev, &host)?, Buffer::zeros(dev, threads)?);
-    let kernel = collectives::<N>::bind(&mut results, &values);
-    Queue::blocking(dev)?.launch(WorkDiv::new([1], [threads]), kernel)?;
     let first = |len| host[..len].chunks(32).map(|own| by_halves(Hash, own)).reduce(Hash::combine);
     let expected = (0..threads).map(|rank| {
         let before = first(rank).map_or([3; N], |before| Hash::combine([3; N], before));
         [first(rank + 1).unwrap(), before, first(threads).unwrap()]
     });
-    same(&results.to_vec()?, &Vec::from_iter(expected));
+    let (values, expected) = (Buffer::from_slice(dev, &host)?, Vec::from_iter(expected));
+    for &lanes in dev.warp_sizes() {
+        let (work, mut results) = (WorkDiv::new([1], [threads]), Buffer::zeros(dev, threads)?);
+        let kernel = collectives::<N>::bind(&mut results, &values);
+        Queue::blocking(dev)?.launch(work.with_warp_size(lanes), kernel)?;
+        same(&results.to_vec()?, &expected);
+    }
     Ok(())
 }
 
@@ -143,4 +146,10 @@ conformance! {
         }
         collectives_agree::<3, A>(dev, 75)
     }
+}
+
+#[test]
+fn sub_groups_of_any_width_keep_the_order() -> Result<()> {
+    let [_, _, dev] = guanaco::simulation::devices();
+    [5, 23, 75].into_iter().try_for_each(|threads| collectives_agree::<1, _>(&dev, threads))
 }

@@ -11,7 +11,7 @@ conformance! {
     fn properties_make_sense<A: Acc>(dev: &Device<A>) -> Result<()> {
         assert!(!dev.name().is_empty() && !dev.driver().is_empty() && dev.compute_units() > 0);
         assert!((1..=dev.memory_bytes()).contains(&dev.max_allocation_bytes()));
-        assert!(dev.warp_sizes().is_sorted_by(|a, b| a > b) && !dev.warp_sizes().contains(&64));
+        assert!(dev.warp_sizes().is_sorted_by(|a, b| a > b) && dev.preferred_warp_size() <= 64);
         assert_eq!(dev.preferred_warp_size(), dev.warp_sizes()[0]);
         assert!(dev.max_block_extent().iter().all(|n| (1..=dev.max_block_threads()).contains(n)));
         assert!(dev.max_grid_extent().iter().all(|n| *n >= 65_535));

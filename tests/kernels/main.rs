@@ -29,6 +29,7 @@ mod reductions;
 mod shared;
 mod sixteen_bits;
 mod soa;
+mod spelling;
 mod stencils;
 mod values;
 mod waits;

@@ -97,8 +97,9 @@ fn shuffle_and_vote(t: Thread, x: Cells<u32>) {
 
 fn warps(queue: &Queue<AnyAcc>) -> Result<()> {
     for &lanes in queue.device().warp_sizes() {
-        let launch =
-            |grid: WorkDiv<1>, x: &mut Buffer<_, _>| queue.launch(grid, shuffle_and_vote::bind(x));
+        let launch = |grid: WorkDiv<1>, x: &mut Buffer<_, _>| {
+            queue.launch(grid.with_warp_size(lanes), shuffle_and_vote::bind(x))
+        };
         blocks_agree(queue, THREADS - 3, launch, |block, rank| {
             let warp = &block[rank - rank % lanes..block.len().min((rank / lanes + 1) * lanes)];
             let next = warp.get(rank % lanes + 1).unwrap_or(&block[rank]);

@@ -82,7 +82,7 @@ fn in_tiles<K: SortKey, V: Element, A: Acc, const ITEMS: usize>(
     by_digits(steps, keys, values, len, |to, from, starts, shift| {
         let work = WorkDiv::new([starts.len() / DIGITS], [THREADS]);
         let ((to_keys, to_values), (keys, values)) = (to, from);
-        if steps.hardware.warp_size == TEAM {
+        if steps.hardware.warp_size >= TEAM {
             steps.launch(
                 work,
                 move_tiles::<K, V, ITEMS, true>::bind(

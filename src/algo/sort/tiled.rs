@@ -1,9 +1,9 @@
 //! One pass of the sort on a GPU. A block orders each tile of its chunk in shared memory, so that
 //! the keys of one digit leave together.
 //!
-//! The threads work in teams of 32, which are warps where the device has them. A team takes a run
-//! of the tile, 32 keys at a time, and has a counter for each digit. It first counts its keys, and
-//! after a scan the counters say where in the tile its next key of each digit goes.
+//! The threads work in teams of 32, which are warps or their halves where the device has such. A team
+//! takes a run of the tile, 32 keys at a time, and has a counter for each digit. It first counts its keys,
+//! and after a scan the counters say where in the tile its next key of each digit goes.
 
 use super::key::{DIGITS, SortKey, digit};
 use crate::{
@@ -24,7 +24,7 @@ const _: () = assert!(THREADS == DIGITS);
 
 /// Without warps, a block needs more shared memory than other tiles do.
 pub(super) fn suits(hardware: Hardware) -> bool {
-    hardware.uses_tiles && (hardware.warp_size == TEAM || hardware.shared_memory_bytes >= 56 << 10)
+    hardware.uses_tiles && (hardware.warp_size >= TEAM || hardware.shared_memory_bytes >= 56 << 10)
 }
 
 #[kernel(library)]
@@ -128,7 +128,7 @@ fn last_key<K: SortKey>(any: K) -> K {
 
 #[device]
 fn sync_team(t: Thread) {
-    if t.warp_size() == TEAM { t.sync_warp() } else { t.sync() }
+    if t.warp_size() >= TEAM { t.sync_warp() } else { t.sync() }
 }
 
 /// Where in the tile this lane's key goes. All lanes of the warp call it.
@@ -136,14 +136,15 @@ fn sync_team(t: Thread) {
 fn place_by_votes(t: Thread, counts: Shared<u32, 2>, digit: usize) -> u32 {
     let me = t.thread_rank() % THREADS;
     let count = &counts[[me / TEAM, digit]];
-    let (earlier, alike) = (count.get(), t.lanes_with_byte(digit as u32) as u32);
+    let first_lane = me & (t.warp_size() - TEAM);
+    let (earlier, alike) = (count.get(), (t.lanes_with_byte(digit as u32) >> first_lane) as u32);
     t.sync_warp();
     let rank = count_in(count, earlier, alike, me % TEAM);
     t.sync_warp();
     rank
 }
 
-/// The same for a team that is no warp.
+/// The same for a team that is not within a warp.
 #[device]
 fn place_by_atomics(t: Thread, counts: Shared<u32, 2>, digit: usize) -> u32 {
     let members: Shared<u32, 2> = t.shared([TEAMS, DIGITS]);

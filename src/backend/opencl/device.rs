@@ -115,12 +115,20 @@ pub(crate) struct OpenClDevice {
     pub(super) description: Description,
     /// Functions are cached for good. They would keep the context alive if they owned these.
     pub(super) kernels: Mutex<Vec<Arc<Kernel>>>,
+    /// What those have as an argument for good, and do not keep alive.
+    pub(super) tables: Mutex<Vec<Owned<opencl3::memory::Buffer<u8>>>>,
 }
 
 impl OpenClDevice {
     fn new(context: Arc<LazyContext>, index: usize) -> Result<Self> {
         let description = describe(Device::new(context.devices[index].id()))?;
-        Ok(Self { context, index, description, kernels: Mutex::default() })
+        Ok(Self {
+            context,
+            index,
+            description,
+            kernels: Mutex::default(),
+            tables: Mutex::default(),
+        })
     }
 
     /// The pair of a context that other code made and one of its devices, which is of this tag.

@@ -3,7 +3,7 @@
 use super::{
     OpenClDevice,
     api::{Named, Owned, enqueue},
-    files, stack,
+    files, stack, sub_groups, tables,
 };
 use crate::{
     backend::{
@@ -38,11 +38,16 @@ struct OpenClFunction {
     kernel: Weak<Kernel>,
     max_block_threads: usize,
     has_words_in_memory: bool,
+    has_flat_block: bool,
 }
 
 impl Function for OpenClFunction {
     fn max_block_threads(&self) -> usize {
         self.max_block_threads
+    }
+
+    fn has_flat_block(&self) -> bool {
+        self.has_flat_block
     }
 }
 
@@ -113,10 +118,18 @@ fn finish(device: &OpenClDevice, program: &Program, source: &Source) -> Result<A
     if device.description.runs_on_host {
         max_block_threads = max_block_threads.min(stack::max_threads(source)?);
     }
+    if let Some(block) = source.flat_block {
+        sub_groups::verify(id, device.description.target, &kernel, block)?;
+        max_block_threads = max_block_threads.min(device.properties().max_block_extent[2]);
+    }
+    if !source.tables.is_empty() {
+        tables::bind(device, &kernel, &source.tables)?;
+    }
     let kernel = Arc::new(Mutex::new(kernel));
     let function = OpenClFunction {
         kernel: Arc::downgrade(&kernel),
         has_words_in_memory: source.has_words_in_memory,
+        has_flat_block: source.flat_block.is_some(),
         max_block_threads,
     };
     device.kernels.lock().push(kernel);

@@ -11,6 +11,8 @@ mod properties;
 mod requirements;
 mod stack;
 mod stream;
+mod sub_groups;
+mod tables;
 mod target;
 
 pub(crate) use api::{Owned, Shared};

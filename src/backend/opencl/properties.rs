@@ -68,7 +68,10 @@ fn ask(device: Device) -> opencl3::Result<Description> {
             || features.iter().any(|own| own.name.starts_with(b"__opencl_c_atomic_scope_device\0")),
         parameter_bytes: device.max_parameter_size()?,
     };
-    let target = facts.target();
+    // NVIDIA's later versions add nothing that inline PTX does not have.
+    let language = language.filter(|_| !facts.is_nvidia());
+    let mut target = facts.target();
+    let warp_sizes = super::sub_groups::describe(device, &facts, language, &mut target)?;
     #[cfg(feature = "testing")]
     let target = super::target::as_tests_ask(target);
     let block = device.max_work_item_sizes()?;
@@ -80,7 +83,7 @@ fn ask(device: Device) -> opencl3::Result<Description> {
         max_allocation_bytes: bytes(device.max_mem_alloc_size()?),
         peak_bandwidth: None,
         compute_units: device.max_compute_units()? as usize,
-        warp_sizes: vec![target.warp_size],
+        warp_sizes,
         max_block_threads: device.max_work_group_size()?,
         max_block_extent: [2, 1, 0].map(|axis| block.get(axis).copied().unwrap_or(1)),
         // OpenCL cannot be asked. These are CUDA's, which are the lowest in use.
@@ -111,8 +114,7 @@ fn ask(device: Device) -> opencl3::Result<Description> {
         device_type,
         platform,
         runs_on_host: facts.runs_on_host(),
-        // NVIDIA's later versions add nothing that inline PTX does not have.
-        language: language.filter(|_| !facts.is_nvidia()),
+        language,
         base_align: device.mem_base_addr_align()? as usize / 8,
         has_fine_grained_svm: svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
     })

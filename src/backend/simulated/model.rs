@@ -4,12 +4,14 @@ use crate::{
     backend::{Aspect, Properties},
     compiler::{
         Language, Target,
-        target::{Quirks, Threads},
+        target::{Quirks, SubGroups, Threads},
     },
 };
 
 /// Interpreting is slow, so small launches must take the paths of large ones.
 const LEAST_TUNED_POSITIONS: u32 = 64;
+/// Wider and narrower than the groups of a block's collectives.
+const SUB_GROUP_SIZES: [usize; 2] = [64, 8];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Model {
@@ -17,7 +19,8 @@ pub(crate) enum Model {
     CudaGpu,
     /// A CPU that takes runs of elements, and whose driver has every fault.
     QuirkyCpu,
-    /// A GPU with the least that OpenCL promises, and a grid so small that launches exceed it.
+    /// A GPU with sub-groups, and otherwise the least that OpenCL promises. Its grid is so small that
+    /// launches exceed it.
     PlainGpu,
 }
 
@@ -51,7 +54,10 @@ impl Model {
                 };
             }
             Self::PlainGpu => {
-                (target.features.exact_division, target.features.subnormals) = (false, false)
+                (target.features.exact_division, target.features.subnormals) = (false, false);
+                target.warp_size = SUB_GROUP_SIZES[0];
+                target.tuning.widest_quick_shuffle = 16;
+                target.features.sub_groups = Some(SubGroups::default());
             }
         }
         target
@@ -67,7 +73,10 @@ impl Model {
         Properties {
             name: format!("simulated {self:?}"),
             compute_units: 1,
-            warp_sizes: vec![target.warp_size],
+            warp_sizes: match self {
+                Self::PlainGpu => SUB_GROUP_SIZES.into(),
+                _ => vec![target.warp_size],
+            },
             max_grid_extent: match self {
                 Self::PlainGpu => [8, 12, 16],
                 _ => [65_535, 65_535, i32::MAX as usize],

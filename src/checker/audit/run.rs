@@ -175,6 +175,11 @@ impl Run<'_> {
 }
 
 impl Machine<'_> {
+    /// A warp ends at its first operation after a lane's `Fault`, as a block does at a barrier.
+    pub(in crate::checker) fn has_faulted(&self, warp: &[Thread]) -> bool {
+        self.faults.iter().any(|fault| warp.iter().any(|lane| lane.rank == fault.rank))
+    }
+
     /// A block ends at the first barrier after a `Fault`, since what follows has no meaning.
     fn audit_block(&mut self, block: usize, threads: &mut [Thread]) -> Result<()> {
         self.start_block(block, threads);

@@ -37,6 +37,10 @@ impl Dialect for Cuda {
         "ll"
     }
 
+    fn table_bytes(&self) -> usize {
+        usize::MAX
+    }
+
     fn fixed_block(&self, [x, y, z]: [usize; 3]) -> String {
         format!("__launch_bounds__({})", x * y * z)
     }

@@ -11,8 +11,12 @@ use crate::compiler::{
 pub(super) struct Helpers(Vec<(String, String)>);
 
 impl Helpers {
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|own| own.0 == name)
+    }
+
     pub fn define(&mut self, name: &str, definition: String) {
-        if self.0.iter().all(|own| own.0 != name) {
+        if !self.has(name) {
             self.0.push((name.into(), definition));
         }
     }
@@ -67,6 +71,8 @@ pub(super) trait Dialect {
     fn prelude(&self, needs: Needs) -> String;
     /// The suffix of a 64-bit literal.
     fn long(&self) -> &'static str;
+    /// How large all `TABLE`s together may be.
+    fn table_bytes(&self) -> usize;
 
     /// What promises the threads of a block, the fastest axis first.
     fn fixed_block(&self, threads: [usize; 3]) -> String;

@@ -1,6 +1,6 @@
 //! The entry point: its parameters, and the declarations that its statements need.
 
-use super::{Emitter, Unit, dialect::Needs, ptx, put};
+use super::{Emitter, Unit, Warps, dialect::Needs, ptx, put, tables};
 use crate::compiler::{
     abi::EntryParameter,
     analysis::Usage,
@@ -88,13 +88,12 @@ impl Emitter<'_> {
     pub(super) fn function(&mut self, name: &str) {
         let name = format!("{}{name}", self.stays_scalar());
         let params = self.unit.entry_point.parameters().filter_map(|own| self.parameter(own));
-        let block = self.unit.block.map(|[z, y, x]| self.dialect.fixed_block([x, y, z]) + " ");
-        put!(
-            self,
-            "KERNEL {}{name}({}) {{",
-            block.unwrap_or_default(),
-            Vec::from_iter(params).join(", ")
-        );
+        let mut params = Vec::from_iter(params);
+        params.extend((!self.tables.buffer.is_empty()).then(|| tables::PARAMETER.into()));
+        let block = self.flat_block().map(|flat| [1, 1, flat.threads]).or(self.unit.block);
+        let block = block.map(|[z, y, x]| self.dialect.fixed_block([x, y, z]) + " ");
+        let warps = self.warps.map(Warps::attribute).unwrap_or_default();
+        put!(self, "KERNEL {}{warps}{name}({}) {{", block.unwrap_or_default(), params.join(", "));
         self.pointers();
         self.threads();
         self.declarations();
@@ -128,6 +127,9 @@ impl Emitter<'_> {
     }
 
     fn threads(&mut self) {
+        if let Some(warps) = self.warps {
+            return put!(self, "{}", warps.rank(&mut self.helpers));
+        }
         let thread = [0, 1, 2].map(|axis| self.dialect.native(Native::Thread, axis));
         let threads = [0, 1, 2].map(|axis| match self.unit.block {
             Some(block) => format!("{}u", block[axis]),
@@ -139,7 +141,7 @@ impl Emitter<'_> {
                 self.line(&assumption);
             }
         }
-        if self.unit.kernel.contains(&|stmt| stmt.is_collective() && !stmt.is_barrier()) {
+        if self.unit.kernel.contains(&Stmt::is_warp_operation) {
             let ([z, y, x], [_, height, width]) = (&thread, &threads);
             self.line(&ptx::lanes(
                 &format!("({z} * {height} + {y}) * {width} + {x}"),

@@ -3,10 +3,10 @@
 use super::{
     Emitter,
     dialect::{Helpers, Image},
-    ptx,
+    ptx, sub_groups,
 };
 use crate::compiler::{
-    ir::{Access, AtomicOp, BinaryOp, Op, Operand, Sampling, Sharing, Space, Table, UnaryOp},
+    ir::{Access, AtomicOp, BinaryOp, Op, Operand, Sampling, Sharing, Space, UnaryOp},
     types::{Parameter, Scalar, Type},
 };
 
@@ -38,7 +38,7 @@ fn symbol(op: BinaryOp) -> &'static str {
 }
 
 impl Emitter<'_> {
-    fn constant(&self, value: Scalar) -> String {
+    pub(super) fn constant(&self, value: Scalar) -> String {
         let (ty, long) = (value.ty, self.dialect.long());
         match ty {
             Type::Bool => (value.bits != 0).to_string(),
@@ -110,7 +110,9 @@ impl Emitter<'_> {
                 format!("{}({})", dialect.math(function.name(), ty), args.join(", "))
             }
             Op::Argument { offset } => argument(offset, ty),
-            Op::Native { which, axis } => dialect.native(which, axis),
+            Op::Native { which, axis } => (self.warps.and(self.unit.block))
+                .and_then(|block| sub_groups::in_flat_block(which, axis, block))
+                .unwrap_or_else(|| dialect.native(which, axis)),
             Op::Get { var, .. } => format!("v{}[{first}]", var.0),
             Op::Lookup { ref table, .. } => self.lookup(table, ty, first),
             Op::Load { access } => self.scalar_at(access, ty),
@@ -120,8 +122,14 @@ impl Emitter<'_> {
                     dialect.read_pixel(helpers, image, sampling, channel)
                 })
             }
-            Op::Shuffle { .. } => ptx::shuffle(&mut self.helpers, first, &args[1]),
-            Op::Vote { vote, .. } => ptx::vote(&mut self.helpers, vote, first),
+            Op::Shuffle { lane, .. } => match self.warps {
+                Some(warps) => warps.shuffle(first, &args[1], lane.known().is_some()),
+                None => ptx::shuffle(&mut self.helpers, first, &args[1]),
+            },
+            Op::Vote { vote, .. } => match self.warps {
+                Some(warps) => warps.vote(&mut self.helpers, vote, first),
+                None => ptx::vote(&mut self.helpers, vote, first),
+            },
             Op::BarrierCount { .. } => dialect.counting_barrier(first).expect("the target has one"),
             Op::Overflows { .. } => unreachable!("only the host checks for overflow"),
             Op::Coordinate { .. } | Op::Open { .. } | Op::WarpSize | Op::WarpIndex | Op::Lane => {
@@ -143,25 +151,6 @@ impl Emitter<'_> {
             }
             _ => format!("{a} {symbol} {b}"),
         }
-    }
-
-    /// Floats are stored as bits, since a NaN or an infinity has no constant expression.
-    fn lookup(&mut self, table: &Table, ty: Type, index: &str) -> String {
-        let stored = if ty.is_float() { ty.unsigned() } else { ty };
-        let number = self.tables.iter().position(|own| own == table).unwrap_or(self.tables.len());
-        let name = format!("table{number}");
-        if number == self.tables.len() {
-            self.tables.push(table.clone());
-            let values = Vec::from_iter(
-                table.0.iter().map(|&bits| self.constant(Scalar::new(stored, bits))),
-            );
-            let rows = Vec::from_iter(values.chunks(8).map(|row| row.join(", "))).join(",\n  ");
-            self.helpers.define(
-                &name,
-                format!("TABLE {stored} {name}[{}] = {{\n  {rows}\n}};", values.len()),
-            );
-        }
-        if ty.is_float() { format!("AS_{ty}({name}[{index}])") } else { format!("{name}[{index}]") }
     }
 
     fn atomic(&mut self, op: AtomicOp, access: Access, ty: Type, values: &[String]) -> String {

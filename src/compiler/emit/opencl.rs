@@ -40,6 +40,11 @@ impl Dialect for OpenCl {
         "l"
     }
 
+    /// The constant memory that the standard promises. NVIDIA's has no more.
+    fn table_bytes(&self) -> usize {
+        64 << 10
+    }
+
     fn fixed_block(&self, [x, y, z]: [usize; 3]) -> String {
         format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))")
     }

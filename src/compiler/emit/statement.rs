@@ -1,6 +1,6 @@
 //! Statements. A jump is a `goto`, so C's nesting is only that of branches and loops.
 
-use super::{Emitter, ptx, put};
+use super::{Emitter, Warps, ptx, put};
 use crate::compiler::{
     ir::{Access, Label, Loop, Operand, Sampling, Stmt, Temp},
     types::Type,
@@ -89,7 +89,9 @@ impl<'a> Emitter<'a> {
             Stmt::Loop(own) => self.repeat(own),
             Stmt::Return { .. } => put!(self, "return;"),
             Stmt::Barrier { .. } => put!(self, "BARRIER();"),
-            Stmt::WarpBarrier { .. } => self.line(ptx::WARP_BARRIER),
+            Stmt::WarpBarrier { .. } => {
+                self.line(self.warps.map_or(ptx::WARP_BARRIER, Warps::barrier))
+            }
             Stmt::Fence { scope } if has_ptx => self.line(ptx::fence(*scope)),
             Stmt::Fence { scope } => self.line(self.dialect.fence(*scope)),
             Stmt::Jump { .. } | Stmt::Fault { .. } | Stmt::Put { .. } => {

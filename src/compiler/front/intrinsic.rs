@@ -111,6 +111,8 @@ pub enum Intrinsic {
     Fence(FenceScope),
     /// Takes a `Thread` and a constant extent. The name is that of the element type.
     DeclareShared(Layout, &'static str),
+    /// Says that its caller is a collective of the block, whose results are the same with any warps.
+    Collective,
     WarpSize,
     WarpIndex,
     WarpBarrier,

@@ -90,6 +90,11 @@ impl Stmt {
         matches!(self.effect(), Effect::Convergent | Effect::Synchronises)
     }
 
+    /// Whether the lanes of a warp meet here, and no others.
+    pub fn is_warp_operation(&self) -> bool {
+        self.is_collective() && !self.is_barrier()
+    }
+
     /// Whether all threads of a block meet here.
     pub fn is_barrier(&self) -> bool {
         matches!(self, Self::Barrier { .. } | Self::Let { op: Op::BarrierCount { .. }, .. })

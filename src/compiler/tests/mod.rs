@@ -4,6 +4,7 @@
 //! `GUANACO_BLESS=1` writes the files under `expected` anew.
 
 mod checks;
+mod emit;
 mod optimise;
 mod overflow;
 mod refusals;

@@ -9,7 +9,7 @@ use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
     compiler::{LaunchShape, Proved, Purpose, Specialisation, Target, Variant, abi::header},
     error::Result,
-    kernel::Division,
+    kernel::{Division, Extents},
     runtime::{Command, Span},
 };
 use smallvec::SmallVec;
@@ -30,7 +30,7 @@ pub(crate) fn block_limits(request: &LaunchRequest) -> Result<(usize, usize)> {
             (Proved::nothing(&request.kernel.program)?, Specialisation::plain(target));
         request.build(Variant { proved, specialisation })
     };
-    let built = request.device.target().map(build).transpose()?;
+    let built = request.target_with(None)?.map(build).transpose()?;
     Ok((request.max_threads(built.as_ref()), request.pack()?.shared_bytes))
 }
 
@@ -43,19 +43,20 @@ struct Built {
 pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result<Command> {
     let _compiling = request.device.meter.planning(request.kernel);
     let Packed { mut words, memory, shared_bytes } = request.pack()?;
-    request.check_shared(shared_bytes)?;
-    let (mut blocks, mut threads) = request.divide(division, request.max_threads(None));
+    let spare_bytes = request.check_shared(shared_bytes)?;
+    let (extents, target) = (division.extents, request.target_with(division.warp_size)?);
+    let (mut blocks, mut threads) = request.divide(extents, target, request.max_threads(None));
     request.check_threads(
         threads,
         request.device.properties().max_block_threads,
         "the device's",
     )?;
     // A kernel is built for its block, which makes the compiler fit it to that many threads.
-    let mut built = request.build_for(&mut words, blocks, threads)?;
+    let mut built = request.build_for(target, &mut words, blocks, threads, spare_bytes)?;
     let most = request.max_threads(built.as_ref());
-    if threads.iter().product::<usize>() > most && !matches!(division, Division::Exact { .. }) {
-        (blocks, threads) = request.divide(division, most);
-        built = request.build_for(&mut words, blocks, threads)?;
+    if threads.iter().product::<usize>() > most && !matches!(extents, Extents::Exact { .. }) {
+        (blocks, threads) = request.divide(extents, target, most);
+        built = request.build_for(target, &mut words, blocks, threads, spare_bytes)?;
     }
     request.check_threads(threads, request.max_threads(built.as_ref()), "this kernel's")?;
     if Span::count(&[blocks, threads].concat(), 1).is_err() {
@@ -76,11 +77,13 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
             .command(memory, Some(request.on_cpu(words, Some((threads, shared)), None)?));
     };
     let traded = |lens: [usize; 3]| variant.specialisation.target.arrange(lens, threads);
+    let block =
+        if function.has_flat_block() { [1, 1, threads.iter().product()] } else { traded(threads) };
     let entry_point = variant.entry_point(&request.kernel.program);
     let shared_bytes =
         if entry_point.has_shared { shared_bytes.max(1).next_multiple_of(16) as u32 } else { 0 };
     let limits = request.device.properties().max_grid_extent;
-    let limits = traded(variant.specialisation.target.most_blocks(limits, traded(threads)));
+    let limits = traded(variant.specialisation.target.most_blocks(limits, block));
     let parts: [usize; 3] = std::array::from_fn(|axis| blocks[axis].div_ceil(limits[axis]));
     if parts.iter().product::<usize>() > MAX_PASSES {
         let (blocks, limits) = (request.axes(&blocks), request.axes(&limits));
@@ -93,7 +96,7 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
             (std::array::from_fn::<_, 3, _>(|axis| part[axis] * limits[axis]), words.clone());
         (0..3).for_each(|axis| words[header::first_block(axis)] = first[axis] as u64);
         let grid = std::array::from_fn(|axis| (blocks[axis] - first[axis]).min(limits[axis]));
-        let [grid, block] = [grid, threads].map(traded).map(native);
+        let [grid, block] = [traded(grid), block].map(native);
         passes.push(Pass {
             function: function.clone(),
             grid,
@@ -110,16 +113,39 @@ pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result
 }
 
 impl LaunchRequest<'_> {
+    /// The device's target, with the warps that the launch asks for.
+    fn target_with(&self, warp_size: Option<usize>) -> Result<Option<Target>> {
+        let Some(warp_size) = warp_size else {
+            // On a CPU a block's reduction is several times quicker without them.
+            return Ok(self.device.target().map(|target| match target.is_cpu() {
+                true if !self.kernel.program.uses_warps => Target { warp_size: 1, ..target },
+                _ => target,
+            }));
+        };
+        let sizes = &self.device.properties().warp_sizes;
+        if !sizes.contains(&warp_size) {
+            return Err(self.invalid(format!(
+                "the device has no warps of {warp_size} lanes; choose one of its `warp_sizes`, which are {sizes:?}"
+            )));
+        }
+        Ok(self.device.target().map(|target| Target { warp_size, ..target }))
+    }
+
     /// Puts the blocks in the header, and builds the form of the kernel that the launch allows. A CPU
     /// tag builds none.
     fn build_for(
         &self,
+        target: Option<Target>,
         words: &mut Words,
         blocks: [usize; 3],
         threads: [usize; 3],
+        spare_shared_bytes: usize,
     ) -> Result<Option<Built>> {
         header::write_extent(words, blocks);
-        let Some(target) = self.device.target() else { return Ok(None) };
+        let Some(mut target) = target else { return Ok(None) };
+        if target.shuffle_bytes(threads).is_some_and(|bytes| bytes > spare_shared_bytes) {
+            target.tuning.widest_quick_shuffle = u8::MAX;
+        }
         let launch = LaunchShape { words, extent: blocks, threads, warp_size: target.warp_size };
         let is_tuned = target.tunes(launch.positions());
         let proved = self.kernel.proofs.choose(&self.kernel.program, is_tuned, launch)?;
@@ -139,11 +165,12 @@ impl LaunchRequest<'_> {
         most.min(self.device.properties().max_block_threads)
     }
 
-    fn check_shared(&self, bytes: usize) -> Result<()> {
+    /// Gives the bytes that are left.
+    fn check_shared(&self, bytes: usize) -> Result<usize> {
         let reserved = self.device.target().map_or(0, Target::reserved_shared_bytes);
         let limit = self.device.properties().shared_memory_bytes.saturating_sub(reserved);
         if bytes <= limit {
-            return Ok(());
+            return Ok(limit - bytes);
         }
         let fixed = self.kernel.program.signature.shared_bytes;
         let at_launch = bytes - fixed;
@@ -173,7 +200,12 @@ impl LaunchRequest<'_> {
     }
 
     /// The blocks and the threads of each.
-    fn divide(&self, division: Division, most: usize) -> ([usize; 3], [usize; 3]) {
+    fn divide(
+        &self,
+        extents: Extents,
+        target: Option<Target>,
+        most: usize,
+    ) -> ([usize; 3], [usize; 3]) {
         let limits = self.device.properties().max_block_extent;
         // A block of several axes is rows of one warp, so that it suits tiles.
         let gpu_block = |[depth, height, width]: [usize; 3]| {
@@ -183,29 +215,34 @@ impl LaunchRequest<'_> {
         let cover = |extent: [usize; 3], threads: [usize; 3]| {
             (std::array::from_fn(|axis| extent[axis].div_ceil(threads[axis])), threads)
         };
-        match (division, self.block_style()) {
-            (Division::Exact { blocks, threads }, _) => (blocks, threads),
-            (Division::Blocks(blocks), BlockStyle::OneThread | BlockStyle::Few) => (blocks, [1; 3]),
-            (Division::Blocks(blocks), BlockStyle::Lanes) => {
+        match (extents, self.block_style(target)) {
+            (Extents::Exact { blocks, threads }, _) => (blocks, threads),
+            (Extents::Blocks(blocks), BlockStyle::OneThread) => (blocks, [1; 3]),
+            (Extents::Blocks(blocks), BlockStyle::Few { least }) => {
+                (blocks, [1, 1, least.min(most)])
+            }
+            (Extents::Blocks(blocks), BlockStyle::Lanes) => {
                 (blocks, [1, 1, if self.has_wide_blocks() { ROW_THREADS } else { 1 }])
             }
-            (Division::Blocks(blocks), BlockStyle::Gpu) => {
+            (Extents::Blocks(blocks), BlockStyle::Gpu) => {
                 (blocks, gpu_block([1, if self.rank > 1 { usize::MAX } else { 1 }, usize::MAX]))
             }
-            (Division::Cover(extent), BlockStyle::OneThread) => (extent, [1; 3]),
-            (Division::Cover(extent), BlockStyle::Few) => {
-                cover(extent, fit_block(extent, most.min(CPU_COVER_THREADS), limits))
+            (Extents::Cover(extent), BlockStyle::OneThread) => (extent, [1; 3]),
+            (Extents::Cover(extent), BlockStyle::Few { least }) => {
+                cover(extent, fit_block(extent, most.min(CPU_COVER_THREADS.max(least)), limits))
             }
-            (Division::Cover(extent), BlockStyle::Lanes) => {
+            (Extents::Cover(extent), BlockStyle::Lanes) => {
                 cover(extent, fit_block(extent, GPU_BLOCK_THREADS, limits))
             }
-            (Division::Cover(extent), BlockStyle::Gpu) => cover(extent, gpu_block(extent)),
+            (Extents::Cover(extent), BlockStyle::Gpu) => cover(extent, gpu_block(extent)),
         }
     }
 
-    fn block_style(&self) -> BlockStyle {
-        match self.device.target() {
-            Some(target) if target.is_cpu() => BlockStyle::Few,
+    fn block_style(&self, target: Option<Target>) -> BlockStyle {
+        match target {
+            Some(target) if target.is_cpu() => BlockStyle::Few {
+                least: if self.kernel.program.uses_warps { target.warp_size } else { 1 },
+            },
             Some(_) => BlockStyle::Gpu,
             // `CpuChecked` takes a GPU's blocks, since threads that it leaves out cannot race.
             None if self.kernel.program.purpose == Purpose::Checker => BlockStyle::Gpu,
@@ -221,7 +258,9 @@ enum BlockStyle {
     OneThread,
     /// For the host's vectors. It is the same for all of those, so that no result depends on them.
     Lanes,
-    /// For an OpenCL CPU device.
-    Few,
+    /// For an OpenCL CPU device. A kernel that uses warps may count on a whole one.
+    Few {
+        least: usize,
+    },
     Gpu,
 }

@@ -215,14 +215,7 @@ mod tests {
             while let Some(file) = { files.lock().pop() } {
                 let (text, entry) =
                     (fs::read_to_string(&file).unwrap(), file.display().to_string());
-                let source = Source {
-                    text,
-                    entry,
-                    fast_math: false,
-                    array_bytes: 0,
-                    kept_bytes: 0,
-                    has_words_in_memory: false,
-                };
+                let source = Source { text, entry, ..Source::default() };
                 let compiled = compile_offline(&source, 90);
                 compiled.unwrap_or_else(|error| panic!("{error}"));
             }

@@ -107,6 +107,7 @@ impl Lowering {
                 tree,
                 closure,
                 can_suspend,
+                is_collective: false,
                 checks: this.checks_of(tree),
                 locals: captures,
                 indices: Vec::new(),

@@ -21,6 +21,7 @@ pub(in crate::compiler) struct Lowered {
     pub signature: Signature,
     pub messages: Vec<Message>,
     pub choices: super::Choices,
+    pub uses_warps: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ pub(in crate::compiler) fn kernel(
         Err(Stop::Diverged) => Vec::new(),
         Err(Stop::Refused(why)) => return Err(why),
     };
-    let Lowering { ir, messages, choices, globals, shared, .. } = lowering;
+    let Lowering { ir, messages, choices, globals, shared, uses_warps, .. } = lowering;
     let mut kernel = ir.finish(results);
     globals.declare(&kernel, &mut signature);
     (signature.shared_arrays, signature.shared_bytes) = (shared.arrays, shared.bytes);
@@ -62,7 +63,7 @@ pub(in crate::compiler) fn kernel(
             access.sharing = signature.sharing(access.space);
         }
     });
-    Ok(Lowered { kernel, signature, messages, choices })
+    Ok(Lowered { kernel, signature, messages, choices, uses_warps })
 }
 
 /// The next part and the next parameter of a signature.

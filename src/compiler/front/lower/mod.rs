@@ -104,6 +104,8 @@ struct Frame {
     closure: Option<&'static Closure>,
     /// The resumable form, which CPUs run, can wait at a barrier here.
     can_suspend: bool,
+    /// It has called `Intrinsic::Collective`.
+    is_collective: bool,
     checks: overflow::Checks,
     locals: HashMap<syntax::Local, Place>,
     /// The latest index at each site that takes an element of an array or slice.
@@ -134,6 +136,7 @@ struct Lowering {
     messages: Vec<Message>,
     choices: Choices,
     shared: thread::SharedArrays,
+    uses_warps: bool,
     purpose: Purpose,
     fast_math: bool,
     has_checks: Option<HasChecks>,
@@ -162,6 +165,7 @@ impl Lowering {
             messages: Vec::new(),
             choices: Choices::default(),
             shared: thread::SharedArrays::default(),
+            uses_warps: false,
             purpose: Purpose::Device,
             fast_math: false,
             has_checks: None,

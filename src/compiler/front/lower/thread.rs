@@ -39,7 +39,9 @@ impl Lowering {
                  call it on the function's own `Thread` parameter, and pass that on by its name",
             ));
         }
+        self.note_warps(intrinsic);
         let stmt = match (intrinsic, args) {
+            (Intrinsic::Collective, _) => return Ok(Value::unit()),
             (Intrinsic::Barrier, [_]) => Stmt::Barrier { origin: Some(origin) },
             (Intrinsic::WarpBarrier, _) => Stmt::WarpBarrier { origin },
             (Intrinsic::Fence(scope), _) => Stmt::Fence { scope: *scope },
@@ -74,6 +76,20 @@ impl Lowering {
         };
         self.ir.push(stmt);
         Ok(Value::unit())
+    }
+
+    /// Finds whether the kernel uses warps other than through a block's collectives.
+    fn note_warps(&mut self, intrinsic: &Intrinsic) {
+        use Intrinsic::*;
+        let mut callers = self.frames.iter_mut().rev().filter(|frame| !frame.tree.is_builtin);
+        match intrinsic {
+            Collective => callers.take(1).for_each(|frame| frame.is_collective = true),
+            WarpSize | WarpIndex | WarpBarrier | Shuffle | Vote(_) => {
+                let caller = callers.find(|frame| frame.is_collective || !frame.tree.is_library);
+                self.uses_warps |= !caller.is_some_and(|frame| frame.is_collective);
+            }
+            _ => {}
+        }
     }
 
     fn thread_query(&mut self, intrinsic: &Intrinsic, args: &[Value]) -> Flow<Operand> {

@@ -10,8 +10,8 @@ use super::atomics::atomic;
 use crate::compiler::{
     Target,
     ir::{
-        Access, AtomicOp, BinaryOp, Build, Builder, Kernel, MathFn, Native, Op, Operand, Sharing,
-        Space, Stmt, UnaryOp, Vote, rewrite_each,
+        Access, AtomicOp, BinaryOp, Build, Builder, Kernel, MathFn, Native, Op, Operand, Origin,
+        Sharing, Space, Stmt, UnaryOp, Vote, rewrite_each,
     },
     types::Type,
 };
@@ -22,11 +22,13 @@ struct Legaliser {
     block: Option<[usize; 3]>,
     /// Where a barrier counts, once one has.
     count: Option<usize>,
+    /// Where lanes leave their values, once a shuffle has.
+    lanes: Option<usize>,
 }
 
 pub(crate) fn legalise(kernel: &Kernel, target: Target, block: Option<[usize; 3]>) -> Kernel {
     let block = block.map(|block| target.arrange(block, block));
-    let mut legaliser = Legaliser { target, block, count: None };
+    let mut legaliser = Legaliser { target, block, count: None, lanes: None };
     let mut legal = rewrite_each(kernel, &mut |to, stmt| match stmt {
         Stmt::Let { result, .. } => {
             let Stmt::Let { op, .. } = to.mapped(stmt) else { return false };
@@ -77,6 +79,10 @@ impl Legaliser {
             }
             Op::Atomic { op, access, value, .. } => atomic(ir, self.target, op, access, value),
             Op::Shuffle { value, .. } if warp_size == 1 => Some(value),
+            // A driver's broadcast is quick at any size.
+            Op::Shuffle { value, lane: lane @ Operand::Temp(_), origin } => {
+                self.shuffle_in_memory(ir, value, lane, origin)
+            }
             Op::Vote { vote: Vote::SameByte, .. } if warp_size == 1 => Some(Operand::size(1)),
             Op::Vote { value, .. } if warp_size == 1 => Some(ir.cast(value, ty)),
             Op::BarrierCount { holds, .. } if !features.counting_barrier => {
@@ -84,6 +90,30 @@ impl Legaliser {
             }
             _ => None,
         }
+    }
+
+    fn shuffle_in_memory(
+        &mut self,
+        ir: &mut Builder,
+        value: Operand,
+        lane: Operand,
+        origin: Origin,
+    ) -> Option<Operand> {
+        let (bytes, size) = (self.target.shuffle_bytes(self.block?)?, self.target.warp_size);
+        let start = Operand::size(*self.lanes.get_or_insert_with(|| ir.workspace(bytes)));
+        let own = ir.rank(Native::Thread, Native::Threads);
+        // A thread that `phases` takes along may name any lane.
+        let (first, lane) =
+            (ir.by(BinaryOp::And, own, !(size - 1)), ir.by(BinaryOp::And, lane, size - 1));
+        let [own, other] = [own, ir.binary(BinaryOp::Or, first, lane)].map(|rank| {
+            let rank = ir.cast(rank, Type::U64);
+            Access::new(Space::Workspace, ir.offset(start, rank, Operand::size(4)), Sharing::Racy)
+        });
+        ir.push(Stmt::Store { access: own, value });
+        ir.push(Stmt::WarpBarrier { origin });
+        let moved = ir.load(Type::U32, other);
+        ir.push(Stmt::WarpBarrier { origin });
+        Some(moved)
     }
 
     fn count(&mut self, ir: &mut Builder, holds: Operand) -> Operand {

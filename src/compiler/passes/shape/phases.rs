@@ -14,6 +14,9 @@
 //!
 //! The only branch that is left around a barrier is a loop's. All threads must take that alike, so
 //! at the end of each round they learn whether one of them has faulted.
+//!
+//! Sub-groups need the same, since a lane may not end before an operation of its warp. There each
+//! of those counts as a barrier. A loop with only such tells no more than its warp of a fault.
 
 use super::fault_record::{Handler, width};
 use crate::compiler::{
@@ -21,7 +24,7 @@ use crate::compiler::{
     dense::DenseMap,
     ir::{
         Access, BinaryOp, Build, Builder, Effect, Hook, Kernel, Label, Local, Loop, LoopKind,
-        Native, Operand, Plain, Rewriter, Sharing, Space, Stmt, Temp, size,
+        Native, Op, Operand, Origin, Plain, Rewriter, Sharing, Space, Stmt, Temp, Vote, size, walk,
     },
     types::Type,
 };
@@ -34,12 +37,23 @@ fn code(number: u32) -> Operand {
     Operand::integer(Type::U32, number.into())
 }
 
-fn waits(stmt: &Stmt) -> bool {
-    stmt.contains(&Stmt::is_barrier)
+/// The line of a warp operation in `body`, unless that has a barrier too.
+fn only_warps_meet(body: &[Stmt]) -> Option<Origin> {
+    let (mut found, mut has_barrier) = (None, false);
+    walk(body, &mut |stmt| match *stmt {
+        Stmt::WarpBarrier { origin }
+        | Stmt::Let { op: Op::Shuffle { origin, .. } | Op::Vote { origin, .. }, .. } => {
+            found = Some(origin);
+        }
+        _ => has_barrier |= stmt.is_barrier(),
+    });
+    found.filter(|_| !has_barrier)
 }
 
 struct Phases<'a> {
     definitions: Definitions<'a>,
+    /// What every thread must reach.
+    is_meeting: fn(&Stmt) -> bool,
     skip: Operand,
     /// The number of the next statement.
     next: usize,
@@ -51,10 +65,12 @@ struct Phases<'a> {
     flag: Option<Access>,
 }
 
-pub(crate) fn phases(kernel: &Kernel) -> Kernel {
+/// `in_warps` takes the threads through warp operations too.
+pub(crate) fn phases(kernel: &Kernel, in_warps: bool) -> Kernel {
     let mut ir = Builder::default();
     let needs_flag = kernel.contains(&|stmt| matches!(stmt, Stmt::Fault { .. }))
-        && kernel.contains(&|stmt| matches!(stmt, Stmt::Loop(_)) && waits(stmt));
+        && kernel
+            .contains(&|stmt| matches!(stmt, Stmt::Loop(_)) && stmt.contains(&Stmt::is_barrier));
     let flag = needs_flag.then(|| {
         let access =
             Access::new(Space::Workspace, Operand::size(ir.workspace(4)), Sharing::Volatile);
@@ -65,13 +81,16 @@ pub(crate) fn phases(kernel: &Kernel) -> Kernel {
         access
     });
     let (definitions, targets) = (Definitions::of(kernel), DenseMap::default());
-    Phases { definitions, skip: code(0), next: 0, branches: 0, targets, flag }
+    let is_meeting = if in_warps { Stmt::is_collective } else { Stmt::is_barrier };
+    Phases { definitions, is_meeting, skip: code(0), next: 0, branches: 0, targets, flag }
         .body(&mut Rewriter::new(kernel, &mut ir), &kernel.body);
     ir.finish(Vec::new())
 }
 
 impl<'a> Phases<'a> {
     fn body(&mut self, to: &mut Rewriter<'a, '_>, body: &'a [Stmt]) {
+        let is_meeting = self.is_meeting;
+        let waits = |stmt: &Stmt| stmt.contains(&is_meeting);
         for part in body.split_inclusive(waits) {
             match part {
                 [stretch @ .., last] if waits(last) => {
@@ -157,6 +176,8 @@ impl<'a> Phases<'a> {
                 self.arrive(to, block.label.0 + 1);
             }
             Stmt::Loop(own) => self.repeat(to, own),
+            // Either the whole warp is skipping, or the launch has failed.
+            _ if stmt.is_warp_operation() => to.statement(&mut Plain, stmt),
             _ => {
                 let (mut barrier, is_active) = (to.mapped(stmt), self.is_skipping_to(to, 0));
                 barrier.each_operand_mut(&mut |holds| *holds = to.and(*holds, is_active));
@@ -178,21 +199,35 @@ impl<'a> Phases<'a> {
         self.skip = params[0];
         self.receive(to, own.label, &own.params);
         self.body(to, &own.body);
-        // The barriers around the test keep a compiler from merging it with the branches near it.
-        to.barrier();
-        if let Some(flag) = self.flag {
-            let seen = to.load(Type::U32, flag);
-            let has_faulted = to.by(BinaryOp::Ne, seen, 0);
-            self.skip = to.select(has_faulted, code(ENDED), self.skip);
-            // No thread may go on and set the flag while another has yet to read it.
-            to.barrier();
+        let of_warps = only_warps_meet(&own.body);
+        match of_warps {
+            Some(origin) => {
+                let value = self.is_skipping_to(to, ENDED);
+                let has_ended = to.op(Type::Bool, Op::Vote { vote: Vote::Any, value, origin });
+                self.skip = to.select(has_ended, code(ENDED), self.skip);
+            }
+            None => self.end_round_of_block(to),
         }
         let goes_on = self.is_skipping_to(to, own.label.0 + 1);
         to.when(goes_on, &mut |ir| ir.jump(again, vec![code(0)]));
         to.jump(done, vec![self.skip]);
         to.close_loop();
         self.skip = to.close_block(&[Type::U32])[0];
-        to.barrier();
+        if of_warps.is_none() {
+            to.barrier();
+        }
+    }
+
+    fn end_round_of_block(&mut self, ir: &mut Builder) {
+        // The barriers around the test keep a compiler from merging it with the branches near it.
+        ir.barrier();
+        if let Some(flag) = self.flag {
+            let seen = ir.load(Type::U32, flag);
+            let has_faulted = ir.by(BinaryOp::Ne, seen, 0);
+            self.skip = ir.select(has_faulted, code(ENDED), self.skip);
+            // No thread may go on and set the flag while another has yet to read it.
+            ir.barrier();
+        }
     }
 }
 

@@ -9,7 +9,7 @@ fn compile(job: Job, word_bytes: usize, elements: ElementLoop) -> (Source, Strin
     let proved = Proved::nothing(program).unwrap();
     let variant = Variant { proved, specialisation: Specialisation { elements, ..plain } };
     let (source, shaped) =
-        variant.compile(program, || unreachable!("no float is divided")).unwrap();
+        variant.compile(program, |_| unreachable!("no float is divided")).unwrap();
     let needs = [variant.record().is_some(), shaped.usage.uses_f64];
     assert_eq!(needs, [false; 2], "{job:?} can fault, or uses `f64`:\n{}", shaped.kernel);
     (source, shaped.kernel.to_string())
@@ -51,7 +51,7 @@ fn a_copy_starts_the_loads_of_four_rows_before_it_stores() {
 fn nvrtc_compiles_every_form_and_reports_bad_source() {
     use crate::{backend::cuda::compile_offline, error::ErrorKind};
     let good = compile(Job::Copy, 4, ElementLoop::plain(3)).0;
-    let bad = Source { text: "no such thing".into(), entry: "bad".into(), ..good };
+    let bad = Source { text: "no such thing".into(), entry: "bad".into(), ..Source::default() };
     let error = compile_offline(&bad, 90).unwrap_err();
     if error.kind() == ErrorKind::Unavailable {
         return harness::note_missing("nvrtc", error);
