@@ -86,8 +86,8 @@ pub(crate) fn nearest_remainder<T: Real>(a: T, b: T) -> T {
     let step = b.abs();
     let mut rest = a.abs() % (step + step);
     if rest + rest > step {
-        rest = rest - step;
-        rest = if rest + rest >= step { rest - step } else { rest };
+        let less = rest - step;
+        rest = if less + less >= step { less - step } else { less };
     }
     if a.is_sign_negative() { -rest } else { rest }
 }

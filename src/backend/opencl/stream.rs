@@ -50,11 +50,11 @@ impl Rect {
 impl OpenClStream {
     pub(super) fn new(device: &OpenClDevice) -> Result<Self> {
         let (context, id) = (device.native_context()?, device.native_device().id());
-        // SAFETY: the device is in the context.
         #[allow(
             deprecated,
             reason = "OpenCL 1.2 has no other, and a user may turn on a later version"
         )]
+        // SAFETY: the device is in the context.
         let queue = unsafe { CommandQueue::create(context, id, CL_QUEUE_PROFILING_ENABLE) };
         let queue = queue.of("clCreateCommandQueue")?.into();
         Ok(Self { queue, quirks: device.description.copy_quirks })
