@@ -55,8 +55,13 @@ fn wait_for_room(y: &mut u32, x: &[u32], at: usize) {
 #[test]
 fn each_sign_of_life_holds_the_exit() -> Result<()> {
     let Ok(sign) = std::env::var("SIGN") else {
+        let signs: &[_] = cfg_select! {
+            target_os = "linux" => &["call", "cpu", "file", "socket"],
+            windows => &["call", "cpu"],
+            _ => &["call"],
+        };
         return thread::scope(|scope| {
-            for sign in ["cpu", "file", "socket", "call"] {
+            for sign in signs {
                 scope.spawn(move || {
                     let mut child = support::child("exit::each_sign_of_life_holds_the_exit");
                     let output = support::passes(child.env("SIGN", sign));
@@ -81,6 +86,15 @@ fn each_sign_of_life_holds_the_exit() -> Result<()> {
         });
         println!("the task ended");
     })
+}
+
+fn exit() {
+    // There Rust's own skips all handlers.
+    if cfg!(windows) {
+        // SAFETY: no other thread is exiting.
+        unsafe { libc::exit(0) }
+    }
+    process::exit(0)
 }
 
 /// Has a host task pass the work on to a new queue, so many times.
@@ -176,7 +190,7 @@ conformance! {
         if support::is_child() {
             let (queue, (_never, parked)) = (Queue::non_blocking(dev)?, mpsc::channel::<()>());
             let open = shut(&queue)?;
-            queue.host_task(|| process::exit(0))?;
+            queue.host_task(exit)?;
             queue.fill(&mut Buffer::zeros(dev, 4)?, 1)?;
             relay(dev.clone(), Buffer::zeros(dev, 1)?, 2);
             drop(open);

@@ -124,7 +124,9 @@ thread_local! {
 
 /// A queue with kernels that are not done, and their buffer.
 fn busy<A: Acc>(dev: &Device<A>) -> Result<(Queue<A>, Buffer<u32, A>)> {
-    let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, 100_000)?);
+    // After 10 s the exit would speak.
+    let len = if A::NAME == CpuChecked::NAME { 2000 } else { 100_000 };
+    let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, len)?);
     for round in 0..20 {
         queue.for_each(stir::bind(&mut x, round))?;
     }

@@ -16,7 +16,7 @@ fn every_device_passes_and_is_in_the_report() {
 #[test]
 fn a_driver_that_computes_wrongly_fails() {
     if !text_of(&mut guanaco("devices")).contains("Portable Computing Language") {
-        return eprintln!("LEFT OUT: only PoCL takes flags that spoil its results");
+        return harness::note_left_out("only PoCL takes flags that spoil its results");
     }
     let folder = tempfile::tempdir().unwrap();
     let mut command = guanaco("check --device sycl-cpu --output report.md");

@@ -1,5 +1,9 @@
 //! Runs the `guanaco` program as a user does.
 
+#[macro_use]
+extern crate harness;
+use harness::main;
+
 mod bench;
 mod check;
 mod devices;

@@ -126,7 +126,7 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, request: &AllocRequest) -> Result<Box<dyn Memory>> {
-        #[cfg(all(feature = "testing", unix))]
+        #[cfg(feature = "testing")]
         if let Some(memory) = HostMemory::guarded(request.bytes) {
             return Ok(Box::new(memory));
         }

@@ -51,7 +51,7 @@ impl HostMemory {
 
     /// With `GUANACO_GUARD`, memory that has an inaccessible page right `before` or `after` it. The
     /// latter is aligned only as its size is.
-    #[cfg(all(feature = "testing", unix))]
+    #[cfg(feature = "testing")]
     pub fn guarded(bytes: usize) -> Option<Self> {
         /// No system has larger pages.
         const PAGE: usize = 64 << 10;
@@ -64,7 +64,15 @@ impl HostMemory {
         let mapping = MmapRaw::from(MmapMut::map_anon(whole + 2 * PAGE).ok()?);
         for guard in [0, PAGE + whole].map(|at| mapping.as_mut_ptr().wrapping_add(at)) {
             // SAFETY: the page lies in a new mapping, outside the bytes that are handed out.
-            assert_eq!(unsafe { libc::mprotect(guard.cast(), PAGE, libc::PROT_NONE) }, 0);
+            assert!(unsafe {
+                cfg_select! {
+                    windows => {{
+                        use windows_sys::Win32::System::Memory::{PAGE_NOACCESS, VirtualProtect};
+                        VirtualProtect(guard.cast(), PAGE, PAGE_NOACCESS, &mut 0) != 0
+                    }}
+                    _ => libc::mprotect(guard.cast(), PAGE, libc::PROT_NONE) == 0,
+                }
+            });
         }
         let address = mapping.as_mut_ptr().expose_provenance() + offset;
         Some(Self { address, source: Source::Mapping(mapping) })

@@ -4,6 +4,8 @@ mod api;
 mod context;
 mod device;
 mod files;
+#[cfg(feature = "testing")]
+pub(crate) mod foreign;
 mod image;
 mod kernel;
 mod memory;

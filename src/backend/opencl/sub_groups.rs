@@ -19,24 +19,24 @@ const MAX_LANES: usize = u64::BITS as usize;
 
 /// What a device says of its sub-groups. A number that it does not know is 0.
 #[derive(Default)]
-struct Answers<'a> {
-    platform: &'a str,
-    driver: &'a str,
-    extensions: &'a str,
-    is_pocl: bool,
-    is_cpu: bool,
+pub(super) struct Answers<'a> {
+    pub platform: &'a str,
+    pub driver: &'a str,
+    pub extensions: &'a str,
+    pub is_pocl: bool,
+    pub is_cpu: bool,
     /// It has OpenCL 2.1, and so tells the size that a kernel was built for.
-    tells_size: bool,
+    pub tells_size: bool,
     /// Kernels are built as OpenCL C 2.0 or later, which Khronos's functions need.
-    has_c2: bool,
+    pub has_c2: bool,
     /// Rusticl has these also without Intel's extension.
-    listed: Vec<usize>,
-    wavefront: usize,
+    pub listed: Vec<usize>,
+    pub wavefront: usize,
     /// The generation of an AMD GPU, such as 9 for gfx90a.
-    gfx: u32,
-    preferred_multiple: usize,
-    max_threads: usize,
-    max_sub_groups: usize,
+    pub gfx: u32,
+    pub preferred_multiple: usize,
+    pub max_threads: usize,
+    pub max_sub_groups: usize,
 }
 
 /// Gives `target` the device's sub-groups, and lists its warp sizes from the widest.
@@ -80,7 +80,7 @@ impl Answers<'_> {
         self.extensions.split_whitespace().any(|extension| extension == name)
     }
 
-    fn usable(&self) -> Option<(SubGroups, Vec<usize>)> {
+    pub fn usable(&self) -> Option<(SubGroups, Vec<usize>)> {
         let (shuffles, takes_required_size) =
             (self.shuffles()?, self.has("cl_intel_required_subgroup_size"));
         let mut sizes = if shuffles == Shuffles::Amd {

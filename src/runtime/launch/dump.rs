@@ -80,6 +80,16 @@ fn append(path: &str, text: &str) -> io::Result<()> {
 }
 
 pub(super) fn dump(program: &Program, variant: Variant) -> Result<()> {
+    #[cfg(all(feature = "testing", feature = "sycl"))]
+    if let Some(root) = std::env::var_os("GUANACO_DUMP_FOREIGN") {
+        let gpus = crate::backend::opencl::foreign::gpus(variant.specialisation.target.warp_size);
+        let cuda = ("sm_60", crate::compiler::Target::standard(Language::Cuda));
+        for (gpu, target) in gpus.into_iter().chain([cuda]) {
+            let mut foreign = variant;
+            foreign.specialisation.target = target;
+            write(&Path::new(&root).join(gpu), program, foreign)?;
+        }
+    }
     let Some(folder) = folder() else { return Ok(()) };
     write(&folder, program, variant)?;
     // CI has NVRTC and no GPU, so it compiles the CUDA form of every kernel that the tests build.

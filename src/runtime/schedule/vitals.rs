@@ -113,6 +113,45 @@ cfg_select! {
             }
         }
     }
+    windows => {
+        use windows_sys::Win32::{
+            Foundation::{CloseHandle, FILETIME},
+            System::Threading::{
+                GetCurrentThreadId, GetThreadTimes, OpenThread, THREAD_QUERY_LIMITED_INFORMATION,
+            },
+        };
+
+        #[derive(Clone, Copy, PartialEq)]
+        struct OsThread(u32);
+
+        impl OsThread {
+            fn current() -> Self {
+                // SAFETY: the call has no conditions.
+                Self(unsafe { GetCurrentThreadId() })
+            }
+
+            fn cpu_time(self) -> Duration {
+                let [mut start, mut end, mut system, mut user] = [FILETIME::default(); 4];
+                // SAFETY: the times can be written. A thread that has ended gives no handle.
+                unsafe {
+                    let thread = OpenThread(THREAD_QUERY_LIMITED_INFORMATION, 0, self.0);
+                    if !thread.is_null() {
+                        GetThreadTimes(thread, &mut start, &mut end, &mut system, &mut user);
+                        CloseHandle(thread);
+                    }
+                }
+                let ticks = |time: FILETIME| {
+                    u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)
+                };
+                Duration::from_nanos(100 * (ticks(system) + ticks(user)))
+            }
+
+            /// Windows counts them only for a whole process.
+            fn transfers(self) -> u64 {
+                0
+            }
+        }
+    }
     _ => {
         /// Other systems are not asked, so only its calls show that a task is getting on.
         #[derive(Clone, Copy, PartialEq)]

@@ -211,12 +211,13 @@ mod tests {
         files.retain(|file| file.extension().is_some_and(|extension| extension == "cu"));
         assert!(!files.is_empty());
         let files = Mutex::new(files);
+        let sm = env::var("GUANACO_DUMP_SM").map_or(90, |sm| sm.parse().unwrap());
         let work = || {
             while let Some(file) = { files.lock().pop() } {
                 let (text, entry) =
                     (fs::read_to_string(&file).unwrap(), file.display().to_string());
                 let source = Source { text, entry, ..Source::default() };
-                let compiled = compile_offline(&source, 90);
+                let compiled = compile_offline(&source, sm);
                 compiled.unwrap_or_else(|error| panic!("{error}"));
             }
         };
