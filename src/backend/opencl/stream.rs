@@ -15,7 +15,7 @@ use opencl3::{
         CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CommandQueue,
     },
     event::{CL_COMPLETE, Event},
-    memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION},
+    memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION, ClMem},
     types::{CL_FALSE, CL_TRUE},
 };
 use std::{ffi::c_void, mem::ManuallyDrop, ops::Range, ptr, sync::Arc, time::Duration};
@@ -45,6 +45,17 @@ impl Rect {
         let origin = [in_plane % row, in_plane / row + first_row, z];
         Self { base: pointer(place.base.address()), origin, row, plane }
     }
+}
+
+/// Whether a buffer ends before the pitch of a box's last plane or row does, as it may with a step.
+fn lacks_last_gap(place: &BoxPlace, size: BoxSize) -> Result<bool> {
+    let Base::Memory(memory) = place.base else { return Ok(false) };
+    let buffer = ManuallyDrop::new(Buffer::<u8>::new(pointer(memory.0)));
+    let (count, pitch) = match size.planes {
+        1 => (size.rows, place.row_pitch),
+        planes => (planes, place.plane_pitch),
+    };
+    Ok(place.offset / pitch + count > buffer.size().of("clGetMemObjectInfo")? / pitch)
 }
 
 impl OpenClStream {
@@ -121,7 +132,32 @@ impl OpenClStream {
     /// # Safety
     /// As for [`Stream::enqueue`].
     unsafe fn copy_box(&self, to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> Result<()> {
-        let is_mistaken = size.rows > 1 && [to.row_pitch, from.row_pitch] == [size.rows; 2];
+        if size.is_row() {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.copy_row(to, from, size.row_bytes) };
+        }
+        if self.quirks.wants_last_gap && (lacks_last_gap(to, size)? || lacks_last_gap(from, size)?)
+        {
+            let (plane, row, others, last) = match size.planes - 1 {
+                0 => (
+                    0,
+                    size.rows - 1,
+                    BoxSize { rows: size.rows - 1, ..size },
+                    BoxSize::row(size.row_bytes),
+                ),
+                planes => (planes, 0, BoxSize { planes, ..size }, BoxSize { planes: 1, ..size }),
+            };
+            let [last_to, last_from] = [to, from].map(|own| BoxPlace {
+                offset: own.offset + plane * own.plane_pitch + row * own.row_pitch,
+                ..*own
+            });
+            // SAFETY: these are parts of the caller's box.
+            return unsafe {
+                self.copy_box(to, from, others)?;
+                self.copy_box(&last_to, &last_from, last)
+            };
+        }
+        let is_mistaken = [to.row_pitch, from.row_pitch] == [size.rows; 2];
         let first = usize::from(self.quirks.mistakes_height_for_width && is_mistaken);
         // SAFETY: these are parts of the caller's box.
         unsafe {
@@ -175,9 +211,6 @@ impl Stream for OpenClStream {
         unsafe {
             match op {
                 StreamOp::Launch { pass, bindings } => kernel::launch(queue, pass, bindings),
-                StreamOp::Copy { to, from, size } if size.is_row() => {
-                    self.copy_row(to, from, size.row_bytes)
-                }
                 StreamOp::Copy { to, from, size } => self.copy_box(to, from, *size),
                 StreamOp::CopyImage(copy) => image::copy(&self.queue, self.quirks, copy),
                 StreamOp::Fill { to, size, pattern } => {

@@ -32,6 +32,8 @@ pub(super) struct CopyQuirks {
     pub mistakes_height_for_width: bool,
     /// In a copy from an image, it counts the offset into the buffer in pixels.
     pub scales_buffer_offset: bool,
+    /// It refuses a box if the buffer ends within the gap after its last row or plane.
+    pub wants_last_gap: bool,
 }
 
 impl Runtime<'_> {
@@ -57,10 +59,14 @@ impl Runtime<'_> {
         self.is_cpu || self.is_intel_cpu()
     }
 
-    /// Mesa 25.0 has both.
     pub fn copy_quirks(&self) -> CopyQuirks {
         let is_rusticl = self.is_rusticl();
-        CopyQuirks { mistakes_height_for_width: is_rusticl, scales_buffer_offset: is_rusticl }
+        CopyQuirks {
+            // Mesa 25.0 has both.
+            mistakes_height_for_width: is_rusticl,
+            scales_buffer_offset: is_rusticl,
+            wants_last_gap: self.is_nvidia(),
+        }
     }
 
     /// How often to ask for shared virtual memory. While other threads allocate and free it, NVIDIA's
