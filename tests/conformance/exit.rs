@@ -61,7 +61,10 @@ fn each_sign_of_life_holds_the_exit() -> Result<()> {
             _ => &["call"],
         };
         return thread::scope(|scope| {
-            for sign in signs {
+            for &sign in signs {
+                if sign == "socket" && support::is_emulated("hides a connection's traffic") {
+                    continue;
+                }
                 scope.spawn(move || {
                     let mut child = support::child("exit::each_sign_of_life_holds_the_exit");
                     let output = support::passes(child.env("SIGN", sign));

@@ -278,7 +278,9 @@ fn stress<A: Acc>(dev: &Device<A>) -> Result<()> {
         assert_eq!(twin.buffer.to_vec()?, twin.model);
     }
     // The first half lets pools, drivers and compilers reach their size.
-    if let [_, half, _, end] = resident[..] {
+    if let [_, half, _, end] = resident[..]
+        && !support::is_emulated("keeps memory for each thread that has ended")
+    {
         if steps > SHORT_RUN {
             eprintln!("resident bytes after each quarter: {resident:?}");
         }

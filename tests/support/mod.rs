@@ -140,7 +140,7 @@ pub fn in_own_process() -> bool {
     is_child()
 }
 
-/// Whether an emulator shares this process. Then the test is ignored, because QEMU does `what`.
+/// Whether an emulator shares this process. Then the test is ignored, because of `what` it does.
 pub fn is_emulated(what: &str) -> bool {
     let is_emulated = env::var_os("GUANACO_TEST_RUNNER").is_some();
     if is_emulated {
