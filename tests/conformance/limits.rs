@@ -150,6 +150,9 @@ conformance! {
     }
 
     fn kernels_run_from_a_thread_with_little_stack<A: Acc>(_dev: &Device<A>) -> Result<()> {
+        // A GPU sets the table aside for each thread that it can hold, which takes most of its memory.
+        static ONE_TAG_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _turn = ONE_TAG_AT_A_TIME.lock();
         if !support::in_own_process() {
             return Ok(());
         }
