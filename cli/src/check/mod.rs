@@ -11,13 +11,7 @@ use crate::{arguments::CheckOptions, devices::Inventory, machine::DeviceDescript
 use anyhow::{Context, Result, bail, ensure};
 use guanaco::prelude::*;
 use serde::{Deserialize, Serialize};
-use std::{
-    env,
-    fmt::{self, Debug},
-    fs,
-    process::Command,
-    time::Duration,
-};
+use std::{env, fmt::Debug, fs, process::Command, time::Duration};
 
 /// Odd, and long enough for a launch to get the code of large ones.
 const LEN: usize = 40_009;
@@ -117,19 +111,8 @@ pub fn run_child(device: &str, first: usize) -> Result<()> {
     Ok(())
 }
 
-/// Why a check has no point on a device.
-#[derive(Debug)]
-struct Lacks(&'static str);
-
-impl fmt::Display for Lacks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-}
-
 fn is_unsupported(error: &anyhow::Error) -> bool {
-    let kind = error.downcast_ref().map(guanaco::Error::kind);
-    kind == Some(ErrorKind::Unsupported) || error.is::<Lacks>()
+    error.downcast_ref().map(guanaco::Error::kind) == Some(ErrorKind::Unsupported)
 }
 
 /// Compares as text, which tells -0 from 0 and takes all NaNs for the same.

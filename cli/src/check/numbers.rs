@@ -1,7 +1,7 @@
 //! Arithmetic and control flow: a marked function on the device, against the same on the host.
 
-use super::{Check, Lacks, random, same};
-use anyhow::{Result, bail};
+use super::{Check, random, same};
+use anyhow::Result;
 use guanaco::{Closure, f16, prelude::*};
 use std::fmt::Debug;
 
@@ -71,7 +71,6 @@ fn moderate<T: Real>() -> impl Iterator<Item = T> {
     random(7, CASES).into_iter().map(|bits| T::of(bits as f64 / 524_287.0 - 16.0))
 }
 
-/// No result of two of them is subnormal.
 fn float_edges<T: Real>() -> [T; 9] {
     [0.0, -0.0, 1.0, -2.5, 7.0, 0.1, 2_f64.powi(100), f64::INFINITY, f64::NAN].map(T::of)
 }
@@ -87,9 +86,6 @@ fn floats<T: Real + Debug>(queue: &Queue<AnyAcc>) -> Result<()> {
 }
 
 fn subnormals(queue: &Queue<AnyAcc>) -> Result<()> {
-    if !queue.device().has(Aspect::Subnormals) {
-        bail!(Lacks("it flushes subnormal `f32` to zero"));
-    }
     let on_device = inline_kernel!(|a: f32, b: f32| of_floats(a, b));
     let edges = [1e-39, -3e-45, f32::MIN_POSITIVE, 0.25, 1e30];
     agrees(queue, &edges, [].into_iter(), of_floats, on_device)
@@ -102,9 +98,7 @@ fn of_functions<T: Real>(a: T, b: T) -> [T; 6] {
 
 fn functions<T: Real + Debug>(queue: &Queue<AnyAcc>) -> Result<()> {
     let on_device = inline_kernel!(|a: T, b: T| of_functions(a, b));
-    // Powers of these stay normal.
-    let others = moderate::<T>().map(|x| x / T::of(4));
-    agrees(queue, &float_edges(), others, of_functions, on_device)
+    agrees(queue, &float_edges(), moderate(), of_functions, on_device)
 }
 
 /// Loops that threads leave at different times, and arrays with computed indices.
