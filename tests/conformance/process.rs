@@ -54,7 +54,7 @@ fn harmless_library() -> String {
 fn drivers_that_lack_functions_are_named_and_passed_over() {
     if !support::is_child() {
         let folder = tempfile::tempdir().unwrap();
-        std::os::unix::fs::symlink(harmless_library(), folder.path().join("libcuda.so")).unwrap();
+        std::os::unix::fs::symlink(harmless_library(), folder.path().join("libcuda.so.1")).unwrap();
         let mut child =
             support::child("process::drivers_that_lack_functions_are_named_and_passed_over");
         child.env("LD_LIBRARY_PATH", folder.path()).env("OPENCL_DYLIB_PATH", harmless_library());

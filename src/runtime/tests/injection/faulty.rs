@@ -202,6 +202,7 @@ impl Pages for Faulty {
 
     unsafe fn map(&self, range: Range<usize>, physical: &dyn Memory) -> Result<()> {
         self.plan.call("map pages")?;
+        let physical = &*own::<Tracked<Box<dyn Memory>>>(physical).0;
         // SAFETY: the caller's promise is passed on.
         unsafe { self.inner_pages().map(range, physical) }
     }
