@@ -40,9 +40,9 @@ impl Dialect for OpenCl {
         "l"
     }
 
-    /// The constant memory that the standard promises. NVIDIA's has no more.
+    /// The standard promises 64 KiB of constant memory. NVIDIA's has no more, and uses some itself.
     fn table_bytes(&self) -> usize {
-        64 << 10
+        60 << 10
     }
 
     fn fixed_block(&self, [x, y, z]: [usize; 3]) -> String {
