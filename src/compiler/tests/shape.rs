@@ -159,7 +159,8 @@ fn hop_and_scale(t: Thread<1>, out: Cells<f64>, next: &[usize], factor: f32) {
 
 #[test]
 fn only_a_target_that_needs_it_gets_a_workaround() {
-    let changes: [(&str, fn(&mut Target)); 5] = [
+    type Change = fn(&mut Target);
+    let changes: [(&str, Change); 5] = [
         ("subnormals", |own| own.features.subnormals = false),
         ("conceal", |own| own.quirks.rewrites_arithmetic = true),
         ("exact", |own| own.quirks.rounds_f64_remainders = true),
