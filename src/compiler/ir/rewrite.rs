@@ -95,6 +95,10 @@ impl<'a, 'b> Rewriter<'a, 'b> {
         temps.iter().zip(values).for_each(|(&temp, &value)| self.bind(temp, value));
     }
 
+    pub fn bind_variable(&mut self, var: Var, new: Var) {
+        self.variables.insert(var, new);
+    }
+
     /// Sends the source's jumps to `label` to a new block or loop, with all their values.
     pub fn redirect(&mut self, label: Label, to: Label) {
         self.labels.insert(label, to);

@@ -14,8 +14,8 @@
 use crate::compiler::{
     dense::DenseSet,
     ir::{
-        BinaryOp, Block, Build, Hook, Kernel, Label, Local, Loop, Operand, Plain, Rewriter, Stmt,
-        rewrite, walk,
+        BinaryOp, Block, Build, Hook, Kernel, Label, Local, Loop, Operand, Rewriter, Stmt, rewrite,
+        walk,
     },
     types::Type,
 };
@@ -104,12 +104,22 @@ fn gather<'a>(to: &mut Rewriter<'a, '_>, group: &'a [Stmt], later: &[Stmt]) {
             exits.push((destination, locals.collect()));
         }
     });
-    let is_declaration = |stmt: &&Stmt| matches!(stmt, Stmt::Declare { .. });
-    group.iter().filter(is_declaration).for_each(|stmt| to.statement(&mut Plain, stmt));
+    // A variable must outlast the block. Its earlier life may reach into it, so the new one is another.
+    let renew = |stmt: &Stmt| {
+        let Stmt::Declare { var } = *stmt else { return None };
+        let variable = to.source.variable(var);
+        let new = to.variable(variable);
+        to.push(Stmt::Declare { var: new });
+        Some((var, new))
+    };
+    let renewed = Vec::from_iter(group.iter().map(renew));
 
     let end = to.open_block();
-    for stmt in group.chunks(1).filter(|stmt| !is_declaration(&&stmt[0])) {
-        to.copy(&mut Gathering { exits: &exits, end }, stmt);
+    for (stmt, renewed) in group.chunks(1).zip(renewed) {
+        match renewed {
+            Some((var, new)) => to.bind_variable(var, new),
+            None => to.copy(&mut Gathering { exits: &exits, end }, stmt),
+        }
     }
     if to.is_reachable() {
         for &(temp, local) in &kept {
