@@ -24,6 +24,7 @@ mod pipeline;
 mod planes;
 mod program;
 pub(crate) mod signature;
+pub(crate) mod sorting;
 mod source;
 mod spacing;
 pub(crate) mod stopwatch;

@@ -4,6 +4,7 @@ use super::{api::Named, requirements::version_in, target::Runtime};
 use crate::{
     compiler::{
         FlatBlock, Target,
+        sorting::sort_by_key,
         target::{Shuffles, SubGroups, Threads},
     },
     error::{Error, ErrorKind, Result},
@@ -97,7 +98,7 @@ impl Answers<'_> {
             return None;
         };
         sizes.retain(|&size| size.is_power_of_two() && size <= MAX_LANES);
-        sizes.sort_by(|a, b| b.cmp(a));
+        sort_by_key(&mut sizes, |&size| std::cmp::Reverse(size));
         let sub_groups = SubGroups {
             shuffles,
             has_ballot: self.has_c2 && self.has("cl_khr_subgroup_ballot"),

@@ -8,6 +8,7 @@ use crate::{
         defect::compiling,
         ir::{BinaryOp, Effect, Kernel, Op, Operand, Stmt, Temp, walk},
         machine::{InstructionSet, Machine},
+        sorting::sort_by_key,
     },
     error::Result,
 };
@@ -164,7 +165,7 @@ impl Task {
             };
             let live = model.most_live(&form.kernel);
             let mut vectors = Vec::from_iter([4, 2, 1].into_iter().filter(fits));
-            vectors.sort_by_key(|&own| own > 1 && own * live > machine.vector_registers());
+            sort_by_key(&mut vectors, |&own| own > 1 && own * live > machine.vector_registers());
             let mut plans = Vec::from_iter(vectors.into_iter().map(|vectors| Plan {
                 machine,
                 vectors,
@@ -282,7 +283,7 @@ impl Model<'_> {
             }
             number += 1;
         });
-        changes.sort_unstable();
+        sort_by_key(&mut changes, |&own| own);
         let counts = changes.into_iter().scan(0, |live, change| {
             *live += change.1;
             Some(*live)

@@ -5,6 +5,7 @@ use super::Parts;
 use crate::compiler::{
     ir::Operand,
     machine::{Address, Assembly, Op, Value},
+    sorting::sort_by_key,
     types::Type,
 };
 use smallvec::SmallVec;
@@ -113,7 +114,7 @@ impl Sum {
 /// What changes least often comes first, so that its sum is computed outside more loops.
 fn ordered(code: &Assembly, terms: &[(Value, i64)]) -> SmallVec<[(Value, i64); 8]> {
     let mut terms = SmallVec::from_slice(terms);
-    terms.sort_unstable_by_key(|term: &(Value, i64)| (code.depth(term.0), term.0));
+    sort_by_key(&mut terms, |term: &(Value, i64)| (code.depth(term.0), term.0));
     terms
 }
 

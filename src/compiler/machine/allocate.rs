@@ -13,6 +13,7 @@ use super::{
     moves::Move,
     step::{Place, Step},
 };
+use crate::compiler::sorting::sort_by_key;
 use crate::compiler::types::Type;
 use smallvec::SmallVec;
 use std::{cmp::Reverse, ops::Range};
@@ -372,7 +373,7 @@ impl<'a> Allocator<'a> {
             let is_its = |value: &Value| self.function.class(*value) == class;
             let own = parameters.iter().copied().zip(initial.iter().copied());
             let mut own = Vec::from_iter(own.filter(|pair| is_its(&pair.0)));
-            own.sort_by_key(|pair| self.next_use(pair.0));
+            sort_by_key(&mut own, |pair| self.next_use(pair.0));
             own.truncate(all.len().saturating_sub(WORKING_REGISTERS));
             let unused = before.0[class as usize].iter().flatten().copied();
             let unused = unused.filter(|value| self.lives_on(*value) && !outside.contains(value));
@@ -430,10 +431,10 @@ impl<'a> Allocator<'a> {
             most[class] = most[class].max(live[class] as usize);
         }
         let uses = |value: Value| self.out.liveness.life(value).uses_within(span);
-        outside.sort_unstable();
+        sort_by_key(&mut outside, |&own| own);
         outside.dedup();
         outside.retain(|&value| uses(value) > 0);
-        outside.sort_by_key(|&value| Reverse(uses(value)));
+        sort_by_key(&mut outside, |&value| Reverse(uses(value)));
         // What stays in memory needs a register to be read into.
         for class in CLASSES {
             let count = outside.iter().filter(|&&own| self.function.class(own) == class).count();

@@ -1,7 +1,7 @@
 //! Operations that need no instruction, and those that a machine makes of others.
 
 use super::{Assembly, BLOCK_BYTES, Class, Condition, Op, Rounding, Value};
-use crate::compiler::{ir::evaluate::Wrap, types::Type};
+use crate::compiler::{ir::evaluate::Wrap, sorting::sort_by_key, types::Type};
 use {Condition::*, Op::*, Type::*};
 
 const LOW_HALF: u64 = u32::MAX as u64;
@@ -207,7 +207,7 @@ impl Assembly {
         let lanes = self.machine.lanes();
         let wanted = Vec::from_iter((0..lanes).map(from));
         let mut used = Vec::from_iter(wanted.iter().map(|own| own / lanes));
-        used.sort_unstable();
+        sort_by_key(&mut used, |&own| own);
         used.dedup();
         let within = self.vector(U32, &|lane| (wanted[lane] % lanes) as u64);
         if used.len() > 1 && self.machine.has(PermuteTwo, U32, Class::Vector) {

@@ -7,6 +7,7 @@ use super::{
     moves::{Move, in_order},
     step::{Place, Program, Step},
 };
+use crate::compiler::sorting::sort_by_key;
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// The first slot holds nothing, and serves a cycle of copies.
@@ -45,7 +46,7 @@ fn slots(function: &Function, allocation: &Allocation, machine: Machine) -> (Vec
     };
     let mut spilled =
         Vec::from_iter((0..lives.len()).filter(|&own| allocation.is_spilled[own]).map(root));
-    spilled.sort_unstable_by_key(|&value| (spans[value].0, value));
+    sort_by_key(&mut spilled, |&value| (spans[value].0, value));
     spilled.dedup();
     let (mut offsets, mut bytes) = (vec![0; lives.len()], SPARE_BYTES);
     for is_vector in [true, false] {

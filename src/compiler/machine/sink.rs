@@ -1,6 +1,7 @@
 //! Moves what only one cold branch needs into that branch.
 
 use super::{Op, function::Function};
+use crate::compiler::sorting::sort_by_key;
 
 /// Where a value is used.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +41,6 @@ pub(super) fn sink(function: &mut Function) {
         }
     }
     let mut ordered = Vec::from_iter(order.into_iter().zip(instructions));
-    ordered.sort_by_key(|own| own.0);
+    sort_by_key(&mut ordered, |own| own.0);
     function.instructions = ordered.into_iter().map(|own| own.1).collect();
 }

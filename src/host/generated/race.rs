@@ -9,6 +9,7 @@ use crate::{
     compiler::{
         Program,
         lanes::{Functions, Plan, Task, needs_scalar_code},
+        sorting::sort_by_key,
         stopwatch::Lap,
     },
     error::Result,
@@ -175,7 +176,8 @@ impl Race {
         for rival in 1..self.codes.len() {
             // Each is compared with the leader on neighbouring work.
             let mut shares = Vec::from_iter(heats.clone().map(|heat| heat[rival] / heat[0]));
-            shares.sort_unstable_by(f64::total_cmp);
+            // The bits of numbers that are not negative have their order.
+            sort_by_key(&mut shares, |share| share.to_bits());
             if shares[shares.len() / 2] < best.0 {
                 best = (shares[shares.len() / 2], rival);
             }

@@ -7,6 +7,7 @@ use super::{
     Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
     schedule::{command::Uses, order},
 };
+use crate::compiler::sorting::sort_by_key;
 use crate::{
     backend::AllocRequest,
     error::{Error, Result},
@@ -132,7 +133,7 @@ impl Draft {
         }
         // A step after the barrier follows all before it already.
         after.retain(|earlier| (self.barrier.steps_before..number).contains(earlier));
-        after.sort_unstable();
+        sort_by_key(&mut after, |&own| own);
         after.dedup();
         after.iter().for_each(|earlier| _ = self.leaves.remove(earlier));
         self.leaves.insert(number);

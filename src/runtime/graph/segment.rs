@@ -1,6 +1,7 @@
 //! A run of a graph's steps as one native graph, and how its faults are found.
 
 use super::{Cover, MOST_DIRECT_EDGES, Step};
+use crate::compiler::sorting::sort_by_key;
 use crate::{
     backend::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
@@ -169,7 +170,7 @@ fn nodes<'a>(
             let earlier = &step.after[step.after.partition_point(|earlier| *earlier < first)..];
             let mut after: Vec<_> =
                 earlier.iter().flat_map(|earlier| &ends[earlier - first]).copied().collect();
-            after.sort_unstable();
+            sort_by_key(&mut after, |&own| own);
             after.dedup();
             match after.len() {
                 0 => roots.clone(),

@@ -12,6 +12,7 @@ use crate::compiler::{
     dense::{DenseMap, DenseSet},
     ir::{BinaryOp, Coordinate, Kernel, Op, Operand, Space, Stmt, Temp, walk},
     signature::Signature,
+    sorting::sort_by_key,
 };
 use std::{collections::HashSet, ops::Range};
 
@@ -119,7 +120,7 @@ impl Prover {
         let deciding = definitions.closure_through(decisive, |operand| !operand.ty().is_float());
         arguments.retain(|&(temp, _)| deciding.temps.contains(temp));
         prover.words = arguments.into_iter().map(|(_, word)| word).collect();
-        prover.words.sort_unstable();
+        sort_by_key(&mut prover.words, |&own| own);
         prover.words.dedup();
         prover.mark_offsets(offsets);
         (0..POSITION_ROUNDS).for_each(|_| prover.mark_positions(&kernel.body, &definitions));

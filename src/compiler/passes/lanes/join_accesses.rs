@@ -13,6 +13,7 @@ use crate::compiler::{
         Access, BinaryOp, Build, Effect, Hook, Kernel, Op, Operand, Rewriter, Sharing, Stmt,
         rewrite,
     },
+    sorting::sort_by_key,
     types::Type,
 };
 use std::collections::{HashMap, HashSet};
@@ -101,7 +102,7 @@ impl<'a> Joining<'a> {
     fn offset(&self, access: Access) -> Offset {
         let mut offset = Offset::default();
         self.add(&mut offset, access.offset, 1, 0);
-        offset.terms.sort_unstable();
+        sort_by_key(&mut offset.terms, |&own| own);
         offset
     }
 
@@ -132,7 +133,7 @@ impl<'a> Joining<'a> {
                 _ => break,
             }
         }
-        fields.sort_unstable_by_key(|field| field.at);
+        sort_by_key(&mut fields, |field| field.at);
         let are_neighbours = |a: &Field, b: &Field| {
             let bytes = a.value.ty().bytes();
             b.value.ty().bytes() == bytes && a.at.wrapping_add(bytes as i64) == b.at
