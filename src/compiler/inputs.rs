@@ -11,7 +11,7 @@ use super::{
 /// A node of a parameter's tree. Its children follow it.
 #[derive(Clone, Copy, Debug)]
 pub enum Part {
-    /// The next [`Parameter`].
+    /// The next `Parameter`.
     Leaf,
     Group(&'static Adt),
     /// A group of slices or `Cells` that all have one length.
@@ -24,7 +24,7 @@ pub enum Part {
         callee: Callee,
         captures: usize,
     },
-    /// It takes the next [`Parameter`], which tells rustc's code the same. Only `Some` has a child.
+    /// It takes the next `Parameter`, which tells rustc's code the same. Only `Some` has a child.
     Option {
         is_some: bool,
     },
