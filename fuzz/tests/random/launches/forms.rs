@@ -44,17 +44,29 @@ macro_rules! subject {
     };
 }
 
+/// The kernel `random`, with plain parameters.
+macro_rules! plain_kernel {
+    ($body:ident, $rank:literal, $input:ty, $output:ty) => {
+        #[kernel]
+        fn random(
+            index: Idx<$rank>,
+            out: &mut $output,
+            own: &$input,
+            u: View<$input, $rank>,
+            table: &[u32],
+            counts: Cells<u32>,
+            args: Args<$rank>,
+        ) -> u64 {
+            $body(Position::of(index.0, args.threads), out, own, u, table, counts, tile_value, args)
+        }
+    };
+}
+
 macro_rules! element_kernel {
     (($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) $($submit:tt)*) => {
         subject! {
             ($name, $body, $rank, $input, $output)
-            #[kernel]
-            fn random(
-                index: Idx<$rank>, out: &mut $output, own: &$input, u: View<$input, $rank>,
-                table: &[u32], counts: Cells<u32>, args: Args<$rank>,
-            ) -> u64 {
-                $body(Position::of(index.0, args.threads), out, own, u, table, counts, tile_value, args)
-            }
+            plain_kernel!($body, $rank, $input, $output);
             $($submit)*
         }
     };
@@ -148,15 +160,7 @@ macro_rules! ranged {
     ($name:ident, $body:ident, $rank:literal, $input:ty, $output:ty) => {
         subject! {
             ($name, $body, $rank, $input, $output)
-            {
-                #[kernel]
-                fn random(
-                    index: Idx<$rank>, out: &mut $output, own: &$input, u: View<$input, $rank>,
-                    table: &[u32], counts: Cells<u32>, args: Args<$rank>,
-                ) {
-                    $body(Position::of(index.0, args.threads), out, own, u, table, counts, tile_value, args);
-                }
-            }
+            { plain_kernel!($body, $rank, $input, $output); }
             |queue, device::Regions { out, own, u, table, counts }, args| {
                 let axis = args.rounds % $rank;
                 let len = args.extent[axis];
