@@ -29,6 +29,7 @@
 //! | `cpu-rayon`, `cuda`, `sycl` | yes | The devices of those tags, and the drivers' native handles. No SDK is needed |
 //! | `cuda-12000` | yes | A version for cudarc. Leave it out if another crate chooses one |
 //! | `cuda-13000` | no | The same, instead of `cuda-12000`. Neither limits the drivers that work |
+//! | `linear` | no | Dense and sparse matrix products, and Fourier transforms |
 //! | `glam` | no | glam's vectors as elements |
 //! | `ndarray` | no | Copies between regions and arrays |
 //! | `mpi` | no | The module `mpi`. It links the system's MPI |
@@ -78,6 +79,8 @@ mod platform;
 mod queue;
 
 mod algo;
+#[cfg(feature = "linear")]
+mod linear;
 
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 mod native;

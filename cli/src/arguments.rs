@@ -133,6 +133,8 @@ pub enum Group {
     Memory,
     /// Kernels from many fields, as users write them
     Zoo,
+    /// Dense and sparse matrix products, Fourier transforms, and algorithms along an axis
+    Linear,
 }
 
 impl fmt::Display for Group {

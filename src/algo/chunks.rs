@@ -9,7 +9,7 @@ const BATCH: usize = 8;
 /// The part of `all` with this number, when each but the last has `len` elements.
 #[device]
 #[inline(always)]
-pub(super) fn chunk<T: Element>(all: &[T], number: usize, len: usize) -> &[T] {
+pub(crate) fn chunk<T: Element>(all: &[T], number: usize, len: usize) -> &[T] {
     let rest = &all[(number * len).min(all.len())..];
     &rest[..len.min(rest.len())]
 }
@@ -17,14 +17,14 @@ pub(super) fn chunk<T: Element>(all: &[T], number: usize, len: usize) -> &[T] {
 /// A loop that is sure to be unrolled, so that the arrays which it indexes stay in registers.
 #[device]
 #[inline(always)]
-pub(super) fn unrolled<const N: usize>(body: impl FnMut(usize)) {
+pub(crate) fn unrolled<const N: usize>(body: impl FnMut(usize)) {
     let _: [(); N] = from_fn(body);
 }
 
 /// Calls `visit` once for each element, in some thread of the block.
 #[device]
 #[inline(always)]
-pub(super) fn visit_in_block<T: Element>(t: Thread, elements: &[T], mut visit: impl FnMut(T)) {
+pub(crate) fn visit_in_block<T: Element>(t: Thread, elements: &[T], mut visit: impl FnMut(T)) {
     let (me, threads) = (t.thread_rank(), t.block_len());
     let batches = elements.len() / (BATCH * threads);
     for number in 0..batches {
@@ -42,7 +42,7 @@ pub(super) fn visit_in_block<T: Element>(t: Thread, elements: &[T], mut visit: i
 /// returned `true`. Only `quickly` is unrolled, so the other costs little code and few registers.
 #[device]
 #[inline(always)]
-pub(super) fn try_in_block<T: Element>(
+pub(crate) fn try_in_block<T: Element>(
     t: Thread,
     elements: &[T],
     mut quickly: impl FnMut(T) -> bool,

@@ -1,13 +1,13 @@
 //! Scan, sort, select, histogram and the operations on a structure of arrays, written as guanaco kernels.
 
 mod answers;
-mod chunks;
+pub(crate) mod chunks;
 mod histogram;
 mod scan;
 mod select;
 pub mod soa;
 mod sort;
-mod steps;
+pub(crate) mod steps;
 #[cfg(test)]
 mod tests;
 

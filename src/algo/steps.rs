@@ -12,13 +12,13 @@ use crate::{
 use std::{alloc::Layout, marker::PhantomData};
 
 /// The threads of a block that works on tiles.
-pub(super) const THREADS: usize = 256;
+pub(crate) const THREADS: usize = 256;
 /// No kernel that works on tiles needs more shared memory.
 const TILE_SHARED_BYTES: usize = 48 << 10;
 
 /// What decides between the forms of an algorithm.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Hardware {
+pub(crate) struct Hardware {
     /// Blocks of [`THREADS`] work on tiles in shared memory. If not, each thread works through a
     /// chunk alone, which is what a CPU wants and any device can do.
     pub uses_tiles: bool,
@@ -45,7 +45,7 @@ impl Hardware {
 }
 
 /// A queue or a recorder without its type, so that an algorithm is compiled once for both.
-pub(super) struct Steps<'a, A> {
+pub(crate) struct Steps<'a, A> {
     sink: &'a dyn Sink,
     pub hardware: Hardware,
     tag: PhantomData<A>,
@@ -112,6 +112,6 @@ fn allocate(sink: &dyn Sink, len: usize, element: Layout) -> Result<Span> {
 }
 
 /// No elements, which stand for an argument that a kernel does not use this time.
-pub(super) fn nothing<T: Element, A: Acc>(like: &Region<T, A>) -> Span {
+pub(crate) fn nothing<T: Element, A: Acc>(like: &Region<T, A>) -> Span {
     Span::dense(like.span().allocation.clone(), [0])
 }

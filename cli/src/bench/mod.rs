@@ -5,6 +5,7 @@ mod check;
 pub mod first_launch;
 mod functions;
 mod launch;
+mod linear;
 mod memory;
 mod nbody;
 pub mod noise;
@@ -80,6 +81,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Algorithms, algorithms::rows()),
         (Group::Memory, memory::rows()),
         (Group::Zoo, zoo::rows()),
+        (Group::Linear, linear::rows()),
     ];
     all.into_iter()
         .filter(|(group, _)| options.groups.is_empty() || options.groups.contains(group))

@@ -1,0 +1,1 @@
+//! Dense and sparse matrix products and Fourier transforms, written as guanaco kernels.

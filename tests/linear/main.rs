@@ -1,0 +1,9 @@
+//! Matrix products and Fourier transforms against plain references of higher precision, on every tag.
+
+#[macro_use]
+extern crate harness;
+use harness::main;
+
+#[macro_use]
+#[path = "../support/mod.rs"]
+mod support;
