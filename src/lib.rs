@@ -101,9 +101,9 @@ pub use dev::{Device, DeviceInfo, FreeMemory, Profiler, Reset};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use kernel::{
-    Atomic, BlockKernel, Cell, Cells, DeviceConstant, DeviceGlobal, Element, ElementKernel, Idx,
-    Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface, Texture,
-    Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
+    Atomic, BlockKernel, Cell, Cells, Const, DeviceConstant, DeviceGlobal, Element, ElementKernel,
+    Idx, Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface,
+    Texture, Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
@@ -133,6 +133,7 @@ pub mod prelude {
         Cells, Group, Idx, Integer, Number, Real, Shared, Soa, Thread, View, WorkDiv, device,
         inline_kernel, kernel, op,
     };
+
 
     #[doc(hidden)]
     pub use crate::library::namesakes::*;

@@ -28,17 +28,23 @@ pub enum Part {
     Option {
         is_some: bool,
     },
+    /// The next `Parameter`, which is a value with these bytes.
+    Const(&'static [u8]),
 }
 
-/// Which `Option`s among a launch's arguments are `None`, with a bit for each in their order.
-/// A kernel is lowered for each such pattern, so it tests none of them as it runs.
+/// What lowering knows of a launch's arguments. A kernel is lowered anew for each such set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Absent(pub u64);
+pub(crate) struct Known {
+    /// Which `Option`s are `None`, with a bit for each in their order.
+    pub absent: u64,
+    /// The bytes of each `Const`, in their order.
+    pub constants: &'static [u8],
+}
 
 /// What the launches of one lowered kernel have in common.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Pattern {
-    pub absent: Absent,
+    pub known: Known,
     pub numbering: Option<Numbering>,
 }
 
@@ -63,9 +69,17 @@ impl Inputs {
         self.parts.push(part);
     }
 
+    /// Adds the next `Const`, whose `value` has so many bytes.
+    pub(crate) fn constant(&mut self, value: Parameter, bytes: usize) {
+        let (own, later) = self.pattern.known.constants.split_at(bytes);
+        self.pattern.known.constants = later;
+        self.params.push(value);
+        self.open(Part::Const(own));
+    }
+
     /// Opens the next `Option`, and says whether it has a value.
     pub(crate) fn option(&mut self, flag: Parameter) -> bool {
-        let is_some = self.pattern.absent.0.unbounded_shr(self.options) & 1 == 0;
+        let is_some = self.pattern.known.absent.unbounded_shr(self.options) & 1 == 0;
         self.options += 1;
         self.params.push(flag);
         self.open(Part::Option { is_some });

@@ -5,6 +5,7 @@ mod cells;
 pub(crate) mod collective;
 #[doc(hidden)]
 pub mod components;
+mod constant;
 mod element;
 mod global;
 mod image;
@@ -29,6 +30,7 @@ mod work_div;
 
 pub use atomic::Atomic;
 pub use cells::{Cell, Cells, Shared, SharedCell};
+pub use constant::Const;
 pub use element::Element;
 pub(crate) use element::bytes_of;
 pub use global::{DeviceConstant, DeviceGlobal};

@@ -1,6 +1,6 @@
 //! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
 
-use super::{indices::last_axes, plain::Plain, view::Grid};
+use super::{Const, indices::last_axes, plain::Plain, view::Grid};
 use crate::{
     compiler::{
         abi::{Axes, Slots, check_hardware_rank},
@@ -238,6 +238,27 @@ impl<T: Plain> Param for T {
     #[inline(always)]
     unsafe fn value<'a>(value: &T, _: Position<'a>) -> Self::Value<'a> {
         *value
+    }
+}
+
+/// rustc's code takes it from the launch's words, as any other value.
+impl<T: Plain> Param for Const<T> {
+    type State = T;
+    type Value<'a> = Self;
+
+    fn describe(inputs: &mut Inputs) {
+        inputs.constant(Parameter::Value(T::layout()), T::BYTES);
+    }
+
+    #[inline(always)]
+    unsafe fn prepare(arguments: &mut Arguments) -> T {
+        // SAFETY: its argument is that of a `T`.
+        unsafe { T::prepare(arguments) }
+    }
+
+    #[inline(always)]
+    unsafe fn value<'a>(value: &T, _: Position<'a>) -> Self::Value<'a> {
+        Self(*value)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use crate::{
     acc::Acc,
-    compiler::inputs::Absent,
+    compiler::inputs::Known,
     error::Error,
     kernel::{
-        Element, Pixel, params,
+        Const, Element, Pixel, params,
         plain::{self, Plain},
     },
     mem::{Extent, Image, Region},
@@ -14,6 +14,7 @@ use crate::{
         launch::{Argument, Given, Over},
     },
 };
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::mem::ManuallyDrop;
 
@@ -22,7 +23,7 @@ use std::mem::ManuallyDrop;
 /// Each `bind` is compiled for each tag, so it makes only one call for each argument.
 pub struct ArgumentList<'a> {
     pub(super) flat: ManuallyDrop<SmallVec<[Argument<'a>; 6]>>,
-    pub(super) absent: Absent,
+    pub(super) known: Known,
     options: u32,
     /// The indices that the user gave, if any.
     pub(super) over: Option<Over>,
@@ -45,7 +46,7 @@ impl<'a> ArgumentList<'a> {
     pub fn empty() -> Self {
         Self {
             flat: ManuallyDrop::default(),
-            absent: Absent::default(),
+            known: Known::default(),
             options: 0,
             over: None,
             ragged: None,
@@ -78,6 +79,13 @@ impl<'a> ArgumentList<'a> {
     }
 
     #[inline(always)]
+    pub fn constant<T: Plain>(&mut self, Const(value): Const<T>) {
+        let bytes = plain::packed(&value);
+        self.known.constants = kept_for_good(&[self.known.constants, &bytes].concat());
+        self.bytes(bytes);
+    }
+
+    #[inline(always)]
     pub fn extent<const D: usize>(&mut self, extent: impl Extent<D>) {
         self.lengths(&extent.lengths());
     }
@@ -106,9 +114,19 @@ impl<'a> ArgumentList<'a> {
 
     /// Lowering refuses a kernel with more options than there are bits.
     fn option(&mut self, is_some: bool) {
-        self.absent.0 |= u64::from(!is_some).unbounded_shl(self.options);
+        self.known.absent |= u64::from(!is_some).unbounded_shl(self.options);
         self.options += 1;
         self.value(is_some);
+    }
+}
+
+/// The one copy of these bytes that lives as long as the kernels which are lowered for them.
+fn kept_for_good(bytes: &[u8]) -> &'static [u8] {
+    static SORTED: Mutex<Vec<&[u8]>> = Mutex::new(Vec::new());
+    let mut sorted = SORTED.lock();
+    match sorted.binary_search(&bytes) {
+        Ok(at) => sorted[at],
+        Err(at) => sorted.insert_mut(at, bytes.to_vec().leak()),
     }
 }
 
@@ -152,6 +170,7 @@ macro_rules! binds {
 }
 binds! {
     [T: Plain] T: T, value;
+    [T: Plain] Const<T>: Const<T>, constant;
     [T: Element] params::Element<T>: &'a Region<T, A, D>, region;
     [T: Element] params::ElementMut<T>: &'a mut Region<T, A, D>, region;
     [T: Element] params::Slice<T>: &'a Region<T, A>, region;

@@ -49,7 +49,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     }
 
     fn for_device(&self) -> Result<&'static KernelCache> {
-        KernelCache::without(Definition::of::<K>(), Purpose::Device, self.arguments.absent)
+        KernelCache::knowing(Definition::of::<K>(), Purpose::Device, self.arguments.known)
     }
 }
 

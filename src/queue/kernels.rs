@@ -66,7 +66,7 @@ impl Untyped {
         let purpose = device.purpose();
         Ok(LaunchRequest {
             device,
-            kernel: KernelCache::without(self.definition, purpose, arguments.absent)?,
+            kernel: KernelCache::knowing(self.definition, purpose, arguments.known)?,
             arguments: &arguments.flat,
             rank: self.rank,
             entry: match purpose {

@@ -3,7 +3,7 @@
 use super::{ArgumentList, Bound, Queue, QueueKind, kernels::Untyped};
 use crate::{
     acc::Acc,
-    compiler::{Combiner, Purpose, inputs::Absent},
+    compiler::{Combiner, Purpose, inputs::Known},
     error::{Error, Result},
     host::{self, Reduction, Total},
     kernel::{Definition, Element, ElementKernel, bytes_of, op::Operator, patterns::mended},
@@ -115,7 +115,7 @@ impl Reducer {
         // An operator touches no memory, so the checker needs no lines in it.
         let purpose =
             if device.purpose() == Purpose::Host { Purpose::Host } else { Purpose::Device };
-        let operator = KernelCache::without(self.operator, purpose, Absent::default())?;
+        let operator = KernelCache::knowing(self.operator, purpose, Known::default())?;
         let combiner = operator.combiner(self.bytes, self.is_orderless, self.identity)?;
         let reduction = Reduction { combiner, combine: self.combine };
         let reduce = Reduce { operator, reduction, allocation, offset: index * self.bytes };

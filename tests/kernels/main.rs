@@ -11,6 +11,7 @@ mod support;
 mod atomics;
 mod barriers;
 mod closures;
+mod compiled_for;
 mod components;
 mod constant_arguments;
 mod dump;

@@ -8,7 +8,7 @@ use crate::{
     },
     compiler::{
         Combiner, Program, Purpose, Routine, Variant,
-        inputs::{Absent, Pattern},
+        inputs::{Known, Pattern},
         ir::{FenceScope, Stmt},
         numbering::Numbering,
         stopwatch::Lap,
@@ -60,7 +60,7 @@ pub(crate) struct KernelCache {
     functions: RwLock<Vec<(VariantKey, Arc<Built>)>>,
 }
 
-/// A program has as many kernels as its source does, so they are kept for good.
+/// A program has as many kernels as its source does, each for a few patterns, so they are kept for good.
 static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
     LazyLock::new(RwLock::default);
 
@@ -72,17 +72,17 @@ impl KernelCache {
 
     /// Lowers a kernel on first use.
     pub fn lowered<K: Kernel>(purpose: Purpose) -> Result<&'static Self> {
-        Self::without(Definition::of::<K>(), purpose, Absent::default())
+        Self::knowing(Definition::of::<K>(), purpose, Known::default())
     }
 
-    /// The same, for launches that may give `None` for some parameters.
+    /// The same, for launches that may give a `Const`, or `None` for some parameters.
     #[inline]
-    pub fn without(
+    pub fn knowing(
         kernel: &'static Definition,
         purpose: Purpose,
-        absent: Absent,
+        known: Known,
     ) -> Result<&'static Self> {
-        Self::cached((kernel.id, purpose, Pattern { absent, numbering: None }), kernel)
+        Self::cached((kernel.id, purpose, Pattern { known, numbering: None }), kernel)
     }
 
     /// The same kernel for launches over ranges. Only one with an `Idx` needs lowering again.
@@ -100,8 +100,8 @@ impl KernelCache {
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
             // Each kernel has a `callee` of its own, whose address is a free hash.
-            let Pattern { absent, numbering } = key.2;
-            let hash = (kernel.callee as usize ^ absent.0 as usize)
+            let Pattern { known: Known { absent, constants }, numbering } = key.2;
+            let hash = (kernel.callee as usize ^ absent as usize ^ constants.as_ptr().addr())
                 .wrapping_add(numbering.is_some().into());
             let slot = &recent[hash % recent.len()];
             match slot.get() {

@@ -13,7 +13,7 @@ use crate::compiler::{
     planes::unfold,
     signature::Signature,
     twin::{Callee, Marked},
-    types::{Adt, Layout, Parameter, Shape, Type},
+    types::{Adt, Layout, Parameter, Scalar, Shape, Type},
 };
 
 pub(in crate::compiler) struct Lowered {
@@ -115,7 +115,7 @@ impl Lowering {
     fn input(&mut self, rest: &mut Rest) -> Flow<Value> {
         let (part, number) = (rest.signature.parts[rest.part], rest.param);
         rest.part += 1;
-        rest.param += u16::from(matches!(part, Part::Leaf | Part::Option { .. }));
+        rest.param += u16::from(matches!(part, Part::Leaf | Part::Const(_) | Part::Option { .. }));
         let (signature, table) = (rest.signature, rest.table);
         rest.table = table.or(matches!(part, Part::Table(_)).then_some(number));
         let mut children = |count: usize| (0..count).map(|_| self.input(rest)).gather();
@@ -124,6 +124,12 @@ impl Lowering {
             Part::Leaf => {
                 let slots = &signature.param(table.unwrap_or(number)).slots;
                 self.parameter(signature, number, slots)?
+            }
+            Part::Const(bytes) => {
+                let Parameter::Value(layout) = &signature.param(number).kind else {
+                    unreachable!("a `Const` holds a value")
+                };
+                Value::tuple([self.argument(layout, Some(bytes), 0)?])
             }
             Part::Reference => {
                 let value = children(1)?.remove(0);
@@ -186,38 +192,56 @@ impl Lowering {
                 strides.push(Operand::size(1));
                 self.grid(memory(layout), extent, strides)
             }
-            Parameter::Value(layout) => self.argument(layout, slots.byte(0)),
+            Parameter::Value(layout) => self.argument(layout, None, slots.byte(0)),
         }
     }
 
-    fn argument(&mut self, layout: &Layout, offset: usize) -> Flow<Value> {
+    /// The scalar at `offset` in the bytes that are `known`, or else among the launch's arguments.
+    fn argument_bits(&mut self, ty: Type, known: Option<&[u8]>, offset: usize) -> Operand {
+        let Some(known) = known else { return self.ir.op(ty, Op::Argument { offset }) };
+        let mut bits = [0; 8];
+        bits[..ty.bytes()].copy_from_slice(&known[offset..][..ty.bytes()]);
+        Operand::Constant(Scalar::new(ty, u64::from_le_bytes(bits)))
+    }
+
+    fn argument(&mut self, layout: &Layout, known: Option<&[u8]>, offset: usize) -> Flow<Value> {
         self.spend(1)?;
         Ok(match &layout.shape {
             Shape::Scalar(_) | Shape::Bool | Shape::Enum(_) => {
-                let bits = layout.stored_type().map(|ty| self.ir.op(ty, Op::Argument { offset }));
+                let bits = layout.stored_type().map(|ty| self.argument_bits(ty, known, offset));
                 self.stored_value(&layout.shape, bits)
             }
-            Shape::Packed(adt, fields) => self.packed(adt, fields, offset)?,
+            Shape::Packed(adt, fields) => self.packed(adt, fields, known, offset)?,
             Shape::Array(element, len) => {
                 let elements = (0..*len)
-                    .map(|index| self.argument(element, offset + index * element.size))
+                    .map(|index| self.argument(element, known, offset + index * element.size))
                     .gather()?;
                 self.listed(elements)
             }
             Shape::Record(names, fields) => Value::Record(
                 names,
-                fields.iter().map(|(at, field)| self.argument(field, offset + at)).gather()?.into(),
+                fields
+                    .iter()
+                    .map(|(at, field)| self.argument(field, known, offset + at))
+                    .gather()?
+                    .into(),
             ),
         })
     }
 
     /// The variants share their bytes. Those of one that was not given mean nothing, and are never used.
-    fn packed(&mut self, adt: &'static Adt, fields: &[Layout], offset: usize) -> Flow<Value> {
+    fn packed(
+        &mut self,
+        adt: &'static Adt,
+        fields: &[Layout],
+        known: Option<&[u8]>,
+        offset: usize,
+    ) -> Flow<Value> {
         let (mut fields, mut cases) = (fields.iter(), Vec::new());
         for (number, variant) in adt.variants.iter().enumerate() {
             let (mut at, mut own) = (offset + Layout::packed_room(Type::U32.bytes()), Vec::new());
             for field in fields.by_ref().take(variant.fields.len()) {
-                own.push(self.argument(field, at)?);
+                own.push(self.argument(field, known, at)?);
                 at += Layout::packed_room(field.size);
             }
             match self.build(adt, number, own) {
@@ -225,7 +249,7 @@ impl Lowering {
                 record => return Ok(record),
             }
         }
-        let number = self.ir.op(Type::U32, Op::Argument { offset });
+        let number = self.argument_bits(Type::U32, known, offset);
         let numbers = Vec::from_iter(cases.iter().map(|case| case.0).zip(0..));
         Ok(Value::Choice(self.tag_of_number(number, &numbers), cases.into()))
     }
