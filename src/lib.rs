@@ -105,6 +105,8 @@ pub use kernel::{
     Idx, Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface,
     Texture, Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
+#[cfg(feature = "linear")]
+pub use linear::{FftPlan, Fourier};
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
     Allocator, Buffer, Domain, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges,
@@ -134,6 +136,8 @@ pub mod prelude {
         inline_kernel, kernel, op,
     };
 
+    #[cfg(feature = "linear")]
+    pub use crate::{FftPlan, Fourier};
 
     #[doc(hidden)]
     pub use crate::library::namesakes::*;

@@ -7,3 +7,5 @@ use harness::main;
 #[macro_use]
 #[path = "../support/mod.rs"]
 mod support;
+
+mod fft;
