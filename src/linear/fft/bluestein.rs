@@ -64,8 +64,12 @@ impl<T: Real> Bluestein<T> {
         [to, from]: [Lines; 2],
         adjustments: Adjustments<T>,
     ) -> Result<()> {
-        let spectra = batch.scratch::<Complex<T>>(steps, self.padded.len)?;
         let (chirp, filter) = (Some(&*self.chirp), Some(&*self.filter));
+        if self.padded.convolves(batch) {
+            let both = Adjustments { weights: chirp, filter, result_weights: chirp, ..adjustments };
+            return self.padded.run(steps, batch, [to, from], both);
+        }
+        let spectra = batch.scratch::<Complex<T>>(steps, self.padded.len)?;
         let there = Adjustments {
             weights: chirp,
             result_weights: filter,

@@ -32,6 +32,8 @@ pub(super) struct Ends<'a, T: Real> {
     pub sign: T,
     /// Then for the value at each position.
     pub weights: Option<&'a [Complex<T>]>,
+    /// Likewise for the conjugate of the spectrum in a convolution, which is then transformed again.
+    pub filter: Option<&'a [Complex<T>]>,
     /// For the conjugate of the result at each position.
     pub result_weights: Option<&'a [Complex<T>]>,
     /// Then for its two parts.
@@ -80,8 +82,7 @@ impl<T: Real> Ends<'_, T> {
         if kept < len && position >= kept {
             return;
         }
-        let value =
-            self.result_weights.map_or(value, |weights| times(value.conj(), weights[position]));
+        let value = weighed(value, self.result_weights, position);
         let at = line.start + position * line.step;
         if let Some(to) = self.to {
             to[at].set(Complex::new(value.re * self.scales[0], value.im * self.scales[1]));
@@ -90,4 +91,14 @@ impl<T: Real> Ends<'_, T> {
             to[at].set(value.re * self.scales[0]);
         }
     }
+}
+
+/// A result's conjugate times its weight, if there are weights.
+#[device(library)]
+pub(super) fn weighed<T: Real>(
+    result: Complex<T>,
+    weights: Option<&[Complex<T>]>,
+    position: usize,
+) -> Complex<T> {
+    weights.map_or(result, |weights| times(result.conj(), weights[position]))
 }

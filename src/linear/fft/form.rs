@@ -1,7 +1,10 @@
 //! How a device wants its work: which stages share a pass, and the tile of each. None of this
 //! changes a result.
 
-use super::pass::{GROUP, LINE, MAX_STAGES, Packing, Pass, Stage, Tile};
+use super::{
+    butterfly::MAX_RADIX,
+    pass::{GROUP, MAX_STAGES, Packing, Pass, Stage, Tile},
+};
 use crate::{
     algo::steps::Hardware,
     compiler::{Purpose, machine::Machine},
@@ -23,8 +26,8 @@ const MOST_LANES: usize = 16;
 /// A tile of rows stays in the first cache.
 const CPU_ROWS_BYTES: usize = 8 << 10;
 /// One of columns stays in the second, and is wide so that each visit to a page reads more of it.
-const CPU_COLUMNS_BYTES: usize = 128 << 10;
-const CPU_MOST_WIDTH: usize = 64;
+const CPU_COLUMNS_BYTES: usize = 256 << 10;
+const CPU_MOST_WIDTH: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Form {
@@ -78,21 +81,23 @@ impl Form {
         if self.lanes.is_some() { MOST_LANES } else { SECTOR_BYTES / self.value_bytes }
     }
 
-    /// Whether a tile can hold the columns of these stages. One of whole rows may have just one.
-    pub fn holds(&self, stages: &[Stage], is_of_rows: bool) -> bool {
+    /// Whether a block has room for so many `tiles` of these stages. A tile of whole rows may have just one.
+    pub fn holds(&self, stages: &[Stage], is_of_rows: bool, tiles: usize) -> bool {
         let len: usize = stages.iter().map(|stage| stage.radix).product();
         let width = if is_of_rows { 1 } else { self.least_width() };
         // This allows for the gaps.
-        let padded = len + 2 * super::butterfly::MAX_RADIX * self.alignment;
-        stages.len() == 1 || stages.len() <= MAX_STAGES && padded * width <= self.most_in_tile
+        let padded = len + 2 * MAX_RADIX * self.alignment;
+        let needs_none = stages.len() == 1 && tiles == 1;
+        needs_none || stages.len() <= MAX_STAGES && tiles * padded * width <= self.most_in_tile
     }
 
-    /// The tile of a pass that has so many `columns` side by side and `in_all`, and how many values it holds.
+    /// The tile of a pass that has so many `columns` side by side and `in_all`, and the values in its `tiles`.
     pub fn tile(
         &self,
         pass: &Pass,
         is_of_rows: bool,
         [columns, in_all]: [usize; 2],
+        tiles: usize,
     ) -> (Tile, usize) {
         let stages = &pass.stages[..pass.depth];
         let each = pass.len / stages.iter().fold(1, |most, stage| stage.radix.max(most));
@@ -100,7 +105,7 @@ impl Form {
         let lanes_along = self.lanes.map(|sizes| sizes.into_iter().find(|&lanes| lanes <= each));
         let is_along = is_of_rows && lanes_along != Some(None);
         // The first of several passes reads across its columns, and writes each in one piece.
-        let runs_across = [!is_along, !is_along && (pass.across == LINE || pass.across > GROUP)];
+        let runs_across = [!is_along, !is_along && pass.across != GROUP];
 
         let (wanted_bytes, most_width) = match (self.lanes, is_of_rows) {
             (None, _) => (GPU_TILE_BYTES, usize::MAX),
@@ -113,7 +118,7 @@ impl Form {
         let spread = (in_all / self.compute_units).max(WARP / each);
         let mut width = 1 << wanted.min(spread).max(least).min(columns.next_power_of_two()).ilog2();
         loop {
-            let (tile, values) = self.lay_out(stages, width, runs_across);
+            let (tile, values) = self.lay_out(stages, width, runs_across, tiles);
             if values > self.most_in_tile {
                 width /= 2;
                 continue;
@@ -132,13 +137,19 @@ impl Form {
         butterflies.div_ceil(rounds).next_multiple_of(WARP).min(self.most_threads)
     }
 
-    fn lay_out(&self, stages: &[Stage], width: usize, runs_across: [bool; 2]) -> (Tile, usize) {
+    fn lay_out(
+        &self,
+        stages: &[Stage],
+        width: usize,
+        runs_across: [bool; 2],
+        tiles: usize,
+    ) -> (Tile, usize) {
         // What lies an odd number of units apart is spread over a GPU's banks, or a cache's sets.
         let unit = if runs_across[1] { 1 } else { self.alignment };
         let odd = |len: usize| len.next_multiple_of(unit) | unit;
         let Stage { radix, span, .. } = stages[stages.len() - 1];
         let column = odd(radix * odd(span));
-        let values = if stages.len() == 1 { 0 } else { width * column };
+        let values = if stages.len() == 1 && tiles == 1 { 0 } else { tiles * width * column };
         let tile = Tile {
             width,
             threads: 0,
@@ -146,6 +157,7 @@ impl Form {
             runs_across,
             pitches: if runs_across[1] { [1, width] } else { [column, 1] },
             gap: odd(span) - span,
+            second: width * column,
             packing: self.packing(values),
         };
         (tile, values)

@@ -15,13 +15,20 @@ use std::ops::Range;
 pub(super) struct Adjustments<'a, T> {
     pub sign: T,
     pub weights: Option<&'a Region<Complex<T>, AnyAcc>>,
+    pub filter: Option<&'a Region<Complex<T>, AnyAcc>>,
     pub result_weights: Option<&'a Region<Complex<T>, AnyAcc>>,
     pub scales: [T; 2],
 }
 
 impl<T: Real> Adjustments<'_, T> {
     pub fn none() -> Self {
-        Self { sign: T::one(), weights: None, result_weights: None, scales: [T::one(); 2] }
+        Self {
+            sign: T::one(),
+            weights: None,
+            filter: None,
+            result_weights: None,
+            scales: [T::one(); 2],
+        }
     }
 
     /// Those for one of several steps, of which only the first reads the values and the last gives the results.
@@ -44,9 +51,8 @@ struct Schedule {
     /// The length of the first leg.
     split: usize,
     twiddles: Packing,
-    /// The stages of each pass, unless the device takes whole rows in one.
+    /// The stages of each pass, for lines that a tile cannot hold whole.
     passes: Vec<Range<usize>>,
-    takes_whole_rows: bool,
 }
 
 impl Schedule {
@@ -54,7 +60,7 @@ impl Schedule {
     fn new(form: Form, legs: &[Vec<usize>]) -> (Self, usize) {
         let (stages, passes, twiddles) = Default::default();
         let split = legs[0].iter().product();
-        let mut own = Self { form, stages, split, twiddles, passes, takes_whole_rows: false };
+        let mut own = Self { form, stages, split, twiddles, passes };
         let (mut span, mut count) = (1, 0);
         for leg in legs {
             for &radix in leg {
@@ -69,7 +75,6 @@ impl Schedule {
             own.add_passes(own.stages.len() - leg.len()..own.stages.len());
         }
         own.twiddles = form.packing(count);
-        own.takes_whole_rows = legs.len() == 1 && form.holds(&own.stages, true);
         (own, count)
     }
 
@@ -82,20 +87,28 @@ impl Schedule {
 
     /// Halves a run of stages until the device can hold each part.
     fn add_passes(&mut self, run: Range<usize>) {
-        if self.form.holds(&self.stages[run.clone()], false) {
+        if self.form.holds(&self.stages[run.clone()], false, 1) {
             return self.passes.push(run);
         }
-        let middle = run.start.midpoint(run.end);
+        // A first pass needs several stages, to write its columns in long pieces.
+        let middle = run.start + run.len().div_ceil(2);
         self.add_passes(run.start..middle);
         self.add_passes(middle..run.end);
     }
 
-    /// The pass for a run of stages, its blocks, and the values in a tile.
+    /// Whether a block has room for so many `tiles` of whole lines.
+    fn holds_lines(&self, batch: &Batch, tiles: usize) -> bool {
+        let is_one_leg = self.stages.iter().all(|stage| stage.span < self.split);
+        is_one_leg && self.form.holds(&self.stages, !batch.is_interleaved, tiles)
+    }
+
+    /// The pass for a run of stages, its blocks, and the values in a block's `tiles`.
     fn pass(
         &self,
         run: Range<usize>,
         batch: &Batch,
         [to, from]: [&Lines; 2],
+        tiles: usize,
     ) -> (Pass, usize, usize) {
         let product = |stages: &[Stage]| stages.iter().map(|stage| stage.radix).product::<usize>();
         let (own, mut stages) = (&self.stages[run.clone()], [Stage::default(); MAX_STAGES]);
@@ -122,7 +135,7 @@ impl Schedule {
         };
         let in_all = counts.iter().chain(&batch.extent[1..]).product::<usize>();
         let is_of_rows = across == LINE && !batch.is_interleaved;
-        let (tile, values) = self.form.tile(&pass, is_of_rows, [counts[across], in_all]);
+        let (tile, values) = self.form.tile(&pass, is_of_rows, [counts[across], in_all], tiles);
         pass.tile = tile;
         (pass, in_all / counts[across] * counts[across].div_ceil(tile.width), values)
     }
@@ -149,6 +162,11 @@ impl<T: Real> MixedRadix<T> {
         Ok(Self { len: legs.iter().flatten().product(), schedule, twiddles })
     }
 
+    /// Whether [`run`](Self::run) can take a filter.
+    pub fn convolves(&self, batch: &Batch) -> bool {
+        self.schedule.holds_lines(batch, 2)
+    }
+
     pub fn run(
         &self,
         steps: &Steps<AnyAcc>,
@@ -157,7 +175,7 @@ impl<T: Real> MixedRadix<T> {
         adjustments: Adjustments<T>,
     ) -> Result<()> {
         let whole = 0..self.schedule.stages.len();
-        let is_whole = self.schedule.takes_whole_rows && !batch.is_interleaved;
+        let is_whole = self.schedule.holds_lines(batch, 1);
         let passes = if is_whole { std::slice::from_ref(&whole) } else { &self.schedule.passes };
         let has_room = to.kind == Kind::Complex && to.len == self.len;
         for (number, run) in passes.iter().enumerate() {
@@ -180,13 +198,24 @@ impl<T: Real> MixedRadix<T> {
         run: Range<usize>,
         batch: &Batch,
         [to, from]: [&mut Lines; 2],
-        Adjustments { sign, weights, result_weights, scales }: Adjustments<T>,
+        Adjustments { sign, weights, filter, result_weights, scales }: Adjustments<T>,
     ) -> Result<()> {
-        let (pass, blocks, values) = self.schedule.pass(run, batch, [to, from]);
+        let tiles = if filter.is_some() { 2 } else { 1 };
+        let (pass, blocks, values) = self.schedule.pass(run, batch, [to, from], tiles);
         let (strides, is_in_place) = ([to.strides, from.strides], from.is_same_as(to));
         let ((to_real, to), (from_real, from)) = (to.regions(), from.regions());
         let (from_real, from) = (from_real.as_deref(), from.as_deref().filter(|_| !is_in_place));
-        let ends = EndsArgs { to, to_real, from, from_real, sign, weights, result_weights, scales };
+        let ends = EndsArgs {
+            to,
+            to_real,
+            from,
+            from_real,
+            sign,
+            weights,
+            filter,
+            result_weights,
+            scales,
+        };
         steps.launch(
             WorkDiv::new([blocks], [pass.tile.threads]),
             fft_pass::<T>::bind(

@@ -15,10 +15,13 @@
 //! A tile is some neighbouring columns. The first stage reads them from memory and puts its results
 //! in the tile with their digits reversed. So each later butterfly writes the places that it has
 //! read, and the last stage finds its results in order and writes them to memory.
+//!
+//! With a filter, the pass is a convolution of whole lines. The block takes them through all stages
+//! twice, and keeps the filtered spectra in a second tile in between.
 
 use super::{
-    butterfly::{MAX_RADIX, Values, butterfly, times, zero},
-    ends::{End, Ends, Line},
+    butterfly::{MAX_RADIX, butterfly, times, zero},
+    ends::{End, Ends, Line, weighed},
     lines::{BATCH_AXES, Strides},
 };
 use crate::{Complex, Const, prelude::*};
@@ -51,6 +54,18 @@ pub(super) struct Pass {
     pub from: End,
 }
 
+#[device(library)]
+impl Pass {
+    fn line_len(&self) -> usize {
+        self.len * self.groups * self.phases[0] * self.phases[1]
+    }
+
+    /// The position in its line of the phase of column `at`, in this one of the earlier transforms.
+    fn position(&self, transform: usize, at: [usize; 4]) -> usize {
+        (transform * self.phases[0] + at[COARSE]) * self.phases[1] + at[FINE]
+    }
+}
+
 #[derive(Clone, Copy, Default, Element)]
 pub(super) struct Stage {
     pub radix: usize,
@@ -74,6 +89,8 @@ pub(super) struct Tile {
     pub pitches: [usize; 2],
     /// A column has a part for each input of the last stage, and this gap after each part.
     pub gap: usize,
+    /// Where the second tile of a convolution starts. It has no gaps.
+    pub second: usize,
     pub packing: Packing,
 }
 
@@ -104,14 +121,24 @@ pub(super) fn fft_pass<T: Real>(
 ) {
     let ([thread], [number]) = (t.thread_idx(), t.block_idx());
     let place = Place::of(number, &pass, batch, strides);
-    let block = Block { pass, ends, strides, twiddles, tile, place, thread };
-    // A loop with a barrier would not be unrolled, and each stage needs its radix as a constant.
+    let (is_first, is_last) = (true, ends.filter.is_none());
+    let block = Block { pass, ends, strides, twiddles, tile, place, thread, is_first, is_last };
+    all_stages(t, &block);
+    if !is_last {
+        t.sync();
+        all_stages(t, &Block { is_first: false, is_last: true, ..block });
+    }
+}
+
+/// A loop with a barrier would not be unrolled, and each stage needs its radix as a constant.
+#[device(library)]
+fn all_stages<T: Real>(t: Thread, block: &Block<T>) {
     block.stage(0);
-    next_stage(t, &block, 1);
-    next_stage(t, &block, 2);
-    next_stage(t, &block, 3);
-    next_stage(t, &block, 4);
-    next_stage(t, &block, MAX_STAGES - 1);
+    next_stage(t, block, 1);
+    next_stage(t, block, 2);
+    next_stage(t, block, 3);
+    next_stage(t, block, 4);
+    next_stage(t, block, MAX_STAGES - 1);
 }
 
 #[device(library)]
@@ -172,6 +199,9 @@ struct Block<'a, T: Real> {
     tile: Shared<'a, T>,
     place: Place,
     thread: usize,
+    /// This is the first trip through the stages, which reads memory, or the last, which writes it.
+    is_first: bool,
+    is_last: bool,
 }
 
 /// It takes value `k` of each of the transforms that become transform `joined` of its column.
@@ -219,37 +249,71 @@ impl<T: Real> Block<'_, T> {
         if across >= end {
             return;
         }
-        let at: [usize; 4] =
-            from_fn(|axis| if axis == pass.across { across } else { corner[axis] });
-        let (phases, phase) =
-            (pass.phases[0] * pass.phases[1], at[COARSE] * pass.phases[1] + at[FINE]);
-        let (whole, radix) = (pass.len * pass.groups * phases, pass.stages[number].radix);
-        let (each, (first, step)) = (pass.len / radix, self.places(number, own));
+        let at = from_fn(|axis| if axis == pass.across { across } else { corner[axis] });
+        let (radix, (first, step)) = (pass.stages[number].radix, self.places(number, own));
+        let (each, in_tables) = (pass.len / radix, [own.k * pass.phases[0] + at[COARSE], at[FINE]]);
 
-        let mut x: Values<T> = [zero(); MAX_RADIX];
+        let mut x = [zero(); MAX_RADIX];
         for j in 0..radix {
             let value = if number == 0 {
-                let position = (own.joined * pass.groups + at[GROUP]) * phases + phase;
-                let line = self.line(1, pass.from, at[LINE]);
-                self.ends.load(pass.from, whole, line, position + j * (whole / radix))
+                self.input(own.column, at, own.joined + j * each)
             } else {
-                let [re, im] = pass.tile.packing.parts(first + j * step);
-                Complex::new(self.tile[re].get(), self.tile[im].get())
+                self.get(first + j * step)
             };
-            x[j] = self.twiddled(value, number, j, [own.k * pass.phases[0] + at[COARSE], at[FINE]]);
+            x[j] = self.twiddled(value, number, j, in_tables);
         }
         let y = butterfly(x, radix);
         for j in 0..radix {
             if number + 1 == pass.depth {
-                let position = (at[GROUP] * pass.len + own.k) * phases + phase;
-                let line = self.line(0, pass.to, at[LINE]);
-                self.ends.store(pass.to, whole, line, position + j * each * phases, y[j]);
+                self.output(own.column, at, own.k + j * each, y[j]);
             } else {
-                let [re, im] = pass.tile.packing.parts(first + j * step);
-                self.tile[re].set(y[j].re);
-                self.tile[im].set(y[j].im);
+                self.set(first + j * step, y[j]);
             }
         }
+    }
+
+    /// Value `i` of a column of the tile, which has the coordinates `at`.
+    fn input(&self, column: usize, at: [usize; 4], i: usize) -> Complex<T> {
+        if !self.is_first {
+            return self.get(self.in_second_tile(column, i));
+        }
+        let (pass, line) = (&self.pass, self.line(1, self.pass.from, at[LINE]));
+        self.ends.load(
+            pass.from,
+            pass.line_len(),
+            line,
+            pass.position(i * pass.groups + at[GROUP], at),
+        )
+    }
+
+    fn output(&self, column: usize, at: [usize; 4], i: usize, value: Complex<T>) {
+        if !self.is_last {
+            return self.set(self.in_second_tile(column, i), weighed(value, self.ends.filter, i));
+        }
+        let (pass, line) = (&self.pass, self.line(0, self.pass.to, at[LINE]));
+        self.ends.store(
+            pass.to,
+            pass.line_len(),
+            line,
+            pass.position(at[GROUP] * pass.len + i, at),
+            value,
+        );
+    }
+
+    fn get(&self, place: usize) -> Complex<T> {
+        let [re, im] = self.pass.tile.packing.parts(place);
+        Complex::new(self.tile[re].get(), self.tile[im].get())
+    }
+
+    fn set(&self, place: usize, value: Complex<T>) {
+        let [re, im] = self.pass.tile.packing.parts(place);
+        self.tile[re].set(value.re);
+        self.tile[im].set(value.im);
+    }
+
+    fn in_second_tile(&self, column: usize, i: usize) -> usize {
+        let Tile { pitches: [across, along], second, .. } = self.pass.tile;
+        second + column * across + i * along
     }
 
     /// The place in the tile of a butterfly's first value, and the step to its next.

@@ -93,6 +93,14 @@ conformance! {
         Case::new(Inverse, [1, 2, 17], &[2]).check::<f32>(&any(dev))
     }
 
+    fn a_prime_length_too_long_for_a_block_is_right<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if [CpuChecked::NAME, SyclCpu::NAME].contains(&A::NAME) {
+            note_left_out("it would take too long");
+            return Ok(());
+        }
+        Case::new(Real, [1, 1, 8209], &[2]).check::<f32>(&any(dev))
+    }
+
     fn a_line_of_two_passes_is_right<A: Acc>(dev: &Device<A>) -> Result<()> {
         Case::new(ForwardInPlace, [1, 1, 17_280], &[2]).check::<f32>(&any(dev))
     }
@@ -116,8 +124,8 @@ conformance! {
             note_left_out("only a GPU takes these, unless GUANACO_ALL_SHAPES is set");
             return Ok(());
         }
-        let rows = [1, 64, 100, 1000, 4096, 15_625, 16_384, 1 << 17, 20_011].map(|len| ([1, 2, len], [2]));
-        let columns = [13 * 11, 4096, 1 << 15].map(|len| ([1, len, 5], [1]));
+        let rows = [1, 64, 100, 1000, 4096, 15_625, 16_384, 1 << 17, 20_011, 4093].map(|len| ([1, 2, len], [2]));
+        let columns = [13 * 11, 4096, 1 << 15, 257, 1009].map(|len| ([1, len, 5], [1]));
         for (turn, (extent, axes)) in rows.into_iter().chain(columns).enumerate() {
             check_in_turn(&any(dev), turn, Case::new(CALLS[turn % CALLS.len()], extent, &axes))?;
         }
