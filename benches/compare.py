@@ -36,6 +36,11 @@ ROOT = Path(__file__).resolve().parent.parent
 NATIVE = ROOT / "benches" / "native"
 DUMP = "smoother-source"
 STARTED = time.monotonic()
+LIBRARIES = {
+    "cublas.cu": ["cublas"],
+    "cufft.cu": ["cufft"],
+    "fftw_openmp.cpp": ["fftw3f_omp", "fftw3_omp", "fftw3f", "fftw3"],
+}
 
 
 def note(text: str) -> None:
@@ -51,11 +56,11 @@ def output_of(*command: str | Path, **variables: str) -> str:
 def compiler_for(source: Path, vectors: str | None) -> list[str]:
     # These have guanaco's arithmetic, on the device and in the host's check.
     exact = source.stem.startswith(("zoo", "examples"))
+    libraries = [f"-l{name}" for name in LIBRARIES.get(source.name, [])]
     if source.suffix == ".cu":
         flags = ["-fmad=false", "-Xcompiler=-ffp-contract=off"] * exact
-        libraries = ["-lcublas"] if source.stem == "cublas" else []
         return ["nvcc", "-O3", "-std=c++17", "-arch=native", *flags, str(source), *libraries]
-    command = ["g++", "-O3", "-std=c++17", *["-ffp-contract=off"] * exact, str(source)]
+    command = ["g++", "-O3", "-std=c++17", *["-ffp-contract=off"] * exact, str(source), *libraries]
     if not source.stem.endswith("openmp"):
         return [*command, "-march=native", "-l:libOpenCL.so.1"]
     command += ["-fopenmp", f"-march={VECTORS[vectors].march if vectors else 'native'}"]

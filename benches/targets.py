@@ -89,11 +89,16 @@ FIRST_LAUNCHES = {f"first-{row}": row for row in WHOLE_ZOO}
 # Large enough for the code that a real launch gets, and small enough that its run hides nothing.
 FIRST_LAUNCH_SIZE = "2^22"
 
+# Each transform with its target.
+FFT = {f"fft-{shape}-{t}": 0.7 for t in ("f32", "f64") for shape in ("line", "rows", "cube")}
+FFT |= {"fft-odd": 0.35, "fft-prime": 0.35}
+
 # Names for several rows.
 GROUPS = {
     "zoo": [*WHOLE_ZOO, *FIRST_LAUNCHES],
     "zoo-speed": WHOLE_ZOO,
     "zoo-first": [*FIRST_LAUNCHES],
+    "linear": [*FFT],
 }
 
 NVCC = Native("zoo_cuda.cu", "nvcc")
@@ -167,6 +172,11 @@ TARGETS = [
     Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
     Target("cpu-serial", "functions-f32", Own("cpu-serial", "std-functions-f32"), least_speed=0.7),
     Target("cpu-serial", "functions-f64", Own("cpu-serial", "std-functions-f64"), least_speed=0.7),
+    *(Target("cuda", row, Native("cufft.cu", "cuFFT"), least) for row, least in FFT.items()),
+    *(
+        Target("cpu-rayon", row, Native("fftw_openmp.cpp", "FFTW"), least)
+        for row, least in FFT.items()
+    ),
     *(target for mean in MEANS for target in mean.targets),
     *(Target("cpu-rayon", row, INTEL, most_time=0.2) for row in FIRST_LAUNCHES),
     SMOOTHER,

@@ -7,10 +7,11 @@
 //! |---|---|
 //! | find a device | [`Device::select`], [`for_each_device!`], [`Platform`], [`DeviceInfo`], and the tags of [`Acc`] |
 //! | hold data | [`Buffer`], [`Region`], [`Allocator`], [`Element`](trait@Element), [`Soa`] |
-//! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Group`], [`Real`], [`random`] |
+//! | write a kernel | [`#[kernel]`](macro@kernel), [`#[device]`](macro@device), [`Idx`], [`View`], [`Cells`], [`Group`], [`Const`], [`Real`], [`random`] |
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
 //! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
 //! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
+//! | take a Fourier transform | `FftPlan` and `Fourier`, with the feature `linear` |
 //! | use special memory | [`Image`], [`device_global!`], [`VirtualVec`], [`VirtualRange`] |
 //! | find a mistake | [`ErrorKind`], [`CpuChecked`], [`Bound::cuda_source`] |
 //! | see where the time goes | [`Profiler`], [`Device::compile`] |

@@ -18,6 +18,8 @@ pages! {
     debugging
     #[cfg(all(feature = "glam", feature = "ndarray"))]
     ecosystem
+    #[cfg(feature = "linear")]
+    fft
     #[cfg(feature = "mpi")]
     mpi
     performance
