@@ -107,7 +107,7 @@ pub use kernel::{
     Texture, Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
 #[cfg(feature = "linear")]
-pub use linear::{FftPlan, Fourier};
+pub use linear::{FftPlan, Fourier, Linear, Matmul, Matrix, ProductOf, Scalar, Tile};
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
     Allocator, Buffer, Domain, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges,
@@ -138,7 +138,7 @@ pub mod prelude {
     };
 
     #[cfg(feature = "linear")]
-    pub use crate::{FftPlan, Fourier};
+    pub use crate::{FftPlan, Fourier, Linear};
 
     #[doc(hidden)]
     pub use crate::library::namesakes::*;

@@ -58,6 +58,7 @@ pub fn soa(item: TokenStream) -> TokenStream {
 pub fn builtin(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = match options.to_string().as_str() {
         "extension" => builtin::extension(parse_macro_input!(item)),
+        "own" => builtin::own(parse_macro_input!(item)),
         "routed" => Ok(routing::extension(parse_macro_input!(item))),
         "inherent" => {
             let item = parse_macro_input!(item);

@@ -46,7 +46,7 @@ impl Hardware {
 
 /// A queue or a recorder without its type, so that an algorithm is compiled once for both.
 pub(crate) struct Steps<'a, A> {
-    sink: &'a dyn Sink,
+    pub(super) sink: &'a dyn Sink,
     pub hardware: Hardware,
     tag: PhantomData<A>,
 }
@@ -62,6 +62,12 @@ impl<A> HasSink for Steps<'_, A> {
 impl<'a, A: Acc> Steps<'a, A> {
     /// Checks all that the algorithm `writes` and `reads`, so that it is not refused halfway.
     pub fn new(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
+        refuse_steps(writes, reads)?;
+        Self::for_any_strides(sink, writes, reads)
+    }
+
+    /// The same, for an algorithm that also takes a step on the last axis.
+    pub fn for_any_strides(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
         check(sink.device(), writes, reads)?;
         Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
     }
@@ -91,12 +97,16 @@ impl<'a, A: Acc> Steps<'a, A> {
     }
 }
 
+fn refuse_steps(writes: &[&Span], reads: &[&Span]) -> Result<()> {
+    match writes.iter().chain(reads).find(|span| span.step() != 1) {
+        Some(span) => Err(span.refuse_step("given to an algorithm")),
+        None => Ok(()),
+    }
+}
+
 fn check(device: &DeviceState, writes: &[&Span], reads: &[&Span]) -> Result<()> {
     for (spans, access) in [(writes, Access::Write), (reads, Access::Read)] {
-        for span @ Span { allocation, .. } in spans {
-            if span.step() != 1 {
-                return Err(span.refuse_step("given to an algorithm"));
-            }
+        for Span { allocation, .. } in spans {
             allocation.usable_on(device)?;
             allocation.check_free(access)?;
         }

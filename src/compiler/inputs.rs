@@ -4,6 +4,7 @@
 
 use super::{
     numbering::Numbering,
+    tiling::Tiling,
     twin::Callee,
     types::{Adt, Parameter},
 };
@@ -46,6 +47,7 @@ pub(crate) struct Known {
 pub(crate) struct Pattern {
     pub known: Known,
     pub numbering: Option<Numbering>,
+    pub tiling: Option<Tiling>,
 }
 
 /// What the markers of a kernel's parameters describe.

@@ -31,6 +31,7 @@ pub(crate) mod stopwatch;
 pub(crate) mod target;
 #[cfg(test)]
 mod tests;
+pub mod tiling;
 pub mod types;
 
 pub(crate) use combiner::Combiner;

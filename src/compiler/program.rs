@@ -12,6 +12,7 @@ use super::{
     message::Message,
     pipeline::{self, Form},
     signature::Signature,
+    tiling::{TileNeeds, Tiling},
     types::Parameter,
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -45,6 +46,8 @@ pub(crate) struct Program {
     pub has_uniform_barriers: bool,
     /// It can tell the size of a warp. A block's collectives do not show it.
     pub uses_warps: bool,
+    /// Only a kernel with matrix tiles has these.
+    pub tile_needs: Option<TileNeeds>,
     pub signature: Signature,
     pub messages: Vec<Message>,
     /// Noted only for `CpuChecked`.
@@ -66,7 +69,8 @@ impl Program {
         purpose: Purpose,
         has_checks: HasChecks,
     ) -> Result<Self> {
-        let options = Options { purpose, fast_math, has_checks, is_accepted: false };
+        let tiling = inputs.pattern.tiling;
+        let options = Options { purpose, fast_math, has_checks, is_accepted: false, tiling };
         let build = move || {
             check_inputs(&inputs)?;
             let lowered = |options| Self::lowered(name, inputs.clone(), callee, options);
@@ -90,7 +94,7 @@ impl Program {
         callee: Callee,
         options: Options,
     ) -> Result<Self, String> {
-        let lower::Lowered { kernel, signature, messages, choices, uses_warps } =
+        let lower::Lowered { kernel, signature, messages, choices, uses_warps, tile_needs } =
             lower::kernel(Signature::new(inputs), callee, options)?;
         let cleaned = pipeline::clean(kernel, &signature);
         let (needs_scalar_code, optimised, unproved) = Default::default();
@@ -103,17 +107,18 @@ impl Program {
             choices,
             has_uniform_barriers: true,
             uses_warps,
+            tile_needs,
             cleaned,
             needs_scalar_code,
             optimised,
             unproved,
         };
-        if options.is_accepted { Ok(program) } else { program.check().map(|()| program) }
+        if options.is_accepted { Ok(program) } else { program.check(options.tiling).map(|()| program) }
     }
 
-    fn check(&mut self) -> Result<(), String> {
+    fn check(&mut self, tiling: Option<Tiling>) -> Result<(), String> {
         let bytes = self.usage().array_bytes;
-        if bytes > MAX_PRIVATE_BYTES {
+        if bytes > MAX_PRIVATE_BYTES && tiling.is_none() {
             return Err(format!(
                 "each thread needs {bytes} bytes of arrays, and the limit is {MAX_PRIVATE_BYTES}; keep the data in a buffer"
             ));

@@ -23,6 +23,8 @@ pub(crate) struct Signature {
     /// The bytes of all fixed shared arrays, and the alignment of all shared memory.
     pub shared_bytes: usize,
     pub shared_align: usize,
+    /// How many of those bytes are for products of tiles.
+    pub staging_bytes: usize,
 }
 
 #[derive(Debug)]
@@ -71,6 +73,7 @@ impl Signature {
             shared_arrays: Vec::new(),
             shared_bytes: 0,
             shared_align: 16,
+            staging_bytes: 0,
         };
         params.into_iter().for_each(|param| signature.push(param));
         if let Some(numbering) = pattern.numbering {

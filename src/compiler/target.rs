@@ -1,6 +1,8 @@
 //! What the compiler must know of a device. A back end states these facts, and nothing above it
 //! asks whose device that is.
 
+use super::tiling::MatrixUnit;
+
 /// The language of generated source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
@@ -49,6 +51,10 @@ pub(crate) struct Features {
     pub atomic_add_f64: bool,
     /// It has the atomic minimum, maximum and bit operations for 64 bits.
     pub all_atomics64: bool,
+    /// What multiplies tiles, if it is a GPU.
+    pub matrix_unit: MatrixUnit,
+    /// Its tensor cores take 16 rows of `f64` at once, and not only 8.
+    pub tall_f64_products: bool,
 }
 
 /// How OpenCL C reaches a device's sub-groups.
@@ -164,6 +170,8 @@ impl Target {
                     atomic_add_f32: true,
                     atomic_add_f64: true,
                     all_atomics64: true,
+                    matrix_unit: MatrixUnit::Threads,
+                    tall_f64_products: false,
                 },
                 quirks: Quirks {
                     widens_16_bit_negation: true,
@@ -195,6 +203,10 @@ impl Target {
 
     pub fn is_cpu(self) -> bool {
         self.tuning.threads != Threads::Parallel
+    }
+
+    pub fn matrix_unit(self) -> MatrixUnit {
+        if self.is_cpu() { MatrixUnit::Lanes } else { self.features.matrix_unit }
     }
 
     /// The most blocks of these `threads` along each axis, on a device whose grid has these `limits`.

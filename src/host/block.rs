@@ -13,7 +13,6 @@ use std::{
     alloc::{self, Layout},
     any::TypeId,
     cell::{Cell, RefCell},
-    mem::MaybeUninit,
     ops::Range,
     pin::{Pin, pin},
     sync::OnceLock,
@@ -107,18 +106,15 @@ impl Block {
     }
 }
 
-/// The places of a block's threads, each of which holds its own arrays.
+/// An empty list with room for a block's threads, each of which holds its own arrays.
 #[inline(always)]
-fn room_for<'a, F>(
-    memory: &'a mut Vec<F>,
-    threads: usize,
-    job: &Job,
-) -> Option<&'a mut [MaybeUninit<F>]> {
+fn room_for<F>(threads: usize, job: &Job) -> Option<Vec<F>> {
+    let mut memory = Vec::new();
     if memory.try_reserve_exact(threads).is_err() {
         note_shortage(job.shortage, threads.saturating_mul(size_of::<F>()), "threads");
         return None;
     }
-    Some(&mut memory.spare_capacity_mut()[..threads])
+    Some(memory)
 }
 
 fn thread_indices(threads: [usize; 3]) -> Vec<[u16; 3]> {
@@ -177,24 +173,23 @@ pub(crate) unsafe fn run_blocks<K: BlockKernel>(job: &Job, positions: Range<usiz
 
     let extent = job.threads.map(|axis| axis as u16);
     let indices = thread_indices(job.threads);
-    // A kernel holds nothing with a destructor, so its futures are never dropped.
-    let mut memory = Vec::new();
-    let Some(threads) = room_for(&mut memory, indices.len(), job) else { return Total::new() };
+    let Some(mut threads) = room_for(indices.len(), job) else { return Total::new() };
     job.for_each_row(positions, usize::MAX, |z, y, columns| {
         for x in columns {
             block.index.set([z, y, x]);
             // The compiler has proved that all threads meet the same barriers, so they end together.
             let mut is_done = false;
-            for (thread, &[z, y, x]) in threads.iter_mut().zip(&indices) {
-                let thread = thread.write(start([z.into(), y.into(), x.into()], extent));
-                // SAFETY: it stays in its place until it has ended, or the launch has faulted.
+            threads.clear();
+            for &[z, y, x] in &indices {
+                let thread = threads.push_mut(start([z.into(), y.into(), x.into()], extent));
+                // SAFETY: the list has room for all, so each stays in its place until it is dropped.
                 is_done = take_turn::<K>(unsafe { Pin::new_unchecked(thread) }, Passes::None);
             }
             while !is_done {
                 block.last_votes.set(block.votes.take());
-                for thread in &mut *threads {
-                    // SAFETY: the loop above has written and pinned each.
-                    let thread = unsafe { Pin::new_unchecked(thread.assume_init_mut()) };
+                for thread in &mut threads {
+                    // SAFETY: the loop above has pinned each.
+                    let thread = unsafe { Pin::new_unchecked(thread) };
                     is_done = take_turn::<K>(thread, Passes::First);
                 }
             }

@@ -26,7 +26,7 @@ use std::{
 /// If threads race on an element without atomics, it gets an unspecified value. That is never
 /// undefined behaviour.
 pub struct Cells<'a, T, const D: usize = 1> {
-    pub(super) grid: Grid<T, D>,
+    pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [Cell<T>]>,
 }
 
@@ -57,7 +57,7 @@ impl<'a, T: Element, const D: usize> Cells<'a, T, D> {
 /// It comes from [`Thread::shared`](super::Thread::shared), or is a kernel's parameter that is bound
 /// to an extent. Its contents are unspecified until the block writes them.
 pub struct Shared<'a, T, const D: usize = 1> {
-    pub(super) grid: Grid<T, D>,
+    pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [SharedCell<T>]>,
 }
 

@@ -25,6 +25,7 @@ mod signature;
 mod thread;
 pub(crate) mod view;
 mod warp;
+pub(crate) mod window;
 mod words;
 mod work_div;
 
@@ -44,6 +45,8 @@ pub(crate) use signature::Definition;
 pub(crate) use signature::lower;
 pub use signature::{BlockKernel, ElementKernel, Kernel, Params};
 pub use thread::Thread;
+#[cfg(feature = "linear")]
+pub(crate) use thread::outside_resumable_form;
 pub use view::View;
 pub(crate) use words::{map_words, word_count};
 pub use work_div::WorkDiv;

@@ -139,7 +139,7 @@ impl<const D: usize> Thread<'_, D> {
 
 /// The CPU runs a kernel's resumable form, and the compiler refuses a kernel in which that would
 /// still call one of the plain methods.
-pub(super) fn outside_resumable_form() -> ! {
+pub(crate) fn outside_resumable_form() -> ! {
     panic!("a barrier or `shared` must be called on the function's own `Thread` parameter")
 }
 

@@ -219,7 +219,7 @@ pub(super) struct GridFields<const D: usize> {
 
 /// A region of rank `D` that a kernel reads anywhere, as `u[[y, x]]`. Every index is checked.
 pub struct View<'a, T, const D: usize = 1> {
-    pub(super) grid: Grid<T, D>,
+    pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [T]>,
 }
 

@@ -1,5 +1,76 @@
 //! Dense and sparse matrix products and Fourier transforms, written as guanaco kernels.
 
 mod fft;
+mod matmul;
+mod scalar;
+mod tile;
 
 pub use fft::{FftPlan, Fourier};
+pub use matmul::Matmul;
+pub use scalar::{ProductOf, Scalar};
+pub use tile::{Matrix, Tile};
+
+use crate::{Acc, Commands, Region, Result};
+
+/// The products of matrices, which queues and graph recorders both take.
+///
+/// # Errors
+/// Those of [`Commands`], and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if there is no room
+/// for the scratch memory.
+pub trait Linear<A: Acc>: Commands<A> {
+    /// Sets `c` to the product of the matrices `a` and `b`.
+    ///
+    /// A region of rank 3 is a batch of matrices, and a factor with only one serves the whole batch.
+    /// The result has the same bits on every device, but for the half floats on tensor cores.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # for_each_device!(|dev| {
+    /// let a = Buffer::from_shape(&dev, [2, 3], &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+    /// let b = Buffer::from_shape(&dev, [3, 1], &[1.0, 10.0, 100.0])?;
+    /// let mut c = Buffer::zeros(&dev, [2, 1])?;
+    /// Queue::non_blocking(&dev)?.matmul(&mut c, &a, &b)?;
+    /// assert_eq!(c.to_vec()?, [321.0, 654.0]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the extents do not fit together.
+    fn matmul<T: Scalar, C: ProductOf<T>, const D: usize, const E: usize, const F: usize>(
+        &self,
+        c: &mut Region<C, A, D>,
+        a: &Region<T, A, E>,
+        b: &Region<T, A, F>,
+    ) -> Result<()> {
+        self.matmul_with(c, a, b, Matmul::new())
+    }
+
+    /// As [`matmul`](Self::matmul), with transposes, scaling or tensor cores.
+    ///
+    /// ```
+    /// # use guanaco::{Matmul, prelude::*};
+    /// # for_each_device!(|dev| {
+    /// let a = Buffer::from_shape(&dev, [2, 1], &[3.0_f32, 4.0])?;
+    /// let mut c = Buffer::from_shape(&dev, [1, 1], &[100.0])?;
+    /// let subtract = Matmul::new().transpose_a().alpha(-1.0).beta(1.0);
+    /// Queue::non_blocking(&dev)?.matmul_with(&mut c, &a, &a, subtract)?;
+    /// assert_eq!(c.to_vec()?, [75.0]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    fn matmul_with<T: Scalar, C: ProductOf<T>, const D: usize, const E: usize, const F: usize>(
+        &self,
+        c: &mut Region<C, A, D>,
+        a: &Region<T, A, E>,
+        b: &Region<T, A, F>,
+        options: Matmul<T::Sum>,
+    ) -> Result<()> {
+        const {
+            let are_matrices = matches!((D, E, F), (2..=3, 2..=3, 2..=3));
+            assert!(are_matrices, "a matrix has rank 2, and a batch of them rank 3; use `reshape`");
+        }
+        let regions = [(c.span(), D), (a.span(), E), (b.span(), F)];
+        matmul::matmul::<T, C, A::Alike>(self.sink(), regions, options)
+    }
+}
+
+impl<A: Acc, C: Commands<A>> Linear<A> for C {}

@@ -9,3 +9,6 @@ use harness::main;
 mod support;
 
 mod fft;
+mod matmul;
+mod matrices;
+mod tiles;

@@ -82,6 +82,17 @@ pub fn extension(item: ItemImpl) -> Result<TokenStream> {
     Ok(quote!(#declaration #implementation))
 }
 
+/// `#[builtin(own)]`: inherent methods that only twins call.
+pub fn own(item: ItemImpl) -> Result<TokenStream> {
+    let (twins, mut originals) = (expand(item.clone().into())?, item);
+    for member in &mut originals.items {
+        if let ImplItem::Fn(f) = member {
+            f.block = parse_quote!({ ::guanaco::__private::never() });
+        }
+    }
+    Ok(quote!(#[allow(warnings)] #originals #twins))
+}
+
 /// The one function that stays as it is: see [`hiding::inherited`].
 fn is_hider(sig: &Signature) -> bool {
     sig.ident == "__hider"

@@ -15,7 +15,7 @@ use crate::{
         AllocRequest, Aspect, Backend, BoxSize, ImageShape, Members, Memory, MemoryKind,
         NativeGraph, Node, Pages, Properties, Stream, launch::Function, own,
     },
-    compiler::{Language, Source, Target, image::Format},
+    compiler::{Language, Source, Target, image::Format, tiling::MatrixUnit},
     error::{Error, ErrorKind, Result},
 };
 use cudarc::driver::sys::{
@@ -217,7 +217,17 @@ impl Backend for CudaDevice {
 
     fn target(&self) -> Option<Target> {
         let mut target = Target::standard(Language::Cuda);
-        target.features.atomic_add_f64 = self.gpu.sm >= 60;
+        let sm = self.gpu.sm;
+        #[cfg(feature = "testing")]
+        let sm = std::env::var("GUANACO_AS_SM").map_or(sm, |older| older.parse().unwrap());
+        target.features.atomic_add_f64 = sm >= 60;
+        target.features.tall_f64_products = sm >= 90;
+        target.features.matrix_unit = match sm {
+            // No later GPU has Hopper's instructions for groups of warps.
+            90 => MatrixUnit::Groups,
+            80.. => MatrixUnit::Warps,
+            _ => MatrixUnit::Threads,
+        };
         Some(target)
     }
 

@@ -7,6 +7,7 @@ use crate::compiler::{
     dense::DenseSet,
     ir::{Native, Op, Space, Stmt, Temp, walk},
     signature::Param,
+    tiling::Tiling,
     types::{Parameter, Type},
 };
 
@@ -110,7 +111,9 @@ impl Emitter<'_> {
         if self.unit.kernel.workspace_bytes > 0 {
             put!(self, "BLOCK_VARIABLE u64 workspace[{}];", self.unit.kernel.workspace_bytes / 8);
         }
-        if entry_point.has_shared {
+        if self.unit.kernel.contains(&|stmt| matches!(stmt, Stmt::Tensor { .. })) {
+            put!(self, "extern __shared__ __align__({}) char shared[];", Tiling::STAGING_ALIGN);
+        } else if entry_point.has_shared {
             self.line(self.dialect.shared_memory().1);
         }
         for (number, param) in signature.params.iter().enumerate() {

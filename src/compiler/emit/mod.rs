@@ -12,6 +12,7 @@ mod ptx;
 mod statement;
 mod sub_groups;
 mod tables;
+mod tensor;
 
 use super::{
     FlatBlock, Language, Source, Target,

@@ -70,6 +70,7 @@ impl<'a> Emitter<'a> {
                 });
                 put!(self, "{write};");
             }
+            Stmt::Tensor { tensor, results, operands } => self.tensor(*tensor, results, operands),
             Stmt::If { condition, body } if self.indent < MAX_BRACES => {
                 put!(self, "if ({}) {{", self.operand(*condition));
                 self.body(body, None);
@@ -119,7 +120,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Assigns all at once: a value may be another of `temps`, which are in the order of their ids.
-    fn assign(&mut self, temps: &[Temp], values: &[Operand]) {
+    pub(super) fn assign(&mut self, temps: &[Temp], values: &[Operand]) {
         let (mut saves, mut moves) = (String::new(), String::new());
         for (temp, &value) in temps.iter().zip(values).filter(|own| *own.1 != Operand::Temp(*own.0))
         {

@@ -1,8 +1,9 @@
 //! The library functions that the compiler knows itself. The rest are written in terms of these.
 
-pub use crate::compiler::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, UnaryOp, Vote};
+pub use crate::compiler::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, TensorOp, UnaryOp, Vote};
 use crate::compiler::{
     image::{Format, ImageMethod},
+    tiling::{TileNeeds, Tiling},
     twin::Callee,
     types::{Constant, Layout, Type},
 };
@@ -121,4 +122,27 @@ pub enum Intrinsic {
     /// Takes a value, and a function that replaces each 32 bits of each of its scalars.
     MapWords,
     Vote(Vote),
+    Tile(TileIntrinsic),
+}
+
+/// What matrix tiles are made of. None of these checks a bound.
+#[derive(Clone, Debug)]
+pub enum TileIntrinsic {
+    /// The constant that `plan` gives for the launch.
+    Plan { plan: fn(Tiling) -> Constant, needs: TileNeeds },
+    /// Takes a constant length, a constant flag and a function, and lists what that gives for each
+    /// index. With the flag, each index is a constant and each item a variable of its own.
+    Repeat,
+    /// Takes a reference to such a list and an index, and gives the item. With a value too, it sets it.
+    Item,
+    /// Says that no compiler should unroll the innermost loop.
+    StayRolled,
+    /// Takes the constant size of the staging area and an offset, and gives the cell there.
+    Staged(Layout),
+    /// The offset of a cell in its memory.
+    Offset,
+    /// Takes a cell and an offset, and gives the cell there in the same memory.
+    PointAt,
+    /// Takes the cell that it reads if there is one, its other operands, and the earlier results.
+    Tensor(TensorOp),
 }

@@ -74,6 +74,7 @@ impl Stmt {
             | Self::Store { .. }
             | Self::StoreVector { .. }
             | Self::WritePixel { .. }
+            | Self::Tensor { .. }
             | Self::Loop(_)
             | Self::Jump { .. }
             | Self::Return { .. }

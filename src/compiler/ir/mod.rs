@@ -24,6 +24,7 @@ mod peephole;
 mod print;
 mod rewrite;
 mod stmt;
+mod tensor;
 #[cfg(feature = "testing")]
 mod verify;
 
@@ -39,6 +40,8 @@ pub use op::{AtomicOp, BinaryOp, Coordinate, FenceScope, UnaryOp, Vote};
 pub(crate) use op::{Native, Op, Sampling};
 pub(crate) use rewrite::{Hook, Plain, Rewriter, rewrite, rewrite_each};
 pub(crate) use stmt::{Block, Loop, LoopKind, Stmt, size, walk, walk_mut};
+pub(crate) use tensor::Tensor;
+pub use tensor::{TensorInput, TensorOp};
 #[cfg(feature = "testing")]
 pub(crate) use verify::verify;
 

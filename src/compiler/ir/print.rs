@@ -141,6 +141,7 @@ impl Printer<'_> {
             Stmt::WritePixel { image, at, channels } => {
                 format!("write_pixel param{image}[{}], {}", self.list(at), self.list(channels))
             }
+            Stmt::Tensor { tensor, .. } => format!("{} {}", word(&tensor.op), self.list(&operands)),
             Stmt::If { condition, .. } => format!("if {}", self.operand(*condition)),
             Stmt::Block(block) => format!("block @{}", self.labels.of(block.label)),
             Stmt::Loop(own) => {

@@ -176,7 +176,7 @@ impl<'a, 'b> Rewriter<'a, 'b> {
             let value = self.ir.op(result.ty, op);
             return self.bind(result, value);
         }
-        if let Stmt::LoadVector { results, .. } = &mut stmt {
+        if let Stmt::LoadVector { results, .. } | Stmt::Tensor { results, .. } = &mut stmt {
             for result in results {
                 let new = self.ir.temp(result.ty);
                 self.bind(std::mem::replace(result, new), new.into());

@@ -1,6 +1,6 @@
 //! Statements, and walks over them.
 
-use super::{Access, FenceScope, Label, Op, Operand, Operands, Origin, Temp, Var};
+use super::{Access, FenceScope, Label, Op, Operand, Operands, Origin, Temp, Tensor, Var};
 
 #[derive(Clone, Debug, PartialEq)]
 #[rustfmt::skip]
@@ -15,6 +15,8 @@ pub(crate) enum Stmt {
     StoreVector { access: Access, values: Vec<Operand> },
     /// Takes an index in bounds, and the stored scalar of each channel.
     WritePixel { image: u16, at: Vec<Operand>, channels: Vec<Operand> },
+    /// Only for a target with a `MatrixUnit` that has it.
+    Tensor { tensor: Tensor, results: Vec<Temp>, operands: Vec<Operand> },
     /// An `else` is what follows an `If` that ends in a jump.
     If { condition: Operand, body: Vec<Stmt> },
     Block(Block),
@@ -86,6 +88,7 @@ macro_rules! visit_operands {
             Stmt::Loop(Loop { initial: values, .. })
             | Stmt::Jump { values, .. }
             | Stmt::Return { values }
+            | Stmt::Tensor { operands: values, .. }
             | Stmt::Fault { values, .. } => values.$iter().for_each($visit),
             Stmt::Declare { .. }
             | Stmt::Block(_)
@@ -135,7 +138,7 @@ impl Stmt {
     pub fn results(&self) -> &[Temp] {
         match self {
             Self::Let { result, .. } => std::slice::from_ref(result),
-            Self::LoadVector { results, .. } | Self::Block(Block { results, .. }) => results,
+            Self::LoadVector { results, .. } | Self::Tensor { results, .. } | Self::Block(Block { results, .. }) => results,
             _ => &[],
         }
     }

@@ -107,6 +107,10 @@ impl<'a> Verifier<'a> {
             Stmt::StoreVector { values, .. } => {
                 !values.is_empty() && values.iter().all(|own| own.ty() == values[0].ty())
             }
+            Stmt::Tensor { results, operands, .. } => {
+                let earlier = &operands[operands.len().saturating_sub(results.len())..];
+                have_types(earlier, results.iter().map(|own| own.ty))
+            }
             Stmt::If { condition, body } => {
                 self.body(body).map(|()| condition.ty() == Type::Bool)?
             }

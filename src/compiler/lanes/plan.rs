@@ -109,7 +109,7 @@ fn may_spin(program: &Program) -> bool {
 
 /// Whether a block kernel gains by more threads than one, and is meant for them.
 pub(crate) fn suits_wide_blocks(program: &Program) -> Result<bool> {
-    compiling(program.name, program.stack(), || shares_its_work(program.kernel()))
+    compiling(program.name, program.stack(), || program.tile_needs.is_some() || shares_its_work(program.kernel()))
 }
 
 impl Task {
@@ -141,7 +141,11 @@ impl Task {
                 prefetches: false,
                 streams: false,
             };
-            let array_bytes = form.usage.array_bytes.max(self.proved.edge.usage.array_bytes);
+            let array_bytes = match program.tile_needs {
+                // A block's tiles are as large for any number of lanes.
+                Some(_) => 0,
+                None => form.usage.array_bytes.max(self.proved.edge.usage.array_bytes),
+            };
             if self.most_lanes == 1
                 || array_bytes * machine.lanes() > MAX_GANG_ARRAY_BYTES
                 || needs_scalar_code(program)

@@ -24,6 +24,9 @@ const CPU_COVER_THREADS: usize = 16;
 
 /// The most threads of a block with which this kernel has all the registers that it wants, and its bytes of shared memory.
 pub(crate) fn block_limits(request: &LaunchRequest) -> Result<(usize, usize)> {
+    let needs = request.kernel.program.tile_needs;
+    let tiled = needs.map(|needs| request.tiled(needs, GPU_BLOCK_THREADS)).transpose()?;
+    let request = tiled.as_ref().unwrap_or(request);
     let _compiling = request.device.meter.planning(request.kernel);
     let build = |target| {
         let (proved, specialisation) =
@@ -41,6 +44,16 @@ struct Built {
 }
 
 pub(crate) fn plan_blocks(request: &LaunchRequest, division: Division) -> Result<Command> {
+    let Some(needs) = request.kernel.program.tile_needs else { return plan(request, division) };
+    // The kernel is lowered for its block, so that is settled first.
+    let (target, most) = (request.target_with(division.warp_size)?, request.max_threads(None));
+    let (blocks, threads) = request.divide(division.extents, target, most);
+    request.check_threads(threads, most, "the device's")?;
+    let division = Division { extents: Extents::Exact { blocks, threads }, ..division };
+    plan(&request.tiled(needs, threads.iter().product())?, division)
+}
+
+fn plan(request: &LaunchRequest, division: Division) -> Result<Command> {
     let _compiling = request.device.meter.planning(request.kernel);
     let Packed { mut words, memory, shared_bytes } = request.pack()?;
     let spare_bytes = request.check_shared(shared_bytes)?;

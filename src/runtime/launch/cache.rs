@@ -12,6 +12,7 @@ use crate::{
         ir::{FenceScope, Stmt},
         numbering::Numbering,
         stopwatch::Lap,
+        tiling::Tiling,
         types::Type,
     },
     error::Result,
@@ -82,7 +83,7 @@ impl KernelCache {
         purpose: Purpose,
         known: Known,
     ) -> Result<&'static Self> {
-        Self::cached((kernel.id, purpose, Pattern { known, numbering: None }), kernel)
+        Self::cached((kernel.id, purpose, Pattern { known, ..Pattern::default() }), kernel)
     }
 
     /// The same kernel for launches over ranges. Only one with an `Idx` needs lowering again.
@@ -94,15 +95,21 @@ impl KernelCache {
         Self::cached((id, purpose, Pattern { numbering, ..pattern }), kernel)
     }
 
+    /// The same kernel with its matrix tiles spread for a launch.
+    pub(super) fn tiled(&'static self, tiling: Tiling) -> Result<&'static Self> {
+        let ((id, purpose, pattern), kernel) = self.made_by;
+        Self::cached((id, purpose, Pattern { tiling: Some(tiling), ..pattern }), kernel)
+    }
+
     /// A thread's recent kernels take no lock.
     fn cached(key: Key, kernel: &'static Definition) -> Result<&'static Self> {
         type Recent = Cell<Option<(Key, &'static KernelCache)>>;
         thread_local!(static RECENT: [Recent; 31] = const { [const { Cell::new(None) }; 31] });
         RECENT.with(|recent| {
             // Each kernel has a `callee` of its own, whose address is a free hash.
-            let Pattern { known: Known { absent, constants }, numbering } = key.2;
+            let Pattern { known: Known { absent, constants }, numbering, tiling } = key.2;
             let hash = (kernel.callee as usize ^ absent as usize ^ constants.as_ptr().addr())
-                .wrapping_add(numbering.is_some().into());
+                .wrapping_add((numbering.is_some() || tiling.is_some()).into());
             let slot = &recent[hash % recent.len()];
             match slot.get() {
                 Some((known, cache)) if known == key => Ok(cache),

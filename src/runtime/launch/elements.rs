@@ -4,6 +4,7 @@ use super::{
     KernelCache, LaunchRequest, Reduce,
     arguments::{Given, Packed},
     cache::exact_arithmetic,
+    grid::GPU_BLOCK_THREADS,
     part::plan_part,
 };
 use crate::{
@@ -11,6 +12,7 @@ use crate::{
     compiler::{
         ElementLoop, Language, Proved, Purpose, Spacing, Specialisation, Target, Variant,
         abi::{Axes, header, pad},
+        tiling::{MatrixUnit, Tiling},
         types::Parameter,
     },
     error::Result,
@@ -78,13 +80,22 @@ pub(super) fn plan(
     request.command(memory, Some(work))
 }
 
+/// What an H100 has for a block.
+const EXAMPLE_SHARED_BYTES: usize = 227 << 10;
+
 /// The source of the plainest form of a kernel, for people to read.
 pub(crate) fn example_source(
-    kernel: &'static KernelCache,
+    mut kernel: &'static KernelCache,
     language: Language,
     rank: usize,
 ) -> Result<String> {
-    let plain = Specialisation::plain(Target::standard(language));
+    let mut plain = Specialisation::plain(Target::standard(language));
+    if let Some(needs) = kernel.program.tile_needs {
+        let unit = if language == Language::Cuda { MatrixUnit::Groups } else { MatrixUnit::Threads };
+        kernel = kernel.tiled(Tiling::new(needs, unit, GPU_BLOCK_THREADS, EXAMPLE_SHARED_BYTES))?;
+        plain.block = Some([1, 1, GPU_BLOCK_THREADS]);
+        plain.is_aligned = true; plain.target.features.tall_f64_products = std::env::var("TALL").is_ok(); // TEMP
+    }
     let spacing = Spacing { plane_axes: rank.max(3) - 2, ..Spacing::EVEN };
     let elements = ElementLoop { spacing, ..ElementLoop::plain(rank.min(3)) };
     let specialisation = Specialisation { elements, ..plain };

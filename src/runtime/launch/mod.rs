@@ -16,6 +16,7 @@ mod proofs;
 mod recent;
 mod reduce;
 mod tiles;
+mod tiling;
 
 pub(crate) use arguments::{Argument, Given};
 pub(crate) use blocks::{block_limits, plan_blocks};

@@ -131,8 +131,9 @@ impl Nvrtc {
     }
 
     pub fn options(&self, source: &Source, sm: u32) -> Vec<String> {
-        let target =
-            self.stand_in(sm).map_or(format!("sm_{sm}"), |older| format!("compute_{older}"));
+        // The letter allows the instructions that only this architecture has.
+        let own = format!("sm_{sm}{}", if sm == 90 { "a" } else { "" });
+        let target = self.stand_in(sm).map_or(own, |older| format!("compute_{older}"));
         vec![
             format!("--gpu-architecture={target}"),
             "--std=c++17".into(),

@@ -12,6 +12,7 @@ use crate::compiler::{
     message::Message,
     planes::unfold,
     signature::Signature,
+    tiling::{TileNeeds, Tiling},
     twin::{Callee, Marked},
     types::{Adt, Layout, Parameter, Scalar, Shape, Type},
 };
@@ -22,6 +23,7 @@ pub(in crate::compiler) struct Lowered {
     pub messages: Vec<Message>,
     pub choices: super::Choices,
     pub uses_warps: bool,
+    pub tile_needs: Option<TileNeeds>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,20 +33,23 @@ pub(in crate::compiler) struct Options {
     pub has_checks: super::HasChecks,
     /// Devices take the kernel, so it is not refused for its size or its barriers.
     pub is_accepted: bool,
+    pub tiling: Option<Tiling>,
 }
 
 /// Lowers `callee`, or says why it is refused. `signature` gains what the kernel declares.
 pub(in crate::compiler) fn kernel(
     mut signature: Signature,
     callee: Callee,
-    Options { purpose, fast_math, has_checks, is_accepted }: Options,
+    Options { purpose, fast_math, has_checks, is_accepted, tiling }: Options,
 ) -> Result<Lowered, String> {
     let globals = super::global::Globals::after_parameters_of(&signature);
     let mut lowering = Lowering {
         purpose,
         fast_math: fast_math && purpose != Purpose::Host,
         has_checks: (purpose == Purpose::Host).then_some(has_checks),
-        has_limit: !is_accepted,
+        // The first lowering has decided, so that every tag refuses the same kernels.
+        has_limit: !is_accepted && tiling.is_none(),
+        tiling,
         globals,
         ..Lowering::new()
     };
@@ -53,17 +58,16 @@ pub(in crate::compiler) fn kernel(
         Err(Stop::Diverged) => Vec::new(),
         Err(Stop::Refused(why)) => return Err(why),
     };
-    let Lowering { ir, messages, choices, globals, shared, uses_warps, .. } = lowering;
+    let Lowering { ir, messages, choices, globals, shared, uses_warps, tile_needs, .. } = lowering;
     let mut kernel = ir.finish(results);
     globals.declare(&kernel, &mut signature);
-    (signature.shared_arrays, signature.shared_bytes) = (shared.arrays, shared.bytes);
-    signature.shared_align = signature.shared_align.max(shared.align);
+    shared.declare(&mut signature);
     walk_mut(&mut kernel.body, &mut |stmt| {
         if let Some(access) = stmt.access_mut() {
             access.sharing = signature.sharing(access.space);
         }
     });
-    Ok(Lowered { kernel, signature, messages, choices, uses_warps })
+    Ok(Lowered { kernel, signature, messages, choices, uses_warps, tile_needs })
 }
 
 /// The next part and the next parameter of a signature.
@@ -91,7 +95,7 @@ impl Lowering {
     }
 
     /// Lists as much of a result as a reduction could take.
-    fn list_scalars(&mut self, value: &Value, scalars: &mut Vec<Operand>) -> Flow<()> {
+    pub(super) fn list_scalars(&mut self, value: &Value, scalars: &mut Vec<Operand>) -> Flow<()> {
         match value {
             _ if scalars.len() == Combiner::MAX_BYTES => {}
             Value::Scalar(_) | Value::Choice(..) => scalars.extend(self.stored_bits(value)?),

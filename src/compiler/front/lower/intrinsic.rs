@@ -26,6 +26,7 @@ impl Lowering {
     ) -> Flow<Value> {
         let scalar = match (intrinsic, args) {
             (Intrinsic::Identity, [value]) => return Ok(value.clone()),
+            (Intrinsic::Tile(intrinsic), _) => return self.on_tiles(intrinsic, args),
             (Intrinsic::Constant(constant), _) => return self.constant(constant),
             (Intrinsic::Image(method, format), _) => return self.on_image(*method, *format, args),
             (&Intrinsic::Elementary { own, fast }, _) => return self.elementary(own, fast, args),

@@ -6,7 +6,7 @@ use super::{
     unless_diverged,
     value::{Array, Elements, HeadId, Place, Store, Value},
 };
-use crate::compiler::ir::{BinaryOp, Build, Label, Operand, Stmt};
+use crate::compiler::ir::{BinaryOp, Build, Label, LoopKind, Operand, Stmt};
 
 /// How often a loop's body is lowered before the shapes of its variables must have settled.
 const MAX_ATTEMPTS: usize = 12;
@@ -127,12 +127,13 @@ impl Lowering {
         let edges: Vec<_> = self.joins.iter().map(|join| join.edges.len()).collect();
         for _ in 0..MAX_ATTEMPTS {
             let started = self.ir.tick();
-            self.loops.push(OpenLoop { started, is_counted, is_stale: false });
+            self.loops.push(OpenLoop { started, is_counted, stays_rolled: false, is_stale: false });
             self.ir.open();
             unless_diverged(body(self))?;
             let stmts = self.ir.close();
-            if let Some(OpenLoop { is_counted, is_stale: false, .. }) = self.loops.pop() {
-                self.ir.push_loop(started, !is_counted, stmts);
+            if let Some(OpenLoop { is_counted, stays_rolled, is_stale: false, .. }) = self.loops.pop() {
+                let kind = LoopKind { may_wait: !is_counted, stays_rolled, ..LoopKind::default() };
+                self.ir.push_loop(started, kind, stmts);
                 return Err(Stop::Diverged);
             }
             self.joins

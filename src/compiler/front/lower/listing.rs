@@ -81,8 +81,8 @@ impl Listing {
         self.push(Stmt::Block(Block { label, results: Vec::new(), body }));
     }
 
-    pub fn push_loop(&mut self, started: Time, may_wait: bool, body: Vec<Stmt>) {
-        let (label, kind) = (self.label(), LoopKind { may_wait, ..LoopKind::default() });
+    pub fn push_loop(&mut self, started: Time, kind: LoopKind, body: Vec<Stmt>) {
+        let label = self.label();
         self.loop_starts.insert(label, started);
         self.push(Stmt::Loop(Loop { label, params: Vec::new(), initial: Vec::new(), kind, body }));
     }

@@ -29,6 +29,7 @@ mod sequence;
 mod storage;
 mod stored;
 mod thread;
+mod tiles;
 mod uses;
 mod value;
 
@@ -44,6 +45,7 @@ use crate::compiler::{
     Purpose,
     ir::{Operand, Origin, Stmt},
     message::Message,
+    tiling::{TileNeeds, Tiling},
 };
 use join::{Join, JoinId};
 use listing::Listing;
@@ -137,6 +139,8 @@ struct Lowering {
     choices: Choices,
     shared: thread::SharedArrays,
     uses_warps: bool,
+    tiling: Option<Tiling>,
+    tile_needs: Option<TileNeeds>,
     purpose: Purpose,
     fast_math: bool,
     has_checks: Option<HasChecks>,
@@ -166,6 +170,8 @@ impl Lowering {
             choices: Choices::default(),
             shared: thread::SharedArrays::default(),
             uses_warps: false,
+            tiling: None,
+            tile_needs: None,
             purpose: Purpose::Device,
             fast_math: false,
             has_checks: None,

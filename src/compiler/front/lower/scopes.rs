@@ -97,11 +97,13 @@ fn write_escaped(body: &mut Vec<Stmt>, carriers: &DenseMap<Temp, Var>) {
         if let Some(inner) = stmt.body_mut() {
             write_escaped(inner, carriers);
         }
-        let carried = stmt.results().first().and_then(|&temp| Some((temp, *carriers.get(temp)?)));
+        let carry = |&temp: &Temp| {
+            let (var, index) = (*carriers.get(temp)?, Operand::size(0));
+            Some(Stmt::Set { var, index, value: temp.into() })
+        };
+        let carried = Vec::from_iter(stmt.results().iter().filter_map(carry));
         body.push(stmt);
-        if let Some((temp, var)) = carried {
-            body.push(Stmt::Set { var, index: Operand::size(0), value: temp.into() });
-        }
+        body.extend(carried);
     }
 }
 

@@ -70,6 +70,7 @@ pub(super) struct OpenLoop {
     pub started: Time,
     /// It ends whatever it reads.
     pub is_counted: bool,
+    pub stays_rolled: bool,
     /// A cell grew after the body read it, so the next round could see what the read did not expect.
     pub is_stale: bool,
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::compiler::{
     intrinsic::Intrinsic,
     ir::{AtomicOp, BinaryOp, Build, Op, Operand, Space, Stmt, Vote},
-    signature::SharedArray,
+    signature::{SharedArray, Signature},
     syntax::{Function, Site},
     types::{Layout, Shape, Type},
 };
@@ -23,6 +23,22 @@ pub(super) struct SharedArrays {
     pub arrays: Vec<SharedArray>,
     pub bytes: usize,
     pub align: usize,
+    /// The number of the one through which all products of tiles pass their operands.
+    staging: Option<usize>,
+}
+
+impl SharedArrays {
+    /// Gives the signature the arrays, with the staging area before all others.
+    pub fn declare(mut self, signature: &mut Signature) {
+        if let Some(staging) = self.staging {
+            let bytes = self.arrays[staging].extent[0].next_multiple_of(self.align.max(16));
+            self.arrays.iter_mut().for_each(|array| array.offset += bytes);
+            (self.arrays[staging].offset, signature.staging_bytes) = (0, bytes);
+        }
+        signature.shared_bytes = signature.staging_bytes + self.bytes;
+        signature.shared_align = signature.shared_align.max(self.align);
+        signature.shared_arrays = self.arrays;
+    }
 }
 
 impl Lowering {
@@ -213,6 +229,19 @@ impl Lowering {
             Operand::size(lens[axis..].iter().fold(1, |all, len| len.wrapping_mul(all)))
         });
         self.grid(Store::Memory(space, layout.clone()), extent, strides.collect())
+    }
+
+    /// Makes the staging area at least this large.
+    pub(super) fn staging_area(&mut self, bytes: usize) -> Space {
+        let (origin, tree) = (self.origin(), self.frame().tree);
+        let SharedArrays { declarations, arrays, staging, .. } = &mut self.shared;
+        let number = *staging.get_or_insert_with(|| {
+            declarations.push((ByAddress(tree), 0, "", Vec::new()));
+            arrays.push(SharedArray { offset: 0, element_bytes: 1, extent: vec![0], origin });
+            arrays.len() - 1
+        });
+        arrays[number].extent[0] = arrays[number].extent[0].max(bytes);
+        Space::Shared(number as u16)
     }
 
     /// A `View`, `Cells` or `Shared` that starts at the beginning of `store`.

@@ -1,0 +1,210 @@
+//! The dense matrix product: it prepares the operands, and chooses the tiles that suit the device.
+
+mod kernels;
+mod options;
+mod shape;
+
+pub use options::Matmul;
+
+use super::scalar::Scalar;
+use crate::{
+    algo::steps::{Steps, THREADS},
+    compiler::{Target, VECTOR_BYTES, ir::TensorInput, tiling::MatrixUnit},
+    prelude::*,
+    queue::HasSink,
+    runtime::{Sink, Span},
+};
+use kernels::{FactorArgs, Parts};
+use shape::{MIDDLE, Shape, batched};
+
+/// Up to this many rows and columns, a thread for each sum does better than a tile.
+const SMALL: usize = 16;
+/// The sides of the tiles of a product with few rows or few columns.
+const THIN: usize = 32;
+const LONG: usize = 128;
+
+/// `regions` are `c`, `a` and `b`, each with its rank.
+pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
+    sink: &dyn Sink,
+    regions @ [(c, _), (a, _), (b, _)]: [(&Span, usize); 3],
+    options: Matmul<T::Sum>,
+) -> Result<()> {
+    let mut shape = Shape::of(regions, options.transposes)?;
+    let steps = &Steps::<A>::for_any_strides(sink, &[c], &[a, b])?;
+    if c.is_empty() {
+        return Ok(());
+    }
+    let (zero, one) = (T::Sum::__zero(), <T::Sum as super::scalar::Sealed>::ONE);
+    let (mut a, mut b) = (a.clone(), b.clone());
+    if options.alpha == Some(zero) || shape.depth == 0 {
+        shape.depth = 0;
+        a = Span::dense(a.allocation, [shape.height, 0]);
+        b = Span::dense(b.allocation, [0, shape.width]);
+    }
+    let unit = sink.device().target().map_or(MatrixUnit::Lanes, Target::matrix_unit);
+    let is_fast = options.on_tensor_cores || size_of::<T>() < size_of::<T::Sum>();
+    let input = T::TENSOR_INPUT.filter(|_| is_fast && unit >= MatrixUnit::Warps);
+    let factor = |span, side: usize| {
+        let is_transposed = options.transposes[side] && shape.depth > 0;
+        let own = Factor::<T, A> { span, is_transposed, _scratch: None };
+        own.prepared(steps, side, options.conjugates[side], input)
+    };
+    let (a, b) = (factor(a, 0)?, factor(b, 1)?);
+    let product = Product { steps, shape, parts: shape.parts(), a, b, unit, input };
+    let (alpha, beta) =
+        (options.alpha.filter(|&own| own != one), options.beta.filter(|&own| own != zero));
+
+    let mut span = c.clone();
+    let c = Region::<C, A, 3>::from_span_mut(&mut span);
+    if product.parts.count == 1 && c.span().step() == 1 {
+        return product.run(c, alpha, beta);
+    }
+    let Product { parts: Parts { count, .. }, .. } = product;
+    let extent = [shape.batch * count, shape.height, shape.width];
+    let mut sums = steps.scratch::<T::Sum>(Span::count(&extent, size_of::<T::Sum>())?)?;
+    let mut sums = sums.reshape_mut(extent)?;
+    product.run::<T::Sum>(&mut sums, None, None)?;
+    steps.for_each(kernels::add_parts::bind(c, &*sums, count, alpha, beta))
+}
+
+/// One factor, as the kernels take it.
+struct Factor<T: Element, A: Acc> {
+    span: Span,
+    is_transposed: bool,
+    _scratch: Option<Buffer<T, A>>,
+}
+
+impl<T: Scalar, A: Acc> Factor<T, A> {
+    fn region(&self) -> &Region<T, A, 3> {
+        Region::from_span(&self.span)
+    }
+
+    fn argument(&self) -> FactorArgs<'_, T, A> {
+        FactorArgs { batch: self.region(), transposed: self.is_transposed.then_some(true) }
+    }
+
+    /// A new one whose rows are aligned, and that `write` fills.
+    fn copied(
+        steps: &Steps<A>,
+        extent @ [batch, height, width]: [usize; 3],
+        is_transposed: bool,
+        write: impl FnOnce(&mut Region<T, A, 3>) -> Result<()>,
+    ) -> Result<Self> {
+        let padded = [batch, height, width.next_multiple_of(8 * VECTOR_BYTES / size_of::<T>())];
+        // Short rows would grow by too much.
+        let padded = if padded[2] <= 2 * width { padded } else { extent };
+        let scratch = steps.scratch::<T>(Span::count(&padded, size_of::<T>())?)?;
+        let mut span = scratch.reshape(padded)?.slice((.., .., ..width))?.span().clone();
+        write(Region::from_span_mut(&mut span))?;
+        Ok(Self { span, is_transposed, _scratch: Some(scratch) })
+    }
+
+    /// Copies it if the kernels cannot read it as it is, or tensor cores that take this `input` would
+    /// wait for it.
+    fn prepared(
+        mut self,
+        steps: &Steps<A>,
+        side: usize,
+        conjugates: bool,
+        input: Option<TensorInput>,
+    ) -> Result<Self> {
+        let extent @ [batch, height, width] = batched(&self.span);
+        if self.span.is_empty() {
+            return Ok(self);
+        }
+        let is_large = input.is_some() && height.min(width) >= LONG;
+        let [plane, row, step] = self.region().strides();
+        let bytes = (self.span.offset | row | (plane * (batch - 1).min(1))) * size_of::<T>();
+        let is_aligned = (bytes | self.span.allocation.align()).is_multiple_of(VECTOR_BYTES);
+        if const { T::IS_COMPLEX } && conjugates {
+            self = Self::copied(steps, extent, self.is_transposed, |to| {
+                steps.for_each(kernels::conjugate::bind(to, self.region()))
+            })?;
+        } else if step != 1 || is_large && size_of::<T>() < 4 && !is_aligned {
+            let copy = |to: &mut Region<T, A, 3>| steps.copy(to, self.region());
+            self = Self::copied(steps, extent, self.is_transposed, copy)?;
+        }
+        // Tensor cores take these only with their depth along the rows.
+        if const { matches!(T::TENSOR_INPUT, Some(TensorInput::I8 | TensorInput::Tf32)) }
+            && is_large
+            && self.is_transposed == (side == 0)
+        {
+            let squares = WorkDiv::blocks([batch, height.div_ceil(32), width.div_ceil(32)]);
+            self = Self::copied(steps, [batch, width, height], !self.is_transposed, |to| {
+                steps.launch(squares, kernels::transpose::bind(to, self.region()))
+            })?;
+        }
+        Ok(self)
+    }
+}
+
+struct Product<'a, T: Element, A: Acc> {
+    steps: &'a Steps<'a, A>,
+    shape: Shape,
+    parts: Parts,
+    a: Factor<T, A>,
+    b: Factor<T, A>,
+    unit: MatrixUnit,
+    /// What tensor cores take, if they are used.
+    input: Option<TensorInput>,
+}
+
+impl<T: Scalar, A: Acc> Product<'_, T, A> {
+    /// `c` has a matrix for each part of each product.
+    fn run<C: Scalar<Sum = T::Sum>>(
+        &self,
+        c: &mut Region<C, A, 3>,
+        alpha: Option<T::Sum>,
+        beta: Option<T::Sum>,
+    ) -> Result<()> {
+        let (&Self { steps, shape, parts, .. }, scaling) = (self, [alpha, beta]);
+        if shape.height.max(shape.width) <= SMALL {
+            let (a, b) = (self.a.argument(), self.b.argument());
+            return steps.for_each(kernels::small_matmul::bind(c, a, b, parts, alpha, beta));
+        }
+        let layers = c.extent()[0];
+        // Large tiles must give each core one, and waste little on the edges.
+        let suits = |tile @ [rows, columns]: [usize; 2]| {
+            let (tiles, area) = (shape.tiles(tile), shape.height * shape.width);
+            4 * layers * tiles >= 3 * steps.hardware.compute_units
+                && 2 * tiles * rows * columns <= 3 * area
+        };
+        let is_cpu = A::IS_HOST || self.unit == MatrixUnit::Lanes;
+        if shape.width <= THIN {
+            self.in_tiles::<C, LONG, THIN>(c, scaling, 128)
+        } else if shape.height <= THIN {
+            self.in_tiles::<C, THIN, LONG>(c, scaling, 128)
+        } else if is_cpu && suits([256, 256]) {
+            self.in_tiles::<C, 256, 256>(c, scaling, 0)
+        } else if const { !A::IS_HOST && size_of::<T>() <= 4 }
+            && self.input.is_some()
+            && suits([128, 256])
+        {
+            self.in_tiles::<C, 128, 256>(c, scaling, 256)
+        } else if const { !A::IS_HOST && size_of::<T>() <= 8 } && !is_cpu && suits([128, 128]) {
+            // NVIDIA's threads have registers for 512 bytes of sums.
+            let is_roomy = self.unit >= MatrixUnit::Copies && size_of::<T::Sum>() == 4;
+            self.in_tiles::<C, 128, 128>(c, scaling, if is_roomy { 128 } else { 256 })
+        } else {
+            self.in_tiles::<C, MIDDLE, MIDDLE>(c, scaling, 128)
+        }
+    }
+
+    /// A GPU's blocks get so many `threads`.
+    fn in_tiles<C: Scalar<Sum = T::Sum>, const M: usize, const N: usize>(
+        &self,
+        c: &mut Region<C, A, 3>,
+        [alpha, beta]: [Option<T::Sum>; 2],
+        threads: usize,
+    ) -> Result<()> {
+        let blocks = [c.extent()[0], self.shape.tiles([M, N])];
+        let work = match self.steps.sink().device().properties().max_block_threads {
+            THREADS.. if self.unit > MatrixUnit::Lanes => WorkDiv::new(blocks, [1, threads]),
+            _ => WorkDiv::blocks(blocks),
+        };
+        let (a, b, is_fast) = (self.a.argument(), self.b.argument(), self.input.map(|_| true));
+        let kernel =
+            kernels::matmul::<T, T::Sum, C, M, N>::bind(c, a, b, self.parts, alpha, beta, is_fast);
+        self.steps.launch(work, kernel)
+    }
+}

@@ -1,0 +1,221 @@
+//! The methods of [`Tile`] on a device, where it is the [`List`] of a thread's share.
+
+use super::{
+    Matrix, Tile,
+    matrix::{MatrixRecord, record_of},
+    plan::{Factors, Pipeline, Spread, VECTOR_BYTES, check_extent},
+    product::add_product,
+    share::{List, rounds, thread},
+};
+use crate::{
+    Cells, Element, Scalar, Shared, Thread,
+    compiler::{
+        intrinsic::{Intrinsic, TileIntrinsic},
+        tiling::TileNeeds,
+        twin::Data,
+    },
+    kernel::{map_words, window::at_offset},
+    library::{mirrors::CloneTwin, namesakes::*, pretend, state, state_mut},
+};
+use guanaco_macros::builtin;
+
+#[builtin]
+fn spread<const M: usize, const N: usize>() -> Spread {
+    intrinsic!({
+        const { check_extent(M, N) };
+        let plan = |tiling| Spread::new([M, N], tiling).__constant();
+        Intrinsic::Tile(TileIntrinsic::Plan { plan, needs: TileNeeds::NONE })
+    })
+}
+
+#[builtin]
+fn pipeline<T: Scalar, const M: usize, const N: usize, const IS_FAST: bool>() -> Pipeline {
+    intrinsic!({
+        let plan = |tiling| Pipeline::new([M, N], factors::<T>(IS_FAST), tiling).__constant();
+        Intrinsic::Tile(TileIntrinsic::Plan { plan, needs: factors::<T>(IS_FAST).needs() })
+    })
+}
+
+fn factors<T: Scalar>(is_fast: bool) -> Factors {
+    let (bytes, sum_bytes) = (size_of::<T>(), size_of::<T::Sum>());
+    Factors { bytes, sum_bytes, input: T::TENSOR_INPUT.filter(|_| is_fast || bytes < sum_bytes) }
+}
+
+#[builtin]
+impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
+    pub fn fill<const D: usize>(t: Thread<D>, value: T) -> Self {
+        check_same(spread::<M, N>(), value);
+        t.sync();
+        pretend(spread::<M, N>().share(|_, _| value))
+    }
+
+    pub fn load<'a, S: Into<Matrix<'a, T>>, const D: usize>(
+        _: Thread<D>,
+        from: S,
+        padding: T,
+    ) -> Self {
+        let from: Matrix<T> = from.into();
+        pretend(load::<T>(spread::<M, N>(), pretend(from), padding))
+    }
+
+    pub fn store<const D: usize>(&self, _: Thread<D>, to: Cells<T, 2>) {
+        store::<T>(spread::<M, N>(), state(self), record_of(pretend(to), false));
+    }
+
+    pub fn store_shared<const D: usize>(&self, _: Thread<D>, to: Shared<T, 2>) {
+        store::<T>(spread::<M, N>(), state(self), record_of(pretend(to), true));
+    }
+
+    pub fn multiply_add<'a, I, L, R, const D: usize>(&mut self, _: Thread<D>, a: L, b: R)
+    where
+        I: Scalar<Sum = T>,
+        L: Into<Matrix<'a, I>>,
+        R: Into<Matrix<'a, I>>,
+    {
+        let plan = pipeline::<I, M, N, false>();
+        multiply_add::<I>(state_mut(self), spread::<M, N>(), plan, a.into(), b.into());
+    }
+
+    pub fn fast_multiply_add<'a, I, L, R, const D: usize>(&mut self, _: Thread<D>, a: L, b: R)
+    where
+        I: Scalar<Sum = T>,
+        L: Into<Matrix<'a, I>>,
+        R: Into<Matrix<'a, I>>,
+    {
+        let plan = pipeline::<I, M, N, true>();
+        multiply_add::<I>(state_mut(self), spread::<M, N>(), plan, a.into(), b.into());
+    }
+
+    pub fn map<U: Element, F: Fn(T) -> U>(&self, change: F) -> Tile<U, M, N> {
+        self.map_indexed(|_, value| change(value))
+    }
+
+    pub fn map_indexed<U: Element, F: Fn([usize; 2], T) -> U>(&self, change: F) -> Tile<U, M, N> {
+        let own: &List<T> = state(self);
+        pretend(spread::<M, N>().share(|slot, at| change(at, own.item(slot))))
+    }
+
+    pub fn zip_map<U: Element, V: Element, F: Fn(T, U) -> V>(
+        &self,
+        other: &Tile<U, M, N>,
+        combine: F,
+    ) -> Tile<V, M, N> {
+        let (own, other): (&List<T>, &List<U>) = (state(self), state(other));
+        pretend(spread::<M, N>().share(|slot, _| combine(own.item(slot), other.item(slot))))
+    }
+}
+
+#[builtin]
+impl<T: Element, const M: usize, const N: usize> CloneTwin for Tile<T, M, N> {
+    fn clone(&self) -> Self {
+        intrinsic!(Intrinsic::Read)
+    }
+}
+
+/// On `CpuChecked`, faults unless all threads have the same `arguments`. A barrier must follow.
+#[builtin]
+fn check_same<T: Element>(spread: Spread, arguments: T) {
+    if !spread.is_checked {
+        return;
+    }
+    let digest = |value: T| {
+        let mut digest = 0_u64;
+        map_words(value, |word| {
+            digest = (digest + u64::from(word)) * 0x9e37_79b9_7f4a_7c15;
+            word
+        });
+        digest
+    };
+    let first: Shared<u64> = thread().shared([1]);
+    if thread().thread_rank() == 0 {
+        first[0].set(digest(arguments));
+    }
+    thread().sync();
+    assert!(
+        first[0].get() == digest(arguments),
+        "a tile gets other arguments here than in the block's first thread; all must give the same"
+    );
+}
+
+#[builtin]
+fn check_fit(spread: Spread, [height, width]: [usize; 2]) {
+    let [rows, columns] = spread.extent;
+    assert!(
+        (height <= rows) & (width <= columns),
+        "extent [{height}, {width}] does not fit a tile of [{rows}, {columns}]; cut it with `window`"
+    );
+}
+
+#[builtin]
+fn multiply_add<'a, T: Scalar>(
+    sums: &mut List<T::Sum>,
+    spread: Spread,
+    plan: Pipeline,
+    a: Matrix<'a, T>,
+    b: Matrix<'a, T>,
+) {
+    let (a, b): (MatrixRecord<T>, MatrixRecord<T>) = (pretend(a), pretend(b));
+    let ([height, depth], [rows, width]) = (a.rows_and_columns(), b.rows_and_columns());
+    assert!(depth == rows, "cannot multiply extents [{height}, {depth}] and [{rows}, {width}]");
+    check_fit(spread, [height, width]);
+    check_same(spread, [a.identity(), b.identity()]);
+    add_product(sums, spread, plan, [a, b]);
+}
+
+#[builtin]
+fn load<T: Element>(spread: Spread, from: MatrixRecord<'_, T>, padding: T) -> List<T> {
+    let [height, width] = from.rows_and_columns();
+    check_fit(spread, [height, width]);
+    check_same(spread, (from.identity(), padding));
+    thread().sync();
+    let share = spread.share(|_, [y, x]| {
+        let offset = from.offset(if from.is_transposed { [x, y] } else { [y, x] });
+        if (y < height) & (x < width) { at_offset(from.first, offset).get() } else { padding }
+    });
+    thread().sync();
+    share
+}
+
+#[builtin]
+fn store<T: Element>(spread: Spread, share: &List<T>, to: MatrixRecord<'_, T>) {
+    check_fit(spread, to.extent);
+    check_same(spread, to.identity());
+    thread().sync();
+    if spread.is_owner() {
+        // A run of columns is one store, if the compiler can see that it is aligned.
+        let run_bytes = VECTOR_BYTES.min(spread.columns.run << size_of::<T>().max(1).trailing_zeros());
+        let is_aligned = (to.offset([0, 0]) | (to.stride * size_of::<T>())) % run_bytes == 0;
+        let [[height, width], [rows, columns]] = [to.extent, spread.extent];
+        if (height == rows) & (width == columns) & is_aligned {
+            store_share(spread, share, &to, Some(run_bytes));
+        } else {
+            store_share(spread, share, &to, None);
+        }
+    }
+    thread().sync();
+}
+
+/// If `to` is as large as the tile, `alignment` may say what the offset of each run is a multiple of.
+#[builtin]
+fn store_share<T: Element>(
+    spread: Spread,
+    share: &List<T>,
+    to: &MatrixRecord<'_, T>,
+    alignment: Option<usize>,
+) {
+    let (Spread { rows, columns, is_unrolled, .. }, [top, left]) = (spread, spread.corner());
+    for row in rounds(rows.len, is_unrolled) {
+        let y = top + rows.distance(row);
+        let first = match alignment {
+            Some(bytes) if is_unrolled => to.offset([y, left]) / bytes * bytes,
+            _ => to.offset([y, left]),
+        };
+        for column in rounds(columns.len, is_unrolled) {
+            let x = columns.distance(column);
+            if alignment.is_some() || (y < to.extent[0]) & (left + x < to.extent[1]) {
+                let value = share.item(spread.slot(row, column));
+                at_offset(to.first, first + x * size_of::<T>()).set(value);
+            }
+        }
+    }
+}
