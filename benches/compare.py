@@ -38,6 +38,8 @@ DUMP = "smoother-source"
 STARTED = time.monotonic()
 LIBRARIES = {
     "cublas.cu": ["cublas"],
+    "matmul_cublas.cu": ["cublas"],
+    "matmul_openblas.cpp": ["openblas"],
     "cufft.cu": ["cufft"],
     "fftw_openmp.cpp": ["fftw3f_omp", "fftw3_omp", "fftw3f", "fftw3"],
 }
@@ -62,7 +64,7 @@ def compiler_for(source: Path, vectors: str | None) -> list[str]:
         return ["nvcc", "-O3", "-std=c++17", "-arch=native", *flags, str(source), *libraries]
     command = ["g++", "-O3", "-std=c++17", *["-ffp-contract=off"] * exact, str(source), *libraries]
     if not source.stem.endswith("openmp"):
-        return [*command, "-march=native", "-l:libOpenCL.so.1"]
+        return [*command, "-march=native", *([] if libraries else ["-l:libOpenCL.so.1"])]
     command += ["-fopenmp", f"-march={VECTORS[vectors].march if vectors else 'native'}"]
     if exact:
         # None of these changes a result. Without the first two, `sqrt` and `?:` stay scalar.

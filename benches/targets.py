@@ -89,6 +89,27 @@ FIRST_LAUNCHES = {f"first-{row}": row for row in WHOLE_ZOO}
 # Large enough for the code that a real launch gets, and small enough that its run hides nothing.
 FIRST_LAUNCH_SIZE = "2^22"
 
+# Each type's target against cuBLAS, and its shapes that are not square. Those get half of it.
+PRODUCTS = {
+    "bf16": (0.6, ["odd", "thin", "flat"]),
+    "f32": (0.8, ["odd", "thin", "flat", "deep"]),
+    "f64": (0.45, ["odd", "thin"]),
+}
+MATMUL_CUBLAS = Native("matmul_cublas.cu", "cuBLAS")
+OPENBLAS = Native("matmul_openblas.cpp", "OpenBLAS")
+MATMUL = [
+    *(
+        Target(tag, f"matmul-{t}{suffix}", baseline, least * share)
+        for t, (on_gpu, shapes) in PRODUCTS.items()
+        for tag, baseline, least in [("cuda", MATMUL_CUBLAS, on_gpu), ("cpu-rayon", OPENBLAS, 0.7)]
+        for suffix, share in [("", 1), *((f"-{shape}", 0.5) for shape in shapes)]
+        if (tag, t) != ("cpu-rayon", "bf16")
+    ),
+    Target("cuda", "matmul-bf16-large", MATMUL_CUBLAS, 0.6),
+    Target("cuda", "matmul-f32-tensor", MATMUL_CUBLAS),
+    Target("cuda", "matmul-f64-tensor", MATMUL_CUBLAS, 0.7),
+]
+
 # Each transform with its target.
 FFT = {f"fft-{shape}-{t}": 0.7 for t in ("f32", "f64") for shape in ("line", "rows", "cube")}
 FFT |= {"fft-odd": 0.35, "fft-prime": 0.35}
@@ -98,7 +119,7 @@ GROUPS = {
     "zoo": [*WHOLE_ZOO, *FIRST_LAUNCHES],
     "zoo-speed": WHOLE_ZOO,
     "zoo-first": [*FIRST_LAUNCHES],
-    "linear": [*FFT],
+    "linear": [*(target.row for target in MATMUL), *FFT],
 }
 
 NVCC = Native("zoo_cuda.cu", "nvcc")
@@ -172,6 +193,7 @@ TARGETS = [
     Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
     Target("cpu-serial", "functions-f32", Own("cpu-serial", "std-functions-f32"), least_speed=0.7),
     Target("cpu-serial", "functions-f64", Own("cpu-serial", "std-functions-f64"), least_speed=0.7),
+    *MATMUL,
     *(Target("cuda", row, Native("cufft.cu", "cuFFT"), least) for row, least in FFT.items()),
     *(
         Target("cpu-rayon", row, Native("fftw_openmp.cpp", "FFTW"), least)

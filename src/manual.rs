@@ -20,6 +20,8 @@ pages! {
     ecosystem
     #[cfg(feature = "linear")]
     fft
+    #[cfg(feature = "linear")]
+    linear
     #[cfg(feature = "mpi")]
     mpi
     performance

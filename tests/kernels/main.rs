@@ -35,4 +35,5 @@ mod stencils;
 mod values;
 mod waits;
 mod warps;
+mod windows;
 mod work_division;

@@ -62,7 +62,6 @@ impl Emitter<'_> {
             }
             TensorOp::CommitCopies => ("cp.async.commit_group;".into(), String::new()),
             TensorOp::AwaitCopies => (format!("cp.async.wait_group {};", number(0)), String::new()),
-            TensorOp::Publish if std::env::var("NOFENCE").is_ok() => return, // TEMP
             TensorOp::Publish => ("fence.proxy.async.shared::cta;".into(), String::new()),
             TensorOp::LoadMatrices => {
                 let order = if number(1) == 1 { ".trans" } else { "" };

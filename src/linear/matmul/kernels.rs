@@ -1,7 +1,7 @@
 //! The kernels of a matrix product. Each sum takes its products in order, so all give the same bits.
 
 use crate::{
-    Matrix, Scalar, Tile,
+    Const, Matrix, Scalar, Tile,
     linear::scalar::settled,
     prelude::*,
 };
@@ -14,8 +14,7 @@ const BAND: usize = 16;
 #[derive(Clone, Copy, Group)]
 pub(super) struct Factor<'a, T> {
     pub batch: View<'a, T, 3>,
-    /// As an `Option` it is a constant of the compiled kernel.
-    pub transposed: Option<bool>,
+    pub is_transposed: Const<bool>,
 }
 
 #[device(library)]
@@ -27,12 +26,12 @@ impl<'a, T: Element> Factor<'a, T> {
 
     /// Makes a pair for the matrix one for its memory, and back.
     fn ordered(self, [y, x]: [usize; 2]) -> [usize; 2] {
-        if self.transposed.is_some() { [x, y] } else { [y, x] }
+        if self.is_transposed.0 { [x, y] } else { [y, x] }
     }
 
     fn window(self, number: usize, start: [usize; 2], extent: [usize; 2]) -> Matrix<'a, T> {
         let window = self.matrix(number).window(self.ordered(start), self.ordered(extent));
-        Matrix::from(window).transposed_if(self.transposed.is_some())
+        Matrix::from(window).transposed_if(self.is_transposed.0)
     }
 }
 
@@ -66,7 +65,7 @@ pub(super) fn matmul<T, S, C, const M: usize, const N: usize>(
     parts: Parts,
     alpha: Option<S>,
     beta: Option<S>,
-    on_tensor_cores: Option<bool>,
+    Const(on_tensor_cores): Const<bool>,
 ) where
     T: Scalar<Sum = S>,
     S: Element,
@@ -82,7 +81,7 @@ pub(super) fn matmul<T, S, C, const M: usize, const N: usize>(
     let b = b.window(number, [deep, left], [parts.depth, N]);
 
     let mut sums = Tile::<S, M, N>::fill(t, T::__zero().__to_sum());
-    if on_tensor_cores.is_some() {
+    if on_tensor_cores {
         sums.fast_multiply_add(t, a, b);
     } else {
         sums.multiply_add(t, a, b);

@@ -8,6 +8,7 @@ pub use options::Matmul;
 
 use super::scalar::Scalar;
 use crate::{
+    Const,
     algo::steps::{Steps, THREADS},
     compiler::{Target, VECTOR_BYTES, ir::TensorInput, tiling::MatrixUnit},
     prelude::*,
@@ -47,7 +48,11 @@ pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
     let factor = |span, side: usize| {
         let is_transposed = options.transposes[side] && shape.depth > 0;
         let own = Factor::<T, A> { span, is_transposed, _scratch: None };
-        own.prepared(steps, side, options.conjugates[side], input)
+        // A copy pays if each element is used often enough.
+        let uses = [shape.width, shape.height][side];
+        let least_uses = if input.is_some() && size_of::<T>() < 4 { 1 } else { 4 * LONG };
+        let is_worth_copying = unit >= MatrixUnit::Copies && uses >= least_uses;
+        own.prepared(steps, side, options.conjugates[side], is_worth_copying, input.is_some())
     };
     let (a, b) = (factor(a, 0)?, factor(b, 1)?);
     let product = Product { steps, shape, parts: shape.parts(), a, b, unit, input };
@@ -80,7 +85,7 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
     }
 
     fn argument(&self) -> FactorArgs<'_, T, A> {
-        FactorArgs { batch: self.region(), transposed: self.is_transposed.then_some(true) }
+        FactorArgs { batch: self.region(), is_transposed: Const(self.is_transposed) }
     }
 
     /// A new one whose rows are aligned, and that `write` fills.
@@ -99,20 +104,21 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
         Ok(Self { span, is_transposed, _scratch: Some(scratch) })
     }
 
-    /// Copies it if the kernels cannot read it as it is, or tensor cores that take this `input` would
-    /// wait for it.
+    /// Copies it if the kernels cannot read it as it is. If it `is_worth_copying`, then also if they would
+    /// read it slowly.
     fn prepared(
         mut self,
         steps: &Steps<A>,
         side: usize,
         conjugates: bool,
-        input: Option<TensorInput>,
+        is_worth_copying: bool,
+        is_on_cores: bool,
     ) -> Result<Self> {
         let extent @ [batch, height, width] = batched(&self.span);
         if self.span.is_empty() {
             return Ok(self);
         }
-        let is_large = input.is_some() && height.min(width) >= LONG;
+        let is_large = is_worth_copying && height.min(width) >= LONG;
         let [plane, row, step] = self.region().strides();
         let bytes = (self.span.offset | row | (plane * (batch - 1).min(1))) * size_of::<T>();
         let is_aligned = (bytes | self.span.allocation.align()).is_multiple_of(VECTOR_BYTES);
@@ -120,13 +126,14 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
             self = Self::copied(steps, extent, self.is_transposed, |to| {
                 steps.for_each(kernels::conjugate::bind(to, self.region()))
             })?;
-        } else if step != 1 || is_large && size_of::<T>() < 4 && !is_aligned {
+        } else if step != 1 || is_large && !is_aligned {
             let copy = |to: &mut Region<T, A, 3>| steps.copy(to, self.region());
             self = Self::copied(steps, extent, self.is_transposed, copy)?;
         }
         // Tensor cores take these only with their depth along the rows.
         if const { matches!(T::TENSOR_INPUT, Some(TensorInput::I8 | TensorInput::Tf32)) }
             && is_large
+            && is_on_cores
             && self.is_transposed == (side == 0)
         {
             let squares = WorkDiv::blocks([batch, height.div_ceil(32), width.div_ceil(32)]);
@@ -163,28 +170,25 @@ impl<T: Scalar, A: Acc> Product<'_, T, A> {
             return steps.for_each(kernels::small_matmul::bind(c, a, b, parts, alpha, beta));
         }
         let layers = c.extent()[0];
-        // Large tiles must give each core one, and waste little on the edges.
-        let suits = |tile @ [rows, columns]: [usize; 2]| {
-            let (tiles, area) = (shape.tiles(tile), shape.height * shape.width);
-            4 * layers * tiles >= 3 * steps.hardware.compute_units
-                && 2 * tiles * rows * columns <= 3 * area
+        // The share of the cores' time that would be useful. Tiles waste it on the edges, and in their
+        // last round.
+        let fill = |tile @ [rows, columns]: [usize; 2]| {
+            let tiles = (layers * shape.tiles(tile)).next_multiple_of(steps.hardware.compute_units);
+            (layers * shape.height * shape.width) as f32 / (tiles * rows * columns) as f32
         };
-        let is_cpu = A::IS_HOST || self.unit == MatrixUnit::Lanes;
+        // The largest tiles give each of NVIDIA's threads 512 bytes of sums. Other GPUs get half of that.
+        let (is_cpu, is_roomy) = (self.unit == MatrixUnit::Lanes, self.unit >= MatrixUnit::Copies);
         if shape.width <= THIN {
             self.in_tiles::<C, LONG, THIN>(c, scaling, 128)
         } else if shape.height <= THIN {
             self.in_tiles::<C, THIN, LONG>(c, scaling, 128)
-        } else if is_cpu && suits([256, 256]) {
-            self.in_tiles::<C, 256, 256>(c, scaling, 0)
-        } else if const { !A::IS_HOST && size_of::<T>() <= 4 }
-            && self.input.is_some()
-            && suits([128, 256])
-        {
+        } else if is_cpu && fill([256, 256]) > 0.55 {
+            self.in_tiles::<C, 256, 256>(c, scaling, 256)
+        } else if const { !A::IS_HOST && size_of::<T::Sum>() == 4 } && is_roomy && fill([128, 256]) > 0.85 {
             self.in_tiles::<C, 128, 256>(c, scaling, 256)
-        } else if const { !A::IS_HOST && size_of::<T>() <= 8 } && !is_cpu && suits([128, 128]) {
-            // NVIDIA's threads have registers for 512 bytes of sums.
-            let is_roomy = self.unit >= MatrixUnit::Copies && size_of::<T::Sum>() == 4;
-            self.in_tiles::<C, 128, 128>(c, scaling, if is_roomy { 128 } else { 256 })
+        } else if const { !A::IS_HOST && size_of::<T::Sum>() <= 8 } && !is_cpu && fill([64, 128]) > 0.6 {
+            let is_crowded = !is_roomy && size_of::<T::Sum>() == 8;
+            self.in_tiles::<C, 64, 128>(c, scaling, if is_crowded { 256 } else { 128 })
         } else {
             self.in_tiles::<C, MIDDLE, MIDDLE>(c, scaling, 128)
         }
@@ -202,7 +206,7 @@ impl<T: Scalar, A: Acc> Product<'_, T, A> {
             THREADS.. if self.unit > MatrixUnit::Lanes => WorkDiv::new(blocks, [1, threads]),
             _ => WorkDiv::blocks(blocks),
         };
-        let (a, b, is_fast) = (self.a.argument(), self.b.argument(), self.input.map(|_| true));
+        let (a, b, is_fast) = (self.a.argument(), self.b.argument(), Const(self.input.is_some()));
         let kernel =
             kernels::matmul::<T, T::Sum, C, M, N>::bind(c, a, b, self.parts, alpha, beta, is_fast);
         self.steps.launch(work, kernel)

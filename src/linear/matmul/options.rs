@@ -3,7 +3,7 @@
 /// The options of [`matmul_with`](crate::Linear::matmul_with), which sets `c` to `alpha * a * b + beta * c`.
 ///
 /// `S` is the type of the [sums](crate::Scalar::Sum).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use = "each method gives new options"]
 pub struct Matmul<S> {
     pub(super) alpha: Option<S>,

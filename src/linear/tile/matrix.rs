@@ -45,7 +45,7 @@ impl<T: Element> fmt::Debug for Matrix<'_, T> {
 impl<T: Element> Matrix<'_, T> {
     /// Its transpose if `is_transposed`, and else the matrix itself. Nothing is copied.
     ///
-    /// A product is quickest if the flag is a constant, or tells whether an `Option` parameter is given.
+    /// A product is quickest if the flag is a constant, as that of a [`Const`](crate::Const) is.
     #[must_use]
     pub fn transposed_if(self, is_transposed: bool) -> Self {
         Self { is_transposed: self.is_transposed ^ is_transposed, ..self }

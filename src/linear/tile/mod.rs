@@ -10,6 +10,7 @@ mod plan;
 mod product;
 mod share;
 mod staging;
+mod storing;
 mod twins;
 
 pub use matrix::Matrix;

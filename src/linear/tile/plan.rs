@@ -181,10 +181,6 @@ impl Factors {
     }
 }
 
-fn tune(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |own| own.parse().unwrap())
-}
-
 impl Pipeline {
     /// The first choice that fits the shared memory, or else the smallest.
     pub fn new(extent: [usize; 2], factors: Factors, tiling: Tiling) -> Self {
@@ -196,7 +192,7 @@ impl Pipeline {
         let most_stages = match tiling.unit {
             MatrixUnit::Lanes => 1,
             MatrixUnit::Threads => 2,
-            _ => tune("STAGES", 3 + usize::from(is_alone)),
+            _ => 3 + usize::from(is_alone),
         };
         let has_cores = matches!(spread.team, Team::Warps | Team::Groups) && spread.is_unrolled;
         if let Some(input) = factors.input.filter(|_| has_cores) {
@@ -206,12 +202,12 @@ impl Pipeline {
             }
         }
         let plain = |depth| Self::plain(spread, factors, tiling.unit, depth, most_stages);
-        let mut depth = tune("DEPTH", match spread.team {
+        let mut depth = match spread.team {
             // The part of a slab that a patch of sums needs then stays in the first cache.
             Team::Lanes => 512 / factors.sum_bytes,
             _ if spread.rows.len * spread.columns.len <= 32 => 128 / factors.sum_bytes,
             _ => 16,
-        });
+        };
         while depth > 1 && !fits(&plain(depth)) {
             depth /= 2;
         }
@@ -230,12 +226,13 @@ impl Pipeline {
         };
         let has_copies = unit >= MatrixUnit::Copies;
         // All lanes of a CPU want the same element of the left operand, so its order does not matter.
-        let orders = [if is_cpu { Order::AsStored } else { Order::Side }, Order::Side];
+        // On a GPU, wide elements cost more to turn than to read along their depth.
+        let is_left_as_stored = is_cpu || has_copies && bytes >= 8 && depth * bytes >= VECTOR_BYTES;
+        let orders = [if is_left_as_stored { Order::AsStored } else { Order::Side }, Order::Side];
         let padding = if is_cpu { 4 * VECTOR_BYTES } else { VECTOR_BYTES } / bytes;
-        let slab_bytes = |side: usize| (side * depth + side.max(depth) * padding) * bytes;
-        let slab_bytes = |side, order| match order {
+        let slab_bytes = |side: usize, order| match order {
             Order::Side => depth * (side + padding) * bytes,
-            _ => slab_bytes(side),
+            _ => (side * depth + side.max(depth) * padding) * bytes,
         };
         let [height, width] = spread.extent;
         let sizes = [slab_bytes(height, orders[0]), slab_bytes(width, orders[1])];
@@ -251,7 +248,7 @@ impl Pipeline {
             ahead: stages - 1,
             has_copies,
             patch: [patch[0].min(rows.len), patch[1].min(columns.len)],
-            round: tune("ROUND", if has_copies && spread.is_unrolled { depth } else { 4 }).min(depth),
+            round: if has_copies && spread.is_unrolled { depth } else { depth.min(4) },
         }
     }
 
@@ -278,7 +275,7 @@ impl Pipeline {
             stages,
             stage_bytes: sizes[0] + sizes[1],
             // With a stage to spare, a group starts on the next slab before it has finished the last.
-            ahead: stages - 1 - usize::from(team == Team::Groups && stages > tune("LAG", 3)),
+            ahead: stages - 1 - usize::from(team == Team::Groups && stages > 3),
             has_copies: true,
             patch: [spread.rows.len, spread.columns.len],
             round: depth,

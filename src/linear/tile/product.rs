@@ -35,17 +35,16 @@ pub(super) fn add_product<'a, T: Scalar>(
     [a, b]: [MatrixRecord<'a, T>; 2],
 ) {
     let (t, Pipeline { ahead, stages, stage_bytes, .. }) = (thread(), plan);
-    let [_, whole_depth] = a.rows_and_columns();
+    let [_, depth] = a.rows_and_columns();
     let (a, b) = (operand(a, 0, plan), operand(b, 1, plan));
     let product = Product { spread, plan, a, b, corner: spread.corner() };
     let is_on_cores = matches!(plan.team, Team::Warps | Team::Groups);
-    // Tensor cores would wait for ever for a thread that has ended in a fault.
-    let depth = if is_on_cores {
-        if t.sync_count(true) == spread.threads { whole_depth } else { 0 }
-    } else {
+    if !is_on_cores {
         t.sync();
-        whole_depth
-    };
+    } else if t.sync_count(true) < spread.threads {
+        // A thread has ended in a fault, and tensor cores would wait for it for ever.
+        return;
+    }
     for slab in 0..ahead {
         stay_rolled();
         product.fetch(slab * stage_bytes, slab * plan.depth, depth);
@@ -130,7 +129,10 @@ impl<T: Scalar> Product<'_, T> {
                             let place = self.b.place(stage, x + columns.distance(column + j), deep);
                             self.b.cell::<T::Sum>(place).get()
                         });
-                        for at in unrolled(height * width) {
+                        for turn in unrolled(height * width) {
+                            // Every other row goes backwards, so that each product shares a factor
+                            // with the last. A GPU then reads one register less.
+                            let at = turn ^ (turn / width % 2 * (width - 1));
                             let (a, b) = (a.item(at / width), b.item(at % width));
                             patch.put(at, T::__fused(a, b, patch.item(at)));
                         }

@@ -3,9 +3,10 @@
 use super::{
     Matrix, Tile,
     matrix::{MatrixRecord, record_of},
-    plan::{Factors, Pipeline, Spread, VECTOR_BYTES, check_extent},
+    plan::{Factors, Pipeline, Spread, check_extent},
     product::add_product,
-    share::{List, rounds, thread},
+    share::{List, thread},
+    storing::store_share,
 };
 use crate::{
     Cells, Element, Scalar, Shared, Thread,
@@ -181,41 +182,6 @@ fn store<T: Element>(spread: Spread, share: &List<T>, to: MatrixRecord<'_, T>) {
     check_fit(spread, to.extent);
     check_same(spread, to.identity());
     thread().sync();
-    if spread.is_owner() {
-        // A run of columns is one store, if the compiler can see that it is aligned.
-        let run_bytes = VECTOR_BYTES.min(spread.columns.run << size_of::<T>().max(1).trailing_zeros());
-        let is_aligned = (to.offset([0, 0]) | (to.stride * size_of::<T>())) % run_bytes == 0;
-        let [[height, width], [rows, columns]] = [to.extent, spread.extent];
-        if (height == rows) & (width == columns) & is_aligned {
-            store_share(spread, share, &to, Some(run_bytes));
-        } else {
-            store_share(spread, share, &to, None);
-        }
-    }
+    store_share(spread, share, &to);
     thread().sync();
-}
-
-/// If `to` is as large as the tile, `alignment` may say what the offset of each run is a multiple of.
-#[builtin]
-fn store_share<T: Element>(
-    spread: Spread,
-    share: &List<T>,
-    to: &MatrixRecord<'_, T>,
-    alignment: Option<usize>,
-) {
-    let (Spread { rows, columns, is_unrolled, .. }, [top, left]) = (spread, spread.corner());
-    for row in rounds(rows.len, is_unrolled) {
-        let y = top + rows.distance(row);
-        let first = match alignment {
-            Some(bytes) if is_unrolled => to.offset([y, left]) / bytes * bytes,
-            _ => to.offset([y, left]),
-        };
-        for column in rounds(columns.len, is_unrolled) {
-            let x = columns.distance(column);
-            if alignment.is_some() || (y < to.extent[0]) & (left + x < to.extent[1]) {
-                let value = share.item(spread.slot(row, column));
-                at_offset(to.first, first + x * size_of::<T>()).set(value);
-            }
-        }
-    }
 }
