@@ -52,9 +52,13 @@ fn main() -> Result<()> {
 
         // A device without warps gets smaller blocks.
         if dev.preferred_warp_size() == 1 {
-            queue.launch(WorkDiv::new(blocks(8), [8, 8]), by_hand::<8>::bind(&mut first, &a, &b))?;
+            queue
+                .launch(WorkDiv::new(blocks(8), [8, 8]), by_hand::<8>::bind(&mut first, &a, &b))?;
         } else {
-            queue.launch(WorkDiv::new(blocks(16), [16, 16]), by_hand::<16>::bind(&mut first, &a, &b))?;
+            queue.launch(
+                WorkDiv::new(blocks(16), [16, 16]),
+                by_hand::<16>::bind(&mut first, &a, &b),
+            )?;
         }
         queue.launch(WorkDiv::blocks(blocks(TILE)), in_tiles::bind(&mut second, &a, &b))?;
         queue.matmul(&mut third, &a, &b)?;

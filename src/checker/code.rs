@@ -299,7 +299,10 @@ impl<'a> Decoder<'a> {
                 self.line = *origin;
                 return Ok(None);
             }
-            Stmt::LoadVector { .. } | Stmt::StoreVector { .. } | Stmt::WritePixel { .. } | Stmt::Tensor { .. } => {
+            Stmt::LoadVector { .. }
+            | Stmt::StoreVector { .. }
+            | Stmt::WritePixel { .. }
+            | Stmt::Tensor { .. } => {
                 return Err(self.lacks(stmt));
             }
         }))

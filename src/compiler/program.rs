@@ -113,7 +113,11 @@ impl Program {
             optimised,
             unproved,
         };
-        if options.is_accepted { Ok(program) } else { program.check(options.tiling).map(|()| program) }
+        if options.is_accepted {
+            Ok(program)
+        } else {
+            program.check(options.tiling).map(|()| program)
+        }
     }
 
     fn check(&mut self, tiling: Option<Tiling>) -> Result<(), String> {

@@ -11,9 +11,14 @@ use std::{array::from_fn, marker::PhantomData};
 impl<T, const D: usize> Grid<T, D> {
     #[inline(always)]
     fn window(self, start: [usize; D], extent: [usize; D]) -> Self {
-        let extent = from_fn(|axis| extent[axis].min(self.extent[axis].saturating_sub(start[axis])));
+        let extent =
+            from_fn(|axis| extent[axis].min(self.extent[axis].saturating_sub(start[axis])));
         // Only an element that exists is known to have an address.
-        Self { first: if extent.contains(&0) { self.first } else { self.at(start) }, extent, ..self }
+        Self {
+            first: if extent.contains(&0) { self.first } else { self.at(start) },
+            extent,
+            ..self
+        }
     }
 }
 

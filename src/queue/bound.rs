@@ -32,7 +32,7 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
     /// The CUDA C++ that the kernel is translated to. It needs no driver.
     ///
     /// A launch may use a variant with another loop around the same body. To see exactly what is
-    /// built, set `GUANACO_DUMP` to a folder.
+    /// built, set `GUANACO_DUMP` to a folder. Matrix tiles are shown for 256 threads on an H100.
     ///
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused.

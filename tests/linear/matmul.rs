@@ -82,11 +82,17 @@ impl<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>> Problem<T, C> {
             (case.on_tensor_cores, Matmul::tensor_cores),
             (case.is_scaled, |own| own.alpha(Sample::of(ALPHA)).beta(Sample::of(BETA))),
         ];
-        let options = settings.iter().filter(|own| own.0).fold(Matmul::new(), |all, own| own.1(all));
+        let options =
+            settings.iter().filter(|own| own.0).fold(Matmul::new(), |all, own| own.1(all));
         let [left, right] = [a, b].map(|own| Buffer::from_shape(dev, own.outer, &own.all));
         let (left, right, mut all) = (left?, right?, Buffer::from_shape(dev, c.outer, &c.all)?);
         let (left, right) = (left.slice(a.ranges())?, right.slice(b.ranges())?);
-        Queue::blocking(dev)?.matmul_with(&mut *all.slice_mut(c.ranges())?, &left, &right, options)?;
+        Queue::blocking(dev)?.matmul_with(
+            &mut *all.slice_mut(c.ranges())?,
+            &left,
+            &right,
+            options,
+        )?;
         all.to_vec()
     }
 
@@ -113,9 +119,15 @@ impl<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>> Problem<T, C> {
                 let pair = |k| [factor(a, 0, [number, y, k]), factor(b, 1, [number, k, x])];
                 let ((sum, size), old) = (dot((0..depth).map(pair)), beta * c.all[at].exact());
                 let (expected, size) = (alpha * sum + old, alpha.norm() * size + old.norm());
-                let most = tolerance::<T>(depth, is_tf32) * size + C::ROUNDING * (expected.norm() + 1e-4);
+                let most =
+                    tolerance::<T>(depth, is_tf32) * size + C::ROUNDING * (expected.norm() + 1e-4);
                 let error = (found[at].exact() - expected).norm();
-                assert!(error <= most, "{:?} is not {expected} at {:?} of {case:?}", found[at], [number, y, x]);
+                assert!(
+                    error <= most,
+                    "{:?} is not {expected} at {:?} of {case:?}",
+                    found[at],
+                    [number, y, x]
+                );
             }
         }
         assert!(around == c.all, "{case:?} wrote outside of `c`");
@@ -165,7 +177,8 @@ fn random_cases(seed: u64, count: usize, sides: &[[usize; 3]]) -> Vec<Case> {
 }
 
 /// For tiles that are square, tall, wide and not worth it, and for a depth in parts.
-const SMALL_SIDES: [[usize; 3]; 5] = [[70, 40, 19], [33, 5, 40], [3, 35, 9], [5, 16, 70], [2, 3, 777]];
+const SMALL_SIDES: [[usize; 3]; 5] =
+    [[70, 40, 19], [33, 5, 40], [3, 35, 9], [5, 16, 70], [2, 3, 777]];
 const GPU_SIDES: [[usize; 3]; 7] = [
     [1536, 2304, 200],
     [128, 192, 160],

@@ -20,6 +20,14 @@ fn two_products<T: Scalar<Sum = S>, S: Element, const M: usize, const N: usize>(
     sums.store(t, c);
 }
 
+/// A tile of narrow elements is stored in a way of its own.
+#[kernel]
+fn narrow_product(t: Thread, c: Cells<f16, 2>, a: View<f16, 2>, b: View<f16, 2>) {
+    let mut sums = Tile::<f32, 64, 32>::fill(t, 0.0);
+    sums.multiply_add(t, a, b);
+    sums.map(f16::from_f32).store(t, c);
+}
+
 fn check_products<T: Sample<Sum: Sample>, const M: usize, const N: usize>(
     dev: &Device<AnyAcc>,
     work: WorkDiv,
@@ -27,14 +35,16 @@ fn check_products<T: Sample<Sum: Sample>, const M: usize, const N: usize>(
 ) -> Result<()> {
     let extents = [[height, depth], [depth, width], [depth, height], [width, depth]];
     let host = [0, 1, 2, 3].map(|at| random::<T>(at as u64, extents[at].iter().product()));
-    let [a, b, p, q] = [0, 1, 2, 3].map(|at| Buffer::from_shape(dev, extents[at], &host[at]).unwrap());
+    let [a, b, p, q] =
+        [0, 1, 2, 3].map(|at| Buffer::from_shape(dev, extents[at], &host[at]).unwrap());
     let (mut c, zero) = (Buffer::zeros(dev, [M, N])?, T::Sum::of(0.0.into()));
     let kernel = two_products::<T, T::Sum, M, N>::bind(&mut c, &a, &b, [&p, &q], zero);
     Queue::blocking(dev)?.launch(work, kernel)?;
     let [a, b, p, q] = &host;
     for (at, found) in c.to_vec()?.into_iter().enumerate() {
         let (y, x) = (at / N, at % N);
-        let pairs = |k| [[a[y * depth + k], b[k * width + x]], [p[k * height + y], q[x * depth + k]]];
+        let pairs =
+            |k| [[a[y * depth + k], b[k * width + x]], [p[k * height + y], q[x * depth + k]]];
         let depths = 0..if y < height && x < width { depth } else { 0 };
         let (sum, size) = dot(depths.flat_map(pairs).map(|pair| pair.map(T::exact)));
         let most = tolerance::<T>(2 * depth, T::ROUNDING == f32::ROUNDING) * size;
@@ -62,11 +72,19 @@ fn check_on_a_gpu<T: Sample<Sum: Sample>>(dev: &Device<AnyAcc>) -> Result<()> {
 
 /// Two layers of a network, with what lies between them in shared memory.
 #[kernel]
-fn two_layers(t: Thread<2>, y: Cells<f32, 2>, x: View<f16, 2>, weights: View<f16, 3>, bias: &[f32]) {
+fn two_layers(
+    t: Thread<2>,
+    y: Cells<f32, 2>,
+    x: View<f16, 2>,
+    weights: View<f16, 3>,
+    bias: &[f32],
+) {
     let ([_, block], hidden) = (t.block_idx(), t.shared::<f16, 2>([16, 32]));
     let mut first = Tile::<f32, 16, 32>::fill(t, 0.0);
     first.multiply_add(t, x.window([16 * block, 0], [16, 32]), weights.layer(0));
-    first.map_indexed(|[_, x], sum| f16::from_f32((sum + bias[x]).max(0.0))).store_shared(t, hidden);
+    first
+        .map_indexed(|[_, x], sum| f16::from_f32((sum + bias[x]).max(0.0)))
+        .store_shared(t, hidden);
     let y = y.window([16 * block, 0], [16, 32]);
     let old = Tile::<f32, 16, 32>::load(t, y, 0.0);
     let mut second = old.clone();
@@ -130,6 +148,16 @@ conformance! {
         Ok(())
     }
 
+    fn narrow_results_land_in_their_places<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let halves = |len, of: fn(usize) -> usize| Vec::from_iter((0..len).map(|at| f16::from_f32(of(at) as f32)));
+        let a = Buffer::from_shape(dev, [64, 2], &halves(128, |at| [16 * at, 1][at % 2]))?;
+        let b = Buffer::from_shape(dev, [2, 32], &halves(64, |at| [1, at % 32][at / 32]))?;
+        let mut c = Buffer::zeros(dev, [64, 32])?;
+        Queue::blocking(dev)?.launch(WorkDiv::blocks([1]), narrow_product::bind(&mut c, &a, &b))?;
+        assert_eq!(c.to_vec()?, halves(2048, |at| at));
+        Ok(())
+    }
+
     fn a_sum_that_underflows_is_plus_zero<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (a, mut c) = (Buffer::from_shape(dev, [1, 128], &[1e-30; 128])?, Buffer::zeros(dev, [1, 1])?);
         let b = Buffer::from_shape(dev, [128, 1], &[-1e-30; 128])?;
@@ -176,11 +204,14 @@ on_tensor_cores!(cuda_takes_brain_floats bf16, cuda_takes_halves f16, cuda_takes
 /// CI has no GPU, and compiles what the tests leave in this folder.
 #[test]
 fn the_source_for_an_h100_has_its_instructions() -> Result<()> {
-    fn check<T: Sample<Sum: Sample>, const M: usize, const N: usize>(instruction: &str) -> Result<()> {
+    fn check<T: Sample<Sum: Sample>, const M: usize, const N: usize>(
+        instruction: &str,
+    ) -> Result<()> {
         let dev = device::<CpuSerial>().unwrap();
         let (mut c, a) = (Buffer::zeros(&dev, [1, 1])?, Buffer::<T, _, 2>::zeros(&dev, [1, 1])?);
         let zero = T::Sum::of(0.0.into());
-        let source = two_products::<T, T::Sum, M, N>::bind(&mut c, &a, &a, [&a, &a], zero).cuda_source()?;
+        let source =
+            two_products::<T, T::Sum, M, N>::bind(&mut c, &a, &a, [&a, &a], zero).cuda_source()?;
         assert!(source.contains(instruction) && source.contains("cp.async"), "{source}");
         if let Some(folder) = std::env::var_os("GUANACO_DUMP").map(std::path::PathBuf::from) {
             std::fs::create_dir_all(&folder).unwrap();
@@ -188,11 +219,14 @@ fn the_source_for_an_h100_has_its_instructions() -> Result<()> {
         }
         Ok(())
     }
+    let dev = device::<CpuSerial>().unwrap();
+    let (mut c, a) = (Buffer::zeros(&dev, [1, 1])?, Buffer::zeros(&dev, [1, 1])?);
+    assert!(narrow_product::bind(&mut c, &a, &a).cuda_source()?.contains("shfl"));
     check::<bf16, 64, 16>("wgmma.mma_async.sync.aligned.m64n16k16.f32.bf16.bf16")?;
     check::<i8, 64, 16>("wgmma.mma_async.sync.aligned.m64n16k32.s32.s8.s8")?;
     check::<f32, 64, 16>("wgmma.mma_async.sync.aligned.m64n16k8.f32.tf32.tf32")?;
     check::<f16, 32, 32>("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32")?;
-    check::<f64, 64, 16>("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64")
+    check::<f64, 64, 16>("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64")
 }
 
 #[kernel]
@@ -222,7 +256,11 @@ fn the_checker_finds_misuse() -> Result<()> {
     let dev = device::<CpuChecked>().unwrap();
     let (c, fault) = (|| Buffer::zeros(&dev, [4, 4]), ErrorKind::KernelFault);
     let (queue, one) = (|| Queue::blocking(&dev), WorkDiv::blocks([1]));
-    refused(queue()?.launch(one, own_window::bind(&mut c()?)), fault, &["other arguments", "tiles.rs"]);
+    refused(
+        queue()?.launch(one, own_window::bind(&mut c()?)),
+        fault,
+        &["other arguments", "tiles.rs"],
+    );
     refused(queue()?.launch(one, own_value::bind(&mut c()?)), fault, &["other arguments"]);
     refused(queue()?.launch(one, in_a_branch::bind(&mut c()?)), fault, &["barrier"]);
     refused(queue()?.launch(one, unwritten::bind(&mut c()?)), fault, &["written"]);

@@ -209,7 +209,8 @@ pub fn forms(
     mark_nested_items(&mut block, original.author());
     let body = body::translate(sig, &block, original)?;
     // A built-in twin's original has a resumable form of its own.
-    let resumable = (resumable::takes_thread(sig) && !matches!(original, Original::Builtin)).then(|| resumable::form(sig, &mut block, &body.thread_calls));
+    let resumable = (resumable::takes_thread(sig) && !matches!(original, Original::Builtin))
+        .then(|| resumable::form(sig, &mut block, &body.thread_calls));
     let lookups = body.lookups;
     let bounded = opaque_result(sig).map(|opaque| bounded(sig, opaque));
     Ok(Forms { twin: describing(sig, original, &quote!(#check #lookups)), resumable, bounded })

@@ -93,8 +93,12 @@ impl Emitter<'_> {
                     format!(r#""l"(DESCRIPTOR({})), "l"(DESCRIPTOR({}))"#, args[0], args[1]),
                 )
             }
-            TensorOp::CommitGroupProducts => ("wgmma.commit_group.sync.aligned;".into(), String::new()),
-            TensorOp::AwaitGroupProducts => (format!("wgmma.wait_group.sync.aligned {};", number(0)), String::new()),
+            TensorOp::CommitGroupProducts => {
+                ("wgmma.commit_group.sync.aligned;".into(), String::new())
+            }
+            TensorOp::AwaitGroupProducts => {
+                (format!("wgmma.wait_group.sync.aligned {};", number(0)), String::new())
+            }
         };
         let outputs = results.iter().map(|own| format!("\"+{}\"(t{})", constraint(own.ty), own.id));
         let outputs = Vec::from_iter(outputs).join(", ");

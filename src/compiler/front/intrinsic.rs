@@ -1,6 +1,8 @@
 //! The library functions that the compiler knows itself. The rest are written in terms of these.
 
-pub use crate::compiler::ir::{AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, TensorOp, UnaryOp, Vote};
+pub use crate::compiler::ir::{
+    AtomicOp, BinaryOp, Coordinate, FenceScope, MathFn, TensorOp, UnaryOp, Vote,
+};
 use crate::compiler::{
     image::{Format, ImageMethod},
     tiling::{TileNeeds, Tiling},

@@ -138,7 +138,9 @@ impl Stmt {
     pub fn results(&self) -> &[Temp] {
         match self {
             Self::Let { result, .. } => std::slice::from_ref(result),
-            Self::LoadVector { results, .. } | Self::Tensor { results, .. } | Self::Block(Block { results, .. }) => results,
+            Self::LoadVector { results, .. }
+            | Self::Tensor { results, .. }
+            | Self::Block(Block { results, .. }) => results,
             _ => &[],
         }
     }

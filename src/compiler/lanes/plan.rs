@@ -109,7 +109,9 @@ fn may_spin(program: &Program) -> bool {
 
 /// Whether a block kernel gains by more threads than one, and is meant for them.
 pub(crate) fn suits_wide_blocks(program: &Program) -> Result<bool> {
-    compiling(program.name, program.stack(), || program.tile_needs.is_some() || shares_its_work(program.kernel()))
+    compiling(program.name, program.stack(), || {
+        program.tile_needs.is_some() || shares_its_work(program.kernel())
+    })
 }
 
 impl Task {

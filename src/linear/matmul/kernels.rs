@@ -1,10 +1,6 @@
 //! The kernels of a matrix product. Each sum takes its products in order, so all give the same bits.
 
-use crate::{
-    Const, Matrix, Scalar, Tile,
-    linear::scalar::settled,
-    prelude::*,
-};
+use crate::{Const, Matrix, Scalar, Tile, linear::scalar::settled, prelude::*};
 
 /// Blocks that run at the same time share operands in the cache if their tiles are close. So the tiles
 /// are taken column by column, in bands of so many rows.

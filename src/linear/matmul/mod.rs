@@ -184,9 +184,15 @@ impl<T: Scalar, A: Acc> Product<'_, T, A> {
             self.in_tiles::<C, THIN, LONG>(c, scaling, 128)
         } else if is_cpu && fill([256, 256]) > 0.55 {
             self.in_tiles::<C, 256, 256>(c, scaling, 256)
-        } else if const { !A::IS_HOST && size_of::<T::Sum>() == 4 } && is_roomy && fill([128, 256]) > 0.85 {
+        } else if const { !A::IS_HOST && size_of::<T::Sum>() == 4 }
+            && is_roomy
+            && fill([128, 256]) > 0.85
+        {
             self.in_tiles::<C, 128, 256>(c, scaling, 256)
-        } else if const { !A::IS_HOST && size_of::<T::Sum>() <= 8 } && !is_cpu && fill([64, 128]) > 0.6 {
+        } else if const { !A::IS_HOST && size_of::<T::Sum>() <= 8 }
+            && !is_cpu
+            && fill([64, 128]) > 0.6
+        {
             let is_crowded = !is_roomy && size_of::<T::Sum>() == 8;
             self.in_tiles::<C, 64, 128>(c, scaling, if is_crowded { 256 } else { 128 })
         } else {

@@ -27,7 +27,8 @@ impl Shape {
     /// Of `c`, `a` and `b`, each with its rank.
     pub fn of(regions: [(&Span, usize); 3], transposes: [bool; 2]) -> Result<Self> {
         let [[batch, height, width], a, b] = regions.map(|(span, _)| batched(span));
-        let oriented = |[batch, y, x]: [usize; 3], is| if is { [batch, x, y] } else { [batch, y, x] };
+        let oriented =
+            |[batch, y, x]: [usize; 3], is| if is { [batch, x, y] } else { [batch, y, x] };
         let ([of_a, rows, depth], [of_b, deep, columns]) =
             (oriented(a, transposes[0]), oriented(b, transposes[1]));
         let why = if depth != deep {

@@ -254,7 +254,12 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
         let ([height, depth], [rows, width]) = (a.extent(), b.extent());
         assert!(depth == rows, "cannot multiply extents [{height}, {depth}] and [{rows}, {width}]");
         check_fit([height, width], [M, N]);
-        together(t, move || with_fma(#[inline(always)] || self.add_product(a, b)))
+        together(t, move || {
+            with_fma(
+                #[inline(always)]
+                || self.add_product(a, b),
+            )
+        })
     }
 
     #[track_caller]

@@ -98,7 +98,9 @@ impl Spread {
             Axis { len, run, step: 1, gap: sharers * run, sharers }
         };
         let (rows, columns, owners) = match team {
-            Team::Lanes => (in_runs(height, down, height), in_runs(width, across, 1), down * across),
+            Team::Lanes => {
+                (in_runs(height, down, height), in_runs(width, across, 1), down * across)
+            }
             Team::Threads => {
                 let run = VECTOR_BYTES / sum_bytes;
                 (in_runs(height, down, run), in_runs(width, across, run), down * across)
@@ -110,7 +112,8 @@ impl Spread {
                 32 * down * across,
             ),
         };
-        let is_unrolled = team != Team::Lanes && rows.len * columns.len * sum_bytes <= REGISTER_BYTES;
+        let is_unrolled =
+            team != Team::Lanes && rows.len * columns.len * sum_bytes <= REGISTER_BYTES;
         let is_checked = tiling.is_checked;
         Self { extent, team, rows, columns, threads, owners, is_unrolled, is_checked }
     }

@@ -7,10 +7,7 @@ use super::{
     share::{List, list, rounds, stay_rolled, thread, unrolled},
     staging::{Operand, operand},
 };
-use crate::{
-    Scalar,
-    linear::scalar::settled,
-};
+use crate::{Scalar, linear::scalar::settled};
 use guanaco_macros::{builtin, device};
 
 /// The bytes of depth that one instruction of the tensor cores takes from a swizzled slab.
@@ -49,7 +46,8 @@ pub(super) fn add_product<'a, T: Scalar>(
         stay_rolled();
         product.fetch(slab * stage_bytes, slab * plan.depth, depth);
     }
-    let next = |stage: usize| if stage < (stages - 1) * stage_bytes { stage + stage_bytes } else { 0 };
+    let next =
+        |stage: usize| if stage < (stages - 1) * stage_bytes { stage + stage_bytes } else { 0 };
     let (mut reading, mut writing) = (0, ahead * stage_bytes);
     for slab in 0..depth.div_ceil(plan.depth) {
         stay_rolled();
@@ -201,7 +199,9 @@ impl<T: Scalar> Product<'_, T> {
                 let b = load(&self.b, x / 8 * 8 + lane / 4 + 8 * pair);
                 for down in unrolled(rows.len / 2) {
                     let parts = (a.item(2 * down), a.item(2 * down + 1), b);
-                    self.update(sums, [2 * down, 2 * pair], 4, |old| warp_product::<T, _>(parts, old));
+                    self.update(sums, [2 * down, 2 * pair], 4, |old| {
+                        warp_product::<T, _>(parts, old)
+                    });
                 }
             }
         }

@@ -93,7 +93,8 @@ pub(super) fn divided(value: usize, divisor: usize, bound: usize) -> usize {
 impl Axis {
     /// How far the row or column with this number is from the thread's first.
     pub fn distance(self, number: usize) -> usize {
-        divided(number, self.run, self.len) * self.gap + wrapped(number, self.run, self.len) * self.step
+        divided(number, self.run, self.len) * self.gap
+            + wrapped(number, self.run, self.len) * self.step
     }
 }
 
@@ -120,10 +121,9 @@ impl Spread {
         let rank = wrapped(thread().thread_rank(), owners, self.threads);
         match self.team {
             // Two lanes that are 1 or 2 apart read shared memory as one, if they want the same bytes.
-            Team::Threads if down > 1 => [
-                (rank / (2 * across) * 2 + rank % 2) * rows.run,
-                rank / 2 % across * columns.run,
-            ],
+            Team::Threads if down > 1 => {
+                [(rank / (2 * across) * 2 + rank % 2) * rows.run, rank / 2 % across * columns.run]
+            }
             Team::Lanes | Team::Threads => [
                 divided(rank, across, owners) * rows.run,
                 wrapped(rank, across, owners) * columns.run,

@@ -71,7 +71,8 @@ struct Copying {
 impl<T: Scalar> Operand<'_, T> {
     /// Where a stage has the element at this place along the tile's side, and this deep in the slab.
     pub fn place(&self, stage: usize, along: usize, deep: usize) -> usize {
-        let (Pipeline { depth, bytes, padding, .. }, Slab { side, start, .. }) = (self.plan, self.slab);
+        let (Pipeline { depth, bytes, padding, .. }, Slab { side, start, .. }) =
+            (self.plan, self.slab);
         let ([y, x], [height, width]) = match self.is_by_depth {
             true => ([along, deep], [side, depth]),
             false => ([deep, along], [depth, side]),
@@ -104,8 +105,11 @@ impl<T: Scalar> Operand<'_, T> {
         let (size, has_copies) = (size_of::<T>(), !is_known(self.alignment));
         let is_aligned = |bytes: usize| has_copies && self.alignment % bytes == 0;
         let has_vectors = is_stored_by_depth == self.is_by_depth && size < VECTOR_BYTES;
-        let way = |width, is_in_background, is_usual| {
-            Copying { is_stored_by_depth, width, is_in_background, is_usual }
+        let way = |width, is_in_background, is_usual| Copying {
+            is_stored_by_depth,
+            width,
+            is_in_background,
+            is_usual,
         };
         if has_vectors && is_aligned(VECTOR_BYTES) {
             self.fetch_as(stage, deep, threads, way(VECTOR_BYTES / size, true, true));

@@ -73,8 +73,8 @@ fn store_traded<T: Element>(
     for row in unrolled(rows.len) {
         let first = aligned(to.offset([top + rows.distance(row), left]), alignment);
         for four in unrolled(columns.len / 4) {
-            let run = |at: usize| [at, at + 1].map(|at| share.item(spread.slot(row, 4 * four + at)));
-            let (early, late) = (run(0), run(2));
+            let item = |at: usize| share.item(spread.slot(row, 4 * four + at));
+            let (early, late) = ([item(0), item(1)], [item(2), item(3)]);
             let given = thread().shuffle_xor(if is_odd { early } else { late }, 1);
             let runs = if is_odd { [given, late] } else { [early, given] };
             for at in unrolled(4) {

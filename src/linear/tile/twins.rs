@@ -16,7 +16,7 @@ use crate::{
         twin::Data,
     },
     kernel::{map_words, window::at_offset},
-    library::{mirrors::CloneTwin, namesakes::*, pretend, state, state_mut},
+    library::{mirrors::CloneTwin, pretend, state, state_mut},
 };
 use guanaco_macros::builtin;
 

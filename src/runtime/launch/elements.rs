@@ -80,7 +80,7 @@ pub(super) fn plan(
     request.command(memory, Some(work))
 }
 
-/// What an H100 has for a block.
+/// Tiles are shown as they are for an H100, which has this much for a block.
 const EXAMPLE_SHARED_BYTES: usize = 227 << 10;
 
 /// The source of the plainest form of a kernel, for people to read.
@@ -91,10 +91,11 @@ pub(crate) fn example_source(
 ) -> Result<String> {
     let mut plain = Specialisation::plain(Target::standard(language));
     if let Some(needs) = kernel.program.tile_needs {
-        let unit = if language == Language::Cuda { MatrixUnit::Groups } else { MatrixUnit::Threads };
+        let unit =
+            if language == Language::Cuda { MatrixUnit::Groups } else { MatrixUnit::Threads };
         kernel = kernel.tiled(Tiling::new(needs, unit, GPU_BLOCK_THREADS, EXAMPLE_SHARED_BYTES))?;
-        plain.block = Some([1, 1, GPU_BLOCK_THREADS]);
-        plain.is_aligned = true; plain.target.features.tall_f64_products = std::env::var("TALL").is_ok(); // TEMP
+        (plain.block, plain.is_aligned) = (Some([1, 1, GPU_BLOCK_THREADS]), true);
+        plain.target.features.tall_f64_products = true;
     }
     let spacing = Spacing { plane_axes: rank.max(3) - 2, ..Spacing::EVEN };
     let elements = ElementLoop { spacing, ..ElementLoop::plain(rank.min(3)) };

@@ -131,7 +131,9 @@ impl Lowering {
             self.ir.open();
             unless_diverged(body(self))?;
             let stmts = self.ir.close();
-            if let Some(OpenLoop { is_counted, stays_rolled, is_stale: false, .. }) = self.loops.pop() {
+            if let Some(OpenLoop { is_counted, stays_rolled, is_stale: false, .. }) =
+                self.loops.pop()
+            {
                 let kind = LoopKind { may_wait: !is_counted, stays_rolled, ..LoopKind::default() };
                 self.ir.push_loop(started, kind, stmts);
                 return Err(Stop::Diverged);

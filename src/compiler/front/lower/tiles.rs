@@ -19,9 +19,8 @@ impl Lowering {
             }
             (TileIntrinsic::Repeat, [len, is_unrolled, function]) => {
                 let (len, function) = (self.planned(len)?, Place::Value(function.clone()));
-                let item = |this: &mut Self, at: Operand| {
-                    this.call(function.clone(), &[at.into()], false)
-                };
+                let item =
+                    |this: &mut Self, at: Operand| this.call(function.clone(), &[at.into()], false);
                 if self.planned(is_unrolled)? == 0 {
                     return self.generate(len, None, item);
                 }
@@ -30,7 +29,9 @@ impl Lowering {
             (TileIntrinsic::Item, [list, index, value @ ..]) => {
                 let list = self.pointee(list)?;
                 let item = match self.fields_of(&list) {
-                    Some(_) => self.planned(index).and_then(|at| self.field(&list, &at.to_string())),
+                    Some(_) => {
+                        self.planned(index).and_then(|at| self.field(&list, &at.to_string()))
+                    }
                     None => self.scalar(index.clone()).and_then(|at| self.element(&list, at)),
                 }?;
                 match value {
@@ -56,12 +57,13 @@ impl Lowering {
                     this.borrow(&Place::At(store.clone(), at), false)
                 })
             }
-            (&TileIntrinsic::Tensor(op @ (TensorOp::Address | TensorOp::Copy)), [from, rest, old]) => {
-                self.in_memory(from, &|this, space, _, at| {
-                    let inputs = Value::tuple([at.into(), rest.clone()]);
-                    this.tensor(Tensor { op, memory: Some(space) }, &inputs, old)
-                })
-            }
+            (
+                &TileIntrinsic::Tensor(op @ (TensorOp::Address | TensorOp::Copy)),
+                [from, rest, old],
+            ) => self.in_memory(from, &|this, space, _, at| {
+                let inputs = Value::tuple([at.into(), rest.clone()]);
+                this.tensor(Tensor { op, memory: Some(space) }, &inputs, old)
+            }),
             (&TileIntrinsic::Tensor(op), [inputs, old]) => {
                 self.tensor(Tensor { op, memory: None }, inputs, old)
             }
@@ -96,7 +98,8 @@ impl Lowering {
         self.list_scalars(inputs, &mut operands)?;
         let first_old = operands.len();
         self.list_scalars(old, &mut operands)?;
-        let results = Vec::from_iter(operands[first_old..].iter().map(|own| self.ir.temp(own.ty())));
+        let results =
+            Vec::from_iter(operands[first_old..].iter().map(|own| self.ir.temp(own.ty())));
         let new = Value::tuple(results.iter().map(|&result| Operand::from(result).into()));
         self.ir.push(Stmt::Tensor { tensor, results, operands });
         Ok(new)
