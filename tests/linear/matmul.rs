@@ -56,6 +56,8 @@ struct Problem<T, C> {
     c: Inside<C>,
 }
 
+type Setting<S> = fn(Matmul<S>) -> Matmul<S>;
+
 const ALPHA: Exact = Exact::new(-3.0, 0.5);
 const BETA: Exact = Exact::new(2.0, -1.0);
 
@@ -74,7 +76,7 @@ impl<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>> Problem<T, C> {
     /// The whole array around `c`.
     fn run<A: Acc>(&self, dev: &Device<A>) -> Result<Vec<C>> {
         let Self { case, a, b, c } = self;
-        let settings: [(bool, fn(Matmul<T::Sum>) -> _); 6] = [
+        let settings: [(bool, Setting<T::Sum>); 6] = [
             (case.transposes[0], Matmul::transpose_a),
             (case.transposes[1], Matmul::transpose_b),
             (case.conjugates[0], Matmul::conjugate_a),

@@ -16,6 +16,7 @@ const MOST_SAMPLES: u32 = 15;
 
 type Run<'a> = &'a mut dyn FnMut() -> guanaco::Result<()>;
 
+#[derive(Clone, Copy)]
 pub struct Timer {
     /// `None` lets the row's speed decide.
     pub samples: Option<u32>,

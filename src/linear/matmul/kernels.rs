@@ -52,7 +52,6 @@ fn scaled<C: Scalar>(
 
 /// A block makes one tile of one matrix of `c`.
 #[kernel]
-#[expect(clippy::too_many_arguments, reason = "it is BLAS's list")]
 pub(super) fn matmul<T, S, C, const M: usize, const N: usize>(
     t: Thread<2>,
     c: Cells<C, 3>,

@@ -182,7 +182,7 @@ impl<T: Scalar, A: Acc> Product<'_, T, A> {
             self.in_tiles::<C, LONG, THIN>(c, scaling, 128)
         } else if shape.height <= THIN {
             self.in_tiles::<C, THIN, LONG>(c, scaling, 128)
-        } else if is_cpu && fill([256, 256]) > 0.55 {
+        } else if const { A::MAY_BE_HOST } && steps.is_host() && fill([256, 256]) > 0.55 {
             self.in_tiles::<C, 256, 256>(c, scaling, 256)
         } else if const { !A::IS_HOST && size_of::<T::Sum>() == 4 }
             && is_roomy

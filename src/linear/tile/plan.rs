@@ -19,7 +19,10 @@ const SPARE_REGISTER_BYTES: usize = 128;
 pub(super) const fn check_extent(rows: usize, columns: usize) {
     let sides = rows | columns;
     assert!(
-        rows.is_power_of_two() && columns.is_power_of_two() && sides % 16 == 0 && sides < 512,
+        rows.is_power_of_two()
+            && columns.is_power_of_two()
+            && sides.is_multiple_of(16)
+            && sides < 512,
         "each side of a tile is 16, 32, 64, 128 or 256; a smaller matrix is padded"
     );
 }
