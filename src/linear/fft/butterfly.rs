@@ -1,4 +1,4 @@
-//! The transform of up to 16 values, which one thread holds.
+//! The transform of up to 31 values, which one thread holds.
 //!
 //! The radix is a constant by the time that a kernel is compiled. So these loops are unrolled, the
 //! array becomes registers, and each root becomes a literal.
@@ -6,9 +6,10 @@
 use super::roots::{Root, root, rounded};
 use crate::{Complex, prelude::*};
 
-pub(super) const MAX_RADIX: usize = 16;
+/// Above 16 a radix is a prime.
+pub(super) const MAX_RADIX: usize = 31;
 
-pub(super) type Values<T> = [Complex<T>; MAX_RADIX];
+type Values<T> = [Complex<T>; MAX_RADIX];
 
 /// `ROOTS[n][k]` is `exp(-2πi k / n)`. It has no `f64`, which a device may lack.
 static ROOTS: [[Root; MAX_RADIX]; MAX_RADIX + 1] = {
@@ -32,14 +33,18 @@ pub(super) fn times<T: Real>(a: Complex<T>, b: Complex<T>) -> Complex<T> {
     Complex::new(a.re.mul_add(b.re, a.im * -b.im), a.re.mul_add(b.im, a.im * b.re))
 }
 
-/// The transform of the first `radix` values, as a matrix: down its columns, and then along its rows.
+/// The transform of the first `radix` values. Unless that is prime they are taken as a matrix: down
+/// its columns, and then along its rows.
 #[device(library)]
 pub(super) fn butterfly<T: Real>(mut x: Values<T>, radix: usize) -> Values<T> {
     let height = match radix {
         4 | 8 | 12 | 16 => 4,
         9 | 15 => 3,
         6 | 10 | 14 => 2,
-        _ => radix,
+        _ => {
+            transform(&mut x, 0, 1, radix);
+            return x;
+        }
     };
     let width = radix / height;
     for column in 0..width {
@@ -90,16 +95,19 @@ fn transform<T: Real>(x: &mut Values<T>, first: usize, step: usize, len: usize) 
     } else if len > 1 {
         // Values `j` and `len - j` meet conjugate roots, so their sum needs only the cosines and
         // their difference only the sines. Results `k` and `len - k` share both totals.
-        let (given, end) = (*x, len.div_ceil(2));
-        let sum = |j: usize| given[at(j)] + given[at(len - j)];
-        let difference = |j: usize| given[at(j)] - given[at(len - j)];
-        x[first] = (1..end).fold(given[first], |total, j| total + sum(j));
+        let [mut sums, mut differences] = [[zero(); MAX_RADIX.div_ceil(2)]; 2];
+        let (zeroth, end) = (x[first], len.div_ceil(2));
+        for j in 1..end {
+            let (a, b) = (x[at(j)], x[at(len - j)]);
+            (sums[j], differences[j]) = (a + b, a - b);
+            x[first] += a + b;
+        }
         for k in 1..end {
-            let (mut even, mut odd) = (given[first], zero());
+            let (mut even, mut odd) = (zeroth, zero());
             for j in 1..end {
                 let w = rounded::<T>(ROOTS[len][j * k % len]);
-                even = plus_scaled(even, sum(j), w.re);
-                odd = plus_scaled(odd, difference(j), w.im);
+                even = plus_scaled(even, sums[j], w.re);
+                odd = plus_scaled(odd, differences[j], w.im);
             }
             (x[at(k)], x[at(len - k)]) = plus_minus_i(even, odd);
         }

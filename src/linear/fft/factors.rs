@@ -3,13 +3,15 @@
 use super::butterfly::MAX_RADIX;
 use std::cmp::Reverse;
 
-const PRIMES: [usize; 6] = [13, 11, 7, 5, 3, 2];
+const PRIMES: [usize; 11] = [MAX_RADIX, 29, 23, 19, 17, 13, 11, 7, 5, 3, 2];
+/// A larger butterfly is slow for lack of registers, so only a prime has one.
+const MAX_COMPOSITE: usize = 16;
 /// Most devices can hold a line of up to this length in one block.
 const LONGEST_WHOLE: usize = 1 << 14;
 /// A longer one is cut into legs of about 2^11 or less, of which a block can hold several.
 const LEG_BITS: usize = 11;
 /// From this length on, a first radix that fills a CPU's vector matters more than even radices.
-const WIDE_LEG: usize = MAX_RADIX * MAX_RADIX;
+const WIDE_LEG: usize = MAX_COMPOSITE * MAX_COMPOSITE;
 
 /// The radices of each *leg*: a run of stages that suits one pass over memory. `None` if `len` has
 /// a prime factor that no butterfly has.
@@ -34,9 +36,9 @@ fn radices(len: usize, greatest: usize) -> Option<Vec<usize>> {
         return Some(Vec::new());
     }
     let starting_with = |first| Some([vec![first], radices(len / first, first)?].concat());
-    let choices =
-        (2..=greatest).filter(|&first| len.is_multiple_of(first)).filter_map(starting_with);
-    choices.min_by_key(|own| {
+    let is_radix = |radix: &usize| *radix <= MAX_COMPOSITE || PRIMES.contains(radix);
+    let firsts = (2..=greatest).filter(is_radix).filter(|&first| len.is_multiple_of(first));
+    firsts.filter_map(starting_with).min_by_key(|own| {
         (own.len(), Reverse(if len < WIDE_LEG { 0 } else { own[0] }), own.iter().sum::<usize>())
     })
 }

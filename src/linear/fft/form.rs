@@ -91,6 +91,12 @@ impl Form {
         needs_none || stages.len() <= MAX_STAGES && tiles * padded * width <= self.most_in_tile
     }
 
+    /// Whether rows that are one butterfly each should go through a tile. A GPU's threads would
+    /// otherwise each access a row of their own, and use little of what they fetch together.
+    pub fn copies_rows(&self, len: usize) -> bool {
+        self.lanes.is_none() && len * self.value_bytes > SECTOR_BYTES
+    }
+
     /// The tile of a pass that has so many `columns` side by side and `in_all`, and the values in its `tiles`.
     pub fn tile(
         &self,

@@ -45,6 +45,8 @@ pub(super) struct Lines {
     pub len: usize,
 }
 
+type MaybeRegion<'a, E> = Option<&'a mut Region<E, AnyAcc>>;
+
 impl Batch {
     /// The lines of a region to write and of one to read, along an axis of their spans.
     pub fn along(axis: usize, len: usize, ends: [(&Span, Kind); 2]) -> (Self, [Lines; 2]) {
@@ -117,9 +119,7 @@ impl Lines {
     }
 
     /// Their memory, as real values or else as complex ones.
-    pub fn regions<T, C>(
-        &mut self,
-    ) -> (Option<&mut Region<T, AnyAcc>>, Option<&mut Region<C, AnyAcc>>) {
+    pub fn regions<T, C>(&mut self) -> (MaybeRegion<'_, T>, MaybeRegion<'_, C>) {
         match self.kind {
             Kind::Real => (Some(Region::from_span_mut(&mut self.memory)), None),
             _ => (None, Some(Region::from_span_mut(&mut self.memory))),

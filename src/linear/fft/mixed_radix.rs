@@ -135,6 +135,12 @@ impl Schedule {
         };
         let in_all = counts.iter().chain(&batch.extent[1..]).product::<usize>();
         let is_of_rows = across == LINE && !batch.is_interleaved;
+        if is_of_rows && pass.depth == 1 && self.form.copies_rows(pass.len) {
+            // A stage of radix 1 only copies.
+            let copy = |span| Stage { radix: 1, span, tables: [0; 2] };
+            pass.stages[..3].copy_from_slice(&[copy(1), stages[0], copy(pass.len)]);
+            pass.depth = 3;
+        }
         let (tile, values) = self.form.tile(&pass, is_of_rows, [counts[across], in_all], tiles);
         pass.tile = tile;
         (pass, in_all / counts[across] * counts[across].div_ceil(tile.width), values)

@@ -18,6 +18,7 @@
 //!
 //! With a filter, the pass is a convolution of whole lines. The block takes them through all stages
 //! twice, and keeps the filtered spectra in a second tile in between.
+#![allow(clippy::needless_range_loop, reason = "the index also says where a value lies")]
 
 use super::{
     butterfly::{MAX_RADIX, butterfly, times, zero},

@@ -58,17 +58,17 @@ fn every_short_length_is_right() -> Result<()> {
 
 #[test]
 fn random_boxes_are_right() -> Result<()> {
-    random_cases(&host(), 12, 30)
+    random_cases(&host(), 12, 60)
 }
 
 #[test]
 fn the_bits_are_those_of_every_host() -> Result<()> {
-    let [_, output] = Case::new(Forward, [1, 17, 60], &[1, 2]).run::<f64>(&host())?;
+    let [_, output] = Case::new(Forward, [1, 37, 60], &[1, 2]).run::<f64>(&host())?;
     let numbers = output.iter().flat_map(|z| [z.re, z.im]);
     let hash = numbers.fold(0_u64, |hash, number| {
         (hash ^ number.to_bits()).wrapping_mul(0x100_0000_01b3).rotate_left(7)
     });
-    assert_eq!(hash, 3_331_339_605_158_260_127);
+    assert_eq!(hash, 11_983_695_457_170_910_382);
     Ok(())
 }
 
@@ -90,7 +90,7 @@ conformance! {
     }
 
     fn a_prime_length_is_right<A: Acc>(dev: &Device<A>) -> Result<()> {
-        Case::new(Inverse, [1, 2, 17], &[2]).check::<f32>(&any(dev))
+        Case::new(Inverse, [1, 2, 37], &[2]).check::<f32>(&any(dev))
     }
 
     fn a_prime_length_too_long_for_a_block_is_right<A: Acc>(dev: &Device<A>) -> Result<()> {
@@ -124,8 +124,8 @@ conformance! {
             note_left_out("only a GPU takes these, unless GUANACO_ALL_SHAPES is set");
             return Ok(());
         }
-        let rows = [1, 64, 100, 1000, 4096, 15_625, 16_384, 1 << 17, 20_011, 4093].map(|len| ([1, 2, len], [2]));
-        let columns = [13 * 11, 4096, 1 << 15, 257, 1009].map(|len| ([1, len, 5], [1]));
+        let rows = [1, 29, 64, 100, 23 * 19, 1000, 4096, 15_625, 16_384, 1 << 17, 20_011, 4093].map(|len| ([1, 2, len], [2]));
+        let columns = [13 * 11, 31 * 17, 4096, 1 << 15, 257, 1009].map(|len| ([1, len, 5], [1]));
         for (turn, (extent, axes)) in rows.into_iter().chain(columns).enumerate() {
             check_in_turn(&any(dev), turn, Case::new(CALLS[turn % CALLS.len()], extent, &axes))?;
         }
@@ -152,7 +152,7 @@ conformance! {
     }
 
     fn a_graph_outlives_its_plan<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let (dev, case) = (any(dev), Case::new(Inverse, [1, 2, 17], &[2]));
+        let (dev, case) = (any(dev), Case::new(Inverse, [1, 2, 37], &[2]));
         let [input, output] = case.run::<f32>(&dev)?.map(|values| {
             Vec::from_iter(values.iter().map(|z| Complex::new(z.re as f32, z.im as f32)))
         });
@@ -162,7 +162,7 @@ conformance! {
         drop(plan);
         let queue = Queue::non_blocking(&dev)?;
         queue.replay(&graph)?;
-        assert_eq!(to.to_vec()?, [Complex::from(0.0); 34]);
+        assert_eq!(to.to_vec()?, [Complex::from(0.0); 74]);
         from.write(&input)?;
         queue.replay(&graph)?;
         assert_eq!(to.to_vec()?, output);

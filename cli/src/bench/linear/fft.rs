@@ -15,7 +15,9 @@ use std::f64::consts::TAU;
 /// The default size has 4,096 rows of 4,096 on every device that has room for them.
 const MOST_BY_DEFAULT: usize = 1 << 24;
 /// So many results are summed by their definition.
-const DIRECT_SUMS: usize = 4;
+const DIRECT_SUMS: usize = 2;
+/// The terms of such a sum that one thread adds in a row.
+const BLOCK: usize = 1 << 10;
 
 pub fn rows<A: Acc>() -> Vec<Row<A>> {
     vec![
@@ -112,15 +114,24 @@ fn measure<T: Real, A: Acc>(
 
 /// Result `k` of the transform whose values start at `first`. Both count in row-major order.
 fn by_definition(first: usize, k: usize, lengths: &[usize]) -> Complex<f64> {
-    let [len, inner @ ..] = lengths else { return sample(first) };
-    let stride: usize = inner.iter().product();
-    let term = |j: usize| {
-        let turn = Complex::cis(-TAU * (j * (k / stride) % len) as f64 / *len as f64);
-        turn * by_definition(first + j * stride, k % stride, inner)
-    };
+    let (mut roots, mut rest) = (Vec::new(), k);
+    for &len in lengths.iter().rev() {
+        let root = |j: usize| Complex::cis(-TAU * (j * (rest % len) % len) as f64 / len as f64);
+        roots.insert(0, (0..len).into_par_iter().map(root).collect());
+        rest /= len;
+    }
+    weighted_sum(first, &roots)
+}
+
+/// The sum of the values from `first` on, each times its weight along each axis.
+fn weighted_sum(first: usize, weights: &[Vec<Complex<f64>>]) -> Complex<f64> {
+    let [outer, inner @ ..] = weights else { return sample(first) };
+    let stride: usize = inner.iter().map(Vec::len).product();
+    let term = |j: usize| outer[j] * weighted_sum(first + j * stride, inner);
+    if inner.is_empty() && outer.len() <= BLOCK {
+        return (0..outer.len()).map(term).sum();
+    }
     // Summing in blocks keeps the host's own rounding error far below the tolerance.
-    (0..*len)
-        .into_par_iter()
-        .fold_chunks(1 << 10, || Complex::from(0.0), |sum, j| sum + term(j))
-        .sum()
+    let terms = (0..outer.len()).into_par_iter();
+    terms.fold_chunks(BLOCK.div_ceil(stride), || Complex::from(0.0), |sum, j| sum + term(j)).sum()
 }
