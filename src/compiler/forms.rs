@@ -161,7 +161,12 @@ impl Search<'_> {
         let signature = &self.program.signature;
         let is_full = forms.iter().map(|own| own.narrowed.len()).sum::<usize>() >= MAX_FORMS;
         if !is_full && forms.iter().all(|own| own.claims != claims) {
-            let form = pipeline::assume(self.program.optimised(), signature, &claims);
+            let form = pipeline::assume(
+                self.program.optimised(),
+                signature,
+                self.program.purpose,
+                &claims,
+            );
             let prover = Prover::new(&form.kernel, signature);
             let linear =
                 (self.program.purpose == Purpose::Host).then(|| linear(&form.kernel, signature));

@@ -7,7 +7,7 @@
 //! ```
 
 use super::{
-    Target,
+    Purpose, Target,
     analysis::{Claims, Definitions, Shapes, Spread, Usage, waits},
     ir::{Kernel, Label, Stmt, size, walk, walk_mut},
     passes::{
@@ -145,7 +145,12 @@ pub(super) fn optimise(cleaned: &Form, signature: &Signature) -> Form {
 }
 
 /// Drops what a proof's `claims` make needless, and makes the checks that are left cheap.
-pub(super) fn assume(optimised: &Form, signature: &Signature, claims: &Claims) -> Form {
+pub(super) fn assume(
+    optimised: &Form,
+    signature: &Signature,
+    purpose: Purpose,
+    claims: &Claims,
+) -> Form {
     let mut passes = Passes::from(optimised);
     if !claims.is_empty() {
         passes.change("assume", &|kernel| checks::assume(kernel, claims));
@@ -163,7 +168,8 @@ pub(super) fn assume(optimised: &Form, signature: &Signature, claims: &Claims) -
     if has_unrolled {
         passes.simplify();
     }
-    if passes.run("group_checks", &mut checks::group_checks) {
+    // A CPU runs on past a branch that it predicts, and there a group only costs more operations.
+    if purpose != Purpose::Host && passes.run("group_checks", &mut checks::group_checks) {
         passes.change("dead_code", &optimise::dead_code);
     }
     passes.finish(signature)

@@ -160,7 +160,7 @@ impl Program {
     pub fn unproved(&self) -> Result<&Form> {
         self.unproved.get_or_try_init(|| {
             compiling(self.name, self.stack(), || {
-                pipeline::assume(self.optimised(), &self.signature, &Claims::new())
+                pipeline::assume(self.optimised(), &self.signature, self.purpose, &Claims::new())
             })
         })
     }

@@ -1,7 +1,7 @@
 //! What a proof removes, and what becomes of the checks that are left.
 
 use super::{around, count, expect, proved, unproved};
-use crate::{kernel::Kernel, prelude::*};
+use crate::{compiler::Purpose, kernel::Kernel, prelude::*, runtime::launch::KernelCache};
 
 #[kernel]
 fn product_in_a_closure(Idx([y, x]): Idx<2>, c: &mut f32, a: View<f32, 2>, b: View<f32, 2>) {
@@ -91,6 +91,13 @@ fn a_gather_loads_four_indices_and_checks_them_in_one_branch() {
     let first_checked = |text: String| count(&text.split("fault").next().unwrap(), "load param1");
     assert_eq!(around(form, "group_checks").map(first_checked), [1, 4], "{}", form.kernel);
     expect("gather.ir", &form.kernel);
+}
+
+#[test]
+fn the_host_keeps_a_branch_for_each_index() {
+    let form = KernelCache::lowered::<gather>(Purpose::Host).unwrap().program.unproved().unwrap();
+    let before_any_check = form.kernel.to_string().split("fault").next().unwrap().to_owned();
+    assert_eq!(count(&before_any_check, "load param1"), 1, "{}", form.kernel);
 }
 
 #[kernel]
