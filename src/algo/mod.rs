@@ -1,9 +1,13 @@
-//! Scan, sort, select, histogram and the operations on a structure of arrays, written as guanaco kernels.
+//! Scan, sort, select, histogram, reductions along an axis and the operations on a structure of arrays,
+//! written as guanaco kernels.
 
 mod answers;
+mod axis;
 pub(crate) mod chunks;
 mod histogram;
+mod reduce;
 mod scan;
+mod segments;
 mod select;
 pub mod soa;
 mod sort;
@@ -16,6 +20,7 @@ pub use sort::SortKey;
 
 use crate::{Acc, Atomic, Commands, Element, Integer, Number, Region, Result, op::Operator};
 use scan::scan;
+use segments::with_offsets;
 use std::ops::RangeBounds;
 use steps::Steps;
 
@@ -110,6 +115,172 @@ pub trait Algorithms<A: Acc>: Commands<A> {
         sort::check_lengths(keys.len(), values.len())?;
         let steps = Steps::new(self.sink(), &[keys.span(), values.span()], &[])?;
         sort::sort(&steps, keys.alike_mut(), values.alike_mut())
+    }
+
+    /// Combines each line of `from` along `axis` into one element of `to`, which has the extent of
+    /// `from` without that axis, or with 1 there.
+    ///
+    /// Each total has the bits that [`reduce`](crate::Queue::reduce) gives for its line alone.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # for_each_device!(|dev| {
+    /// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// let mut column_sums = Buffer::zeros(&dev, 3)?;
+    /// Queue::non_blocking(&dev)?.reduce_axis(op::Sum, &mut column_sums, &grid, 0)?;
+    /// assert_eq!(column_sums.to_vec()?, [5, 7, 9]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    fn reduce_axis<T: Element, O: Operator<T>, const D: usize, const E: usize>(
+        &self,
+        op: O,
+        to: &mut Region<T, A, E>,
+        from: &Region<T, A, D>,
+        axis: usize,
+    ) -> Result<()> {
+        let (_, steps) = (op, Steps::for_any_strides(self.sink(), &[to.span()], &[from.span()])?);
+        reduce::along_axis::<T, O, A::Alike>(&steps, [to.span(), from.span()], [E, D], axis)
+    }
+
+    /// An [`inclusive_scan`](Self::inclusive_scan) of each line along `axis`.
+    fn inclusive_scan_axis<T: Element, O: Operator<T>, const D: usize>(
+        &self,
+        op: O,
+        to: &mut Region<T, A, D>,
+        from: &Region<T, A, D>,
+        axis: usize,
+    ) -> Result<()> {
+        let (_, steps) = (op, Steps::for_any_strides(self.sink(), &[to.span()], &[from.span()])?);
+        scan::along_axis::<T, O, A::Alike>(&steps, [to.span(), from.span()], D, axis, true)
+    }
+
+    /// An [`exclusive_scan`](Self::exclusive_scan) of each line along `axis`.
+    fn exclusive_scan_axis<T: Element, O: Operator<T>, const D: usize>(
+        &self,
+        op: O,
+        to: &mut Region<T, A, D>,
+        from: &Region<T, A, D>,
+        axis: usize,
+    ) -> Result<()> {
+        let (_, steps) = (op, Steps::for_any_strides(self.sink(), &[to.span()], &[from.span()])?);
+        scan::along_axis::<T, O, A::Alike>(&steps, [to.span(), from.span()], D, axis, false)
+    }
+
+    /// A [`sort`](Self::sort) of each line along `axis`.
+    fn sort_axis<K: SortKey, const D: usize>(
+        &self,
+        keys: &mut Region<K, A, D>,
+        axis: usize,
+    ) -> Result<()> {
+        let steps = Steps::<A::Alike>::for_any_strides(self.sink(), &[keys.span()], &[])?;
+        let values = steps.scratch::<sort::NoValue>(0)?;
+        sort::segmented::along_axis::<K, sort::NoValue, _>(
+            &steps,
+            [keys.span(), values.span()],
+            D,
+            axis,
+        )
+    }
+
+    /// A [`sort_pairs`](Self::sort_pairs) of each line along `axis`.
+    fn sort_pairs_axis<K: SortKey, V: Element, const D: usize>(
+        &self,
+        keys: &mut Region<K, A, D>,
+        values: &mut Region<V, A, D>,
+        axis: usize,
+    ) -> Result<()> {
+        sort::segmented::check_extents(&keys.extent(), &values.extent())?;
+        let spans = [keys.span(), values.span()];
+        let steps = Steps::for_any_strides(self.sink(), &spans, &[])?;
+        sort::segmented::along_axis::<K, V, A::Alike>(&steps, spans, D, axis)
+    }
+
+    /// Sets `to[i]` to the total of segment `i`, which is `from[offsets[i]..offsets[i + 1]]`.
+    ///
+    /// Each total has the bits that [`reduce`](crate::Queue::reduce) gives for its segment alone. That
+    /// of an empty segment is the identity of `op`.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # for_each_device!(|dev| {
+    /// let (x, mut sums) = (Buffer::from_slice(&dev, &[3, 1, 4, 1, 5])?, Buffer::zeros(&dev, 3)?);
+    /// let offsets = Buffer::from_slice(&dev, &[0_u32, 2, 2, 5])?;
+    /// Queue::non_blocking(&dev)?.reduce_segments(op::Sum, &mut sums, &x, &offsets)?;
+    /// assert_eq!(sums.to_vec()?, [4, 0, 10]);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless there is one offset more than
+    /// totals. The device reads the offsets, and it is a [`KernelFault`](crate::ErrorKind::KernelFault)
+    /// unless they start at 0, never fall, and end at the length of `from`.
+    fn reduce_segments<T: Element, O: Operator<T>, I: Integer>(
+        &self,
+        op: O,
+        to: &mut Region<T, A>,
+        from: &Region<T, A>,
+        offsets: &Region<I, A>,
+    ) -> Result<()> {
+        let (_, steps) =
+            (op, Steps::new(self.sink(), &[to.span()], &[from.span(), offsets.span()])?);
+        reduce::by_segments::<T, O, I, _>(&steps, to.alike_mut(), from.alike(), offsets.alike())
+    }
+
+    /// An [`inclusive_scan`](Self::inclusive_scan) of each segment. The offsets are as for
+    /// [`reduce_segments`](Self::reduce_segments).
+    fn inclusive_scan_segments<T: Element, O: Operator<T>, I: Integer>(
+        &self,
+        op: O,
+        to: &mut Region<T, A>,
+        from: &Region<T, A>,
+        offsets: &Region<I, A>,
+    ) -> Result<()> {
+        let (_, steps) =
+            (op, Steps::new(self.sink(), &[to.span()], &[from.span(), offsets.span()])?);
+        scan::by_offsets::<T, O, I, _>(&steps, to.alike_mut(), from.alike(), offsets.alike(), true)
+    }
+
+    /// An [`exclusive_scan`](Self::exclusive_scan) of each segment. The offsets are as for
+    /// [`reduce_segments`](Self::reduce_segments).
+    fn exclusive_scan_segments<T: Element, O: Operator<T>, I: Integer>(
+        &self,
+        op: O,
+        to: &mut Region<T, A>,
+        from: &Region<T, A>,
+        offsets: &Region<I, A>,
+    ) -> Result<()> {
+        let (_, steps) =
+            (op, Steps::new(self.sink(), &[to.span()], &[from.span(), offsets.span()])?);
+        scan::by_offsets::<T, O, I, _>(&steps, to.alike_mut(), from.alike(), offsets.alike(), false)
+    }
+
+    /// A [`sort`](Self::sort) of each segment. The offsets are as for
+    /// [`reduce_segments`](Self::reduce_segments).
+    fn sort_segments<K: SortKey, I: Integer>(
+        &self,
+        keys: &mut Region<K, A>,
+        offsets: &Region<I, A>,
+    ) -> Result<()> {
+        let steps = Steps::new(self.sink(), &[keys.span()], &[offsets.span()])?;
+        let mut values = steps.scratch::<sort::NoValue>(0)?;
+        with_offsets(&steps, offsets.alike(), keys.len(), |segments| {
+            sort::segmented::by_segments(&steps, (keys.alike_mut(), &mut values), segments)
+        })
+    }
+
+    /// A [`sort_pairs`](Self::sort_pairs) of each segment. The offsets are as for
+    /// [`reduce_segments`](Self::reduce_segments).
+    fn sort_pairs_segments<K: SortKey, V: Element, I: Integer>(
+        &self,
+        keys: &mut Region<K, A>,
+        values: &mut Region<V, A>,
+        offsets: &Region<I, A>,
+    ) -> Result<()> {
+        sort::check_lengths(keys.len(), values.len())?;
+        let steps = Steps::new(self.sink(), &[keys.span(), values.span()], &[offsets.span()])?;
+        with_offsets(&steps, offsets.alike(), keys.len(), |segments| {
+            sort::segmented::by_segments(&steps, (keys.alike_mut(), values.alike_mut()), segments)
+        })
     }
 
     /// As [`Queue::select`](crate::Queue::select), but leaves the number of elements in `count`, a

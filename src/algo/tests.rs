@@ -3,9 +3,11 @@
 
 use super::{
     histogram::histogram,
-    scan::scan,
+    reduce,
+    scan::{by_offsets, scan},
+    segments::with_offsets,
     select::select,
-    sort::sort,
+    sort::{segmented, sort},
     steps::{Steps, THREADS},
 };
 use crate::{
@@ -15,7 +17,11 @@ use crate::{
     queue::HasSink,
     runtime::{Allocation, Command, DeviceState, Sink},
 };
-use std::{cell::Cell, ops::Bound, sync::Arc};
+use std::{
+    cell::Cell,
+    ops::{Bound, Range},
+    sync::Arc,
+};
 
 fn as_gpu<A: Acc>(queue: &Queue<A>, is_cuda: bool) -> Result<Steps<'_, A>> {
     let mut steps = Steps::new(queue.sink(), &[], &[])?;
@@ -104,6 +110,57 @@ fn bytes_are_counted_in_columns() -> Result<()> {
     let all = (Bound::Unbounded, Bound::Unbounded);
     histogram(&as_gpu(&queue, true)?, &mut counts, &bytes.slice(3..)?, all)?;
     assert_eq!(counts.to_vec()?, [64 * 80 - 3, 64 * 80, 64 * 80, 64 * 80]);
+    Ok(())
+}
+
+/// The offsets of short segments, of one that a radix sort takes, and of an empty one.
+const OFFSETS: [u32; 7] = [0, 1, 18, 290, 4400, 4400, 4405];
+
+fn segments() -> impl Iterator<Item = Range<usize>> {
+    OFFSETS.windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
+}
+
+#[test]
+fn twisted_reads_keep_the_order_of_a_reduction() -> Result<()> {
+    let (queue, mut random) = (checked()?, fastrand::Rng::with_seed(3));
+    let (steps, dev) = (as_gpu(&queue, true)?, queue.device());
+    let maps = Vec::from_iter((0..4405).map(|_| [random.u64(..) | 1, random.u64(..), 0, 0, 0]));
+    let total = |maps: &[Map]| maps.iter().copied().fold(Compose::identity(), Compose::combine);
+    let (x, offsets) = (Buffer::from_slice(&dev, &maps)?, Buffer::from_slice(&dev, &OFFSETS)?);
+    let mut totals = Buffer::zeros(&dev, 6)?;
+    reduce::by_segments::<_, Compose, _, _>(&steps, &mut totals, &x, &offsets)?;
+    assert!(totals.to_vec()?.into_iter().eq(segments().map(|own| total(&maps[own]))));
+    let (to, rows) = (totals.slice_mut(..5)?, x.reshape([5, 881])?);
+    reduce::along_axis::<Map, Compose, _>(&steps, [to.span(), rows.span()], [1, 2], 1)?;
+    assert!(to.to_vec()?.into_iter().eq(maps.chunks(881).map(total)));
+    Ok(())
+}
+
+#[test]
+fn segments_are_scanned_in_tiles_with_the_same_bits() -> Result<()> {
+    let (queue, mut random) = (checked()?, fastrand::Rng::with_seed(4));
+    let (host, dev) = (Vec::from_iter((0..4405).map(|_| random.f64())), queue.device());
+    let (x, offsets) = (Buffer::from_slice(&dev, &host)?, Buffer::from_slice(&dev, &OFFSETS)?);
+    let (mut tiled, mut serial) = (Buffer::zeros(&dev, 4405)?, Buffer::zeros(&dev, 4405)?);
+    by_offsets::<_, op::Sum, _, _>(&as_gpu(&queue, true)?, &mut tiled, &x, &offsets, true)?;
+    queue.inclusive_scan_segments(op::Sum, &mut serial, &x, &offsets)?;
+    assert!(tiled.to_vec()? == serial.to_vec()?);
+    Ok(())
+}
+
+#[test]
+fn segments_are_sorted_by_searches_and_in_tiles() -> Result<()> {
+    let (queue, mut random) = (checked()?, fastrand::Rng::with_seed(5));
+    let (steps, dev) = (as_gpu(&queue, true)?, queue.device());
+    let mut pairs = Vec::from_iter((0..4405_u32).map(|i| (random.i8(..), i)));
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let (mut keys, mut values) =
+        (Buffer::from_slice(&dev, &keys)?, Buffer::from_slice(&dev, &values)?);
+    with_offsets(&steps, &*Buffer::from_slice(&dev, &OFFSETS)?, 4405, |segments| {
+        segmented::by_segments(&steps, (&mut keys, &mut values), segments)
+    })?;
+    segments().for_each(|own| pairs[own].sort_by_key(|pair| pair.0));
+    assert!(keys.to_vec()?.into_iter().zip(values.to_vec()?).eq(pairs));
     Ok(())
 }
 

@@ -8,12 +8,14 @@ use harness::main;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod axes;
 mod collectives;
 mod histogram;
 mod huge;
 mod order;
 mod reduce;
 mod scan;
+mod segments;
 mod select;
 mod sort;
 
@@ -29,6 +31,11 @@ fn lengths<A: Acc>() -> impl Iterator<Item = usize> {
         _ => 300_007,
     };
     [0, 1, 2, 33, 1000, 7936, 8193, 300_007, 1_500_007].into_iter().filter(move |&len| len <= most)
+}
+
+/// The same device, so that what a test calls is compiled once for all tags.
+fn any<A: Acc>(dev: &Device<A>) -> Device<AnyAcc> {
+    dev.clone().into_any()
 }
 
 fn random<T>(len: usize, mut element: impl FnMut(&mut Rng) -> T) -> Vec<T> {

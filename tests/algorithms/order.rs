@@ -3,7 +3,7 @@
 use crate::*;
 
 #[derive(Clone, Copy)]
-struct Hash;
+pub struct Hash;
 
 #[device]
 fn mixed(a: u32, b: u32) -> u32 {
@@ -22,7 +22,7 @@ impl<const N: usize> Operator<[u32; N]> for Hash {
 }
 
 /// The order that the manual states.
-fn by_halves<T: Element, O: Operator<T>>(_op: O, values: &[T]) -> T {
+pub fn by_halves<T: Element, O: Operator<T>>(_op: O, values: &[T]) -> T {
     match values {
         [] => O::identity(),
         [only] => *only,
@@ -33,7 +33,7 @@ fn by_halves<T: Element, O: Operator<T>>(_op: O, values: &[T]) -> T {
     }
 }
 
-fn words<const N: usize>(len: usize) -> Vec<[u32; N]> {
+pub fn words<const N: usize>(len: usize) -> Vec<[u32; N]> {
     random(len, |rng| [(); N].map(|()| rng.u32(..)))
 }
 

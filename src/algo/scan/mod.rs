@@ -4,12 +4,20 @@
 //! added from left to right, the runs of a *tile* as a block's collectives do, and tiles as a
 //! [`tree`]. What comes before a run is kept out of its running total, where it would swallow small floats.
 
+mod axis;
 mod look_back;
+mod run;
+mod segmented;
 mod serial;
 mod tiled;
 mod tree;
 
-use super::steps::{Steps, THREADS, nothing};
+pub(super) use axis::along_axis;
+
+use super::{
+    segments::with_offsets,
+    steps::{Steps, THREADS, nothing},
+};
 use crate::{Error, kernel::collective::GROUP, op::Operator, prelude::*};
 
 /// The groups of runs in a tile.
@@ -25,12 +33,7 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
     from: Option<&Region<T, A>>,
     is_inclusive: bool,
 ) -> Result<()> {
-    if let Some(from) = from.filter(|from| from.len() != to.len()) {
-        let (from, to) = (from.len(), to.len());
-        return Err(Error::invalid(format!(
-            "cannot scan {from} elements into {to}; slice one to match"
-        )));
-    }
+    check_lengths(to.len(), from.map_or(to.len(), Region::len))?;
     // The kernels read `to` if `from` is empty.
     let unused = nothing(to);
     let from = from.unwrap_or(Region::from_span(&unused));
@@ -48,6 +51,26 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
         // No device's shared memory holds a tile of these, nor a thread's arrays a group.
         serially::<T, O, A, LONG_RUN, 1>(steps, to, from, is_inclusive)
     }
+}
+
+pub(super) fn by_offsets<T: Element, O: Operator<T>, I: Integer, A: Acc>(
+    steps: &Steps<A>,
+    to: &mut Region<T, A>,
+    from: &Region<T, A>,
+    offsets: &Region<I, A>,
+    is_inclusive: bool,
+) -> Result<()> {
+    check_lengths(to.len(), from.len())?;
+    with_offsets(steps, offsets, from.len(), |segments| {
+        segmented::by_segments::<T, O, I, A>(steps, to, from, segments, is_inclusive)
+    })
+}
+
+fn check_lengths(to: usize, from: usize) -> Result<()> {
+    if to == from {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("cannot scan {from} elements into {to}; slice one to match")))
 }
 
 /// Sums counts in place, for the algorithms that place elements. It has no generics, so that its

@@ -37,10 +37,10 @@ keys! {
     true true: f16 bf16 f32 f64;
 }
 
-/// Eight bits of an unsigned number that has the order of `key`.
+/// An unsigned number that has the order of `key`.
 #[device]
 #[inline(always)]
-pub(super) fn digit<K: SortKey>(key: K, shift: u32) -> usize {
+fn ordinal<K: SortKey>(key: K) -> u64 {
     let (mut bits, mut filled) = (0, 0);
     map_words(key, |word| {
         bits |= u64::from(word) << filled;
@@ -51,6 +51,26 @@ pub(super) fn digit<K: SortKey>(key: K, shift: u32) -> usize {
     if K::IS_SIGNED {
         bits ^= if K::IS_FLOAT && bits & sign != 0 { sign | (sign - 1) } else { sign };
     }
+    bits
+}
+
+/// Whether `a` comes before `b` in a stable sort.
+#[device]
+#[inline(always)]
+pub(super) fn precedes<K: SortKey>(a: K, b: K, is_earlier: bool) -> bool {
+    let (a, b) = (ordinal(a), ordinal(b));
+    if size_of::<K>() <= 4 {
+        a < b + u64::from(is_earlier)
+    } else {
+        (a < b) | (a == b) & is_earlier
+    }
+}
+
+/// Eight bits of the key's [`ordinal`].
+#[device]
+#[inline(always)]
+pub(super) fn digit<K: SortKey>(key: K, shift: u32) -> usize {
+    let bits = ordinal(key);
     let shifted = if size_of::<K>() <= 4 { bits as u32 >> shift } else { (bits >> shift) as u32 };
     shifted as usize % DIGITS
 }

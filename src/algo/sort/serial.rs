@@ -1,7 +1,10 @@
 //! One pass of the sort, in which each thread moves a chunk alone.
 
-use super::key::{DIGITS, SortKey, digit};
-use crate::{algo::chunks::chunk, prelude::*};
+use super::{
+    chunk::Chunk,
+    key::{DIGITS, SortKey, digit},
+};
+use crate::prelude::*;
 use std::array::from_fn;
 
 #[kernel(library)]
@@ -12,12 +15,16 @@ pub(super) fn move_chunks<K: SortKey, V: Element>(
     keys: &[K],
     values: &[V],
     starts: &[usize],
+    listed: Option<&[Chunk]>,
     chunk_len: usize,
     shift: u32,
 ) {
-    let (keys, values) = (chunk(keys, number, chunk_len), chunk(values, number, chunk_len));
-    let mut next: [usize; DIGITS] =
-        from_fn(|digit| starts[digit * (starts.len() / DIGITS) + number]);
+    let own = Chunk::nth(listed, number, starts.len() / DIGITS, chunk_len);
+    let (keys, values) = (own.of(keys), own.of(values));
+    if keys.is_empty() {
+        return;
+    }
+    let mut next: [usize; DIGITS] = from_fn(|digit| own.first_place(starts, digit));
     for i in 0..keys.len() {
         let digit = digit(keys[i], shift);
         let place = next[digit];

@@ -5,7 +5,10 @@
 //! takes a run of the tile, 32 keys at a time, and has a counter for each digit. It first counts its keys,
 //! and after a scan the counters say where in the tile its next key of each digit goes.
 
-use super::key::{DIGITS, SortKey, digit};
+use super::{
+    chunk::Chunk,
+    key::{DIGITS, SortKey, digit},
+};
 use crate::{
     SharedCell,
     algo::{
@@ -35,6 +38,7 @@ pub(super) fn move_tiles<K: SortKey, V: Element, const ITEMS: usize, const HAS_W
     keys: &[K],
     values: &[V],
     starts: &[usize],
+    listed: Option<&[Chunk]>,
     chunk_len: usize,
     shift: u32,
 ) {
@@ -46,8 +50,9 @@ pub(super) fn move_tiles<K: SortKey, V: Element, const ITEMS: usize, const HAS_W
 
     let (me, number) = (t.thread_rank() % THREADS, t.block_rank());
     let (team, first) = (me / TEAM, me / TEAM * TEAM * ITEMS + me % TEAM);
-    let (keys, values) = (chunk(keys, number, chunk_len), chunk(values, number, chunk_len));
-    let mut next = starts.get(me * t.grid_extent()[0] + number).copied().unwrap_or(0);
+    let whole = Chunk::nth(listed, number, t.grid_extent()[0], chunk_len);
+    let (keys, values, mut next) =
+        (whole.of(keys), whole.of(values), whole.first_place(starts, me));
     for tile in 0..keys.len().div_ceil(THREADS * ITEMS) {
         let (keys, values) =
             (chunk(keys, tile, THREADS * ITEMS), chunk(values, tile, THREADS * ITEMS));
