@@ -11,6 +11,7 @@
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
 //! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
 //! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
+//! | multiply by a sparse matrix | `CsrMatrix` and `Linear`, with the feature `linear` |
 //! | take a Fourier transform | `FftPlan` and `Fourier`, with the feature `linear` |
 //! | use special memory | [`Image`], [`device_global!`], [`VirtualVec`], [`VirtualRange`] |
 //! | find a mistake | [`ErrorKind`], [`CpuChecked`], [`Bound::cuda_source`] |
@@ -107,7 +108,9 @@ pub use kernel::{
     Texture, Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
 };
 #[cfg(feature = "linear")]
-pub use linear::{FftPlan, Fourier, Linear, Matmul, Matrix, ProductOf, Scalar, Tile};
+pub use linear::{
+    CsrMatrix, FftPlan, Fourier, Linear, Matmul, Matrix, ProductOf, Scalar, SparseScalar, Tile,
+};
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
     Allocator, Buffer, Domain, Extent, Granularity, Image, Map, MapMut, PhysicalMemory, Ranges,
@@ -138,7 +141,7 @@ pub mod prelude {
     };
 
     #[cfg(feature = "linear")]
-    pub use crate::{FftPlan, Fourier, Linear};
+    pub use crate::{CsrMatrix, FftPlan, Fourier, Linear};
 
     #[doc(hidden)]
     pub use crate::library::namesakes::*;

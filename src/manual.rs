@@ -27,6 +27,8 @@ pages! {
     performance
     porting
     profiling
+    #[cfg(feature = "linear")]
+    sparse
     tutorial
     cli
     devices

@@ -3,11 +3,13 @@
 mod fft;
 mod matmul;
 mod scalar;
+mod sparse;
 mod tile;
 
 pub use fft::{FftPlan, Fourier};
 pub use matmul::Matmul;
 pub use scalar::{ProductOf, Scalar};
+pub use sparse::{CsrMatrix, SparseScalar};
 pub use tile::{Matrix, Tile};
 
 use crate::{Acc, Commands, Region, Result};
@@ -70,6 +72,35 @@ pub trait Linear<A: Acc>: Commands<A> {
         }
         let regions = [(c.span(), D), (a.span(), E), (b.span(), F)];
         matmul::matmul::<T, C, A::Alike>(self.sink(), regions, options)
+    }
+
+    /// Sets `y` to the product of the sparse matrix `a` and the vector `x`.
+    ///
+    /// The result has the same bits on every device. [`CsrMatrix`] has an example.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless `y` has an element for each row
+    /// of `a`, and `x` for each column.
+    fn spmv<T: SparseScalar>(
+        &self,
+        y: &mut Region<T, A>,
+        a: &CsrMatrix<T, A>,
+        x: &Region<T, A>,
+    ) -> Result<()> {
+        self.spmv_add(y, T::one(), a, x, T::zero())
+    }
+
+    /// As [`spmv`](Self::spmv), but sets `y` to `alpha * a * x + beta * y`. If `beta` is 0, `y` is
+    /// not read.
+    fn spmv_add<T: SparseScalar>(
+        &self,
+        y: &mut Region<T, A>,
+        alpha: T,
+        a: &CsrMatrix<T, A>,
+        x: &Region<T, A>,
+        beta: T,
+    ) -> Result<()> {
+        sparse::multiply(self.sink(), y, a, x, [alpha, beta])
     }
 }
 

@@ -11,4 +11,5 @@ mod support;
 mod fft;
 mod matmul;
 mod matrices;
+mod sparse;
 mod tiles;
