@@ -41,6 +41,7 @@ LIBRARIES = {
     "matmul_cublas.cu": ["cublas"],
     "matmul_openblas.cpp": ["openblas"],
     "cufft.cu": ["cufft"],
+    "cusparse.cu": ["cusparse"],
     "fftw_openmp.cpp": ["fftw3f_omp", "fftw3_omp", "fftw3f", "fftw3"],
 }
 

@@ -43,6 +43,11 @@ class Measured:
         speed = self.answer.seconds / seconds
         return self.value * speed if self.unit.endswith("/s") else self.value / speed
 
+    def seconds_at(self, value: float) -> float:
+        """The time for the same work at another figure."""
+        speed = value / self.value if self.unit.endswith("/s") else self.value / value
+        return self.answer.seconds / speed
+
 
 @dataclass(frozen=True)
 class Results:
@@ -61,6 +66,12 @@ class Results:
         if isinstance(baseline, Native):
             return self.native.get(ours.request(baseline))
         others = rows_of(baseline.tag, baseline.row, self.ours)
+        if baseline.by_figure:
+            # Both rows have run at the same sizes, in the same order.
+            own = rows_of(ours.tag, ours.row, self.ours)
+            if len(own) != len(others):
+                return None
+            return Answer(ours.seconds_at(others[own.index(ours)].value))
         return next((other.answer for other in others if other.shape == ours.shape), None)
 
     def pairs(self, target: Target) -> list[tuple[Measured, str, Answer | None]]:

@@ -19,6 +19,8 @@ class Own:
 
     tag: str
     row: str
+    by_figure: bool = False
+    """It has another extent, so the two figures are compared and not the two times."""
 
     @property
     def name(self) -> str:
@@ -114,12 +116,20 @@ MATMUL = [
 FFT = {f"fft-{shape}-{t}": 0.7 for t in ("f32", "f64") for shape in ("line", "rows", "cube")}
 FFT |= {"fft-odd": 0.35, "fft-prime": 0.35}
 
+SPMV = ["spmv", "spmv-f32", "spmv-skewed", "spmv-scattered"]
+# Each sum along an axis, with its share of the target.
+AXIS_SUMS = {"sum-first": 1.0, "sum-last": 1.0}
+AXIS_SUMS |= {"sum-odd": 0.5, "sum-thin-first": 0.5, "sum-thin-last": 0.5}
+# These have no target. Each has the row that does the same to a whole array.
+SEGMENTED = {"sum-segments": "sum-f32", "scan-axis": "scan", "scan-segments": "scan"}
+SEGMENTED |= {"sort-axis": "sort", "sort-segments": "sort"}
+
 # Names for several rows.
 GROUPS = {
     "zoo": [*WHOLE_ZOO, *FIRST_LAUNCHES],
     "zoo-speed": WHOLE_ZOO,
     "zoo-first": [*FIRST_LAUNCHES],
-    "linear": [*(target.row for target in MATMUL), *FFT],
+    "linear": [*(target.row for target in MATMUL), *FFT, *SPMV, *AXIS_SUMS, *SEGMENTED],
 }
 
 NVCC = Native("zoo_cuda.cu", "nvcc")
@@ -198,6 +208,27 @@ TARGETS = [
     *(
         Target("cpu-rayon", row, Native("fftw_openmp.cpp", "FFTW"), least)
         for row, least in FFT.items()
+    ),
+    *(Target("cuda", row, Native("cusparse.cu", "cuSPARSE"), 0.85) for row in SPMV),
+    *(Target("cpu-rayon", row, OPENMP, 0.9) for row in SPMV),
+    *(
+        Target(tag, "spmv-skewed", Own(tag, "spmv", by_figure=True))
+        for tag in ["cuda", "cpu-rayon"]
+    ),
+    *(
+        Target(tag, row, Own(tag, "sum-f32", by_figure=True), share * least)
+        for tag, least in [("cuda", 0.85), ("cpu-rayon", 0.9)]
+        for row, share in AXIS_SUMS.items()
+    ),
+    *(
+        Target(tag, row, Own(tag, whole, by_figure=True))
+        for tag in ["cuda", "cpu-rayon"]
+        for row, whole in SEGMENTED.items()
+    ),
+    *(
+        Target("cuda", row, Native("cub_segments.cu", "CUB"))
+        for row in SEGMENTED
+        if row != "scan-axis"
     ),
     *(target for mean in MEANS for target in mean.targets),
     *(Target("cpu-rayon", row, INTEL, most_time=0.2) for row in FIRST_LAUNCHES),

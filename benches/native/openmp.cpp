@@ -1,5 +1,6 @@
 // The benchmark's kernels as a C++ programmer writes them with OpenMP.
-#include "harness.hpp"
+#include "segments.hpp"
+#include <omp.h>
 
 // Aligned to a huge page, and first touched by the threads that will use it.
 template <class T> struct Array {
@@ -74,6 +75,32 @@ auto grid(void (*kernel)(float*, const float*, long)) {
   };
 }
 
+template <class T> void multiply(T* y, const int* offsets, const int* columns, const T* values, const T* x, long rows) {
+#pragma omp parallel for schedule(runtime)
+  for (long row = 0; row < rows; row++) {
+    T sum = 0;
+    for (int k = offsets[row]; k < offsets[row + 1]; k++) sum += values[k] * x[columns[k]];
+    y[row] = sum;
+  }
+}
+
+// The faster of two schedules counts.
+template <class T> auto spmv(Pattern pattern) {
+  return [=](u64 n) {
+    std::vector<int> offsets = offsets_of(pattern, n);
+    long rows = offsets.size() - 1;
+    Array<int> columns(n);
+    Array<T> values(n), x(rows), y(rows);
+#pragma omp parallel for
+    for (u64 k = 0; k < n; k++) columns.data[k] = column_of(pattern, k, n, rows);
+    auto time = [&](omp_sched_t schedule, int chunk) {
+      omp_set_schedule(schedule, chunk);
+      return time_on_host([&] { multiply(y.data, offsets.data(), columns.data, values.data, x.data, rows); });
+    };
+    return std::min(time(omp_sched_static, 0), time(omp_sched_dynamic, rows / 512 + 1));
+  };
+}
+
 int main(int argc, char** argv) {
   return answer(argc, argv, {
     {"copy-f64/OpenMP", stream(copy<double>)},
@@ -85,5 +112,9 @@ int main(int argc, char** argv) {
     {"heat/OpenMP", grid(heat)},
     {"heat-edge/OpenMP", grid(heat_edge)},
     {"heat-edge/OpenMP-interior", grid(heat)},
+    {"spmv/OpenMP", spmv<double>(Pattern::EVEN)},
+    {"spmv-f32/OpenMP", spmv<float>(Pattern::EVEN)},
+    {"spmv-skewed/OpenMP", spmv<double>(Pattern::SKEWED)},
+    {"spmv-scattered/OpenMP", spmv<double>(Pattern::SCATTERED)},
   });
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use guanaco::prelude::*;
 use rayon::prelude::*;
-use std::fmt::Debug;
+use std::{fmt::Debug, ops::Range};
 
 /// Checks that each element is exactly `expected(position)`, counting in row-major order.
 pub fn every<T: Element + PartialEq + Debug, A: Acc, const D: usize>(
@@ -76,11 +76,19 @@ pub fn total<T: Real, A: Acc>(
     count: usize,
     term: impl Fn(usize) -> f64 + Sync,
 ) -> Result<()> {
+    sum(total.to_vec()?[0], 0..count, term)
+}
+
+/// Checks that `found` is the sum of the terms at these `positions`, which are not negative.
+pub fn sum<T: Real>(
+    found: T,
+    positions: Range<usize>,
+    term: impl Fn(usize) -> f64 + Sync,
+) -> Result<()> {
     // Summing in blocks keeps the host's own rounding error far below the tolerance.
-    let block_sums =
-        (0..count).into_par_iter().fold_chunks(1 << 12, || 0.0, |sum, i| sum + term(i));
+    let block_sums = positions.into_par_iter().fold_chunks(1 << 12, || 0.0, |sum, i| sum + term(i));
     let expected: f64 = block_sums.sum();
-    close(f64::of(total.to_vec()?[0]), expected, 1024.0 * f64::of(T::epsilon()) * expected)
+    close(f64::of(found), expected, 1024.0 * f64::of(T::epsilon()) * expected)
 }
 
 #[cfg(test)]
