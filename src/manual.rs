@@ -32,7 +32,9 @@ pages! {
     tutorial
     cli
     devices
+    images
     kernels
     memory
     queues
+    refusals
 }

@@ -1,9 +1,10 @@
-//! The tables of `docs/memory.md` say what the library does.
+//! The manual's tables of memory say what the library does.
 
 use crate::globals::{LINES, TABLE};
 use guanaco::{Image, VirtualRange, prelude::*};
 
-const MANUAL: &str = include_str!("../../docs/memory.md");
+const MANUAL: &str =
+    concat!(include_str!("../../docs/memory.md"), include_str!("../../docs/porting.md"));
 
 /// The rows of the table under a heading, the header first.
 fn table(heading: &str) -> Vec<Vec<&'static str>> {
