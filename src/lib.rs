@@ -1,7 +1,22 @@
 //! Write a kernel once, in safe Rust, and run it on CPU cores, CUDA and OpenCL.
 //!
-//! [`#[kernel]`](macro@kernel) has a first program, and [`prelude`] all that most programs need.
-//! The manual, with a tutorial, is the folder `docs` of the package.
+//! ```
+//! use guanaco::prelude::*;
+//!
+//! #[kernel]
+//! fn axpy(y: &mut f32, x: &f32, a: f32) {
+//!     *y += a * *x;
+//! }
+//!
+//! let dev = Device::select("")?; // A GPU if there is one, and otherwise the CPU.
+//! let x = Buffer::from_slice(&dev, &[1.0, 2.0])?;
+//! let mut y = Buffer::from_slice(&dev, &[10.0, 20.0])?;
+//! Queue::non_blocking(&dev)?.for_each(axpy::bind(&mut y, &x, 3.0))?;
+//! assert_eq!(y.to_vec()?, [13.0, 26.0]);
+//! # Ok::<(), guanaco::Error>(())
+//! ```
+//!
+//! If you are new here, read the [tutorial](manual::tutorial), and then the rest of the [`manual`].
 //!
 //! | To | See |
 //! |---|---|
@@ -19,7 +34,8 @@
 //!
 //! # Conventions
 //!
-//! - `A` is a tag, `T` an element and `D` a rank from 1 to 6. Axis 0 is the slowest.
+//! - `A` is a *tag*, a type that names a back end. `T` is the type of the elements, and `D` the
+//!   *rank*, or number of axes, from 1 to 6. Axis 0 is the slowest.
 //! - A command's output comes before its inputs, as in an assignment.
 //! - Buffers order the commands that use them, across queues and devices. No wait is needed for a
 //!   right answer, and dropping a buffer or a queue never waits.
@@ -29,7 +45,7 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `cpu-rayon`, `cuda`, `sycl` | yes | The devices of those tags, and the drivers' native handles. No SDK is needed |
-//! | `cuda-12000` | yes | A version for cudarc. Leave it out if another crate chooses one |
+//! | `cuda-12000` | yes | A version for cudarc. [Leave it out](manual::ecosystem#cudarc-and-cublas) if another crate chooses one |
 //! | `cuda-13000` | no | The same, instead of `cuda-12000`. Neither limits the drivers that work |
 //! | `linear` | no | Dense and sparse matrix products, and Fourier transforms |
 //! | `glam` | no | glam's vectors as elements |
@@ -185,5 +201,5 @@ pub mod __private {
     }
 }
 
-#[cfg(doctest)]
-mod manual;
+#[cfg(any(doc, doctest))]
+pub mod manual;

@@ -3,21 +3,10 @@
 /// Marks a function as a kernel, which can run on any device. It stays an ordinary function too.
 ///
 /// `name::bind(args)` pairs it with its arguments, one for each parameter but `Idx` and `Thread`.
-/// A parameter's type says what it is, and must be spelled as here, not through an alias:
-///
-/// | parameter | bound to | meaning |
-/// |---|---|---|
-/// | [`Idx<D>`](crate::Idx), first | nothing | this call's index in the launch |
-/// | `&T`, `&mut T` | a region with the launch's extent | this index's own element |
-/// | `&[T]`, [`View<T, D>`](crate::View) | `&Region` | read anywhere |
-/// | [`Cells<T, D>`](crate::Cells) | `&mut Region` | `get`, `set` and atomics anywhere |
-/// | [`Texture<P, D>`](crate::Texture), [`Surface<P, D>`](crate::Surface) | `&Image`, `&mut Image` | read and sample an image; write one |
-/// | any [`Element`](trait@crate::Element), or a marked enum or struct that is `Copy` | a value | the same for all |
-/// | a [`Group`] | its `NameArgs` | a struct of any of these |
-/// | `F`, with `F: Fn(..)` | an [`inline_kernel!`] | a closure to call |
-/// | `Option<P>`, `[P; N]` | the same of what `P` is bound to | any of these, left out or repeated |
-/// | [`Thread<D>`](crate::Thread), first | nothing | makes it a block kernel |
-/// | [`Shared<T, D>`](crate::Shared) | an extent | shared memory sized at launch |
+/// A `&T` or `&mut T` is this index's own element of a buffer, a `&[T]` or [`View`](crate::View) reads
+/// anywhere, and a plain value is the same at every index. The manual has
+/// [all kinds of parameter](crate::manual::kernels#parameters) and
+/// [the Rust that a kernel may contain](crate::manual::kernels#what-a-kernel-may-contain).
 ///
 /// ```
 /// use guanaco::prelude::*;
@@ -165,26 +154,10 @@ pub use guanaco_macros::Group;
 /// The struct must be an [`Element`](trait@crate::Element). A field with `#[soa(nested)]`, whose type
 /// derives `Soa` too, is stored field by field itself.
 ///
-/// For `Name<T>` the derive adds `NameBuffers<T, A, D = 1>`, which has the same fields and these methods:
-///
-/// | method | does |
-/// |---|---|
-/// | `zeros`, `from_slice`, `from_shape`, `to_vec`, `extent`, `len`, `is_empty` | as those of a buffer |
-/// | `copy_from(&queue, &from)` | copies each field |
-/// | `resize(&queue, len)` | keeps the rows that fit, and adds rows of zeros |
-/// | `permute(&queue, &order)` | makes row `i` the old row `order[i]`. `order` may repeat rows or leave them out |
-/// | `retain(&queue, &keep)` | keeps the rows whose [flag](crate::Flag) is set, in their order. It waits for the queue |
-///
-/// The last three are for rank 1, and put new buffers in place of the old. A kernel takes the
-/// collection as one of five [groups](Group):
-///
-/// | parameter | bound to | each field is | methods |
-/// |---|---|---|---|
-/// | `NameRef` | `&NameBuffers` | `&T` | `get()` |
-/// | `NameMut` | `&mut NameBuffers` | `&mut T` | `get()`, `set(row)` |
-/// | `NameSlices` | `&NameBuffers` of rank 1 | `&[T]` | `get(i)`, `len()`, `is_empty()` |
-/// | `NameCells` | `&mut NameBuffers` of rank 1 | [`Cells<T>`](crate::Cells) | those, and `set(i, row)` |
-/// | `NameViews<D>` | `&NameBuffers` of rank `D` | [`View<T, D>`](crate::View) | `get(index)`, `extent()` |
+/// For `Name<T>` the derive adds the collection `NameBuffers<T, A, D = 1>`, which has the same fields.
+/// A kernel takes it as `NameRef` or `NameMut` for its own row, or as `NameSlices`, `NameCells` or
+/// `NameViews<D>` for all rows. [The manual](crate::manual::kernels#structures-of-arrays) lists the
+/// methods of each.
 ///
 /// ```
 /// # use guanaco::prelude::*;

@@ -1,13 +1,20 @@
-//! Makes a doctest of each Rust snippet in the README and under `docs/`.
+//! The manual. It is no module of the library, but the pages of the folder `docs`, shown here too.
+//!
+//! Start with the [`tutorial`], or with [`porting`] if you know CUDA, SYCL or alpaka.
 
+// Only rustdoc compiles this file. `cargo test` runs each Rust snippet of the pages as a doctest.
+
+/// A page that needs a feature is always shown, but tested only if the feature is on.
 macro_rules! pages {
-    ($($(#[$needs:meta])? $page:ident)*) => { $(
-        $(#[$needs])?
+    ($($(#[cfg($needs:meta)])? $page:ident)*) => { $(
+        $(#[cfg(any(not(doctest), $needs))])?
         #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
-        mod $page {}
+        #[doc = include_str!("manual.html")]
+        pub mod $page {}
     )* };
 }
 
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
 

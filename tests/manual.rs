@@ -36,7 +36,8 @@ fn anchors(page: &str) -> Vec<String> {
 
 #[test]
 fn every_link_leads_to_a_file_or_heading() {
-    for page in pages().chain(["README.md", "examples/README.md"].map(|name| root().join(name))) {
+    let others = ["README.md", "CHANGELOG.md", "benches/README.md", "examples/README.md"];
+    for page in pages().chain(others.map(|name| root().join(name))) {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split('`').step_by(2).collect();
         for rest in prose.split("](").skip(1).filter(|link| !link.starts_with("http")) {

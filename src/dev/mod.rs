@@ -20,11 +20,21 @@ use std::{
     sync::Arc,
 };
 
-/// One piece of hardware in one [`Context`](crate::Context).
+/// A CPU, a GPU or an accelerator, in one [`Context`](crate::Context). The tag `A` names its back end.
 ///
 /// Get one from [`Device::select`], a [`Platform`](crate::Platform) or
 /// [`for_each_device!`](crate::for_each_device). Handles are cheap to clone, and equal when they are
 /// the same device. [`DeviceInfo`] has the properties.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// let best = Device::select("")?;
+/// println!("{} has {} compute units", best.name(), best.compute_units());
+///
+/// let serial: Device<CpuSerial> = Platform::new()?.device(0)?;
+/// assert!(serial.has(Aspect::Fp64));
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device<A> {
     state: Arc<DeviceState>,

@@ -23,8 +23,23 @@ use std::{
 /// A region of rank `D` that a kernel reads and writes anywhere. Indexing checks the bounds and
 /// gives a [`Cell`].
 ///
-/// If threads race on an element without atomics, it gets an unspecified value. That is never
-/// undefined behaviour.
+/// As a kernel's parameter, it is bound to `&mut Region`. If threads race on an element without
+/// atomics, it gets an unspecified value. That is never undefined behaviour.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn scatter(place: &usize, value: &f32, to: Cells<f32>) {
+///     to[*place].set(*value);
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let (places, values) = (Buffer::from_slice(&dev, &[2, 0])?, Buffer::from_slice(&dev, &[5.0, 6.0])?);
+/// let mut to = Buffer::zeros(&dev, 3)?;
+/// Queue::non_blocking(&dev)?.for_each(scatter::bind(&places, &values, &mut to))?;
+/// assert_eq!(to.to_vec()?, [6.0, 0.0, 5.0]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 pub struct Cells<'a, T, const D: usize = 1> {
     pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [Cell<T>]>,
@@ -56,6 +71,26 @@ impl<'a, T: Element, const D: usize> Cells<'a, T, D> {
 ///
 /// It comes from [`Thread::shared`](super::Thread::shared), or is a kernel's parameter that is bound
 /// to an extent. Its contents are unspecified until the block writes them.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn reverse(t: Thread, x: Cells<u32>, copy: Shared<u32>) {
+///     for [i] in t.block_elements([x.len()]) {
+///         copy[i].set(x[i].get());
+///     }
+///     t.sync();
+///     for [i] in t.block_elements([x.len()]) {
+///         x[i].set(copy[x.len() - 1 - i].get());
+///     }
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let mut x = Buffer::from_slice(&dev, &[1, 2, 3])?;
+/// Queue::non_blocking(&dev)?.launch(WorkDiv::blocks([1]), reverse::bind(&mut x, [3]))?;
+/// assert_eq!(x.to_vec()?, [3, 2, 1]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 pub struct Shared<'a, T, const D: usize = 1> {
     pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [SharedCell<T>]>,
@@ -63,7 +98,22 @@ pub struct Shared<'a, T, const D: usize = 1> {
 
 grid_handle!(Shared, SharedCell<T>);
 
-/// One element of [`Cells`].
+/// One element of [`Cells`]. Use its atomics where several threads may meet. They are relaxed, and
+/// return the old value.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn tally(die: &usize, counts: Cells<u32>) {
+///     counts[*die - 1].fetch_add(1);
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let (dice, mut counts) = (Buffer::from_slice(&dev, &[6, 1, 6])?, Buffer::zeros(&dev, 6)?);
+/// Queue::non_blocking(&dev)?.for_each(tally::bind(&dice, &mut counts))?;
+/// assert_eq!(counts.to_vec()?, [1, 0, 0, 0, 0, 2]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 ///
 /// The cell of an array, tuple or derived struct has a cell for each component, as in
 /// `sums[i][0].fetch_add(x)` and `tiles[t].size.fetch_add(1)`.

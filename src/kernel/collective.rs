@@ -78,6 +78,22 @@ macro_rules! block_methods {
 
 block_methods! {
     /// The values of all threads of the block, combined. Every thread gets the result.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// #[kernel]
+    /// fn normalise(t: Thread, x: Cells<f32>) {
+    ///     let own = &x[t.thread_rank()];
+    ///     let total = t.block_reduce(own.get(), |a, b| a + b);
+    ///     own.set(own.get() / total);
+    /// }
+    ///
+    /// # let dev = Device::select("")?;
+    /// let mut x = Buffer::from_slice(&dev, &[1.0, 1.0, 2.0])?;
+    /// Queue::non_blocking(&dev)?.launch(WorkDiv::new([1], [3]), normalise::bind(&mut x))?;
+    /// assert_eq!(x.to_vec()?, [0.25, 0.25, 0.5]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     block_reduce block_reduce__has_no_thread_parameter(value);
     /// The values of the threads up to and including this one, combined.
     block_inclusive_scan block_inclusive_scan__has_no_thread_parameter(value);

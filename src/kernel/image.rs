@@ -12,6 +12,20 @@ use guanaco_macros::{builtin, device};
 use std::{fmt, marker::PhantomData};
 
 /// An [`Image`](crate::Image) that a kernel reads and samples. It is bound to `&Image`.
+///
+/// ```
+/// # use guanaco::{Image, Sampler, Texture, prelude::*};
+/// #[kernel]
+/// fn look_up(x: &mut f32, table: Texture<f32>) {
+///     *x = table.sample(Sampler::exact_linear(), [*x + 0.5]); // Pixel `i` is centred at `i + 0.5`.
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let (table, mut x) = (Image::from_shape(&dev, 2, &[10.0, 20.0])?, Buffer::from_slice(&dev, &[0.25])?);
+/// Queue::non_blocking(&dev)?.for_each(look_up::bind(&mut x, &table))?;
+/// assert_eq!(x.to_vec()?, [12.5]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 pub struct Texture<'a, P, const D: usize = 1> {
     pub(super) grid: Grid<P, D>,
     pub(super) borrow: PhantomData<&'a [P]>,

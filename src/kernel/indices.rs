@@ -13,6 +13,20 @@ use guanaco_macros::{builtin, device};
 /// An element kernel's index in its launch, the slowest axis first.
 ///
 /// It is the kernel's first parameter, usually taken apart there: `Idx([y, x]): Idx<2>`.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn identity(Idx([y, x]): Idx<2>, entry: &mut u32) {
+///     *entry = u32::from(y == x);
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let mut matrix = Buffer::zeros(&dev, [2, 2])?;
+/// Queue::non_blocking(&dev)?.for_each(identity::bind(&mut matrix))?;
+/// assert_eq!(matrix.to_vec()?, [1, 0, 0, 1]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[device(library)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Idx<const D: usize = 1>(pub [usize; D]);

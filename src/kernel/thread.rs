@@ -20,8 +20,25 @@ use std::{
 ///
 /// Axis 0 is the slowest everywhere. The barriers and [`shared`](Self::shared) must be called on a
 /// function's own `Thread` parameter and outside closures, since a CPU suspends the function there.
+/// The manual has [a page on block kernels](crate::manual::blocks).
 ///
-/// It cannot be kept past the kernel's call, or given to another of the host's threads:
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn squares(t: Thread, x: Cells<usize>) {
+///     for [i] in t.grid_elements([x.len()]) {
+///         x[i].set(i * i);
+///     }
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let mut x = Buffer::zeros(&dev, 5)?;
+/// Queue::non_blocking(&dev)?.launch(WorkDiv::blocks([2]), squares::bind(&mut x))?;
+/// assert_eq!(x.to_vec()?, [0, 1, 4, 9, 16]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
+///
+/// A `Thread` cannot be kept past the kernel's call, or given to another of the host's threads:
 ///
 /// ```compile_fail,E0521
 /// # use guanaco::prelude::*;
@@ -40,7 +57,8 @@ use std::{
 pub struct Thread<'a, const D: usize = 1> {
     pub(super) block: &'a Block,
     pub(super) index: [u16; 3],
-    /// It is not in the block, so that the code for a block of one thread knows it.
+    /// The block's extent. It is here and not in `Block`, so that rustc sees a constant when it
+    /// compiles the loop for blocks of one thread.
     pub(super) threads: [u16; 3],
 }
 
@@ -137,8 +155,8 @@ impl<const D: usize> Thread<'_, D> {
     }
 }
 
-/// The CPU runs a kernel's resumable form, and the compiler refuses a kernel in which that would
-/// still call one of the plain methods.
+/// The body of the plain barriers, which no launch reaches. A CPU runs the kernel's resumable form, in
+/// which each barrier is an `await`, and the compiler refuses a kernel where that rewriting misses one.
 pub(crate) fn outside_resumable_form() -> ! {
     panic!("a barrier or `shared` must be called on the function's own `Thread` parameter")
 }

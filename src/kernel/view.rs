@@ -115,7 +115,8 @@ fn out_of_bounds(
     )
 }
 
-/// A device has no room for the whole extent in a short fault.
+/// Names only the axis that is out of bounds. Above rank 3, the index and the whole extent would be
+/// more numbers than a device's cheap fault record holds.
 #[cold]
 #[inline(never)]
 #[track_caller]
@@ -204,7 +205,8 @@ macro_rules! grid_handle {
 }
 pub(super) use grid_handle;
 
-/// It wraps only where an axis is empty. A loop would make the kernel count as one that has loops.
+/// The number of elements. The product can wrap only if an axis is empty, and is then 0 anyway.
+/// It is written out, since a loop would cost the kernel the optimisations for kernels without loops.
 #[device(library)]
 #[inline(always)]
 pub(super) fn count<const D: usize>(extent: [usize; D]) -> usize {
@@ -218,6 +220,23 @@ pub(super) struct GridFields<const D: usize> {
 }
 
 /// A region of rank `D` that a kernel reads anywhere, as `u[[y, x]]`. Every index is checked.
+///
+/// As a kernel's parameter, it is bound to `&Region`.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn transpose(Idx([y, x]): Idx<2>, to: &mut i32, from: View<i32, 2>) {
+///     *to = from[[x, y]];
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let from = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// let mut to = Buffer::zeros(&dev, [3, 2])?;
+/// Queue::non_blocking(&dev)?.for_each(transpose::bind(&mut to, &from))?;
+/// assert_eq!(to.to_vec()?, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 pub struct View<'a, T, const D: usize = 1> {
     pub(crate) grid: Grid<T, D>,
     pub(super) borrow: PhantomData<&'a [T]>,

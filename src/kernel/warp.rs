@@ -9,6 +9,23 @@ use guanaco_macros::{builtin, device};
 /// Threads form warps in the order of [`thread_rank`](Self::thread_rank), and the last warp of a
 /// block may lack lanes. Where a device has no warps, as on most CPUs, each thread is a warp of one.
 /// A kernel is refused unless all lanes of a warp provably reach each operation together.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn total(t: Thread, x: &[u32], sum: Cells<u32>) {
+///     let of_warp = t.warp_reduce(x[t.thread_rank()], |a, b| a + b);
+///     if t.lane() == 0 {
+///         sum[0].fetch_add(of_warp); // One atomic for each warp, whatever its size.
+///     }
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let (x, mut sum) = (Buffer::from_slice(&dev, &[2; 40])?, Buffer::zeros(&dev, 1)?);
+/// Queue::non_blocking(&dev)?.launch(WorkDiv::new([1], [40]), total::bind(&x, &mut sum))?;
+/// assert_eq!(sum.to_vec()?, [80]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 impl<const D: usize> Thread<'_, D> {
     /// The lanes of a full warp: the device's preferred size, or
     /// [that of the launch](crate::WorkDiv::with_warp_size).

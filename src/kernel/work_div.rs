@@ -4,6 +4,20 @@
 ///
 /// The device's limits on the grid do not apply: a larger grid runs in several parts. With no
 /// blocks, a launch does nothing.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn count(t: Thread, threads: Cells<u32>) {
+///     threads[t.block_rank()].fetch_add(1);
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let mut threads = Buffer::zeros(&dev, 3)?;
+/// Queue::non_blocking(&dev)?.launch(WorkDiv::new([3], [8]), count::bind(&mut threads))?;
+/// assert_eq!(threads.to_vec()?, [8, 8, 8]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WorkDiv<const D: usize = 1>(pub(crate) Division);
 

@@ -23,6 +23,18 @@ use std::{
 /// Dropping it never waits: its memory is released after the commands that use it.
 /// [`Allocator`](crate::Allocator) makes buffers of other kinds and layouts.
 ///
+/// ```
+/// # use guanaco::prelude::*;
+/// # let dev = Device::select("")?;
+/// let mut line = Buffer::from_slice(&dev, &[1, 2, 3])?;
+/// line.write(&[7, 8, 9])?;
+/// assert_eq!(line.to_vec()?, [7, 8, 9]);
+///
+/// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
+/// assert_eq!(grid.row(1)?.to_vec()?, [4, 5, 6]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
+///
 /// A buffer cannot be used with a queue of another tag:
 ///
 /// ```compile_fail,E0308
@@ -51,26 +63,34 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
         Self { memory, types: PhantomData }
     }
 
-    /// A buffer whose every byte is zero.
+    /// A buffer whose every byte is zero. `extent` is a length, or an array with one for each axis.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or zeros are no
     /// value of `T`, and
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("")?;
+    /// let grid: Buffer<f32, _, 2> = Buffer::zeros(&dev, [3, 4])?;
+    /// assert_eq!((grid.extent(), grid.to_vec()?), ([3, 4], vec![0.0; 12]));
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn zeros(device: &Device<A>, extent: impl Extent<D>) -> Result<Self> {
         Ok(Self::owning(Owned::zeros::<T, D>(device.state(), extent.lengths())?))
     }
 
-    /// A copy of `host`, which holds `extent` in row-major order.
+    /// A buffer of this extent, with a copy of `host` in row-major order.
     #[track_caller]
     pub fn from_shape(device: &Device<A>, extent: impl Extent<D>, host: &[T]) -> Result<Self> {
         device.allocator().copy_of(extent, host)
     }
 
     /// A copy in the same kind of memory, with padded rows if this has them, and the default alignment.
-    /// It stands for `clone`, which could not say that the device is out of memory.
+    /// It takes the place of `clone`, which could not say that the device is out of memory.
     ///
     /// # Errors
     /// Those of [`Region::to_buffer`].
@@ -89,7 +109,7 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
 }
 
 impl<T: Element, A: Acc> Buffer<T, A> {
-    /// A copy of `host`.
+    /// A buffer of one axis, with a copy of `host`.
     #[track_caller]
     pub fn from_slice(device: &Device<A>, host: &[T]) -> Result<Self> {
         Self::from_shape(device, host.len(), host)
@@ -116,7 +136,7 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
 }
 
 impl Owned {
-    /// It is compiled once for all tags.
+    /// [`Buffer::zeros`] without the tag, so that a program compiles it once and not for each tag.
     #[inline(never)]
     #[track_caller]
     fn zeros<T: Element, const D: usize>(

@@ -15,6 +15,19 @@ use std::{fmt, marker::PhantomData, ptr, slice};
 ///
 /// A [`Buffer`](crate::Buffer) and its slices deref to this, as a `Vec` does to `[T]`. Take
 /// `&Region` to read and `&mut Region` to write, and a function accepts them all.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// fn total<A: Acc>(x: &Region<i32, A>) -> Result<i32> {
+///     Ok(x.map()?.iter().sum())
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let x = Buffer::from_slice(&dev, &[1, 2, 3, 4])?;
+/// assert_eq!(total(&x)?, 10);
+/// assert_eq!(total(&*x.slice(2..)?)?, 7);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[repr(transparent)]
 pub struct Region<T, A, const D: usize = 1> {
     types: PhantomData<(T, A)>,
@@ -42,7 +55,7 @@ impl<T, A, const D: usize> Region<T, A, D> {
 }
 
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
-    /// The same region, for the algorithms.
+    /// The same region with the tag `A::Alike`, so that tags share the algorithms' code.
     pub(crate) fn alike(&self) -> &Region<T, A::Alike, D> {
         Region::from_span(self.span())
     }
@@ -56,7 +69,7 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
         last_axes(&self.span().extent)
     }
 
-    /// How many elements apart neighbours along each axis lie. The last is 1, but in a slice with a step.
+    /// How many elements apart neighbours along each axis lie. The last is 1, unless the slice has a step.
     pub fn strides(&self) -> [usize; D] {
         last_axes(&self.span().strides)
     }

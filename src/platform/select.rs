@@ -33,6 +33,13 @@ impl Device<AnyAcc> {
     /// # Errors
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if any device that is named is absent, and
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the list is malformed.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// assert_eq!(Device::select("cpu-serial")?.tag(), "cpu-serial");
+    /// assert_eq!(Device::select("cpu-serial:9").unwrap_err().kind(), ErrorKind::Unavailable);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     #[inline]
     #[doc(alias = "from_name")]
     pub fn select(list: &str) -> Result<Self> {

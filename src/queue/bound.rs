@@ -15,6 +15,21 @@ use std::{fmt, marker::PhantomData};
 /// The kernel `K` with its arguments, for a launch of rank `D` on a device of `A`.
 ///
 /// `name::bind(args)` makes it. It borrows the arguments until it is submitted.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// #[kernel]
+/// fn scale(x: &mut f32, by: f32) {
+///     *x *= by;
+/// }
+///
+/// # let dev = Device::select("")?;
+/// let mut x = Buffer::from_slice(&dev, &[1.0, 2.0])?;
+/// let bound = scale::bind(&mut x, 10.0); // Nothing runs yet.
+/// Queue::non_blocking(&dev)?.for_each(bound)?;
+/// assert_eq!(x.to_vec()?, [10.0, 20.0]);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[must_use = "a kernel runs only when it is submitted to a queue"]
 pub struct Bound<'a, K, A, const D: usize = 1> {
     pub(super) arguments: ArgumentList<'a>,
@@ -54,10 +69,10 @@ impl<K: Kernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
 }
 
 impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
-    /// Gives the indices of the launch.
+    /// Chooses the indices at which the kernel runs.
     ///
-    /// An extent is for a kernel with no `&T` or `&mut T` to take it from. Ranges pick some of the
-    /// indices, and each keeps its `Idx` and its elements.
+    /// Pass an extent if the kernel has no `&T` or `&mut T` to take one from. Pass ranges to run
+    /// only some of the indices. Each keeps the `Idx` and the elements that it has in a whole launch.
     ///
     /// ```
     /// # use guanaco::prelude::*;

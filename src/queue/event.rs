@@ -19,10 +19,22 @@ pub(super) fn deadline(timeout: Duration) -> Instant {
     Instant::now() + timeout.min(Duration::from_secs(1 << 30))
 }
 
-/// One point in the work of a queue, for good. Get it from [`Queue::event`](crate::Queue::event).
+/// One fixed point in the work of a queue, to wait for or to time. Get it from [`Queue::event`](crate::Queue::event).
 ///
 /// An event says when work is done, not whether it went well: faults come from
 /// [`Queue::wait`](crate::Queue::wait), and from reading the buffers that they poisoned.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// # let dev = Device::select("")?;
+/// let (queue, mut x) = (Queue::non_blocking(&dev)?, Buffer::zeros(&dev, 1000)?);
+/// let start = queue.event()?;
+/// queue.fill(&mut x, 1.0_f32)?;
+/// let end = queue.event()?;
+/// println!("the fill took {:?}", end.duration_since(&start)?);
+/// assert!(end.is_complete()?);
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Event<A> {
     point: Point,

@@ -44,6 +44,17 @@ impl Sealed for NonBlocking {
 ///
 /// Clones are the same queue, and threads may share it. Dropping the last clone neither waits nor
 /// cancels anything.
+///
+/// ```
+/// # use guanaco::prelude::*;
+/// # let dev = Device::select("")?;
+/// let queue = Queue::non_blocking(&dev)?;
+/// let (mut x, mut y) = (Buffer::zeros(&dev, 3)?, Buffer::zeros(&dev, 3)?);
+/// queue.fill(&mut x, 7)?;
+/// queue.copy(&mut y, &x)?;
+/// assert_eq!(y.to_vec()?, [7; 3]); // Reading a buffer waits for the commands that write it.
+/// # Ok::<(), guanaco::Error>(())
+/// ```
 pub struct Queue<A, K = NonBlocking> {
     handle: Arc<QueueHandle>,
     types: PhantomData<(A, K)>,
@@ -98,6 +109,16 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     /// The task may use the library. If it waits for something that follows it, such as its own
     /// queue, it gets an error instead of a deadlock. If it panics, the next [`Queue::wait`] gives
     /// [`HostTaskPanic`](crate::ErrorKind::HostTaskPanic) and the queue goes on.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("")?;
+    /// let (queue, (sender, receiver)) = (Queue::non_blocking(&dev)?, std::sync::mpsc::channel());
+    /// queue.host_task(move || sender.send("the earlier commands are done").unwrap())?;
+    /// queue.wait()?;
+    /// assert!(receiver.try_recv().is_ok());
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     #[track_caller]
     pub fn host_task(&self, task: impl FnOnce() + Send + 'static) -> Result<()> {
         self.state().submit(Action::task(task).into())
