@@ -9,7 +9,7 @@ macro_rules! pages {
     ($($(#[cfg($needs:meta)])? $page:ident)*) => { $(
         $(#[cfg(any(not(doctest), $needs))])?
         #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
-        #[doc = include_str!("manual.html")]
+        #[cfg_attr(not(doctest), doc = include_str!("manual.html"))]
         pub mod $page {}
     )* };
 }
