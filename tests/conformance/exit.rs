@@ -43,6 +43,16 @@ fn count_for_ages(x: &mut u64) {
     }
 }
 
+/// Leaves the device with a kernel that never ends.
+pub fn time_out<A: Acc>(dev: &Device<A>) -> Result<()> {
+    let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &[1])?);
+    queue.for_each(count_for_ages::bind(&mut x))?;
+    x.write(&[0])?;
+    queue.for_each(count_for_ages::bind(&mut x))?;
+    assert!(!queue.wait_timeout(Duration::from_millis(1))?);
+    Ok(())
+}
+
 /// The loop leaves no check for the index.
 #[kernel]
 #[allow(clippy::while_immutable_condition)]
@@ -142,15 +152,21 @@ conformance! {
     }
 
     fn exit_names_a_kernel_that_timed_out<A: Acc>(dev: &Device<A>) -> Result<()> {
-        if support::is_child() {
-            let (queue, mut x) = (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &[1])?);
-            queue.for_each(count_for_ages::bind(&mut x))?;
-            x.write(&[0])?;
-            queue.for_each(count_for_ages::bind(&mut x))?;
-            assert!(!queue.wait_timeout(Duration::from_millis(1))?);
-            return Ok(());
+        extern "C" fn handler() {
+            // SAFETY: the text ends in a zero. It stays in C's buffer until the exit's last step.
+            unsafe { libc::puts(c"the handler ran".as_ptr()) };
         }
-        assert_once(&output_of_child()[1], &["`count_for_ages`", "time-out"]);
+        if support::is_child() {
+            // SAFETY: the handler is a plain function that does not unwind.
+            unsafe { libc::atexit(handler) };
+            time_out(dev)?;
+            panic!("the program gives up");
+        }
+        let output = support::this_test_again().output().unwrap();
+        let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert_eq!(output.status.code(), Some(101), "{errors}");
+        assert_once(&errors, &["`count_for_ages`", "time-out"]);
+        assert_once(&text, &["the handler ran"]);
         Ok(())
     }
 

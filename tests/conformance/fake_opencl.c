@@ -39,6 +39,11 @@ RELEASE(clReleaseKernel)
 RELEASE(clReleaseMemObject)
 RELEASE(clReleaseProgram)
 
+// Intel's runtime for CPUs waits for all its queues here.
+__attribute__((destructor)) static void unload(void) {
+    if (getenv("FAKE_FINISHES")) fputs("waits for its queues\n", stderr);
+}
+
 // The CPU plays the only GPU.
 int clGetDeviceIDs(void *platform, uint64_t type, unsigned room, void **devices, unsigned *count) {
     if (type != GPU) return DEVICE_NOT_FOUND;

@@ -2,7 +2,7 @@
 //! `sycl-gpu` in a process of its own.
 
 use crate::{
-    driver_faults,
+    driver_faults, exit,
     kernels::stir,
     support::{self, refused},
 };
@@ -71,6 +71,23 @@ fn a_device_that_can_run_no_kernel_is_left_out_with_the_cause() {
     ] {
         run_on_fake(&[answers, vec![set("FAKE_UNFIT", cause)]].concat());
     }
+}
+
+#[test]
+fn the_exit_skips_a_drivers_destructor_only_if_it_abandons_a_kernel() -> Result<()> {
+    if support::is_child() {
+        let dev = fake()?;
+        return if env::var("FAKE_FINISHES").unwrap() == "never" {
+            exit::time_out(&dev)
+        } else {
+            Ok(())
+        };
+    }
+    for (when, waits) in [("at once", true), ("never", false)] {
+        let Some(report) = run_on_fake(&[set("FAKE_FINISHES", when)]) else { break };
+        assert_eq!(report.contains("waits for its queues"), waits, "{report}");
+    }
+    Ok(())
 }
 
 #[kernel]

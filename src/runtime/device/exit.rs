@@ -86,8 +86,11 @@ fn finish_work() {
     vigil.keep();
     order::lock().set_owed(None);
     drop(queues);
-    // A chore may be waiting for just that work.
-    if !vigil.has_left_issued_work() {
+    if vigil.has_left_issued_work() {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        super::destructors::skip();
+    } else {
+        // A chore could have been waiting for just that work.
         devices.iter().for_each(|device| device.janitor.catch_up());
     }
 }

@@ -1,6 +1,8 @@
 //! The interned, untyped device.
 
 pub(super) mod context;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod destructors;
 mod exit;
 pub(super) mod globals;
 mod janitor;
