@@ -91,6 +91,18 @@ fn count_down(t: Thread<1>, steps: &[u32], shift: usize, out: Cells<u32>) {
     out[t.thread_rank()].set(rounds);
 }
 
+/// The same with one step, so the loop has no warp operation.
+#[kernel]
+fn count_down_alone(t: Thread<1>, steps: &[u32], out: Cells<u32>) {
+    let step = t.broadcast(steps[THREADS - 1 - t.thread_rank()], 0);
+    let (mut left, mut rounds) = (6_u32, 0);
+    while left != 0 {
+        left = left.wrapping_sub(step);
+        rounds += 1;
+    }
+    out[t.thread_rank()].set(rounds);
+}
+
 /// A warp for each row, as it is written for a GPU.
 #[kernel]
 fn row_sums(t: Thread<1>, sums: Cells<u32>, matrix: View<u32, 2>) {
@@ -213,13 +225,23 @@ conformance! {
             let (on_device, mut out) = (Buffer::from_slice(dev, &steps)?, Buffer::zeros(dev, THREADS)?);
             queue.launch(one_block(size), count_down::bind(&on_device, 0, &mut out))?;
             assert_eq!(out.to_vec()?, Vec::from_iter(steps.iter().map(|step| 6 / step)), "{size} lanes");
-            // The last thread faults, or the first. On NVIDIA's GPUs a lane that has ended gives any value.
-            let shifts = [0, THREADS - 1].into_iter().take(if dev.warp_sizes() == [32] { 1 } else { 2 });
-            for shift in shifts {
+            // The last thread faults, or the first.
+            for shift in [0, THREADS - 1] {
                 let (short, mut out) = (on_device.slice(..THREADS - 1)?, Buffer::zeros(dev, THREADS)?);
                 let outcome = queue.launch(one_block(size), count_down::bind(&short, shift, &mut out));
                 refused(outcome, ErrorKind::KernelFault, &["the len is 74 but the index is 74"]);
             }
+            Ok(())
+        })
+    }
+
+    fn a_loop_on_the_value_of_a_lane_that_has_faulted_ends<A: Acc>(dev: &Device<A>) -> Result<()> {
+        at_each_size(dev, |queue, size| {
+            let (steps, mut out) = (Buffer::from_slice(dev, &[2; THREADS])?, Buffer::zeros(dev, THREADS)?);
+            queue.launch(one_block(size), count_down_alone::bind(&steps, &mut out))?;
+            assert_eq!(out.to_vec()?, [3; THREADS], "{size} lanes");
+            let outcome = queue.launch(one_block(size), count_down_alone::bind(&steps.slice(1..)?, &mut out));
+            refused(outcome, ErrorKind::KernelFault, &["the len is 74 but the index is 74"]);
             Ok(())
         })
     }

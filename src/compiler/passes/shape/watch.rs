@@ -21,7 +21,8 @@ const ROUNDS: usize = 1 << 14;
 pub(crate) fn watch(kernel: &Kernel) -> Option<Kernel> {
     let hears_others = |stmt: &Stmt| match stmt {
         Stmt::Let { op: Op::Load { access }, .. } => access.sharing == Sharing::Volatile,
-        _ => stmt.is_barrier() || matches!(stmt, Stmt::Let { op: Op::Atomic { .. }, .. }),
+        // A lane that has faulted gives its warp any value, and no vote.
+        _ => stmt.is_collective() || matches!(stmt, Stmt::Let { op: Op::Atomic { .. }, .. }),
     };
     let may_wait = |stmt: &Stmt| matches!(stmt, Stmt::Loop(own) if own.kind.may_wait);
     (kernel.contains(&may_wait) && kernel.contains(&hears_others)).then(|| {
