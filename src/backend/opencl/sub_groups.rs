@@ -21,11 +21,7 @@ const MAX_LANES: usize = u64::BITS as usize;
 /// What a device says of its sub-groups. A number that it does not know is 0.
 #[derive(Default)]
 pub(super) struct Answers<'a> {
-    pub platform: &'a str,
-    pub driver: &'a str,
     pub extensions: &'a str,
-    pub is_pocl: bool,
-    pub is_cpu: bool,
     /// It has OpenCL 2.1, and so tells the size that a kernel was built for.
     pub tells_size: bool,
     /// Kernels are built as OpenCL C 2.0 or later, which Khronos's functions need.
@@ -49,11 +45,7 @@ pub(super) fn describe(
 ) -> opencl3::Result<Vec<usize>> {
     let listed = device.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL).unwrap_or_default();
     let answers = Answers {
-        platform: runtime.name,
-        driver: runtime.version,
         extensions: &device.extensions()?,
-        is_pocl: runtime.is_pocl(),
-        is_cpu: runtime.is_cpu,
         tells_size: version_in(&device.version()?) >= Some((2, 1)),
         has_c2: language.is_some(),
         listed: listed.as_chunks().0.iter().map(|&size| usize::from_ne_bytes(size)).collect(),
@@ -63,7 +55,7 @@ pub(super) fn describe(
         max_threads: device.max_work_group_size()?,
         max_sub_groups: device.max_num_sub_groups().unwrap_or(0) as usize,
     };
-    Ok(match answers.usable().filter(|_| !target.features.inline_ptx) {
+    Ok(match answers.usable(runtime).filter(|_| !target.features.inline_ptx) {
         Some((sub_groups, sizes)) => {
             (target.features.sub_groups, target.warp_size) = (Some(sub_groups), sizes[0]);
             if target.tuning.threads == Threads::InLanes {
@@ -81,14 +73,14 @@ impl Answers<'_> {
         self.extensions.split_whitespace().any(|extension| extension == name)
     }
 
-    pub fn usable(&self) -> Option<(SubGroups, Vec<usize>)> {
+    pub fn usable(&self, runtime: &Runtime) -> Option<(SubGroups, Vec<usize>)> {
         let (shuffles, takes_required_size) =
-            (self.shuffles()?, self.has("cl_intel_required_subgroup_size"));
+            (self.shuffles(runtime)?, self.has("cl_intel_required_subgroup_size"));
         let mut sizes = if shuffles == Shuffles::Amd {
             vec![self.wavefront]
         } else if takes_required_size || self.listed.len() == 1 {
             self.listed.clone()
-        } else if self.platform == "ARM Platform"
+        } else if runtime.name == "ARM Platform"
             && self.preferred_multiple * self.max_sub_groups == self.max_threads
         {
             // A Mali has one width, which no query gives. These two must agree on it.
@@ -104,20 +96,20 @@ impl Answers<'_> {
             has_ballot: self.has_c2 && self.has("cl_khr_subgroup_ballot"),
             takes_required_size,
             // llvmpipe 25.0 ends a block once its first sub-group has passed its last barrier.
-            barriers_stop_the_block: self.platform == "rusticl" && self.is_cpu,
+            barriers_stop_the_block: runtime.is_rusticl() && runtime.is_cpu,
         };
         (*sizes.first()? > 1).then_some((sub_groups, sizes))
     }
 
-    fn shuffles(&self) -> Option<Shuffles> {
-        if self.platform.starts_with("AMD") && self.has("cl_amd_device_attribute_query") {
+    fn shuffles(&self, runtime: &Runtime) -> Option<Shuffles> {
+        if runtime.name.starts_with("AMD") && self.has("cl_amd_device_attribute_query") {
             // "LC" is its Clang. From gfx10 on, a shuffle stays within a half of 64 lanes.
             let reaches_all = self.gfx >= 8 && (self.gfx < 10 || self.wavefront == 32);
-            return (self.driver.contains(",LC)") && reaches_all).then_some(Shuffles::Amd);
+            return (runtime.version.contains(",LC)") && reaches_all).then_some(Shuffles::Amd);
         }
         // PoCL 5 and 7 take a required size, but make each operation a barrier of the whole block. So
         // warps cannot take different paths, and one that lacks lanes reads past its block.
-        if self.is_pocl || !self.tells_size {
+        if runtime.is_pocl() || !self.tells_size {
             None
         } else if self.has_c2 && self.has("cl_khr_subgroup_shuffle") {
             Some(Shuffles::Khronos)
@@ -171,7 +163,12 @@ mod tests {
     }
 
     fn usable(answers: Answers) -> Option<(Shuffles, Vec<usize>)> {
-        answers.usable().map(|(sub_groups, sizes)| (sub_groups.shuffles, sizes))
+        usable_on("", "", answers)
+    }
+
+    fn usable_on(name: &str, version: &str, answers: Answers) -> Option<(Shuffles, Vec<usize>)> {
+        let found = answers.usable(&Runtime { name, version, ..Runtime::default() });
+        found.map(|(sub_groups, sizes)| (sub_groups.shuffles, sizes))
     }
 
     #[test]
@@ -185,7 +182,7 @@ mod tests {
         assert_eq!(usable(modern("cl_khr_subgroups", &[8])), None);
         assert_eq!(usable(Answers { has_c2: false, ..modern(KHRONOS, &[8]) }), None);
         assert_eq!(usable(Answers { tells_size: false, ..modern(INTEL, &[8]) }), None);
-        assert_eq!(usable(Answers { is_pocl: true, ..modern(INTEL, &[8]) }), None);
+        assert_eq!(usable_on("Portable Computing Language", "7.1", modern(INTEL, &[8])), None);
     }
 
     #[test]
@@ -193,7 +190,11 @@ mod tests {
         let amd = |driver, gfx, wavefront| {
             let (platform, extensions) =
                 ("AMD Accelerated Parallel Processing", "cl_amd_device_attribute_query");
-            usable(Answers { platform, driver, extensions, gfx, wavefront, ..Answers::default() })
+            usable_on(
+                platform,
+                driver,
+                Answers { extensions, gfx, wavefront, ..Answers::default() },
+            )
         };
         assert_eq!(amd("3590.0 (HSA1.1,LC)", 9, 64), Some((Shuffles::Amd, vec![64])));
         assert_eq!(amd("3608.0 (PAL,LC)", 11, 32), Some((Shuffles::Amd, vec![32])));
@@ -206,7 +207,11 @@ mod tests {
     fn a_mali_has_the_width_on_which_its_limits_agree() {
         let with = |platform, max_sub_groups| {
             let (preferred_multiple, max_threads, rest) = (16, 1024, modern(KHRONOS, &[]));
-            usable(Answers { platform, preferred_multiple, max_threads, max_sub_groups, ..rest })
+            usable_on(
+                platform,
+                "",
+                Answers { preferred_multiple, max_threads, max_sub_groups, ..rest },
+            )
         };
         assert_eq!(with("ARM Platform", 64), Some((Shuffles::Khronos, vec![16])));
         assert_eq!(with("ARM Platform", 128), None);

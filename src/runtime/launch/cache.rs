@@ -1,6 +1,9 @@
 //! The kernel cache in memory: each kernel's program, and the functions that devices built from it.
 
-use super::{cpu::Codes, dump::dump, messages::WithOperator, proofs::Proofs, recent::RecentGrids};
+use super::{
+    builds::Builds, cpu::Codes, dump::dump, messages::WithOperator, proofs::Proofs,
+    recent::RecentGrids,
+};
 use crate::{
     backend::{
         Aspect,
@@ -44,9 +47,6 @@ struct VariantKey {
     variant: Variant,
 }
 
-/// Threads that want one function at once share one build.
-type Built = OnceCell<Arc<dyn Function>>;
-
 /// All that has been made of one kernel.
 pub(crate) struct KernelCache {
     pub program: Arc<Program>,
@@ -58,7 +58,7 @@ pub(crate) struct KernelCache {
     pub(super) recent: RecentGrids,
     pub(super) codes: Codes,
     combiner: OnceCell<Combiner>,
-    functions: RwLock<Vec<(VariantKey, Arc<Built>)>>,
+    functions: Builds<VariantKey, Arc<dyn Function>>,
 }
 
 /// A program has as many kernels as its source does, each for a few patterns, so they are kept for good.
@@ -135,7 +135,7 @@ impl KernelCache {
                 recent: RecentGrids::default(),
                 codes: Codes::default(),
                 combiner: OnceCell::new(),
-                functions: RwLock::default(),
+                functions: Builds::default(),
             })
         })
     }
@@ -145,16 +145,13 @@ impl KernelCache {
         let kernels = Vec::from_iter(KERNELS.read().values().filter_map(|&slot| slot.get()));
         for kernel in kernels {
             kernel.recent.forget_device(device);
-            let is_its = |(key, _): &mut (VariantKey, _)| key.device == device;
-            let functions = Vec::from_iter(kernel.functions.write().extract_if(.., is_its));
-            // Unloading may wait for the driver, so no lock is held.
-            drop(functions);
+            kernel.functions.remove(&|key| key.device == device);
         }
     }
 
     #[cfg(all(test, not(shuttle)))]
     pub(in crate::runtime) fn functions(&self) -> Vec<Arc<dyn Function>> {
-        self.functions.read().iter().filter_map(|(_, built)| built.get().cloned()).collect()
+        self.functions.values()
     }
 
     /// This kernel, which combines its two arguments, as the operator of a reduction.
@@ -197,11 +194,7 @@ impl KernelCache {
         variant: Variant,
     ) -> Result<Arc<dyn Function>> {
         let key = VariantKey { device: device.id(), generation: device.generation(), variant };
-        let functions = self.functions.read();
-        let built =
-            functions.iter().find(|entry| entry.0 == key).and_then(|entry| entry.1.get().cloned());
-        drop(functions);
-        built.map_or_else(|| self.build(device, key), Ok)
+        self.functions.get(&key).map_or_else(|| self.build(device, key), Ok)
     }
 
     #[cold]
@@ -215,16 +208,7 @@ impl KernelCache {
                 "a fence that other blocks heed, and kernel `{name}` calls `fence_device`; split it into two launches"
             )));
         }
-        let slot = {
-            let mut functions = self.functions.write();
-            functions
-                .retain(|(own, _)| own.device != key.device || own.generation == key.generation);
-            let position = functions.iter().position(|entry| entry.0 == key).unwrap_or_else(|| {
-                functions.push((key, Arc::default()));
-                functions.len() - 1
-            });
-            functions[position].1.clone()
-        };
+        self.functions.remove(&|own| own.device == key.device && own.generation != key.generation);
         let build = || {
             let _lap = Lap::start();
             dump(&self.program, key.variant)?;
@@ -236,7 +220,7 @@ impl KernelCache {
             device.build(&compiled.0)
         };
         // Drivers' compilers recurse, and so does dropping IR.
-        slot.get_or_try_init(|| on_stack(USUAL_BYTES, build)?).cloned()
+        self.functions.build_once(key, || on_stack(USUAL_BYTES, build)?)
     }
 
     pub(super) fn fault_decoder(&'static self, variant: Variant) -> Option<Arc<dyn Decoder>> {

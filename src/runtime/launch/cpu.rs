@@ -3,6 +3,7 @@
 use super::{
     LaunchRequest, Reduce,
     arguments::Words,
+    builds::Builds,
     dump::{IS_DUMPING, observe},
 };
 use crate::{
@@ -17,7 +18,6 @@ use crate::{
     host::{GeneratedLaunch, HostLaunch, Rivals},
 };
 use once_cell::sync::OnceCell;
-use parking_lot::RwLock;
 use std::{alloc::Layout, sync::Arc};
 
 /// A launch of fewer statements takes less time than looking for its proof.
@@ -36,12 +36,10 @@ const MAX_TASKS: usize = 64;
 static IS_UNPROVED: std::sync::LazyLock<bool> =
     std::sync::LazyLock::new(|| std::env::var("GUANACO_PROOFS").is_ok_and(|own| own == "off"));
 
-/// Threads that want one task at once share one build. It is `None` if no code can be generated.
-type Built = OnceCell<Option<Arc<Rivals>>>;
-
 #[derive(Default)]
 pub(super) struct Codes {
-    tasks: RwLock<Vec<(Task, Arc<Built>)>>,
+    /// `None` if no code can be generated.
+    tasks: Builds<Task, Option<Arc<Rivals>>, MAX_TASKS>,
     suits_wide_blocks: OnceCell<bool>,
 }
 
@@ -156,22 +154,8 @@ impl LaunchRequest<'_> {
     }
 
     fn rivals(&self, task: Task) -> Result<Option<Arc<Rivals>>> {
-        let codes = &self.kernel.codes.tasks;
-        if let Some(built) =
-            codes.read().iter().rfind(|own| own.0 == task).and_then(|own| own.1.get())
-        {
-            return Ok(built.clone());
-        }
-        let mut codes = codes.write();
-        let slot =
-            codes.iter().find(|own| own.0 == task).map(|own| own.1.clone()).unwrap_or_else(|| {
-                if codes.len() == MAX_TASKS {
-                    codes.remove(0);
-                }
-                codes.push_mut((task, Arc::default())).1.clone()
-            });
-        drop(codes);
-        slot.get_or_try_init(|| Ok(Rivals::new(&self.kernel.program, task, observe)?.map(Arc::new)))
-            .cloned()
+        let (tasks, program) = (&self.kernel.codes.tasks, &self.kernel.program);
+        let build = || Ok(Rivals::new(program, task, observe)?.map(Arc::new));
+        tasks.get(&task).map_or_else(|| tasks.build_once(task, build), Ok)
     }
 }

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod blocks;
+mod builds;
 mod cache;
 mod checked;
 mod cpu;
