@@ -259,8 +259,8 @@ impl Shaping<'_> {
         passes.run("fault_record", &mut shape::fault_record);
         passes.run("exact", &mut |kernel| shape::exact(kernel, target, self.routines?));
         passes.run("legalise", &mut |kernel| Some(shape::legalise(kernel, target, block)));
-        if target.quirks.crashes_on_byte_selects {
-            passes.run("conceal_bytes", &mut |kernel| Some(shape::conceal_bytes(kernel)));
+        if target.quirks.narrows_choices {
+            passes.run("conceal_widths", &mut |kernel| Some(shape::conceal_widths(kernel)));
         }
         if let Some(routines) = self.routines {
             if !target.features.subnormals {

@@ -7,7 +7,7 @@ use super::{
     defect::{Stack, compiling},
     emit::{Unit, emit},
     ir::Kernel,
-    passes::shape::{Callable, MOST_BRANCHES, Operator, branch_depth},
+    passes::shape::{Callable, MOST_BRANCHES, Operator, Routines, branch_depth},
     pipeline::{Form, Shaping},
 };
 use crate::error::{Error, Result};
@@ -159,8 +159,12 @@ impl Variant {
     pub fn compile(&self, program: &Program, library: Library) -> Result<(Source, Form)> {
         compiling(program.name, self.stack(program), || {
             let has_words_in_memory = self.has_words_in_memory(program)?;
+            let routines = &|routine| {
+                let callable = library(routine).and_then(Program::callable);
+                callable.expect("the library's routines are valid")
+            };
             let (shaped, Specialisation { target, block, .. }) =
-                (self.shape(program, library)?, self.specialisation);
+                (self.shape(program, routines)?, self.specialisation);
             if target.quirks.crashes_on_deep_branches
                 && branch_depth(&shaped.kernel.body) > MOST_BRANCHES
             {
@@ -179,6 +183,8 @@ impl Variant {
                 has_words_in_memory,
                 target,
                 block: block.map(|block| target.arrange(block, block)),
+                routines,
+                is_routine: false,
             });
             let (array_bytes, kept_bytes) =
                 (shaped.usage.array_bytes, bytes_across_barriers(&shaped.kernel));
@@ -191,18 +197,15 @@ impl Variant {
         self.proved.describe(program, std::slice::from_ref(&shaped.kernel))
     }
 
-    fn shape(&self, program: &Program, library: Library) -> Result<Form> {
+    fn shape(&self, program: &Program, routines: Routines) -> Result<Form> {
         let Specialisation { target, block, elements, is_aligned, reduction } = self.specialisation;
-        let routines = |routine| {
-            library(routine).and_then(Program::callable).expect("the library's routines are valid")
-        };
         let signature = &program.signature;
         let shaping = Shaping {
             signature,
             target,
             can_fault: self.can_fault(),
             is_aligned,
-            routines: if program.fast_math { None } else { Some(&routines) },
+            routines: if program.fast_math { None } else { Some(routines) },
         };
         if signature.is_block_kernel() {
             return Ok(shaping.block_kernel(self.proved.inner, block));

@@ -110,8 +110,8 @@ pub(crate) struct Quirks {
     pub rounds_f64_remainders: bool,
     /// It rounds the product in a fused multiply-add of `f64`.
     pub splits_f64_fma: bool,
-    /// Its compiler may crash on a choice between a byte and a constant.
-    pub crashes_on_byte_selects: bool,
+    /// Its compiler spoils the constant in a choice between that and a number widened from 8 or 16 bits.
+    pub narrows_choices: bool,
     /// Its compiler overruns an array if branches nest more than 80 deep.
     pub crashes_on_deep_branches: bool,
 }

@@ -144,7 +144,27 @@ fn mangle(x: &mut u8, pair: &[u8; 2]) {
     *x = (((third ^ a) >> 1 | b & 17) & !2) % 100;
 }
 
+/// Chooses between a constant and a number that is widened in each way.
+#[kernel]
+fn choose(out: &mut ([f32; 4], [u32; 3]), &(short, byte, is_taken): &(u16, u8, bool)) {
+    let half = guanaco::f16::from_bits(short & 0x4fff).to_f32();
+    *out = if is_taken {
+        let floats = [short.into(), (short as i16).into(), byte.into(), (byte as i8).into()];
+        (floats, [byte.into(), byte.max(9).into(), half as u32])
+    } else {
+        ([1.5, -2.0, 0.25, 3.0], [300, 7, 3])
+    };
+}
+
 conformance! {
+    fn a_choice_beside_a_widened_number_keeps_its_constant<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let inputs = Vec::from_iter((0..99_u16).map(|n| (n.wrapping_mul(40_503), (n * 5) as u8, n % 3 == 0)));
+        let (mut out, mut expected) = (Buffer::zeros(dev, inputs.len())?, vec![Default::default(); inputs.len()]);
+        expected.iter_mut().zip(&inputs).for_each(|(out, input)| choose(out, input));
+        Queue::blocking(dev)?.for_each(choose::bind(&mut out, &Buffer::from_slice(dev, &inputs)?))?;
+        out.to_vec().map(|out| assert_eq!(out, expected))
+    }
+
     fn bytes_keep_their_masks<A: Acc>(dev: &Device<A>) -> Result<()> {
         let pairs = Vec::from_iter((0..4096_u16).map(|n| n.wrapping_mul(40_503).to_le_bytes()));
         let (mut x, mut expected) = (Buffer::zeros(dev, pairs.len())?, vec![0; pairs.len()]);
@@ -211,6 +231,7 @@ fn the_workarounds_change_no_result() -> Result<()> {
     for dev in &guanaco::simulation::devices()[1..] {
         check_operations(dev, &triples(23, |bits| f32::from_bits(bits as u32))[..300])?;
         check_operations(dev, &triples(52, f64::from_bits)[..100])?;
+        a_choice_beside_a_widened_number_keeps_its_constant(dev)?;
         a_long_row_of_checks_is_made(dev)?;
     }
     Ok(())

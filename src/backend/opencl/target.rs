@@ -126,7 +126,7 @@ impl Runtime<'_> {
                 rewrites_arithmetic: is_rusticl,
                 rounds_f64_remainders: is_rusticl,
                 splits_f64_fma: is_rusticl,
-                crashes_on_byte_selects: is_llvmpipe,
+                narrows_choices: is_rusticl,
                 crashes_on_deep_branches: is_llvmpipe,
             },
             tuning: Tuning {
@@ -172,13 +172,8 @@ mod tests {
         let mesa =
             |device| Runtime { name: "rusticl", device, ..Runtime::default() }.target().quirks;
         let (gpu, cpu) = (mesa("AMD Radeon RX 6600"), mesa("llvmpipe (LLVM 19.1.7, 256 bits)"));
-        assert!(
-            gpu.rewrites_arithmetic && gpu.rounds_f64_remainders && !gpu.crashes_on_byte_selects
-        );
-        assert_eq!(
-            cpu,
-            Quirks { crashes_on_byte_selects: true, crashes_on_deep_branches: true, ..gpu }
-        );
+        assert!(gpu.rewrites_arithmetic && gpu.narrows_choices && !gpu.crashes_on_deep_branches);
+        assert_eq!(cpu, Quirks { crashes_on_deep_branches: true, ..gpu });
         assert!(pocl("7.1").repeats_loads && !pocl("3.1").repeats_loads);
         assert!(
             pocl("3.1").fails_on_branches_around_barriers && !pocl("3.1").vectorises_array_updates

@@ -49,7 +49,7 @@ impl Model {
                     rewrites_arithmetic: true,
                     rounds_f64_remainders: true,
                     splits_f64_fma: true,
-                    crashes_on_byte_selects: true,
+                    narrows_choices: true,
                     crashes_on_deep_branches: true,
                 };
             }

@@ -155,7 +155,7 @@ impl Emitter<'_> {
 
     /// All come first. Clang sends each `goto` out of a scope with declarations through a `switch`,
     /// in which form LLVM 15 miscounts the rounds of some loops, and C++ forbids one past them.
-    fn declarations(&mut self) {
+    pub(super) fn declarations(&mut self) {
         let (kernel, mut declared) = (self.unit.kernel, DenseSet::default());
         let mut temps: Vec<(Type, Vec<String>)> = Vec::new();
         walk(&kernel.body, &mut |stmt| {

@@ -6,6 +6,7 @@ use super::{
     ptx, sub_groups,
 };
 use crate::compiler::{
+    Routine,
     ir::{Access, AtomicOp, BinaryOp, Op, Operand, Sampling, Sharing, Space, UnaryOp},
     types::{Parameter, Scalar, Type},
 };
@@ -106,9 +107,15 @@ impl Emitter<'_> {
                 format!("({ty})AS_{}({first})", if ty.is_float() { ty } else { ty.unsigned() })
             }
             Op::Select { .. } => format!("{first} ? {} : {}", args[1], args[2]),
+            Op::Math { function, .. } if let Some(routine) = Routine::behind(function, ty) => {
+                let name = format!("{}_{ty}", function.name());
+                self.define(&name, routine, ty);
+                format!("{name}({})", args.join(", "))
+            }
             Op::Math { function, .. } => {
                 format!("{}({})", dialect.math(function.name(), ty), args.join(", "))
             }
+            Op::Argument { offset } if self.unit.is_routine => format!("a{offset}"),
             Op::Argument { offset } => argument(offset, ty),
             Op::Native { which, axis } => (self.warps.and(self.unit.block))
                 .and_then(|block| sub_groups::in_flat_block(which, axis, block))

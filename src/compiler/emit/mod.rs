@@ -9,6 +9,7 @@ mod entry;
 mod expression;
 mod opencl;
 mod ptx;
+mod routines;
 mod statement;
 mod sub_groups;
 mod tables;
@@ -19,6 +20,7 @@ use super::{
     abi::EntryPoint,
     dense::DenseMap,
     ir::{Kernel, Label, Stmt, Temp},
+    passes::shape::Routines,
     signature::Signature,
 };
 use dialect::{Dialect, Helpers};
@@ -38,6 +40,9 @@ pub(super) struct Unit<'a> {
     pub target: Target,
     /// The threads of a block along the driver's axes, the slowest first, if they are fixed.
     pub block: Option<[usize; 3]>,
+    pub routines: Routines<'a>,
+    /// The kernel is one of those, and becomes a function of scalars.
+    pub is_routine: bool,
 }
 
 /// The source lacks the sizes of what a thread keeps.

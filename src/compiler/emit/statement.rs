@@ -88,6 +88,9 @@ impl<'a> Emitter<'a> {
                 put!(self, "label{}:;", block.label.0);
             }
             Stmt::Loop(own) => self.repeat(own),
+            Stmt::Return { values } if self.unit.is_routine => {
+                put!(self, "return {};", self.operand(values[0]))
+            }
             Stmt::Return { .. } => put!(self, "return;"),
             Stmt::Barrier { .. } => put!(self, "BARRIER();"),
             Stmt::WarpBarrier { .. } => {

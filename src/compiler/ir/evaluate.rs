@@ -187,9 +187,9 @@ macro_rules! floats {
                 },
                 (Unary(UnaryOp::Neg), _) => |a, _, _| put(-get(a)),
                 (Unary(UnaryOp::ToHalf), _) => |a, _, _| f16::from_f32(get(a) as f32).to_bits().into(),
-                (Binary(Add), _) => |a, b, _| put(get(a) + get(b)),
+                (Binary(Add) | Math(MathFn::OwnAdd), _) => |a, b, _| put(get(a) + get(b)),
                 (Binary(Sub), _) => |a, b, _| put(get(a) - get(b)),
-                (Binary(Mul), _) => |a, b, _| put(get(a) * get(b)),
+                (Binary(Mul) | Math(MathFn::OwnMul), _) => |a, b, _| put(get(a) * get(b)),
                 (Binary(Div), _) => |a, b, _| put(get(a) / get(b)),
                 (Binary(Rem), _) => |a, b, _| put(get(a) % get(b)),
                 (Binary(Eq), _) => |a, b, _| (get(a) == get(b)) as u64,
@@ -217,7 +217,7 @@ floats! {
     on_f32 f32;
     on_f64 f64;
     ; {
-        Abs abs()  CopySign copysign(1)  MulAdd mul_add(1 2)
+        Abs abs()  CopySign copysign(1)  MulAdd mul_add(1 2)  OwnMulAdd mul_add(1 2)
         Floor floor()  Ceil ceil()  Round round()  RoundTiesEven round_ties_even()  Trunc trunc()
         Sqrt sqrt()  Cbrt cbrt()  Hypot hypot(1)
         Exp exp()  Exp2 exp2()  ExpM1 exp_m1()  Pow powf(1)

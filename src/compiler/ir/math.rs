@@ -1,5 +1,5 @@
 //! The functions of floats that a device's library provides. Only a kernel with `fast_math` has
-//! the rounded ones.
+//! the rounded ones. Those named `Own` are guanaco's, for a device whose operation is not exact.
 
 use num_traits::Float;
 
@@ -32,7 +32,8 @@ functions! {
     exact:
     Abs "fabs"  CopySign "copysign"  MulAdd "fma"  Sqrt "sqrt"  Remainder "remainder"
     Floor "floor"  Ceil "ceil"  Round "round"  RoundTiesEven "rint"  Trunc "trunc"
-    Min "fmin"  Max "fmax";
+    Min "fmin"  Max "fmax"
+    OwnAdd "own_add"  OwnMul "own_mul"  OwnMulAdd "own_fma";
     rounded:
     Rsqrt "rsqrt"  Cbrt "cbrt"  Hypot "hypot"
     Erf "erf"  Erfc "erfc"  Gamma "tgamma"  LnGamma "lgamma"

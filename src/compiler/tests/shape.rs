@@ -164,7 +164,7 @@ fn only_a_target_that_needs_it_gets_a_workaround() {
         ("subnormals", |own| own.features.subnormals = false),
         ("conceal", |own| own.quirks.rewrites_arithmetic = true),
         ("exact", |own| own.quirks.rounds_f64_remainders = true),
-        ("conceal_bytes", |own| own.quirks.crashes_on_byte_selects = true),
+        ("conceal_widths", |own| own.quirks.narrows_choices = true),
         ("flatten", |own| own.quirks.crashes_on_deep_branches = true),
     ];
     let (source, plain) = compile_for::<hop_and_scale>(opencl());

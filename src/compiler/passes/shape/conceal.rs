@@ -8,7 +8,7 @@
 
 use crate::compiler::{
     abi::header,
-    ir::{BinaryOp, Build, Builder, Kernel, Op, Operand, Stmt, rewrite_each},
+    ir::{BinaryOp, Build, Builder, Kernel, Op, Operand, Stmt, UnaryOp, rewrite_each},
     types::Type,
 };
 
@@ -22,21 +22,28 @@ fn hidden(ir: &mut Builder, value: Operand, number: usize) -> Operand {
     ir.reinterpret(same, value.ty())
 }
 
-/// Hides the constants in each choice between bytes.
-pub(crate) fn conceal_bytes(kernel: &Kernel) -> Kernel {
+/// Hides that a number was widened from 8 or 16 bits, so that no choice between it and a constant is
+/// narrowed again. C widens the operands of a choice between bytes too.
+pub(crate) fn conceal_widths(kernel: &Kernel) -> Kernel {
+    // No operand of [`conceal`] has this one, or the two zeros would cancel.
+    const NUMBER: usize = 3;
     rewrite_each(kernel, &mut |to, stmt| {
-        let Stmt::Let { result, op: Op::Select { condition, then, otherwise } } = *stmt else {
-            return false;
+        let Stmt::Let { result, op } = to.mapped(stmt) else { return false };
+        let value = match op {
+            Op::Select { condition, then, otherwise }
+                if matches!(result.ty, Type::U8 | Type::I8) =>
+            {
+                let [then, otherwise] = [then, otherwise].map(|own| hidden(to, own, NUMBER));
+                to.select(condition, then, otherwise)
+            }
+            Op::Cast { value } | Op::Unary { op: UnaryOp::FromHalf, value }
+                if value.ty() != Type::Bool && value.ty().bytes() < result.ty.bytes().min(4) =>
+            {
+                let wide = to.op(result.ty, op);
+                hidden(to, wide, NUMBER)
+            }
+            _ => return false,
         };
-        if !matches!(result.ty, Type::U8 | Type::I8) {
-            return false;
-        }
-        let [then, otherwise] = [then, otherwise].map(|own| match to.get(own) {
-            constant @ Operand::Constant(_) => hidden(to, constant, 0),
-            other => other,
-        });
-        let condition = to.get(condition);
-        let value = to.select(condition, then, otherwise);
         to.bind(result, value);
         true
     })

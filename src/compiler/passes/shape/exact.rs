@@ -8,7 +8,7 @@
 use super::Callable;
 use crate::compiler::{
     Target,
-    ir::{BinaryOp, Builder, Kernel, MathFn, Op, Operand, Stmt, rewrite_each},
+    ir::{BinaryOp, Build, Builder, Kernel, MathFn, Op, Operand, Stmt, rewrite_each},
     types::Type,
 };
 
@@ -26,11 +26,28 @@ pub(crate) enum Routine {
 }
 
 /// The compiler cannot name the library's functions itself.
-pub(crate) type Routines<'a> = &'a dyn Fn(Routine) -> Callable<'a>;
+pub(crate) type Routines<'a> = &'a dyn Fn(Routine) -> Callable<'static>;
 
 impl Routine {
+    /// The one that computes `function`, if the device's library does not.
+    pub(crate) fn behind(function: MathFn, ty: Type) -> Option<Self> {
+        match function {
+            MathFn::OwnAdd => Some(Self::Add),
+            MathFn::OwnMul => Some(Self::Multiply),
+            MathFn::OwnMulAdd => Some(Self::MultiplyAdd(ty)),
+            _ => None,
+        }
+    }
+
+    /// Sums and products are too many to be written out, so they stay calls.
     pub(super) fn call(self, ir: &mut Builder, routines: Routines, values: &[Operand]) -> Operand {
-        routines(self).call(ir, &[0], &Vec::from_iter(values.chunks(1)), None)[0]
+        let function = match self {
+            Self::Add => MathFn::OwnAdd,
+            Self::Multiply => MathFn::OwnMul,
+            Self::MultiplyAdd(_) => MathFn::OwnMulAdd,
+            _ => return routines(self).call(ir, &[0], &Vec::from_iter(values.chunks(1)), None)[0],
+        };
+        ir.op(values[0].ty(), Op::Math { function, arguments: values.into() })
     }
 }
 

@@ -23,7 +23,7 @@ mod tile;
 mod watch;
 
 pub(crate) use align::{VECTOR_BYTES, align};
-pub(crate) use conceal::{conceal, conceal_bytes};
+pub(crate) use conceal::{conceal, conceal_widths};
 pub(crate) use coordinates::coordinates;
 pub(crate) use element_loop::{ElementLoop, Elements, element_loop};
 pub(crate) use endless::endless;
