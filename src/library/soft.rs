@@ -48,22 +48,23 @@ macro_rules! format_of {
                 ((field - 1) as $bits * ONE + mantissa + carry).min(INFINITY)
             }
 
-            /// `a * b + c`, rounded once. It leaves the device only zeros, infinities and NaN.
+            /// `a * b + c`, rounded once. It has no arithmetic on floats, into which a compiler could
+            /// move the choice of a subnormal `c`.
             #[device(library)]
             pub(crate) fn fused(a: $float, b: $float, c: $float) -> $float {
                 let (x, y, z) = (a.to_bits() & !SIGN, b.to_bits() & !SIGN, c.to_bits() & !SIGN);
                 let mut sign = (a.to_bits() ^ b.to_bits()) & SIGN;
                 if is_special(x) | is_special(y) {
                     let is_zero = (x < INFINITY) & (y < INFINITY);
-                    let is_nan = (x.max(y) > INFINITY) | (x.min(y) == 0);
-                    let size = if is_zero {
-                        0
+                    let cancels = c.to_bits() ^ sign == SIGN | INFINITY;
+                    let is_nan = (x.max(y).max(z) > INFINITY) | (x.min(y) == 0) | cancels;
+                    return $float::from_bits(if is_zero {
+                        if z == 0 { c.to_bits() & sign } else { c.to_bits() }
                     } else if is_nan {
                         NAN
                     } else {
-                        INFINITY
-                    };
-                    return if is_zero & (z != 0) { c } else { $float::from_bits(sign | size) + c };
+                        sign | INFINITY
+                    });
                 }
                 if z >= INFINITY {
                     return c;
