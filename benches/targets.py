@@ -199,6 +199,10 @@ TARGETS = [
         for tag in ["cuda", "cpu-rayon"]
         for form in ["group", "capture", "any"]
     ),
+    *(
+        Target(tag, "chain", Own(tag, "chain-apart"), most_time=0.35)
+        for tag in ["cuda", "cpu-rayon"]
+    ),
     Target("cpu-rayon", "tree-sum", Native("opencl.cpp", "OpenCL"), most_time=1),
     Target("cpu-rayon", "sort", Own("cpu-rayon", "sort-rayon"), least_speed=1),
     Target("cpu-serial", "functions-f32", Own("cpu-serial", "std-functions-f32"), least_speed=0.7),

@@ -15,6 +15,7 @@ mod front;
 pub mod image;
 pub mod inputs;
 pub(crate) mod ir;
+pub(crate) mod join;
 pub(crate) mod lanes;
 pub(crate) mod machine;
 pub(crate) mod message;

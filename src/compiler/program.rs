@@ -41,6 +41,8 @@ pub(crate) enum Purpose {
 #[derive(Debug)]
 pub(crate) struct Program {
     pub name: &'static str,
+    /// The kernel that a fault names. In a joined kernel, it is the one member that can have any.
+    pub blamed: &'static str,
     pub fast_math: bool,
     pub purpose: Purpose,
     pub has_uniform_barriers: bool,
@@ -100,6 +102,7 @@ impl Program {
         let (needs_scalar_code, optimised, unproved) = Default::default();
         let mut program = Self {
             name,
+            blamed: name,
             fast_math: options.fast_math,
             purpose: options.purpose,
             signature,
@@ -117,6 +120,29 @@ impl Program {
             Ok(program)
         } else {
             program.check(options.tiling).map(|()| program)
+        }
+    }
+
+    /// A kernel that this one has been [joined](super::join) into, and whose faults are this one's.
+    pub(super) fn joined(
+        &self,
+        name: &'static str,
+        kernel: Kernel,
+        signature: Signature,
+        messages: Vec<Message>,
+    ) -> Self {
+        let (choices, needs_scalar_code, optimised, unproved) = Default::default();
+        let cleaned = pipeline::clean(kernel, &signature);
+        Self {
+            name,
+            signature,
+            messages,
+            choices,
+            cleaned,
+            needs_scalar_code,
+            optimised,
+            unproved,
+            ..*self
         }
     }
 
@@ -167,7 +193,7 @@ impl Program {
 
     /// The error for a fault at `place` (a file and line).
     pub fn fault(&self, place: impl std::fmt::Display, message: &str) -> Error {
-        Error::new(ErrorKind::KernelFault, fault_text(self.name, &place, message))
+        Error::new(ErrorKind::KernelFault, fault_text(self.blamed, &place, message))
     }
 
     /// The messages of a reduction's `operator` are numbered after the kernel's own.

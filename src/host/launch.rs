@@ -22,7 +22,8 @@ use std::{
 
 pub(crate) struct HostLaunch {
     pub program: &'static Program,
-    pub entry: Entry,
+    /// A joined kernel has none, and runs only as generated code.
+    pub entry: Option<Entry>,
     pub words: Vec<u64>,
     pub threads: [usize; 3],
     pub shared: Layout,
@@ -31,6 +32,10 @@ pub(crate) struct HostLaunch {
 }
 
 impl HostLaunch {
+    fn entry(&self) -> Entry {
+        self.entry.expect("a launch without rustc's loop has generated code")
+    }
+
     fn stack_bytes(&self) -> usize {
         let own = stack_bytes(self.program.usage());
         self.reduction.map_or(own, |operator| own.max(operator.stack_bytes()))
@@ -71,7 +76,7 @@ impl HostLaunch {
         let (shortage, mut total) = (OnceLock::new(), Total::new());
         let job = self.job(bases, &shortage);
         // SAFETY: the caller's promise is passed on.
-        let work = &mut || total = unsafe { (self.entry)(&job, positions.clone()) };
+        let work = &mut || total = unsafe { self.entry()(&job, positions.clone()) };
         self.guarded(&job, &false.into(), work)?;
         Ok(total)
     }
@@ -98,7 +103,7 @@ impl HostKernel for HostLaunch {
                 for chunk in chunks.take_while(|_| !faulted.load(Relaxed)) {
                     // SAFETY: the launch was validated and the runtime lends it `bases`. Each chunk is
                     // handed out once, and lies in the launch.
-                    partials.keep(chunk, unsafe { (self.entry)(&job, all.positions(chunk)) });
+                    partials.keep(chunk, unsafe { self.entry()(&job, all.positions(chunk)) });
                 }
             };
             if let Err(error) = self.guarded(&job, &faulted, run_chunks) {

@@ -62,7 +62,7 @@ pub(crate) fn fault_of(program: &Program, operator: Option<&Program>, record: &[
     let Some(message) = program.message(operator, (record[0] as u32).wrapping_sub(1)) else {
         return program.damaged_report();
     };
-    let (name, message, words) = (program.name, message.clone(), record[1..].to_vec());
+    let (name, message, words) = (program.blamed, message.clone(), record[1..].to_vec());
     Error::deferred(ErrorKind::KernelFault, move || {
         let text = guarded(&message, &words).ok().and_then(Result::ok);
         fault_text(name, &message.origin, &text.unwrap_or_else(|| message.outline()))

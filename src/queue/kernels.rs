@@ -10,7 +10,7 @@ use crate::{
     kernel::{BlockKernel, Definition, Division, Element, ElementKernel, Kernel, op::Operator},
     runtime::{
         DeviceState, Sink,
-        launch::{KernelCache, LaunchRequest, plan_blocks, plan_elements},
+        launch::{KernelCache, LaunchRequest, plan_blocks},
     },
 };
 
@@ -78,11 +78,11 @@ impl Untyped {
     }
 
     pub fn for_each(&self, sink: &dyn Sink, arguments: &ArgumentList) -> Result<()> {
-        sink.submit(plan_elements(
+        sink.submit_elements(
             &self.request(sink.device(), arguments)?,
             arguments.over.as_ref(),
             None,
-        )?)
+        )
     }
 
     pub fn launch(&self, sink: &dyn Sink, work: Division, arguments: &ArgumentList) -> Result<()> {

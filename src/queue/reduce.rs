@@ -9,7 +9,7 @@ use crate::{
     kernel::{Definition, Element, ElementKernel, bytes_of, op::Operator, patterns::mended},
     mem::Region,
     runtime::{
-        Action, Allocation, Command, DeviceState, QueueState, Sink, Span,
+        Allocation, DeviceState, QueueState, Sink, Span,
         launch::{KernelCache, Reduce, plan_elements},
     },
 };
@@ -89,28 +89,31 @@ struct Reducer {
 
 impl Reducer {
     fn submit(&self, arguments: &ArgumentList, to: Destination) -> Result<()> {
+        let over = arguments.over.as_ref();
         match to {
             Destination::Region(_, to) if to.len() != 1 => Err(Error::invalid(format!(
                 "cannot reduce into {} elements; slice the region to exactly one",
                 to.len()
             ))),
             Destination::Region(sink, to) => {
-                sink.submit(self.plan(sink.device(), arguments, &to.allocation, to.offset)?)
+                let reduce = self.reduce(sink.device(), &to.allocation, to.offset)?;
+                let request = self.kernel.request(sink.device(), arguments)?;
+                sink.submit_elements(&request, over, Some(reduce))
             }
-            Destination::Host(queue, total) => {
-                queue.with_result(total, |result| self.plan(queue.device(), arguments, result, 0))
-            }
+            Destination::Host(queue, total) => queue.with_result(total, |result| {
+                let reduce = self.reduce(queue.device(), result, 0)?;
+                plan_elements(&self.kernel.request(queue.device(), arguments)?, over, Some(reduce))
+            }),
         }
     }
 
-    /// The total goes to the element of `allocation` with this index.
-    fn plan(
+    /// The total is to be the element with this `index` of the allocation.
+    fn reduce<'a>(
         &self,
         device: &DeviceState,
-        arguments: &ArgumentList,
-        allocation: &Arc<Allocation>,
+        allocation: &'a Arc<Allocation>,
         index: usize,
-    ) -> Result<Command> {
+    ) -> Result<Reduce<'a>> {
         check_size(self.bytes)?;
         // An operator touches no memory, so the checker needs no lines in it.
         let purpose =
@@ -118,13 +121,7 @@ impl Reducer {
         let operator = KernelCache::knowing(self.operator, purpose, Known::default())?;
         let combiner = operator.combiner(self.bytes, self.is_orderless, self.identity)?;
         let reduction = Reduction { combiner, combine: self.combine };
-        let reduce = Reduce { operator, reduction, allocation, offset: index * self.bytes };
-        let request = self.kernel.request(device, arguments)?;
-        let mut command = plan_elements(&request, arguments.over.as_ref(), Some(reduce))?;
-        if let Some(fault) = &combiner.fault {
-            command.action = Action::failure(fault);
-        }
-        Ok(command)
+        Ok(Reduce { operator, reduction, allocation, offset: index * self.bytes })
     }
 }
 

@@ -24,6 +24,7 @@ mod fake_opencl;
 mod features;
 #[cfg(target_os = "linux")]
 mod footprint;
+mod fusion;
 mod futures;
 mod globals;
 mod graphs;

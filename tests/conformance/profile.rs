@@ -41,6 +41,7 @@ conformance! {
         let (unused, mut total) = (Buffer::zeros(dev, 1000)?, Buffer::zeros(dev, 1)?);
         let graph = Graph::record(dev, |recorder| {
             recorder.for_each(add::bind(&mut x, &at))?;
+            recorder.barrier();
             recorder.reduce_into(op::Sum, &mut total, &x)
         })?;
         queue.replay(&graph)?;

@@ -1,6 +1,7 @@
 //! `guanaco bench`: chooses rows, runs them on each device and prints what they measured.
 
 mod algorithms;
+mod chain;
 mod check;
 pub mod first_launch;
 mod functions;
@@ -77,6 +78,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Kernels, sgemm::rows()),
         (Group::Kernels, nbody::rows()),
         (Group::Kernels, sum::rows()),
+        (Group::Kernels, chain::rows()),
         (Group::Kernels, functions::rows()),
         (Group::Algorithms, algorithms::rows()),
         (Group::Memory, memory::rows()),

@@ -50,6 +50,8 @@ pub(crate) struct Task {
     /// How many lanes a row or a block can fill.
     pub most_lanes: usize,
     pub traffic: Traffic,
+    /// rustc has compiled the kernel too.
+    pub has_plain_loop: bool,
 }
 
 /// One way to write it.

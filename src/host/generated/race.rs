@@ -143,6 +143,7 @@ impl Rivals {
     fn may_run_rustcs(&self) -> bool {
         cfg!(all(panic = "unwind", not(debug_assertions)))
             && self.program.usage().has_loop
+            && self.task.has_plain_loop
             && self.task.threads == [1; 3]
             && !needs_scalar_code(self.program)
     }

@@ -1,11 +1,17 @@
 //! Commands that are recorded once and replayed.
 
 mod cover;
+mod fusion;
 pub(super) mod segment;
 
 use super::{
     Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
-    schedule::{command::Uses, order},
+    launch::{LaunchRequest, Over, RecordedLaunch, Reduce, record_elements},
+    profile::Remark,
+    schedule::{
+        command::Uses,
+        order::{self, Effects},
+    },
 };
 use crate::compiler::sorting::sort_by_key;
 use crate::{
@@ -14,6 +20,8 @@ use crate::{
     sync,
 };
 use cover::Cover;
+use fusion::Fused;
+pub(in crate::runtime) use fusion::Members;
 use parking_lot::Mutex;
 use segment::Segment;
 use std::{
@@ -41,9 +49,18 @@ pub(super) struct Step {
     /// barrier share its list.
     pub after: Arc<[usize]>,
     cover: Option<Cover>,
+    follows_barrier: bool,
+    /// That of an element kernel, until the recording is finished.
+    launch: Option<Box<RecordedLaunch>>,
+    /// Only if it was joined from several.
+    members: Option<Arc<Members>>,
 }
 
 impl Step {
+    fn effects(&self) -> Effects {
+        self.memory.iter().map(|(allocation, access)| (allocation.id(), *access)).collect()
+    }
+
     fn command(&self) -> Command {
         let mut memory = self.memory.clone();
         if let Some(cover) = &self.cover {
@@ -51,7 +68,7 @@ impl Step {
                 .iter_mut()
                 .for_each(|(allocation, access)| cover.revise(allocation.id(), access));
         }
-        Command { memory, action: Action::replay_of(&self.action) }
+        Command { memory, action: Action::replay_of(&self.action, self.members.clone()) }
     }
 }
 
@@ -106,7 +123,11 @@ impl Draft {
         }
     }
 
-    fn push(&mut self, Command { mut memory, action }: Command) {
+    fn push(
+        &mut self,
+        Command { mut memory, action }: Command,
+        launch: Option<Box<RecordedLaunch>>,
+    ) {
         let cover = Cover::of(&memory);
         // Each replay has to find a temporary as good as new, without the poison of the one before.
         for (allocation, access) in &mut memory {
@@ -143,7 +164,16 @@ impl Draft {
             let (_, strongest) = held.or_insert_with(|| (Hold::new(allocation), Access::Read));
             *strongest = if access.writes() { Access::Write } else { *strongest };
         }
-        self.steps.push(Step { memory, action: Arc::new(action), after, cover });
+        let (action, follows_barrier) = (Arc::new(action), self.barrier.steps_before == number);
+        self.steps.push(Step {
+            memory,
+            action,
+            after,
+            cover,
+            follows_barrier,
+            launch,
+            members: None,
+        });
         if is_task {
             self.barrier();
         }
@@ -161,7 +191,18 @@ impl Sink for Recording {
     }
 
     fn submit(&self, command: Command) -> Result<()> {
-        self.draft.lock().push(command);
+        self.draft.lock().push(command, None);
+        Ok(())
+    }
+
+    fn submit_elements(
+        &self,
+        request: &LaunchRequest,
+        over: Option<&Over>,
+        reduce: Option<Reduce>,
+    ) -> Result<()> {
+        let (command, launch) = record_elements(request, over, reduce)?;
+        self.draft.lock().push(command, launch);
         Ok(())
     }
 
@@ -183,7 +224,12 @@ impl Recording {
     }
 
     pub fn finish(self) -> Result<GraphState> {
-        let (device, Draft { steps, holds, .. }) = (self.device, self.draft.into_inner());
+        let (device, Draft { steps: mut recorded, holds, .. }) =
+            (self.device, self.draft.into_inner());
+        let (fused, remarks) = fusion::fuse(&device, &recorded);
+        recorded.iter_mut().for_each(|step| step.launch = None);
+        let joined = (!fused.is_empty()).then(|| with_fused(&recorded, fused));
+        let steps = joined.as_ref().unwrap_or(&recorded);
         let (mut parts, mut first, mut room) = (Vec::new(), 0, MOST_NATIVE_TRANSFERS);
         let fit = |step: &Step| Segment::takes(&step.action);
         for run in steps.chunk_by(|a, b| fit(a) == fit(b)) {
@@ -204,8 +250,58 @@ impl Recording {
             first += run.len();
         }
         let (holds, turn) = (holds.into_values().collect(), sync::Mutex::default());
-        Ok(GraphState { _counted: device.count_use(), device, steps, parts, holds, turn })
+        Ok(GraphState {
+            _counted: device.count_use(),
+            device,
+            recorded,
+            joined,
+            remarks,
+            parts,
+            holds,
+            turn,
+        })
     }
+}
+
+/// The steps to run, in which each run of `recorded` ones that was `fused` is one.
+fn with_fused(recorded: &[Step], fused: Vec<Fused>) -> Vec<Step> {
+    let (mut fused, mut steps) = (fused.into_iter().peekable(), Vec::new());
+    // The new number of each recorded step, and the new form of each list that several may share.
+    let (mut numbers, mut lists) = (Vec::new(), HashMap::<*const usize, Arc<[usize]>>::new());
+    while let Some(step) = recorded.get(numbers.len()) {
+        let (first, number) = (numbers.len(), steps.len());
+        let own = fused.next_if(|own| own.steps.start == first);
+        let all = own.as_ref().map_or(first..first + 1, |own| own.steps.clone());
+        numbers.resize(all.end, number);
+        let renumbered = || {
+            let mut after = Vec::new();
+            for step in &recorded[all.clone()] {
+                let earlier = &step.after[..step.after.partition_point(|&own| own < first)];
+                earlier.iter().for_each(|&own| after.push(numbers[own]));
+            }
+            sort_by_key(&mut after, |&own| own);
+            after.dedup();
+            Arc::from(after)
+        };
+        // A member that follows only others of its run adds nothing to the first one's list.
+        let adds_nothing = |later: &Step| {
+            Arc::ptr_eq(&later.after, &step.after)
+                || later.after.first().is_none_or(|&own| own >= first)
+        };
+        let after = match recorded[all.clone()].iter().all(adds_nothing) {
+            true => lists.entry(step.after.as_ptr()).or_insert_with(renumbered).clone(),
+            false => renumbered(),
+        };
+        let (memory, action, members) = match own {
+            Some(Fused { command, members, .. }) => {
+                (command.memory, command.action.into(), Some(members))
+            }
+            None => (step.memory.clone(), step.action.clone(), None),
+        };
+        let (cover, follows_barrier) = (step.cover.clone(), step.follows_barrier);
+        steps.push(Step { memory, action, after, cover, follows_barrier, launch: None, members });
+    }
+    steps
 }
 
 /// One command of a replay.
@@ -216,7 +312,10 @@ enum Part {
 
 pub(crate) struct GraphState {
     device: Arc<DeviceState>,
-    steps: Vec<Step>,
+    recorded: Vec<Step>,
+    /// What runs in their place, if any of them were joined.
+    joined: Option<Vec<Step>>,
+    remarks: Vec<Remark>,
     parts: Vec<Part>,
     holds: Vec<(Hold, Access)>,
     /// Replays share the graph's temporaries, so the commands of two must not be mixed.
@@ -230,7 +329,7 @@ impl GraphState {
     }
 
     pub fn len(&self) -> usize {
-        self.steps.len()
+        self.recorded.len()
     }
 
     pub fn replay(&self, queue: &Arc<QueueState>) -> Result<()> {
@@ -244,10 +343,13 @@ impl GraphState {
                 queue.device.id()
             )));
         }
+        let steps = self.joined.as_ref().unwrap_or(&self.recorded);
         // A native graph has no time for each step.
-        let steps =
-            self.device.meter.is_on().then(|| Vec::from_iter((0..self.len()).map(Part::Step)));
-        let (parts, turn) = (steps.as_ref().unwrap_or(&self.parts), self.turn.lock());
+        let singly = self.device.meter.is_on().then(|| {
+            self.device.meter.remark(&self.remarks);
+            Vec::from_iter((0..steps.len()).map(Part::Step))
+        });
+        let (parts, turn) = (singly.as_ref().unwrap_or(&self.parts), self.turn.lock());
         // So that a map or an ended loan refuses all of the replay, and not its second half.
         if parts.len() > 1 {
             let mut order = order::lock();
@@ -257,7 +359,7 @@ impl GraphState {
         }
         for part in parts {
             queue.enqueue(match part {
-                Part::Step(number) => self.steps[*number].command(),
+                Part::Step(number) => steps[*number].command(),
                 Part::Segment(segment) => Command {
                     memory: segment.memory.clone(),
                     action: Action::Segment(segment.clone()),
@@ -274,7 +376,7 @@ impl GraphState {
         let (mut dot, mut numbers) = (String::from("digraph {\n"), HashMap::new());
         // The first step that follows each long list.
         let mut joins = HashMap::new();
-        for (number, step) in self.steps.iter().enumerate() {
+        for (number, step) in self.recorded.iter().enumerate() {
             let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
             for (allocation, access) in &step.memory {
                 let next = numbers.len();

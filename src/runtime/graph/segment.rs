@@ -1,6 +1,6 @@
 //! A run of a graph's steps as one native graph, and how its faults are found.
 
-use super::{Cover, MOST_DIRECT_EDGES, Step};
+use super::{Cover, MOST_DIRECT_EDGES, Members, Step};
 use crate::compiler::sorting::sort_by_key;
 use crate::{
     backend::{
@@ -39,9 +39,16 @@ pub(crate) struct Segment {
 /// What retiring a replay takes.
 #[derive(Clone)]
 pub(in crate::runtime) struct SegmentOutline {
-    /// For each step, its effects, and a decoder if it has a fault record.
-    steps: Vec<(Effects, Option<Arc<dyn Decoder>>)>,
+    steps: Vec<StepOutline>,
     faults: Option<Arc<Faults>>,
+}
+
+#[derive(Clone)]
+struct StepOutline {
+    effects: Effects,
+    members: Option<Arc<Members>>,
+    /// Only if it has a fault record.
+    decoder: Option<Arc<dyn Decoder>>,
 }
 
 /// A native graph's arguments are fixed, so all replays use the same records. Each is followed by
@@ -105,9 +112,10 @@ impl Segment {
         // SAFETY: the steps are validated, the nodes order those that conflict, and a replay is a
         // command that holds `memory`.
         let native = unsafe { device.backend().instantiate(&nodes) }.map_err(|e| device.note(e))?;
-        let describe = |step: &Step| {
-            let effects = step.memory.iter().map(|(allocation, access)| (allocation.id(), *access));
-            (effects.collect(), step.action.record().map(|(_, decoder)| decoder.clone()))
+        let describe = |step: &Step| StepOutline {
+            effects: step.effects(),
+            members: step.members.clone(),
+            decoder: step.action.record().map(|(_, decoder)| decoder.clone()),
         };
         let faults = faults.map(Arc::new);
         let outline =
@@ -121,7 +129,7 @@ impl Segment {
     pub(in crate::runtime) fn outline(&self) -> Arc<SegmentOutline> {
         let mut outline = self.outline.clone();
         for (step, cover) in self.covers.iter().filter(|(_, cover)| cover.is_outgrown()) {
-            let (effects, _) = &mut Arc::make_mut(&mut outline).steps[*step];
+            let effects = &mut Arc::make_mut(&mut outline).steps[*step].effects;
             effects.iter_mut().for_each(|(id, access)| cover.revise(*id, access));
         }
         outline
@@ -228,7 +236,7 @@ impl SegmentOutline {
             return None;
         }
         let (mut records, mut first) = (records.iter(), None);
-        for (effects, decoder) in &self.steps {
+        for StepOutline { effects, members, decoder } in &self.steps {
             let fault = decoder.as_ref().and_then(|decoder| {
                 records
                     .next()
@@ -237,7 +245,10 @@ impl SegmentOutline {
             });
             let failure = error.clone().or(fault);
             first = first.or(failure.clone());
-            order.spread(effects, failure);
+            match members {
+                Some(members) => members.spread(order, failure),
+                None => _ = order.spread(effects, failure),
+            }
         }
         first
     }

@@ -18,7 +18,7 @@ use crate::{
         tiling::Tiling,
         types::Type,
     },
-    error::Result,
+    error::{Error, Result},
     host::{Total, catch_fault},
     kernel::{Definition, Kernel},
     library::{exact, subnormal},
@@ -53,6 +53,7 @@ pub(crate) struct KernelCache {
     pub(in crate::runtime) identity: Identity,
     /// When it was lowered, until a profile has taken note.
     pub(in crate::runtime) lowering: Mutex<Option<Range<Instant>>>,
+    /// A joined kernel has its first member's, and is never lowered again.
     made_by: (Key, &'static Definition),
     pub(super) proofs: Proofs,
     pub(super) recent: RecentGrids,
@@ -64,6 +65,12 @@ pub(crate) struct KernelCache {
 /// A program has as many kernels as its source does, each for a few patterns, so they are kept for good.
 static KERNELS: LazyLock<RwLock<HashMap<Key, &'static OnceCell<KernelCache>>>> =
     LazyLock::new(RwLock::default);
+
+/// Joined kernels are kept too, so that a graph which is recorded again compiles nothing. They are
+/// sorted by their recipes.
+static JOINED: Mutex<Vec<(Vec<usize>, &'static KernelCache)>> = Mutex::new(Vec::new());
+/// A program could make ever new ones. Past this many, kernels stay apart.
+const MOST_JOINED: usize = 1024;
 
 impl KernelCache {
     /// The kernel for a device's compiler.
@@ -125,24 +132,58 @@ impl KernelCache {
             *KERNELS.write().entry(key).or_insert_with(|| Box::leak(Box::default()))
         });
         slot.get_or_try_init(|| {
-            let start = Instant::now();
-            Ok(Self {
-                program: Arc::new(kernel.lower(key.1, key.2)?),
-                identity: Identity { id: kernel.id, path: (kernel.path)() },
-                lowering: Mutex::new(Some(start..Instant::now())),
-                made_by: (key, kernel),
-                proofs: Proofs::default(),
-                recent: RecentGrids::default(),
-                codes: Codes::default(),
-                combiner: OnceCell::new(),
-                functions: Builds::default(),
-            })
+            let (start, path) = (Instant::now(), (kernel.path)());
+            let identity = Identity { id: kernel.id, path, members: &[] };
+            Ok(Self::new(kernel.lower(key.1, key.2)?, identity, start, (key, kernel)))
         })
+    }
+
+    fn new(
+        program: Program,
+        identity: Identity,
+        start: Instant,
+        made_by: (Key, &'static Definition),
+    ) -> Self {
+        Self {
+            program: Arc::new(program),
+            identity,
+            lowering: Mutex::new(Some(start..Instant::now())),
+            made_by,
+            proofs: Proofs::default(),
+            recent: RecentGrids::default(),
+            codes: Codes::default(),
+            combiner: OnceCell::new(),
+            functions: Builds::default(),
+        }
+    }
+
+    /// The kernel that `join` makes of these `members`, given a name. `recipe` is all that it depends on.
+    pub(super) fn joined(
+        recipe: Vec<usize>,
+        members: &[&'static Self],
+        join: &dyn Fn(&'static str) -> Result<Program>,
+    ) -> Result<&'static Self> {
+        let mut all = JOINED.lock();
+        let place = match all.binary_search_by_key(&&recipe, |own| &own.0) {
+            Ok(known) => return Ok(all[known].1),
+            Err(_) if all.len() == MOST_JOINED => {
+                return Err(Error::unsupported("too many joined kernels"));
+            }
+            Err(place) => place,
+        };
+        let (start, first) = (Instant::now(), members[0]);
+        let name = format!("{} and {} more", first.program.name, members.len() - 1).leak();
+        let members = Vec::from_iter(members.iter().map(|own| own.identity)).leak();
+        let identity = Identity { members, ..first.identity };
+        let joined = &*Box::leak(Box::new(Self::new(join(name)?, identity, start, first.made_by)));
+        all.insert(place, (recipe, joined));
+        Ok(joined)
     }
 
     /// Drops all that was built for the device with this id, since that keeps its context alive.
     pub(in crate::runtime) fn forget_device(device: usize) {
-        let kernels = Vec::from_iter(KERNELS.read().values().filter_map(|&slot| slot.get()));
+        let mut kernels = Vec::from_iter(KERNELS.read().values().filter_map(|&slot| slot.get()));
+        kernels.extend(JOINED.lock().iter().map(|own| own.1));
         for kernel in kernels {
             kernel.recent.forget_device(device);
             kernel.functions.remove(&|key| key.device == device);

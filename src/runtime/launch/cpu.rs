@@ -14,7 +14,7 @@ use crate::{
         lanes::{MOST_LANES, Task, Traffic, needs_scalar_code, suits_wide_blocks},
         machine::{InstructionSet, Machine},
     },
-    error::Result,
+    error::{Error, Result},
     host::{GeneratedLaunch, HostLaunch, Rivals},
 };
 use once_cell::sync::OnceCell;
@@ -56,14 +56,18 @@ impl LaunchRequest<'_> {
             return Ok(super::checked::work(self, words, block, reduce));
         }
         let (threads, shared) = block.unwrap_or(([1; 3], Layout::new::<()>()));
-        let generator =
-            self.device.generator().filter(|_| block.is_some() || !self.is_tiny(&words));
+        let generator = self
+            .device
+            .generator()
+            .filter(|_| block.is_some() || self.entry.is_none() || !self.is_tiny(&words));
         let task = generator.map(|own| self.task(own.set, &words, threads, reduce));
         let rivals = task.map(|task| self.rivals(task?)).transpose()?.flatten();
-        let entry = self.entry.expect("a CPU tag gives the kernel's loop");
+        if self.entry.is_none() && rivals.is_none() {
+            return Err(Error::unsupported("a joined kernel needs generated code"));
+        }
         let plain = HostLaunch {
             program,
-            entry,
+            entry: self.entry,
             words,
             threads,
             shared,
@@ -133,6 +137,7 @@ impl LaunchRequest<'_> {
             threads,
             combiner: reduce.map(|reduce| reduce.reduction.combiner),
             most_lanes: if width < 2 { 1 } else { 1 << width.clamp(narrowest, MOST_LANES).ilog2() },
+            has_plain_loop: self.entry.is_some(),
             traffic: if is_tuned { self.traffic() } else { Traffic::Cached },
         })
     }

@@ -1,7 +1,7 @@
 //! Launches of element kernels, with or without a reduction.
 
 use super::{
-    KernelCache, LaunchRequest, Reduce,
+    KernelCache, LaunchRequest, RecordedLaunch, Reduce,
     arguments::{Given, Packed},
     cache::exact_arithmetic,
     grid::GPU_BLOCK_THREADS,
@@ -16,7 +16,7 @@ use crate::{
         types::Parameter,
     },
     error::Result,
-    runtime::{Access, AxisRange, Command, Part, Span},
+    runtime::{Access, Action, AxisRange, Command, Part, Span},
     stack::{USUAL_BYTES, on_stack},
 };
 
@@ -31,12 +31,37 @@ pub(crate) fn plan_elements(
     over: Option<&Over>,
     reduce: Option<Reduce>,
 ) -> Result<Command> {
+    resolve(request, over, |request, extent, part| plan(request, extent, part, reduce))
+}
+
+/// The same for a graph, which keeps a launch that has any work to join it with others.
+pub(crate) fn record_elements(
+    request: &LaunchRequest,
+    over: Option<&Over>,
+    reduce: Option<Reduce>,
+) -> Result<(Command, Option<Box<RecordedLaunch>>)> {
+    let mut launch = None;
+    let command = resolve(request, over, |request, extent, part| {
+        launch = Some(Box::new(RecordedLaunch::new(request, extent, part, reduce.as_ref())));
+        plan(request, extent, part, reduce)
+    })?;
+    let has_work = matches!(command.action, Action::Launch(..));
+    Ok((command, launch.filter(|own| has_work && !own.extent.contains(&0))))
+}
+
+/// Finds the indices of a launch.
+#[inline(always)]
+fn resolve(
+    request: &LaunchRequest,
+    over: Option<&Over>,
+    mut plan: impl FnMut(&LaunchRequest, Axes, Option<&Part>) -> Result<Command>,
+) -> Result<Command> {
     let over = match over {
-        Some(Over::Ranges(ranges)) => return plan_part(request, ranges, reduce),
+        Some(Over::Ranges(ranges)) => return plan_part(request, ranges, &mut plan),
         Some(Over::Extent(extent)) => Some(*extent),
         None => None,
     };
-    plan(request, request.extent(over)?, None, reduce)
+    plan(request, request.extent(over)?, None)
 }
 
 /// `extent` is checked. It is that of the `part`, in a launch over ranges.
@@ -77,7 +102,11 @@ pub(super) fn plan(
         }),
         None => request.on_cpu(words, None, reduce.as_ref())?,
     };
-    request.command(memory, Some(work))
+    let mut command = request.command(memory, Some(work))?;
+    if let Some(fault) = reduce.and_then(|own| own.reduction.combiner.fault.as_ref()) {
+        command.action = Action::failure(fault);
+    }
+    Ok(command)
 }
 
 /// Tiles are shown as they are for an H100, which has this much for a block.

@@ -15,6 +15,7 @@ mod messages;
 mod part;
 mod proofs;
 mod recent;
+mod recorded;
 mod reduce;
 mod tiles;
 mod tiling;
@@ -24,7 +25,8 @@ pub(crate) use blocks::{block_limits, plan_blocks};
 pub(crate) use cache::KernelCache;
 #[cfg(test)]
 pub(crate) use cache::exact_arithmetic;
-pub(crate) use elements::{Over, example_source, plan_elements};
+pub(crate) use elements::{Over, example_source, plan_elements, record_elements};
+pub(crate) use recorded::{Kept, RecordedLaunch, plan_joined};
 pub(crate) use reduce::Reduce;
 
 use super::DeviceState;
@@ -36,6 +38,6 @@ pub(crate) struct LaunchRequest<'a> {
     pub kernel: &'static KernelCache,
     pub arguments: &'a [Argument<'a>],
     pub rank: usize,
-    /// The kernel's loop as rustc compiled it. Only CPU tags have it.
+    /// The kernel's loop as rustc compiled it. Only CPU tags have it, and not for a joined kernel.
     pub entry: Option<Entry>,
 }

@@ -1,10 +1,10 @@
 //! A launch over ranges of indices. It is one over the same slice of each `&T` and `&mut T`, by a
 //! kernel that is lowered to work out its `Idx` from the ranges.
 
-use super::{Argument, Given, LaunchRequest, Reduce, elements::plan};
+use super::{Argument, Given, LaunchRequest};
 use crate::{
     compiler::{
-        abi::{MAX_RANK, pad},
+        abi::{Axes, MAX_RANK, pad},
         numbering::Numbering,
         types::Parameter,
     },
@@ -13,11 +13,14 @@ use crate::{
 };
 use std::ops::Bound;
 
+/// Takes what [`plan`](super::elements::plan) does, but for the reduction.
+type Planner<'a> = dyn FnMut(&LaunchRequest, Axes, Option<&Part>) -> Result<Command> + 'a;
+
 #[inline(never)]
 pub(super) fn plan_part(
     request: &LaunchRequest,
     ranges: &[AxisRange],
-    reduce: Option<Reduce>,
+    plan: &mut Planner,
 ) -> Result<Command> {
     let whole = if request.elements().next().is_some() {
         request.extent(None)?
@@ -37,5 +40,5 @@ pub(super) fn plan_part(
     }
     let kernel = request.kernel.numbered(Numbering::of(part.starts, part.steps))?;
     let request = LaunchRequest { kernel, arguments: &arguments, ..*request };
-    plan(&request, request.extent(Some(part.extent))?, Some(&part), reduce)
+    plan(&request, request.extent(Some(part.extent))?, Some(&part))
 }

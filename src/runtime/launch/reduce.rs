@@ -19,6 +19,7 @@ use std::sync::Arc;
 const MOST_BLOCKS_PER_UNIT: usize = 32;
 
 /// How a kernel's results are combined, and where the total goes.
+#[derive(Clone, Copy)]
 pub(crate) struct Reduce<'a> {
     /// The kernel that combines two results.
     pub operator: &'static KernelCache,

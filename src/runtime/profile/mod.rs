@@ -8,7 +8,7 @@ mod report;
 mod subject;
 
 pub use report::{Profile, ProfileRow};
-pub(crate) use subject::{Identity, Launched, Subject};
+pub(crate) use subject::{Identity, Launched, Remark, Subject};
 
 use super::{Command, launch::KernelCache};
 use crate::{
@@ -55,7 +55,11 @@ struct State {
 
 /// The sums at one moment. Subjects keep their places, so a later reading only has more.
 #[derive(Clone, Default)]
-pub(crate) struct Reading(Vec<(Subject, Sums)>);
+pub(crate) struct Reading {
+    sums: Vec<(Subject, Sums)>,
+    /// Each with the number of replays that have made it.
+    remarks: Vec<(Remark, u64)>,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Sums {
@@ -188,6 +192,17 @@ impl Meter {
         }
     }
 
+    /// Notes a replay of a graph with these remarks.
+    pub fn remark(&self, remarks: &[Remark]) {
+        let known = &mut self.state.lock().reading.remarks;
+        for remark in remarks {
+            match known.iter_mut().find(|own| own.0 == *remark) {
+                Some((_, replays)) => *replays += 1,
+                None => known.push((*remark, 1)),
+            }
+        }
+    }
+
     /// The start of a transfer that the host waits for, if it is to be [noted](Meter::note).
     pub fn now(&self) -> Option<Instant> {
         self.is_on().then(Instant::now)
@@ -233,11 +248,11 @@ impl State {
 
 impl Reading {
     fn of(&mut self, subject: Subject) -> &mut Sums {
-        let place = self.0.iter().position(|(own, _)| *own == subject).unwrap_or_else(|| {
-            self.0.push((subject, Sums::default()));
-            self.0.len() - 1
+        let place = self.sums.iter().position(|(own, _)| *own == subject).unwrap_or_else(|| {
+            self.sums.push((subject, Sums::default()));
+            self.sums.len() - 1
         });
-        &mut self.0[place].1
+        &mut self.sums[place].1
     }
 }
 

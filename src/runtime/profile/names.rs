@@ -1,8 +1,20 @@
 //! What a profile calls a kernel.
 
+use super::Identity;
+
+/// That of a joined kernel lists its members, as in `scale + 2 x shift`.
+pub(super) fn name_of(kernel: &Identity) -> String {
+    let mut names = Vec::new();
+    for run in kernel.members.chunk_by(PartialEq::eq) {
+        let name = shorten(run[0].path);
+        names.push(if run.len() > 1 { format!("{} x {name}", run.len()) } else { name });
+    }
+    if names.is_empty() { shorten(kernel.path) } else { names.join(" + ") }
+}
+
 /// `melt::pairs::force<alloc::Thing, f64>` gives `pairs::force<Thing, f64>`. The library's own
 /// kernels keep its name.
-pub(super) fn shorten(path: &str) -> String {
+fn shorten(path: &str) -> String {
     let path = path.replace("::{{closure}}", "");
     let path = replace_type(&path, "guanaco::queue::closure::Inline<", "{closure}");
     let path = replace_type(&path, "__InlineKernel<", "inline_kernel");

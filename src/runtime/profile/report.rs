@@ -1,6 +1,6 @@
 //! A profile as a value, and as a table.
 
-use super::{Reading, Subject, Sums, names::shorten};
+use super::{Reading, Remark, Subject, Sums, names::name_of};
 use std::{fmt, time::Duration};
 
 /// What a device has spent its time on, as a [`Profiler`](crate::Profiler) found it.
@@ -10,6 +10,7 @@ use std::{fmt, time::Duration};
 pub struct Profile {
     title: String,
     rows: Vec<ProfileRow>,
+    remarks: Vec<String>,
     untimed: u64,
 }
 
@@ -27,17 +28,23 @@ pub struct ProfileRow {
 
 impl Profile {
     pub(super) fn new(title: String, earlier: &Reading, later: &Reading) -> Self {
-        let mut profile = Self { title, rows: Vec::new(), untimed: 0 };
+        let mut profile = Self { title, rows: Vec::new(), remarks: Vec::new(), untimed: 0 };
+        for (place, (Remark { kernels, why }, replays)) in later.remarks.iter().enumerate() {
+            if earlier.remarks.get(place).is_none_or(|before| before.1 < *replays) {
+                let (first, second) = (name_of(&kernels[0]), name_of(&kernels[1]));
+                profile.remarks.push(format!("`{first}` and `{second}` were not joined: {why}."));
+            }
+        }
         let mut names = Vec::new();
-        for (place, (subject, sums)) in later.0.iter().enumerate() {
-            let before = earlier.0.get(place).map_or(Sums::default(), |own| own.1);
+        for (place, (subject, sums)) in later.sums.iter().enumerate() {
+            let before = earlier.sums.get(place).map_or(Sums::default(), |own| own.1);
             let (calls, compile_time) =
                 (sums.calls - before.calls, sums.compile_time - before.compile_time);
             if calls == 0 && compile_time.is_zero() {
                 continue;
             }
             let (mut name, is_kernel) = match subject {
-                Subject::Kernel(kernel) => (shorten(kernel.path), true),
+                Subject::Kernel(kernel) => (name_of(kernel), true),
                 Subject::Transfer(name) => (format!("[{name}]"), false),
             };
             let namesakes = names.iter().filter(|own| **own == name).count();
@@ -67,6 +74,12 @@ impl Profile {
         self.rows.iter().find(|row| row.name == name)
     }
 
+    /// For the graphs that were replayed, a sentence on each two neighbouring kernels that were not
+    /// joined, with the reason. Those that were joined have one row.
+    pub fn remarks(&self) -> &[String] {
+        &self.remarks
+    }
+
     /// The time of all rows. Commands of different queues may overlap, and each counts in full.
     pub fn time(&self) -> Duration {
         self.rows.iter().map(ProfileRow::time).sum()
@@ -75,7 +88,8 @@ impl Profile {
 
 impl ProfileRow {
     /// A kernel's path within its crate, such as `pairs::force<f64>`, or a transfer such as `[upload]`.
-    /// A second kernel of one name ends in ` #2`.
+    /// A second kernel of one name ends in ` #2`. Kernels that a graph has joined are named as in
+    /// `scale + 2 x shift`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -149,6 +163,7 @@ impl fmt::Display for Profile {
         }
         let [time, compile] = [self.time(), compile_time].map(time_text);
         line("total", [&calls.to_string(), &time, "", "", "", &compile])?;
+        self.remarks.iter().try_for_each(|remark| write!(f, "\n{remark}"))?;
         if self.untimed > 0 {
             write!(f, "\nThe driver gave no time for {} of the calls.", self.untimed)?;
         }

@@ -1,7 +1,7 @@
 //! Which row of a profile a command belongs to, and how many bytes it moves.
 
 use crate::{
-    backend::{Base, Bindings, ImageEnd, MemoryKind, StreamOp, launch::Work},
+    backend::{Base, Bindings, ImageEnd, MemoryKind, StreamOp},
     compiler::{Program, abi::header, types::Parameter},
     runtime::{Action, Command, launch::KernelCache},
 };
@@ -13,12 +13,21 @@ pub(crate) struct Identity {
     pub id: TypeId,
     /// As `type_name` gives it. Inline kernels of one function share theirs.
     pub path: &'static str,
+    /// A joined kernel is told by these, and has the first one's type and path.
+    pub members: &'static [Identity],
 }
 
 impl PartialEq for Identity {
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        self.id == other.id && self.members == other.members
     }
+}
+
+/// Why two neighbouring kernels of a graph were not joined.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Remark {
+    pub kernels: [Identity; 2],
+    pub why: &'static str,
 }
 
 /// What a launch is for.
@@ -51,11 +60,8 @@ impl Subject {
     /// `None` for a command that gives a stream no work.
     pub(super) fn of(command: &Command) -> Option<(Self, u64)> {
         let (name, bytes) = match *command.action.resolved() {
-            Action::Launch(ref work, Launched::Kernel(kernel)) => {
-                let words = match work {
-                    Work::Host(launch) => launch.words(),
-                    Work::Native(launch) => &launch.passes[0].words,
-                };
+            Action::Launch(_, Launched::Kernel(kernel)) => {
+                let words = command.action.words()?;
                 return Some((Self::Kernel(kernel.identity), traffic(&kernel.program, words)));
             }
             Action::Launch(_, Launched::Copy(bytes)) => (copy_name(command, [false; 2]), bytes),

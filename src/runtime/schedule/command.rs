@@ -10,7 +10,11 @@ use crate::{
     error::Result,
     runtime::{
         Allocation, DeviceState, Point,
-        graph::segment::{Segment, SegmentOutline},
+        graph::{
+            Members,
+            segment::{Segment, SegmentOutline},
+        },
+        launch::{LaunchRequest, Over, Reduce, plan_elements},
         profile::Launched,
         transfer::{Boxes, Repeats, foreign_copy::ForeignCopy},
     },
@@ -85,8 +89,8 @@ pub(crate) enum Action {
         advice: Advice,
     },
     Task(Task),
-    /// One action of a graph.
-    Recorded(Arc<Action>),
+    /// One action of a graph, with the commands that it stands for if it was joined from several.
+    Recorded(Arc<Action>, Option<Arc<Members>>),
     /// Many actions of a graph, as the driver's own graph.
     Segment(Arc<Segment>),
 }
@@ -132,6 +136,16 @@ pub(crate) trait Sink {
 
     fn submit(&self, command: Command) -> Result<()>;
 
+    /// Plans and submits a launch of an element kernel.
+    fn submit_elements(
+        &self,
+        request: &LaunchRequest,
+        over: Option<&Over>,
+        reduce: Option<Reduce>,
+    ) -> Result<()> {
+        self.submit(plan_elements(request, over, reduce)?)
+    }
+
     /// Memory for the commands that follow, the first of which writes all of it.
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>>;
 }
@@ -156,7 +170,20 @@ impl Command {
 impl Action {
     /// The action itself, also where a graph shares it.
     pub(in crate::runtime) fn resolved(&self) -> &Self {
-        if let Self::Recorded(action) = self { action } else { self }
+        if let Self::Recorded(action, _) = self { action } else { self }
+    }
+
+    pub(super) fn members(&self) -> Option<Arc<Members>> {
+        if let Self::Recorded(_, members) = self { members.clone() } else { None }
+    }
+
+    /// The arguments of a launch, from the header on.
+    pub(in crate::runtime) fn words(&self) -> Option<&[u64]> {
+        match self.resolved() {
+            Self::Launch(Work::Host(launch), _) => Some(launch.words()),
+            Self::Launch(Work::Native(launch), _) => Some(&launch.passes[0].words),
+            _ => None,
+        }
     }
 
     pub(super) fn awaited(&self) -> Option<&Point> {
@@ -267,7 +294,7 @@ impl Action {
             Self::Prefetch { .. } => "prefetch",
             Self::Advise { .. } => "advise",
             Self::Task(_) => "host task",
-            Self::Recorded(action) => action.name(),
+            Self::Recorded(action, _) => action.name(),
             Self::Segment(_) => "graph",
         }
     }

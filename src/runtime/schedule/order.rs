@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    runtime::{Access, Allocation, Command, Point, QueueState, graph::segment::SegmentOutline},
+    runtime::{
+        Access, Allocation, Command, Point, QueueState,
+        graph::{Members, segment::SegmentOutline},
+    },
     sync::{self, Mutex, MutexGuard},
 };
 use smallvec::SmallVec;
@@ -123,6 +126,8 @@ impl Log {
 #[derive(Default)]
 pub(super) struct Entry {
     effects: Effects,
+    /// If it was joined from several, poison spreads by their effects.
+    members: Option<Arc<Members>>,
     pub after: Dependencies,
     check: Check,
     error: Option<Error>,
@@ -231,6 +236,7 @@ impl Order {
         }
         timeline.log.get(self).entries.push_back(Entry {
             effects: command.effects(),
+            members: command.action.members(),
             after: if after.is_empty() { Dependencies::new() } else { after.clone() },
             check: command.action.check(),
             error: None,
@@ -253,6 +259,7 @@ impl Order {
     /// Has a command that the driver refused count as empty, because its submitter was told.
     pub fn withdraw(&mut self, timeline: &Timeline, ticket: u64) {
         if let Some(entry) = self.entry(timeline, ticket) {
+            entry.members = None;
             entry.effects.retain(|(_, access)| *access == Access::Forget);
             // The submitter still has the command, so this drops no outline under the lock. A
             // launch keeps its check, since an earlier pass may have claimed the record.
@@ -369,6 +376,13 @@ impl Order {
         }
     }
 
+    /// For a command whose parts have spread their own poison, which leaves only the ends of allocations.
+    fn forget_freed(&mut self, effects: &Effects) {
+        for (id, _) in effects.iter().filter(|(_, access)| *access == Access::Forget) {
+            self.set_poison(*id, None);
+        }
+    }
+
     /// Spreads a finished command's poison, and returns what its queue has to report.
     fn conclude(
         &mut self,
@@ -381,10 +395,7 @@ impl Order {
         if let Check::Segment(outline) = entry.check {
             let failure = outline.conclude(self, &timeline.at(ticket), entry.error);
             garbage.outlines.push(outline);
-            // The outline has the effects of each step, so only the ends of allocations are left.
-            for (id, _) in entry.effects.iter().filter(|(_, access)| *access == Access::Forget) {
-                self.set_poison(*id, None);
-            }
+            self.forget_freed(&entry.effects);
             return failure;
         }
         let fault = match (&entry.check, queue) {
@@ -394,6 +405,11 @@ impl Order {
             _ => None,
         };
         let failure = entry.error.or(fault);
+        if let Some(members) = entry.members {
+            members.spread(self, failure.clone());
+            self.forget_freed(&entry.effects);
+            return failure;
+        }
         let poison = self.spread(&entry.effects, failure.clone());
         let only_reads = || entry.effects.iter().all(|(_, access)| *access == Access::Read);
         if timeline.log.get(self).reads_for_host && only_reads() { poison } else { failure }

@@ -4,7 +4,7 @@
 use super::order;
 use crate::{
     error::{Error, ErrorKind, Result},
-    runtime::{Action, Point, shield::discard},
+    runtime::{Action, Point, graph::Members, shield::discard},
 };
 use parking_lot::Mutex;
 use std::{
@@ -75,9 +75,11 @@ impl Action {
     }
 
     /// An action of a graph, to be carried out once.
-    pub(in crate::runtime) fn replay_of(action: &Arc<Self>) -> Self {
+    pub(in crate::runtime) fn replay_of(action: &Arc<Self>, members: Option<Arc<Members>>) -> Self {
         let action = action.clone();
-        let Self::Task(Task { place, .. }) = *action else { return Self::Recorded(action) };
+        let Self::Task(Task { place, .. }) = *action else {
+            return Self::Recorded(action, members);
+        };
         // If the graph is gone, this has the last hold on the user's closure.
         Self::once(place, move |ready| match &*action {
             Self::Task(task) => (task.run)(ready),

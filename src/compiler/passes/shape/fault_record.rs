@@ -74,7 +74,7 @@ pub(super) fn claim(ir: &mut Builder, mark: Operand, fill: &mut dyn FnMut(&mut B
 
 /// The code that all faults of a stretch of a kernel share.
 #[derive(Clone, Copy)]
-pub(super) struct Handler {
+pub(crate) struct Handler {
     label: Label,
     width: usize,
     /// What is added to the number of a message.

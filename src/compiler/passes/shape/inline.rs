@@ -18,7 +18,7 @@ struct Inlining<'f> {
 
 /// Gives the first of the values that `kernel` returns, which have these types. Its faults go to
 /// `handler`, if there is one. `change` sees each statement first, and says whether it has written it.
-pub(super) fn inline(
+pub(crate) fn inline(
     ir: &mut Builder,
     kernel: &Kernel,
     types: &[Type],

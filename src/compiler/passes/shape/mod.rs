@@ -30,7 +30,7 @@ pub(crate) use endless::endless;
 pub(crate) use exact::{Routine, Routines, exact};
 pub(crate) use fault_record::fault_record;
 pub(crate) use flatten::{MOST_BRANCHES, branch_depth, flatten};
-pub(crate) use inline::{Callable, with_one_return};
+pub(crate) use inline::{Callable, inline, with_one_return};
 pub(crate) use legalise::{legalise, saturated};
 pub(crate) use messages::messages;
 pub(crate) use operator::Operator;
