@@ -1,8 +1,10 @@
 //! The macros of guanaco. Use them through the `guanaco` crate, which documents them.
 //!
-//! A marked function stays as it is and gains a *twin*: a hidden function that is never run, and
-//! whose result type can describe the original. The macros infer no type and resolve no item; the
-//! twin has rustc do both. `docs/architecture.md` explains the scheme.
+//! A macro sees only tokens, but translating a function takes its types and callees. So a marked
+//! function stays as it is and gains a *twin*: a hidden function with the same expressions, in
+//! which rustc infers the types and resolves the names. The twin is never run. Its result type
+//! holds a *describer*, a closure that reports what rustc found. "Twins" in `docs/architecture.md`
+//! explains the scheme and its words.
 
 mod guards;
 mod items;

@@ -1,4 +1,4 @@
-//! The names that generated code uses, and what the spelling of a user's name says.
+//! The names that generated code uses, and what the case of a user's name says about its kind.
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};

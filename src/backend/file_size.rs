@@ -1,4 +1,5 @@
-//! The process's limit on the size of a file. The system answers a write past it with a fatal signal.
+//! The process's limit on the size of a file (`ulimit -f`). It must be checked before writing,
+//! since a write past it kills the process with a signal.
 
 use std::io;
 

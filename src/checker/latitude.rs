@@ -1,4 +1,5 @@
-//! Whether the manual fixes what a launch computes, so that two right runs cannot differ.
+//! Whether a launch has only one right result. If the manual allows several, as with `fast_math`, a
+//! difference from the second run proves nothing.
 
 use super::polls::polls;
 use crate::compiler::{

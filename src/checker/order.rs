@@ -1,8 +1,9 @@
 //! Which accesses to memory are sure to happen before which, on every device.
 //!
-//! Barriers order a block or a warp, which takes one time for each. Fences and atomics pass on what
-//! a thread knows. Vector clocks for that would grow with the grid, so knowledge is a graph whose
-//! nodes share their past, and is searched only for accesses that no barrier orders.
+//! For barriers, one time for each block and warp is enough. Fences and atomics are harder: they
+//! pass on to another thread all that this one is known to follow. Vector clocks for that would
+//! grow with the grid. So it is kept as a graph whose nodes share their past, which is searched
+//! only for accesses that no barrier orders.
 
 use super::WARP_SIZE;
 use crate::compiler::ir::{FenceScope, Space};

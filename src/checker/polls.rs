@@ -1,4 +1,5 @@
-//! Which reads of racy memory look for what atomics leave there, and so do not race with them.
+//! Finds the reads that poll a value which atomics change, as in a spin loop. Those are not
+//! reported as races.
 
 use crate::compiler::{
     analysis::Definitions,

@@ -1,4 +1,4 @@
-//! The words of what the checker finds.
+//! The text of the checker's reports.
 
 use super::{
     Machine,

@@ -1,5 +1,5 @@
-//! The last net under the translation: after the interpreter, what rustc compiled runs on a copy of
-//! the launch's memory, and must give the same.
+//! A check of guanaco's own translation. After the interpreter has run a launch, the code that
+//! rustc compiled runs on a copy of its memory, and must give the same result.
 
 use super::{difference::other_bytes, latitude::is_fixed};
 use crate::{

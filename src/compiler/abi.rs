@@ -1,4 +1,4 @@
-//! How a launch's arguments reach a kernel. Nothing else adds to the number of a word.
+//! How a launch's arguments reach a kernel. Only this file computes where a word lies.
 //!
 //! An entry point takes a pointer for each allocation, and all numbers as one struct of `u64`
 //! *words*: the [`header`], and then the [`Slots`] of each parameter. The CPU's loops and the
@@ -10,7 +10,7 @@ use std::ops::Range;
 pub(crate) const MAX_RANK: usize = 6;
 /// A launch has planes, rows and columns, and an `axis` of it counts them in that order.
 const LAUNCH_RANK: usize = 3;
-/// An element kernel's planes are so many axes, [folded](super::planes) into one.
+/// How many of an element kernel's axes are [folded](super::planes) into its planes.
 pub(crate) const PLANE_AXES: usize = MAX_RANK - 2;
 
 /// A number for each axis of any rank, the slowest first. A lower rank has the last ones.
@@ -34,12 +34,12 @@ pub(crate) fn dense_strides(extent: Axes) -> Axes {
     strides
 }
 
-/// Refuses a rank when a program is compiled.
+/// Makes an unsupported rank a compile error in the user's program.
 pub(crate) const fn check_rank(rank: usize) {
     assert!(1 <= rank && rank <= MAX_RANK, "guanaco's ranks are 1 to 6");
 }
 
-/// The same, for what the hardware has only three axes of.
+/// As [`check_rank`], for blocks of threads and images, of which the hardware has only three axes.
 pub(crate) const fn check_hardware_rank(rank: usize) {
     assert!(1 <= rank && rank <= LAUNCH_RANK, "images and work divisions have rank 1, 2 or 3");
 }
@@ -314,7 +314,7 @@ pub(crate) struct EntryPoint {
 pub(crate) enum EntryParameter {
     /// The launch's allocation with this number, as a pointer or an image.
     Region(usize),
-    /// Memory of the queue with any content, for a reduction's partial results.
+    /// Scratch memory of the queue, not initialised, for a reduction's partial results.
     Partials,
     /// The launch's allocation with this number, which gets a reduction's result.
     Total(usize),
@@ -332,8 +332,8 @@ impl EntryPoint {
     pub fn parameters(self) -> impl Iterator<Item = EntryParameter> {
         use EntryParameter::*;
         let count = usize::from(self.regions);
-        // A bit for each that follows the regions. Every launch walks them, and a chain of options
-        // takes a hundred instructions.
+        // The optional parameters are kept as a set of bits. Every launch walks this list, and a
+        // chain of `Option` iterators would take a hundred instructions.
         let has_record = self.record.is_some();
         let present = [self.reduces, self.reduces, has_record, has_record, true, self.has_shared];
         let mut others = present.iter().rfold(0_u8, |bits, &has| bits << 1 | u8::from(has));

@@ -13,9 +13,9 @@ use std::hash::{Hash, Hasher};
 pub(crate) struct Combiner {
     /// It takes two totals by value, and returns their combination.
     pub program: &'static Program,
-    /// The bytes of the total of nothing.
+    /// The bytes of the operator's identity.
     pub identity: Vec<u8>,
-    /// What computing the identity gave instead. Its bytes are then zeros, and no launch runs.
+    /// The fault, if computing the identity had one. Its bytes are then zeros, and no launch runs.
     pub fault: Option<Error>,
     /// The offset and type of each scalar of a total, in the order that kernels return them.
     pub scalars: Vec<(usize, Type)>,
@@ -36,7 +36,7 @@ impl Combiner {
     /// The statements of all copies of the operator in one tile.
     const TILE_STATEMENTS: usize = 400;
 
-    /// A total has so many `bytes`.
+    /// `bytes` is the size of a total.
     pub fn new(
         program: &'static Program,
         bytes: usize,

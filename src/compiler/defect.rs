@@ -1,4 +1,4 @@
-//! Runs the compiler, and reports its panics as what they are.
+//! Runs the compiler, and reports a panic in it as a defect in guanaco and not in the kernel.
 
 use super::stopwatch::Lap;
 use crate::{

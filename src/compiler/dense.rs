@@ -1,4 +1,4 @@
-//! Maps and sets for what a kernel numbers from zero.
+//! Maps and sets whose keys are numbered from zero, such as a kernel's temporaries.
 
 use super::ir::{Label, Temp, Var};
 use std::marker::PhantomData;
@@ -94,7 +94,7 @@ impl<K: Numbered> DenseSet<K> {
         self.0.contains_key(key)
     }
 
-    /// Whether it is new.
+    /// Adds `key`, and says whether it is new.
     pub fn insert(&mut self, key: K) -> bool {
         self.0.insert(key, ()).is_none()
     }

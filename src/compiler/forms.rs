@@ -1,4 +1,5 @@
-//! The forms of one kernel that proofs have allowed, and the choice among them for a launch.
+//! The *forms* of one kernel: versions without the checks that some launch's proof has ruled out.
+//! Each costs a compilation, so only a few are kept, and a launch chooses among them.
 
 use super::{
     Program, Purpose,
@@ -12,9 +13,11 @@ use crate::error::Result;
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-/// The distances from the ends of each axis at which tests for the edge may be over.
+/// The widths of *margin* that are tried. Inside the margin, a kernel's tests for the edge may be
+/// decided, so the interior can have a form without them.
 const MARGINS: [usize; 5] = [1, 2, 4, 8, 16];
-/// With a margin the kernel is compiled twice over, which one with more of either is not worth.
+/// With a margin, a kernel is compiled in two forms. That is not worth it for one with more
+/// statements or larger arrays than this.
 const MAX_DOUBLED_STATEMENTS: usize = 4000;
 const MAX_DOUBLED_ARRAY_BYTES: usize = 4096;
 /// Each form costs a compilation. Past this many, a launch takes the best of them that holds.
@@ -130,8 +133,8 @@ impl Search<'_> {
         proof
     }
 
-    /// The proof that leaves the least undecided, with the narrowest margin that it needs, if that
-    /// is less than the proof for the `whole` launch does.
+    /// Proves the interior of the launch. Gives the proof that leaves the fewest tests undecided
+    /// and the narrowest margin that it needs, unless the proof for the `whole` launch is as good.
     fn inside_margin(&mut self, whole: &Proof) -> Option<(Proof, [usize; 3])> {
         let optimised = self.program.optimised();
         if whole.undecided == 0
@@ -151,7 +154,8 @@ impl Search<'_> {
             .then(|| MARGINS.into_iter().map(attempt).find(|found| found.0.undecided <= least))?
     }
 
-    /// A form that takes no more for granted than holds inside `margin`, where `claims` do.
+    /// Finds or makes a form that is right inside `margin`, where `claims` hold. It may rely on
+    /// fewer of them.
     fn form(
         &mut self,
         forms: &mut Vec<Assumed>,

@@ -168,7 +168,8 @@ pub(super) fn assume(
     if has_unrolled {
         passes.simplify();
     }
-    // A CPU runs on past a branch that it predicts, and there a group only costs more operations.
+    // Not for the host. A CPU predicts the checks' branches and so overlaps the loads anyway, and
+    // grouping only adds operations.
     if purpose != Purpose::Host && passes.run("group_checks", &mut checks::group_checks) {
         passes.change("dead_code", &optimise::dead_code);
     }
@@ -215,7 +216,7 @@ impl Shaping<'_> {
             || form.usage.has_barrier
                 && (is_waited_for || target.quirks.fails_on_branches_around_barriers)
         {
-            // Optimising after this could bring those branches back.
+            // Do not optimise after this pass, or the branches around barriers could come back.
             passes.run("phases", &mut |kernel| Some(shape::phases(kernel, in_warps)));
         }
         self.legalise(passes, target, block)
@@ -367,7 +368,8 @@ impl InLanes<'_> {
         passes.run("overflows", &mut shape::overflows);
         let waiting = if self.can_fault { self.waiting_loops(&passes.kernel) } else { Vec::new() };
         if !waiting.is_empty() {
-            // A counted loop may have too many rounds to sit out.
+            // Even a counted loop is watched, since its rounds may be too many to wait for after a
+            // fault.
             walk_mut(&mut passes.kernel.body, &mut |stmt| {
                 if let Stmt::Loop(own) = stmt {
                     own.kind.may_wait |= waiting.contains(&own.label);

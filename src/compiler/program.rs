@@ -46,7 +46,8 @@ pub(crate) struct Program {
     pub fast_math: bool,
     pub purpose: Purpose,
     pub has_uniform_barriers: bool,
-    /// It can tell the size of a warp. A block's collectives do not show it.
+    /// Its results may depend on the size of a warp. A block's collectives do not count, since
+    /// theirs do not.
     pub uses_warps: bool,
     /// Only a kernel with matrix tiles has these.
     pub tile_needs: Option<TileNeeds>,
@@ -54,7 +55,7 @@ pub(crate) struct Program {
     pub messages: Vec<Message>,
     /// Noted only for `CpuChecked`.
     pub choices: lower::Choices,
-    /// The kernel as it is written, without what inlining leaves behind. The CPU tags go no further.
+    /// The kernel as it is written, without what inlining leaves behind.
     pub cleaned: Form,
     pub(super) needs_scalar_code: OnceCell<bool>,
     optimised: OnceCell<Form>,
@@ -77,7 +78,9 @@ impl Program {
             check_inputs(&inputs)?;
             let lowered = |options| Self::lowered(name, inputs.clone(), callee, options);
             match lowered(options) {
-                // Filtering in software makes a kernel larger, and checks may hide that a branch is uniform.
+                // Every tag must refuse the same kernels, so let a device's form decide. The host's
+                // can fail where that does not: it filters images in software, which is larger, and
+                // its overflow checks may hide that a branch is uniform.
                 Err(_) if purpose != Purpose::Device => {
                     lowered(Options { purpose: Purpose::Device, ..options })?;
                     lowered(Options { is_accepted: true, ..options })
@@ -156,7 +159,7 @@ impl Program {
         if !self.signature.is_block_kernel() {
             return Ok(());
         }
-        // Optimising may show that a branch goes one way, or hide that it does.
+        // Try both forms. Optimising may show that a branch is uniform, but it may also hide that.
         let proof = analysis::check_uniformity(self.kernel())
             .or_else(|why| analysis::check_uniformity(&self.optimised().kernel).or(Err(why)));
         self.has_uniform_barriers = proof.is_ok();

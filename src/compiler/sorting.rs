@@ -1,5 +1,5 @@
-//! One sort for the library's short lists. Each type and key would get a large copy of std's, and
-//! every user compiles them all.
+//! One sort for all of the library's short lists. std's is generic, so each type and key would add
+//! a large copy of it to every user's build.
 
 use std::cmp::Ordering;
 

@@ -127,7 +127,8 @@ impl Variant {
         let Some(limit) = self.specialisation.target.features.parameter_bytes else {
             return Ok(false);
         };
-        // None but the words is larger than a pointer, and one more may be for tables.
+        // Each parameter but the words takes at most 8 bytes, and there may be one more for the
+        // tables.
         let pointers = 8 * (self.entry_point(program).parameters().count() + 1);
         if pointers > limit.into() {
             return Err(Error::unsupported(format!(

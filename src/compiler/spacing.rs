@@ -1,4 +1,5 @@
-//! What a launch's code must know of how the elements of `&T` and `&mut T` lie.
+//! How far apart the elements of a launch's `&T` and `&mut T` arguments lie, as far as its code
+//! depends on that.
 
 use super::{
     abi::{PLANE_AXES, header},

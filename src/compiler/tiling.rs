@@ -36,7 +36,7 @@ impl TileNeeds {
     }
 }
 
-/// It is small, since every launch compares one.
+/// What a launch decides about its tiles. It is kept small, since every launch compares one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     pub(crate) threads: u16,
@@ -53,7 +53,8 @@ impl Tiling {
     const GRAIN: usize = 8 << 10;
     /// Tensor cores find their operands by the bits of the address, up to this one.
     pub(crate) const STAGING_ALIGN: usize = 1 << 10;
-    /// For the first lowering. Its loops stay loops, so it is short.
+    /// The tiling of the first lowering, which only finds the kernel's needs. With it the loops
+    /// stay loops, so that lowering is quick.
     pub(crate) const FIRST: Self =
         Self { threads: 256, unit: MatrixUnit::Lanes, sum_bytes: 4, room: 4, is_checked: false };
 

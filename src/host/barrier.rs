@@ -1,5 +1,5 @@
-//! A barrier on a CPU. It has no state of its own: whoever polls a thread says which barriers it may
-//! pass, and once the kernel is inlined there, nothing of that is left to run.
+//! A barrier on a CPU, as a future. It has no state: the code that polls a thread says which
+//! barriers it may pass. Once the kernel is inlined there, the barrier costs no instructions.
 
 use std::{
     cell::Cell,

@@ -1,4 +1,5 @@
-//! On a CPU a kernel's fault is a panic. It is caught, kept off the terminal, and given its place.
+//! In the code that rustc compiled, a fault is a panic. This catches it, keeps its message off the
+//! terminal, and notes its source line.
 
 use std::{
     cell::Cell,

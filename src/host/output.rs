@@ -1,4 +1,5 @@
-//! The text of kernels' messages, and output that waits for none of std's locks. Whoever holds one may be waiting for the writer.
+//! Formats kernels' messages, and writes output without std's locks. Taking one could deadlock,
+//! since the thread that holds it may be waiting for the kernel.
 
 use super::fault::{catch_fault, is_in_kernel};
 use crate::{

@@ -3,9 +3,10 @@
 //! [`Sum`], [`Product`], [`Min`] and [`Max`] take numbers, and arrays of numbers element by element.
 //! A tuple of operators combines tuples, so `(Min, Max)` finds two results in one pass.
 //!
-//! A reduction takes its values in row-major order. It cuts them after the greatest power of two
-//! that leaves some over, reduces both parts in the same way, and combines the first total with the
-//! second. So it gives the same bits on every device, and its rounding error grows slowly.
+//! A reduction takes its values in row-major order, and combines them as a binary tree. It splits
+//! them at the greatest power of two that is less than their number, reduces both parts in the same
+//! way, and combines the first total with the second. So it gives the same bits on every device,
+//! and its rounding error grows slowly.
 
 use super::{Element, Integer, Number};
 use guanaco_macros::device;
@@ -63,20 +64,22 @@ pub struct Sum;
 #[derive(Clone, Copy, Debug)]
 pub struct Product;
 
-/// The least value, or NaN if there is one. -0 is less than +0. Of nothing, it is infinity or `MAX`.
+/// The least value, or NaN if there is one. -0 is less than +0. With no values, it gives infinity
+/// or `MAX`.
 #[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Min;
 
-/// The greatest value, or NaN if there is one. Of nothing, it is minus infinity or `MIN`.
+/// The greatest value, or NaN if there is one. With no values, it gives minus infinity or `MIN`.
 #[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Max;
 
-/// Of pairs `(index, value)`, that with the least value, or with a NaN if there is one.
+/// Takes pairs `(index, value)`, and keeps the one with the least value, or with a NaN if there is
+/// one.
 ///
 /// An index is an integer or a `[usize; D]`. Among equal values (-0 and +0 too) the least index
-/// wins. Of nothing, the index is `MAX`.
+/// wins. With no values, the index is `MAX`.
 #[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct ArgMin;

@@ -1,7 +1,8 @@
 //! Which bit patterns are values of an element.
 //!
-//! rustc's code and a map take references into a buffer, so a buffer holds only valid values at all
-//! times. Kernels and copies keep that so. Whatever else puts bytes there uses this file.
+//! A buffer must hold only valid values at all times, because a map and the code that rustc
+//! compiled take references into it. Kernels and copies cannot break that. Anything else that puts
+//! bytes there must check or mend them with this file.
 
 use super::Element;
 use crate::{

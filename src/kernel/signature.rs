@@ -1,4 +1,4 @@
-//! What `#[kernel]` implements for a kernel's namesake.
+//! The traits that `#[kernel]` implements for the type which it declares with the kernel's name.
 
 use super::params::{Arguments, Param, Position};
 use crate::{

@@ -1,4 +1,5 @@
-//! Guards for the code that std runs an unspecified number of times.
+//! Marks the code that std runs an unspecified number of times, so that lowering can refuse side
+//! effects in it.
 
 use crate::compiler::intrinsic::Intrinsic;
 use guanaco_macros::builtin;

@@ -1,5 +1,5 @@
-//! What twins use only so that rustc's first error says what to write. None of it refuses a
-//! program that would compile without it.
+//! Traits and types that exist only to make rustc's first error say what to write. None of them
+//! refuses a program that would compile without it.
 
 use crate::{
     compiler::twin::{Slot, never},

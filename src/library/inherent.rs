@@ -1,4 +1,5 @@
-//! The inherent methods of other crates' types, which take a call from a user's trait.
+//! Lists the inherent methods of other crates' types. rustc prefers those to a method of the same
+//! name in a user's trait.
 
 use crate::compiler::twin::inherent::{Call, Owner, Receiver, Takes};
 use half::{bf16, f16};

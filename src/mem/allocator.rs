@@ -40,7 +40,7 @@ pub struct Allocator<'a, A> {
 pub(super) struct Settings<'a> {
     pub device: &'a Arc<DeviceState>,
     queue: Option<&'a Arc<QueueState>>,
-    /// But for its size. The alignment is as the user gave it.
+    /// The request, without its size. The alignment is as the user gave it.
     pub request: AllocRequest,
     pub is_pitched: bool,
 }
@@ -162,7 +162,8 @@ impl<'a, A: Acc> Allocator<'a, A> {
     ) -> Result<Buffer<T, A, D>> {
         let extent = extent.lengths();
         check_length(host.len(), &extent)?;
-        // In the order of the user's queue, the write would wait for all that is in it.
+        // Write on a queue of our own. On the user's, the write would wait for all the commands in
+        // it.
         let own = self.settings.queue.map(|_| QueueState::for_transfer(self.settings.device));
         let own = own.transpose()?;
         let settings = Settings { queue: own.as_ref(), ..self.settings };

@@ -5,7 +5,8 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-/// `None` if `code` panicked. The panic hook has shown the message, and nobody else is concerned.
+/// Runs `code`, and gives `None` if it panicked. The panic hook has shown the message, so that is
+/// not passed on.
 #[inline]
 pub(crate) fn shield<R>(code: impl FnOnce() -> R) -> Option<R> {
     catch_unwind(AssertUnwindSafe(code)).map_err(discard).ok()

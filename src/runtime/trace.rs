@@ -4,7 +4,7 @@ use super::{Command, DeviceState, shield};
 use crate::backend::AllocRequest;
 use tracing::{Level, Span, debug_span, span::EnteredSpan, trace_span};
 
-/// An entered span. A subscriber that panics loses it, and stops no command halfway.
+/// An entered span. If the subscriber panics, the span is lost but the command goes on.
 pub(super) struct Traced(Option<EnteredSpan>);
 
 impl Drop for Traced {

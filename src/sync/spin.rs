@@ -1,4 +1,4 @@
-//! Polling for a while, to save a sleep.
+//! Polling for a short while before sleeping, since waking a thread is slow.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,5 @@
-//! Lets a marked type say which unmarked inherent methods it has, and so which calls they take.
+//! Lets a marked type list its unmarked inherent methods. rustc prefers those to a trait's marked
+//! method of the same name, so a kernel that calls one must be refused.
 //!
 //! rustc can say whether `<Type>::m` exists where no trait is in scope, but fails to compile that if
 //! `m` is generic. So the source gives the names, and rustc confirms those that it safely can. Where

@@ -1,6 +1,7 @@
-//! Where a bare name may come from, by the imports and definitions anywhere in its source file.
+//! Guesses where a bare name comes from, by reading the imports and definitions in its source file.
 //!
-//! That is a guess, so it may only choose between forms of which the wrong one is refused.
+//! The guess can be wrong. So use it only to choose between expansions of which the wrong one is
+//! refused, and never silently means something else.
 
 use super::{
     outline::{Item, Kind, Path},

@@ -1,4 +1,5 @@
-//! What rustc keeps from a macro, read from the source files instead. Each is read once.
+//! Reads the crate's source files, each once. A macro is given only its own item, and some checks
+//! need to see the rest.
 
 use super::outline::{self, Item};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};

@@ -1,6 +1,8 @@
-//! The variables and generic parameters around an expression, by the tokens before it in its file.
+//! Guesses which variables and generic parameters are in scope at an expression, by reading the
+//! tokens before it in its file.
 //!
-//! That is a guess, so it may only choose between forms of which the wrong one is refused.
+//! The guess can be wrong. So use it only to choose between expansions of which the wrong one is
+//! refused, and never silently means something else.
 
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 use std::{

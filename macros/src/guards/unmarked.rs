@@ -1,7 +1,9 @@
-//! Gives a call of a function without a twin an error of our own.
+//! Makes a call of an unmarked function fail with an error that says so.
 //!
-//! A free function's forms are in a type of its name, and if there is none, rustc asks for a module or
-//! crate. But an import takes only the namespaces that its item has, and leaves the others to a glob:
+//! A marked function's twin lives in a type with the function's name. For an unmarked function
+//! there is no such type, and rustc would complain of a missing module or crate. So we import the
+//! name beside a glob of fallback types. An import covers only the namespaces that its item has, so
+//! if there is no type, the fallback is found and words the error:
 //!
 //! ```text
 //! helper::twin   =>   { use hints::own::*; use helper as __Callee; __Callee::twin }

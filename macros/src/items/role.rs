@@ -1,5 +1,6 @@
-//! What a kernel's parameter or a group's field is. Only its spelling can say so: a trait
-//! projection on `&T` would stop rustc from inferring `T` at `bind`.
+//! Tells which kind of parameter a type is: an element, a slice, a view and so on. It goes by the
+//! type's spelling. Asking a trait would be neater, but a projection on `&T` would stop rustc from
+//! inferring `T` at `bind`.
 
 use crate::names::{bare_type, is_primitive, last_name, locate, mentions, type_name};
 use proc_macro2::TokenStream;

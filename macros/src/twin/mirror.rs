@@ -1,4 +1,5 @@
-//! A trait of `core` cannot hold twins, so each has a parallel trait that does: its mirror.
+//! We cannot add twins to a trait of `core`, so each has a parallel trait of ours that holds them:
+//! its *mirror*.
 
 use super::numbers;
 use crate::{

@@ -1,4 +1,5 @@
-//! The twin of one function: the same parameters, and beside the result a describer.
+//! Writes the twin of one function. It has the same parameters, and returns the original's result
+//! together with a describer. It is never run: only its type is used.
 
 pub mod body;
 pub mod mirror;

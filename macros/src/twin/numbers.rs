@@ -1,5 +1,6 @@
-//! The inherent methods of numbers. A user's trait may reuse their names, and since their twins are
-//! in traits too, those need help to win as the methods do.
+//! Calls of the inherent methods of numbers, such as `abs`. If a user's trait has a method of the
+//! same name, rustc prefers the inherent one. But both twins are in traits, where neither is
+//! preferred, so the number's twin needs help to win too.
 
 use crate::{names::Form, twin};
 use proc_macro2::{Group, TokenStream, TokenTree};

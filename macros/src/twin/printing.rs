@@ -1,5 +1,5 @@
-//! `print!` and `println!` as a CPU runs them. std's wait for the lock of standard output, which
-//! the thread that waits for the kernel may hold.
+//! Replaces `print!` and `println!` in the code that a CPU runs. std's versions take the lock of
+//! standard output, and would deadlock if the thread that waits for the kernel held it.
 
 use crate::names::last_name;
 use quote::{quote, quote_spanned};

@@ -12,8 +12,9 @@
 //!                      }
 //! ```
 //!
-//! `__receiver` wraps a float, or a trait of the user's that has `exp` would make the call ambiguous.
-//! A place cannot be wrapped unless it is a number, so its type chooses the arm.
+//! `__receiver` wraps a float in a type of ours. Without that, the call would be ambiguous if a
+//! user's trait had `exp` too. A variable or field can be wrapped only if it is a number, so for
+//! those the type chooses an arm of the `match`.
 
 use super::{
     Generated, body::matches_arguments, generic_arguments, mirror, parameter, printing::is_mark,

@@ -1,4 +1,5 @@
-//! The kinds of device that are simulated. Together they have each feature and quirk, and lack it.
+//! The kinds of device that are simulated. For each feature and quirk, one of them has it and one
+//! lacks it.
 
 use crate::{
     backend::{Aspect, Properties},

@@ -1,5 +1,6 @@
-//! The steps that only an audit has. They test what the IR takes for granted, and on which a
-//! device's compiler builds. The interpreter tests every index and offset in any case.
+//! Extra steps that an audit inserts to test the IR's *promises*: what it states without checking,
+//! and a device's compiler then relies on. Indices and offsets need none, since the interpreter
+//! always tests those.
 
 use super::{Fault, record_of};
 use crate::{

@@ -1,4 +1,5 @@
-//! The memory that a launch may write, which each kernel must find as the first one did.
+//! Saves and restores the memory that a launch may write, so that the kernel of every stage starts
+//! from the same contents.
 
 use crate::{
     checker::{Launch, memory::Memory},

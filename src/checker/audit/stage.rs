@@ -1,4 +1,4 @@
-//! The kernels that a function has been, in the order in which a defect would reach them.
+//! The *stages* of a kernel: its IR as each pass left it, earliest first.
 
 use crate::compiler::{
     History, Proved,

@@ -3,7 +3,7 @@
 use super::Definitions;
 use crate::compiler::ir::{BinaryOp, Loop, Op, Operand, Stmt, Temp};
 
-/// All its operands come from outside the loop.
+/// A loop's counter. Its start, step and bound all come from outside the loop.
 #[derive(Clone, Copy)]
 pub(crate) struct Counter<'a> {
     pub param: Temp,
@@ -11,8 +11,8 @@ pub(crate) struct Counter<'a> {
     pub bound: Operand,
     pub step: Operand,
     pub direction: Direction,
-    /// The branch that leaves the loop, first or last in a round. The counter is in range in all the
-    /// statements but those before a first one.
+    /// The branch that leaves the loop, at the start or the end of a round. The counter is in range
+    /// everywhere in the loop, except before a test at the start.
     pub test: &'a Stmt,
     /// The part of its condition that compares the counter with the bound.
     pub comparison: Temp,
@@ -20,7 +20,7 @@ pub(crate) struct Counter<'a> {
     pub decides_alone: bool,
 }
 
-/// While what the loop goes on.
+/// The condition under which the loop goes on.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Direction {
     /// `counter < bound`, and it rises.

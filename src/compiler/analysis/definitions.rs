@@ -102,9 +102,10 @@ impl<'a> Definitions<'a> {
         self.spans[label].clone()
     }
 
-    /// What `condition` having the value `holds` comes to: other conditions, each with its value.
+    /// What follows if `condition` has the value `holds`: simpler conditions, each with its value.
+    /// For example, a true `a && !b` gives a true `a` and a false `b`.
     pub fn conjuncts(&self, condition: Operand, holds: bool) -> Vec<(Operand, bool)> {
-        /// Shared parts could make a small condition come to very many.
+        /// A condition that uses its parts several times could expand exponentially.
         const MOST_STEPS: usize = 32;
         let (mut pending, mut all) = (vec![(condition, holds)], Vec::new());
         for _ in 0..MOST_STEPS {

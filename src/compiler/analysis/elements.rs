@@ -71,7 +71,7 @@ struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
-    /// Where control does not get, everything counts as written.
+    /// In unreachable code every field counts as written, so that it cannot spoil a join.
     const UNREACHED: u64 = u64::MAX;
 
     fn through(&mut self, body: &[Stmt], mut written: u64) -> u64 {

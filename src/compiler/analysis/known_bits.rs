@@ -6,7 +6,7 @@ use crate::compiler::{
     ir::{BinaryOp, Kernel, KnownBits, Op, Operand, Stmt, Temp},
 };
 
-/// Nothing is claimed about a kernel that has not settled by then.
+/// If the analysis has not settled after this many rounds, it gives up and knows nothing.
 const MAX_ROUNDS: usize = 16;
 
 impl KnownBits {

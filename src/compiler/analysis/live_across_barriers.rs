@@ -1,6 +1,7 @@
 //! How much a thread keeps across barriers, on a runtime that runs a block's threads in turn.
 //!
-//! Such a runtime may give each version of such a value a place of its own for every thread, and never share one.
+//! Such a runtime saves those values for every thread of the block. This assumes the worst: that
+//! each SSA value gets a place of its own, and no place is reused.
 
 use crate::compiler::{
     dense::{DenseMap, DenseSet},
@@ -8,7 +9,8 @@ use crate::compiler::{
 };
 use std::collections::HashMap;
 
-/// A compiler turns an array into scalars if it can unroll the loops over it, which longer ones stop.
+/// A driver's compiler splits an array into scalars if it can unroll the loops over it. It does not
+/// for arrays longer than this.
 const UNROLLED_ELEMENTS: usize = 256;
 
 /// What is written and read in each stretch between two barriers.

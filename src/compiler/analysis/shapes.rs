@@ -12,12 +12,13 @@ use crate::compiler::{
 /// A longer stride gains nothing, and a gang's span of it must fit a displacement.
 const LONGEST_STRIDE: u64 = 1 << 20;
 
-/// It holds for the lanes that are active where the value is defined.
+/// How a value differs between lanes. It holds only for the lanes that are active where the value
+/// is defined.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Shape {
     /// Each lane has this much more than the one before, wrapping as the type does.
     Linear(i64),
-    /// It is often so, as a clamped index is.
+    /// Usually linear with this step, as a clamped index is, but not always.
     Mostly(i64),
     Varying,
 }
@@ -41,7 +42,7 @@ impl Shape {
         }
     }
 
-    /// That of a value which is one of two.
+    /// The shape of a value that may have either of two shapes.
     fn or(self, other: Self) -> Self {
         match (self.stride(), other.stride()) {
             _ if self == other => self,
@@ -65,7 +66,7 @@ pub(crate) enum Spread<'a> {
     Arguments,
 }
 
-/// The default is for a gang of one.
+/// The shape of each value in a kernel. The default describes a gang of one.
 #[derive(Default)]
 pub(crate) struct Shapes {
     temps: DenseMap<Temp, Shape>,
@@ -278,7 +279,8 @@ impl<'a> Analysis<'a> {
                     Shl => {
                         Shape::new(a.checked_mul(1 << (by? & i64::from(ty.bits() - 1))), is_sure)
                     }
-                    // Of these, a remainder or a mask of a few bits is seldom linear over a gang.
+                    // A remainder or mask with a small constant wraps within a gang, so it is
+                    // seldom linear.
                     Rem | And if by.is_some_and(|by| (0..63).contains(&by)) => return None,
                     Rem | And | Or | Xor if a == 0 || b == 0 => Shape::new(Some(a + b), false),
                     _ => return None,

@@ -1,4 +1,4 @@
-//! What a kernel uses, for those who plan its launches.
+//! What a kernel uses, which the runtime needs to know to plan its launches.
 
 use super::{Field, elements};
 use crate::compiler::{

@@ -6,8 +6,8 @@ use crate::compiler::{
     ir::{Loop, Operand, Sharing, Space, Stmt, walk},
 };
 
-/// Whether `stmt` is a loop that may go on for as long as memory stays the same which other threads
-/// can change, and which `is_heard`.
+/// Whether `stmt` is a loop that may spin until another thread changes memory. Only memory for
+/// which `is_heard` holds counts.
 pub(crate) fn waits(
     definitions: &Definitions,
     stmt: &Stmt,
@@ -39,7 +39,8 @@ fn is_steered(definitions: &Definitions, own: &Loop) -> bool {
     read.into_iter().any(|temp| decisive.contains(temp))
 }
 
-/// Whether a counted loop can end early, and branches on what it hears at one place in each round.
+/// Whether a counted loop is a retry loop: it can end early, and each round branches on what it
+/// reads from one and the same place.
 fn tries_again(definitions: &Definitions, own: &Loop, listens: &dyn Fn(&Stmt) -> bool) -> bool {
     let (mut moving, mut labels) = (DenseSet::default(), DenseSet::default());
     let (mut exits, mut heard, mut conditions) = (0, Vec::new(), Vec::new());

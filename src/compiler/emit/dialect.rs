@@ -1,4 +1,4 @@
-//! What a language of the C family must say how to spell.
+//! The parts of the source that CUDA C++ and OpenCL C spell differently.
 
 use crate::compiler::{
     image::ImageParameter,
@@ -74,7 +74,7 @@ pub(super) trait Dialect {
     /// How large all `TABLE`s together may be.
     fn table_bytes(&self) -> usize;
 
-    /// What promises the threads of a block, the fastest axis first.
+    /// The attribute that tells the driver's compiler the size of a block, the fastest axis first.
     fn fixed_block(&self, threads: [usize; 3]) -> String;
     /// A statement that tells the compiler what holds, if the language has one.
     fn assumption(&self, holds: &str) -> Option<String>;
@@ -90,7 +90,7 @@ pub(super) trait Dialect {
         ty: Type,
         lanes: usize,
     ) -> (String, fn(usize) -> String);
-    /// What aligns a struct.
+    /// The attribute that aligns a struct.
     fn aligned(&self, bytes: usize) -> String;
 
     /// `axis` counts from the slowest of three.

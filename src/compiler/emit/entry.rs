@@ -153,8 +153,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// All come first. Clang sends each `goto` out of a scope with declarations through a `switch`,
-    /// in which form LLVM 15 miscounts the rounds of some loops, and C++ forbids one past them.
+    /// Declares all variables at the top of the function, because of the `goto`s. C++ forbids one
+    /// past a declaration. And Clang turns one that leaves a scope with declarations into a
+    /// `switch`, in which form LLVM 15 miscounts the rounds of some loops.
     pub(super) fn declarations(&mut self) {
         let (kernel, mut declared) = (self.unit.kernel, DenseSet::default());
         let mut temps: Vec<(Type, Vec<String>)> = Vec::new();

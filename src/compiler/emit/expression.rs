@@ -80,8 +80,9 @@ impl Emitter<'_> {
             let qualifier = if access.sharing == Sharing::Volatile { "volatile " } else { "" };
             return format!("*({qualifier}{space} {ty}*)({address})");
         }
-        // It is named as a lane of an aligned struct, since after `__builtin_assume_aligned` a
-        // compiler no longer knows that a region is only read.
+        // Show the alignment by accessing the scalar as a lane of an aligned struct.
+        // `__builtin_assume_aligned` would be simpler, but makes the compiler forget that a region
+        // is only read.
         let (bytes, past) = (1 << access.alignment.count, usize::from(access.alignment.value));
         let pack = self.helpers.pack(self.dialect, ty, bytes / ty.bytes());
         format!("(({space} {pack}*)({address} - {past}))->lane[{}]", past / ty.bytes())
@@ -161,7 +162,8 @@ impl Emitter<'_> {
     }
 
     fn atomic(&mut self, op: AtomicOp, access: Access, ty: Type, values: &[String]) -> String {
-        // Only an order needs a sign, and not every language has the others for signed integers.
+        // Only `min` and `max` depend on the sign. The others use unsigned types, since not every
+        // language has them for signed ones.
         let is_ordered = matches!(op, AtomicOp::Min | AtomicOp::Max);
         let own = if is_ordered || ty.is_float() { ty } else { ty.unsigned() };
         let (mut function, (address, space)) = (self.dialect.atomic(op, own), self.address(access));

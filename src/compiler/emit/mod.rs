@@ -45,7 +45,7 @@ pub(super) struct Unit<'a> {
     pub is_routine: bool,
 }
 
-/// The source lacks the sizes of what a thread keeps.
+/// Prints the kernel. The caller fills in the `Source`'s sizes of what a thread keeps.
 pub(super) fn emit(unit: Unit) -> Source {
     let dialect: &dyn Dialect = match unit.target.language {
         Language::Cuda => &cuda::Cuda,
@@ -73,8 +73,9 @@ pub(super) fn emit(unit: Unit) -> Source {
     }
 }
 
-/// The suffix keeps `dot` and `step` apart from the languages' own. Those also have `enqueue_kernel`,
-/// and all that starts with two underscores.
+/// The kernel's name in the source. It gets a suffix, since names such as `dot` and `step` are
+/// built into the languages. They also reserve `enqueue_kernel`, and all that starts with two
+/// underscores.
 fn entry_name(name: &str) -> String {
     let name = name.trim_start_matches("r#").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let entry = name + "_kernel";

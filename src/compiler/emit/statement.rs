@@ -27,7 +27,8 @@ impl<'a> Emitter<'a> {
 
     fn statement(&mut self, stmt: &'a Stmt) {
         if stmt.is_barrier() && self.unit.target.quirks.crashes_on_merges_at_barriers {
-            // The branches before it now end at this one, which no compiler can drop.
+            // A branch that no compiler can drop. The earlier branches then end at this one, and
+            // not right at the barrier, where they would crash the driver.
             self.line("{ volatile bool never = false; if (never) never = true; }");
         }
         let has_ptx = self.unit.target.features.inline_ptx;

@@ -101,7 +101,8 @@ impl Warps {
     fn ballot(self, helpers: &mut Helpers, holds: &str) -> String {
         let mask = self.mask();
         let body = if self.is_amd() {
-            // Clang has the first since version 16. In the second, 33 is "not equal".
+            // Clang has the ballot builtin since version 16. In the older `uicmp`, 33 means "not
+            // equal".
             let ballot = format!("__builtin_amdgcn_ballot_w{}", self.size);
             format!(
                 "#if __has_builtin({ballot})\n  return {ballot}(holds);\n  \

@@ -1,5 +1,5 @@
-//! Constant arrays. They are part of the text for as long as the language is sure to have room, and
-//! the others are in a buffer, which is the entry point's last parameter.
+//! Constant arrays. They are written into the source as long as the language is sure to have room
+//! for them. The rest go in a buffer, which is the entry point's last parameter.
 
 use super::Emitter;
 use crate::compiler::{

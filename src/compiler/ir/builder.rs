@@ -11,7 +11,7 @@ use super::{
 use crate::compiler::{dense::DenseMap, types::Type};
 use std::collections::HashMap;
 
-/// A point of building, as the lengths of what grows.
+/// A point to which the builder can go back, as the lengths that its lists had then.
 #[derive(Clone, Copy)]
 struct Mark {
     stmts: usize,

@@ -2,7 +2,8 @@
 
 use super::{BinaryOp, Op, Sharing, Stmt};
 
-/// Each allows less than the one before.
+/// What an operation does besides giving a result. Each variant leaves a pass less freedom than the
+/// one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effect {
     /// A function of its operands, for any operands. It may run where the source would not.
@@ -55,7 +56,8 @@ impl Op {
         }
     }
 
-    /// Whether it is a division that no shift can do, and so too slow to compute in vain.
+    /// Whether it is a division that cannot become a shift, and so is too slow to compute
+    /// speculatively.
     pub fn is_long_division(&self) -> bool {
         matches!(self, Self::Binary { op: BinaryOp::Div | BinaryOp::Rem, right, .. }
             if !right.known().is_some_and(|by| by > 0 && by.count_ones() == 1))

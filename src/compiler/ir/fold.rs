@@ -32,7 +32,8 @@ pub(crate) fn fold(ty: Type, op: &Op) -> Option<Operand> {
     }
 }
 
-/// The bits of a NaN are the device's own choice, so it computes those itself.
+/// Computes an operation on constants, unless it gives a NaN. Each device chooses the bits of its
+/// NaNs, so those are left to it.
 fn computed(ty: Type, op: &Op) -> Option<Operand> {
     let value = evaluate::constant(op, ty)?;
     (!ty.is_float() || !value.float().is_nan()).then_some(Operand::Constant(value))

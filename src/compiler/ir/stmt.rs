@@ -6,7 +6,7 @@ use super::{Access, FenceScope, Label, Op, Operand, Operands, Origin, Temp, Tens
 #[rustfmt::skip]
 pub(crate) enum Stmt {
     Let { result: Temp, op: Op },
-    /// Starts a life of the variable. It keeps nothing of an earlier one.
+    /// Brings the variable into scope, afresh. It keeps nothing from an earlier round of a loop.
     Declare { var: Var },
     Set { var: Var, index: Operand, value: Operand },
     Store { access: Access, value: Operand },

@@ -1,4 +1,4 @@
-//! Checks the rules that the head of this module's parent states.
+//! Checks that a kernel keeps the rules of [the IR](super).
 
 use super::{
     AtomicOp, BinaryOp, Kernel, Label, Op, Operand, Sharing, Stmt, Temp, UnaryOp, Var, Vote,

@@ -375,7 +375,8 @@ impl Gang<'_> {
                     with_sign_of(code, size, own[1])
                 }));
             }
-            // A whole half would take the number just below one half up to 1.
+            // Add slightly less than 0.5. Exactly 0.5 would round the largest number below 0.5 up
+            // to 1.
             MathFn::Round => {
                 let nearly_half =
                     if ty == Type::F32 { 0.5_f32.next_down().into() } else { 0.5_f64.next_down() };
@@ -391,7 +392,8 @@ impl Gang<'_> {
         Some(self.each_part(arguments, &|code, own| code.op(op, ty, own)))
     }
 
-    /// The machine's gives its second operand for a NaN and for two zeros.
+    /// `min` or `max`. The machine's instruction just gives its second operand for a NaN and for
+    /// two zeros, so those need more.
     fn extreme(&mut self, op: Op, arguments: &[Operand]) -> Held {
         let ty = arguments[0].ty();
         let is_plain = |operand: Operand| {

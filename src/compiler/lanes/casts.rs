@@ -123,7 +123,8 @@ fn float_of_register(code: &mut Assembly, value: Value, from: Type, to: Type) ->
     if from != U64 {
         return float(code, value);
     }
-    // One that has its top bit is halved, keeping a trace of its last.
+    // The instruction takes signed integers. So a value with its top bit set is halved first and
+    // doubled after, and its last bit is kept so that it rounds the same.
     let top = code.by(Op::Shr, U64, value, 63);
     let (half, last) = (code.op(Op::Shr, U64, &[value, top]), code.op(Op::And, U64, &[value, top]));
     let (half, factor) = (code.op(Op::Or, U64, &[half, last]), code.by(Op::Add, U64, top, 1));

@@ -1,8 +1,9 @@
 //! Branches, blocks and loops.
 //!
-//! What all active lanes decide alike is a branch of the machine. Otherwise the lanes that jump are
-//! taken out of the active ones, and wait with their values at the label. Control then goes to the
-//! nearest place where any may wait, and so no code runs for no lane.
+//! A branch that all active lanes take alike becomes a real branch. Otherwise the lanes that jump
+//! are masked off, and wait with their values at the jump's label. If no lane is left active,
+//! control goes to the nearest label where some may be waiting. So no code ever runs with an empty
+//! mask.
 
 use super::{Gang, Held, Parts, frame, mask::Mask, sum::Sum};
 use crate::compiler::{
@@ -13,7 +14,7 @@ use crate::compiler::{
 };
 use std::ops::Range;
 
-/// The most vector operations that are computed in vain, to save a branch.
+/// The most vector operations that are computed speculatively, to save a branch.
 const MAX_SPECULATED: usize = 24;
 
 pub(super) struct Scope<'a> {
@@ -293,8 +294,9 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// If `body` only jumps, this takes it for each of the reasons in `condition` that all lanes share,
-    /// which costs less than combining those. It gives the others, each with the value that is no reason.
+    /// Handles a branch whose `body` only jumps, and whose `condition` is an `or` of several
+    /// reasons. A reason that all lanes share gets a real branch, which costs less than merging it
+    /// into a mask. Returns the other reasons, each with the value for which a lane stays.
     fn jump_early(&mut self, condition: Operand, body: &'a [Stmt]) -> Vec<(Operand, bool)> {
         let [Stmt::Jump { .. }] = body else { return vec![(condition, false)] };
         let mut reasons = self.definitions.conjuncts(condition, false);
@@ -369,7 +371,7 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// The first lane to fault ends the call, so a check parts none.
+    /// A check needs no mask afterwards, because the first lane to fault ends the whole call.
     fn check(&mut self, condition: Operand, failing: &Mask, body: &'a [Stmt]) {
         let exactly = &mut |this: &mut Self| {
             let fails = this.any(failing);

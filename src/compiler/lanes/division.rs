@@ -62,7 +62,7 @@ fn divided(
     if ty.is_signed() { wrapped(code, ty, result) } else { result }
 }
 
-/// Without signs.
+/// An unsigned division.
 fn quotient(
     code: &mut Assembly,
     ty: Type,
@@ -84,7 +84,8 @@ fn quotient(
             let sum = code.op(Op::Add, ty, &[half, high]);
             code.by(Op::Shr, ty, sum, size.ilog2().into())
         }
-        // Doubles hold 32 bits with so many to spare that no quotient is rounded up to a whole number.
+        // Vectors have no integer division, so divide as `f64`. That has so many bits more than 32
+        // that no quotient is rounded up to the next integer.
         None if is_vector => {
             const MIDDLE: u64 = 1 << 31;
             let signed = [dividend, divisor].map(|own| code.by(Op::Xor, ty, own, MIDDLE));

@@ -1,4 +1,4 @@
-//! What no vector instruction does, for one active lane after the other.
+//! Operations that have no vector instruction, done for one active lane after the other.
 
 use super::{Gang, Held, Helper, frame, gang::lane_type, sum::Sum};
 use crate::compiler::{

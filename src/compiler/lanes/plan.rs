@@ -1,4 +1,5 @@
-//! What code is asked for, and the ways to write it. All of those give the same bits.
+//! The requests for generated code, and the *plans* by which one can be met. All plans give the
+//! same bits.
 
 use super::{MOST_LANES, sends_words};
 use crate::{
@@ -86,8 +87,8 @@ impl std::fmt::Display for Plan {
     }
 }
 
-/// Whether lanes would be wrong. They move in step, so one that waits for another would wait for
-/// ever, and a fault of one would cut off what an earlier one prints.
+/// Whether the kernel must run one thread at a time. Lanes move in step, so one that waits for
+/// another would wait for ever. And one lane's fault would cut off what an earlier lane prints.
 pub(crate) fn needs_scalar_code(program: &Program) -> bool {
     *program.needs_scalar_code.get_or_init(|| sends_words(program.kernel()) || may_spin(program))
 }
@@ -99,7 +100,8 @@ fn may_spin(program: &Program) -> bool {
         let access = stmt.access().filter(|_| stmt.effect() == Effect::Writes);
         written.extend(access.map(|own| own.space).filter(|own| !written.contains(own)));
     });
-    // A block's memory is for its threads to hand over at barriers, unless a loop without one watches it.
+    // A loop that polls a block's shared memory is fine if it has a barrier, since the other
+    // threads get their turn there.
     let spins = |stmt: &Stmt| {
         waits(definitions, stmt, &|space| {
             written.contains(&space) && !program.signature.is_in_block(space)

@@ -262,7 +262,8 @@ impl<'a> Operator<'a> {
         let earlier = self.subtotals(code, context, kernel, first, vectors.start..middle)?;
         let mut operands =
             [earlier, self.subtotals(code, context, kernel, first, middle..vectors.end)?];
-        // Where no order can show, lanes need not meet their neighbours.
+        // Shuffle so that each result is combined with its neighbour. That is needless if the order
+        // cannot change the total.
         for (scalar, &(_, ty)) in
             self.totals.arrays.iter().enumerate().filter(|_| !self.combiner.is_orderless)
         {

@@ -1,5 +1,5 @@
-//! An integer as a sum of multiples of registers. It is computed only when it is needed, and an
-//! address needs little of it computed.
+//! An integer kept as a sum of multiples of registers, and computed only when it is needed. An
+//! address can often take the terms as its base, index and offset, with no arithmetic.
 
 use super::Parts;
 use crate::compiler::{

@@ -1,8 +1,9 @@
 //! Gives values registers, in one walk over a function.
 //!
-//! When registers run out, the value that is needed last loses its own. That takes no instruction,
-//! since a value that is ever read back is stored once, where it is defined. A loop starts with its
-//! parameters in registers, and with as many of the values from outside as its own leave room for.
+//! When registers run out, the value whose next use is furthest away is evicted. That takes no
+//! instruction: a value that is ever reloaded is stored once, where it is defined. A loop starts
+//! with its parameters in registers, and with as many values from outside as its own leave room
+//! for.
 //!
 //! Until [`layout`](super::layout), a slot has the number of its value.
 

@@ -1,4 +1,5 @@
-//! Operations that need no instruction, and those that a machine makes of others.
+//! Replaces each operation that the instruction set lacks by some that it has, and drops those that
+//! need no instruction.
 
 use super::{Assembly, BLOCK_BYTES, Class, Condition, Op, Rounding, Value};
 use crate::compiler::{ir::evaluate::Wrap, sorting::sort_by_key, types::Type};

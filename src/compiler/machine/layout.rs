@@ -10,7 +10,7 @@ use super::{
 use crate::compiler::sorting::sort_by_key;
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-/// The first slot holds nothing, and serves a cycle of copies.
+/// The first slot is kept free, as a temporary for breaking a cycle of copies.
 const SPARE_BYTES: usize = 64;
 
 /// Where each spilled value starts, and the bytes of all.

@@ -1,4 +1,5 @@
-//! Puts in order the copies of a jump, which take place at once.
+//! Orders the register copies of a jump. They are meant to happen all at once, so none may
+//! overwrite what another still has to read.
 
 use super::{
     Class, Machine,

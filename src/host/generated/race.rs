@@ -1,8 +1,8 @@
-//! Finds the quickest way to run a kernel by timing them. All give the same bits.
+//! Finds the quickest of the plans for a kernel by timing them. All give the same bits.
 //!
-//! The likeliest runs until it has taken a few times as long as compiling the others would. Then a few
-//! chunks of a launch go to those. Whole launches decide on streaming stores and prefetches, since
-//! what they do to the caches outlasts a chunk.
+//! The most promising plan runs alone until it has taken a few times as long as compiling the
+//! others would. Then each of those gets a few chunks of a launch. Streaming stores and prefetches
+//! are judged over whole launches, since their effect on the caches outlasts a chunk.
 
 use super::{Executable, messages::HELPERS};
 use crate::{

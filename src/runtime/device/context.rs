@@ -12,7 +12,8 @@ use std::{
     sync::{Arc, Weak},
 };
 
-/// A back end and its interned device. A device keeps its context alive, not the reverse.
+/// A back end, and its device if one exists. That link is weak, since a device keeps its context
+/// alive.
 type Member = (Arc<dyn Backend>, Mutex<Weak<DeviceState>>);
 
 pub(crate) struct ContextState {
@@ -61,7 +62,7 @@ impl ContextState {
         self.members.iter().map(intern).collect()
     }
 
-    /// A member that can allocate host memory for all.
+    /// A member that can allocate host memory which all the others reach.
     pub(in crate::runtime) fn host_allocator(&self) -> Option<&dyn Backend> {
         let mut backends = self.members.iter().map(|(backend, _)| &**backend);
         backends.find(|backend| backend.properties().has(Aspect::HostMemory))

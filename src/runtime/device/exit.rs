@@ -26,8 +26,8 @@ pub(in crate::runtime) fn register(device: &Arc<DeviceState>) {
     devices.push(Arc::downgrade(device));
 }
 
-/// Makes sure that the exit waits. Call it when a device's driver is loaded: the handlers that
-/// are registered last run first.
+/// Registers the handler that waits at the exit. Call it after a device's driver is loaded:
+/// handlers run in reverse order, so ours then runs before the driver's.
 pub(super) fn arm() {
     extern "C" fn handler() {
         finish();
@@ -36,9 +36,9 @@ pub(super) fn arm() {
     unsafe { libc::atexit(handler) };
 }
 
-/// A driver may register handlers after ours, as LLVM does in the middle of compiling. The main
-/// thread's destructors run before them all, and that thread may never call the library, so it
-/// gets one as the program is loaded.
+/// Waits at the exit even before handlers that were registered after ours, as LLVM's are in the
+/// middle of compiling. The main thread's thread-local destructors run before any handler. That
+/// thread may never call the library, so it gets its destructor when the program is loaded.
 #[cfg(target_os = "linux")]
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -90,7 +90,8 @@ fn finish_work() {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         super::destructors::skip();
     } else {
-        // A chore could have been waiting for just that work.
+        // Only here, since the janitor could be waiting for abandoned work and would never catch
+        // up.
         devices.iter().for_each(|device| device.janitor.catch_up());
     }
 }

@@ -17,8 +17,8 @@ use std::{collections::HashMap, sync::Arc};
 /// Threads that want one instance at once share its initialisation.
 type Instance = OnceCell<(&'static str, Span)>;
 
-/// By the address of the static. The user's handles own these: an instance holds its device, which
-/// would never be dropped if it held them in turn.
+/// A device's instances, by the address of their static. The user's handles own them, and the
+/// device does not: each instance holds its device, so that would be a cycle which is never freed.
 #[derive(Default)]
 pub(crate) struct Globals(Mutex<HashMap<usize, Arc<Instance>>>);
 
@@ -63,8 +63,8 @@ fn initialise(device: &Arc<DeviceState>, global: &dyn Declaration) -> Result<Spa
 }
 
 impl Allocation {
-    /// The name of the static that this is an instance of. Such memory has many handles, so no
-    /// borrow keeps two uses of it apart.
+    /// The name of the static, if this is an instance of one. Such memory has many handles, so the
+    /// borrow checker cannot keep two uses of it apart.
     pub(in crate::runtime) fn global_name(&self) -> Option<&'static str> {
         let globals = self.device().globals();
         let instances = globals.0.lock();
@@ -73,7 +73,8 @@ impl Allocation {
     }
 }
 
-/// Refuses a launch that reaches one static in two ways and writes it.
+/// Refuses a launch that writes a static and reaches it twice, such as by its name and as an
+/// argument.
 #[inline]
 pub(in crate::runtime) fn check_aliases(kernel: &str, memory: &Uses) -> Result<()> {
     for (position, (allocation, access)) in memory.iter().enumerate() {

@@ -8,8 +8,8 @@ use crate::sync::{
 
 type Chore = Box<dyn FnOnce() + Send>;
 
-/// A chore waits only for work that the device already has. The thread starts with the first
-/// one and ends with the janitor.
+/// Runs chores on a thread that starts with the first one and ends with the janitor. A chore may
+/// wait only for work that the device already has, or it could hold up the others for ever.
 #[derive(Default)]
 pub(in crate::runtime) struct Janitor(Mutex<Option<(Sender<Chore>, ThreadId)>>);
 
@@ -38,7 +38,8 @@ impl Janitor {
     pub fn catch_up(&self) {
         let janitor = self.0.lock().as_ref().map(|(_, id)| *id);
         if janitor.is_some_and(|janitor| janitor != thread::current().id()) {
-            // Nothing is sent. A second type of channel would be much code to compile.
+            // Only the hang-up matters. The type is that of the other channel, so that `mpsc` is
+            // compiled once.
             let (done, is_done) = mpsc::channel::<Chore>();
             self.later(move || drop(done));
             is_done.recv().ok();

@@ -1,4 +1,4 @@
-//! The interned, untyped device.
+//! The untyped state of a device, which all handles of that device share.
 
 pub(super) mod context;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -36,7 +36,8 @@ use std::{
 /// How many idle channels a device keeps for later queues.
 const IDLE_CHANNELS: usize = 32;
 
-/// A producer that drops its queues is never far ahead on any, so it waits once about so many work.
+/// A program that makes a queue for each command never fills one, and so escapes a queue's own
+/// throttle. It is held back once about this many dropped queues are still at work.
 const BUSY_DROPPED_QUEUES: usize = 256;
 
 pub(crate) struct DeviceState {
@@ -48,7 +49,7 @@ pub(crate) struct DeviceState {
     generation: AtomicU64,
     queues: Mutex<Vec<Weak<QueueState>>>,
     idle_channels: Mutex<Vec<Channel>>,
-    /// Each [`DeviceUse`] has a clone.
+    /// Counts the [`DeviceUse`]s, each of which holds a clone.
     uses: Arc<()>,
     is_lost: AtomicBool,
     loss: Mutex<Option<Error>>,
@@ -98,7 +99,7 @@ impl DeviceState {
         });
         exit::register(&device);
         if device.meter.is_on() {
-            // Its table is due even if it never gets a queue.
+            // The profile is printed at the exit even if the device never gets a queue.
             exit::arm();
         }
         device
@@ -108,7 +109,7 @@ impl DeviceState {
         self.this.upgrade().expect("a borrowed device is alive")
     }
 
-    /// Small, and never that of another device of the process.
+    /// A small number that no other device of the process ever has.
     pub fn id(&self) -> usize {
         self.id
     }
@@ -198,7 +199,7 @@ impl DeviceState {
         Ok(Channel::new(stream))
     }
 
-    /// Takes a channel that has no work left.
+    /// Takes back a channel that has no work left, to keep for a later queue or to drop.
     pub(super) fn give_back(&self, channel: Channel, is_reusable: bool) {
         let mut idle = self.idle_channels.lock();
         if is_reusable && idle.len() < IDLE_CHANNELS {
@@ -212,7 +213,8 @@ impl DeviceState {
     pub(super) fn with_stream<R>(&self, body: impl FnOnce(&dyn Stream) -> Result<R>) -> Result<R> {
         let channel = self.take_channel()?;
         let outcome = body(&*channel.stream).map_err(|error| self.note(error));
-        // The caller's memory may be in use until the stream is done, so one refusal is not enough.
+        // The stream may still be using the caller's memory, so if the wait fails, try once more
+        // before calling the device lost.
         let finished = channel.finish().or_else(|_| channel.finish());
         self.give_back(channel, true);
         finished.map_err(|cause| self.lose(&cause)).and(outcome)
@@ -222,7 +224,7 @@ impl DeviceState {
         self.armed.call_once(exit::arm);
         let mut queues = self.queues.lock();
         queues.push(Arc::downgrade(queue));
-        // Looking at all of them only when the list is full takes constant time for each.
+        // Pruning only when the list is full keeps the cost for each queue constant.
         if queues.len() == queues.capacity() {
             queues.retain(|known| known.strong_count() > 0);
             let alive = queues.len();
@@ -235,7 +237,8 @@ impl DeviceState {
         }
     }
 
-    /// Waits for all but the newest of the dropped queues, but never behind a gate.
+    /// Waits for the older of the dropped queues. It stops at one that a gate holds, which might
+    /// never end.
     fn throttle_dropped_queues(&self) {
         let dropped = self.queues().into_iter().rev().filter(|queue| queue.backlog.is_closed());
         for queue in dropped.skip(BUSY_DROPPED_QUEUES / 2) {
@@ -256,7 +259,7 @@ impl DeviceState {
         self.wait_for_queues()?.iter().try_for_each(|queue| queue.take_error())
     }
 
-    /// The same, but it leaves their failures with the queues.
+    /// As [`Self::wait`], but leaves each failure with its queue.
     pub fn wait_for_queues(&self) -> Result<Vec<Arc<QueueState>>> {
         let queues = self.queues();
         let ends: Vec<Point> = queues.iter().map(QueueState::end).collect::<Result<_>>()?;
@@ -275,7 +278,8 @@ impl DeviceState {
         })
     }
 
-    /// Gives back all memory that only waits for work of the device, or for reuse.
+    /// Frees the memory of dropped buffers and of the pools. For that it waits for the device's
+    /// work.
     pub fn reclaim(&self) -> Result<()> {
         self.queues().iter().for_each(|queue| queue.settle());
         self.janitor.catch_up();

@@ -1,4 +1,5 @@
-//! How much the process has said over TCP. A thread's own counts leave out `send` and `recv`.
+//! Counts the process's TCP traffic, as a sign that a host task is alive. Linux's counts of a
+//! thread's reads and writes leave out `send` and `recv`.
 
 /// The bytes that the open connections have sent and received.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -1,4 +1,5 @@
-//! Waiting for the work that the exit owes, for as long as any of it is getting on.
+//! The wait at the process's exit. It lasts as long as any of the
+//! [owed](crate::runtime::schedule::owed) work makes progress, and then abandons what is stuck.
 
 use super::traffic::tcp_bytes;
 use crate::{
@@ -16,9 +17,9 @@ use std::{
 
 /// How long a host task or an event may show no sign of life.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// 1% of a core for that long.
+/// A task that uses this much CPU time is alive. It is 1% of a core for all of [`PATIENCE`].
 const LEAST_CPU: Duration = Duration::from_millis(20);
-/// Between two looks at a host task, which cost several system calls.
+/// The time between two looks at a host task, each of which costs several system calls.
 const SAMPLE_EVERY: Duration = Duration::from_millis(50);
 /// After this the user is told which host task holds the exit.
 const LONG: Duration = Duration::from_secs(10);
@@ -30,16 +31,16 @@ enum Status {
     Running,
     /// A host task, which has to show signs of life.
     OnHost,
-    /// It waits for another queue or an event, which is judged by itself.
+    /// It waits for another queue or an event. That one's status decides how long the exit waits.
     Held,
     /// A trigger that has not fired.
     Unfired,
     TimedOut,
-    /// A kernel that timed out may have all of the device that it needs.
+    /// It shares its device with a kernel that has timed out, which may keep it from ever running.
     Crowded,
     /// The host task that called `exit`.
     Exiting,
-    /// It may be the kernel in which a panic hook called `exit`.
+    /// `exit` was called inside a kernel, as by a panic hook, and this may be that kernel.
     MaybeExiting,
 }
 
@@ -47,7 +48,8 @@ fn device_of(point: &Point) -> Option<Arc<DeviceState>> {
     point.timeline.queue.upgrade().map(|queue| queue.device.clone())
 }
 
-/// Where it does not, each queue runs its commands on its own thread.
+/// Whether an endless kernel can starve the device's other queues. On a CPU device with one worker
+/// it cannot, since each queue runs its commands on its own thread.
 fn shares_cores(device: &DeviceState) -> bool {
     !device.is_host() || device.backend().properties().compute_units > 1
 }
@@ -126,7 +128,7 @@ struct Sample {
 
 impl Sample {
     fn shows_life_since(&self, before: &Self) -> bool {
-        // No system says whose traffic it was, but it is not that of a thread that never woke.
+        // Traffic is counted for the whole process, so credit it only to a thread that has run.
         let has_talked = self.tcp_bytes != before.tcp_bytes && self.task.cpu > before.task.cpu;
         self.task.deeds != before.task.deeds
             || self.task.cpu >= before.task.cpu + LEAST_CPU
@@ -161,7 +163,8 @@ impl Patient {
     }
 }
 
-/// It lasts through all of the exit's handlers, so that none waits for the same thing again.
+/// What the exit has given up on or reported. It is kept between the exit's handlers, so that a
+/// later one does not wait for the same work again.
 pub(super) struct Vigil {
     abandoned: Vec<Debt>,
     named: Vec<Label>,
@@ -184,7 +187,8 @@ impl Vigil {
             let debts = order::lock().debts();
             let statuses = debts.iter().map(|debt| (&debt.head, Status::of(debt, &debts)));
             let statuses = Vec::from_iter(statuses);
-            // Any step may be what a host task was waiting for, so each gets its time anew.
+            // Any change may be what a host task was waiting for, so restart the clock of every
+            // patient.
             if !patients
                 .iter()
                 .map(|known| (&known.head, known.status))
@@ -217,7 +221,8 @@ impl Vigil {
                     self.abandon(debt, patient.status);
                 });
             }
-            // A long backlog takes a while to look through, and its thread needs the same lock.
+            // Looking through a long backlog holds the lock that its thread needs, so sleep longer
+            // than that took.
             std::thread::sleep(poll_interval(start).max(4 * round.elapsed()));
         }
     }
@@ -255,7 +260,7 @@ fn has_ended(head: &Point) -> bool {
     }
 }
 
-/// Names each of the commands that are lost with an abandoned one, once.
+/// The end of a message, which lists the commands that are lost behind an abandoned one.
 fn sequel(work: &[Label]) -> String {
     let mut distinct = Vec::new();
     for label in work {

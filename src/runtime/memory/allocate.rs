@@ -21,9 +21,9 @@ use std::sync::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contents {
     Zeros,
-    /// Initialised bytes of any value.
+    /// Any bytes, as long as they are initialised.
     Any,
-    /// Nothing, since the library writes all of it first.
+    /// Even uninitialised bytes, since the library writes all of them first.
     Unread,
 }
 
@@ -103,7 +103,7 @@ impl DeviceState {
         }
     }
 
-    /// Tries once more after giving back what can be, before it reports that no memory is left.
+    /// If `attempt` runs out of memory, frees what can be freed and tries once more.
     pub(super) fn with_reclaim<R>(&self, attempt: impl Fn() -> Result<R>) -> Result<R> {
         let outcome = attempt().or_else(|error| match error.kind() {
             ErrorKind::OutOfMemory => self.reclaim().and_then(|()| attempt()),

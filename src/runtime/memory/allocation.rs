@@ -23,8 +23,8 @@ use std::{
     },
 };
 
-/// Buffers, graphs and commands that are not issued yet hold it. When the last lets go, its
-/// memory lives on until the commands in its history are done.
+/// One block of memory. Buffers, graphs and commands that are not issued yet hold it. After the
+/// last of them has let go, the memory is freed once the commands in its history are done.
 pub(crate) struct Allocation {
     id: u64,
     device: Arc<DeviceState>,
@@ -32,7 +32,8 @@ pub(crate) struct Allocation {
     kind: MemoryKind,
     bytes: usize,
     align: usize,
-    /// The bytes that hold elements. A command that replaces as many clears the poison.
+    /// The bytes that hold elements, without the padding of rows. A fill or copy of this many bytes
+    /// has replaced all the data, and so clears the poison.
     element_bytes: AtomicUsize,
     pub(in crate::runtime) history: Guarded<History>,
     /// `None` only while the allocation is dropped.
@@ -67,7 +68,8 @@ pub(in crate::runtime) enum Origin {
 #[derive(Default)]
 pub(in crate::runtime) struct History {
     writer: Option<Point>,
-    /// Since the writer. At most one of each timeline, in the order of their numbers.
+    /// The reads since the last write: the latest of each timeline, sorted by the timeline's
+    /// number.
     readers: SmallVec<[Point; 2]>,
     read_maps: usize,
     is_write_mapped: bool,
@@ -77,7 +79,7 @@ pub(in crate::runtime) struct History {
 }
 
 impl History {
-    /// The uses that one with this access has to follow.
+    /// The earlier uses that a new one with this access must wait for.
     pub fn conflicts(&self, access: Access) -> impl Iterator<Item = &Point> {
         self.writer.iter().chain(if access.writes() { &self.readers[..] } else { &[] })
     }
@@ -116,7 +118,7 @@ impl History {
             Err(at) => {
                 let was_full = self.readers.len() == self.readers.capacity();
                 self.readers.insert(at, timeline.at(ticket));
-                // Looking at all of them only now and then takes constant time for each.
+                // Pruning only when the list is full keeps the cost for each reader constant.
                 if was_full {
                     self.readers.retain(|point| !point.is_retired());
                     self.readers.grow(2 * self.readers.len());
@@ -166,7 +168,7 @@ impl Allocation {
         Self::new(id, device, request, Storage::new(memory, Origin::Plain, None))
     }
 
-    /// Never that of another allocation of the process.
+    /// A number that no other allocation of the process ever has.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -258,7 +260,8 @@ impl Allocation {
         order::lock().set_poison(self.id, poison);
     }
 
-    /// Poisons bytes that the commands submitted so far know nothing of, and so cannot cure.
+    /// Poisons the allocation for memory that has just been added to it. The commands submitted so
+    /// far do not cover that memory, so they will not clear this poison.
     pub fn poison_new_bytes(&self, error: Error) {
         let mut order = order::lock();
         let writer = self.history.get(&mut order).writer.clone();
@@ -293,12 +296,13 @@ impl Allocation {
         self.history.get(&mut order::lock()).is_revoked = true;
     }
 
-    /// Revokes the allocation, waits for its commands and lets go of the user's memory. It cannot
-    /// refuse to wait, so no command may follow a host task that this thread runs.
+    /// Revokes the allocation, waits for its commands and lets go of the user's memory. This wait
+    /// cannot be refused, so the caller must make sure that it ends: none of the commands may
+    /// follow a host task that this thread is running.
     pub fn detach(&self) {
         self.revoke();
         let points = self.history.get(&mut order::lock()).unfinished(Access::Write);
-        // On a lost device the poison tells.
+        // If the device is lost, the poison reports that, so the error can be ignored here.
         points.iter().for_each(|point| _ = point.complete());
         self.memory().detach();
     }
@@ -326,7 +330,8 @@ impl Drop for Allocation {
         }
         let owned = device.clone();
         device.janitor.later(move || {
-            // Commands hold their allocations until they are issued, so no gate is in the way.
+            // A command holds its allocations until it is issued. So the driver has all of these,
+            // and none waits for a host task.
             pending.iter().for_each(|point| _ = point.complete());
             release(id, storage, &owned);
         });

@@ -15,7 +15,7 @@ use crate::{
 use smallvec::smallvec;
 use std::sync::Arc;
 
-/// Coordinates are `f32`, which up to here hold the centre of each pixel.
+/// Coordinates are `f32`, which past this length cannot hold the centre of a pixel.
 const LONGEST_AXIS: usize = 1 << 23;
 
 impl DeviceState {

@@ -17,14 +17,16 @@ pub(crate) struct Mapping {
     mode: MapMode,
     address: usize,
     backing: Backing,
-    /// A panic cuts the writes short, unless the map was made while that panic unwound.
+    /// Whether a panic at the drop means that the writes are unfinished. It does not if the map was
+    /// made while the thread was already unwinding.
     fears_panic: bool,
-    /// The task may hand the guard to a thread of its own.
+    /// A host task made it. That is noted here, since the task may drop the guard on another
+    /// thread.
     is_from_task: bool,
 }
 
 enum Backing {
-    /// The elements themselves, or none.
+    /// The host sees the elements in place, or there are none.
     Direct,
     Driver,
     /// A copy, for memory that the host cannot reach or that has gaps.
@@ -112,7 +114,8 @@ impl Mapping {
         HostBox::dense(self.as_ptr(), self.span.extent)
     }
 
-    /// Copies outside the order, which would refuse because of this very map.
+    /// Copies on a stream of its own. A queue would refuse the command, because this very map locks
+    /// the buffer.
     fn copy(&self, command: Command) -> Result<()> {
         self.span.allocation.device().with_stream(|stream| {
             // SAFETY: the lock keeps conflicting commands away, the staged memory holds the span's

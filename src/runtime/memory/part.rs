@@ -23,13 +23,14 @@ pub(crate) struct Part {
 }
 
 impl AxisRange {
-    /// The indices of a `StepBy`, which shows its numbers in no other way.
+    /// Recovers the start, end and step of a `StepBy` by iterating, since it has no accessors for
+    /// them.
     pub fn stepped(indices: &mut dyn Iterator<Item = usize>) -> Self {
         let (least, count) = indices.size_hint();
         let Some(start) = indices.next() else {
             return Self { start: 0, end: Bound::Excluded(0), step: 1 };
         };
-        // An open range would overflow on its way to a second index that no buffer has.
+        // Taking the second index of an open range could overflow. If so, no buffer has that index.
         let is_far = count.is_none() && (least < 3 || start > isize::MAX as usize);
         let second = if is_far { None } else { indices.next() };
         let step = second.map_or(usize::MAX, |second| second - start);
@@ -68,7 +69,7 @@ impl Part {
         Ok(part)
     }
 
-    /// As [`Part::new`], for a `taker` that needs neighbours. `instead` is the way out.
+    /// As [`Part::new`], but refuses a step. The error names the `taker`, and suggests `instead`.
     pub fn without_steps(
         whole: Axes,
         ranges: &[AxisRange],

@@ -14,7 +14,8 @@ pub(in crate::runtime) struct Pool {
 }
 
 impl Pool {
-    /// Other programs need the device's memory too, and cannot ask for it back.
+    /// The pool keeps only a part of the device's memory, since other programs cannot ask for it
+    /// back.
     pub fn new(device_bytes: usize) -> Self {
         Self { blocks: Mutex::default(), most_bytes: device_bytes / 4 }
     }

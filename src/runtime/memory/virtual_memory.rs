@@ -56,7 +56,7 @@ pub(crate) struct Physical {
 struct PhysicalState {
     is_mapped: bool,
     needs_zeroing: bool,
-    /// That of the range that it was last mapped in.
+    /// The poison of the range that it was last mapped in.
     poison: Option<Error>,
 }
 

@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A producer that is this far ahead of a busy device waits until half of it is done.
+/// A submitter that is this many commands ahead of the device waits until half of them are done.
 const LIMIT: usize = limit(1024);
 
 /// How long a queue's thread outlives its last command.
@@ -51,7 +51,7 @@ struct State {
     closed: bool,
 }
 
-/// The way in to a backlog whose thread is sure to find the job.
+/// The locked backlog, with proof that its thread is running and so will find a new job.
 pub(super) struct Entrance<'a> {
     backlog: &'a Backlog,
     state: MutexGuard<'a, State>,
@@ -82,7 +82,8 @@ impl Backlog {
         state.has_thread.then(|| Entrance { backlog: self, state })
     }
 
-    /// Makes sure of a thread. `start` is to start one that calls [`Backlog::drain`].
+    /// Makes sure that the backlog has a thread. If not, `start` must start one that calls
+    /// [`Backlog::drain`].
     pub(super) fn book(&self, start: impl FnOnce() -> Result<()>) -> Result<Booking<'_>> {
         let mut state = self.state.lock();
         if !state.has_thread {
@@ -120,7 +121,8 @@ impl Backlog {
 
     const RESUME: usize = LIMIT / 2;
 
-    /// Runs something that may take as long as the user likes. No producer waits meanwhile.
+    /// Runs the user's own code, which may take for ever. Submitters are not throttled meanwhile,
+    /// since that code may be waiting for them.
     pub fn gated<R>(&self, wait: impl FnOnce() -> R) -> R {
         self.state.lock().gates += 1;
         self.has_room.notify_all();
@@ -137,7 +139,7 @@ impl Backlog {
         self.state.lock().awaited = None;
     }
 
-    /// Whether the user's own code holds this queue up, itself or through those that it follows.
+    /// Whether a gate holds this queue up, directly or through the queues that it waits for.
     pub fn is_gated(&self) -> bool {
         let mut followed = None::<Arc<QueueState>>;
         loop {
@@ -145,13 +147,13 @@ impl Backlog {
             let (gates, awaited) = (state.gates, state.awaited.clone());
             drop(state);
             let Some(point) = awaited.filter(|point| !point.is_issued()) else { return gates > 0 };
-            // An unissued point without a queue is a trigger's.
+            // A point that has no queue and is not issued belongs to a trigger that has not fired.
             let Some(queue) = point.timeline.queue.upgrade() else { return !point.is_issued() };
             followed = Some(queue);
         }
     }
 
-    /// Slows a producer that outruns the device, but never behind a gate.
+    /// Holds back a submitter that outruns the device, unless a gate holds the queue up.
     pub fn throttle(&self) {
         if self.unfinished.load(Relaxed) > LIMIT {
             self.wait_for_at_most(Self::RESUME);
@@ -172,7 +174,8 @@ impl Backlog {
             if !is_full() || self.is_gated() {
                 return;
             }
-            // A queue that comes to a gate does not know which others follow it.
+            // This queue waits for another. That one would not wake us if it came to a gate, so
+            // poll.
             pause(poll_interval(*start.get_or_insert_with(Instant::now)));
         }
     }

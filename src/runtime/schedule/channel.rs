@@ -1,5 +1,5 @@
-//! A stream with the memory that its launches borrow. All of it is slow to make, so a device
-//! passes it on from queue to queue.
+//! A *channel* is a driver's stream, with the fault records and scratch memory that its launches
+//! use. All of that is slow to make, so a device passes channels on from queue to queue.
 
 use super::faults::FaultRing;
 use crate::{
@@ -58,7 +58,7 @@ impl Channel {
         self.stream.fence(timed)
     }
 
-    /// As waiting for [`Channel::fence`].
+    /// Has the same effect as waiting for a [`Channel::fence`].
     pub fn finish(&self) -> Result<()> {
         let fetched = self.fetch_faults();
         self.stream.finish().and(fetched)

@@ -19,7 +19,8 @@ pub(in crate::runtime) fn is_claimed(record: &[u64]) -> bool {
     record[0] != 0
 }
 
-/// A launch has the slot of its ticket. The queue keeps two launches from sharing one.
+/// A ring of records. A launch uses the slot of its ticket, modulo the ring's size. The queue never
+/// has so many launches in the driver that two would share one.
 pub(super) struct FaultRing {
     /// A power of two.
     slots: u64,
@@ -31,7 +32,7 @@ pub(super) struct FaultRing {
     mirror: Option<Mirror>,
 }
 
-/// A copy of records in device memory, which each fence brings up to date.
+/// The host's copy of records that lie in device memory. Each fence brings it up to date.
 struct Mirror {
     _memory: HostMemory,
     state: Mutex<MirrorState>,
@@ -41,7 +42,7 @@ struct Mirror {
 struct MirrorState {
     /// Slots whose records the copy may lack, in the order of their launches.
     unread: Vec<usize>,
-    /// Slots that are still claimed on the device.
+    /// Slots that held a fault, and must be zeroed on the device before their next use.
     dirty: Vec<usize>,
 }
 
@@ -88,7 +89,8 @@ impl FaultRing {
         self.mirror.is_none()
     }
 
-    /// The records, and the first word of the zeroed one for this ticket.
+    /// Makes sure that this ticket's record is zeroed. Returns the ring's memory, and the record's
+    /// offset in words.
     pub fn prepare(&self, ticket: u64, stream: &dyn Stream) -> Result<(Handle, u32)> {
         let (slot, records) = (self.slot(ticket), self.records.handle());
         if let Some(mirror) = self.mirror.as_ref().filter(|m| m.state.lock().dirty.contains(&slot))

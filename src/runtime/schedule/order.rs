@@ -1,8 +1,8 @@
-//! Which command follows which, and what a failed one spoils.
+//! Which command must wait for which, and which buffers a failed one poisons.
 //!
-//! One lock guards all of it, for every device. It covers a few dozen instructions a command and
-//! no driver call, and it makes a command's place among all its allocations one atomic step, so
-//! dependencies can never form a cycle.
+//! One lock guards all of that, for every device. It is cheap, since it covers a few dozen
+//! instructions a command and no driver call. And since a command joins the histories of all its
+//! allocations in one atomic step, dependencies can never form a cycle.
 
 use super::{
     command::{Check, Label},
@@ -39,7 +39,7 @@ pub(in crate::runtime) struct Order {
 
 struct Poison {
     error: Error,
-    /// No command up to this one clears it.
+    /// A writer that was submitted before the poison came. Neither it nor an earlier one clears it.
     outlasts: Option<Point>,
 }
 
@@ -98,9 +98,11 @@ pub(in crate::runtime) struct Log {
     entries: VecDeque<Entry>,
     /// The first failure that no `wait` has returned yet.
     error: Option<Error>,
-    /// The first failure of each caller that has yet to collect it. No other thread is given it.
+    /// The first failure of each thread that waits for its own commands. Only that thread is given
+    /// it, so threads that share a queue do not get each other's faults.
     claimed: Vec<(Caller, Error)>,
-    /// The commands read on behalf of the host, so poison that they meet is their failure.
+    /// Set for a transfer to the host, which must fail if it reads poison. Other commands only pass
+    /// poison on.
     reads_for_host: bool,
 }
 
@@ -152,7 +154,7 @@ sync::thread_local! {
 pub(super) struct Caller(NonZero<usize>);
 
 impl Caller {
-    /// No two living threads have a variable at one address, and that is quicker to get than an id.
+    /// Names this thread by the address of a thread-local, which is quicker to get than its id.
     pub fn current() -> Self {
         Self(TASK.with(|task| NonNull::from(task).addr()))
     }
@@ -249,14 +251,16 @@ impl Order {
         ticket
     }
 
-    /// Has a command that the driver refused report `error` and poison its outputs.
+    /// Marks a command that the driver refused as failed. When it is retired, it reports `error`
+    /// and poisons its outputs.
     pub fn fail(&mut self, timeline: &Timeline, ticket: u64, error: Error) {
         if let Some(entry) = self.entry(timeline, ticket) {
             entry.error = Some(error);
         }
     }
 
-    /// Has a command that the driver refused count as empty, because its submitter was told.
+    /// Turns a command that the driver refused into one with no effect. Its submitter gets the
+    /// error, so nothing needs poisoning.
     pub fn withdraw(&mut self, timeline: &Timeline, ticket: u64) {
         if let Some(entry) = self.entry(timeline, ticket) {
             entry.members = None;
@@ -273,7 +277,7 @@ impl Order {
         !self.poisoned.is_empty()
     }
 
-    /// The first failure that is anyone's to report, or else this thread's own.
+    /// Takes the queue's first unreported failure, or else the one that is kept for this thread.
     pub fn take_error(&mut self, timeline: &Timeline) -> Option<Error> {
         let Log { error, claimed, .. } = timeline.log.get(self);
         let own = claimed.iter().position(|(caller, _)| *caller == Caller::current());
@@ -316,8 +320,8 @@ impl Order {
         }
     }
 
-    /// Poisons the outputs of a command that failed or had a poisoned input, clears those that a
-    /// sound one covers, and returns the poison.
+    /// Poisons a command's outputs if it failed or had a poisoned input, and otherwise clears their
+    /// poison. Returns the poison.
     pub fn spread(&mut self, effects: &[(u64, Access)], failure: Option<Error>) -> Option<Error> {
         if failure.is_none() && self.poisoned.is_empty() {
             return None;
@@ -416,7 +420,8 @@ impl Order {
     }
 }
 
-/// What may call a driver when dropped, and so must outlive the lock.
+/// What retiring lets go of. Dropping these may call a driver, so they are kept until the lock is
+/// released.
 #[derive(Default)]
 struct Garbage {
     queues: SmallVec<[Arc<QueueState>; 2]>,

@@ -16,7 +16,7 @@ use std::{
 /// The most commands of one queue that a driver has at a time.
 pub(super) const WINDOW: u64 = limit(1024) as u64;
 
-/// A fence follows every so many commands, so that they are retired without a `wait`.
+/// A fence is added after this many commands, so that they are retired even if nobody waits.
 const FENCE_EVERY: u64 = limit(128) as u64;
 
 /// Fences that are not known to be done, in order, each with the last ticket before it.
@@ -108,7 +108,8 @@ impl QueueState {
         fence.wait().map(|()| before)
     }
 
-    /// Memory is freed and borrows end on the word of `complete`, so it cannot just give up.
+    /// Waits for the whole stream after a fence has failed, and else declares the device lost.
+    /// `complete` may not simply give up, because its callers go on to free memory and end borrows.
     fn finish_without_fence(&self, ticket: u64) {
         let _no_other_fence = self.fences.0.lock();
         let finished = self.device.check().and_then(|()| self.channel().finish());
@@ -125,7 +126,8 @@ impl QueueState {
     /// Keeps the commands in the driver within the window, before `ticket` joins them.
     pub(super) fn make_room(&self, ticket: u64) -> Result<()> {
         if ticket.is_multiple_of(FENCE_EVERY) && self.timeline.retired() + 1 < ticket {
-            // These two only save time later, so their failure is no reason to refuse a command.
+            // The fence and the polls only save time later, so a command is not refused if they
+            // fail.
             self.fence_after(ticket - 1).ok();
             while self.timeline.retired() + FENCE_EVERY < ticket
                 && self.poll(self.timeline.retired() + 1).unwrap_or(false)

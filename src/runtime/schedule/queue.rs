@@ -144,7 +144,7 @@ impl QueueState {
         if self.is_shared.load(Relaxed) || order::current_task().is_some() {
             self.end()?.wait()?;
         } else {
-            // The same, without counting references to the queue and its timeline.
+            // A quicker form of the other arm, which clones no `Arc` of the queue or its timeline.
             let last = order::lock().submitted(&self.timeline);
             self.timeline.wait_issued(last, None);
             self.complete(last)?;
@@ -165,7 +165,8 @@ impl QueueState {
         Ok(self.timeline.at(ticket))
     }
 
-    /// Submits a command and waits for nothing but work that the device has.
+    /// Submits a command and returns its ticket. It may wait for work that the driver has, but
+    /// never for a gate.
     pub(in crate::runtime) fn enqueue(self: &Arc<Self>, command: Command) -> Result<u64> {
         self.enqueue_for(self.blocking.then(Caller::current), command)
     }
@@ -193,7 +194,8 @@ impl QueueState {
                 self.backlog.wake();
                 return Ok(ticket);
             }
-            // The thread comes before the ticket, so that the command can still be refused.
+            // Start the thread before taking a ticket. If that fails, the command can still be
+            // refused.
             drop(order);
             _booking = Some(self.backlog.book(|| self.start_thread())?);
         }
@@ -222,11 +224,12 @@ impl QueueState {
         issued.and(completed).map(|()| ticket)
     }
 
-    /// Has a queue without a handle stay alive until its commands are retired.
+    /// Keeps a queue whose last handle is gone alive until its commands are retired.
     pub(in crate::runtime) fn drain_if_closed(self: &Arc<Self>) {
         let is_busy = self.backlog.is_closed() && !self.last().is_retired();
         if is_busy && self.enqueue(Action::Drain.into()).is_err() {
-            // With no thread nothing is held back, so there is only the device to wait for.
+            // No thread could start. Then the backlog is empty, and only the driver's work is left
+            // to wait for.
             let queue = self.clone();
             self.device.janitor.later(move || queue.settle());
         }
@@ -273,7 +276,8 @@ impl QueueState {
                 self.backlog.follow(point);
             }
             if on_host || !self.shares_device(point) || self.follow(point).is_err() {
-                // If that device is lost, the point's outputs are poisoned, which says it all.
+                // If that device is lost, the point's outputs are poisoned, so the error is not
+                // lost here.
                 point.complete().ok();
             }
         }

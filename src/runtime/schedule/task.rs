@@ -34,7 +34,8 @@ fn catch_panic(task: impl FnOnce() -> Result<()>) -> Result<()> {
 struct Turn(Mutex<Option<Point>>);
 
 impl Turn {
-    /// Waits for that command, and not for a lock, so that the order sees the wait.
+    /// Waits until the task's earlier run is over. It waits for that command and not for a lock, so
+    /// that the order can see a deadlock and refuse it.
     fn take(&self) -> Result<()> {
         let own = order::current_task();
         loop {
@@ -80,7 +81,8 @@ impl Action {
         let Self::Task(Task { place, .. }) = *action else {
             return Self::Recorded(action, members);
         };
-        // If the graph is gone, this has the last hold on the user's closure.
+        // If the graph is gone, this holds the user's closure last. `once` drops it inside the
+        // command, where a panic of its destructor is caught.
         Self::once(place, move |ready| match &*action {
             Self::Task(task) => (task.run)(ready),
             _ => ready,

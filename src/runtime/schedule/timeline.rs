@@ -24,7 +24,7 @@ use std::{
 /// This outlives its queue for as long as allocations and events refer to it, so it holds nothing
 /// of a driver.
 pub(crate) struct Timeline {
-    /// A later timeline has a greater one. Lists of points are sorted by it.
+    /// The order in which timelines were made. Lists of points are sorted by it.
     pub(in crate::runtime) number: usize,
     /// Alive at least until every command is retired.
     pub(in crate::runtime) queue: Weak<QueueState>,
@@ -34,7 +34,7 @@ pub(crate) struct Timeline {
     pub(in crate::runtime) vitals: Vitals,
     issued: AtomicU64,
     retired: AtomicU64,
-    /// The first ticket that a thread sleeps for. It changes under `sleep`.
+    /// The lowest ticket that a sleeping thread waits for. It changes only under the lock `sleep`.
     alarm: AtomicU64,
     sleep: Mutex<()>,
     wake: Condvar,
@@ -65,7 +65,7 @@ impl Timeline {
         Point { timeline: self.clone(), ticket }
     }
 
-    /// The last command that the driver has. The next one's holder has the turn.
+    /// The last command that has been given to the driver. The next one has the turn.
     pub(in crate::runtime) fn issued(&self) -> u64 {
         self.issued.load(SeqCst)
     }
@@ -80,7 +80,8 @@ impl Timeline {
     }
 
     pub(super) fn set_issued(&self, ticket: u64) {
-        // Both sides are sequentially consistent, so a sleeper sees the ticket or is seen here.
+        // With `SeqCst` on both sides, either a sleeper sees this ticket or we see its alarm, so no
+        // wake-up is lost.
         self.issued.store(ticket, SeqCst);
         if self.alarm.load(SeqCst) <= ticket {
             let sleep = self.sleep.lock();
@@ -176,7 +177,7 @@ impl Point {
         if !self.timeline.wait_issued(self.ticket, Some(deadline)) {
             return Ok(false);
         }
-        // No driver can wait with a time-out.
+        // No driver can wait with a time-out, so poll.
         let start = Instant::now();
         while !self.is_complete()? {
             let Some(left) = deadline.checked_duration_since(Instant::now()) else {

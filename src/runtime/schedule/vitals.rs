@@ -1,4 +1,4 @@
-//! The signs by which the exit tells a queue that is getting on from one that is not.
+//! The signs of life by which the exit tells a busy host task from a stuck one.
 
 use super::order::current_task;
 use parking_lot::Mutex;

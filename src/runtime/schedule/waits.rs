@@ -46,8 +46,8 @@ pub(super) fn announce_wait(point: &Point) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a wait for `point` that only its time-out could end. It is not noted, since it holds
-/// up nobody for good.
+/// Refuses a wait for `point` that only its time-out could end. Unlike [`announce_wait`], it does
+/// not note the wait: one with a time-out cannot be part of another's deadlock.
 pub(super) fn refuse_futile_wait(point: &Point) -> Result<()> {
     current_task().map_or(Ok(()), |task| order::lock().refuse_deadlock(&task, vec![point.clone()]))
 }
@@ -89,7 +89,8 @@ impl Order {
         Ok(())
     }
 
-    /// Lets [`Order::refuse_deadlock`] see through a task that waits.
+    /// Notes that a running task waits for `point`, so that [`Order::refuse_deadlock`] can follow
+    /// that edge too.
     pub(super) fn note_wait(&mut self, task: &Point, point: &Point) {
         if let Some(entry) = self.entry(&task.timeline, task.ticket) {
             entry.after.retain(|earlier| !earlier.is_retired());

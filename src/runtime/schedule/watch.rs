@@ -29,7 +29,7 @@ struct Inbox {
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox { new: Vec::new(), has_thread: false });
 static HAS_NEWS: Condvar = Condvar::new();
 
-/// One future's wish to be woken, which ends when this is dropped.
+/// One future's request to be woken. Dropping it cancels that.
 #[derive(Default)]
 pub(crate) struct Watch {
     waker: Option<Arc<Waker>>,

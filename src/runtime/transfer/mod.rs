@@ -22,7 +22,8 @@ use rows::Rows;
 use smallvec::smallvec;
 use std::{ops::Bound, sync::Arc};
 
-/// A GPU's copy engine takes nanoseconds for each row, however short, as in a halo's column.
+/// Rows up to this wide, as in a halo's column, are slow for a GPU's copy engine, which takes
+/// nanoseconds for each row however short.
 const NARROW_ROW_BYTES: usize = 64;
 
 /// One end of a copy or fill. The numbers are in elements.
@@ -110,7 +111,8 @@ pub(crate) fn check_extents(to: &[usize], from: &[usize]) -> Result<()> {
     )))
 }
 
-/// Copies between spans with as many elements. Only those of a global may overlap.
+/// Copies between spans that have the same number of elements. They can overlap only if they are of
+/// a device global, which no borrow keeps apart.
 pub(crate) fn copy(sink: &dyn Sink, to: &Span, from: &Span, element_bytes: usize) -> Result<()> {
     let is_within_one = Arc::ptr_eq(&to.allocation, &from.allocation);
     if is_within_one && to.allocation.global_name().is_some() {

@@ -8,7 +8,8 @@ use crate::{
 };
 use smallvec::SmallVec;
 
-/// A box of so many rows takes longer than the call for it does.
+/// With this many rows in a box, the copy takes longer than the call for it, so a larger box gains
+/// little.
 const AMPLE_ROWS: usize = 1 << 12;
 
 #[derive(Clone, Copy)]
@@ -67,7 +68,8 @@ impl Rows {
         Some(Self { first, bytes: row.len, axes })
     }
 
-    /// Unless it `takes_any_pitch`, whoever copies wants planes a whole number of rows apart.
+    /// Cuts the rows into boxes. Unless whoever copies `takes_any_pitch`, a box's planes must lie a
+    /// whole number of rows apart.
     pub fn boxes(&self, takes_any_pitch: bool) -> Boxes {
         // The innermost axes that make a box large enough, or else those that make it largest.
         let (mut chosen, mut most) = ([None; 2], 0);

@@ -1,4 +1,5 @@
-//! A copy whose stores pass the caches by. An ordinary store first reads its cache line from memory.
+//! A copy whose stores bypass the caches. That saves traffic, since an ordinary store first reads
+//! its cache line from memory.
 
 /// Copies bytes that the CPU is not going to read soon.
 ///

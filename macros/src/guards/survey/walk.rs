@@ -1,7 +1,8 @@
 //! Fills the survey from the outlines of the crate's files, as rustc finds those.
 //!
-//! A macro of the crate is read once for each call, with any word of the arguments for any variable.
-//! So the answers may hold too much. Another crate's macro cannot be read, and is noted as such.
+//! A `macro_rules!` of the crate is not expanded. Its text is read once for each call, on the
+//! assumption that any of its variables may be any word of the arguments. So the survey may list
+//! too much. Another crate's macro cannot be read at all, and the survey notes that.
 
 use super::{Addition, Declaration, ForType, Gives, Method, Module, Survey, Words, is_from_enum};
 use crate::{

@@ -1,7 +1,8 @@
 //! Closures.
 //!
-//! The copy of a body captures slots, so it cannot become a `fn` pointer. Where the original could,
-//! an empty closure stands in for it, and the copy is checked beside that.
+//! The copy of a closure's body captures slots, so unlike the original it could never coerce to a
+//! `fn` pointer. Where the original could, an empty closure stands in for it, and the copy is
+//! type-checked beside that.
 
 use super::{Node, Translator, pattern::Context, refusal, unzip};
 use crate::names::{bare, hidden, is_capitalised, last_name};

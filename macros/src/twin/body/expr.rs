@@ -1,4 +1,5 @@
-//! Expressions that make or name values. Every copy is in parentheses or needs none.
+//! Expressions that make or name values. Each one's copy is safe to nest: it is in parentheses, or
+//! needs none.
 
 use super::{Node, Translator, optional, pattern::variant_name, refusal, unzip};
 use crate::names::{bare, hidden, is_all_capitals, is_capitalised, last_name, locate, member_name};

@@ -1,5 +1,5 @@
-//! Format strings, as the documentation of `std::fmt` gives their grammar. rustc reports a bad one
-//! in the function itself.
+//! Parses format strings, by the grammar in the documentation of `std::fmt`. A bad one needs no
+//! error from us, since rustc reports it in the original function.
 
 /// A run of text, and the placeholder after it.
 pub struct Segment {

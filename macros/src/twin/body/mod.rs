@@ -1,5 +1,6 @@
-//! A function's body, as three things: its syntax tree, a copy in which rustc infers the types, and
-//! the lookups that read those types and tell the log about each site of the tree.
+//! Translates a function's body into three things. The *tree* is its syntax, as a constant. The
+//! *copy* is the same code again, in which rustc infers the types. The *lookups* read those types,
+//! and write a fact to the log for each site of the tree that depends on one.
 
 mod call;
 mod captures;

@@ -1,4 +1,5 @@
-//! Patterns. A name's case says whether it binds, and the copy compiles only if that guess is right.
+//! Patterns. A macro cannot tell a new variable from a constant or variant, so it goes by the
+//! name's case. The copy is written to compile only if that guess is right.
 
 use super::{Node, Translator, optional, refusal};
 use crate::{

@@ -1,5 +1,5 @@
-//! Slots hold a type and no bytes. The copy fills them, and the lookups read them afterwards, where
-//! they cannot disturb inference.
+//! A *slot* is a value with a type and no bytes, which carries a type out of the copy. The lookups
+//! read the slots only after the copy, so that they cannot change what rustc infers in it.
 
 use super::{Node, Translator, start_of};
 use crate::names::{bare, hidden, locate};

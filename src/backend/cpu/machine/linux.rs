@@ -1,4 +1,5 @@
-//! The answers of Linux on x86-64, where each is a line of a file. That spares users building sysinfo.
+//! Facts about the machine on x86-64 Linux, where each is a line of a file. Reading those spares
+//! users the build of sysinfo.
 
 use std::fs::read_to_string;
 

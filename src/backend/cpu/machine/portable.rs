@@ -1,4 +1,4 @@
-//! The answers of any system, through sysinfo.
+//! Facts about the machine on any other system, through sysinfo.
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 

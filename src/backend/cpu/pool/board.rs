@@ -1,9 +1,9 @@
 //! Sharing a task with threads that have no other work.
 //!
-//! Handing out a job through rayon takes longer than a middling kernel does: `benches/hand_off.rs`
-//! times both. So a helper that rayon has woken watches a board for further tasks, until none has
-//! come for a while. The caller does the share of any helper that is late, since that one may be
-//! waiting for the caller's own core.
+//! Handing out a job through rayon takes longer than a medium-sized kernel runs, as
+//! `benches/hand_off.rs` shows. So once rayon has woken a helper, that polls a shared *board* for
+//! further tasks, until none has come for a while. If a helper is late, the caller does its share,
+//! since the helper may be waiting for the caller's own core.
 
 use super::Task;
 use crate::sync::{

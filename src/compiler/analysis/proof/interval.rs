@@ -13,7 +13,8 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    /// What `i32` computes with safely. Its least value is left out, which `%` cannot take.
+    /// The values that are safe to compute in an `i32`. `i32::MIN` is left out, since `%` can
+    /// overflow on it.
     pub const NARROW: Self = Self::new(-(i32::MAX as i128), i32::MAX as i128);
 
     pub const fn new(low: i128, high: i128) -> Self {
@@ -79,7 +80,8 @@ impl Interval {
         Self::new(self.low - other.high, self.high - other.low)
     }
 
-    /// The sums, differences or products, before they wrap. A product may stop short, far beyond any type.
+    /// The sums, differences or products, before they wrap. A product may saturate, but only far
+    /// beyond the range of any type.
     pub fn unwrapped(self, op: BinaryOp, other: Self) -> Self {
         match op {
             BinaryOp::Add => self.plus(other),
@@ -174,7 +176,8 @@ mod tests {
     use super::*;
     use crate::compiler::types::Scalar;
 
-    /// Ends near zero and near the type's limits, where the cases are.
+    /// A random interval whose ends are near zero or the type's limits, where the special cases
+    /// are.
     fn some_interval(random: &mut fastrand::Rng, ty: Type) -> Interval {
         let all = Interval::of(ty);
         let mut end = || {

@@ -46,8 +46,9 @@ pub(super) struct Ranges<'a> {
     facts: &'a Facts<'a>,
     ranges: DenseMap<Temp, Interval>,
     trail: Vec<Lesson>,
-    /// `a < b` is to teach nothing but the range of `a`. `group_checks` relies on that for checks:
-    /// what is not computed from a checked index is then safe without the check.
+    /// If set, `a < b` narrows only the range of `a`, and nothing else. `group_checks` relies on
+    /// that when it moves checks: whatever is not computed from the checked index is then safe
+    /// without the check.
     pub learns_index_only: bool,
     pub steps: usize,
 }
@@ -357,7 +358,7 @@ impl<'a> Ranges<'a> {
             (BinaryOp::Lt, true) => less,
             (BinaryOp::Lt, false) => Interval::new(0, FAR),
             (BinaryOp::Eq, true) => Interval::point(0),
-            // An interval can lose only its ends.
+            // An interval has no holes, so `a != b` helps only if it cuts off an end.
             (BinaryOp::Eq, false) => match self.get(a).minus(self.get(b)) {
                 Interval { low: 0, .. } => greater,
                 Interval { high: 0, .. } => less,

@@ -28,8 +28,8 @@ struct Run<'a> {
     wide: DenseSet<Temp>,
 }
 
-/// What no thread reaches is claimed as if all went well there, so that launches which differ in
-/// what they reach share a form of the kernel.
+/// Code that no thread reaches gets the claims that it would have if all went well there. Launches
+/// that differ only in what they reach can then share one form of the kernel.
 pub(super) fn prove(prover: &Prover, kernel: &Kernel, facts: &Facts, goal: Goal) -> Proof {
     let mut run = Run {
         prover,
@@ -163,11 +163,13 @@ impl Run<'_> {
         if !is_check && self.trial.is_none() {
             self.decide(condition, (can_enter != can_skip).then_some(can_enter), at);
         }
-        // The checks after one that must fail are still needed, since loads may move above it.
+        // Go on even after a check that must fail. The later checks are still needed, since loads
+        // may move above this one.
         Ok(can_skip || rejoins || is_check)
     }
 
-    /// Only what depends on the position is claimed, or each flag of a kernel would get its own form.
+    /// Claims a branch's outcome only if it depends on the thread's position. Otherwise each value
+    /// of a kernel's flags would cost a form of its own.
     fn decide(&mut self, condition: Operand, outcome: Option<bool>, at: usize) {
         self.claim(condition, outcome.map(|holds| Claim::Decided { at, holds }));
     }

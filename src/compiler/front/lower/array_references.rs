@@ -1,8 +1,9 @@
-//! References to immutable arrays, as a mutable variable keeps them.
+//! Keeps a reference to an immutable array right when a mutable variable carries it round a loop.
 //!
-//! Such an array is a value, and gets a frozen copy where it is indexed at run time. A copy that is
-//! made in a loop may hold another array in the next round, while rustc lets a reference to the
-//! first live on. So a variable outside that loop keeps what the pointer points to.
+//! Lowering treats such an array as a value, and puts it in memory (a *frozen* copy) only where it
+//! is indexed at run time. A copy inside a loop is refilled in the next round, but in Rust a
+//! reference to the earlier array may still be alive. So a variable outside that loop stores the
+//! array's contents, and not just a pointer to the copy.
 
 use super::{
     Flow, Lowering,

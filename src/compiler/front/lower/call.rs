@@ -47,7 +47,8 @@ impl Lowering {
         args: Vec<Value>,
         can_suspend: bool,
     ) -> Flow<Value> {
-        // A built-in twin has no resumable form of its own: that of the function it stands for waits.
+        // A built-in twin has no resumable form. On a CPU the real function runs, whose form can
+        // wait, so calls from the twin count as able to.
         let can_suspend = self
             .frames
             .last()
@@ -231,7 +232,8 @@ impl Lowering {
     ) -> Flow<Place> {
         let (mut base, start) = (self.innermost(base)?, self.ir.tick());
         let (key, callee) = (self.value(key)?, self.callee(site)?);
-        // Taking an element is no call, so rustc follows the references to the array after the index.
+        // Indexing an array is built in, and rustc follows the references to the array only after
+        // it has evaluated the index. So if the index has assigned anything, find the array again.
         if let (Body::Intrinsic(Intrinsic::Index), Value::Scalar(index)) = (&callee.body, &key)
             && !matches!(self.fact(site)?, Fact::Callee(own) if own.borrows_base())
         {

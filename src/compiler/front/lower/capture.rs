@@ -1,8 +1,9 @@
 //! Closures: what one holds of the variables that it names, and how its body finds them again.
 //!
-//! Without `move`, rustc captures each field by itself, as the body's uses of it need. What the body
-//! changes is borrowed, unless it also moves it. What it only reads cannot change while the closure
-//! lives, so a copy does as well as a reference, and is right too where rustc moves.
+//! Without `move`, rustc captures each field separately, by reference or by value as the body
+//! needs. We can do with less. What the body changes is borrowed, unless the body also moves it.
+//! What it only reads is copied: that cannot change while the closure lives, so a copy is right
+//! whether rustc borrows or moves it.
 
 use super::{
     Flow, Gather, Lowering,

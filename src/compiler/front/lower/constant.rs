@@ -61,7 +61,6 @@ impl Lowering {
         if adt.is_enum { self.case(Head::Variant(adt, variant), record) } else { record }
     }
 
-    /// The number of the variant that a path ends in.
     /// The position of the variant with this [`VariantName`](crate::compiler::syntax::VariantName).
     /// A struct has 0.
     pub(super) fn variant_named(&self, adt: &Adt, written: &str) -> Flow<usize> {

@@ -23,14 +23,16 @@ impl Lowering {
                 return result.map(Value::from);
             }
         };
-        // Its size is bounded, and a driver would inline its own function as well.
+        // The function does not count towards the kernel's size. Its own is bounded, and a driver
+        // would inline its own version too.
         let (callee, spent) = (self.describe(callee)?, (self.steps, self.ir.emitted));
         let result = self.invoke(&callee, args.to_vec(), false);
         (self.steps, self.ir.emitted) = spent;
         result
     }
 
-    /// It is straight code, whatever the optimiser's budget for unrolling.
+    /// Evaluates a polynomial. That is unrolled here, so that it does not depend on the optimiser's
+    /// budget for unrolling.
     pub(super) fn horner(&mut self, coefficients: &Value, x: &Value) -> Flow<Operand> {
         let list = self.innermost(Place::Value(coefficients.clone()))?;
         let (len, x, mut sum) = (self.len(&list)?.known(), self.scalar(x.clone())?, None);

@@ -31,7 +31,8 @@ pub(in crate::compiler) struct Options {
     pub purpose: Purpose,
     pub fast_math: bool,
     pub has_checks: super::HasChecks,
-    /// Devices take the kernel, so it is not refused for its size or its barriers.
+    /// The kernel has been accepted for devices, so this lowering must not refuse it for its size
+    /// or its barriers.
     pub is_accepted: bool,
     pub tiling: Option<Tiling>,
 }

@@ -1,7 +1,8 @@
 //! The statements that lowering has made so far.
 //!
-//! Lowering learns late what an earlier place needs, so it can go back and add there. It also uses a
-//! temporary wherever that has been computed. [`scopes`](super::scopes) makes valid IR of the result.
+//! This is looser than the IR in two ways. Lowering can go back and add statements to an earlier
+//! place, since it often learns late what that needs. And it may use a temporary outside the branch
+//! that computed it. [`scopes`](super::scopes) makes valid IR of the result.
 
 use crate::compiler::{
     dense::DenseMap,

@@ -207,7 +207,8 @@ impl Lowering {
     /// Comes before an access to memory, whose line `CpuChecked` may have to report.
     fn note_line(&mut self) {
         if self.purpose == Purpose::Checker {
-            // It is no step, so that every tag has the same limit of size.
+            // This does not count towards the kernel's size, or the checker would have a lower
+            // limit than other tags.
             self.ir.extend([Stmt::Line { origin: self.origin() }]);
         }
     }

@@ -1,8 +1,9 @@
 //! Integer overflow as a fault, where what rustc compiled would panic. Only the host has these checks.
 //!
-//! rustc writes a check for an operator if the crate of its function asks for that. std's `abs`, `sum`
-//! and operators on references always have one. But a marked function is inlined, as those are, and
-//! rustc drops every such check in a crate that does not ask for them. So the kernel's crate has a say too.
+//! This follows rustc's rules. An operator is checked if the crate of its function has overflow
+//! checks. std's `abs`, `sum` and operators on references are always written with one. But all of
+//! these are inlined into the kernel, and rustc drops every such check in a crate that has them
+//! turned off. So the kernel's crate must have them too.
 
 use super::{
     Flow, Lowering, unless_diverged,
@@ -131,7 +132,8 @@ impl Lowering {
         !operand.ty().is_float() && self.frame().checks.inherits()
     }
 
-    /// It takes no steps, and lowering goes on even if it must fail, so every tag refuses the same kernels.
+    /// Adds an overflow check. It does not count towards the kernel's size, and lowering goes on
+    /// even if it always fails. Otherwise the host could refuse other kernels than a device does.
     fn fault_if(
         &mut self,
         overflow: Overflow,

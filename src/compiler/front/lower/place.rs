@@ -379,7 +379,8 @@ impl Lowering {
     }
 }
 
-/// Who shares the memory is filled in at the end, when it is known which statics are written.
+/// An access that counts as racy for now. Its real sharing is filled in at the end, when it is
+/// known which statics are written.
 pub(super) fn access(space: Space, offset: Operand) -> Access {
     Access::new(space, offset, Sharing::Racy)
 }

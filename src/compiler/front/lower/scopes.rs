@@ -1,7 +1,7 @@
 //! Makes lowering's statements keep the IR's rules of scope.
 //!
-//! A value that one path to a join brings, such as the payload of `Some`, is used after the branch
-//! that computed it. It goes through a variable, which is zero on the other paths.
+//! Lowering may use a value after the branch that computed it, as with the payload of a `Some` that
+//! only one arm makes. Such a value now goes through a variable, which is zero on the other paths.
 
 use super::listing::{Listing, Time};
 use crate::compiler::{

@@ -339,7 +339,8 @@ impl Lowering {
             (extent.get(index.len()), if index.len() < extent.len() { "row" } else { "index" });
         // Each axis has a check of its own, which can be proved or hoisted without the others.
         for (axis, &len) in extent[..index.len()].iter().enumerate() {
-            // More numbers would make it a long fault, which slows every launch.
+            // Above rank 3, the whole index and extent would make a long fault, which slows every
+            // launch.
             let (bounds, lens) = match extent.len() {
                 ..=3 if width.is_none() => (format!("extent [{list}]"), &*extent),
                 _ => (format!("length {{}} on axis {axis}"), &extent[axis..=axis]),
@@ -350,7 +351,8 @@ impl Lowering {
         }
         let mut position = Operand::size(0);
         for axis in 0..index.len() {
-            // The innermost stride is 1, which a handle that went through a variable has forgotten.
+            // The innermost stride is always 1. Use the constant, since a handle that went through
+            // a variable no longer shows that.
             let stride = if axis + 1 == extent.len() { Operand::size(1) } else { strides[axis] };
             position = self.ir.offset(position, index[axis], stride);
         }

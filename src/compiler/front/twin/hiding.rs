@@ -1,4 +1,5 @@
-//! What shows that an unmarked method takes a call from a marked one. See `macros/src/guards/hiding.rs`.
+//! The types and traits by which a twin detects that rustc would call an unmarked method in place
+//! of a marked one. `macros/src/guards/hiding.rs` writes the code that uses them.
 
 use super::{Signature, Slot, never};
 use std::any::type_name;

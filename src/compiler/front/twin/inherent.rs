@@ -1,7 +1,8 @@
 //! Whether an unmarked inherent method takes a call for which a trait's twin was found.
 //!
-//! It does only where rustc sees the receiver's type, and not a parameter that stands for it. The
-//! call finds that out, and then asks the type. See `macros/src/guards/inherent.rs`.
+//! That can happen only where rustc sees the receiver's own type, since on a type parameter the
+//! bound decides. So a call first finds out which case it is, and then asks the type for its
+//! unmarked methods. See `macros/src/guards/inherent.rs`.
 
 use super::{Slot, hiding::Checked};
 use std::any::type_name;

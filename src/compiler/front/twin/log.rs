@@ -247,7 +247,8 @@ impl Description {
 
 pub struct Log {
     description: Description,
-    /// [`Description::note`]. For each describer rustc searches all that it calls, but not past a pointer.
+    /// Always [`Description::note`]. rustc searches everything that each describer calls, but stops
+    /// at a pointer, so this shortens a user's build.
     note: fn(&mut Description, Note),
 }
 
@@ -435,7 +436,8 @@ impl Log {
         self.note(Note::Fact(site, callee.map(Fact::Callee)));
     }
 
-    /// With a twin to drop, rustc would find this too large to inline.
+    /// The twin is `Copy`, since code to drop it would make rustc find this function too large to
+    /// inline.
     #[inline(always)]
     pub fn path<A, F: Signature<A>, D: Describe, S>(
         &mut self,

@@ -26,7 +26,8 @@ pub fn slot_of<T>(_: &T) -> Slot<T> {
     slot()
 }
 
-/// Makes a tuple of slots.
+/// Makes a value of a type without bytes, such as a tuple of slots or a describer, from that type
+/// alone.
 #[inline(always)]
 pub fn open<T: Copy>(_: Slot<T>) -> T {
     const { assert!(size_of::<T>() == 0) };

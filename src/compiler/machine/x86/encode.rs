@@ -201,7 +201,8 @@ impl Encoder {
         };
         let short = unit.filter(|unit| offset % unit == 0).and_then(|unit| i8::try_from(offset / unit).ok());
         let short = short.or((offset == 0).then_some(0));
-        // The number of `rbp` without a displacement means something else, and so does that of `rsp`.
+        // Two bases are special in this encoding: `rbp` always needs a displacement, and `rsp` an
+        // index byte.
         let mode = if offset == 0 && base != 5 { 0 } else if short.is_some() { 0x40 } else { 0x80 };
         if index.is_some() || base == RSP {
             let index = index.unwrap_or(RSP) & 7;

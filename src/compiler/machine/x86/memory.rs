@@ -60,7 +60,8 @@ impl Encoder {
                 let mask = self.spent_mask(operands.get(1));
                 let gather = Opcode::new(0x66_0f38_90 + u32::from(is_wide(ty)));
                 let gather = gather.wide(is_wide(ty)).indexed(operands[0]);
-                // The instruction keeps the lanes that it does not load, and would wait for them.
+                // Zero the register first. The instruction keeps the lanes that it does not load,
+                // and so would wait for whatever last wrote them.
                 self.avx(Opcode::new(0x66_0f_ef).length(16), to, to, to);
                 match is_avx512 {
                     true => self.avx(gather.masked(mask, false), to, NONE, memory),

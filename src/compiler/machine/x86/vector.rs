@@ -269,7 +269,8 @@ impl Encoder {
                 self.avx(Opcode::new(0x66_0f38_33), to, NONE, SCRATCH);
             }
             Op::FromInteger => {
-                // The instruction keeps the other lanes, and would wait for them.
+                // Zero the register first. The instruction keeps its other lanes, and so would wait
+                // for whatever last wrote them.
                 self.avx(Opcode::new(0x0f_57).length(16), to, to, to);
                 self.avx(self.one_lane(0x2a, ty).wide(true), to, to, a);
             }

@@ -1,4 +1,5 @@
-//! Makes a kernel what it is for the threads of which a proof's claims hold.
+//! Simplifies a kernel with what a proof has shown. The result is right only for the threads that
+//! the proof covers.
 //!
 //! ```text
 //! if %2 { fault #0 }             if false { return }

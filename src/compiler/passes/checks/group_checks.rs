@@ -7,8 +7,8 @@
 //!                                      load [a]; load [b]
 //! ```
 //!
-//! The statements have no effects, so after a failure they run again in their own order, and give
-//! the fault that they would have.
+//! If the joint check fails, the statements run again in their original order, to find the fault
+//! that came first. That is safe because they have no effects.
 
 use crate::compiler::{
     analysis::Definitions,

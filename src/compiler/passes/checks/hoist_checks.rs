@@ -1,4 +1,4 @@
-//! Makes a check whose index follows a loop's counter once, before the loop.
+//! Moves a bounds check out of a loop, if its index follows the loop's counter.
 //!
 //! ```text
 //! loop (k = start) {                   if start < end and end - 1 < len {
@@ -45,7 +45,8 @@ impl<'a> Hook<'a> for Hoisting<'a> {
             return (!stmt.body().is_empty() && self.hoisted.contains(&std::ptr::from_ref(stmt)))
                 .into();
         };
-        // Threads that chose differently would not meet.
+        // Not for a loop with a barrier or warp operation: threads that took different copies of it
+        // would never meet.
         if self.definitions.span(own.label).len() > MAX_STATEMENTS
             || stmt.contains(&Stmt::is_collective)
         {

@@ -48,7 +48,7 @@ fn repeated_start(stmt: &Stmt) -> Option<(&Loop, &[Stmt])> {
             _ => break,
         }
     }
-    // Some drivers pay for each branch around a barrier.
+    // Not for a loop with a barrier: this adds a branch around it, which is costly on some drivers.
     (len > 0 && !stmt.contains(&Stmt::is_collective)).then(|| (own, &own.body[..len]))
 }
 

@@ -19,7 +19,7 @@ use crate::compiler::{
 };
 
 const ROUNDS: i128 = 4;
-/// A longer round has enough to do while it waits.
+/// A longer round has enough other work to hide the latency of its load.
 const MAX_STATEMENTS: usize = 128;
 
 pub(crate) fn unroll_gathers(kernel: &Kernel) -> Option<Kernel> {

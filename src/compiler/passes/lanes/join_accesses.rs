@@ -1,4 +1,4 @@
-//! Makes one access of those to the fields of a record, where each lane has a record of its own.
+//! Joins the accesses to a record's fields into one, where each lane has a record of its own.
 //!
 //! ```text
 //! %1 = load param0[%0]

@@ -28,8 +28,8 @@ pub(crate) const NEXT: usize = 8;
 /// Such a pair, for how many threads have passed `true` to a barrier. The second starts as zero.
 pub(crate) const COUNT: usize = 8;
 
-/// What a vector operation costs, if one on integer registers costs 1. Those must count, or each
-/// region would compute a chain of them from the kernel's start.
+/// The cost of recomputing a vector operation, where one on integer registers costs 1. That is not
+/// 0, or each region would recompute whole chains of them from the kernel's start.
 const VECTOR_COST: usize = 64;
 /// Computing a value again is quicker than keeping it, if that takes up to four vector operations.
 const MAX_RECOMPUTED: usize = 5 * VECTOR_COST - 1;

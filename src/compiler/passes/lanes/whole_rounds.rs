@@ -1,4 +1,5 @@
-//! Runs a loop whose counter differs by a stride between lanes without a mask, for as long as all go on.
+//! Splits off the rounds of a loop in which all lanes are still active, so that those need no mask.
+//! It applies where the counter differs by a stride from lane to lane.
 //!
 //! ```text
 //! loop (i = thread.x) {                loop (i = thread.x) {

@@ -26,7 +26,8 @@ pub(crate) fn hoist(kernel: &mut Kernel) {
 }
 
 impl Hoisting {
-    /// Nothing leaves the outermost `floor` loops. In a block, what follows a branch is its `else`.
+    /// Hoists from `body`, but not out of the outermost `floor` loops. If it `is_block`, the code
+    /// after a branch is that branch's `else`, and so runs in only some rounds.
     fn body(&mut self, body: &mut Vec<Stmt>, mut floor: usize, is_block: bool) {
         let depth = self.hoisted.len();
         for mut stmt in std::mem::take(body) {

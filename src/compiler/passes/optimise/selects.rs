@@ -12,7 +12,7 @@ use crate::compiler::ir::{
     Block, Build, Effect, Hook, Kernel, Label, MathFn, Op, Operand, Plain, Rewriter, Stmt, rewrite,
 };
 
-/// The most operations that are computed in vain, or added as selects.
+/// The most operations that are computed speculatively, or added as selects.
 const MAX_COST: usize = 16;
 
 pub(crate) fn selects(kernel: &Kernel) -> Option<Kernel> {

@@ -1,5 +1,6 @@
-//! Sends each jump straight to the side of a later branch that its values decide. That undoes an
-//! `Option` which is made and then matched, and a `&&` which is then tested.
+//! Jump threading: if the values that a jump carries decide a later branch, it goes straight to
+//! that side of the branch. That removes an `Option` which is made and then matched, and a `&&`
+//! which is then tested.
 //!
 //! ```text
 //! %1 = block @0 {                block @0 {

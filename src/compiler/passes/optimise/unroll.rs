@@ -84,8 +84,9 @@ impl<'a> Hook<'a> for Unrolling<'_> {
         }
         // The trial has counted the inner loops already.
         self.allowance.statements = self.allowance.statements.min(left - statements);
-        // The builder knows all that the trial did, so this adds nothing. If it did not, it would
-        // still be right.
+        // Copy what is left of the loop. The builder folds all that the trial did, so this is
+        // unreachable and adds nothing. It only keeps the result right if the two should ever
+        // disagree.
         to.copy_loop(self, own, &params);
         1
     }

@@ -1,5 +1,6 @@
-//! Keeps a loop that may never end from a compiler which takes it that all do. That one would drop
-//! the loop, and go on as if it had ended: past `while i >= x.len() {}`, to an `x[i]` without a check.
+//! Protects a loop that may never end from a compiler which assumes that all loops do. Such a
+//! compiler would drop `while i >= x.len() {}`, and run on into an `x[i]` whose check we have
+//! removed.
 //!
 //! ```text
 //! loop @1 (%2 = %0) may_wait {         loop @1 (%2 = %0) may_wait may_not_end {
@@ -47,7 +48,8 @@ fn has_result(own: &Loop, definitions: &Definitions) -> bool {
         Stmt::Block(inner) => _ = inner_labels.insert(inner.label),
         Stmt::Loop(inner) => _ = inner_labels.insert(inner.label),
         Stmt::Jump { label, .. } if inner_labels.contains(*label) => {}
-        // A loop that ends at a known value gives that.
+        // If the loop ends when a value equals one from outside, a compiler knows that result
+        // without running the loop.
         Stmt::Let { op: Op::Binary { op: BinaryOp::Eq | BinaryOp::Ne, left, right }, .. } => {
             for (value, other) in [(left, right), (right, left)] {
                 let value = value.temp().filter(|_| definitions.is_outside(*other, own.label));

@@ -57,7 +57,8 @@ pub(crate) fn exact(kernel: &Kernel, target: Target, routines: Routines) -> Opti
         Type::F32 => !features.exact_division || !features.subnormals,
         _ => ty == Type::F64 && quirks.rounds_f64_remainders,
     };
-    // This one is made of `%`, so it goes first.
+    // The routine for `remainder` uses `%`, so insert it first, and then replace that `%` with the
+    // others.
     let plainer = replace(kernel, routines, &|ty, op| {
         let is_nearest = matches!(op, Op::Math { function: MathFn::Remainder, .. });
         (is_nearest && is_inexact(ty)).then_some(Routine::NearestRemainder(ty))

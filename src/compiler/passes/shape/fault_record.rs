@@ -1,5 +1,5 @@
-//! Makes a fault what a device can do: the first thread to get there claims the launch's record,
-//! and writes the message's number and values.
+//! Turns each fault into code that a device can run: the first thread to get there claims the
+//! launch's record, and writes the message's number and values.
 //!
 //! ```text
 //!                                %2, %3 = block @0 {

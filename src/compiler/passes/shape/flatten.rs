@@ -104,7 +104,9 @@ fn gather<'a>(to: &mut Rewriter<'a, '_>, group: &'a [Stmt], later: &[Stmt]) {
             exits.push((destination, locals.collect()));
         }
     });
-    // A variable must outlast the block. Its earlier life may reach into it, so the new one is another.
+    // A variable that is declared in the group must stay in scope after the new block, so it is
+    // declared before it. That takes a new variable, since the group may still use the old one's
+    // earlier value.
     let renew = |stmt: &Stmt| {
         let Stmt::Declare { var } = *stmt else { return None };
         let variable = to.source.variable(var);

@@ -17,8 +17,9 @@ use crate::compiler::{
     types::Type,
 };
 
-/// The count of words that threads have asked for has 32 bits. Even if all that a GPU holds add to
-/// it at once, it does not wrap as long as only so many ask for more words than this.
+/// The journal counts in 32 bits the words that threads have asked for, and that must not wrap even
+/// if all threads of a GPU add to it at once. So an entry of more words than this is *large*, and
+/// only [`MOST_LARGE`] threads may ask for one.
 const LARGE_WORDS: usize = 1 << 12;
 const MOST_LARGE: usize = journal::WORDS / LARGE_WORDS;
 

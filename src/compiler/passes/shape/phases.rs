@@ -1,8 +1,9 @@
 //! Takes every thread through every barrier, for a device on which a thread may not end or branch
 //! before one.
 //!
-//! A thread that would go round a barrier notes in `skip` where it is going, and leaves out the
-//! *stretches* between barriers until it is there. One that faults skips to the end.
+//! A thread that would jump past a barrier notes its destination in `skip`. It still goes through
+//! each barrier, but leaves out the *stretches* of code between them until it has arrived. A thread
+//! that faults skips to the end.
 //!
 //! ```text
 //! A                              if skip == 0 { A }
@@ -15,8 +16,9 @@
 //! The only branch that is left around a barrier is a loop's. All threads must take that alike, so
 //! at the end of each round they learn whether one of them has faulted.
 //!
-//! Sub-groups need the same, since a lane may not end before an operation of its warp. There each
-//! of those counts as a barrier. A loop with only such tells no more than its warp of a fault.
+//! Sub-groups need the same, since a lane may not end before an operation of its warp. So there
+//! each warp operation counts as a barrier. In a loop that has only those, just the warp learns of
+//! a fault, and not the whole block.
 
 use super::fault_record::{Handler, width};
 use crate::compiler::{

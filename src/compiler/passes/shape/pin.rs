@@ -5,8 +5,9 @@
 //! if lt %1, %2 { .. }     =>     if lt %1, %2 { .. }
 //! ```
 //!
-//! A load that decides a branch or an address could otherwise be checked with one value and used
-//! with another. The stores to such memory, and all around a device's fence, are signals.
+//! If the compiler repeated a load that decides a branch or an address, an index could be checked
+//! with one value and used with another. The stores to such memory, and all accesses around a
+//! device's fence, may be signals to other threads, and so must not be delayed.
 
 use crate::compiler::{
     analysis::Definitions,

@@ -113,8 +113,9 @@ impl Reduction<'_> {
         });
     }
 
-    /// Rounds are combined as a binary counter carries. Each set bit of the number of rounds so far
-    /// has a subtotal, behind the blocks' totals. The last round takes them all.
+    /// Combines a round's total with the earlier ones, in the way that a binary counter carries.
+    /// Each set bit of the number of rounds so far has a subtotal, which is stored behind the
+    /// blocks' totals. The last round combines them all.
     fn carry(&self, ir: &mut Builder, total: &Total, round: Operand, is_last: Operand) {
         let [block, blocks] =
             [Native::Block, Native::Blocks].map(|own| self.elements.native(ir, own, 2));

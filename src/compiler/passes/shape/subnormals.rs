@@ -122,7 +122,8 @@ fn widened(ir: &mut Builder, value: Operand) -> Operand {
     ir.select(is_tiny, tiny, usual)
 }
 
-/// In a sum with 2^52 of the least subnormal `f32`, the last bits count those.
+/// Converts an `f64` to `f32` without flushing. Adding 2^52 times the least subnormal `f32` rounds
+/// a tiny value to a multiple of that, and leaves the multiple in the sum's low bits.
 fn narrowed(ir: &mut Builder, value: Operand) -> Operand {
     let size = ir.op(Type::F64, Op::Math { function: MathFn::Abs, arguments: [value][..].into() });
     let [limit, rounder] = [f32::MIN_POSITIVE.into(), LEAST_SUBNORMAL / f64::EPSILON]

@@ -6,7 +6,8 @@
 //! }                                ..
 //! ```
 //!
-//! The record has been claimed by then, so that fault reports nothing.
+//! The first fault has claimed the record by then, so the loop's own fault does not replace its
+//! message.
 
 use super::fault_record::has_faulted;
 use crate::compiler::{
