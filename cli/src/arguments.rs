@@ -46,7 +46,7 @@ pub struct CheckOptions {
 
 #[derive(Args)]
 pub struct BenchOptions {
-    /// The groups of rows to run [default: all]
+    /// The groups of rows to run [default: all but `apps`, which takes minutes]
     #[arg(value_name = "GROUP")]
     pub groups: Vec<Group>,
 
@@ -63,6 +63,11 @@ pub struct BenchOptions {
     #[arg(long, conflicts_with = "size")]
     pub sweep: bool,
 
+    /// The class of problem for `apps`, from the smallest
+    /// [default: the largest that fits `--size`, or else that ends in about a minute]
+    #[arg(long, ignore_case = true)]
+    pub class: Option<Class>,
+
     /// Run only the rows whose names contain one of these words, such as `triad,heat`
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub only: Vec<String>,
@@ -71,7 +76,7 @@ pub struct BenchOptions {
     #[arg(long, requires = "only")]
     pub exact: bool,
 
-    /// Timings of each row [default: 15, or down to 3 for a slow row]
+    /// Timings of each row [default: 15, or fewer for a slow row]
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u16).range(1..))]
     pub samples: Option<u16>,
 
@@ -135,6 +140,26 @@ pub enum Group {
     Zoo,
     /// Dense and sparse matrix products, Fourier transforms, and algorithms along an axis
     Linear,
+    /// Whole programs with published answers: NAS CG, MG and FT, and TeaLeaf
+    Apps,
+}
+
+/// The NAS benchmarks' names for their sizes, from the smallest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum Class {
+    S,
+    W,
+    A,
+    B,
+    C,
+    D,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
 }
 
 impl fmt::Display for Group {

@@ -34,6 +34,15 @@ pub fn with_progress<T>(text: impl Display, work: impl FnOnce() -> T) -> T {
     outcome
 }
 
+/// Replaces the text of [`with_progress`], while its work runs.
+pub fn update_progress(text: impl Display) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[K{text}");
+    } else {
+        note(text);
+    }
+}
+
 /// Lays out columns. The `numeric` ones are aligned to the right.
 pub fn table<const N: usize>(
     header: [&str; N],

@@ -63,6 +63,9 @@ pub struct Measurement {
     /// Of a sample of the result. A baseline that does the same work has the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checksum: Option<f64>,
+    /// That of an application's problem, such as `B`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -131,12 +134,21 @@ impl Work {
 impl Measurement {
     pub fn new(extent: &[usize], work: Work, timing: Timing) -> Self {
         let (value, unit) = work.figure(timing.seconds.median);
-        Self { extent: extent.into(), work, timing, value, unit: unit.into(), checksum: None }
+        let (extent, unit) = (extent.into(), unit.into());
+        Self { extent, work, timing, value, unit, checksum: None, class: None }
     }
 
     /// Such as `4096x4096`.
     pub fn shape(&self) -> String {
         self.extent.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
+    }
+
+    /// The shape, after the class if there is one.
+    pub fn problem(&self) -> String {
+        match &self.class {
+            Some(class) => format!("class {class}: {}", self.shape()),
+            None => self.shape(),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! `guanaco bench`: chooses rows, runs them on each device and prints what they measured.
 
 mod algorithms;
+mod apps;
 mod chain;
 mod check;
 pub mod first_launch;
@@ -84,6 +85,7 @@ fn rows_of_groups<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
         (Group::Memory, memory::rows()),
         (Group::Zoo, zoo::rows()),
         (Group::Linear, linear::rows()),
+        (Group::Apps, apps::rows()),
     ];
     all.into_iter()
         .filter(|(group, _)| options.groups.is_empty() || options.groups.contains(group))
@@ -95,6 +97,9 @@ fn chosen_rows<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
     let mut rows = rows_of_groups(options);
     if !options.only.is_empty() {
         rows.retain(|(_, row)| options.only.iter().any(|word| row.matches(word, options.exact)));
+    } else if options.groups.is_empty() && !options.list {
+        // They take minutes on each device, so they must be asked for.
+        rows.retain(|(group, _)| *group != Group::Apps);
     }
     rows
 }
@@ -136,15 +141,19 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
     let sizes = Size::for_device(&device, &options.size, options.sweep)?;
     let mut steps = Vec::new();
     for (group, row) in chosen_rows::<A>(options) {
-        let sizes = if group == Group::Launch { &sizes[..1] } else { &sizes };
+        let sizes = match group {
+            Group::Launch => &sizes[..1],
+            Group::Apps if options.sweep || options.class.is_some() => &sizes[sizes.len() - 1..],
+            _ => &sizes,
+        };
         steps.extend(sizes.iter().map(|size| (group, row, *size)));
     }
     Ok(Box::new(move || {
         let rows = steps.iter().zip(1..).map(|(&(group, row, size), number)| {
             let label = format!("{} {}", device.id, row.name);
             let progress = format!("[{number}/{}] {label}", steps.len());
-            let run = || run_row(&dev, row, size, options);
-            let outcome = if options.quiet { run() } else { output::with_progress(progress, run) };
+            let run = || run_row(&dev, row, size, options, &progress);
+            let outcome = if options.quiet { run() } else { output::with_progress(&progress, run) };
             if let Outcome::Failed { reason } = &outcome {
                 output::note(format_args!("error: {label}: {reason}"));
             }
@@ -154,13 +163,20 @@ fn plan_device<A: Acc>(dev: Device<A>, options: &BenchOptions) -> Result<Job<'_>
     }))
 }
 
-fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOptions) -> Outcome {
+fn run_row<A: Acc>(
+    dev: &Device<A>,
+    row: Row<A>,
+    size: Size,
+    options: &BenchOptions,
+    progress: &str,
+) -> Outcome {
     let attempt = || {
         // The previous row's arrays must be gone before this one's are made.
         dev.release_unused_memory()?;
         let queue = Queue::non_blocking(dev)?;
         let timer = Timer { samples: options.samples.map(u32::from) };
-        (row.run)(&Bench { dev: dev.clone(), queue, size, timer })
+        let (class, progress) = (options.class, (!options.quiet).then(|| progress.into()));
+        (row.run)(&Bench { dev: dev.clone(), queue, size, timer, class, progress })
     };
     attempt().map(Outcome::Ok).unwrap_or_else(|error| {
         let reason = format!("{error:#}");
@@ -168,7 +184,8 @@ fn run_row<A: Acc>(dev: &Device<A>, row: Row<A>, size: Size, options: &BenchOpti
             Some(ErrorKind::Unsupported) => Outcome::Skipped { reason },
             None if error.is::<row::NotForDevice>() => Outcome::Skipped { reason },
             Some(ErrorKind::OutOfMemory) => {
-                Outcome::Failed { reason: format!("{reason}; give a smaller --size") }
+                let option = if options.class.is_some() { "--class or --size" } else { "--size" };
+                Outcome::Failed { reason: format!("{reason}; give a smaller {option}") }
             }
             _ => Outcome::Failed { reason },
         }
@@ -182,7 +199,7 @@ fn device_table(DeviceResults { device, rows }: &DeviceResults) -> String {
         match outcome {
             Outcome::Ok(found) => lines.push([
                 name.clone(),
-                found.shape(),
+                found.problem(),
                 output::figure(found.value),
                 found.unit.clone(),
                 format!("{:.1}%", 100.0 * found.timing.seconds.spread()),

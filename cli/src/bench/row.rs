@@ -1,7 +1,11 @@
 //! A row of the benchmark, and what it has to work with.
 
 use super::{noise, size::Size, timer::Timer};
-use crate::results::{Measurement, Timing};
+use crate::{
+    arguments::Class,
+    output,
+    results::{Measurement, Timing},
+};
 use anyhow::Result;
 use guanaco::prelude::*;
 
@@ -41,9 +45,27 @@ pub struct Bench<A> {
     pub queue: Queue<A>,
     pub size: Size,
     pub timer: Timer,
+    /// What `--class` asked for.
+    pub class: Option<Class>,
+    /// The line that says which row is running, unless the user wants none.
+    pub progress: Option<String>,
 }
 
 impl<A: Acc> Bench<A> {
+    /// For a row that is compiled for one tag, and not for each.
+    pub fn to_any(&self) -> Bench<AnyAcc> {
+        let (dev, queue) = (self.dev.clone().into_any(), self.queue.clone().into_any());
+        let Self { size, timer, class, .. } = *self;
+        Bench { dev, queue, size, timer, class, progress: self.progress.clone() }
+    }
+
+    /// Says how far a long row has come.
+    pub fn show_progress(&self, detail: &str) {
+        if let Some(line) = &self.progress {
+            output::update_progress(format_args!("{line}: {detail}"));
+        }
+    }
+
     pub fn zeros<T: Element, const D: usize>(&self, extent: [usize; D]) -> Result<Buffer<T, A, D>> {
         Ok(Buffer::zeros(&self.dev, extent)?)
     }

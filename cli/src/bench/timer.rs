@@ -70,6 +70,18 @@ impl Timer {
         plan.timing(clock, times.collect::<Result<_>>()?)
     }
 
+    /// The seconds of each `run`, for what has warmed up and may be too slow to run twice.
+    pub fn long_runs(&self, run: &mut dyn FnMut() -> Result<Duration>) -> Result<Vec<f64>> {
+        let mut seconds = Vec::new();
+        let most = self.samples.unwrap_or(MOST_SAMPLES) as usize;
+        while seconds.len() < most
+            && (self.samples.is_some() || seconds.iter().sum::<f64>() < ROW_SECONDS)
+        {
+            seconds.push(run()?.as_secs_f64());
+        }
+        Ok(seconds)
+    }
+
     /// Compiles and touches memory, then chooses the number of samples and the runs in each.
     fn warm_up(&self, run: Run) -> Result<WarmUp> {
         let (first, once) = (seconds_for(1, run)?, seconds_for(1, run)?);

@@ -1,5 +1,6 @@
 //! `guanaco report`: turns result files into one page. maud escapes all text that comes from them.
 
+mod groups;
 mod page;
 mod platform;
 mod plot;

@@ -1,6 +1,7 @@
 //! The sections of the page.
 
 use super::{
+    groups,
     platform::{Platform, portability},
     plot::{self, Bar},
     survey::{Measured, Survey},
@@ -25,7 +26,10 @@ pub fn render(survey: &Survey, platforms: &[Platform]) -> Markup {
                 h1 { "guanaco benchmark" }
                 (devices(survey))
                 (problems(survey))
-                (against_size(survey))
+                (groups::applications(survey))
+                (groups::zoo(survey))
+                (groups::linear(survey))
+                @if !survey.bandwidth_rows().is_empty() { (against_size(survey)) }
                 @if !platforms.is_empty() {
                     (share_of_peak(survey, platforms))
                     (performance_portability(survey, platforms))
@@ -103,7 +107,7 @@ fn against_size(survey: &Survey) -> Markup {
             p { "Small arrays show the cost of a launch and the caches. Whiskers span the quartiles." }
         }
         .plots {
-            @for row in if swept.is_empty() { &all[..all.len().min(1)] } else { &swept } {
+            @for row in if swept.is_empty() { &all[..1] } else { &swept } {
                 (plot::bandwidth_against_size(survey, row))
             }
         }
@@ -185,14 +189,18 @@ fn figures(survey: &Survey) -> Markup {
         @for device in &survey.devices { th.number { (short_label(device)) } }
     };
     let rows = html! {
-        @for row in survey.rows() {
-            tr {
-                th { (row) }
-                @for device in &survey.devices {
-                    td.number {
-                        @if let Some(found) = device.measurements(row).pop() {
-                            (figure(found.value)) " " (found.unit)
-                            small { (found.shape()) ", " (percent(found.timing.seconds.spread())) }
+        @for group in survey.groups() {
+            tr.group { th colspan=(1 + survey.devices.len()) { (group) } }
+            @for row in survey.rows_of(group) {
+                tr {
+                    th { (row) }
+                    @for device in &survey.devices {
+                        td.number {
+                            @if let Some(found) = device.measurements(row).pop() {
+                                @let spread = percent(found.timing.seconds.spread());
+                                (figure(found.value)) " " (found.unit)
+                                small { (found.problem()) ", " (spread) }
+                            }
                         }
                     }
                 }

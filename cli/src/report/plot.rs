@@ -11,6 +11,7 @@ use maud::{Markup, html};
 const WIDTH: f64 = 520.0;
 const LINE: f64 = 19.0;
 const GRID: &str = "#e3e3e3";
+const STRIPE: &str = "#f6f6f6";
 const FAINT: &str = "#555";
 
 /// Okabe and Ito's colours, which stay apart for readers who are colour-blind.
@@ -135,7 +136,7 @@ pub struct Bar<'a> {
 
 /// Horizontal bars on a scale from 0 to 100%.
 pub fn shares(title: &str, subtitle: &str, colour: &str, bars: &[Bar]) -> Markup {
-    let (left, length, top) = (112.0, 260.0, 48.0);
+    let (left, length, top) = (128.0, 244.0, 48.0);
     let bottom = top + LINE * bars.len() as f64;
     let contents = html! {
         text x="8" y="37" fill=(FAINT) { (subtitle) }
@@ -153,4 +154,89 @@ pub fn shares(title: &str, subtitle: &str, colour: &str, bars: &[Bar]) -> Markup
         }
     };
     canvas(title, bottom + 24.0, contents)
+}
+
+pub struct DeviceBar<'a> {
+    pub device: &'a Measured,
+    pub length: f64,
+    pub remark: String,
+}
+
+/// A bar under each device's name, on a scale that the longest fills.
+pub fn device_bars(title: &str, bars: &[DeviceBar]) -> Markup {
+    let (top, each, room) = (32.0, 2.0 * LINE, 250.0);
+    let longest = bars.iter().map(|bar| bar.length).fold(0.0, f64::max);
+    let contents = html! {
+        @for (index, bar) in bars.iter().enumerate() {
+            @let y = top + each * index as f64;
+            @let length = (room * bar.length / longest).ceil();
+            text x="8" y=(y + 12.0) fill=(FAINT) { (bar.device.label()) }
+            rect x="8" y=(y + 17.0) width=(length) height="13" fill=(colour(bar.device)) {}
+            text x=(length + 16.0) y=(y + 28.0) { (bar.remark) }
+        }
+    };
+    canvas(title, top + each * bars.len() as f64 + 4.0, contents)
+}
+
+/// A row of the benchmark, with a figure for each of some devices.
+pub struct Dots<'a> {
+    pub label: &'a str,
+    pub points: Vec<(&'a Measured, &'a Measurement)>,
+}
+
+/// A line for each row, and on it a dot for each device. The scale is logarithmic, so the distance
+/// between two dots shows their ratio. There must be at least one dot.
+pub fn dots(title: &str, unit: &str, lines: &[Dots]) -> Markup {
+    let (left, right, top) = (150.0, WIDTH - 32.0, 32.0);
+    let points = lines.iter().flat_map(|line| &line.points);
+    let mut devices = Vec::from_iter(points.clone().map(|(device, _)| *device));
+    devices.sort_by_key(|device| device.number);
+    devices.dedup_by_key(|device| device.number);
+    // A time has its axis reversed, so that the quicker dot is on the right in every plot.
+    let ends = if unit.ends_with("/s") { [left, right] } else { [right, left] };
+    let x = Axis::around(points.map(|(_, found)| found.value), 10.0, ends);
+    // Each device has its own height within a line, or equal figures would hide each other.
+    let lower =
+        |device: &Measured| 4.0 * devices.partition_point(|d| d.number < device.number) as f64;
+    let each = LINE + 4.0 * (devices.len() - 1) as f64;
+    let bottom = top + each * lines.len() as f64;
+    let legend = bottom + 58.0;
+
+    let contents = html! {
+        @for index in (0..lines.len()).step_by(2) {
+            rect x="8" y=(top + each * index as f64) width=(WIDTH - 16.0) height=(each)
+                fill=(STRIPE) {}
+        }
+        g fill=(FAINT) text-anchor="middle" {
+            @for tick in x.ticks() {
+                path d={"M" (x.at(tick)) " " (top) "V" (bottom)} stroke=(GRID) {}
+                text x=(x.at(tick)) y=(bottom + 16.0) { (tick as f32) }
+            }
+            text x=((left + right) / 2.0) y=(bottom + 34.0) { (unit) ", quicker to the right" }
+        }
+        @for (index, line) in lines.iter().enumerate() {
+            @let y = top + each * index as f64;
+            text x="14" y=(y + each / 2.0 + 4.0) { (line.label) }
+            @for (device, found) in &line.points {
+                @let about = format!("{} {unit} at {}", figure(found.value), found.shape());
+                (dot(device, [x.at(found.value), y + LINE / 2.0 + lower(device)], &about))
+            }
+        }
+        @for (index, device) in devices.iter().enumerate() {
+            @let y = legend + LINE * index as f64;
+            (dot(device, [18.0, y - 4.0], &device.device.id))
+            text x="30" y=(y) { (device.label()) }
+        }
+    };
+    canvas(title, legend + LINE * devices.len() as f64 - 6.0, contents)
+}
+
+/// When the colours run out, a dot is hollow.
+fn dot(device: &Measured, [x, y]: [f64; 2], tooltip: &str) -> Markup {
+    let fill = if dashes(device) == "none" { colour(device) } else { "white" };
+    html! {
+        circle cx=(x) cy=(y) r="3.5" fill=(fill) stroke=(colour(device)) stroke-width="2" {
+            title { (tooltip) }
+        }
+    }
 }

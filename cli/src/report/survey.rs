@@ -49,9 +49,20 @@ impl Survey {
         }
     }
 
-    /// The names of all rows, in the order of their first appearance.
-    pub fn rows(&self) -> Vec<&str> {
-        self.rows_where(|_| true)
+    /// The names of all groups, in the order of their first appearance.
+    pub fn groups(&self) -> Vec<&str> {
+        distinct(self.devices.iter().flat_map(|device| &device.rows).map(|row| &*row.group))
+    }
+
+    /// The names of a group's rows, in the same order.
+    pub fn rows_of(&self, group: &str) -> Vec<&str> {
+        self.rows_where(|row| row.group == group)
+    }
+
+    /// Each device that has a figure for the row, with the one of its largest size.
+    pub fn largest(&self, row: &str) -> Vec<(&Measured, &Measurement)> {
+        let largest = |device| Some((device, Measured::measurements(device, row).pop()?));
+        self.devices.iter().filter_map(largest).collect()
     }
 
     pub fn bandwidth_rows(&self) -> Vec<&str> {
@@ -64,9 +75,8 @@ impl Survey {
     }
 
     fn rows_where(&self, is_wanted: impl Fn(&RowResult) -> bool) -> Vec<&str> {
-        let mut seen = std::collections::HashSet::new();
         let rows = self.devices.iter().flat_map(|device| &device.rows).filter(|row| is_wanted(row));
-        rows.map(|row| &*row.name).filter(|name| seen.insert(*name)).collect()
+        distinct(rows.map(|row| &*row.name))
     }
 }
 
@@ -102,6 +112,11 @@ impl Measured {
         let largest = self.measurements(row).pop()?;
         matches!(largest.work, Work::Bytes(_)).then_some(largest.value)
     }
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    names.filter(|name| seen.insert(*name)).collect()
 }
 
 fn is_bandwidth(row: &RowResult) -> bool {

@@ -9,7 +9,8 @@ fn names(device: &Value) -> Vec<&str> {
 #[test]
 fn every_row_runs_on_every_device_and_makes_a_report() {
     let list = text_of(&mut guanaco("bench --list"));
-    let listed = list.lines().skip(1).map(|line| line.split_whitespace().nth(1).unwrap());
+    let listed = list.lines().skip(1).filter(|line| !line.starts_with("apps"));
+    let listed = listed.map(|line| line.split_whitespace().nth(1).unwrap());
     let listed: Vec<_> = listed.collect();
     let text = text_of(&mut guanaco("bench --size 5003 --samples 1 --json"));
     let results: Value = serde_json::from_str(&text).unwrap();
@@ -31,6 +32,41 @@ fn every_row_runs_on_every_device_and_makes_a_report() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     mentions(&text_of(guanaco("report").arg(file.path())), &listed);
+}
+
+/// `cpu-serial` is left out, because it would run rustc's unoptimised loops for a minute.
+#[test]
+fn the_apps_find_their_published_answers_and_make_a_report() {
+    let inventory = json_of(&mut guanaco("devices --json"));
+    let ids = items(&inventory["devices"]).iter().map(|device| device["id"].as_str().unwrap());
+    let ids = Vec::from_iter(ids.filter(|id| !id.starts_with("cpu-serial"))).join(",");
+    let line = format!("bench apps --device {ids} --size 5003 --samples 1 --json");
+    let (status, text, progress) = run(&mut guanaco(&line));
+    assert_eq!(status, Some(0), "{progress}");
+    mentions(&progress, &["[1/4] cpu-rayon:0 nas-cg: running class S"]);
+    let results: Value = serde_json::from_str(&text).unwrap();
+    for device in items(&results["devices"]) {
+        assert_eq!(names(device), ["nas-cg", "nas-mg", "nas-ft", "tealeaf"]);
+        let has_f64 = items(&device["aspects"]).contains(&json!("fp64"));
+        for row in items(&device["rows"]) {
+            assert_eq!(row["status"], if has_f64 { "ok" } else { "skipped" }, "{row}");
+        }
+    }
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    mentions(&text_of(guanaco("report").arg(file.path())), &["GFLOP/s, class S in"]);
+}
+
+#[test]
+fn a_class_overrides_the_size_and_each_sample_starts_afresh() {
+    let line = "bench --only nas-mg -d cpu-rayon --class w --size 8,16 --samples 2 --quiet --json";
+    let (status, text, progress) = run(&mut guanaco(line));
+    assert!(status == Some(0) && !progress.contains("class"), "{progress}");
+    let results: Value = serde_json::from_str(&text).unwrap();
+    let [row] = items(&results["devices"][0]["rows"]) else { panic!("{results}") };
+    assert_eq!((&row["class"], &row["extent"]), (&json!("W"), &json!([4, 128, 128, 128])));
+    assert_eq!(items(&row["seconds"]["samples"]).len(), 2);
 }
 
 #[test]
@@ -103,6 +139,7 @@ fn bad_input_is_refused_before_anything_runs() {
         ("bench --size 2^64", &["--size", "2^20"]),
         ("bench --size 2^50 -d cpu-serial", &["1125899906842624", "does not fit cpu-serial:0"]),
         ("bench --size 8 --sweep", &["--sweep", "--size"]),
+        ("bench apps --class E", &["--class", "S, W, A, B, C, D"]),
         ("bench --samples 0", &["--samples"]),
         ("bench --device cuba", &["`cuba` is not a tag", "cuda"]),
         ("bench --device cpu-serial,cpu-rayon:9", &["no device cpu-rayon:9"]),

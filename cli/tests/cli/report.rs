@@ -75,6 +75,49 @@ fn version_1_gives_three_kinds_of_plot_with_the_right_figures() {
     assert!(!plots(&page, "1. cuda")[0].contains("upload"));
 }
 
+/// The sample, in which three of the GPU's rows belong to the groups that came later.
+fn with_later_groups() -> String {
+    let mut results: Value = serde_json::from_str(VERSION_1).unwrap();
+    let rows = &mut results["devices"][0]["rows"];
+    for (index, group, name) in [(3, "linear", "spmv"), (5, "apps", "nas-cg"), (6, "zoo", "blur")] {
+        (rows[index]["group"], rows[index]["name"]) = (json!(group), json!(name));
+    }
+    rows[5]["class"] = json!("B");
+    results.to_string()
+}
+
+#[test]
+fn apps_zoo_and_linear_rows_are_plotted_if_there_are_any() {
+    let page = Folder::with(with_later_groups()).page("");
+    let app = "1. cuda on Model G|200 GFLOP/s, class B in 0.0000100 s";
+    mentions(&plots(&page, "nas-cg")[0], &[app]);
+    mentions(&plots(&page, "zoo")[0], &["|1|10|ns/element", "blur|2.00 ns/element at 1000|"]);
+    mentions(&plots(&page, "spmv")[0], &["|100|1000|GB/s", "spmv|400 GB/s at 1000x1000|"]);
+    let earlier = Folder::with(VERSION_1).page("");
+    for title in ["Applications", "The zoo", "Linear algebra"] {
+        assert!(page.contains(title) && !earlier.contains(title), "{title}");
+    }
+}
+
+#[test]
+fn the_quicker_dot_is_on_the_right_for_times_and_for_speeds() {
+    let mut slower: Value = serde_json::from_str(&with_later_groups()).unwrap();
+    slower["devices"][0]["name"] = json!("Model H");
+    for (index, amount, value) in [(3, 4_000_000, 200), (6, 500, 4)] {
+        let row = &mut slower["devices"][0]["rows"][index];
+        (row["work"]["amount"], row["value"]) = (json!(amount), json!(value));
+    }
+    let folder = Folder::with(with_later_groups());
+    folder.write("slower.json", slower.to_string());
+    let page = folder.page("slower.json");
+    let place = |tooltip: &str| -> f64 {
+        let before = &page[..page.find(&format!("<title>{tooltip}")).unwrap()];
+        before.rsplit("cx=\"").next().unwrap().split('"').next().unwrap().parse().unwrap()
+    };
+    assert!(place("2.00 ns/element") > place("4.00 ns/element"));
+    assert!(place("400 GB/s") > place("200 GB/s"));
+}
+
 #[test]
 fn the_page_stands_alone() {
     let page = Folder::with(VERSION_1).page("");
@@ -119,11 +162,12 @@ fn text_from_a_file_stays_text() {
             Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| append(key, value)),
             Value::Array(items) => items.iter_mut().for_each(|item| append(key, item)),
             Value::String(_) if ["format", "status", "kind", "clock", "unit"].contains(&key) => {}
+            Value::String(text) if ["apps", "zoo", "linear"].contains(&&**text) => {}
             Value::String(text) => *text += MARKUP,
             _ => {}
         }
     }
-    let mut results = serde_json::from_str(VERSION_1).unwrap();
+    let mut results = serde_json::from_str(&with_later_groups()).unwrap();
     append("", &mut results);
     let page = Folder::with(results.to_string()).page("");
     assert!(!page.contains("<b>"));

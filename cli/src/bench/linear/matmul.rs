@@ -14,7 +14,7 @@ pub fn rows<A: Acc>() -> Vec<Row<A>> {
     macro_rules! rows {
         ($($name:literal $about:literal $ty:ident $shape:ident $($option:ident)?,)*) => {
             vec![$(Row::new($name, $about, |bench: &Bench<A>| {
-                measure::<$ty>(&any(bench), $shape(side(bench)), Matmul::new()$(.$option())?)
+                measure::<$ty>(&bench.to_any(), $shape(side(bench)), Matmul::new()$(.$option())?)
             })),*]
         };
     }
@@ -36,12 +36,6 @@ pub fn rows<A: Acc>() -> Vec<Row<A>> {
     ];
     rows.insert(1, Row::new("matmul-bf16-large", "the same with twice the side", large));
     rows
-}
-
-/// So that the products are compiled for one tag, and not for each.
-fn any<A: Acc>(bench: &Bench<A>) -> Bench<AnyAcc> {
-    let (dev, queue) = (bench.dev.clone().into_any(), bench.queue.clone().into_any());
-    Bench { dev, queue, size: bench.size, timer: bench.timer }
 }
 
 /// The work grows as the size does. By default the side is 4,096 on a GPU and 2,048 on a CPU.
@@ -74,7 +68,7 @@ fn large<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
     if !bench.dev.is::<Cuda>() && side(bench) > 1024 {
         return Err(anyhow!(NotForDevice("without tensor cores it would take too long")));
     }
-    measure::<bf16>(&any(bench), square(2 * side(bench)), Matmul::new())
+    measure::<bf16>(&bench.to_any(), square(2 * side(bench)), Matmul::new())
 }
 
 #[device]
