@@ -41,6 +41,8 @@ LIBRARIES = {
     "matmul_cublas.cu": ["cublas"],
     "matmul_openblas.cpp": ["openblas"],
     "cufft.cu": ["cufft"],
+    "apps_cufft.cu": ["cufft"],
+    "apps_fftw_openmp.cpp": ["fftw3_omp", "fftw3"],
     "cusparse.cu": ["cusparse"],
     "fftw_openmp.cpp": ["fftw3f_omp", "fftw3_omp", "fftw3f", "fftw3"],
 }
@@ -59,15 +61,17 @@ def output_of(*command: str | Path, **variables: str) -> str:
 def compiler_for(source: Path, vectors: str | None) -> list[str]:
     # These have guanaco's arithmetic, on the device and in the host's check.
     exact = source.stem.startswith(("zoo", "examples"))
+    is_app = source.stem.startswith("apps")
     libraries = [f"-l{name}" for name in LIBRARIES.get(source.name, [])]
     if source.suffix == ".cu":
         flags = ["-fmad=false", "-Xcompiler=-ffp-contract=off"] * exact
+        flags += ["-Xcompiler=-fopenmp"] * is_app
         return ["nvcc", "-O3", "-std=c++17", "-arch=native", *flags, str(source), *libraries]
     command = ["g++", "-O3", "-std=c++17", *["-ffp-contract=off"] * exact, str(source), *libraries]
     if not source.stem.endswith("openmp"):
         return [*command, "-march=native", *([] if libraries else ["-l:libOpenCL.so.1"])]
     command += ["-fopenmp", f"-march={VECTORS[vectors].march if vectors else 'native'}"]
-    if exact:
+    if exact or is_app:
         # None of these changes a result. Without the first two, `sqrt` and `?:` stay scalar.
         command += ["-fno-math-errno", "-fno-trapping-math"]
         command += ["-mprefer-vector-width=512"] * (platform.machine() == "x86_64")
@@ -157,6 +161,7 @@ def run_guanaco(targets: list[Target], options: argparse.Namespace) -> list[Meas
         note(f"guanaco bench: {name}")
         command = ["bench", "--json", "--quiet", "--exact", f"--only={','.join(rows)}"]
         sizes = [f"--size={options.size}"] if options.size else []
+        sizes += [f"--class={options.app_class}"] if options.app_class else []
         variables = {}
         if (tag, rows) == (SMOOTHER.tag, {SMOOTHER.row}):
             shutil.rmtree(options.out / DUMP, ignore_errors=True)
@@ -259,7 +264,8 @@ def all_lines(targets: list[Target], results: Results, options: argparse.Namespa
         lines += table.target_lines(target, results)
         for mean in MEANS:
             if target == mean.targets[-1] and set(mean.targets) <= set(targets):
-                lines += table.mean_lines(mean, results, (options.size or "").split(","))
+                sizes = (mean.name == "apps" and options.app_class) or options.size or ""
+                lines += table.mean_lines(mean, results, sizes.split(","))
         if target == SMOOTHER:
             lines.append(table.compilation_line(SMOOTHER_COMPILATION, time_compilation(options)))
     return lines
@@ -278,6 +284,7 @@ def parse_options() -> argparse.Namespace:
         help="such as cuda,cpu-rayon (default: those that this machine has)",
     )
     add("-s", "--size", metavar="LIST", help="as for `guanaco bench`")
+    add("--class", dest="app_class", type=str.upper, choices=[*"SWABCD"], help="for the apps")
     add(
         "--vectors",
         choices=VECTORS,

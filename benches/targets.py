@@ -124,10 +124,13 @@ AXIS_SUMS |= {"sum-odd": 0.5, "sum-thin-first": 0.5, "sum-thin-last": 0.5}
 SEGMENTED = {"sum-segments": "sum-f32", "scan-axis": "scan", "scan-segments": "scan"}
 SEGMENTED |= {"sort-axis": "sort", "sort-segments": "sort"}
 
+APPS = ["nas-cg", "nas-mg", "nas-ft", "tealeaf"]
+
 # Names for several rows.
 GROUPS = {
     "zoo": [*WHOLE_ZOO, *FIRST_LAUNCHES],
     "zoo-speed": WHOLE_ZOO,
+    "apps": APPS,
     "zoo-first": [*FIRST_LAUNCHES],
     "linear": [*(target.row for target in MATMUL), *FFT, *SPMV, *AXIS_SUMS, *SEGMENTED],
 }
@@ -136,6 +139,8 @@ NVCC = Native("zoo_cuda.cu", "nvcc")
 OPENCL = Native("zoo_opencl.cpp", "OpenCL")
 ZOO_OPENMP = Native("zoo_openmp.cpp", "OpenMP")
 INTEL = Native("zoo_intel.cpp", "Intel", optional=True)
+APPS_CUDA = Native("apps_cuda.cu", "CUDA")
+APPS_OPENMP = Native("apps_openmp.cpp", "OpenMP")
 
 MEANS = [
     Mean("zoo", tuple(Target("cuda", row, NVCC, 0.85) for row in ZOO), 1.0),
@@ -146,6 +151,8 @@ MEANS = [
         tuple(Target("cpu-rayon", row, ZOO_OPENMP, 0.7, rival=INTEL) for row in WHOLE_ZOO),
         1.1,
     ),
+    Mean("apps", tuple(Target("cuda", row, APPS_CUDA, 0.95) for row in APPS), 1.15),
+    Mean("apps", tuple(Target("cpu-rayon", row, APPS_OPENMP, 0.95) for row in APPS), 1.15),
 ]
 
 SMOOTHER = Target("cuda", "smoother", Native("zoo_smoother.cu", "templates"), least_speed=0.8)
@@ -235,6 +242,8 @@ TARGETS = [
         if row != "scan-axis"
     ),
     *(target for mean in MEANS for target in mean.targets),
+    Target("cuda", "nas-ft", Native("apps_cufft.cu", "cuFFT")),
+    Target("cpu-rayon", "nas-ft", Native("apps_fftw_openmp.cpp", "FFTW")),
     *(Target("cpu-rayon", row, INTEL, most_time=0.2) for row in FIRST_LAUNCHES),
     SMOOTHER,
     Target("sycl-gpu", "smoother", Own("cuda", "smoother")),
