@@ -44,15 +44,16 @@ functions! {
     exp |x, _| x.exp(), x.exp();
     exp2 |x, _| x.exp2(), x.exp2();
     exp_m1 |x, _| x.exp_m1(), x.exp_m1();
-    powf |x, y| x.powf(y), x.powf(y);
+    powf |x, y| x.powf(y), libm::pow(x, y);
     ln |x, _| x.ln(), x.ln();
     log2 |x, _| x.log2(), x.log2();
     log10 |x, _| x.log10(), x.log10();
     ln_1p |x, _| x.ln_1p(), x.ln_1p();
     log |x, y| x.log(y), x.log(y);
-    sin |x, _| x.sin(), x.sin();
-    cos |x, _| x.cos(), x.cos();
-    tan |x, _| x.tan(), x.tan();
+    // Some C libraries are far off for large arguments, as they are for some powers.
+    sin |x, _| x.sin(), libm::sin(x);
+    cos |x, _| x.cos(), libm::cos(x);
+    tan |x, _| x.tan(), libm::tan(x);
     asin |x, _| x.asin(), x.asin();
     acos |x, _| x.acos(), x.acos();
     atan |x, _| x.atan(), x.atan();
