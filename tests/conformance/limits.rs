@@ -19,9 +19,10 @@ pub fn under_limit<R>(resource: i32, value: u64, body: impl FnOnce() -> R) -> R 
     result
 }
 
+/// On a device it has three such arrays, and AMD's GPUs give a thread 128 KiB.
 #[kernel]
 fn table(x: &mut u64) {
-    let squares: [u64; 10_000] = std::array::from_fn(|i| (i * i) as u64 + *x);
+    let squares: [u64; 5000] = std::array::from_fn(|i| (i * i) as u64 + *x);
     let mixed = squares.map(|square| square ^ 1);
     *x = mixed.into_iter().enumerate().map(|(i, v)| v + i as u64).skip(1).fold(0, |a, b| a ^ b);
 }
@@ -164,7 +165,7 @@ conformance! {
             x.to_vec()
         };
         let x = std::thread::Builder::new().stack_size(128 << 10).spawn(run).unwrap().join().unwrap()?;
-        let mixed = (1..10_000).fold(0, |all, i| all ^ (((i * i + 3) ^ 1) + i));
+        let mixed = (1..5000).fold(0, |all, i| all ^ (((i * i + 3) ^ 1) + i));
         assert_eq!(x, [(mixed + 60) * 2]);
         Ok(())
     }

@@ -189,10 +189,11 @@ conformance! {
         let expected = |i: u32| 100 + [0, 100, 0][i as usize % 3] + i / 3;
         assert_eq!(odd.to_vec()?, Vec::from_iter((0..50).map(|i| expected(2 * i + 1))));
 
-        let parts = (0..100).map(|start| from.slice(start..)).collect::<Result<Vec<_>>>()?;
-        let parts: [_; 100] = std::array::from_fn(|at| &*parts[at]);
+        // The index takes 16 bytes of arrays for each pair of regions, and AMD's GPUs give a thread 128 KiB.
+        let parts = (0..80).map(|start| from.slice(start..)).collect::<Result<Vec<_>>>()?;
+        let parts: [_; 80] = std::array::from_fn(|at| &*parts[at]);
         queue.for_each(layers::bind(parts, [&mut even, &mut odd]).over(100))?;
-        assert_eq!(even.to_vec()?, Vec::from_iter((0..50).map(|i| 4950 + 2 * i)));
+        assert_eq!(even.to_vec()?, Vec::from_iter((0..50).map(|i| 3160 + 2 * i % 80 + 2 * i / 80)));
 
         let outcome = queue.for_each(layers::bind([&*from; 130], [&mut even, &mut odd]).over(1));
         refused(outcome, ErrorKind::Compile, &["the limit is 4000", "rows of one `View`"]);
