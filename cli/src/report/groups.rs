@@ -7,6 +7,9 @@ use super::{
 use crate::output::figure;
 use maud::{Markup, html};
 
+/// The zoo then has two plots, which fill the width of the page.
+const ZOO_LINES: usize = 7;
+
 pub fn applications(survey: &Survey) -> Markup {
     let plot = |row: &str| {
         let runs = survey.largest(row);
@@ -26,19 +29,15 @@ pub fn applications(survey: &Survey) -> Markup {
 
 pub fn zoo(survey: &Survey) -> Markup {
     let about = "Kernels from many fields, written the obvious way. They measure the compiler.";
-    let rows = survey.rows_of("zoo");
-    // Two plots fill the width of the page.
-    let halves = rows.chunks(rows.len().div_ceil(2).max(FEWEST_OF_A_HALF));
-    section("The zoo", about, halves.flat_map(|half| dot_plots(survey, "zoo", half)).collect())
+    section("The zoo", about, dot_plots(survey, "zoo", &survey.rows_of("zoo"), ZOO_LINES))
 }
-
-const FEWEST_OF_A_HALF: usize = 4;
 
 pub fn linear(survey: &Survey) -> Markup {
     let about =
         "Matrix products, Fourier transforms, sparse products, and algorithms along an axis.";
     let families = gather(survey.rows_of("linear"), |row| row.split('-').next().unwrap_or(row));
-    let plots = families.iter().flat_map(|(family, rows)| dot_plots(survey, family, rows));
+    let plots =
+        families.iter().flat_map(|(family, rows)| dot_plots(survey, family, rows, usize::MAX));
     section("Linear algebra", about, plots.collect())
 }
 
@@ -47,21 +46,22 @@ fn section(title: &str, about: &str, plots: Vec<Markup>) -> Markup {
         @if !plots.is_empty() {
             h2 { (title) }
             p { (about) }
-            .plots { @for plot in plots { (plot) } }
+            .plots.packed { @for plot in plots { (plot) } }
         }
     }
 }
 
-/// One for each unit that these rows have.
-fn dot_plots(survey: &Survey, title: &str, rows: &[&str]) -> Vec<Markup> {
+/// Those of one unit share a scale, and each has at most so many lines.
+fn dot_plots(survey: &Survey, title: &str, rows: &[&str], most_lines: usize) -> Vec<Markup> {
     let lines = rows.iter().flat_map(|&label| {
         let by_unit = gather(survey.largest(label), |(_, found)| &*found.unit);
-        by_unit.into_iter().map(move |(unit, points)| (unit, Dots { label, points }))
+        by_unit.into_iter().map(move |(unit, points)| Dots { label, unit, points })
     });
-    let plot = |(unit, lines): (&str, Vec<(&str, Dots)>)| {
-        plot::dots(title, unit, &Vec::from_iter(lines.into_iter().map(|(_, dots)| dots)))
-    };
-    gather(lines, |(unit, _)| *unit).into_iter().map(plot).collect()
+    let by_unit = gather(lines, |line| line.unit);
+    let plots = by_unit.iter().flat_map(|(_, all)| {
+        all.chunks(most_lines).map(move |lines| plot::dots(title, lines, all))
+    });
+    plots.collect()
 }
 
 /// The items under each key, in the order in which the keys first appear.

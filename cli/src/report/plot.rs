@@ -181,19 +181,21 @@ pub fn device_bars(title: &str, bars: &[DeviceBar]) -> Markup {
 /// A row of the benchmark, with a figure for each of some devices.
 pub struct Dots<'a> {
     pub label: &'a str,
+    pub unit: &'a str,
     pub points: Vec<(&'a Measured, &'a Measurement)>,
 }
 
 /// A line for each row, and on it a dot for each device. The scale is logarithmic, so the distance
-/// between two dots shows their ratio. There must be at least one dot.
-pub fn dots(title: &str, unit: &str, lines: &[Dots]) -> Markup {
-    let (left, right, top) = (150.0, WIDTH - 32.0, 32.0);
-    let points = lines.iter().flat_map(|line| &line.points);
+/// between two dots shows their ratio. It spans `all`, which have one unit and include the `lines`.
+pub fn dots(title: &str, lines: &[Dots], all: &[Dots]) -> Markup {
+    let (left, right, top) = (146.0, WIDTH - 84.0, 32.0);
+    let (unit, is_speed) = (all[0].unit, all[0].unit.ends_with("/s"));
+    let points = all.iter().flat_map(|line| &line.points);
     let mut devices = Vec::from_iter(points.clone().map(|(device, _)| *device));
     devices.sort_by_key(|device| device.number);
     devices.dedup_by_key(|device| device.number);
     // A time has its axis reversed, so that the quicker dot is on the right in every plot.
-    let ends = if unit.ends_with("/s") { [left, right] } else { [right, left] };
+    let ends = if is_speed { [left, right] } else { [right, left] };
     let x = Axis::around(points.map(|(_, found)| found.value), 10.0, ends);
     // Each device has its own height within a line, or equal figures would hide each other.
     let lower =
@@ -213,10 +215,15 @@ pub fn dots(title: &str, unit: &str, lines: &[Dots]) -> Markup {
                 text x=(x.at(tick)) y=(bottom + 16.0) { (tick as f32) }
             }
             text x=((left + right) / 2.0) y=(bottom + 34.0) { (unit) ", quicker to the right" }
+            text x=(WIDTH - 14.0) y=(top - 6.0) text-anchor="end" { "quickest" }
         }
         @for (index, line) in lines.iter().enumerate() {
             @let y = top + each * index as f64;
             text x="14" y=(y + each / 2.0 + 4.0) { (line.label) }
+            @let values = line.points.iter().map(|(_, found)| found.value);
+            @if let Some(best) = values.reduce(if is_speed { f64::max } else { f64::min }) {
+                text x=(WIDTH - 14.0) y=(y + each / 2.0 + 4.0) text-anchor="end" { (figure(best)) }
+            }
             @for (device, found) in &line.points {
                 @let about = format!("{} {unit} at {}", figure(found.value), found.shape());
                 (dot(device, [x.at(found.value), y + LINE / 2.0 + lower(device)], &about))

@@ -91,8 +91,8 @@ fn apps_zoo_and_linear_rows_are_plotted_if_there_are_any() {
     let page = Folder::with(with_later_groups()).page("");
     let app = "1. cuda on Model G|200 GFLOP/s, class B in 0.0000100 s";
     mentions(&plots(&page, "nas-cg")[0], &[app]);
-    mentions(&plots(&page, "zoo")[0], &["|1|10|ns/element", "blur|2.00 ns/element at 1000|"]);
-    mentions(&plots(&page, "spmv")[0], &["|100|1000|GB/s", "spmv|400 GB/s at 1000x1000|"]);
+    mentions(&plots(&page, "zoo")[0], &["|1|10|ns/element", "blur|2.00|2.00 ns/element at 1000|"]);
+    mentions(&plots(&page, "spmv")[0], &["|100|1000|GB/s", "spmv|400|400 GB/s at 1000x1000|"]);
     let earlier = Folder::with(VERSION_1).page("");
     for title in ["Applications", "The zoo", "Linear algebra"] {
         assert!(page.contains(title) && !earlier.contains(title), "{title}");

@@ -145,7 +145,7 @@ impl Matrix {
             in_one_place.map(|run| (run[0].0, run.iter().map(|entry| entry.1).sum())).collect()
         };
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        // A batch at a time, so that the host does not hold a large matrix twice.
+        // A batch at a time, since a vector for each row would take more memory than the matrix.
         const BATCH: usize = 1 << 12;
         for first in (0..n).step_by(BATCH) {
             let rows: Vec<Sparse> =
