@@ -9,7 +9,7 @@ use crate::{
     compiler::abi::pad,
     runtime::{Span, transfer},
 };
-use std::{iter::zip, mem::replace};
+use std::iter::zip;
 
 pub(super) type Shape = [usize; 3];
 
@@ -34,11 +34,12 @@ pub(super) fn reshaped(span: &Span, extent: &[usize]) -> Span {
 /// A span of this rank with the [`Shape`] along an axis, if a `View` can step over its gaps.
 pub(super) fn as_view(span: &Span, rank: usize, axis: usize, shape: Shape) -> Option<Span> {
     let axis = span.extent.len() - rank + axis;
+    // That of several axes taken as one, if their elements are evenly spaced.
     let stride_of = |axes: std::ops::Range<usize>| {
         let (mut stride, mut next) = (1, None);
         let axes = zip(&span.extent[axes.clone()], &span.strides[axes]);
         for (len, &own) in axes.rev().filter(|axis| *axis.0 > 1) {
-            match replace(&mut next, Some(len * own)) {
+            match next.replace(len * own) {
                 None => stride = own,
                 Some(expected) if expected == own => {}
                 Some(_) => return None,

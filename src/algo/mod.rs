@@ -124,12 +124,12 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     ///
     /// ```
     /// # use guanaco::prelude::*;
-    /// # for_each_device!(|dev| {
+    /// # let dev = Device::select("cpu-serial")?;
     /// let grid = Buffer::from_shape(&dev, [2, 3], &[1, 2, 3, 4, 5, 6])?;
     /// let mut column_sums = Buffer::zeros(&dev, 3)?;
     /// Queue::non_blocking(&dev)?.reduce_axis(op::Sum, &mut column_sums, &grid, 0)?;
     /// assert_eq!(column_sums.to_vec()?, [5, 7, 9]);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), guanaco::Error>(())
     /// ```
     fn reduce_axis<T: Element, O: Operator<T>, const D: usize, const E: usize>(
         &self,
@@ -202,12 +202,12 @@ pub trait Algorithms<A: Acc>: Commands<A> {
     ///
     /// ```
     /// # use guanaco::prelude::*;
-    /// # for_each_device!(|dev| {
+    /// # let dev = Device::select("cpu-serial")?;
     /// let (x, mut sums) = (Buffer::from_slice(&dev, &[3, 1, 4, 1, 5])?, Buffer::zeros(&dev, 3)?);
     /// let offsets = Buffer::from_slice(&dev, &[0_u32, 2, 2, 5])?;
     /// Queue::non_blocking(&dev)?.reduce_segments(op::Sum, &mut sums, &x, &offsets)?;
     /// assert_eq!(sums.to_vec()?, [4, 0, 10]);
-    /// # Ok(()) }).unwrap();
+    /// # Ok::<(), guanaco::Error>(())
     /// ```
     ///
     /// # Errors

@@ -11,10 +11,11 @@ const GUIDE_STEP: usize = 256;
 /// that could fault, so the poison of their results keeps the message about the offsets.
 const DAMAGED: usize = 1;
 
+/// Either those of `offsets`, or the rows of a region.
 #[derive(Clone, Copy, Group)]
 pub(super) struct Segments<'a, I> {
     pub offsets: Option<&'a [I]>,
-    /// The segments of evenly spaced elements. A search need only look between two of them.
+    /// The number of the segment of every [`GUIDE_STEP`]th element. A search looks only between two of these.
     pub guide: Option<&'a [usize]>,
     /// No segment is longer. Without offsets, each is exactly as long.
     pub longest: usize,

@@ -213,6 +213,16 @@ fn scratch_is_at_most_a_copy_and_a_tenth() -> Result<()> {
         let mut maps = allocator.zeros(len / 8)?;
         scan(&steps, Compose, &mut maps, None, true)?;
         allows(1, len / 8 * size_of::<Map>());
+        let offsets = Buffer::from_slice(&queue.device(), &[0, len as u32])?;
+        with_offsets(&steps, &offsets, len, |segments| {
+            segmented::by_segments(&steps, (&mut keys, &mut values), segments)
+        })?;
+        allows(10, 6 * len);
+        let (mut total, mut sums) = (allocator.zeros(1)?, allocator.zeros(len)?);
+        reduce::by_segments::<_, op::Sum, _, _>(&steps, &mut total, &values, &offsets)?;
+        allows(10, 4 * len / 8 + len / 32);
+        by_offsets::<_, op::Sum, _, _>(&steps, &mut sums, &values, &offsets, true)?;
+        allows(10, 4 * len / 4);
         let (mut count, mut counts) = (allocator.zeros(1)?, allocator.zeros::<u32, 1>(4)?);
         select(&steps, &mut *allocator.zeros(0)?, &mut count, &keys, &keys)?;
         allows(1, len);

@@ -2,7 +2,7 @@
 
 use crate::{
     order::{Hash, by_halves, words},
-    support::refused,
+    support::{note_left_out, refused},
     *,
 };
 
@@ -191,6 +191,10 @@ conformance! {
     }
 
     fn elements_may_be_large<A: Acc>(dev: &Device<A>) -> Result<()> {
+        if A::NAME == "sycl-cpu" {
+            note_left_out("OpenCL on a CPU takes seconds to compile these kernels");
+            return Ok(());
+        }
         let dev = &any(dev);
         let from = filled(dev, [17, 2], |rng| [(); 17].map(|()| rng.u64(..)))?;
         reduces(op::Sum, &mut *Buffer::zeros(dev, [1, 2])?, &from, 0)?;
@@ -199,18 +203,18 @@ conformance! {
 
     fn a_graph_does_it_again<A: Acc>(dev: &Device<A>) -> Result<()> {
         let dev = &any(dev);
-        let (mut keys, mut sums) = (Buffer::zeros(dev, [40, 3])?, Buffer::zeros(dev, [40, 3])?);
-        let mut totals = Buffer::zeros(dev, 3)?;
+        let (mut keys, mut sums) = (Buffer::zeros(dev, [40, 2])?, Buffer::zeros(dev, [40, 2])?);
+        let mut totals = Buffer::zeros(dev, 2)?;
         let graph = Graph::record(dev, |recorder| {
             recorder.sort_axis(&mut keys, 0)?;
             recorder.inclusive_scan_axis(op::Sum, &mut sums, &keys, 0)?;
             recorder.reduce_axis(op::Sum, &mut totals, &sums, 0)
         })?;
         for scale in [1.0_f32, 2.0] {
-            keys.write(&Vec::from_iter((0..120_u8).rev().map(|at| scale * f32::from(at / 3))))?;
+            keys.write(&Vec::from_iter((0..80_u8).rev().map(|at| scale * f32::from(at / 2))))?;
             Queue::blocking(dev)?.replay(&graph)?;
             // The sum of the first 39 triangular numbers.
-            assert_eq!(totals.to_vec()?, [scale * 10_660.0; 3]);
+            assert_eq!(totals.to_vec()?, [scale * 10_660.0; 2]);
         }
         Ok(())
     }

@@ -140,6 +140,16 @@ conformance! {
         Ok(())
     }
 
+    fn a_kernel_sets_values_by_their_place<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let mut a = CsrMatrix::from_slices(dev, [1, 3], &[0, 2], &[2, 1], &[0.0_f32; 2])?;
+        let (offsets, columns, values) = a.parts_mut();
+        let number = inline_kernel!(|value: &mut f32, column: &u32| *value = *column as f32);
+        Queue::non_blocking(dev)?.for_each(number.bind(values, columns))?;
+        assert_eq!(offsets.to_vec()?, [0, 2]);
+        assert_eq!(a.values().to_vec()?, [2.0, 1.0]);
+        Ok(())
+    }
+
     fn a_matrix_may_have_no_columns<A: Acc>(dev: &Device<A>) -> Result<()> {
         let a = CsrMatrix::from_slices(dev, [2, 0], &[0; 3], &[], &[])?;
         let mut y = Buffer::from_slice(dev, &[1.0_f32, 2.0])?;

@@ -13,6 +13,7 @@ use crate::{
     op::Operator,
     prelude::*,
 };
+use std::marker::PhantomData;
 
 /// An odd length keeps the threads of a warp in different banks, and each element has a bit in a `u32`.
 const fn run_len<T>() -> usize {
@@ -20,9 +21,8 @@ const fn run_len<T>() -> usize {
 }
 
 /// Combines as `O` does, but starts again at a value whose first field is not 0.
-#[device]
 #[derive(Clone, Copy)]
-struct Restarting<O>(Option<O>);
+struct Restarting<O>(PhantomData<O>);
 
 #[device]
 impl<T: Element, O: Operator<T>> Operator<(u32, T)> for Restarting<O> {
@@ -47,7 +47,7 @@ pub(in crate::algo) fn by_segments<T: Element, O: Operator<T>, I: Integer, A: Ac
     let runs = from.len().div_ceil(run_len::<T>());
     let (mut heads, mut carries) = (steps.scratch(runs)?, steps.scratch(runs)?);
     steps.for_each(total_runs::<T, O, I>::bind(&mut heads, &mut carries, from, segments))?;
-    scan(steps, Restarting::<O>(None), &mut carries, None, false)?;
+    scan(steps, Restarting::<O>(PhantomData), &mut carries, None, false)?;
     if const { !A::IS_HOST && size_of::<T>() <= 8 } && steps.hardware.uses_tiles {
         let kernel = scan_runs_in_tiles::<T, O>::bind(to, from, &heads, &carries, is_inclusive);
         return steps.launch(WorkDiv::new([runs.div_ceil(THREADS)], [THREADS]), kernel);

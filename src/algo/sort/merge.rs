@@ -28,7 +28,7 @@ pub(super) fn sort_short<'a, K: SortKey, V: Element, I: Integer, A: Acc>(
 ) -> Result<()> {
     let (len, mut from, mut to) = (pairs.0.len(), pairs, spare);
     if const { !A::IS_HOST } && steps.hardware.uses_tiles {
-        // Even a single key is poisoned by damaged offsets.
+        // There is always a pair of passes, so that damaged offsets poison even a single key.
         let bits = segments.longest.clamp(2, SHORT).next_power_of_two().ilog2();
         for bits in (0..bits.next_multiple_of(2 * WAY_BITS)).step_by(WAY_BITS as usize) {
             let kernel =
@@ -59,6 +59,7 @@ fn merge_by_searches<K: SortKey, V: Element, I: Integer>(
     if end - start <= 1 << (bits - bits % (2 * WAY_BITS)) || end - start > SHORT {
         return;
     }
+    // The runs that are merged with this key's begin at `first`, and its own is number `way` of those.
     let (key, run, at) = (keys[i], 1 << bits, i.saturating_sub(start));
     let (first, way) = (start + (at >> bits) / WAYS * WAYS * run, (at >> bits) % WAYS);
     let others: [usize; WAYS - 1] = from_fn(|turn| end.min(first + (way + turn + 1) % WAYS * run));
@@ -80,7 +81,7 @@ fn merge_by_searches<K: SortKey, V: Element, I: Integer>(
     }
 }
 
-/// All passes, for the segments that start in one stretch of the keys.
+/// All passes, for the segments that start in one stretch of the keys. Each array comes with its spare.
 #[kernel(library)]
 fn merge_serially<K: SortKey, V: Element, I: Integer>(
     Idx([stretch]): Idx,

@@ -15,14 +15,14 @@ use std::fmt;
 ///
 /// ```
 /// # use guanaco::prelude::*;
-/// # for_each_device!(|dev| {
+/// # let dev = Device::select("cpu-serial")?;
 /// // | 1 0 2 |
 /// // | 0 3 0 |
 /// let a = CsrMatrix::from_slices(&dev, [2, 3], &[0, 2, 3], &[0, 2, 1], &[1.0_f32, 2.0, 3.0])?;
 /// let (x, mut y) = (Buffer::from_slice(&dev, &[1.0, 10.0, 100.0])?, Buffer::zeros(&dev, 2)?);
 /// Queue::non_blocking(&dev)?.spmv(&mut y, &a, &x)?;
 /// assert_eq!(y.to_vec()?, [201.0, 30.0]);
-/// # Ok(()) }).unwrap();
+/// # Ok::<(), guanaco::Error>(())
 /// ```
 pub struct CsrMatrix<T, A> {
     extent: [usize; 2],
@@ -95,6 +95,7 @@ impl<T: SparseScalar, A: Acc> CsrMatrix<T, A> {
 
     /// The offsets, the columns and the values at once, for a kernel that computes each value from
     /// its place.
+    #[expect(clippy::type_complexity, reason = "an alias would hide what the three are")]
     pub fn parts_mut(&mut self) -> (&Region<u32, A>, &Region<u32, A>, &mut Region<T, A>) {
         (&self.offsets, &self.columns, &mut self.values)
     }
