@@ -7,9 +7,14 @@ use crate::{
     compiler::Purpose,
     kernel::patterns::{self, Patterns},
     queue::HasSink,
-    runtime::{Access, DeviceState, Sink, Span, transfer},
+    runtime::{Access, Allocation, DeviceState, Sink, Span, transfer},
 };
-use std::{alloc::Layout, marker::PhantomData};
+use std::{
+    alloc::Layout,
+    cell::RefCell,
+    marker::PhantomData,
+    sync::{Arc, Weak},
+};
 
 /// The threads of a block that works on tiles.
 pub(crate) const THREADS: usize = 256;
@@ -48,7 +53,37 @@ impl Hardware {
 pub(crate) struct Steps<'a, A> {
     pub(super) sink: &'a dyn Sink,
     pub hardware: Hardware,
+    taken: Taken<'a>,
     tag: PhantomData<A>,
+}
+
+/// The scratch memory of one algorithm, which the next may have once this is dropped.
+struct Taken<'a> {
+    sink: &'a dyn Sink,
+    all: RefCell<Vec<(AllocRequest, Weak<Allocation>)>>,
+}
+
+impl<'a> Taken<'a> {
+    fn new(sink: &'a dyn Sink) -> Self {
+        Self { sink, all: RefCell::default() }
+    }
+
+    fn allocate(&self, len: usize, element: Layout) -> Result<Span> {
+        let bytes = (Span::count(&[len], element.size())? * element.size()).max(1);
+        let align = element.align().max(AllocRequest::MIN_ALIGN);
+        let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
+        let allocation = self.sink.allocate_temporary(request)?;
+        self.all.borrow_mut().push((request, Arc::downgrade(&allocation)));
+        Ok(Span::dense(allocation, [len]))
+    }
+}
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        for (request, temporary) in self.all.take() {
+            self.sink.release_temporary(request, temporary);
+        }
+    }
 }
 
 impl<A: Acc> Commands<A> for Steps<'_, A> {}
@@ -69,11 +104,21 @@ impl<'a, A: Acc> Steps<'a, A> {
     /// The same, for an algorithm that also takes a step on the last axis.
     pub fn for_any_strides(sink: &'a dyn Sink, writes: &[&Span], reads: &[&Span]) -> Result<Self> {
         check(sink.device(), writes, reads)?;
-        Ok(Self { sink, hardware: Hardware::of(sink.device()), tag: PhantomData })
+        Ok(Self {
+            sink,
+            hardware: Hardware::of(sink.device()),
+            taken: Taken::new(sink),
+            tag: PhantomData,
+        })
     }
 
     pub fn as_any(&self) -> Steps<'a, AnyAcc> {
-        Steps { sink: self.sink, hardware: self.hardware, tag: PhantomData }
+        Steps {
+            sink: self.sink,
+            hardware: self.hardware,
+            taken: Taken::new(self.sink),
+            tag: PhantomData,
+        }
     }
 
     /// Whether kernels may run as rustc compiled them.
@@ -82,8 +127,9 @@ impl<'a, A: Acc> Steps<'a, A> {
     }
 
     /// A buffer for commands that write all of it before they read any, and cannot fault.
+    /// No command may use it once these steps are dropped.
     pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T, A>> {
-        let mut scratch = Buffer::new(allocate(self.sink, len, Layout::new::<T>())?);
+        let mut scratch = Buffer::new(self.taken.allocate(len, Layout::new::<T>())?);
         // A user's operator may fault and leave a part unwritten, which later kernels still read.
         if const { !matches!(T::__PATTERNS, Patterns::All) } {
             self.blank(&mut scratch)?;
@@ -112,13 +158,6 @@ fn check(device: &DeviceState, writes: &[&Span], reads: &[&Span]) -> Result<()> 
         }
     }
     Ok(())
-}
-
-fn allocate(sink: &dyn Sink, len: usize, element: Layout) -> Result<Span> {
-    let bytes = (Span::count(&[len], element.size())? * element.size()).max(1);
-    let align = element.align().max(AllocRequest::MIN_ALIGN);
-    let request = AllocRequest { align, ..AllocRequest::new(bytes, MemoryKind::Device) };
-    Ok(Span::dense(sink.allocate_temporary(request)?, [len]))
 }
 
 /// No elements, which stand for an argument that a kernel does not use this time.

@@ -164,6 +164,31 @@ fn segments_are_sorted_by_searches_and_in_tiles() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn waiting_algorithms_share_scratch_but_not_its_poison() -> Result<()> {
+    let dev = Platform::<CpuSerial>::new()?.device(0)?;
+    let (queue, gate) = (Queue::non_blocking(&dev)?, crate::Trigger::new());
+    queue.wait_for(&gate.event())?;
+    let two_buffers = || -> Result<[u64; 2]> {
+        let steps = Steps::<CpuSerial>::new(queue.sink(), &[], &[])?;
+        let (mut first, mut second) = (steps.scratch(9)?, steps.scratch(9)?);
+        steps.fill(&mut first, 0_u32)?;
+        steps.copy(&mut second, &first)?;
+        Ok([first, second].map(|own| own.span().allocation.id()))
+    };
+    let ([first, second], again) = (two_buffers()?, two_buffers()?);
+    assert!(first != second && again == [second, first]);
+
+    let x = Buffer::from_slice(&dev, &[1_u32; 40])?;
+    let (mut spoilt, mut sum) = (Buffer::zeros(&dev, 1)?, Buffer::zeros(&dev, 1)?);
+    queue.reduce_segments(op::Sum, &mut spoilt, &x, &*Buffer::from_slice(&dev, &[0_u32, 41])?)?;
+    queue.reduce_segments(op::Sum, &mut sum, &x, &*Buffer::from_slice(&dev, &[0_u32, 40])?)?;
+    gate.fire();
+    assert!(queue.wait().is_err() && spoilt.to_vec().is_err());
+    assert_eq!(sum.to_vec()?, [40]);
+    Ok(())
+}
+
 /// Runs nothing, and adds up the memory that a queue gives for all temporaries.
 struct Meter<'a> {
     queue: &'a dyn Sink,

@@ -24,7 +24,7 @@ use std::{
     fmt,
     ops::Range,
     panic::Location,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
 };
 
 /// The host copies so many bytes in about the time that waking another thread would take.
@@ -148,6 +148,9 @@ pub(crate) trait Sink {
 
     /// Memory for the commands that follow, the first of which writes all of it.
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>>;
+
+    /// Says that every command which uses this temporary has been submitted.
+    fn release_temporary(&self, _request: AllocRequest, _temporary: Weak<Allocation>) {}
 }
 
 impl From<Action> for Command {

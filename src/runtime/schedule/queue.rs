@@ -6,19 +6,22 @@ use super::{
     journal::run_printing,
     order::{self, Caller, Log},
     progress::Fences,
+    temporaries::Temporaries,
     timeline::Timeline,
 };
 use crate::{
     backend::{AllocRequest, Bindings, STACK_BYTES, Stream},
     compiler::abi::Record,
     error::{Error, ErrorKind, Result},
-    runtime::{Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, trace},
+    runtime::{
+        Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, Point, Sink, trace,
+    },
     sync::thread,
 };
 use parking_lot::Mutex;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::sync::{
-    Arc,
+    Arc, Weak,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -35,6 +38,7 @@ pub(crate) struct QueueState {
     is_shared: AtomicBool,
     /// Idle allocations for [`QueueState::with_result`].
     pub(super) results: Mutex<Vec<Arc<Allocation>>>,
+    temporaries: Temporaries,
 }
 
 /// The user's hold on a queue. Dropping it lets the queue finish in the background.
@@ -83,7 +87,17 @@ impl Sink for Arc<QueueState> {
     }
 
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
-        self.allocate(request, Contents::Unread)
+        let Some(temporary) = self.temporaries.take(&request) else {
+            return self.allocate(request, Contents::Unread);
+        };
+        // The commands that used it before may leave it poisoned.
+        let memory = smallvec![(temporary.clone(), Access::Overwrite)];
+        self.enqueue(Command { memory, action: Action::Nothing })?;
+        Ok(temporary)
+    }
+
+    fn release_temporary(&self, request: AllocRequest, temporary: Weak<Allocation>) {
+        self.temporaries.put(request, temporary);
     }
 }
 
@@ -98,6 +112,7 @@ impl QueueState {
             blocking,
             is_shared: AtomicBool::new(false),
             results: Mutex::default(),
+            temporaries: Temporaries::default(),
         })
     }
 
