@@ -1,6 +1,6 @@
 //! One matrix product three ways: by hand in shared memory, with a `Tile`, and by the library.
 
-use guanaco::{Tile, prelude::*};
+use guanaco::{linear::Tile, prelude::*};
 
 /// For blocks of `SIDE` by `SIDE` threads. Each thread makes one element of `c`.
 #[kernel]

@@ -26,8 +26,7 @@
 //! | let threads work together | [`Thread`], [`Shared`], [`WorkDiv`] |
 //! | run it | [`Queue`], [`Commands`], [`Event`], [`Graph`] |
 //! | reduce, scan, sort or count | [`Queue::reduce`], [`op`], [`Algorithms`] |
-//! | multiply by a sparse matrix | `CsrMatrix` and `Linear`, with the feature `linear` |
-//! | take a Fourier transform | `FftPlan` and `Fourier`, with the feature `linear` |
+//! | multiply matrices, or take a Fourier transform | The module `linear`, with the feature of that name |
 //! | use special memory | [`Image`], [`device_global!`], [`VirtualVec`], [`VirtualRange`] |
 //! | find a mistake | [`ErrorKind`], [`CpuChecked`], [`Bound::cuda_source`] |
 //! | see where the time goes | [`Profiler`], [`Device::compile`] |
@@ -47,7 +46,7 @@
 //! | `cpu-rayon`, `cuda`, `sycl` | yes | The devices of those tags, and the drivers' native handles. No SDK is needed |
 //! | `cuda-12000` | yes | A version for cudarc. [Leave it out](manual::ecosystem#cudarc-and-cublas) if another crate chooses one |
 //! | `cuda-13000` | no | The same, instead of `cuda-12000`. Neither limits the drivers that work |
-//! | `linear` | no | Dense and sparse matrix products, and Fourier transforms |
+//! | `linear` | no | The module `linear`: dense and sparse matrix products, and Fourier transforms |
 //! | `glam` | no | glam's vectors as elements |
 //! | `ndarray` | no | Copies between regions and arrays |
 //! | `mpi` | no | The module `mpi`. It links the system's MPI |
@@ -98,7 +97,7 @@ mod queue;
 
 mod algo;
 #[cfg(feature = "linear")]
-mod linear;
+pub mod linear;
 
 #[cfg(any(feature = "cuda", feature = "sycl"))]
 mod native;
@@ -122,10 +121,6 @@ pub use kernel::{
     Atomic, BlockKernel, Cell, Cells, Const, DeviceConstant, DeviceGlobal, Element, ElementKernel,
     Idx, Indices, Integer, Kernel, Number, Pixel, Real, Sampler, Shared, SharedCell, Surface,
     Texture, Thread, Unorm8, Unorm16, View, WorkDiv, op, random,
-};
-#[cfg(feature = "linear")]
-pub use linear::{
-    CsrMatrix, FftPlan, Fourier, Linear, Matmul, Matrix, ProductOf, Scalar, SparseScalar, Tile,
 };
 pub use macros::{Element, Group, Soa, device, inline_kernel, kernel};
 pub use mem::{
@@ -157,7 +152,7 @@ pub mod prelude {
     };
 
     #[cfg(feature = "linear")]
-    pub use crate::{CsrMatrix, FftPlan, Fourier, Linear};
+    pub use crate::linear::{CsrMatrix, FftPlan, Fourier, Linear};
 
     #[doc(hidden)]
     pub use crate::library::namesakes::*;

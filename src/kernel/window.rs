@@ -25,9 +25,9 @@ impl<T, const D: usize> Grid<T, D> {
 impl<T> Grid<T, 3> {
     #[inline(always)]
     #[track_caller]
-    fn layer(self, index: usize) -> Grid<T, 2> {
+    fn plane(self, index: usize) -> Grid<T, 2> {
         let [depth, height, width] = self.extent;
-        assert!(index < depth, "layer {index} is out of bounds for length {depth} on axis 0");
+        assert!(index < depth, "plane {index} is out of bounds for length {depth} on axis 0");
         let Self { first, strides: [_, row, step], .. } = self.window([index, 0, 0], self.extent);
         Grid { first, extent: [height, width], strides: [row, step] }
     }
@@ -73,10 +73,10 @@ fn window<T, const D: usize>(
 }
 
 #[builtin]
-fn layer<T>(grid: GridRecord<'_, T, 3>, index: usize) -> GridRecord<'_, T, 2> {
-    let ([depth, height, width], [plane, row, _]) = (grid.extent, grid.strides);
-    assert!(index < depth, "layer {index} is out of bounds for length {depth} on axis 0");
-    let first = at_offset(grid.first, offset_of(grid.first) + index * plane * size_of::<T>());
+fn plane<T>(grid: GridRecord<'_, T, 3>, index: usize) -> GridRecord<'_, T, 2> {
+    let ([depth, height, width], [stride, row, _]) = (grid.extent, grid.strides);
+    assert!(index < depth, "plane {index} is out of bounds for length {depth} on axis 0");
+    let first = at_offset(grid.first, offset_of(grid.first) + index * stride * size_of::<T>());
     GridRecord { first, extent: [height, width], strides: [row, 1] }
 }
 
@@ -96,8 +96,8 @@ macro_rules! windows {
             /// The plane at an index of the first axis. The index is checked.
             #[inline(always)]
             #[track_caller]
-            pub fn layer(self, index: usize) -> $handle<'a, T, 2> {
-                $handle { grid: self.grid.layer(index), borrow: PhantomData }
+            pub fn plane(self, index: usize) -> $handle<'a, T, 2> {
+                $handle { grid: self.grid.plane(index), borrow: PhantomData }
             }
         }
 
@@ -110,8 +110,8 @@ macro_rules! windows {
 
         #[builtin]
         impl<'a, T: Element> $handle<'a, T, 3> {
-            pub fn layer(self, index: usize) -> $handle<'a, T, 2> {
-                pretend(layer::<T>(pretend(self), index))
+            pub fn plane(self, index: usize) -> $handle<'a, T, 2> {
+                pretend(plane::<T>(pretend(self), index))
             }
         }
     )* };

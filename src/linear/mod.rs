@@ -1,4 +1,14 @@
-//! Dense and sparse matrix products and Fourier transforms, written as guanaco kernels.
+//! Dense and sparse matrix products and Fourier transforms. They are guanaco kernels, so they run on
+//! every tag and need no vendor's library.
+//!
+//! | To | See |
+//! |---|---|
+//! | multiply dense matrices | [`Linear::matmul`], and [`MatmulOptions`] |
+//! | multiply a vector by a sparse matrix | [`CsrMatrix`], and [`Linear::spmv`] |
+//! | take a Fourier transform | [`FftPlan`], and the commands of [`Fourier`] |
+//! | use tensor cores in a kernel of your own | [`Tile`] |
+//!
+//! The [prelude](crate::prelude) has the two traits, `CsrMatrix` and `FftPlan`.
 
 mod fft;
 mod matmul;
@@ -7,7 +17,7 @@ mod sparse;
 mod tile;
 
 pub use fft::{FftPlan, Fourier};
-pub use matmul::Matmul;
+pub use matmul::MatmulOptions;
 pub use scalar::{ProductOf, Scalar};
 pub use sparse::{CsrMatrix, SparseScalar};
 pub use tile::{Matrix, Tile};
@@ -44,17 +54,17 @@ pub trait Linear<A: Acc>: Commands<A> {
         a: &Region<T, A, E>,
         b: &Region<T, A, F>,
     ) -> Result<()> {
-        self.matmul_with(c, a, b, Matmul::new())
+        self.matmul_with(c, a, b, MatmulOptions::new())
     }
 
     /// As [`matmul`](Self::matmul), with transposes, scaling or tensor cores.
     ///
     /// ```
-    /// # use guanaco::{Matmul, prelude::*};
+    /// # use guanaco::{linear::MatmulOptions, prelude::*};
     /// # for_each_device!(|dev| {
     /// let a = Buffer::from_shape(&dev, [2, 1], &[3.0_f32, 4.0])?;
     /// let mut c = Buffer::from_shape(&dev, [1, 1], &[100.0])?;
-    /// let subtract = Matmul::new().transpose_a().alpha(-1.0).beta(1.0);
+    /// let subtract = MatmulOptions::new().transpose_a().alpha(-1.0).beta(1.0);
     /// Queue::non_blocking(&dev)?.matmul_with(&mut c, &a, &a, subtract)?;
     /// assert_eq!(c.to_vec()?, [75.0]);
     /// # Ok(()) }).unwrap();
@@ -64,7 +74,7 @@ pub trait Linear<A: Acc>: Commands<A> {
         c: &mut Region<C, A, D>,
         a: &Region<T, A, E>,
         b: &Region<T, A, F>,
-        options: Matmul<T::Sum>,
+        options: MatmulOptions<T::Sum>,
     ) -> Result<()> {
         const {
             let are_matrices = matches!((D, E, F), (2..=3, 2..=3, 2..=3));

@@ -54,6 +54,20 @@ pub trait Commands<A: Acc>: Sealed {
     /// Runs an element kernel at every index of its extent, in no particular order. `kernel` is the
     /// [`Bound`] that `name::bind(..)` gives.
     ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// #[kernel]
+    /// fn add(sum: &mut i32, term: &i32) {
+    ///     *sum += *term;
+    /// }
+    ///
+    /// # let dev = Device::select("")?;
+    /// let (mut sums, terms) = (Buffer::from_slice(&dev, &[1, 2])?, Buffer::from_slice(&dev, &[10, 20])?);
+    /// Queue::non_blocking(&dev)?.for_each(add::bind(&mut sums, &terms))?;
+    /// assert_eq!(sums.to_vec()?, [11, 22]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`Compile`](crate::ErrorKind::Compile) if the kernel is refused, and
     /// [`Unsupported`](crate::ErrorKind::Unsupported) if it needs an aspect that the device lacks.
@@ -66,6 +80,20 @@ pub trait Commands<A: Acc>: Sealed {
     }
 
     /// Runs a block kernel.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// #[kernel]
+    /// fn whose(t: Thread, blocks: Cells<usize>) {
+    ///     blocks[t.global_idx()].set(t.block_rank());
+    /// }
+    ///
+    /// # let dev = Device::select("")?;
+    /// let mut blocks = Buffer::zeros(&dev, 6)?;
+    /// Queue::non_blocking(&dev)?.launch(WorkDiv::new([2], [3]), whose::bind(&mut blocks))?;
+    /// assert_eq!(blocks.to_vec()?, [0, 0, 0, 1, 1, 1]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Those of [`for_each`](Self::for_each), and
@@ -93,6 +121,15 @@ pub trait Commands<A: Acc>: Sealed {
     }
 
     /// Sets every element to `value`, whatever its size.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("")?;
+    /// let mut grid = Buffer::zeros(&dev, [2, 2])?;
+    /// Queue::non_blocking(&dev)?.fill(&mut grid.row_mut(1)?, 7)?;
+    /// assert_eq!(grid.to_vec()?, [0, 0, 7, 7]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
     fn fill<T: Element, const D: usize>(&self, to: &mut Region<T, A, D>, value: T) -> Result<()> {
         transfer::fill(self.sink(), to.span(), &bytes_of(&value))
     }

@@ -6,7 +6,7 @@ use guanaco::prelude::*;
 /// Gives the window's height, its width and the sum of its rows.
 #[kernel]
 fn describe(found: &mut [usize; 3], asked: &[[usize; 2]; 2], planes: View<u16, 3>, layer: usize) {
-    let window = planes.layer(layer).window(asked[0], asked[1]);
+    let window = planes.plane(layer).window(asked[0], asked[1]);
     let [height, width] = window.extent();
     let rows = (0..height).map(|y| window.row(y).iter().map(|&own| own as usize).sum::<usize>());
     *found = [height, width, rows.sum()];
@@ -16,7 +16,7 @@ fn describe(found: &mut [usize; 3], asked: &[[usize; 2]; 2], planes: View<u16, 3
 fn write_through(t: Thread, to: Cells<u32, 3>, beyond: usize) {
     let shared = t.shared::<u32, 1>([4]);
     shared.window([2], [9])[1].set(7);
-    to.window([1, 0, 1], [1, 2, 1]).layer(0)[[1, beyond]].set(shared[3].get());
+    to.window([1, 0, 1], [1, 2, 1]).plane(0)[[1, beyond]].set(shared[3].get());
 }
 
 conformance! {
@@ -30,7 +30,7 @@ conformance! {
         queue.for_each(describe::bind(&mut found, &asked, &planes, 1))?;
         assert_eq!(found.to_vec()?, [[1, 1, 26], [2, 2, 33 + 34 + 38 + 39], [0, 2, 0], [2, 0, 0]]);
         let outcome = queue.for_each(describe::bind(&mut found, &asked, &planes, 2));
-        refused(outcome, ErrorKind::KernelFault, &["windows.rs:9", "layer 2", "length 2"]);
+        refused(outcome, ErrorKind::KernelFault, &["windows.rs:9", "plane 2", "length 2"]);
         Ok(())
     }
 

@@ -3,7 +3,11 @@ use super::{
     support::{device, has, refused},
 };
 use fastrand::Rng;
-use guanaco::{Complex, Matmul, ProductOf, bf16, f16, prelude::*};
+use guanaco::{
+    Complex, bf16, f16,
+    linear::{MatmulOptions, ProductOf},
+    prelude::*,
+};
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Case {
@@ -56,7 +60,7 @@ struct Problem<T, C> {
     c: Inside<C>,
 }
 
-type Setting<S> = fn(Matmul<S>) -> Matmul<S>;
+type Setting<S> = fn(MatmulOptions<S>) -> MatmulOptions<S>;
 
 const ALPHA: Exact = Exact::new(-3.0, 0.5);
 const BETA: Exact = Exact::new(2.0, -1.0);
@@ -77,15 +81,15 @@ impl<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>> Problem<T, C> {
     fn run<A: Acc>(&self, dev: &Device<A>) -> Result<Vec<C>> {
         let Self { case, a, b, c } = self;
         let settings: [(bool, Setting<T::Sum>); 6] = [
-            (case.transposes[0], Matmul::transpose_a),
-            (case.transposes[1], Matmul::transpose_b),
-            (case.conjugates[0], Matmul::conjugate_a),
-            (case.conjugates[1], Matmul::conjugate_b),
-            (case.on_tensor_cores, Matmul::tensor_cores),
+            (case.transposes[0], MatmulOptions::transpose_a),
+            (case.transposes[1], MatmulOptions::transpose_b),
+            (case.conjugates[0], MatmulOptions::conjugate_a),
+            (case.conjugates[1], MatmulOptions::conjugate_b),
+            (case.on_tensor_cores, MatmulOptions::tensor_cores),
             (case.is_scaled, |own| own.alpha(Sample::of(ALPHA)).beta(Sample::of(BETA))),
         ];
         let options =
-            settings.iter().filter(|own| own.0).fold(Matmul::new(), |all, own| own.1(all));
+            settings.iter().filter(|own| own.0).fold(MatmulOptions::new(), |all, own| own.1(all));
         let [left, right] = [a, b].map(|own| Buffer::from_shape(dev, own.outer, &own.all));
         let (left, right, mut all) = (left?, right?, Buffer::from_shape(dev, c.outer, &c.all)?);
         let (left, right) = (left.slice(a.ranges())?, right.slice(b.ranges())?);
@@ -248,8 +252,8 @@ conformance! {
         let (queue, one) = (Queue::blocking(dev)?, Buffer::from_shape(dev, [1, 1], &[1.0_f32])?);
         let (nan, mut c) = (Buffer::from_shape(dev, [1, 1], &[f32::NAN])?, Buffer::zeros(dev, [1, 1])?);
         queue.copy(&mut c, &nan)?;
-        queue.matmul_with(&mut c, &one, &one, Matmul::new().alpha(3.0).beta(0.0))?;
-        queue.matmul_with(&mut c, &nan, &nan, Matmul::new().alpha(0.0).beta(2.0))?;
+        queue.matmul_with(&mut c, &one, &one, MatmulOptions::new().alpha(3.0).beta(0.0))?;
+        queue.matmul_with(&mut c, &nan, &nan, MatmulOptions::new().alpha(0.0).beta(2.0))?;
         assert_eq!(c.to_vec()?, [6.0]);
         Ok(())
     }
@@ -259,7 +263,7 @@ conformance! {
         let (queue, mut a) = (Queue::non_blocking(dev)?, Buffer::zeros(dev, [2, 1000])?);
         let mut c = Buffer::<f32, _, 2>::zeros(dev, [2, 2])?;
         let graph = Graph::record(dev, |graph| {
-            graph.matmul_with(&mut c, &a, &a, Matmul::new().transpose_b().beta(1.0))
+            graph.matmul_with(&mut c, &a, &a, MatmulOptions::new().transpose_b().beta(1.0))
         })?;
         for value in [1.0_f32, 2.0] {
             queue.fill(&mut a, value)?;
@@ -277,7 +281,7 @@ conformance! {
             refused(outcome, ErrorKind::InvalidArgument, words);
             Ok(())
         };
-        let plain = Matmul::new();
+        let plain = MatmulOptions::new();
         refuse([[1, 2, 5], [1, 2, 3], [1, 4, 5]], plain, &["[1, 2, 3]", "3 columns", "4 rows"])?;
         refuse([[1, 2, 6], [1, 2, 3], [1, 3, 5]], plain, &["[1, 2, 6]", "2 rows and 5 columns"])?;
         refuse([[4, 2, 5], [2, 2, 3], [1, 3, 5]], plain, &["a batch of 4"])?;

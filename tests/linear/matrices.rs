@@ -1,7 +1,7 @@
 //! Random matrices on the host, and their products in twice the precision of `f64`.
 
 use fastrand::Rng;
-use guanaco::{Complex, Scalar, bf16, f16};
+use guanaco::{Complex, bf16, f16, linear::Scalar};
 use std::fmt::Debug;
 
 pub type Exact = Complex<f64>;

@@ -2,7 +2,7 @@
 
 use crate::support::{has, refused};
 use fastrand::Rng;
-use guanaco::{Complex, SparseScalar, prelude::*};
+use guanaco::{Complex, linear::SparseScalar, prelude::*};
 use std::fmt::Debug;
 
 const WIDTH: usize = 300;

@@ -2,7 +2,11 @@ use super::{
     matrices::{Sample, dot, random, tolerance},
     support::{device, has, refused},
 };
-use guanaco::{Scalar, Tile, bf16, f16, prelude::*};
+use guanaco::{
+    bf16, f16,
+    linear::{Scalar, Tile},
+    prelude::*,
+};
 
 /// `c = a * b + a * b'`, where `b'` is stored transposed. The sums stay in one tile.
 #[kernel]
@@ -81,14 +85,14 @@ fn two_layers(
 ) {
     let ([_, block], hidden) = (t.block_idx(), t.shared::<f16, 2>([16, 32]));
     let mut first = Tile::<f32, 16, 32>::fill(t, 0.0);
-    first.multiply_add(t, x.window([16 * block, 0], [16, 32]), weights.layer(0));
+    first.multiply_add(t, x.window([16 * block, 0], [16, 32]), weights.plane(0));
     first
         .map_indexed(|[_, x], sum| f16::from_f32((sum + bias[x]).max(0.0)))
         .store_shared(t, hidden);
     let y = y.window([16 * block, 0], [16, 32]);
     let old = Tile::<f32, 16, 32>::load(t, y, 0.0);
     let mut second = old.clone();
-    second.multiply_add(t, hidden, weights.layer(1));
+    second.multiply_add(t, hidden, weights.plane(1));
     second.zip_map(&old, |new, old| new + old).store(t, y);
 }
 

@@ -1,6 +1,10 @@
 //! The kernels of a matrix product. Each sum takes its products in order, so all give the same bits.
 
-use crate::{Const, Matrix, Scalar, Tile, linear::scalar::settled, prelude::*};
+use crate::{
+    Const,
+    linear::{Matrix, Scalar, Tile, scalar::settled},
+    prelude::*,
+};
 
 /// Blocks that run at the same time share operands in the cache if their tiles are close. So the tiles
 /// are taken column by column, in bands of so many rows.
@@ -17,7 +21,7 @@ pub(super) struct Factor<'a, T> {
 impl<'a, T: Element> Factor<'a, T> {
     /// A batch of one serves every product.
     fn matrix(self, number: usize) -> View<'a, T, 2> {
-        self.batch.layer(if self.batch.extent()[0] == 1 { 0 } else { number })
+        self.batch.plane(if self.batch.extent()[0] == 1 { 0 } else { number })
     }
 
     /// Makes a pair for the matrix one for its memory, and back.
@@ -82,7 +86,7 @@ pub(super) fn matmul<T, S, C, const M: usize, const N: usize>(
         sums.multiply_add(t, a, b);
     }
 
-    let c = c.layer(layer).window([top, left], [M, N]);
+    let c = c.plane(layer).window([top, left], [M, N]);
     let [height, width] = c.extent();
     let result = sums.map_indexed(|[y, x], sum| {
         let old = || if y < height && x < width { c[[y, x]].get() } else { C::__zero() };
@@ -139,7 +143,7 @@ pub(super) fn conjugate<T: Scalar>(to: &mut T, from: &T) {
 #[kernel]
 pub(super) fn transpose<T: Element>(t: Thread<3>, to: Cells<T, 3>, from: View<T, 3>) {
     let ([layer, y, x], square) = (t.block_idx(), t.shared::<T, 2>([32, 33]));
-    let from = from.layer(layer).window([32 * y, 32 * x], [32, 32]);
+    let from = from.plane(layer).window([32 * y, 32 * x], [32, 32]);
     let [height, width] = from.extent();
     for [_, y, x] in t.block_elements([1, height, width]) {
         square[[y, x]].set(from[[y, x]]);

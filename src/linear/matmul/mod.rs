@@ -4,7 +4,7 @@ mod kernels;
 mod options;
 mod shape;
 
-pub use options::Matmul;
+pub use options::MatmulOptions;
 
 use super::scalar::Scalar;
 use crate::{
@@ -28,7 +28,7 @@ const LONG: usize = 128;
 pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
     sink: &dyn Sink,
     regions @ [(c, _), (a, _), (b, _)]: [(&Span, usize); 3],
-    options: Matmul<T::Sum>,
+    options: MatmulOptions<T::Sum>,
 ) -> Result<()> {
     let mut shape = Shape::of(regions, options.transposes)?;
     let steps = &Steps::<A>::for_any_strides(sink, &[c], &[a, b])?;

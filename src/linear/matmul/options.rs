@@ -1,11 +1,11 @@
 //! What a matrix product may do besides multiplying.
 
-/// The options of [`matmul_with`](crate::Linear::matmul_with), which sets `c` to `alpha * a * b + beta * c`.
+/// The options of [`matmul_with`](crate::linear::Linear::matmul_with), which sets `c` to `alpha * a * b + beta * c`.
 ///
-/// `S` is the type of the [sums](crate::Scalar::Sum).
+/// `S` is the type of the [sums](crate::linear::Scalar::Sum).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use = "each method gives new options"]
-pub struct Matmul<S> {
+pub struct MatmulOptions<S> {
     pub(super) alpha: Option<S>,
     pub(super) beta: Option<S>,
     pub(super) transposes: [bool; 2],
@@ -13,13 +13,13 @@ pub struct Matmul<S> {
     pub(super) on_tensor_cores: bool,
 }
 
-impl<S> Default for Matmul<S> {
+impl<S> Default for MatmulOptions<S> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<S> Matmul<S> {
+impl<S> MatmulOptions<S> {
     /// Those of a plain product.
     pub const fn new() -> Self {
         let (transposes, conjugates) = ([false; 2], [false; 2]);
@@ -56,7 +56,7 @@ impl<S> Matmul<S> {
         Self { conjugates: [self.conjugates[0], true], ..self }
     }
 
-    /// Lets `f32` and `f64` use tensor cores, as [`Tile::fast_multiply_add`](crate::Tile::fast_multiply_add)
+    /// Lets `f32` and `f64` use tensor cores, as [`Tile::fast_multiply_add`](crate::linear::Tile::fast_multiply_add)
     /// does. The result may then differ between devices, and `f32` keeps only 11 bits of each factor.
     pub fn tensor_cores(self) -> Self {
         Self { on_tensor_cores: true, ..self }

@@ -7,7 +7,7 @@ use super::{
 use crate::{Error, prelude::*};
 use std::fmt;
 
-/// A sparse matrix in compressed sparse rows, for [`spmv`](crate::Linear::spmv).
+/// A sparse matrix in compressed sparse rows, for [`spmv`](crate::linear::Linear::spmv).
 ///
 /// Row `i` has the entries `offsets[i]..offsets[i + 1]`, each with a column and a value. They may be
 /// in any order, and two in one column add up. This pattern is checked once and then fixed, while the

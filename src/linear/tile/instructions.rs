@@ -2,11 +2,12 @@
 
 use super::share::List;
 use crate::{
-    Cell, Scalar,
+    Cell,
     compiler::{
         intrinsic::{Intrinsic, TensorOp, TileIntrinsic},
         ir::TensorInput,
     },
+    linear::Scalar,
 };
 use guanaco_macros::builtin;
 

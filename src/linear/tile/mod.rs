@@ -28,7 +28,7 @@ use std::{array::from_fn, fmt};
 /// [`CpuChecked`](crate::CpuChecked) reports those that differ.
 ///
 /// ```
-/// use guanaco::{Tile, bf16, prelude::*};
+/// use guanaco::{bf16, linear::Tile, prelude::*};
 ///
 /// /// One layer of a neural network: `y = max(x w, 0)`.
 /// #[kernel]

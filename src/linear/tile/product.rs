@@ -7,7 +7,7 @@ use super::{
     share::{List, list, rounds, stay_rolled, thread, unrolled},
     staging::{Operand, operand},
 };
-use crate::{Scalar, linear::scalar::settled};
+use crate::linear::{Scalar, scalar::settled};
 use guanaco_macros::{builtin, device};
 
 /// The bytes of depth that one instruction of the tensor cores takes from a swizzled slab.

@@ -7,10 +7,11 @@ use super::{
     share::{divided, rounds, stay_rolled, thread, wrapped},
 };
 use crate::{
-    Cell, Element, Scalar,
+    Cell, Element,
     compiler::intrinsic::{Intrinsic, TileIntrinsic},
     kernel::window::at_offset,
     library::{looping::is_known, namesakes::*},
+    linear::Scalar,
 };
 use guanaco_macros::{builtin, device};
 

@@ -9,7 +9,7 @@ use super::{
     storing::store_share,
 };
 use crate::{
-    Cells, Element, Scalar, Shared, Thread,
+    Cells, Element, Shared, Thread,
     compiler::{
         intrinsic::{Intrinsic, TileIntrinsic},
         tiling::TileNeeds,
@@ -17,6 +17,7 @@ use crate::{
     },
     kernel::{map_words, window::at_offset},
     library::{mirrors::CloneTwin, pretend, state, state_mut},
+    linear::Scalar,
 };
 use guanaco_macros::builtin;
 

@@ -9,7 +9,7 @@ use super::{
     solver::Solver,
 };
 use anyhow::Result;
-use guanaco::{CsrMatrix, prelude::*};
+use guanaco::prelude::*;
 use rayon::prelude::*;
 use std::iter::successors;
 

@@ -8,13 +8,17 @@ use crate::{
     results::{Measurement, Work},
 };
 use anyhow::{Result, anyhow};
-use guanaco::{Matmul, Scalar, bf16, prelude::*};
+use guanaco::{
+    bf16,
+    linear::{MatmulOptions, Scalar},
+    prelude::*,
+};
 
 pub fn rows<A: Acc>() -> Vec<Row<A>> {
     macro_rules! rows {
         ($($name:literal $about:literal $ty:ident $shape:ident $($option:ident)?,)*) => {
             vec![$(Row::new($name, $about, |bench: &Bench<A>| {
-                measure::<$ty>(&bench.to_any(), $shape(side(bench)), Matmul::new()$(.$option())?)
+                measure::<$ty>(&bench.to_any(), $shape(side(bench)), MatmulOptions::new()$(.$option())?)
             })),*]
         };
     }
@@ -68,7 +72,7 @@ fn large<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
     if !bench.dev.is::<Cuda>() && side(bench) > 1024 {
         return Err(anyhow!(NotForDevice("without tensor cores it would take too long")));
     }
-    measure::<bf16>(&bench.to_any(), square(2 * side(bench)), Matmul::new())
+    measure::<bf16>(&bench.to_any(), square(2 * side(bench)), MatmulOptions::new())
 }
 
 #[device]
@@ -100,14 +104,14 @@ fn fill<T: Sample>(Idx([y, x]): Idx<2>, to: &mut T, width: usize, seed: u32) {
 fn measure<T: Sample>(
     bench: &Bench<AnyAcc>,
     extent @ [height, width, depth]: [usize; 3],
-    options: Matmul<T::Sum>,
+    options: MatmulOptions<T::Sum>,
 ) -> Result<Measurement> {
     let (mut a, mut b) = (bench.zeros::<T, 2>([height, depth])?, bench.zeros([depth, width])?);
     bench.queue.for_each(fill::bind(&mut a, depth, 1))?;
     bench.queue.for_each(fill::bind(&mut b, width, 2))?;
     let mut c = bench.zeros::<T, 2>([height, width])?;
     let timing = bench.time(|| bench.queue.matmul_with(&mut c, &a, &b, options))?;
-    let is_tf32 = size_of::<T>() == 4 && options != Matmul::new();
+    let is_tf32 = size_of::<T>() == 4 && options != MatmulOptions::new();
     let element = |seed, at| -> f64 { <T as Sample>::of(noise::at(seed, at)).into() };
     check::some(&c, |at, found| {
         let (y, x) = (at / width, at % width);

@@ -9,7 +9,7 @@ use crate::{
     results::{Measurement, Work},
 };
 use anyhow::Result;
-use guanaco::{SparseScalar, prelude::*};
+use guanaco::{linear::SparseScalar, prelude::*};
 
 /// The columns of a row lie within so many of the diagonal.
 const BAND: usize = 2048;
