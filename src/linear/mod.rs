@@ -18,7 +18,7 @@ mod tile;
 
 pub use fft::{FftPlan, Fourier};
 pub use matmul::MatmulOptions;
-pub use scalar::{ProductOf, Scalar};
+pub use scalar::{MultipliesInto, Scalar};
 pub use sparse::{CsrMatrix, SparseScalar};
 pub use tile::{Matrix, Tile};
 
@@ -48,12 +48,16 @@ pub trait Linear<A: Acc>: Commands<A> {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the extents do not fit together.
-    fn matmul<T: Scalar, C: ProductOf<T>, const D: usize, const E: usize, const F: usize>(
+    fn matmul<T, C, const D: usize, const E: usize, const F: usize>(
         &self,
         c: &mut Region<C, A, D>,
         a: &Region<T, A, E>,
         b: &Region<T, A, F>,
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        T: MultipliesInto<C>,
+        C: Scalar<Sum = T::Sum>,
+    {
         self.matmul_with(c, a, b, MatmulOptions::new())
     }
 
@@ -69,13 +73,17 @@ pub trait Linear<A: Acc>: Commands<A> {
     /// assert_eq!(c.to_vec()?, [75.0]);
     /// # Ok(()) }).unwrap();
     /// ```
-    fn matmul_with<T: Scalar, C: ProductOf<T>, const D: usize, const E: usize, const F: usize>(
+    fn matmul_with<T, C, const D: usize, const E: usize, const F: usize>(
         &self,
         c: &mut Region<C, A, D>,
         a: &Region<T, A, E>,
         b: &Region<T, A, F>,
         options: MatmulOptions<T::Sum>,
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        T: MultipliesInto<C>,
+        C: Scalar<Sum = T::Sum>,
+    {
         const {
             let are_matrices = matches!((D, E, F), (2..=3, 2..=3, 2..=3));
             assert!(are_matrices, "a matrix has rank 2, and a batch of them rank 3; use `reshape`");

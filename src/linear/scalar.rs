@@ -28,9 +28,9 @@ pub trait Scalar: Element + PartialEq + Sealed {
     fn __added(a: Self::Sum, b: Self::Sum) -> Self::Sum;
 }
 
-/// A number that can hold an element of a product of matrices of `T`: that is `T` itself, or its
+/// Matrices of this number can be multiplied into a matrix of `C`, which is the number itself or its
 /// [`Sum`](Scalar::Sum).
-pub trait ProductOf<T: Scalar>: Scalar<Sum = T::Sum> {}
+pub trait MultipliesInto<C>: Scalar {}
 
 /// What only the host asks of a [`Scalar`]. No other crate can name it.
 pub trait Sealed {
@@ -111,10 +111,10 @@ scalars! {
         |x| [x, x, x.conj()], |a, b, c| [fused(a, b, c), a + b];
 }
 
-impl<T: Scalar> ProductOf<T> for T {}
-impl ProductOf<f16> for f32 {}
-impl ProductOf<bf16> for f32 {}
-impl ProductOf<i8> for i32 {}
+impl<T: Scalar> MultipliesInto<T> for T {}
+impl MultipliesInto<f32> for f16 {}
+impl MultipliesInto<f32> for bf16 {}
+impl MultipliesInto<i32> for i8 {}
 
 #[device(library)]
 #[inline(always)]

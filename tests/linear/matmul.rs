@@ -5,7 +5,7 @@ use super::{
 use fastrand::Rng;
 use guanaco::{
     Complex, bf16, f16,
-    linear::{MatmulOptions, ProductOf},
+    linear::{MatmulOptions, MultipliesInto},
     prelude::*,
 };
 
@@ -65,7 +65,7 @@ type Setting<S> = fn(MatmulOptions<S>) -> MatmulOptions<S>;
 const ALPHA: Exact = Exact::new(-3.0, 0.5);
 const BETA: Exact = Exact::new(2.0, -1.0);
 
-impl<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>> Problem<T, C> {
+impl<T: Sample<Sum: Sample> + MultipliesInto<C>, C: Sample<Sum = T::Sum>> Problem<T, C> {
     fn new(case: Case) -> Self {
         let ([height, width, depth], [of_c, of_a, of_b]) = (case.sides, case.batches);
         let stored = |batch, y, x, side: usize| match case.transposes[side] {
@@ -145,7 +145,7 @@ fn is_gpu<A: Acc>() -> bool {
 }
 
 /// Checks each against the reference, and unless it may use tensor cores, against the bits of `cpu-serial`.
-fn agree<T: Sample<Sum: Sample>, C: Sample + ProductOf<T>>(
+fn agree<T: Sample<Sum: Sample> + MultipliesInto<C>, C: Sample<Sum = T::Sum>>(
     dev: &Device<AnyAcc>,
     cases: &[Case],
 ) -> Result<()> {
