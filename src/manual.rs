@@ -18,6 +18,10 @@ macro_rules! pages {
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[cfg(doctest)]
+#[doc = include_str!("../tests/standalone_doctest.md")]
+mod standalone_doctest {}
+
 pages! {
     algorithms
     architecture

@@ -64,13 +64,21 @@ pub fn attributes_up_to_call() -> Option<Vec<Attribute>> {
     thread_local!(static FILES: PerFile<Attributes> = RefCell::default());
     let span = proc_macro::Span::call_site();
     let file = span.local_file()?;
-    let Attributes { starts, runs } = FILES.with(|files| once(files, &file, || attributes(&file)));
+    let Attributes { lines, starts, runs } =
+        FILES.with(|files| once(files, &file, || attributes(&file)));
+    // A doctest that is built alone names the file that it is in, but counts lines from its own start.
+    let line = lines.get(span.line().checked_sub(1)?)?;
+    let there = String::from_iter(line.chars().skip(span.column().checked_sub(1)?));
+    if !there.starts_with(span.source_text().unwrap_or_default().lines().next().unwrap_or("")) {
+        return None;
+    }
     let own = starts.partition_point(|&start| start <= (span.line(), span.column()));
     Attribute::parse_outer.parse_str(runs.get(&own)?).ok()
 }
 
 #[derive(Default)]
 struct Attributes {
+    lines: Vec<String>,
     /// The line and column of each `#[`, also in comments and strings.
     starts: Vec<(usize, usize)>,
     /// For those that begin an attribute, counted from 1: its text and that of those just above it.
@@ -82,6 +90,7 @@ struct Attributes {
 fn attributes(file: &Path) -> Attributes {
     let (mut found, mut numbered) = (Attributes::default(), String::new());
     for (line, text) in (1..).zip(read(file).split_inclusive('\n')) {
+        found.lines.push(text.trim_start_matches('\u{feff}').to_owned());
         for (column, (at, letter)) in (1..).zip(text.char_indices()) {
             // A raw string may end in `#`.
             if letter == '#' && text[at..].starts_with("#[") && !numbered.ends_with(['"', '#']) {
