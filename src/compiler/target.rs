@@ -98,6 +98,8 @@ pub(crate) struct Quirks {
     pub flushes_atomic_sums: bool,
     /// It loses updates when it vectorises a loop that sets a private array at a computed index.
     pub vectorises_array_updates: bool,
+    /// It vectorises a loop that adds up floats, and so adds them in another order.
+    pub reorders_sums: bool,
     /// It assumes that a loop without effects ends, as C++ allows.
     pub drops_endless_loops: bool,
     /// Its compiler crashes if nested branches all end right at a barrier.

@@ -50,6 +50,15 @@ fn add_up(x: &f32, total: Cells<f32>) {
     total[0].fetch_add(*x);
 }
 
+/// In a value, in an array and in memory.
+#[kernel]
+fn add_in_order(totals: &mut [f32; 3], cell: Cells<f32>, x: &[f32]) {
+    let mut array = [0.0; 9];
+    x.iter().for_each(|own| array[x.len() % 9] += own);
+    x.iter().for_each(|own| cell[0].set(cell[0].get() + own));
+    *totals = [x.iter().sum(), array[x.len() % 9], cell[0].get()];
+}
+
 #[kernel]
 fn narrow_and_widen(x: &mut f64) {
     *x = f64::from(*x as f32);
@@ -203,6 +212,14 @@ conformance! {
     fn a_long_sum_leaves_nothing_out<A: Acc>(dev: &Device<A>) -> Result<()> {
         let len = if A::NAME.starts_with("cpu") { 99 } else { 10_000_000 };
         Queue::blocking(dev)?.reduce(op::Sum, one::bind().over(len)).map(|sum| assert_eq!(sum as usize, len))
+    }
+
+    fn a_loop_adds_floats_in_its_own_order<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let host = Vec::from_iter((1..1000).map(|i| 1.0 / i as f32));
+        let (mut totals, mut cell) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 1)?);
+        let x = Buffer::from_slice(dev, &host)?;
+        Queue::blocking(dev)?.for_each(add_in_order::bind(&mut totals, &mut cell, &x))?;
+        totals.to_vec().map(|totals| assert_eq!(totals, [[host.iter().sum::<f32>(); 3]]))
     }
 
     fn a_box_as_high_as_its_pitch_keeps_its_gaps<A: Acc>(dev: &Device<A>) -> Result<()> {

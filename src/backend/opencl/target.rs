@@ -118,6 +118,7 @@ impl Runtime<'_> {
                 drops_endless_loops: is_nvidia || is_rusticl,
                 // Version 2026.2.1 does, with AVX-512.
                 vectorises_array_updates: self.is_intel_cpu(),
+                reorders_sums: self.is_intel_cpu(),
                 // Versions 3.1 and 6.0 do not.
                 crashes_on_merges_at_barriers: is_pocl && self.version.starts_with("5."),
                 // Version 2025.0.5 does, with AVX-512.
@@ -163,7 +164,8 @@ mod tests {
         for name in ["AMD Accelerated Parallel Processing", "Intel(R) OpenCL Graphics"] {
             assert_eq!(quirks(name, "7.1", false), Quirks::default());
         }
-        let intel = Quirks { vectorises_array_updates: true, ..Quirks::default() };
+        let intel =
+            Quirks { vectorises_array_updates: true, reorders_sums: true, ..Quirks::default() };
         assert_eq!(quirks("Intel(R) OpenCL", "2026.21", true), intel);
         let pocl = |version| quirks("Portable Computing Language", version, true);
         let crashes =

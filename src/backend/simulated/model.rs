@@ -44,6 +44,7 @@ impl Model {
                     widens_16_bit_negation: true,
                     flushes_atomic_sums: true,
                     vectorises_array_updates: true,
+                    reorders_sums: true,
                     drops_endless_loops: true,
                     crashes_on_merges_at_barriers: true,
                     miscompiles_byte_vectors: true,

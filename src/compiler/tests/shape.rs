@@ -117,6 +117,25 @@ fn only_under_its_quirk_does_a_loop_that_updates_an_array_stay_scalar() {
 }
 
 #[kernel]
+fn sums(total: &mut f32, out: Cells<f32>, x: &[f32]) {
+    *total = x.iter().sum();
+    x.iter().for_each(|own| out[0].set(out[0].get() + own));
+    (0..x.len().min(out.len())).for_each(|i| out[i].set(out[i].get() + x[i]));
+}
+
+#[test]
+fn only_under_its_quirk_does_a_loop_that_carries_a_float_stay_scalar() {
+    let mut quirky = opencl();
+    quirky.quirks.reorders_sums = true;
+    let text = compile_for::<sums>(quirky).1.kernel.to_string();
+    let loops = text.lines().filter(|line| line.contains("loop @"));
+    let marks = Vec::from_iter(loops.map(|line| line.contains("stays_scalar")));
+    let [carrying @ .., false] = &marks[..] else { panic!("{text}") };
+    assert!(carrying.iter().filter(|&&is_marked| is_marked).count() >= 2, "{text}");
+    assert!(!compile_for::<sums>(opencl()).0.text.contains("vectorize"));
+}
+
+#[kernel]
 fn divides(x: &mut f32, y: &f32) {
     *x = (*x / *y).sqrt() % *y;
 }

@@ -6,7 +6,10 @@
 //!                                %3 = select (%0 is too high), 2147483647, select ..
 //! ```
 
-use super::atomics::atomic;
+use super::{
+    atomics::atomic,
+    scalar_loops::{keep_array_updates_scalar, keep_sums_scalar},
+};
 use crate::compiler::{
     Target,
     ir::{
@@ -41,18 +44,10 @@ pub(crate) fn legalise(kernel: &Kernel, target: Target, block: Option<[usize; 3]
     if target.quirks.vectorises_array_updates {
         keep_array_updates_scalar(&mut legal.body);
     }
+    if target.quirks.reorders_sums {
+        keep_sums_scalar(&mut legal.body);
+    }
     legal
-}
-
-/// Says whether `body` sets an array at a computed index.
-fn keep_array_updates_scalar(body: &mut [Stmt]) -> bool {
-    body.iter_mut().fold(false, |found, stmt| {
-        let is_inside = stmt.body_mut().is_some_and(|inner| keep_array_updates_scalar(inner));
-        if let Stmt::Loop(own) = stmt {
-            own.kind.stays_scalar |= is_inside;
-        }
-        found || is_inside || matches!(stmt, Stmt::Set { index: Operand::Temp(_), .. })
-    })
 }
 
 impl Legaliser {

@@ -18,6 +18,7 @@ mod pairwise;
 mod phases;
 mod pin;
 mod reduction;
+mod scalar_loops;
 mod subnormals;
 mod tile;
 mod watch;
