@@ -34,12 +34,25 @@ pub enum Part {
 }
 
 /// What lowering knows of a launch's arguments. A kernel is lowered anew for each such set.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub(crate) struct Known {
     /// Which `Option`s are `None`, with a bit for each in their order.
     pub absent: u64,
     /// The bytes of each `Const`, in their order.
     pub constants: &'static [u8],
+}
+
+impl PartialEq for Known {
+    /// Every launch asks this. `==` would call `memcmp`, which takes 0.1 µs at an empty slice's address.
+    fn eq(&self, other: &Self) -> bool {
+        self.absent == other.absent && self.constants.iter().eq(other.constants)
+    }
+}
+
+impl std::hash::Hash for Known {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.absent, self.constants).hash(state);
+    }
 }
 
 /// What the launches of one lowered kernel have in common.
