@@ -3,8 +3,17 @@
 use crate::{
     compiler::Source,
     error::{Error, Result},
+    stack::on_stack,
 };
-use std::sync::LazyLock;
+use std::sync::{
+    LazyLock,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+/// The vector lanes of a kernel with more bytes for each thread might overrun a small stack.
+const MOST_SMALL_BYTES: usize = 1 << 10;
+/// Whether such a kernel has been built for a CPU.
+static HAS_LARGE_FRAMES: AtomicBool = AtomicBool::new(false);
 
 /// How many copies PoCL makes of a value that is kept across a barrier.
 const KEPT_COPIES: usize = 2;
@@ -38,5 +47,14 @@ pub(super) fn max_threads(source: &Source) -> Result<usize> {
             source.entry, source.array_bytes
         )));
     }
+    HAS_LARGE_FRAMES.fetch_or(bytes > MOST_SMALL_BYTES, Relaxed);
     Ok((stack / 2 / bytes.max(1)).max(1))
+}
+
+/// Makes a `call` that waits for a queue. Intel's runtime runs kernels on the thread that waits, whose
+/// stack may be small.
+pub(super) fn waiting<R>(mut call: impl FnMut() -> R) -> R {
+    let switched = HAS_LARGE_FRAMES.load(Relaxed).then(|| on_stack(*STACK_BYTES, &mut call));
+    // Even if no stack can be had, the wait must not be left out.
+    switched.and_then(Result::ok).unwrap_or_else(call)
 }

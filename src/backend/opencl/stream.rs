@@ -3,7 +3,7 @@
 use super::{
     OpenClDevice,
     api::{Named, Owned, enqueue, error},
-    image, kernel,
+    image, kernel, stack,
     target::CopyQuirks,
 };
 use crate::{
@@ -257,7 +257,7 @@ impl Stream for OpenClStream {
     }
 
     fn finish(&self) -> Result<()> {
-        self.queue.finish().of("clFinish")
+        stack::waiting(|| self.queue.finish()).of("clFinish")
     }
 
     unsafe fn map(&self, memory: Handle, bytes: Range<usize>, mode: MapMode) -> Option<*mut u8> {
@@ -269,9 +269,9 @@ impl Stream for OpenClStream {
         let buffer = ManuallyDrop::new(Buffer::<u8>::new(pointer(memory.0)));
         let (start, len, mut at) = (bytes.start, bytes.len(), ptr::null_mut());
         // SAFETY: the caller vouches for the bytes.
-        let mapped = unsafe {
+        let mapped = stack::waiting(|| unsafe {
             self.queue.enqueue_map_buffer(&buffer, CL_TRUE, flags, start, len, &mut at, &[])
-        };
+        });
         drop(Owned::from(mapped.ok()?));
         Some(at.cast())
     }
@@ -295,7 +295,7 @@ impl Fence for OpenClFence {
     }
 
     fn wait(&self) -> Result<()> {
-        self.0.wait().of("clWaitForEvents")
+        stack::waiting(|| self.0.wait()).of("clWaitForEvents")
     }
 
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
