@@ -73,9 +73,9 @@ fn check_lengths(to: usize, from: usize) -> Result<()> {
     Err(Error::invalid(format!("cannot scan {from} elements into {to}; slice one to match")))
 }
 
-/// Sums counts in place, for the algorithms that place elements. It has no generics, so that its
-/// kernels are compiled with the library and not in each program.
-#[inline(never)]
+/// Sums counts in place, for the algorithms that place elements. It is inline, so that only a program
+/// which sorts or selects pays for compiling its kernels.
+#[inline]
 pub(super) fn scan_counts(
     steps: &Steps<AnyAcc>,
     counts: &mut Region<usize, AnyAcc>,
