@@ -72,8 +72,8 @@ impl Error {
         Self::new(ErrorKind::Unsupported, message)
     }
 
-    /// An error of the kind [`Other`](ErrorKind::Other) with the text of `cause`. It takes the
-    /// program's own failure out of a closure that must return this type.
+    /// An error of the kind [`Other`](ErrorKind::Other) with the text of `cause`. Use it to return
+    /// an error of your own from a closure that must return guanaco's `Error`.
     ///
     /// ```
     /// use guanaco::{Error, prelude::*};

@@ -74,9 +74,9 @@ pub use guanaco_macros::device;
 /// # Ok(()) }).unwrap();
 /// ```
 ///
-/// It copies the variables that it names, or just the fields that it names of them, and cannot
-/// change those. Each is a value that a kernel can take, a reference to one, or another such closure.
-/// Memory is always a parameter.
+/// The closure copies the variables that it names, or only the fields that it names, and cannot
+/// change them. Each must be a value that a kernel can take, a reference to one, or another such
+/// closure. A buffer cannot be captured: make it a parameter.
 ///
 /// A closure that captures nothing may have type parameters of its own, as in
 /// `inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt())`.
@@ -113,9 +113,10 @@ pub use guanaco_macros::Element;
 /// if it were marked [`#[device]`](macro@device), and each of its type parameters must be an
 /// [`Element`](trait@crate::Element).
 ///
-/// For `Name<'a, T>` the derive adds `NameArgs<'a, T, A>`, which `bind` takes. That has the same fields,
-/// each with what it is bound to, and is `Copy` if they are. If a field is a `&T`, a `&mut T` or
-/// a group, a last parameter is the rank of the launch, by default 1.
+/// For `Name<'a, T>` the derive adds `NameArgs<'a, T, A>`, which `bind` takes. That has the same
+/// fields, each of the type that `bind` would take for it, and is `Copy` if they all are. If a
+/// field is a `&T`, a `&mut T` or a group, `NameArgs` has one more generic parameter: the rank of
+/// the launch, by default 1.
 ///
 /// ```
 /// # use guanaco::prelude::*;

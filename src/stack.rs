@@ -13,9 +13,10 @@ struct Stack {
 }
 
 thread_local! {
-    /// Mapping one takes many times as long as a small launch.
+    /// A stack that is kept for reuse, since mapping one takes many times as long as a small
+    /// launch.
     static IDLE: Cell<Option<Stack>> = const { Cell::new(None) };
-    /// The size of the one that the thread is on. The library nests only a few shallow calls.
+    /// The size of the stack that the thread is on. The library nests only a few shallow calls.
     static CURRENT_BYTES: Cell<usize> = const { Cell::new(0) };
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// Fails unless a handle whose device has the tag `own` may have the one called `wanted`.
+/// Fails unless a handle whose device has the tag `own` can be converted to the tag `wanted`.
 pub(crate) fn check_tag(what: &str, own: &str, wanted: &str) -> Result<()> {
     if own == wanted || wanted == <super::AnyAcc as super::Acc>::NAME {
         return Ok(());
@@ -13,23 +13,24 @@ pub(crate) fn check_tag(what: &str, own: &str, wanted: &str) -> Result<()> {
     )))
 }
 
-/// `into_any` and `downcast`, in an `impl` of a handle. `$tag` is the name of its device's tag, and
-/// `$rebuilt` the same handle with the tag `B`.
+/// Defines `into_any` and `downcast` in the `impl` of a handle. `$tag` is the name of its device's
+/// tag, and `$rebuilt` is the same handle with the tag `B`.
 macro_rules! conversions {
     (
         $(#[$example:meta])*
         $what:literal, $any:ty, $typed:ty, |$this:ident| $tag:expr, $rebuilt:expr
     ) => {
-        /// The same, with the tag [`AnyAcc`](crate::AnyAcc). Nothing is copied or waited for.
+        /// Converts this handle to the tag [`AnyAcc`](crate::AnyAcc). Nothing is copied or waited
+        /// for.
         pub fn into_any(self) -> $any {
             self.with_tag()
         }
 
-        /// The same, with the tag `B`. Nothing is copied or waited for.
+        /// Converts this handle to the tag `B`. Nothing is copied or waited for.
         ///
         /// # Errors
-        /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the device has another tag,
-        /// which [`Device::is`](crate::Device::is) tells beforehand.
+        /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the device has another tag.
+        /// The handle is consumed even then, so ask [`Device::is`](crate::Device::is) first.
         $(#[$example])*
         pub fn downcast<B: $crate::acc::Acc>(self) -> $crate::error::Result<$typed> {
             let $this = &self;

@@ -13,8 +13,9 @@ use std::{fmt::Debug, hash::Hash, marker::PhantomData};
 /// the choice to run time.
 #[expect(private_bounds, reason = "sealed")]
 pub trait Acc: Sealed + Copy + Debug + Default + Eq + Hash + Send + Sync + 'static {
-    /// The name of the tag in `GUANACO_DEVICE` and in messages, such as `cpu-rayon`. That of
-    /// [`AnyAcc`] is `any`, and [`DeviceInfo::tag`](crate::DeviceInfo::tag) has its device's.
+    /// The name of the tag in `GUANACO_DEVICE` and in messages, such as `cpu-rayon`. For [`AnyAcc`]
+    /// it is `any`; [`DeviceInfo::tag`](crate::DeviceInfo::tag) gives the name of a device's real
+    /// tag.
     const NAME: &'static str;
 }
 
@@ -27,11 +28,11 @@ pub(crate) trait Sealed {
 
     const MAY_BE_HOST: bool = Self::IS_HOST || Self::TAG.is_none();
 
-    /// Whether kernels may be interpreted and watched.
+    /// Whether a device of this tag may be `CpuChecked`, which interprets kernels.
     const MAY_BE_CHECKED: bool = matches!(Self::TAG, None | Some(Tag::CpuChecked));
 
-    /// The tag that this one's algorithms are compiled for. Of a tag they need only know whether it is
-    /// the host's, so a program compiles them at most twice, however many tags it has.
+    /// The tag that this tag's algorithms are compiled for. An algorithm only needs to know whether
+    /// it runs on the host, so a program compiles it at most twice, however many tags it uses.
     type Alike: Acc;
 }
 
@@ -55,9 +56,10 @@ pub(crate) trait Sealed {
 /// # Ok::<(), guanaco::Error>(())
 /// ```
 ///
-/// A handle of any tag becomes one of this with `into_any`, and gets its tag back with `downcast`,
-/// as [`Device::downcast`](crate::Device::downcast) shows. Types no longer keep devices apart, so a
-/// command with a buffer of another gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument).
+/// Convert a handle of any tag to this one with `into_any`, and back with `downcast`, as
+/// [`Device::downcast`](crate::Device::downcast) shows. The compiler cannot stop you from mixing
+/// back ends here, so that is checked at run time: a command with another device's buffer gives
+/// [`InvalidArgument`](crate::ErrorKind::InvalidArgument).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AnyAcc;
 

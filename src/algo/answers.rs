@@ -1,4 +1,5 @@
-//! The algorithms that wait for an answer, which only a queue can.
+//! The algorithms that wait for their result. They are methods of a queue only, since a graph
+//! recorder cannot wait.
 
 use super::{Algorithms, Flag};
 use crate::{QueueKind, prelude::*};
@@ -45,7 +46,7 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
     }
 
     /// Copies each element of `from` whose flag in `keep` is set to the start of `to`, in their
-    /// order, and waits for their number. The rest of `to` stays as it is.
+    /// order, waits, and returns how many there were. The rest of `to` stays as it is.
     ///
     /// ```
     /// # use guanaco::prelude::*;

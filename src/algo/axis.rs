@@ -31,10 +31,10 @@ pub(super) fn reshaped(span: &Span, extent: &[usize]) -> Span {
     Span { offset: span.offset, ..Span::dense(span.allocation.clone(), extent) }
 }
 
-/// A span of this rank with the [`Shape`] along an axis, if a `View` can step over its gaps.
+/// The span reshaped to `shape`, without a copy. `None` if a `View`'s strides cannot describe it.
 pub(super) fn as_view(span: &Span, rank: usize, axis: usize, shape: Shape) -> Option<Span> {
     let axis = span.extent.len() - rank + axis;
-    // That of several axes taken as one, if their elements are evenly spaced.
+    // The stride of several axes taken as one, if their elements are evenly spaced.
     let stride_of = |axes: std::ops::Range<usize>| {
         let (mut stride, mut next) = (1, None);
         let axes = zip(&span.extent[axes.clone()], &span.strides[axes]);
@@ -69,7 +69,7 @@ impl<A: Acc> Steps<'_, A> {
         Ok(row)
     }
 
-    /// As [`packed`](Self::packed), for what is only written.
+    /// As [`packed`](Self::packed), but for an output, so the old elements are not copied.
     pub(super) fn stand_in<T: Element>(&self, span: &Span) -> Result<Span> {
         match span.is_contiguous() {
             true => Ok(reshaped(span, &[span.len()])),
@@ -77,7 +77,7 @@ impl<A: Acc> Steps<'_, A> {
         }
     }
 
-    /// Gives `span` what was written to the `row` that stood in for it.
+    /// Copies `row`, which `stand_in` gave for `span`, back to `span` if it is scratch memory.
     pub(super) fn unpack<T: Element>(&self, span: &Span, row: &Span) -> Result<()> {
         match span.is_contiguous() {
             true => Ok(()),

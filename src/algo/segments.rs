@@ -5,13 +5,14 @@
 use super::steps::Steps;
 use crate::{Error, prelude::*};
 
-/// The guide has an entry for every so many elements.
+/// The *guide* is an index that shortens the search for a segment. It has one entry for every this
+/// many elements.
 const GUIDE_STEP: usize = 256;
 /// The guide's first entry is 0, or this if the offsets are damaged. Later kernels then do nothing
 /// that could fault, so the poison of their results keeps the message about the offsets.
 const DAMAGED: usize = 1;
 
-/// Either those of `offsets`, or the rows of a region.
+/// The segments that `offsets` describes or, without offsets, the rows of a region.
 #[derive(Clone, Copy, Group)]
 pub(super) struct Segments<'a, I> {
     pub offsets: Option<&'a [I]>,
@@ -47,7 +48,8 @@ impl<I: Integer> Segments<'_, I> {
         }
     }
 
-    /// Here and above, the limits change nothing. They let a proof drop checks, and use 32 bits.
+    /// Here and above, the limits change no valid offset. They let a proof drop checks, and use 32
+    /// bits.
     #[inline(always)]
     fn bounds(self, offsets: &[I], number: usize) -> [usize; 2] {
         let offset = |number: usize| usize::of(offsets[number]).min(self.longest);

@@ -57,7 +57,7 @@ pub(crate) struct Steps<'a, A> {
     tag: PhantomData<A>,
 }
 
-/// The scratch memory of one algorithm, which the next may have once this is dropped.
+/// The scratch memory of one algorithm. Once this is dropped, the next algorithm may reuse it.
 struct Taken<'a> {
     sink: &'a dyn Sink,
     all: RefCell<Vec<(AllocRequest, Weak<Allocation>)>>,
@@ -160,7 +160,7 @@ fn check(device: &DeviceState, writes: &[&Span], reads: &[&Span]) -> Result<()> 
     Ok(())
 }
 
-/// No elements, which stand for an argument that a kernel does not use this time.
+/// An empty span, to pass for an argument that a kernel does not use in this launch.
 pub(crate) fn nothing<T: Element, A: Acc>(like: &Region<T, A>) -> Span {
     Span::dense(like.span().allocation.clone(), [0])
 }

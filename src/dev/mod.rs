@@ -51,7 +51,8 @@ impl<A: Acc> Device<A> {
         &self.state
     }
 
-    /// Whether [`downcast`](Self::downcast) to `B` succeeds, for the device and all that is on it.
+    /// Whether [`downcast`](Self::downcast) to `B` succeeds, for the device and for its queues and
+    /// buffers.
     pub fn is<B: Acc>(&self) -> bool {
         B::NAME == self.state.tag() || B::NAME == AnyAcc::NAME
     }

@@ -34,8 +34,8 @@ pub struct Profiler {
 }
 
 impl Profiler {
-    /// Waits for what the device's queues have now, and starts after that. Several profilers may
-    /// watch one device.
+    /// Waits for the commands submitted to the device so far, and starts timing after them. Several
+    /// profilers may watch one device.
     ///
     /// # Errors
     /// Those of [`Device::wait`], but a command's own failure is left for its queue to report.
@@ -46,7 +46,8 @@ impl Profiler {
         Ok(Self { start: device.meter.read(), device })
     }
 
-    /// Waits for what the device's queues have now, and gives all that it has done since the start.
+    /// Waits for the commands submitted to the device so far, and returns the profile of all its
+    /// work since the profiler started.
     ///
     /// # Errors
     /// As [`Profiler::start`].

@@ -27,7 +27,8 @@ impl<A: Acc> Sealed for Device<A> {
 /// In an extent, axis 0 is the slowest: what CUDA calls x comes last.
 #[expect(private_bounds, reason = "sealed")]
 pub trait DeviceInfo: Sealed {
-    /// The name of the device's tag, such as `cuda`. It is never that of [`AnyAcc`].
+    /// The name of the device's tag, such as `cuda`. For a device of [`AnyAcc`] it is the real tag,
+    /// and never `any`.
     fn tag(&self) -> &'static str {
         self.untyped().tag()
     }
@@ -52,12 +53,12 @@ pub trait DeviceInfo: Sealed {
         self.properties().max_allocation_bytes
     }
 
-    /// The bytes a second that the memory's clock and bus allow. Only CUDA's driver tells.
+    /// The bytes per second that the memory's clock and bus allow. Only CUDA's driver reports this.
     fn peak_bandwidth(&self) -> Option<f64> {
         self.properties().peak_bandwidth
     }
 
-    /// The multiprocessors of a GPU, or the threads of a CPU.
+    /// The number of multiprocessors of a GPU, or of threads of a CPU.
     fn compute_units(&self) -> usize {
         self.properties().compute_units
     }
@@ -82,7 +83,8 @@ pub trait DeviceInfo: Sealed {
         self.properties().max_block_extent
     }
 
-    /// The most blocks along each axis of one native grid.
+    /// The most blocks along each axis of a grid that the driver runs. A larger launch runs in
+    /// parts.
     fn max_grid_extent(&self) -> [usize; 3] {
         self.properties().max_grid_extent
     }
@@ -131,7 +133,7 @@ pub trait FreeMemory: Sealed {
 /// ```
 #[expect(private_bounds, reason = "sealed")]
 pub trait Reset: Sealed {
-    /// Lets go of all that the library holds on the device: kernels, streams, pools, device
+    /// Releases everything that the library holds on the device: kernels, streams, pools, device
     /// globals and its share of the CUDA primary context. The next use sets them up again.
     ///
     /// # Errors

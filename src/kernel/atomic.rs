@@ -172,7 +172,8 @@ macro_rules! operations {
                 self.fetch_add(value.__times(T::of(-1_i8)))
             }
 
-            /// Keeps the lesser. For floats a NaN loses, as in [`f32::min`].
+            /// Stores the lesser of the cell's value and `value`. A NaN is ignored, as in
+            /// [`f32::min`].
             pub fn fetch_min(&self, value: T) -> T {
                 if !T::__IS_FLOAT {
                     return self.least(value);
@@ -180,7 +181,8 @@ macro_rules! operations {
                 self.update(|old| if value < old || is_nan(old) { value } else { old })
             }
 
-            /// Keeps the greater. For floats a NaN loses, as in [`f32::max`].
+            /// Stores the greater of the cell's value and `value`. A NaN is ignored, as in
+            /// [`f32::max`].
             pub fn fetch_max(&self, value: T) -> T {
                 if !T::__IS_FLOAT {
                     return self.greatest(value);
@@ -191,14 +193,14 @@ macro_rules! operations {
             /// Stores `new` if the cell has the bits of `current`.
             ///
             /// # Errors
-            /// The value that was there instead.
+            /// The value that the cell had, if that was not `current`.
             pub fn compare_exchange(&self, current: T, new: T) -> Result<T, T> {
                 let seen = self.exchange(current, new);
                 if seen.__to_bits() == current.__to_bits() { Ok(seen) } else { Err(seen) }
             }
 
-            /// Replaces the value by what `change` makes of it. If another thread gets in between,
-            /// `change` is called again.
+            /// Replaces the value with what `change` returns for it. If another thread changes the
+            /// cell in the meantime, `change` is called again with the new value.
             pub fn update(&self, mut change: impl FnMut(T) -> T) -> T {
                 let mut old = self.get();
                 loop {

@@ -98,8 +98,8 @@ pub struct Shared<'a, T, const D: usize = 1> {
 
 grid_handle!(Shared, SharedCell<T>);
 
-/// One element of [`Cells`]. Use its atomics where several threads may meet. They are relaxed, and
-/// return the old value.
+/// One element of [`Cells`]. Use its atomics where several threads may access the same element.
+/// They are relaxed, and return the old value.
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -155,7 +155,8 @@ impl<T: Element> Cell<T> {
         self.get_once()
     }
 
-    /// The same, for a loop that waits for nobody and so need not look for others' faults.
+    /// As `get`, for a loop that never waits for another thread, and so need not check whether one
+    /// has faulted.
     #[inline(always)]
     pub(crate) fn get_once(&self) -> T {
         let mut value = MaybeUninit::<T>::uninit();

@@ -134,13 +134,13 @@ fn block_exclusive_scan<T: Element, const D: usize>(
 #[device(library)]
 #[derive(Clone, Copy)]
 pub(crate) struct Scanned<T> {
-    /// It means nothing in the first thread.
+    /// The total of the threads before this one. In the first thread it is unspecified.
     pub before: T,
     pub with_own: T,
     pub total: T,
 }
 
-/// Only the total means anything, unless it `wants_all`.
+/// Scans `value` over the block. Without `wants_all`, only `total` of the result is valid.
 #[device(library)]
 pub(crate) fn scan_threads<T: Element, const D: usize>(
     t: Thread<D>,
@@ -290,8 +290,8 @@ fn scan_slots<T: Element>(
 }
 
 /// Sklansky's scan of `len` values, which a warp does in step: for ever larger pairs of halves, the
-/// total of the lower half goes before each value of the upper. `prepend` gets the places of the two.
-/// Only the last value is made, unless it `wants_all`.
+/// total of the lower half goes before each value of the upper. `prepend` gets the places of the
+/// two. Without `wants_all`, only the last value is computed.
 #[device(library)]
 #[inline(always)]
 pub(crate) fn scan_group(len: usize, wants_all: bool, mut prepend: impl FnMut(usize, usize)) {

@@ -14,12 +14,12 @@ use std::mem::offset_of;
 /// elements, and so are arrays and tuples of elements. For your own struct, or enum without fields,
 /// use [`#[derive(Element)]`](derive@crate::Element).
 ///
-/// Not every bit pattern is a `bool` or an enum. A buffer never holds an invalid one: a call that could
-/// put one there refuses, or makes it valid.
+/// Not every bit pattern is a `bool` or an enum. A buffer never holds an invalid one: a call that
+/// could put one there either refuses or replaces it with a valid value.
 ///
 /// # Safety
-/// Only the derive may implement it. Each scalar of an element is valid or not whatever the others
-/// are, which makes a value harmless that is torn between its scalars.
+/// Only the derive may implement it. Whether one scalar of an element is valid must not depend on
+/// the others, so that a value which a race has mixed from two writes is still valid.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an `Element`",
     note = "an element is a number, a `bool`, an array or tuple of elements, or has #[derive(Element)], as a struct or an enum without fields may",

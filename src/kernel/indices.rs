@@ -192,7 +192,8 @@ impl<const D: usize> IteratorTwin for Indices<D> {
 
 /// The loop over one axis, on a device. An axis that the rank lacks has just the index 0.
 ///
-/// The `inner` axes are passed on, since what a `mut` closure captures is no longer known.
+/// The `inner` axes are passed as an argument, because lowering no longer knows a value as a
+/// constant once a `mut` closure has captured it.
 #[builtin]
 fn along<I: Copy, V: FnMut(I, usize)>(axis: Axis, exists: bool, inner: I, mut visit: V) {
     let Axis { first, step, end, .. } = axis;

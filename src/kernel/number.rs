@@ -64,13 +64,16 @@ pub trait Real: Number + Float + FloatConst + LowerExp + RealParts {
     /// For a concrete type write `Real::erf(x)`, since std has reserved the name.
     fn erf(self) -> Self;
 
-    /// `1 - erf(self)`, which keeps its digits where it is small. It is called as [`erf`](Self::erf) is.
+    /// `1 - erf(self)`, without the loss of precision where that is small. For a concrete type
+    /// write `Real::erfc(x)`, as for [`erf`](Self::erf).
     fn erfc(self) -> Self;
 
-    /// The gamma function, which is `(n - 1)!` at a whole `n`. It is called as [`erf`](Self::erf) is.
+    /// The gamma function, which is `(n - 1)!` at a whole `n`. For a concrete type write
+    /// `Real::gamma(x)`, as for [`erf`](Self::erf).
     fn gamma(self) -> Self;
 
-    /// The logarithm of the magnitude of [`gamma`](Self::gamma). It is called as [`erf`](Self::erf) is.
+    /// The logarithm of the magnitude of [`gamma`](Self::gamma). For a concrete type write
+    /// `Real::ln_gamma(x)`, as for [`erf`](Self::erf).
     fn ln_gamma(self) -> Self;
 
     /// `1 / sqrt(self)`, which a GPU computes faster with `fast_math`.

@@ -43,7 +43,8 @@ use std::array::from_fn;
     note = "for a type of your own, implement `op::Operator` and mark the impl #[device]"
 )]
 pub trait Operator<T: Element>: Copy + 'static {
-    /// Every order of the values gives the same bits, but for those of a NaN.
+    /// Whether the total has the same bits in any order of the values, apart from the bits of a
+    /// NaN.
     #[doc(hidden)]
     const __IS_ORDERLESS: bool = false;
 
@@ -54,12 +55,12 @@ pub trait Operator<T: Element>: Copy + 'static {
     fn combine(a: T, b: T) -> T;
 }
 
-/// Adds, also [`Complex`] numbers. Integers wrap, and the sum of nothing is 0.
+/// Adds numbers, including [`Complex`] ones. Integers wrap, and the sum of nothing is 0.
 #[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Sum;
 
-/// Multiplies, also [`Complex`] numbers. Integers wrap, and the product of nothing is 1.
+/// Multiplies numbers, including [`Complex`] ones. Integers wrap, and the product of nothing is 1.
 #[device(library)]
 #[derive(Clone, Copy, Debug)]
 pub struct Product;
@@ -89,8 +90,8 @@ pub struct ArgMin;
 #[derive(Clone, Copy, Debug)]
 pub struct ArgMax;
 
-/// Each row has an operator's generics and type, its identity, and the combination of two values. It
-/// may end with when that is orderless.
+/// Each row has an operator's generics and type, its identity, and the combination of two values.
+/// It may end with the condition under which `__IS_ORDERLESS` holds.
 macro_rules! operators {
     ($($name:ty: [$($generics:tt)*] $ty:ty = $identity:expr, |$a:ident, $b:ident| $both:expr $(, $orderless:expr)?;)*) => { $(
         #[device(library)]

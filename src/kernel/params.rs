@@ -1,4 +1,5 @@
-//! A marker for each kind of kernel parameter, and how a CPU makes its value from a launch's words.
+//! A *marker* type for each kind of kernel parameter. It describes the parameter to the compiler,
+//! and makes the value that rustc's code takes from a launch's words.
 
 use super::{Const, indices::last_axes, plain::Plain, view::Grid};
 use crate::{

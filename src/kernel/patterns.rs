@@ -2,7 +2,8 @@
 //!
 //! A buffer must hold only valid values at all times, because a map and the code that rustc
 //! compiled take references into it. Kernels and copies cannot break that. Anything else that puts
-//! bytes there must check or mend them with this file.
+//! bytes there must use this file to check them, or to *mend* them: to replace an invalid value
+//! with a valid one.
 
 use super::Element;
 use crate::{
@@ -25,7 +26,7 @@ pub enum Patterns {
 }
 
 impl Patterns {
-    /// Those of a value with both parts.
+    /// The patterns of a value that has one part of each kind.
     pub const fn and(self, other: Self) -> Self {
         if self as u8 > other as u8 { self } else { other }
     }
@@ -147,7 +148,8 @@ pub(crate) fn no_zeros(name: &str, instead: &str) -> Error {
     ))
 }
 
-/// Refuses a type that not all bits are a value of, for a call that would `act` on it.
+/// Refuses a type that has invalid bit patterns. For the message, `act` says what the call would
+/// do, and `instead` what to do in its place.
 #[inline(always)]
 pub(crate) fn require_any_bits<T: Element>(act: &str, instead: &str) -> Result<()> {
     #[cold]

@@ -40,7 +40,8 @@ macro_rules! unorms {
 
         #[device(library)]
         impl $name {
-            /// The nearest one. What is below 0 or NaN gives 0, and what is above 1 gives 1.
+            /// The nearest value that the type holds. NaN and numbers below 0 give 0, and those
+            /// above 1 give 1.
             pub fn from_f32(value: f32) -> Self {
                 Self((value * $most + 0.5) as $bits)
             }

@@ -35,18 +35,18 @@ pub struct Philox {
 
 #[device(library)]
 impl Philox {
-    /// The start of one of a seed's 2^64 streams, each of 2^66 words.
+    /// A generator at the start of a stream. Each seed has 2^64 streams, each of 2^66 32-bit words.
     pub fn new(seed: u64, stream: u64) -> Self {
         Self::at_block(seed, stream, 0)
     }
 
-    /// A stream after `block` blocks of four words each.
+    /// A generator that has skipped the first `block` blocks of a stream. A block is four words.
     pub fn at_block(seed: u64, stream: u64, block: u64) -> Self {
         let counter = [block as u32, (block >> 32) as u32, stream as u32, (stream >> 32) as u32];
         Self { key: [seed as u32, (seed >> 32) as u32], counter, words: [0; 4], words_left: 0 }
     }
 
-    /// The four words for a counter and a key: the generator with no state.
+    /// Philox's stateless function, which gives the four words for a counter and a key.
     pub fn block(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
         for _ in 0..10 {
             let [a, b, c, d] = counter;

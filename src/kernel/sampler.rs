@@ -13,9 +13,9 @@ const MIRROR: u8 = 2;
 /// The settings of [`Texture::sample`](crate::Texture::sample), such as
 /// `Sampler::linear().repeat().normalized()`.
 ///
-/// By default coordinates count pixels, so that the centre of pixel `i` is at `i + 0.5`, and the
-/// pixels at the edge go on for ever. A sampler can be a kernel's argument; one that is made in the
-/// kernel or is a constant costs nothing.
+/// By default coordinates count pixels, so that the centre of pixel `i` is at `i + 0.5`, and a
+/// point outside the image gets the value at the nearest edge. A sampler can be a kernel's
+/// argument; one that is made in the kernel or is a constant costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, guanaco_macros::Element)]
 pub struct Sampler {
     filter: u8,
@@ -42,12 +42,12 @@ impl Sampler {
         Self { filter: EXACT_LINEAR, ..Self::nearest() }
     }
 
-    /// Tiles space with the image.
+    /// Repeats the image in all directions, so that coordinates wrap around.
     pub const fn repeat(self) -> Self {
         Self { address: REPEAT, ..self }
     }
 
-    /// Tiles space with the image, and flips every other tile.
+    /// Repeats the image in all directions, and mirrors every other copy.
     pub const fn mirror(self) -> Self {
         Self { address: MIRROR, ..self }
     }

@@ -19,8 +19,8 @@ use std::{
 /// One thread of a launch of rank `D`. As a kernel's first parameter, it makes that a block kernel.
 ///
 /// Axis 0 is the slowest everywhere. The barriers and [`shared`](Self::shared) must be called on a
-/// function's own `Thread` parameter and outside closures, since a CPU suspends the function there.
-/// The manual has [a page on block kernels](crate::manual::blocks).
+/// function's own `Thread` parameter and outside closures, since a CPU suspends the function at a
+/// barrier. The manual has [a page on block kernels](crate::manual::blocks).
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -94,19 +94,19 @@ impl<const D: usize> Thread<'_, D> {
         std::array::from_fn(|axis| block[axis] * threads[axis] + thread[axis])
     }
 
-    /// The threads of a block.
+    /// The number of threads along each axis of a block.
     #[inline(always)]
     pub fn block_extent(self) -> [usize; D] {
         last_axes(self.threads_in_block())
     }
 
-    /// The blocks of the grid.
+    /// The number of blocks along each axis of the grid.
     #[inline(always)]
     pub fn grid_extent(self) -> [usize; D] {
         last_axes(self.blocks_in_grid())
     }
 
-    /// The threads of the grid.
+    /// The number of threads along each axis of the whole grid.
     #[inline(always)]
     pub fn global_extent(self) -> [usize; D] {
         let (blocks, threads) = (self.grid_extent(), self.block_extent());
@@ -132,23 +132,25 @@ impl<const D: usize> Thread<'_, D> {
         depth * height * width
     }
 
-    /// This thread's share of `extent`, when the threads of its block divide that among them.
+    /// The indices of `extent` that fall to this thread, when the threads of its block divide them
+    /// up.
     ///
-    /// A loop over it is right for any number of threads, so [`WorkDiv::blocks`](super::WorkDiv::blocks)
-    /// can leave that to the device.
+    /// A loop over it is right for any number of threads, so
+    /// [`WorkDiv::blocks`](super::WorkDiv::blocks) can leave the size of a block to the device.
     #[inline(always)]
     pub fn block_elements(self, extent: [usize; D]) -> Indices<D> {
         Indices::new(self.thread_idx(), self.block_extent(), extent)
     }
 
-    /// This thread's share of `extent`, when all threads of the grid divide that among them.
+    /// The indices of `extent` that fall to this thread, when all threads of the grid divide them
+    /// up.
     #[inline(always)]
     pub fn grid_elements(self, extent: [usize; D]) -> Indices<D> {
         Indices::new(self.global_idx(), self.global_extent(), extent)
     }
 
-    /// This block's share of `extent`, when the blocks of the grid divide that among them. It is the
-    /// same for all threads of the block, so a loop over it may hold barriers.
+    /// The indices of `extent` that fall to this block, when the blocks of the grid divide them up.
+    /// They are the same for all threads of the block, so a loop over them may contain barriers.
     #[inline(always)]
     pub fn grid_tiles(self, extent: [usize; D]) -> Indices<D> {
         Indices::new(self.block_idx(), self.grid_extent(), extent)
@@ -193,11 +195,13 @@ impl<'a, const D: usize> Thread<'a, D> {
         self.sync_count(holds) != 0
     }
 
-    /// Other threads of the block see this thread's earlier writes before its later ones.
+    /// A memory fence: other threads of the block see this thread's earlier writes before its later
+    /// ones.
     #[inline(always)]
     pub fn fence_block(self) {}
 
-    /// Other threads of the grid see this thread's earlier writes before its later ones.
+    /// A memory fence: other threads of the grid see this thread's earlier writes before its later
+    /// ones.
     #[inline(always)]
     pub fn fence_device(self) {
         fence(Ordering::SeqCst);
@@ -224,7 +228,7 @@ impl<'a, const D: usize> Thread<'a, D> {
     }
 }
 
-/// What the resumable form calls.
+/// The methods that a kernel's resumable form calls. That is the `async` version which CPUs run.
 #[doc(hidden)]
 #[expect(non_snake_case, reason = "the macros' naming")]
 impl<'a, const D: usize> Thread<'a, D> {

@@ -27,8 +27,8 @@ use guanaco_macros::{builtin, device};
 /// # Ok::<(), guanaco::Error>(())
 /// ```
 impl<const D: usize> Thread<'_, D> {
-    /// The lanes of a full warp: the device's preferred size, or
-    /// [that of the launch](crate::WorkDiv::with_warp_size).
+    /// The number of lanes in a full warp: the device's preferred size, or [that of the
+    /// launch](crate::WorkDiv::with_warp_size).
     #[inline(always)]
     pub fn warp_size(self) -> usize {
         1
@@ -125,7 +125,8 @@ impl<const D: usize> Thread<'_, D> {
         self.thread_rank() % self.warp_size()
     }
 
-    /// The lanes that this warp has: fewer than [`warp_size`](Self::warp_size) in a block's last.
+    /// The number of lanes in this warp. It is less than [`warp_size`](Self::warp_size) only in the
+    /// last warp of a block.
     pub fn warp_len(self) -> usize {
         // The block's extent is a constant in generated code, so this test costs nothing.
         if self.block_len().is_multiple_of(self.warp_size()) {
@@ -154,8 +155,8 @@ impl<const D: usize> Thread<'_, D> {
         self.shuffle(value, self.lane() ^ mask)
     }
 
-    /// The `value` of `lane`, or of the last lane if there is no such. For the same `lane` it is the
-    /// same in the whole warp, so it may decide whether a warp operation runs.
+    /// The `value` of `lane`, or of the last lane if the warp has no such lane. If all lanes pass
+    /// the same `lane`, they get the same result, so a branch on it may contain warp operations.
     pub fn broadcast<T: Element>(self, value: T, lane: usize) -> T {
         self.read_lane(value, lane.min(self.warp_len() - 1))
     }

@@ -28,7 +28,7 @@ pub(crate) struct Division {
     pub warp_size: Option<usize>,
 }
 
-/// Each has leading 1s up to rank 3.
+/// Each extent is padded to rank 3 with leading 1s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extents {
     Exact { blocks: [usize; 3], threads: [usize; 3] },
@@ -44,9 +44,9 @@ impl<const D: usize> WorkDiv<D> {
         Self::of(Extents::Exact { blocks: padded(blocks, 1), threads: padded(threads, 1) })
     }
 
-    /// These blocks, each of as many threads as suit the device and the kernel. A CPU takes one, but
-    /// `cpu-rayon` takes 32 for a kernel that shares its work with loops such as `block_elements`.
-    /// A kernel that uses warps gets whole ones.
+    /// Exactly these blocks, with as many threads in each as suit the device and the kernel. On a
+    /// CPU that is one thread, except that `cpu-rayon` takes 32 for a kernel that divides its work
+    /// with loops such as `block_elements`. A kernel that uses warps gets whole warps.
     pub fn blocks(blocks: [usize; D]) -> Self {
         Self::of(Extents::Blocks(padded(blocks, 1)))
     }
@@ -56,7 +56,7 @@ impl<const D: usize> WorkDiv<D> {
         Self::of(Extents::Cover(padded(extent, 1)))
     }
 
-    /// The same, in warps of `lanes` threads and not of the device's preferred size.
+    /// Runs the launch with warps of `lanes` threads, instead of the device's preferred size.
     ///
     /// The launch is [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless `lanes` is among
     /// the device's [`warp_sizes`](crate::DeviceInfo::warp_sizes).

@@ -78,7 +78,8 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self
     }
 
-    /// Aligns the first element to a power of two. The default is 128 bytes, or the element's own.
+    /// Aligns the first element to `bytes`, which must be a power of two. The default is 128, or
+    /// the element's own alignment if that is greater.
     pub fn align(mut self, bytes: usize) -> Self {
         self.settings.request.align = bytes;
         self
@@ -90,7 +91,7 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self
     }
 
-    /// Asks for one of an FPGA's memories. Devices without
+    /// Chooses which of an FPGA's memories holds the buffer. Devices without
     /// [`Aspect::BufferLocation`](crate::Aspect::BufferLocation) ignore it, as in SYCL.
     pub fn buffer_location(mut self, location: u32) -> Self {
         self.settings.request.buffer_location = Some(location);
@@ -126,8 +127,8 @@ impl<'a, A: Acc> Allocator<'a, A> {
         self.buffer(extent.lengths(), Contents::Zeros)
     }
 
-    /// A buffer with valid but unspecified elements, which saves a fill unless they have a `bool` or
-    /// an enum.
+    /// A buffer whose elements are valid but unspecified. That saves filling it, unless the
+    /// elements contain a `bool` or an enum.
     #[track_caller]
     pub fn unspecified<T: Element, const D: usize>(
         self,

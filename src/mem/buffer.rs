@@ -66,9 +66,9 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
     /// A buffer whose every byte is zero. `extent` is a length, or an array with one for each axis.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or zeros are no
-    /// value of `T`, and
-    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the size overflows or all-zero
+    /// bytes are not a valid `T`, and [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device
+    /// has too little memory left.
     ///
     /// ```
     /// # use guanaco::prelude::*;
@@ -89,8 +89,9 @@ impl<T: Element, A: Acc, const D: usize> Buffer<T, A, D> {
         device.allocator().copy_of(extent, host)
     }
 
-    /// A copy in the same kind of memory, with padded rows if this has them, and the default alignment.
-    /// It takes the place of `clone`, which could not say that the device is out of memory.
+    /// A copy in the same kind of memory, with padded rows if this has them, and the default
+    /// alignment. A buffer is not `Clone`, because `clone` could not report that the device is out
+    /// of memory.
     ///
     /// # Errors
     /// Those of [`Region::to_buffer`].
@@ -117,11 +118,11 @@ impl<T: Element, A: Acc> Buffer<T, A> {
 }
 
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
-    /// A copy without gaps in the memory of the same device. It returns when the copy is done.
+    /// Copies the region to a new contiguous buffer on the same device, and waits for the copy.
     ///
     /// # Errors
-    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little, and those of
-    /// [`to_vec`](Self::to_vec).
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little memory left, and
+    /// those of [`to_vec`](Self::to_vec).
     #[track_caller]
     pub fn to_buffer(&self) -> Result<Buffer<T, A, D>> {
         self.copy_with(self.device().allocator())

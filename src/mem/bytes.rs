@@ -1,4 +1,4 @@
-//! A map's elements as bytes, for checkpoints.
+//! A map's elements as bytes, such as for saving them to a file.
 
 use super::{Map, MapMut};
 use crate::{
@@ -30,7 +30,8 @@ fn bytes<T: Element>(elements: &[T]) -> Result<Cow<'_, [u8]>> {
 }
 
 impl<T: Element> Map<'_, T> {
-    /// The bytes of the elements. Padding shows as zeros, and only an element that has some needs a copy.
+    /// The bytes of the elements, with zeros for any padding. They are copied only if `T` has
+    /// padding.
     ///
     /// A struct needs `#[repr(C)]` if another build is to read them.
     ///

@@ -18,7 +18,7 @@ macro_rules! instances {
             ///
             /// # Errors
             /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if this is the first use on the
-            /// device, and that has too little.
+            /// device, and the device has too little memory left.
             #[track_caller]
             pub fn on<A: Acc>(&'static self, device: &Device<A>) -> Result<Buffer<T, A>> {
                 Ok(Buffer::new(device.state().global(self)?))

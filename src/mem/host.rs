@@ -67,8 +67,8 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// Copies the elements to the host.
     ///
     /// # Errors
-    /// [`ErrorKind::KernelFault`] if the buffer is poisoned: a kernel that could write it, or
-    /// anything that it was computed from, faulted.
+    /// [`ErrorKind::KernelFault`] if the buffer is poisoned: a kernel has faulted that could write
+    /// this buffer, or a buffer that this one was computed from.
     ///
     /// ```
     /// # use guanaco::prelude::*;

@@ -65,7 +65,7 @@ impl<A: Acc> Allocator<'_, A> {
     /// As [`Allocator::lend`], for writing. The slice has the results when this returns.
     ///
     /// # Errors
-    /// That of `body`, or else what [`Region::to_vec`] gives if the region is poisoned.
+    /// The error of `body`, or else what [`Region::to_vec`] gives if the region is poisoned.
     ///
     /// ```
     /// # use guanaco::prelude::*;
@@ -102,7 +102,7 @@ impl<A: Acc> Allocator<'_, A> {
         extent: [usize; D],
         host: *mut [T],
     ) -> Result<(Buffer<T, A, D>, Loan)> {
-        // The end of a loan in place must wait, which in a host task could be for ever.
+        // Ending a loan in place waits for its commands, which in a host task could deadlock.
         let in_place = match runtime::current_task() {
             Some(_) => None,
             // SAFETY: dropping the loan detaches the memory.

@@ -64,7 +64,8 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
         Ok(MapMut(self.map_as(MapMode::Write)?, PhantomData))
     }
 
-    /// Maps for writing, and saves fetching the old values: the elements start unspecified.
+    /// Maps for writing, without fetching the old values. The elements start with unspecified
+    /// values.
     pub fn map_discard(&mut self) -> Result<MapMut<'_, T>> {
         let map = self.map_as(MapMode::Discard)?;
         // SAFETY: the mapping shows this many initialised elements, and only it may write them.

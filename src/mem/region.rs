@@ -11,7 +11,7 @@ use crate::{
 };
 use std::{fmt, marker::PhantomData, ptr, slice};
 
-/// A box of elements of rank `D` in a device's memory.
+/// A rectangular array, or *box*, of elements of rank `D` in a device's memory.
 ///
 /// A [`Buffer`](crate::Buffer) and its slices deref to this, as a `Vec` does to `[T]`. Take
 /// `&Region` to read and `&mut Region` to write, and a function accepts them all.
@@ -31,8 +31,8 @@ use std::{fmt, marker::PhantomData, ptr, slice};
 #[repr(transparent)]
 pub struct Region<T, A, const D: usize = 1> {
     types: PhantomData<(T, A)>,
-    /// Exactly one. A slice makes the type unsized, so that `mem::swap` cannot move a region out
-    /// of the buffer or slice that vouches for it.
+    /// There is exactly one span. Storing it as a slice makes the type unsized, so that `mem::swap`
+    /// cannot move a region out of the buffer or slice that vouches for it.
     span: [Span],
 }
 
@@ -69,7 +69,8 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
         last_axes(&self.span().extent)
     }
 
-    /// How many elements apart neighbours along each axis lie. The last is 1, unless the slice has a step.
+    /// The distance between neighbours along each axis, in elements. The last is 1, unless the
+    /// slice has a step.
     pub fn strides(&self) -> [usize; D] {
         last_axes(&self.span().strides)
     }
@@ -137,7 +138,8 @@ impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
 
     /// Waits for every command submitted so far that uses the buffer that this region is in.
     ///
-    /// The library orders its own commands. This is for code that uses native handles.
+    /// You need this only before other code uses the memory through a native handle. guanaco orders
+    /// its own commands by itself.
     ///
     /// # Errors
     /// What [`Region::to_vec`] gives if the buffer is poisoned.

@@ -49,10 +49,11 @@ impl<T, A, const D: usize> SliceMut<'_, T, A, D> {
 /// Each of these gives [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for what does not
 /// fit the extent. None copies anything, and any offset is allowed.
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
-    /// The box that has one range on each axis.
+    /// Borrows a rectangular part of the region, given by one range for each axis.
     ///
-    /// A range may have a step. With one on the last axis the slice serves `&T`, `&mut T`, copies,
-    /// fills and reductions, and is refused as a `&[T]`, `View` or `Cells`, and by the algorithms.
+    /// A range may have a step. A slice with a step on its last axis works for `&T` and `&mut T`
+    /// parameters, copies, fills, reductions and the algorithms along an axis. It is refused as a
+    /// `&[T]`, `View` or `Cells`, and by the other methods of `Algorithms`.
     ///
     /// ```
     /// # use guanaco::prelude::*;

@@ -1,4 +1,4 @@
-//! Virtual memory: addresses first, and memory behind them later.
+//! Virtual memory: reserving addresses first, and mapping memory to them later.
 
 use super::{Extent, Slice, SliceMut};
 use crate::{
@@ -37,7 +37,7 @@ impl<A: Acc> Device<A> {
 }
 
 impl<A: Acc> Context<A> {
-    /// The least units that suit every device of the context.
+    /// The smallest granularity that suits every device of the context.
     pub fn granularity(&self) -> Result<Granularity> {
         let any = Granularity { minimum: 1, recommended: 1 };
         self.devices().iter().try_fold(any, |all, device| {
@@ -67,7 +67,7 @@ impl<A: Acc> PhysicalMemory<A> {
         Ok(Self { physical, _counted: device.state().count_use(), tag: PhantomData })
     }
 
-    /// The size.
+    /// The size in bytes.
     pub fn bytes(&self) -> usize {
         self.physical.bytes
     }
@@ -125,7 +125,7 @@ impl<A: Acc> VirtualRange<A> {
         self.reservation.allocation.handle().0
     }
 
-    /// The size.
+    /// The size in bytes.
     pub fn bytes(&self) -> usize {
         self.reservation.allocation.bytes()
     }
@@ -143,7 +143,8 @@ impl<A: Acc> VirtualRange<A> {
         self.reservation.map(offset, &memory.physical, access)
     }
 
-    /// Unmaps `bytes`, which are whole mappings, once the commands on this range are done.
+    /// Unmaps the range `bytes`, once the commands that use this `VirtualRange` are done. It must
+    /// consist of whole mappings.
     ///
     /// # Errors
     /// [`Busy`](crate::ErrorKind::Busy) while a graph holds a region of this range.
@@ -164,8 +165,8 @@ impl<A: Acc> VirtualRange<A> {
     /// The elements from number `first` on, which may cross from one mapping into the next.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless all are mapped and readable,
-    /// and if `T` has a `bool` or an enum.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if any element is not mapped and
+    /// readable, or if `T` contains a `bool` or an enum.
     pub fn region<T: Element, const D: usize>(
         &self,
         first: usize,
@@ -186,7 +187,7 @@ impl<A: Acc> VirtualRange<A> {
     }
 }
 
-/// The same bytes may have been written as any other type.
+/// Refuses a `T` with invalid bit patterns, since the bytes may have been written as another type.
 fn any_bits<T: Element>() -> Result<Layout> {
     let instead = "use a `VirtualVec`, or a region of integers";
     patterns::require_any_bits::<T>("view a `VirtualRange` as", instead)

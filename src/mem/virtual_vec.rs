@@ -50,7 +50,7 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
     ///
     /// # Errors
     /// [`ErrorKind::Unsupported`] without [`Aspect::VirtualMemory`](crate::Aspect::VirtualMemory),
-    /// and [`ErrorKind::InvalidArgument`] if zeros are no value of `T`.
+    /// and [`ErrorKind::InvalidArgument`] if all-zero bytes are not a valid `T`.
     pub fn new(device: &Device<A>, max_len: usize) -> Result<Self> {
         if T::__PATTERNS == Patterns::WithoutZero {
             return Err(patterns::no_zeros(std::any::type_name::<T>(), "use a `Buffer`"));
@@ -135,7 +135,8 @@ impl<T: Element, A: Acc> VirtualVec<T, A> {
             let end = end.next_multiple_of(granule).min(allocation.bytes());
             Physical::new(allocation.device(), end - mapped)
         };
-        // Growing by a quarter keeps the mappings few, but is not worth a failure.
+        // Growing by a quarter keeps the mappings few. If that much is not free, take only what is
+        // needed.
         let physical =
             up_to(bytes.max(mapped + mapped / 4)).or_else(|error| match error.kind() {
                 ErrorKind::OutOfMemory => up_to(bytes),

@@ -14,7 +14,8 @@ use std::{ffi::c_int, mem::MaybeUninit};
 /// While it lives, its thread may call MPI.
 pub(super) type Turn = Option<MutexGuard<'static, ()>>;
 
-/// Refuses what MPI would end the process for, or leave undefined. Any thread may ask these things.
+/// Refuses a call for which MPI would end the process, or whose effect it leaves undefined. The
+/// queries made here are allowed on any thread.
 pub(super) fn enter() -> Result<Turn> {
     static TURN: Mutex<()> = Mutex::new(());
     if !is_initialized() || is_finalized() {

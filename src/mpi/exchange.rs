@@ -18,7 +18,7 @@ use crate::{
 };
 use std::{fmt, mem, sync::Arc};
 
-/// The greatest that every MPI allows.
+/// The greatest tag that every MPI allows.
 const MAX_TAG: Tag = 32767;
 
 /// A set of messages that travel together. See [`Link::exchange`].
@@ -29,12 +29,13 @@ pub struct Exchange<'a, A, K = NonBlocking> {
     link: &'a mut Link<A, K>,
     /// Sends whose copy to the host is in the queue.
     packing: Vec<(Parcel<A>, MessageShape, Address)>,
-    /// Follows those copies, so that waiting for them is no wait for later kernels.
+    /// An event after those copies, so that waiting for them does not wait for later kernels too.
     packed: Option<Event<A>>,
     sending: Sending,
     /// The tags of this rank's messages to itself that MPI has, and that it has not received.
     own_tags: Vec<Tag>,
-    /// None is used twice in an exchange, since its copy may be behind a long kernel.
+    /// The parcels that this exchange has used. None is used twice, since its copy may still be
+    /// waiting behind a long kernel.
     used: Vec<Parcel<A>>,
 }
 
@@ -155,7 +156,7 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
         Ok(())
     }
 
-    /// Hands the packed messages to MPI. One that could not be packed goes as its failure.
+    /// Hands the packed messages to MPI. If one could not be packed, its error is sent instead.
     fn post(&mut self) -> Result<()> {
         let packed = self.packed.take().map_or(Ok(()), |event| event.wait());
         let Sending { requests, headers, elements, texts } = &mut self.sending;
@@ -202,7 +203,8 @@ impl<'a, A: Acc, K: QueueKind> Exchange<'a, A, K> {
 }
 
 impl<A, K> Exchange<'_, A, K> {
-    /// Gives the tag of one, if there were any.
+    /// Receives and discards the messages that this rank has sent itself. Returns the tag of the
+    /// last.
     fn drop_own_messages(&mut self) -> Result<Option<Tag>> {
         let (communicator, tags) = (&*self.link.communicator, mem::take(&mut self.own_tags));
         for &tag in &tags {
@@ -244,7 +246,8 @@ impl<A, K> Drop for Exchange<'_, A, K> {
 }
 
 impl Drop for Sending {
-    /// After a failure, waiting for the receivers could be for ever. MPI keeps the memory instead.
+    /// After a failure, a wait for the receivers might never end. So the memory is left to MPI
+    /// instead.
     fn drop(&mut self) {
         if !self.requests.is_empty() {
             let Self { headers, elements, texts, .. } = self;

@@ -43,8 +43,8 @@ impl<A: Acc> Platform<A> {
 /// Sends and receives regions of any strides, in the order of a queue.
 ///
 /// A message is read after the queue's earlier commands, and written before its later ones. The two
-/// ends may have different tags. A fault travels with the data: a region that is received from a
-/// poisoned one is poisoned too, and no rank is left waiting.
+/// ends may use different back ends. A fault travels with the data: a region that is received from
+/// a poisoned one is poisoned too, and no rank is left waiting.
 ///
 /// ```
 /// use guanaco::mpi::{Link, rsmpi::{self, Threading, traits::Communicator}};
@@ -72,9 +72,10 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
     /// its links in the same order.
     ///
     /// # Errors
-    /// Here and in each other call, [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if MPI is
-    /// not running or its level of threading forbids this thread, and
-    /// [`Busy`](crate::ErrorKind::Busy) if that level allows one call at a time and another is running.
+    /// Here and in each other call, [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if MPI
+    /// is not running or its level of threading forbids this thread, and
+    /// [`Busy`](crate::ErrorKind::Busy) if that level allows only one call at a time and another is
+    /// running.
     pub fn new(queue: &Queue<A, K>, communicator: &impl Communicator) -> Result<Self> {
         let _turn = enter()?;
         Ok(Self {
@@ -84,13 +85,14 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
         })
     }
 
-    /// Runs `body`, whose sends do not wait for their receives, and then waits for those sends.
+    /// Runs `body`, which sends and receives messages, and then waits until its sends are complete.
+    /// Within `body`, a send does not wait for its receiver.
     ///
     /// Ranks that all send first and then receive cannot deadlock. Commands that `body` submits
     /// between the two run while the messages travel.
     ///
     /// # Errors
-    /// That of `body`. Other ranks may then wait for ever, so end the job with `abort`.
+    /// The error of `body`. Other ranks may then wait for ever, so end the job with `abort`.
     pub fn exchange<R>(
         &mut self,
         body: impl FnOnce(&mut Exchange<'_, A, K>) -> Result<R>,

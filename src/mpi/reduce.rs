@@ -32,7 +32,7 @@ impl<A: Acc, K: QueueKind> Link<A, K> {
     ///
     /// Every rank must call it. It waits for the queue's earlier commands and for the other ranks.
     /// The operator runs on the host, where a panic in it ends the process. If the region is
-    /// poisoned on one rank, it is afterwards on all.
+    /// poisoned on one rank, it becomes poisoned on all of them.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument), on every rank, if their extents or
@@ -96,7 +96,7 @@ impl Vote {
     }
 }
 
-/// Checks that all ranks have one shape, and gives the failure of the first that has one.
+/// Checks that all ranks have the same shape, and returns the error of the first rank that failed.
 fn agree(
     communicator: &SimpleCommunicator,
     shape: MessageShape,

@@ -32,7 +32,7 @@ impl MessageShape {
         &self.padded[MAX_RANK - self.rank..]
     }
 
-    /// The rule of `copy`.
+    /// Checks that a message of the shape `sent` fits this one, by the same rule as `copy`.
     pub fn check_takes(&self, sent: &Self, sender: Rank) -> Result<()> {
         let fits = transfer::check_extents(self.extent(), sent.extent()).is_ok();
         if fits && self.element_bytes == sent.element_bytes {
@@ -55,7 +55,7 @@ impl fmt::Display for MessageShape {
 #[repr(C)]
 pub(super) struct Header {
     pub shape: MessageShape,
-    /// Of what follows.
+    /// The size of what follows the header.
     pub bytes: usize,
     /// One of the constants below.
     contents: usize,

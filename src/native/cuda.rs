@@ -1,6 +1,7 @@
 //! CUDA's handles, as the raw pointers and integers of its driver API.
 //!
-//! CUDA counts no references, so an exported handle lives as long as what gave it.
+//! CUDA's handles have no reference counts, so an exported handle is valid only as long as the
+//! object that it came from.
 
 use super::{Ownership, alignment_of, buffer_over, bytes_of, device_of, image_over};
 use crate::{
@@ -23,7 +24,7 @@ impl Device<Cuda> {
         own(self.state().backend())
     }
 
-    /// A device on a `CUcontext`. That is needless for a primary context, which
+    /// A device on a `CUcontext`. You do not need this for a primary context, which
     /// [`Platform`](crate::Platform)'s devices use already.
     ///
     /// # Safety
@@ -65,15 +66,16 @@ impl<K: QueueKind> Queue<Cuda, K> {
         Ok(Self::from_handle(QueueHandle::import(device.state(), stream, K::IS_BLOCKING)))
     }
 
-    /// The `CUstream`, once it has all commands submitted so far. If host tasks hold some back,
-    /// that takes a wait. From then on [`Queue::wait`] also waits for other code's work in it.
+    /// Returns the `CUstream`, once all commands submitted so far have been issued to it. If some
+    /// are held back behind a host task, this call waits. From then on, [`Queue::wait`] also waits
+    /// for the work that other code puts in the stream.
     pub fn cuda_stream(&self) -> Result<*mut c_void> {
         Ok(own::<CudaStream>(self.state().share_stream()?).native().cast())
     }
 }
 
 impl Event<Cuda> {
-    /// The `CUevent`. If host tasks hold the event back, that takes a wait.
+    /// Returns the `CUevent`. If the event is held back behind a host task, this call waits.
     pub fn cuda_event(&self) -> Result<*mut c_void> {
         Ok(own::<CudaFence>(self.fence()?).native().cast())
     }
@@ -83,7 +85,8 @@ impl<T: Element, const D: usize> Region<T, Cuda, D> {
     /// The `CUdeviceptr` of the first element.
     ///
     /// The library does not see what other code does with it. Put that work in a queue's
-    /// [stream](Queue::cuda_stream), or call [`Region::wait`] before it and wait for it after.
+    /// [stream](Queue::cuda_stream), or call [`Region::wait`] before the work starts, and wait for
+    /// the work before guanaco uses the region again.
     pub fn cuda_pointer(&self) -> u64 {
         let span = self.span();
         (span.allocation.handle().0 + span.offset * size_of::<T>()) as u64

@@ -20,9 +20,11 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ownership {
-    /// The library, when it has finished with it. In OpenCL it takes over one reference.
+    /// The library releases the handle when it has finished with it. In OpenCL it takes over one
+    /// reference.
     Owned,
-    /// The caller. In OpenCL the library retains the handle, so that may be at any time.
+    /// The caller releases the handle. In OpenCL it may do so at any time, because the library
+    /// retains a reference of its own.
     Borrowed,
 }
 
@@ -31,7 +33,7 @@ fn device_of<A: Acc>(backend: impl Backend) -> Device<A> {
     Device::from_state(ContextState::new(A::NAME, vec![Arc::new(backend)]).devices().remove(0))
 }
 
-/// The bytes that native memory needs for an extent, which must be some.
+/// The bytes that native memory needs for an extent. An empty extent is refused.
 fn bytes_of<T>(extent: &[usize]) -> Result<usize> {
     match Span::count(extent, size_of::<T>())? * size_of::<T>() {
         0 => Err(Error::invalid(format!("extent {extent:?} has no bytes to import"))),

@@ -93,9 +93,9 @@ where
         }
     }
 
-    /// A new reference to the `cl_command_queue`, once it has all commands submitted so far. If
-    /// host tasks hold some back, that takes a wait. From then on [`Queue::wait`] also waits for
-    /// other code's work in it.
+    /// A new reference to the `cl_command_queue`, once all commands submitted so far have been
+    /// issued to it. If some are held back behind a host task, this call waits. From then on,
+    /// [`Queue::wait`] also waits for the work that other code puts in that queue.
     pub fn retain_cl_queue(&self) -> Result<*mut c_void> {
         own::<OpenClStream>(self.state().share_stream()?).native().export()
     }
@@ -105,7 +105,8 @@ impl<S> Event<Sycl<S>>
 where
     Sycl<S>: Acc,
 {
-    /// A new reference to the `cl_event`. If host tasks hold the event back, that takes a wait.
+    /// A new reference to the `cl_event`. If the event is held back behind a host task, this call
+    /// waits.
     pub fn retain_cl_event(&self) -> Result<*mut c_void> {
         own::<OpenClFence>(self.fence()?).0.export()
     }
@@ -118,8 +119,9 @@ where
     /// A new reference to the `cl_mem`, and the offset of the first element in it in bytes.
     ///
     /// The library does not see what other code does with it. Put that work in a
-    /// [queue](Queue::retain_cl_queue) of the library, or call [`Region::wait`] before it and wait
-    /// for it after. Managed and pooled memory is valid only as long as its buffer.
+    /// [queue](Queue::retain_cl_queue) of the library, or call [`Region::wait`] before the work
+    /// starts, and wait for the work before guanaco uses the region again. Managed and pooled
+    /// memory is valid only as long as its buffer.
     pub fn retain_cl_mem(&self) -> Result<(*mut c_void, usize)> {
         let span = self.span();
         let buffer = own::<OpenClMemory>(span.allocation.memory()).native().export()?;
@@ -131,8 +133,9 @@ impl<T: Element, S, const D: usize> Buffer<T, Sycl<S>, D>
 where
     Sycl<S>: Acc,
 {
-    /// A buffer over a `cl_mem` of the device's context, with no copy. Its first use waits for
-    /// the `cl_event` `ready`, if there is one. `ownership` is that of the `cl_mem` alone.
+    /// A buffer over a `cl_mem` of the device's context, with no copy. Its first use waits for the
+    /// `cl_event` `ready`, if there is one. `ownership` applies only to the `cl_mem`, and not to
+    /// the event.
     ///
     /// # Safety
     /// - Each handle is null or an object of its type, and the memory is aligned for `T`.
@@ -156,7 +159,8 @@ where
         let buffer =
             buffer_over(device, extent, (Box::new(imported), MemoryKind::Device), align_of::<T>());
         if let Some(ready) = ready.map(OpenClFence) {
-            // It may be a user event, which only the host completes, so no driver is given it.
+            // It may be a user event, which only the host completes. A driver is never given work
+            // that waits for the host, so wait here.
             let action = Action::on_host(move || ready.wait());
             let memory = [(buffer.span().allocation.clone(), Access::Write)].into_iter().collect();
             QueueHandle::new(device.state(), false)?.state.submit(Command { memory, action })?;

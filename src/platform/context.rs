@@ -9,7 +9,7 @@ use crate::{
 };
 use std::sync::Arc;
 
-/// Devices that can all use the host and managed buffers of any of them.
+/// A group of devices, each of which can use the host and managed buffers of the others.
 ///
 /// A [`Platform`](crate::Platform)'s devices are in default contexts, which is all that most
 /// programs need. The same hardware in another context is another [`Device`], with queues and

@@ -29,8 +29,9 @@ use std::{marker::PhantomData, ops::Deref};
 ///
 /// `for_each_device!(in list, |dev| ...)` takes the list from a `&str` instead.
 ///
-/// The closure returns `Result<(), E>`, and so does the macro. `E` is [`Error`](crate::Error), unless
-/// the closure or the place of the macro names another type that has `From<Error>`:
+/// The closure returns `Result<(), E>`, and so does the macro. `E` is [`Error`](crate::Error),
+/// unless the closure or the code around the macro asks for another type that implements
+/// `From<Error>`:
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -75,10 +76,10 @@ macro_rules! for_each_device {
 
 /// The error type `E` of one `for_each_device!`, while rustc infers it.
 ///
-/// The place of the macro's value has the first say, then the closure. A closure that ends in
-/// `Ok(())` has none, and Rust has no default for a type that is left open. But a method's look-up
-/// takes the first `impl` that could fit, so `or_guanacos` closes an open `E` as [`Error`]. Any other
-/// finds the method of that name behind `Deref`.
+/// The type that is expected of the macro's value decides first, and then the closure. A closure
+/// that ends in `Ok(())` leaves `E` open, and Rust has no default for such a type. But method
+/// lookup takes the first `impl` that could fit, so `or_guanacos` makes an open `E` into [`Error`].
+/// For any other `E`, the lookup finds the method of the same name behind `Deref`.
 pub struct Visits<E>(PhantomData<E>);
 
 impl<E: From<Error>> Visits<E> {

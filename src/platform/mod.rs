@@ -62,7 +62,7 @@ pub struct Platform<A: Acc> {
 }
 
 impl<A: Acc> Platform<A> {
-    /// Loads the tag's driver and finds its devices. `GUANACO_DEVICE` has no say here.
+    /// Loads the tag's driver and finds its devices. It ignores `GUANACO_DEVICE`.
     ///
     /// For [`AnyAcc`](crate::AnyAcc) it finds those of every tag but
     /// [`CpuChecked`](crate::CpuChecked), in the order that [`Device::select`] prefers.

@@ -11,7 +11,7 @@ use rayon::ThreadPool;
 use std::sync::Arc;
 
 impl Device<CpuRayon> {
-    /// A new device, in a context of its own, whose commands run in a pool of the program's.
+    /// A new device, in a context of its own, whose commands run in your own rayon pool.
     ///
     /// The thread that carries out a command takes one share of it, and offers the others to the pool
     /// as ordinary jobs. It runs those that the pool is too busy for, and never runs another job

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 const VARIABLE: &str = "GUANACO_DEVICE";
 
-/// What a list that names nothing stands for, the likeliest to be fast first. An accelerator may
-/// take hours to compile a kernel.
+/// The default list of devices, with those that are likely to be fastest first. An accelerator
+/// comes last, since it may take hours to compile a kernel.
 const PREFERRED: [(Tag, Option<usize>); 6] = [
     (Tag::Cuda, None),
     (Tag::SyclGpu, None),
@@ -26,9 +26,9 @@ const PREFERRED: [(Tag, Option<usize>); 6] = [
 impl Device<AnyAcc> {
     /// The first device that `list` names, as in `cuda:1` or `cpu-rayon`.
     ///
-    /// It has the syntax of `GUANACO_DEVICE`, and an empty list stands for that variable. If that
-    /// is empty too, it is the first device there is of `cuda`, `sycl-gpu`, `cpu-rayon`, `sycl-cpu`
-    /// and `cpu-serial`.
+    /// `list` has the syntax of `GUANACO_DEVICE`, and if it is empty, that variable is used. If
+    /// that is empty too, you get the first device that the machine has of `cuda`, `sycl-gpu`,
+    /// `cpu-rayon`, `sycl-cpu`, `cpu-serial` and `sycl-accelerator`.
     ///
     /// # Errors
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if any device that is named is absent, and

@@ -101,7 +101,8 @@ impl<'a> ArgumentList<'a> {
         self.flat.len()
     }
 
-    /// Says that the arguments from `start` on are the columns of a table.
+    /// Says that the arguments from `start` on are the columns of a *table*: slices that must have
+    /// one length, as the fields of a structure of arrays do.
     pub fn end_table(&mut self, start: usize) {
         for pair in self.flat[start..].windows(2) {
             if let [Argument(Given::Region(a)), Argument(Given::Region(b))] = *pair
@@ -120,7 +121,7 @@ impl<'a> ArgumentList<'a> {
     }
 }
 
-/// The one copy of these bytes that lives as long as the kernels which are lowered for them.
+/// Interns these bytes. The copy is never freed, like the kernels that are lowered for them.
 fn kept_for_good(bytes: &[u8]) -> &'static [u8] {
     static SORTED: Mutex<Vec<&[u8]>> = Mutex::new(Vec::new());
     let mut sorted = SORTED.lock();

@@ -94,9 +94,10 @@ impl<K: ElementKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
 }
 
 impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
-    /// The most threads of a block that `device`'s driver allows this kernel as it is. A kernel that
-    /// needs many registers has fewer than the device's limit. A larger block still runs if the
-    /// kernel can be rebuilt to keep some values in memory, which is slower.
+    /// The most threads per block with which `device`'s driver can run this kernel as it is
+    /// compiled. For a kernel that needs many registers, that is less than the device's limit. A
+    /// larger block still runs if the kernel can be rebuilt to spill some values to memory, which
+    /// is slower.
     ///
     /// # Errors
     /// Those of [`launch`](crate::Commands::launch) that do not depend on the work division.
@@ -104,7 +105,8 @@ impl<K: BlockKernel, A: Acc, const D: usize> Bound<'_, K, A, D> {
         Ok(self.limits(device)?.0)
     }
 
-    /// The bytes of shared memory that a block needs, fixed and sized at launch.
+    /// The bytes of shared memory that a block needs, for both its fixed arrays and those that are
+    /// sized at launch.
     ///
     /// # Errors
     /// As [`max_block_threads`](Self::max_block_threads).

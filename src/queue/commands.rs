@@ -20,7 +20,8 @@ pub(crate) trait Sealed {
     fn sink(&self) -> &dyn Sink;
 }
 
-/// Only a [`Bound`] is one. As a trait it can tell what to write in place of anything else.
+/// Only a [`Bound`] implements this. It is a trait so that rustc's error for any other argument can
+/// say what to write instead.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel that is bound to arguments of `{A}`",
     label = "expected `name::bind(..)`, with buffers of the queue's tag",
@@ -137,7 +138,8 @@ pub trait Commands<A: Acc>: Sealed {
     /// Sets every byte of every element to `byte`.
     ///
     /// # Errors
-    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if that is no value of a `bool` or an enum.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if that would make a `bool` or an
+    /// enum in `T` invalid.
     fn set_bytes<T: Element, const D: usize>(
         &self,
         to: &mut Region<T, A, D>,

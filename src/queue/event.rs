@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A time-out too long for an `Instant` is as good as thirty years.
+/// The end of a time-out. One that is too long for an `Instant` counts as thirty years.
 pub(super) fn deadline(timeout: Duration) -> Instant {
     Instant::now() + timeout.min(Duration::from_secs(1 << 30))
 }
@@ -55,7 +55,7 @@ impl<A: Acc> Event<A> {
         &self.point
     }
 
-    /// The driver's own event. If the queue still holds this one back, that takes a wait.
+    /// The driver's own event. If the queue has not issued it to the driver yet, this waits.
     pub(crate) fn fence(&self) -> Result<&dyn Fence> {
         if self.fence.get().is_none() {
             self.wait()?;
@@ -116,8 +116,8 @@ impl<A: Acc> fmt::Debug for Event<A> {
 }
 
 impl<A: Acc> Device<A> {
-    /// Holds the later commands of every queue that the device has now, until an event of any
-    /// device or tag is complete. It does not wait itself.
+    /// Makes the later commands of all the device's existing queues wait until `event` is complete.
+    /// The event may be of any device or tag. This call itself does not wait.
     pub fn wait_for<B: Acc>(&self, event: &Event<B>) -> Result<()> {
         self.state().wait_for(&event.point)
     }

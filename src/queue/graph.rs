@@ -35,8 +35,8 @@ pub struct Graph<A> {
     tag: PhantomData<A>,
 }
 
-/// Takes the [`Commands`] of a [`Graph`]. Each follows the earlier ones that write what it uses
-/// or read what it writes.
+/// Records the [`Commands`] of a [`Graph`]. Each command runs after the earlier ones that write
+/// what it uses or read what it writes.
 pub struct Recorder<A> {
     recording: Recording,
     tag: PhantomData<A>,
@@ -106,8 +106,8 @@ impl<A: Acc> Recorder<A> {
         self.recording.barrier();
     }
 
-    /// As [`Queue::host_task`], once in each replay. It is a [barrier](Self::barrier) too.
-    /// Replays on different queues run it one at a time.
+    /// As [`Queue::host_task`], once in each replay. It is a [barrier](Self::barrier) too. If
+    /// several queues replay the graph, only one of them runs the task at a time.
     #[track_caller]
     pub fn host_task(&self, task: impl FnMut() + Send + 'static) -> Result<()> {
         self.recording.submit(Action::repeated_task(task).into())
@@ -123,12 +123,13 @@ impl<A: Acc> commands::Sealed for Recorder<A> {
 }
 
 impl<A: Acc, K: QueueKind> Queue<A, K> {
-    /// Submits the commands of a graph, with the results, faults and order among other commands
-    /// that submitting them one by one would have.
+    /// Submits the commands of a graph. Their results, their faults and their order among other
+    /// commands are the same as if you had submitted them one by one.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a graph of another device or one
-    /// that holds an ended loan, and [`Busy`](crate::ErrorKind::Busy) if a map conflicts with it.
+    /// that uses host memory whose loan has ended, and [`Busy`](crate::ErrorKind::Busy) if a map
+    /// conflicts with it.
     pub fn replay(&self, graph: &Graph<A>) -> Result<()> {
         graph.state.replay(self.state())
     }

@@ -98,8 +98,9 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
         Queue { handle: own.handle, types: PhantomData }
     }
 
-    /// An allocator that draws on a pool, in the order of this queue. It suits temporaries: a
-    /// dropped buffer goes back to the pool, and neither step waits for the device.
+    /// An allocator that takes memory from a pool, in order with this queue's commands. It suits
+    /// temporary buffers: a dropped buffer goes back to the pool, and neither allocating nor
+    /// dropping waits for the device.
     pub fn allocator(&self) -> Allocator<'_, A> {
         Allocator::pooled(self.state())
     }
@@ -129,7 +130,8 @@ impl<A: Acc, K: QueueKind> Queue<A, K> {
         Event::record(self.state())
     }
 
-    /// Holds later commands until an event of any device or tag is complete.
+    /// Makes this queue's later commands wait until `event` is complete. The event may be of any
+    /// device or tag.
     pub fn wait_for<B: Acc>(&self, event: &Event<B>) -> Result<()> {
         self.state().submit(Action::WaitFor(event.point().clone()).into())
     }

@@ -1,5 +1,5 @@
-//! Where a launch loses its types. All that depends on them is a constant, so that a program compiles
-//! one call for each kernel and tag.
+//! Erases the types of a launch. Everything that depends on them goes into a constant, so that a
+//! program compiles only one call for each kernel and tag.
 
 use super::ArgumentList;
 use crate::{

@@ -12,8 +12,9 @@ pub(super) struct Bins<T: Number> {
     /// 1 if `high` is in the range, as it always is for integers.
     is_closed: u32,
     last: usize,
-    /// For integers, the bins for each value: the whole part, and 128 bits after the point. They
-    /// are rounded up, and so many that a product with any distance has the exact whole part.
+    /// For integers, the number of bins per value, in fixed point: the whole part, and 128 bits of
+    /// fraction. It is rounded up, and precise enough that its product with any distance from `low`
+    /// has the exact whole part.
     scale: [u64; 3],
     floats: FloatBins<T>,
 }

@@ -6,7 +6,7 @@
 use super::wide::{Wide, upper_product};
 use crate::prelude::*;
 
-/// With no more, a product in `f32` is less than one bin too large.
+/// With at most this many bins, a guess computed in `f32` is less than one bin too large.
 const MOST_ROUND_BINS: usize = 1 << 19;
 
 /// Bins of equal width between two finite floats.
@@ -18,7 +18,7 @@ pub(super) struct FloatBins<T: Number> {
     /// A power of two that brings the larger end near 1, so that no width overflows.
     normaliser: T,
     normalised_low: T,
-    /// A little less and a little more than the bins in a normalised unit.
+    /// A lower and an upper bound on the number of bins per unit, after scaling by `normaliser`.
     least_density: T,
     most_density: T,
     round_edges: RoundEdges<T>,

@@ -12,9 +12,9 @@ use crate::{Atomic, Error, compiler::Target, prelude::*, runtime::Span};
 use bins::Bins;
 use std::{array::from_fn, ops::Bound};
 
-/// A GPU's block keeps a column of counters for each lane, so that no two meet in a bank.
+/// A GPU's block keeps a column of counters for each lane, so that lanes have no bank conflicts.
 const GPU_COLUMNS: usize = 32;
-/// A CPU keeps a few, so that equal samples in a row do not wait for each other.
+/// A CPU keeps a few columns, so that consecutive equal samples update different counters.
 const CPU_COLUMNS: usize = 4;
 /// Columns are added only up to this many counters.
 const COUNTERS: usize = 8192;
@@ -80,7 +80,7 @@ pub(super) fn histogram<T: Number, C: Atomic + Integer, A: Acc, const D: usize>(
     steps.launch(work(counts.len()), count_samples::bind(counts, &samples, bins, extent))
 }
 
-/// Bytes without gaps as those before the aligned `u64`s, these, and those after.
+/// Splits contiguous bytes into three spans: an unaligned head, aligned `u64`s, and a tail.
 fn split_at_words(bytes: &Span) -> [Span; 3] {
     let (start, end) = (bytes.offset, bytes.offset + bytes.len());
     let first =
@@ -157,7 +157,7 @@ fn count_samples<T: Number, C: Atomic + Integer>(
     });
 }
 
-/// A CPU would call a closure for each byte.
+/// This is a function because a closure would not be inlined on a CPU.
 #[device]
 #[inline(always)]
 fn count_byte<const COLUMNS: usize>(counters: Shared<u32, 2>, byte: u8, column: usize) -> u32 {

@@ -9,7 +9,8 @@ use crate::{op::Operator, prelude::*};
 /// would reach over too many cache lines of a row.
 pub(in crate::algo) const FAN: usize = 16;
 pub(super) const FAN_BITS: u32 = FAN.ilog2();
-/// Down its columns a GPU can take more, and so has fewer totals to write and read again.
+/// Along columns, a GPU's thread takes a longer branch, which leaves fewer totals to write and
+/// read.
 pub(super) const LONG_FAN: usize = 32;
 
 /// The total of a branch. With a constant `len` it is straight code, and `waiting` stays in registers.
@@ -39,7 +40,8 @@ pub(super) fn branch<T: Element, O: Operator<T>>(
 
 /// The total of the branch of `len` values that are a `step` apart. Their bounds are checked once.
 ///
-/// A GPU's threads would all meet in one bank of its cache, so each takes its own `twist`.
+/// A GPU's threads would all hit the same bank of its cache, so each reads in another order, which
+/// `twist` chooses.
 #[device]
 #[inline(always)]
 pub(super) fn branch_of<T: Element, O: Operator<T>>(
@@ -51,8 +53,8 @@ pub(super) fn branch_of<T: Element, O: Operator<T>>(
     branch::<T, O>(len, twist, |at| values[at * step])
 }
 
-/// Puts fewer than `N` values before the total of any `later` ones. `branch` gives the total of so
-/// many from such a one on.
+/// Combines `count` values, fewer than `N`, and then the total of any `later` ones.
+/// `branch(first, len)` gives the total of `len` values from `first` on.
 #[device]
 #[inline(always)]
 pub(super) fn prepend<T: Element, O: Operator<T>, const N: usize>(

@@ -32,13 +32,13 @@ fn reduce_columns<T: Element, O: Operator<T>, const N: usize>(
     from: View<T, 3>,
 ) {
     let height = from.extent()[1];
-    // The limit changes nothing, but no load could start before a bounds check.
+    // The `min` never changes a valid row. It removes a bounds check, which would delay the loads.
     let read = |row: usize| from[[outer, row.min(height.saturating_sub(1)), inner]];
     let total_of = |first: usize, len| branch::<T, O>(len, 0, |at| read(first + at));
     *total = part_total::<T, O, N>(part, height, total_of);
 }
 
-/// All that each outer index has, as a row. There must be no gaps within one.
+/// Views `from` with one row for each outer index. The elements of a row must have no gaps.
 fn as_rows(from: &Span) -> Span {
     let [.., outer, len, inner] = from.extent;
     Span { strides: pad(&[from.strides[3], 1]), ..reshaped(from, &[outer, len * inner]) }
@@ -65,10 +65,11 @@ pub(super) fn total_rows<T: Element, O: Operator<T>, A: Acc>(
     Ok(totals)
 }
 
-/// In each of the `rows`, the values of `width` lines take turns, and each line has so many `parts`.
+/// Each of the `rows` holds `width` interleaved lines, and each line is cut into `parts` parts.
 ///
-/// Where there are no gaps, `rows` is just one, which saves arithmetic. Then `joined` has a line's
-/// length. Neither that nor `parts` is needed if only the very last part can be short.
+/// If the input has no gaps, it is passed as a single row, which saves arithmetic, and `joined` is
+/// the length of a line. Both `joined` and `parts` are `None` if only the very last part can be
+/// short.
 #[kernel(library)]
 fn reduce_rows<T: Element, O: Operator<T>>(
     Idx([i]): Idx,

@@ -1,5 +1,5 @@
-//! How the blocks of a one-pass scan tell each other their totals. It needs a device
-//! on which a block that has started goes on.
+//! The look-back of a one-pass scan: how blocks pass their totals to later blocks. It needs a
+//! device that guarantees forward progress, so that a block which has started keeps running.
 //!
 //! The total of a node of the [tree](super::tree) is posted by its last tile, and one warp for each
 //! level reads the earlier siblings at once. No total waits for a running sum, so there is no chain
@@ -14,7 +14,8 @@ use crate::{
 };
 
 const _: () = assert!(LEVELS < THREADS / GROUP, "one warp posts, and each other reads a level");
-/// Set beside each 32 bits of a total. The two are stored as one, so no fence is needed.
+/// A flag in the same word as each 32 bits of a total. One store writes both, so no fence is
+/// needed.
 const IS_POSTED: u64 = 1 << 32;
 /// The counter of tiles has a cache line to itself.
 const FIRST_NODE: usize = 16;
@@ -35,14 +36,15 @@ pub(super) struct Board<'a> {
 
 #[device]
 impl Board<'_> {
-    /// The next tile. Blocks start in any order, and this way all earlier tiles have a running block.
+    /// Takes the next tile from a counter. Blocks start in any order, so going by the block's index
+    /// could mean waiting for a tile whose block has not started.
     pub fn take_tile(self, t: Thread) -> usize {
         let taken: Shared<u64> = t.shared([1]);
         if t.thread_rank() == 0 {
             taken[0].set(self.cells[0].fetch_add(1));
         }
         t.sync();
-        // No block takes more, but a proof must see that to compute the tile's indices in 32 bits.
+        // The `min` changes nothing, but lets the proof compute the tile's indices in 32 bits.
         t.broadcast(taken[0].get() as usize, 0).min(self.tiles - 1)
     }
 
@@ -75,8 +77,8 @@ impl Board<'_> {
     }
 }
 
-/// For each lane, the total of the children of a node's parent up to that one. `own` stands for the
-/// node and those after it. A warp has a lane for each child, and calls this together.
+/// An inclusive scan over the children of `node`'s parent, with one child in each lane of a warp.
+/// The lanes of earlier siblings wait for their totals, and the others use `own`.
 #[device]
 fn scan_siblings<T: Element, O: Operator<T>>(
     t: Thread,

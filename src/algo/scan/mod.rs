@@ -22,7 +22,7 @@ use crate::{Error, kernel::collective::GROUP, op::Operator, prelude::*};
 
 /// The groups of runs in a tile.
 const GROUPS: usize = THREADS / GROUP;
-/// What suits one thread, where it need not keep to the order of a block.
+/// The length of a run where a thread need not follow the order in which a block would combine.
 const LONG_RUN: usize = 1 << 10;
 
 /// Scans `from` into `to`, or `to` in place.

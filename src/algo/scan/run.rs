@@ -2,7 +2,7 @@
 
 use crate::{op::Operator, prelude::*};
 
-/// The neighbours of a line that one thread scans.
+/// The consecutive elements of a line that one thread scans.
 #[device]
 #[derive(Clone, Copy)]
 pub(super) struct Run<T> {
@@ -12,13 +12,14 @@ pub(super) struct Run<T> {
     pub line_len: usize,
     /// A bit for each element that starts a segment.
     pub heads: u32,
-    /// The total of what its first segment has before it.
+    /// The total of the elements that come before the run, in the segment that it starts in.
     pub carry: T,
 }
 
 #[device]
 impl<T: Element> Run<T> {
-    /// `read` and `write` count from the run's start. It gives the run's part of its last segment's total.
+    /// Scans the run, and returns the total of those of its elements that are in its last segment.
+    /// `read` and `write` count from the run's start.
     #[inline(always)]
     pub fn scan<O: Operator<T>>(
         self,

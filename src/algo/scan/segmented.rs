@@ -101,7 +101,7 @@ fn scan_runs_in_tiles<T: Element, O: Operator<T>>(
     let (me, len) = (t.thread_rank() % THREADS, const { run_len::<T>() });
     let position = |item: usize| (t.block_rank() * len + item) * THREADS + me;
     for item in 0..len {
-        // A short tile repeats its last element, since no load could start before a test.
+        // A short tile repeats its last element, since a bounds test would delay the loads.
         tile[item * THREADS + me].set(from[position(item).min(from.len() - 1)]);
     }
     t.sync();

@@ -4,7 +4,8 @@ use super::{GROUPS, tree::before_tile};
 use crate::{algo::chunks::chunk, kernel::collective::scan_group, op::Operator, prelude::*};
 use std::array::from_fn;
 
-/// A long run goes so many items at a time, since a round of its loop costs more than an item does.
+/// A long run is scanned this many items at a time, since a round of the loop costs more than an
+/// item.
 const STRETCH: usize = 8;
 
 #[kernel(library)]
@@ -24,7 +25,7 @@ pub(super) fn tile_totals<T: Element, O: Operator<T>, const ITEMS: usize, const 
     *total = so_far;
 }
 
-/// Where no order can show, the lanes of a CPU share a tile.
+/// Totals each tile with all lanes of a CPU, for an operator whose result no order can change.
 #[kernel(library)]
 pub(super) fn totals_in_any_order<T: Element, O: Operator<T>>(
     t: Thread,
@@ -83,7 +84,7 @@ fn part(all: usize, number: usize, most: usize) -> usize {
     most.min(all - number * most)
 }
 
-/// The totals of a group's `len` runs up to each, or only up to the last.
+/// The running totals of a group's `len` runs. Without `wants_all`, only the last one is valid.
 #[device]
 #[inline(always)]
 fn scan_runs<T: Element, O: Operator<T>, const RUNS: usize>(
@@ -127,7 +128,7 @@ fn run_total_in_place<T: Element, O: Operator<T>, const ITEMS: usize>(
     total
 }
 
-/// It gives the run's total.
+/// Scans one run, and returns its total.
 #[device]
 #[inline(always)]
 fn scan_run<T: Element, O: Operator<T>, const ITEMS: usize>(

@@ -8,7 +8,7 @@ use crate::{
     prelude::*,
 };
 
-/// They hold 2^35 tiles.
+/// This many levels are enough for 2^35 tiles.
 pub(super) const LEVELS: usize = 7;
 
 /// Where a level starts, in a list of twice as many nodes as tiles.
@@ -24,7 +24,8 @@ pub(super) fn ancestor(tile: usize, level: usize) -> usize {
     tile >> (level as u32 * GROUP.ilog2())
 }
 
-/// `siblings` gives the total of the earlier ones, for a level and a node that has some.
+/// The total of all tiles before `tile`. `siblings(level, node)` gives the total of a node's
+/// earlier siblings, and is called only for a node that has some.
 #[device]
 pub(super) fn from_the_root<T: Element, O: Operator<T>>(
     tile: usize,
@@ -57,7 +58,7 @@ pub(super) fn build<T: Element, O: Operator<T>, A: Acc>(
     }
     let mut nodes = steps.scratch(2 * tiles)?;
     if steps.is_host() {
-        // Some stay unwritten, and Rust code gets them all as a slice.
+        // Some nodes are never written, but rustc's code gets all as a slice, so all must be valid.
         steps.blank(&mut nodes)?;
     }
     total_tiles(&mut *nodes.slice_mut(..tiles)?)?;

@@ -17,7 +17,8 @@ pub(super) struct Chunk {
 
 #[device]
 impl Chunk {
-    /// One of those that are `listed`, or else of the `count` chunks of `len` keys in a whole sort.
+    /// The chunk with this number: from `listed` in a sort by segments, and otherwise one of the
+    /// `count` chunks of `len` keys that the whole array is cut into.
     #[inline(always)]
     pub fn nth(listed: Option<&[Chunk]>, number: usize, count: usize, len: usize) -> Self {
         let (start, column, columns) = (number * len, number, count);
@@ -41,7 +42,7 @@ impl Chunk {
     /// Where its first key with this digit goes, by the scanned table.
     #[inline(always)]
     pub fn first_place(self, starts: &[usize], digit: usize) -> usize {
-        // The limit changes nothing, but a kernel that cannot fault has cheaper barriers.
+        // The `min` changes nothing, but a kernel that cannot fault has cheaper barriers.
         let start = |cell: usize| starts[cell.min(starts.len() - 1)];
         self.segment_start + start(self.cell(digit)) - start(self.table_start)
     }

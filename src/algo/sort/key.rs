@@ -2,7 +2,7 @@
 
 use crate::{bf16, f16, kernel::map_words, prelude::*};
 
-/// The values of a digit.
+/// How many values a digit can have.
 pub(super) const DIGITS: usize = 256;
 
 /// A type that [`sort`](crate::Algorithms::sort) can order: an integer of up to 64 bits, `f32`,

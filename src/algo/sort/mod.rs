@@ -22,16 +22,18 @@ use chunk::Chunk;
 use key::{DIGITS, digit};
 use tiled::{TEAM, move_tiles};
 
-/// The value of a key that has none.
+/// The type of the values in a sort of keys alone.
 pub(super) type NoValue = [u8; 0];
 
 type Pairs<'a, K, V, A> = (&'a Region<K, A>, &'a Region<V, A>);
 type PairsMut<'a, K, V, A> = (&'a mut Region<K, A>, &'a mut Region<V, A>);
-/// Gives the chunks of the segments, with about so many keys in each. A whole sort lists none.
+/// Lists the chunks of the segments, given about how many keys each should have. It gives `None` in
+/// a sort of the whole array, whose chunks need no list.
 type Lister<'a, A> = &'a dyn Fn(usize) -> Result<Option<Buffer<Chunk, A>>>;
 
-/// The table has 2 KiB for each chunk, which is then a 16th of it at most. A GPU's chunks are no
-/// longer, so that the blocks which run together write next to each other and share cache lines.
+/// The table takes 2 KiB for each chunk, which is a 16th of a chunk of this size. A GPU's chunks
+/// are no longer than this, so that the blocks which run together write next to each other and
+/// share cache lines.
 const TILED_CHUNK_BYTES: usize = 32 << 10;
 /// A CPU's thread should write a few cache lines for each digit of a chunk.
 const LEAST_SERIAL_CHUNK_BYTES: usize = 256 << 10;
@@ -127,7 +129,8 @@ fn pairs_in<K, V>(bytes: usize) -> usize {
     bytes.div_ceil(size_of::<K>() + size_of::<V>())
 }
 
-/// `move_chunks` takes where to and from, where each digit of each chunk starts, and the digit's shift.
+/// Runs one pass for each digit. `move_chunks` takes the destination, the source, the place where
+/// each digit of each chunk starts, and the digit's shift.
 fn by_digits<'a, K: SortKey, V: Element, A: Acc>(
     steps: &Steps<A>,
     mut from: PairsMut<'a, K, V, A>,

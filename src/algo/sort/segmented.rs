@@ -88,7 +88,7 @@ pub(in crate::algo) fn by_segments<K: SortKey, V: Element, I: Integer, A: Acc>(
     let (mut other_keys, mut other_values) = (steps.scratch(len)?, steps.scratch(values.len())?);
     let (has_offsets, has_long) = (segments.offsets.is_some(), segments.longest > SHORT);
     if steps.is_host() && has_offsets && has_long {
-        // Some stay unwritten, and Rust code gets them all as a slice.
+        // Some keys are never written, but rustc's code gets all as a slice, so all must be valid.
         steps.blank(&mut other_keys)?;
         steps.blank(&mut other_values)?;
     }

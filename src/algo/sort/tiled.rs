@@ -22,10 +22,11 @@ use std::array::from_fn;
 pub(super) const TEAM: usize = 32;
 const TEAMS: usize = THREADS / TEAM;
 
-// Each thread also keeps the books of one digit.
+// Each thread also maintains the counters of one digit.
 const _: () = assert!(THREADS == DIGITS);
 
-/// Without warps, a block needs more shared memory than other tiles do.
+/// Whether the device can run this kernel. With warps narrower than a team, it needs more shared
+/// memory than the other tiled kernels do.
 pub(super) fn suits(hardware: Hardware) -> bool {
     hardware.uses_tiles && (hardware.warp_size >= TEAM || hardware.shared_memory_bytes >= 56 << 10)
 }
@@ -165,7 +166,8 @@ fn place_by_atomics(t: Thread, counts: Shared<u32, 2>, digit: usize) -> u32 {
     rank
 }
 
-/// The rank of a member among those that are `alike`, after `earlier` keys. The last one counts them.
+/// The position of this member's key: after the `earlier` keys with its digit, and after those of
+/// lower members in the mask `alike`. The last member in the mask updates `count`.
 #[device]
 fn count_in(count: &SharedCell<u32>, earlier: u32, alike: u32, member: usize) -> u32 {
     let rank = earlier + (alike & !(u32::MAX << member)).count_ones();

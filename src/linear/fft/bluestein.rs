@@ -7,7 +7,7 @@
 //! y[k] = c[k] * sum over j of (x[j] * c[j]) * conj(c[k - j])
 //! ```
 //!
-//! Two transforms of any length from `2n - 1` on compute that convolution.
+//! Two transforms compute that convolution. Their length may be any of at least `2n - 1`.
 
 use super::{
     factors::{legs, quick_length},

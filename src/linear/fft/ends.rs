@@ -28,15 +28,16 @@ pub(super) struct Ends<'a, T: Real> {
     // Not slices, since what lies between their elements may be written meanwhile.
     pub from: Option<View<'a, Complex<T>>>,
     pub from_real: Option<View<'a, T>>,
-    /// For the imaginary part of each value that is read.
+    /// A factor for the imaginary part of each value that is read.
     pub sign: T,
-    /// Then for the value at each position.
+    /// After that, the value at each position is multiplied by its weight.
     pub weights: Option<&'a [Complex<T>]>,
-    /// Likewise for the conjugate of the spectrum in a convolution, which is then transformed again.
+    /// In a convolution, the weights for the conjugate of the spectrum, which is then transformed
+    /// again.
     pub filter: Option<&'a [Complex<T>]>,
-    /// For the conjugate of the result at each position.
+    /// The weights for the conjugate of the result at each position.
     pub result_weights: Option<&'a [Complex<T>]>,
-    /// Then for its two parts.
+    /// After that, the factors for the real and the imaginary part of the result.
     pub scales: [T; 2],
 }
 

@@ -23,9 +23,10 @@ const CHECKED_TILE_BYTES: usize = 48 << 10;
 
 /// The most lanes of a CPU's vector. So many values also fill whole cache lines.
 const MOST_LANES: usize = 16;
-/// A tile of rows stays in the first cache.
+/// A tile of rows of this size stays in a CPU's L1 cache.
 const CPU_ROWS_BYTES: usize = 8 << 10;
-/// One of columns stays in the second, and is wide so that each visit to a page reads more of it.
+/// A tile of columns stays in the L2 cache, and is wide so that each visit to a page reads more of
+/// it.
 const CPU_COLUMNS_BYTES: usize = 256 << 10;
 const CPU_MOST_WIDTH: usize = 128;
 

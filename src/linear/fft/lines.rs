@@ -26,7 +26,8 @@ pub(super) enum Kind {
     Half,
 }
 
-/// The other axes, from the fastest. Those that follow each other without a gap count as one.
+/// The axes that are not transformed, the fastest first. Axes that follow each other in memory
+/// without a gap count as one.
 pub(super) struct Batch {
     /// The first `rank` of them count, and the rest are 1.
     pub extent: [usize; BATCH_AXES],
@@ -41,7 +42,7 @@ pub(super) struct Lines {
     memory: Span,
     pub strides: Strides,
     pub kind: Kind,
-    /// That of the transform which they stand for.
+    /// The length of the transform that the lines belong to.
     pub len: usize,
 }
 

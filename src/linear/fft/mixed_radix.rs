@@ -56,7 +56,7 @@ struct Schedule {
 }
 
 impl Schedule {
-    /// It also gives the number of twiddles.
+    /// Returns the schedule and the number of twiddles that it needs.
     fn new(form: Form, legs: &[Vec<usize>]) -> (Self, usize) {
         let (stages, passes, twiddles) = Default::default();
         let split = legs[0].iter().product();

@@ -112,7 +112,8 @@ pub trait Fourier<A: Acc>: Commands<A> {
 
     /// Undoes [`real_fft`](Self::real_fft), and leaves `from` as it is.
     ///
-    /// It ignores what no real values could have given, such as an imaginary part at frequency 0.
+    /// It ignores any part of the spectrum that could not have come from real values, such as an
+    /// imaginary part at frequency 0.
     fn inverse_real_fft<T: Real, const D: usize>(
         &self,
         plan: &FftPlan<T, A, D>,

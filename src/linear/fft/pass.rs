@@ -44,7 +44,7 @@ pub(super) struct Pass {
     pub depth: usize,
     pub len: usize,
     pub groups: usize,
-    /// How many coarse and fine ones there are.
+    /// The numbers of coarse and of fine phases.
     pub phases: [usize; 2],
     /// The coordinate in which the columns of a tile differ.
     pub across: usize,
@@ -83,10 +83,10 @@ pub(super) struct Tile {
     pub threads: usize,
     /// The threads are a CPU's lanes, which must stay within one run of neighbouring values.
     pub has_lanes: bool,
-    /// In the first stage and in the others, neighbouring threads take neighbouring columns. If not,
-    /// they take neighbouring butterflies of one column.
+    /// Whether neighbouring threads take neighbouring columns, in the first stage and in the later
+    /// ones. If not, they take neighbouring butterflies of one column.
     pub runs_across: [bool; 2],
-    /// The places between neighbours across the columns, and along one.
+    /// The distance in the tile between neighbouring columns, and between neighbours in one column.
     pub pitches: [usize; 2],
     /// A column has a part for each input of the last stage, and this gap after each part.
     pub gap: usize,
@@ -194,7 +194,7 @@ fn take_digit(number: &mut usize, base: usize) -> usize {
 struct Block<'a, T: Real> {
     pass: Pass,
     ends: Ends<'a, T>,
-    /// Those of what is written, and of what is read.
+    /// The strides of the lines that are written, and of those that are read.
     strides: [Strides; 2],
     twiddles: &'a [T],
     tile: Shared<'a, T>,

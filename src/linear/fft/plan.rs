@@ -95,13 +95,14 @@ enum Method<T> {
     Bluestein(Bluestein<T>),
 }
 
-/// It has no tag and no rank, so that a program compiles the transform once for each number type.
+/// A plan without its tag and rank, so that a program compiles the transform only once for each
+/// number type.
 pub(super) struct Plan<T> {
     device: Device<AnyAcc>,
     extent: Vec<usize>,
     /// In ascending order.
     axes: Vec<usize>,
-    /// One for each of those, unless the extent is empty. Axes of one length share theirs.
+    /// One for each axis, unless the extent is empty. Axes of the same length share a method.
     methods: Vec<Arc<Method<T>>>,
 }
 

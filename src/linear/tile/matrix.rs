@@ -18,7 +18,8 @@ use std::{fmt, marker::PhantomData};
 /// A matrix in memory for a [`Tile`](super::Tile) to read: a [`View`], [`Cells`] or [`Shared`] of rank
 /// 2, or the transpose of one.
 ///
-/// Those convert into it, so it needs a name only for [`transposed_if`](Self::transposed_if).
+/// Those types convert into a `Matrix`, so you need to name it only to call
+/// [`transposed_if`](Self::transposed_if).
 #[derive(Clone, Copy)]
 pub struct Matrix<'a, T> {
     grid: Grid<T, 2>,

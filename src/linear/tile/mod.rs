@@ -25,7 +25,7 @@ use std::{array::from_fn, fmt};
 ///
 /// `M` and `N` are powers of two from 16 to 256, and the block may have any size. Each method that
 /// takes the [`Thread`] is a barrier: all threads must reach it together, with the same arguments.
-/// [`CpuChecked`](crate::CpuChecked) reports those that differ.
+/// [`CpuChecked`](crate::CpuChecked) reports arguments that differ.
 ///
 /// ```
 /// use guanaco::{bf16, linear::Tile, prelude::*};
@@ -81,8 +81,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
         outside_resumable_form()
     }
 
-    /// Writes as many of the first rows and columns as `to` has. It is a fault if `to` has more than
-    /// the tile.
+    /// Writes the tile to `to`. If `to` is smaller, it gets the first rows and columns. It is a
+    /// fault if `to` is larger than the tile.
     pub fn store<const D: usize>(&self, t: Thread<D>, to: Cells<T, 2>) {
         outside_resumable_form()
     }
@@ -124,10 +124,10 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
 }
 
 impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
-    /// A tile of what `change` makes of each element.
+    /// A new tile, with `change` applied to each element.
     ///
-    /// It may run in any thread, and more than once for an element. So it should depend only on its
-    /// argument and on what is the same in the whole block.
+    /// `change` may run in any thread, and more than once for an element. So it should depend only
+    /// on its argument and on values that are the same in all threads of the block.
     pub fn map<U: Element, F: Fn(T) -> U>(&self, change: F) -> Tile<U, M, N> {
         self.map_indexed(|_, value| change(value))
     }

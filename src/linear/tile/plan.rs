@@ -1,5 +1,5 @@
-//! Which thread holds which element of a tile, and how a product goes. This runs on the host while a
-//! kernel is lowered, so to the twins all of it is constants.
+//! Which thread holds which element of a tile, and how a product is pipelined. This runs on the
+//! host while a kernel is lowered, so to the twins all of it is constants.
 
 use crate::compiler::{
     ir::TensorInput,
@@ -27,7 +27,7 @@ pub(super) const fn check_extent(rows: usize, columns: usize) {
     );
 }
 
-/// What works together. See [`MatrixUnit`].
+/// Which threads work together on a product. See [`MatrixUnit`].
 #[device(library)]
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Team {
@@ -142,14 +142,15 @@ pub(super) struct Slab {
     pub start: usize,
 }
 
-/// How a product goes. Its depth is cut into slabs, which pass through a ring of stages in shared memory.
+/// The schedule of a product. Its depth is cut into slabs, which pass through a ring of stages in
+/// shared memory.
 #[device(library)]
 #[derive(Clone, Copy)]
 pub(super) struct Pipeline {
     /// What multiplies. With `Lanes` and `Threads`, it is plain arithmetic on operands widened to sums.
     pub team: Team,
     pub slabs: [Slab; 2],
-    /// That of a slab, in elements.
+    /// The depth of a slab, in elements.
     pub depth: usize,
     /// The size of an element in a slab.
     pub bytes: usize,
@@ -172,7 +173,7 @@ pub(super) struct Pipeline {
 pub(super) struct Factors {
     pub bytes: usize,
     pub sum_bytes: usize,
-    /// Only if they may go to tensor cores.
+    /// Their type for tensor cores, or `None` if they may not use those.
     pub input: Option<TensorInput>,
 }
 
@@ -209,7 +210,7 @@ impl Pipeline {
         }
         let plain = |depth| Self::plain(spread, factors, tiling.unit, depth, most_stages);
         let mut depth = match spread.team {
-            // The part of a slab that a patch of sums needs then stays in the first cache.
+            // The part of a slab that a patch of sums needs then stays in the L1 cache.
             Team::Lanes => 512 / factors.sum_bytes,
             _ if spread.rows.len * spread.columns.len <= 32 => 128 / factors.sum_bytes,
             _ => 16,

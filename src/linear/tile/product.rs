@@ -92,7 +92,8 @@ pub(super) fn add_product<'a, T: Scalar>(
 
 #[builtin(own)]
 impl<T: Scalar> Product<'_, T> {
-    /// Starts to fill a stage with the slabs that begin this `deep`, unless that is past the `end`.
+    /// Starts to fill a stage with the slabs that begin at the depth `deep`, unless that reaches
+    /// `end`.
     fn fetch(&self, stage: usize, deep: usize, end: usize) {
         if deep < end {
             self.a.fetch(stage, deep, self.spread.threads);
@@ -103,7 +104,8 @@ impl<T: Scalar> Product<'_, T> {
         }
     }
 
-    /// Works through a patch of sums at a time, in registers. So much of the depth is `left`.
+    /// Multiplies without tensor cores, a patch of sums at a time, in registers. `left` is the
+    /// depth that remains.
     fn add_plainly(&self, sums: &mut List<T::Sum>, stage: usize, left: usize) {
         let (Spread { rows, columns, is_unrolled, .. }, [y, x]) = (self.spread, self.corner);
         let Pipeline { patch: [height, width], depth, round, .. } = self.plan;

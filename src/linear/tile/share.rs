@@ -77,7 +77,8 @@ pub(super) fn thread() -> Thread<'static, 3> {
     pretend(())
 }
 
-/// `value % end` for a value below `bound`. It says more to later passes if it needs no remainder.
+/// `value % end`, for a value below `bound`. It leaves out a remainder that cannot change the
+/// value, so that later passes know more about the result.
 #[builtin]
 pub(super) fn wrapped(value: usize, end: usize, bound: usize) -> usize {
     if end >= bound { value } else { value % end }

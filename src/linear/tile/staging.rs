@@ -28,7 +28,8 @@ pub(super) struct Operand<'a, T> {
     is_stored_by_depth: bool,
     /// The same for its slabs. It is a constant.
     pub is_by_depth: bool,
-    /// What its address and the bytes of its rows are multiples of, in the bits of one number.
+    /// Its address and its row pitch in bytes, combined by `|`. The lowest set bit is their
+    /// alignment.
     alignment: usize,
     slab: Slab,
     plan: Pipeline,
@@ -91,7 +92,8 @@ impl<T: Scalar> Operand<'_, T> {
         staged(self.plan.stages * self.plan.stage_bytes, place)
     }
 
-    /// Starts to fill a stage with the slab that begins this `deep`. So many `threads` take part.
+    /// Starts to fill a stage with the slab that begins at the depth `deep`. `threads` threads take
+    /// part.
     pub fn fetch(&self, stage: usize, deep: usize, threads: usize) {
         // This makes the area large enough, also if only background copies write it.
         let _ = self.cell::<T>(0);
@@ -135,7 +137,7 @@ impl<T: Scalar> Operand<'_, T> {
         }
     }
 
-    /// Copies `extent` from the `offset`. Of that, the matrix may have no more than `there`.
+    /// Copies a box of the matrix from `offset`. At an edge, `there` is how much of the box exists.
     fn copy_box(
         &self,
         stage: usize,

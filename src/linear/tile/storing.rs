@@ -26,8 +26,8 @@ pub(super) fn store_share<T: Element>(spread: Spread, share: &List<T>, to: &Matr
     }
 }
 
-/// It changes no offset that is a multiple of `bytes`. But a device's compiler then sees that it is, and
-/// joins neighbouring stores.
+/// Returns `offset`, which is a multiple of `bytes`, in a form that shows this to the device's
+/// compiler. That can then join neighbouring stores.
 #[builtin]
 fn aligned(offset: usize, bytes: usize) -> usize {
     offset / bytes * bytes
