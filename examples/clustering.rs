@@ -27,7 +27,7 @@ enum Role {
 #[derive(Clone, Copy, Element, Soa)]
 struct Link {
     role: Role,
-    /// A follower's point to follow, or a seed's cluster.
+    /// For a follower, the point that it follows. For a seed, the number of its cluster.
     to: u32,
 }
 

@@ -15,10 +15,10 @@ const VELOCITIES: [[isize; 3]; Q] = [
     [0, 1, 1], [0, -1, -1], [0, 1, -1], [0, -1, 1], [1, 0, 1], [-1, 0, -1],
     [1, 0, -1], [-1, 0, 1], [1, 1, 0], [-1, -1, 0], [1, -1, 0], [-1, 1, 0],
 ];
-/// With it the viscosity is 1/6, for which the method's errors are least.
+/// With this relaxation rate the viscosity is 1/6, for which the method's errors are least.
 const RELAXATION: f32 = 1.0;
 const VISCOSITY: f32 = (1.0 / RELAXATION - 0.5) / 3.0;
-/// Far below that of sound, which is 0.58.
+/// The flow's speed is far below the lattice's speed of sound, which is 0.58.
 const SPEED: f32 = 0.01;
 
 #[device]

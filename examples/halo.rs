@@ -57,7 +57,8 @@ fn step<A: Acc>(
 ) -> Result<()> {
     let [h, w] = u.extent().map(|padded| padded - 2);
     let ((up, down), (left, right)) = (grid.shift(0, 1), grid.shift(1, 1));
-    // An edge of the tile and who needs it, then the opposite halo and who has it.
+    // Each move is an edge of the tile and the rank that needs it, then the opposite halo and the
+    // rank that fills it.
     let moves = [
         ([1..2, 1..w + 1], up, [h + 1..h + 2, 1..w + 1], down),
         ([h..h + 1, 1..w + 1], down, [0..1, 1..w + 1], up),

@@ -7,7 +7,7 @@ use guanaco::{prelude::*, random::Philox};
 use std::{array::from_fn, fs::File, io::prelude::*, time::Instant};
 
 const CUTOFF: f64 = 2.5;
-/// An atom's list has those within this distance, and serves for `LIST_STEPS`.
+/// An atom's list has the neighbours within this distance, and is reused for `LIST_STEPS` steps.
 const REACH: f64 = CUTOFF + 0.3;
 const LIST_STEPS: usize = 10;
 const MAX_NEIGHBOURS: usize = 128;
@@ -23,7 +23,7 @@ struct Atom {
     mass: f64,
 }
 
-/// A periodic cube, with so many cells along each edge.
+/// A periodic cube, divided into cells.
 #[derive(Clone, Copy, Element)]
 struct Cube {
     len: f64,
@@ -39,7 +39,7 @@ impl Cube {
         ((z * self.cells + y) * self.cells + x) as usize
     }
 
-    /// To `a` from the nearest image of `b`.
+    /// The vector to `a` from the nearest periodic image of `b`.
     fn between(self, a: Vector, b: Vector) -> Vector {
         let nearest = |d: f64| if d.abs() > 0.5 * self.len { d - self.len.copysign(d) } else { d };
         from_fn(|k| nearest(a[k] - b[k]))
@@ -76,7 +76,7 @@ fn bin(
     sizes[*cell as usize].fetch_add(1);
 }
 
-/// Column `i` of `lists` has the number of atom `i`'s neighbours, and then those.
+/// Column `i` of `lists` holds how many neighbours atom `i` has, and then their indices.
 #[kernel]
 fn find(Idx([i]): Idx, lists: Cells<u32, 2>, r: &[Vector], starts: &[u32], cube: Cube) {
     let mut count = 0;
@@ -112,7 +112,7 @@ fn pull(Idx([i]): Idx, f: &mut Vector, lists: View<u32, 2>, r: &[Vector], cube: 
     shares
 }
 
-/// Half a step of the velocity, and then perhaps a whole one of the position.
+/// Advances the velocity by half a step and then, if `DRIFTS`, the position by a whole step.
 #[kernel]
 fn kick<const DRIFTS: bool>(atom: AtomMut) {
     *atom.velocity = from_fn(|k| atom.velocity[k] + 0.5 * DT / *atom.mass * atom.force[k]);

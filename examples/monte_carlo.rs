@@ -21,19 +21,19 @@ fn hits(random: &mut Philox, samples: u32) -> u32 {
     count
 }
 
-/// A generator is cheap to make, so it needs no memory.
+/// The first style: a generator is cheap to make, so each index makes its own and stores nothing.
 #[kernel]
 fn stateless(Idx([stream]): Idx<1>) -> u32 {
     hits(&mut Philox::new(SEED, stream as u64), SAMPLES_PER_STREAM)
 }
 
-/// Or it lives in a buffer, and goes on where the last launch stopped.
+/// The second style: the generator lives in a buffer, and goes on where the last launch stopped.
 #[kernel]
 fn resumed(random: &mut Philox, samples: u32) -> u32 {
     hits(random, samples)
 }
 
-/// Or any grid of threads shares out the streams, and adds atomically.
+/// The third style: a grid of any size shares out the streams, and adds the hits atomically.
 #[kernel]
 fn by_threads(t: Thread<1>, total: Cells<u32>) {
     let mut count = 0;

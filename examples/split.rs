@@ -13,7 +13,7 @@ fn mark(Idx([i]): Idx<1>, is_prime: &mut u8, first: usize) {
     *is_prime = u8::from(n > 1 && (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor)));
 }
 
-/// Numbers a second, on a sample from the middle.
+/// How many numbers the device tests per second, on a sample from the middle of the range.
 fn speed<A: Acc>(queue: &Queue<A>) -> Result<f64> {
     let mut sample = Buffer::zeros(&queue.device(), LIMIT / 16)?;
     let mut seconds = || {

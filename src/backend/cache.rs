@@ -112,7 +112,8 @@ fn check_private(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Removes the oldest files beyond `limit`, so also in time what a killed writer left.
+/// Removes the oldest files until the rest fit in `limit`. In time that also removes the drafts
+/// that a killed writer left behind.
 fn evict(folder: &Path, limit: u64) -> io::Result<()> {
     let describe = |file: fs::DirEntry| {
         let metadata = file.metadata().ok()?;

@@ -10,11 +10,11 @@ use crate::error::{Error, Result};
 pub enum Aspect {
     /// Kernels can compute with `f64`.
     Fp64,
-    /// Its own `f32` division and square root are correctly rounded. Without this, kernels still get
-    /// Rust's bits, which may take longer.
+    /// The device's own `f32` division and square root are correctly rounded. Without this, guanaco
+    /// emulates them, so results have the same bits but may take longer.
     ExactDivision,
-    /// Its own arithmetic keeps subnormal `f32` values. Without this, kernels still get Rust's bits,
-    /// which takes longer.
+    /// The device's own arithmetic keeps subnormal `f32` values. Without this, guanaco emulates
+    /// them, so results have the same bits but take longer.
     Subnormals,
     /// Kernels can use 64-bit atomics.
     Atomics64,
@@ -24,7 +24,7 @@ pub enum Aspect {
     ManagedMemory,
     /// Addresses can be reserved, and mapped to physical memory later.
     VirtualMemory,
-    /// There can be an [`Image`](crate::Image).
+    /// The device supports [`Image`](crate::Image).
     Images,
     /// The runtime honours an allocation's buffer location, as FPGAs do.
     BufferLocation,

@@ -14,7 +14,8 @@ pub(super) enum Use {
     /// A read that may meet atomics.
     Poll,
     Write,
-    /// A write of the bits that are there. Threads that all write one value leave no doubt about it.
+    /// A write that does not change the value. If all threads write the same value, the result is
+    /// certain.
     Rewrite,
     Atomic,
 }

@@ -10,7 +10,8 @@ use crate::compiler::{
     types::{Parameter, Scalar, Type},
 };
 
-/// Whether that is so as far as the kernel shows. [`doubts`] has the rest.
+/// Whether the result is unique, as far as the kernel's code shows. [`doubts`] covers the cases
+/// that depend on run-time values.
 pub(super) fn is_fixed(program: &Program) -> bool {
     let is_open = |stmt: &Stmt| match stmt {
         Stmt::Let { op: Op::Math { function, .. }, .. } => !function.is_exact(),
@@ -58,8 +59,8 @@ pub(super) fn depends_on_order(kernel: &Kernel) -> bool {
 /// Takes the type and the bits of an operation's first and last operand.
 pub(super) type Doubt = fn(Type, [u64; 2]) -> bool;
 
-/// What says whether the result of `op` is open for some operands: it shows the bits of a NaN, or
-/// chooses between two zeros, which a `const fn` leaves to std.
+/// A test of whether `op` has several right results for given operands. It has if it exposes the
+/// bits of a NaN, or chooses between two zeros, which a `const fn` leaves to std.
 pub(super) fn doubts(op: &Op) -> Option<Doubt> {
     fn has_nan(ty: Type, operands: [u64; 2]) -> bool {
         operands.iter().any(|&bits| Scalar::new(ty, bits).float().is_nan())

@@ -51,10 +51,10 @@ struct Machine<'a> {
     code: &'a Code<'a>,
     memory: Memory,
     order: Order,
-    /// A read of unwritten shared memory. It waits for the next barrier, since a write that comes
-    /// before that makes it a race, which says more.
+    /// The report of a read of unwritten shared memory. It is held until the next barrier, since a
+    /// write before then would make it a race, which is the more useful report.
     suspicion: Option<crate::Error>,
-    /// Another right run could have computed something else.
+    /// The launch has met an operation with several right results, so another run could differ.
     has_doubt: bool,
     /// The scalars of what an element kernel returns.
     result: Vec<u64>,

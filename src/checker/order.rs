@@ -1,9 +1,9 @@
 //! Which accesses to memory are sure to happen before which, on every device.
 //!
 //! For barriers, one time for each block and warp is enough. Fences and atomics are harder: they
-//! pass on to another thread all that this one is known to follow. Vector clocks for that would
-//! grow with the grid. So it is kept as a graph whose nodes share their past, which is searched
-//! only for accesses that no barrier orders.
+//! pass on to another thread everything that is known to happen before this one's access. Vector
+//! clocks for that would grow with the grid. So the order is kept as a graph whose nodes share
+//! their past, which is searched only for accesses that no barrier orders.
 
 use super::WARP_SIZE;
 use crate::compiler::ir::{FenceScope, Space};

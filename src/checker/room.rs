@@ -2,12 +2,12 @@
 
 use crate::error::{Error, ErrorKind};
 
-/// The host has too little memory. It takes none to say so.
+/// The host has too little memory. Making this value allocates nothing.
 pub(super) struct NoRoom;
 
 impl NoRoom {
-    /// This is no `From`: with a second one for `Error`, rustc could not infer the error type of
-    /// users' closures from a `?`.
+    /// This is not an impl of `From`. With a second such impl for `Error`, rustc could not infer
+    /// the error type of a user's closure from a `?`.
     pub fn error(self) -> Error {
         let message =
             "the host has too little memory left to check this launch; check a smaller one";

@@ -165,7 +165,7 @@ impl Machine<'_> {
         if is_racy { self.watch(rank, number, offset, new != old) } else { Ok(()) }
     }
 
-    /// Holds an access to `Cells` or `Shared` against the earlier ones.
+    /// Checks an access to `Cells` or `Shared` for a race with the earlier ones.
     fn watch(&mut self, rank: usize, number: usize, offset: usize, changes: bool) -> Result<()> {
         let site = &self.code.sites[number];
         let follows_fence = self.order.note_access(rank);

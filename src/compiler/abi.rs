@@ -44,8 +44,8 @@ pub(crate) const fn check_hardware_rank(rank: usize) {
     assert!(1 <= rank && rank <= LAUNCH_RANK, "images and work divisions have rank 1, 2 or 3");
 }
 
-/// The words that describe an image to a driver which takes no image as a parameter: one for each
-/// [`Sampling`]. The first is also the one to write through.
+/// How many words describe an image to a driver that cannot take one as a parameter. There is a
+/// handle for each [`Sampling`], and writes go through the first.
 pub(crate) const IMAGE_HANDLES: usize = 3;
 
 /// The `u64` words in which a launch reports to the host. A thread that faults claims them by changing
@@ -56,7 +56,7 @@ pub(crate) enum Record {
     /// Enough for the library's own checks, and for most of a user's.
     Short,
     Long,
-    /// A long one, and then the [`journal`].
+    /// A long record, followed by the [`journal`].
     WithJournal,
 }
 
@@ -181,7 +181,7 @@ impl Slots {
         Self { first: 0, extents: 0, strides: 0, len: bytes.div_ceil(8) }
     }
 
-    /// Those of `param`, from the word `first` on.
+    /// The slots of `param`, starting at the word `first`.
     pub fn of(param: &Parameter, first: usize) -> Self {
         let slots = match param {
             Parameter::Index(_) | Parameter::Thread(_) => Self::value(0),
@@ -218,7 +218,7 @@ impl Slots {
         self.first + 1 + axis
     }
 
-    /// Likewise. The last one is 1, but for `&T` and `&mut T`.
+    /// `axis` is as for `extent`. The last stride is 1, except for `&T` and `&mut T`.
     #[inline]
     pub const fn stride(self, axis: usize) -> usize {
         self.first + 1 + self.extents + axis
@@ -240,7 +240,7 @@ impl Slots {
         self.handles().start + sampling as usize
     }
 
-    /// The place of a value's byte, counted from the first of all words.
+    /// The position of a value's byte, counted from the start of the launch's words.
     #[inline]
     pub const fn byte(self, offset: usize) -> usize {
         8 * self.first + offset

@@ -21,19 +21,19 @@ pub(crate) struct Combiner {
     pub scalars: Vec<(usize, Type)>,
     /// For each scalar, the only values that it may have, or none if it may have any.
     pub valid: Vec<Vec<i128>>,
-    /// No order of combining changes a bit of a total.
+    /// The total has the same bits in whatever order the values are combined.
     pub is_orderless: bool,
 }
 
 impl Combiner {
-    /// The largest total.
+    /// The size of the largest total that a reduction allows.
     pub const MAX_BYTES: usize = 512;
     /// The most threads of a block.
     pub const BLOCK_THREADS: usize = 256;
     /// What a round's leaves may take of shared memory. Every OpenCL device has twice as much.
     const ROUND_BYTES: usize = 16 << 10;
     const LONGEST_ROUND: usize = 1024;
-    /// The statements of all copies of the operator in one tile.
+    /// The most statements that all copies of the operator in one tile may have together.
     const TILE_STATEMENTS: usize = 400;
 
     /// `bytes` is the size of a total.
@@ -84,8 +84,8 @@ impl Combiner {
         1 << (Self::TILE_STATEMENTS / self.statements()).max(1).ilog2()
     }
 
-    /// What both passes need, if `blocks` take `run` leaves each. A block has its total, and a
-    /// subtotal for each bit of the number of its rounds.
+    /// The scratch memory that both passes need, if each of `blocks` takes `run` leaves. A block
+    /// stores its total, and a subtotal for each bit in the number of its rounds.
     pub fn scratch_bytes(&self, blocks: usize, run: usize) -> usize {
         let totals = |run: usize| 1 + run.div_ceil(self.round()).ilog2() as usize;
         (blocks * totals(run) + totals(blocks.next_power_of_two())) * self.identity.len()

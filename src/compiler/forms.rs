@@ -23,7 +23,7 @@ const MAX_DOUBLED_ARRAY_BYTES: usize = 4096;
 /// Each form costs a compilation. Past this many, a launch takes the best of them that holds.
 const MAX_FORMS: usize = 6;
 
-/// A kernel as it is for one launch.
+/// The forms of a kernel that one launch runs.
 #[derive(Clone, Copy)]
 pub(crate) struct Proved {
     /// For the indices inside the margin, and for the others.
@@ -33,7 +33,7 @@ pub(crate) struct Proved {
 }
 
 impl Proved {
-    /// What is right for any launch.
+    /// The forms that rely on no proof, and so are right for any launch.
     pub fn nothing(program: &'static Program) -> Result<Self> {
         program.unproved().map(|form| Self { inner: form, edge: form, margin: [0; 3] })
     }
@@ -51,7 +51,7 @@ impl PartialEq for Proved {
 #[derive(Clone, Copy)]
 pub(crate) struct LaunchShape<'a> {
     pub words: &'a [u64],
-    /// Of elements or of blocks.
+    /// The extent of the launch, in elements or in blocks.
     pub extent: [usize; 3],
     pub threads: [usize; 3],
     pub warp_size: usize,
@@ -70,15 +70,15 @@ pub(crate) struct Forms {
     assumed: Mutex<Vec<Assumed>>,
 }
 
-/// The kernel without some checks. Which of its integers are small is a second proof, since making
-/// the other checks cheap tells more about them.
+/// The kernel without the checks that a proof has ruled out. Finding the integers that fit 32 bits
+/// takes a second proof, since the passes that make the other checks cheap reveal more about them.
 struct Assumed {
     claims: Claims,
     form: Form,
     prover: Option<Prover>,
     /// For a CPU: the integers that stay out of vectors, and so gain nothing by being narrow.
     linear: Option<DenseSet<Temp>>,
-    /// There are few, and like their kernel they are kept for good.
+    /// The narrowed forms so far. There are few, and like their kernel they are never freed.
     narrowed: Vec<(Claims, &'static Form)>,
 }
 

@@ -25,7 +25,8 @@ pub enum Part {
         callee: Callee,
         captures: usize,
     },
-    /// It takes the next `Parameter`, which tells rustc's code the same. Only `Some` has a child.
+    /// An `Option`. It uses up the next `Parameter`, a flag that tells rustc's code whether there
+    /// is a value. Only `Some` has a child.
     Option {
         is_some: bool,
     },
@@ -43,7 +44,8 @@ pub(crate) struct Known {
 }
 
 impl PartialEq for Known {
-    /// Every launch asks this. `==` would call `memcmp`, which takes 0.1 µs at an empty slice's address.
+    /// Every launch compares these. `==` would call `memcmp`, which takes 0.1 µs when it is given
+    /// the address of an empty slice.
     fn eq(&self, other: &Self) -> bool {
         self.absent == other.absent && self.constants.iter().eq(other.constants)
     }

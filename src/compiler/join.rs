@@ -41,7 +41,8 @@ impl Member<'_> {
     }
 }
 
-/// It returns what the last member does. A fault is laid to the `culprit`, since no other can have one.
+/// Joins `members` into one kernel, which returns what the last of them does. Any fault is
+/// attributed to the member `culprit`, since no other can have one.
 pub(crate) fn join(
     name: &'static str,
     members: &[Member],

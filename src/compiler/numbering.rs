@@ -1,5 +1,5 @@
-//! The `Idx` of a launch over ranges. Its coordinates start at 0 as those of any launch do, so only
-//! lowering knows of this.
+//! Computes the `Idx` of a launch over ranges. The coordinates of such a launch start at 0 like
+//! those of any other, so only lowering needs to know of the ranges.
 //!
 //! ```text
 //! over((3..9).step_by(2))   =>   Idx([i]) with i = start + 2 * coordinate
@@ -27,7 +27,7 @@ impl Step {
         if step <= LONGEST_KNOWN_STEP { Self::Known(step as u8) } else { Self::InWords }
     }
 
-    /// The launch has it in this `word`.
+    /// The step as an operand: a constant if it is known, and otherwise the launch's `word`.
     pub fn operand(self, ir: &mut impl Build, word: usize) -> Operand {
         match self {
             Self::Known(step) => Operand::size(step.into()),

@@ -294,15 +294,16 @@ impl Shaping<'_> {
 pub(super) struct InLanes<'a> {
     pub signature: &'a Signature,
     pub threads: [usize; 3],
-    /// The most that a gang has.
+    /// The most lanes that a gang has.
     pub lanes: usize,
-    /// Scalar code has none.
+    /// What makes the lanes differ. `None` for scalar code.
     pub spread: Option<Spread<'a>>,
     pub can_fault: bool,
 }
 
 impl InLanes<'_> {
-    /// In a launch of this `shape`. It returns values of these types.
+    /// Prepares an element kernel for a launch of this `shape`. The result returns values of
+    /// `types`.
     pub fn element_kernel(
         &self,
         Form { kernel, usage, .. }: &Form,
@@ -317,7 +318,7 @@ impl InLanes<'_> {
         self.finish(passes)
     }
 
-    /// Its regions between barriers, unless they would be too large.
+    /// Cuts a block kernel into its regions between barriers. `None` if they would be too large.
     pub fn block_kernel(&self, form: &Form) -> Option<Vec<Kernel>> {
         let mut passes = Passes::from(form);
         self.lone_warps(&mut passes);
@@ -351,7 +352,7 @@ impl InLanes<'_> {
         passes.run("lone_warps", &mut |kernel| Some(lanes::lone_warps(kernel, self.threads)));
     }
 
-    /// Those that may wait for another worker.
+    /// The loops that may wait for another worker.
     fn waiting_loops(&self, kernel: &Kernel) -> Vec<Label> {
         let (definitions, mut labels) = (Definitions::of(kernel), Vec::new());
         walk(&kernel.body, &mut |stmt| {

@@ -26,7 +26,8 @@ const MAX_ARGUMENT_BYTES: usize = 4000;
 const MAX_PRIVATE_BYTES: usize = 256 << 10;
 const MAX_SMALL_STATEMENTS: usize = 64;
 
-/// What a kernel is lowered for. Each refuses the same kernels, but for the checker's barriers.
+/// What a kernel is lowered for. All purposes refuse the same kernels, except that the checker
+/// accepts barriers that are not proved uniform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
     /// A device's compiler.
@@ -174,7 +175,7 @@ impl Program {
         &self.cleaned.usage
     }
 
-    /// Where the passes run. Unrolling can make much of a loop.
+    /// The stack that the passes need. Unrolling can make a kernel with a loop much larger.
     pub(super) fn stack(&self) -> Stack {
         let is_small = self.usage().statements <= MAX_SMALL_STATEMENTS && !self.usage().has_loop;
         if is_small { Stack::Usual } else { Stack::Deep }

@@ -11,7 +11,7 @@ use super::{
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub params: Vec<Param>,
-    /// How those make up the parameters that are written.
+    /// How `params` combine into the parameters as the user wrote them.
     pub parts: Vec<Part>,
     /// The statics that the last parameters stand for. No argument is given for those.
     pub globals: Vec<&'static dyn Declaration>,

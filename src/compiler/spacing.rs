@@ -23,7 +23,7 @@ pub(crate) struct Spacing {
 impl Spacing {
     pub const EVEN: Self = Self { plane_axes: 1, stepped: 0, step: Step::ONE };
 
-    /// That of the launch with these words.
+    /// The spacing of the launch with these words.
     #[inline]
     pub fn of(signature: &Signature, words: &[u64]) -> Self {
         let mut spacing = Self::EVEN;

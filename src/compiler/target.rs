@@ -39,7 +39,7 @@ pub(crate) struct Features {
     pub exact_division: bool,
     /// It keeps subnormal `f32` values.
     pub subnormals: bool,
-    /// It has a fence that other blocks heed. Nothing makes up for that.
+    /// It has a fence that orders memory for other blocks too. No pass can emulate that.
     pub device_fence: bool,
     /// A grid may have 2^32 threads or more along an axis.
     pub wide_grids: bool,
@@ -112,7 +112,8 @@ pub(crate) struct Quirks {
     pub rounds_f64_remainders: bool,
     /// It rounds the product in a fused multiply-add of `f64`.
     pub splits_f64_fma: bool,
-    /// Its compiler spoils the constant in a choice between that and a number widened from 8 or 16 bits.
+    /// Its compiler corrupts the constant in a select between a constant and a number that was
+    /// widened from 8 or 16 bits.
     pub narrows_choices: bool,
     /// Its compiler overruns an array if branches nest more than 80 deep.
     pub crashes_on_deep_branches: bool,

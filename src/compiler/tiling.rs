@@ -3,7 +3,8 @@
 //! How a tile is spread over a block's registers depends on the block and the device. So a kernel
 //! with tiles is lowered once to find its [`TileNeeds`], and again for each [`Tiling`] that it runs with.
 
-/// The best means that a device has for a product of tiles. From `Threads` on, each has those before it.
+/// The best hardware that a device has for a product of tiles. From `Threads` on, each variant
+/// includes the GPU variants before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum MatrixUnit {
     /// A CPU's vectors, with a thread in each lane.

@@ -26,7 +26,7 @@ pub struct Block {
     pub(crate) votes: Cell<usize>,
     pub(crate) last_votes: Cell<usize>,
     arrays: RefCell<Vec<(Declaration, Zeroed)>>,
-    /// The job's, which outlives the block.
+    /// Points to the job's `shortage`, which outlives the block.
     shortage: *const OnceLock<Error>,
 }
 
@@ -97,7 +97,7 @@ impl Block {
         let layout = Layout::array::<T>(len).expect("the launch checked the size of shared memory");
         // SAFETY: `run_blocks` drops the block while it still borrows the job.
         let Some(memory) = Zeroed::new(layout, unsafe { &*self.shortage }) else {
-            // The kernel is under way, so it is left as by a fault.
+            // The kernel is already running, so unwind out of it as a fault would.
             std::panic::resume_unwind(Box::new(()));
         };
         let address = memory.0;

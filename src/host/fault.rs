@@ -22,7 +22,7 @@ struct Alarms(AtomicUsize);
 
 static ALARMS: Alarms = Alarms(AtomicUsize::new(0));
 
-/// While there is one, all kernels ask whether it is their launch that has faulted.
+/// While any `Alarm` exists, all kernels check whether it is their own launch that has faulted.
 pub(super) struct Alarm(());
 
 impl Alarm {

@@ -34,7 +34,7 @@ struct Cursor(AtomicUsize);
 pub(super) struct Partials(SmallVec<[OnceLock<Total>; 4]>);
 
 impl Partials {
-    /// Any other launch keeps none.
+    /// A launch that is not a reduction keeps no totals.
     pub fn new(chunks: Chunks, is_reduction: bool) -> Self {
         Self((0..if is_reduction { chunks.len() } else { 0 }).map(|_| OnceLock::new()).collect())
     }

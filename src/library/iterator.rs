@@ -21,8 +21,9 @@ use std::{cmp::Ordering, iter::*};
     note = "if the iterator is your own, put #[device] on its impl; otherwise write a loop over a range"
 )]
 pub trait IteratorTwin: Iterator + Sized {
-    /// Whether a program can tell by which methods this is run, since a user's iterator or a borrowed
-    /// one is within. Then a fold takes std's way, and not the quickest.
+    /// Whether a program could observe which methods are called on this iterator, because it
+    /// contains a user's iterator or a borrowed one. If so, a fold calls the same methods as std's,
+    /// and not the quickest.
     const __IS_WATCHED: bool = false;
 
     // An impl has one of the next two, or both.

@@ -65,7 +65,8 @@ pub(crate) fn is_known<T>(_: T) -> bool {
     intrinsic!(Intrinsic::IsKnown)
 }
 
-/// Says that the innermost loop could wait for another thread, so it must give up after a fault.
+/// Says that the innermost loop could wait for another thread, and so must stop if any thread
+/// faults.
 #[builtin]
 pub(super) fn may_not_end() {
     intrinsic!(Intrinsic::MayNotEnd)

@@ -123,7 +123,8 @@ pub mod methods {
     };
 }
 
-/// The namesakes of the free functions of `core`.
+/// The namesakes of the free functions of `core`: the types, with the functions' names, that hold
+/// their twins.
 pub mod functions {
     pub mod array {
         pub use super::super::slice::{from_fn, repeat};

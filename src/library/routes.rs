@@ -30,7 +30,7 @@ pub mod traits {
     };
 }
 
-/// Runs `function`, which must be inlined, as code with the instruction if the CPU has it.
+/// Runs `function`, which must be inlined, in code that uses the FMA instruction if the CPU has it.
 #[inline(always)]
 pub(crate) fn with_fma<R>(function: impl FnOnce() -> R) -> R {
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), not(target_feature = "fma")))]
@@ -173,7 +173,8 @@ impl<T: Real> Own<T> {
         )
     }
 
-    /// LLVM would fold std's in another way than it runs.
+    /// Routed because LLVM's constant folding of std's `powi` can differ from its result at run
+    /// time.
     #[inline(always)]
     pub fn powi__routed(self, exponent: i32) -> T {
         elementary::powi(self.0, exponent)
@@ -189,7 +190,7 @@ impl<T: Real> Own<T> {
         greater(self.0, other)
     }
 
-    /// It is renamed only for the sake of `Complex`.
+    /// Floats need no other `sqrt`. The macros rename it only for the sake of `Complex`.
     #[inline(always)]
     pub fn sqrt__routed(self) -> T {
         self.0.sqrt()

@@ -30,7 +30,7 @@ impl<T> WrappingOperand for &Wrapping<T> {
 
 impl<T: Integer> WrappingOperand for T {}
 
-/// The least number over -1 wraps to what it is over 1.
+/// A divisor that cannot overflow: `MIN / -1` wraps to the same result as `MIN / 1`.
 #[builtin]
 fn divisor<T: Integer>(dividend: T, by: T) -> T {
     let overflows = T::__MIN < T::__ZERO && dividend == T::__MIN && by == T::__ZERO - T::__ONE;

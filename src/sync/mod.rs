@@ -18,7 +18,7 @@ pub(crate) use {
     },
 };
 
-/// A limit on waiting commands. A model checker's runs are short, so it gets one that they reach.
+/// A limit on waiting commands. Under the model checker it is small enough for short runs to reach.
 pub(crate) const fn limit(commands: usize) -> usize {
     if cfg!(all(test, shuttle)) { commands.div_ceil(256) + 1 } else { commands }
 }

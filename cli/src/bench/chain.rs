@@ -1,4 +1,5 @@
-//! Four kernels in place and a sum: one by one, and as a graph, which joins them.
+//! A chain of four kernels that work in place, and then a sum. It is timed as separate commands,
+//! and as a graph, which joins them.
 
 use super::{
     check, noise,

@@ -64,7 +64,8 @@ fn graph_row<A: Acc>(bench: &Bench<A>) -> Result<Measurement> {
     let (mut count, mut replays) = (bench.zeros([1])?, 0);
     let graph = Graph::record(&bench.dev, |recorder| {
         (0..NODES).try_for_each(|_| {
-            // Without it the kernels would be joined, and this would time fewer nodes than the baseline.
+            // Without the barrier the kernels would be joined, and this would time fewer nodes than
+            // the baseline.
             recorder.barrier();
             recorder.for_each(increment::bind(&mut count))
         })

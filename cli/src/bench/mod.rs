@@ -98,7 +98,7 @@ fn chosen_rows<A: Acc>(options: &BenchOptions) -> Vec<(Group, Row<A>)> {
     if !options.only.is_empty() {
         rows.retain(|(_, row)| options.only.iter().any(|word| row.matches(word, options.exact)));
     } else if options.groups.is_empty() && !options.list {
-        // They take minutes on each device, so they must be asked for.
+        // The apps take minutes on each device, so they run only if asked for.
         rows.retain(|(group, _)| *group != Group::Apps);
     }
     rows

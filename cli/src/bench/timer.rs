@@ -59,7 +59,8 @@ impl Timer {
         plan.timing(Clock::Host, batches.collect::<Result<_>>()?)
     }
 
-    /// For what spoils its input. `run` makes that anew, and says how long the rest took.
+    /// Times an operation that overwrites its input. `run` restores the input, and returns the time
+    /// of the operation alone.
     pub fn one_by_one(
         &self,
         clock: Clock,

@@ -65,7 +65,8 @@ pub fn run(options: &CheckOptions) -> Result<()> {
             )
         })
     };
-    // Now, so that a bad path fails at once. Then after each device, in case the next hangs the machine.
+    // Save now, so that a bad path fails at once. Save again after each device, in case the next
+    // one hangs the machine.
     save(&all)?;
     for device in devices {
         let outcomes =

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-/// Of what a child wrote to standard error before it died.
+/// How many of the last lines that a child wrote to standard error are reported if it dies.
 const LAST_WORDS: usize = 10;
 
 /// In the child: tells the parent what came of the next check.

@@ -43,7 +43,8 @@ pub fn results(path: &Path) -> Result<Results> {
     Ok(results)
 }
 
-/// A measurement says some things twice, which shows most changes to its digits.
+/// Checks that a measurement agrees with itself. Some of its figures follow from others, so that
+/// catches most damage to its digits.
 fn check(found: &Measurement) -> Result<()> {
     let seconds = &found.timing.seconds;
     let (lower, median, upper) = (seconds.lower_quartile, seconds.median, seconds.upper_quartile);

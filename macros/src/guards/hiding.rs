@@ -95,8 +95,9 @@ pub fn ask(of: &TokenStream, method: &Ident) -> TokenStream {
 pub struct Decoys(BTreeSet<Ident>);
 
 impl Decoys {
-    /// Code that compiles only if rustc finds no `method` before it gets from the type in the slot
-    /// `receiver` to the one in `adjusted`: on those types it must find the decoy.
+    /// Code that compiles only if rustc finds no `method` on its way from the type in the slot
+    /// `receiver` to the one in `adjusted`. It relies on a *decoy*: a method of ours with that
+    /// name, which is what rustc must find on those types.
     pub fn probe(&mut self, method: &Ident, receiver: &Ident, adjusted: &Ident) -> TokenStream {
         self.0.insert(method.clone());
         let [first, second, third] = ["first", "second", "third"].map(hidden);

@@ -7,7 +7,7 @@ use syn::{parse::Parse, punctuated::Punctuated, spanned::Spanned, visit::Visit, 
 
 /// syn's parser recurses into brackets, and over a run of prefix operators.
 const MAX_BRACKETS: usize = 128;
-/// It parses a chain such as `a + b + c` in a loop, but all else recurses over the tree.
+/// syn parses a chain such as `a + b + c` in a loop, but everything else recurses over the tree.
 const MAX_EXPRESSION: usize = 512;
 
 /// Parses what `visit` shows to be within the limits.
@@ -17,7 +17,7 @@ pub fn parse<T: Parse>(tokens: TokenStream, visit: impl FnOnce(&mut Depth, &T)) 
     let mut depth = Depth { levels: 0, place: Span::call_site(), is_exceeded: false };
     visit(&mut depth, &parsed);
     if depth.is_exceeded {
-        // Even dropping it would recurse.
+        // Even dropping the parsed tree would recurse.
         std::mem::forget(parsed);
         return Err(refusal(depth.place, "an expression", MAX_EXPRESSION));
     }

@@ -1,7 +1,7 @@
 //! Guesses where a bare name comes from, by reading the imports and definitions in its source file.
 //!
-//! The guess can be wrong. So use it only to choose between expansions of which the wrong one is
-//! refused, and never silently means something else.
+//! The guess can be wrong. So use it only where a wrong guess gives a compile error, and never code
+//! that silently means something else.
 
 use super::{
     outline::{Item, Kind, Path},

@@ -1,8 +1,8 @@
 //! Guesses which variables and generic parameters are in scope at an expression, by reading the
 //! tokens before it in its file.
 //!
-//! The guess can be wrong. So use it only to choose between expansions of which the wrong one is
-//! refused, and never silently means something else.
+//! The guess can be wrong. So use it only where a wrong guess gives a compile error, and never code
+//! that silently means something else.
 
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 use std::{

@@ -73,7 +73,8 @@ fn prefer_inlining(attrs: &mut Vec<Attribute>) {
     }
 }
 
-/// The forms of a free function live in a type of its name, so every `use` carries them along.
+/// Declares a free function's *namesake*: a type with the same name, which holds its twin and its
+/// other forms. So every `use` of the function imports those too.
 pub fn namesake(item: &ItemFn, original: &Original) -> Result<TokenStream> {
     let forms = twin::forms(&item.sig, &item.block, original, &quote!())?;
     Ok(namesake_of(item, forms))

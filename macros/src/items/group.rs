@@ -115,7 +115,7 @@ impl Group {
         })
     }
 
-    /// A field cannot leave its lifetime out, so one without any is a value.
+    /// A field cannot elide its lifetime, so a field whose type names none must be a value.
     fn roles(&self) -> Result<Vec<Role<'_>>> {
         let role = |ty| match Role::of_part(ty, &self.generics)? {
             Role::Named(_) if !borrows(ty) => Ok(Role::Value(ty)),

@@ -1,8 +1,9 @@
 //! `inline_kernel!`: a closure that is a kernel, or that a kernel calls.
 //!
-//! No item can name the variables or generic parameters around it, so there the code and its twin are
-//! closures, and only `bind` is a method of a local type. rustc compiles a closure again for each tag
-//! of a generic function, so one that needs nothing from its scope is an ordinary kernel instead.
+//! An item cannot name the variables or generic parameters around it. So where those are used, the
+//! code and its twin are closures, and only `bind` is a method of a local type. rustc compiles a
+//! closure again for each tag of a generic function, so one that needs nothing from its scope is an
+//! ordinary kernel instead.
 
 use super::{
     captures::{self, Capture},

@@ -24,11 +24,11 @@ pub enum Original {
     Inline,
 }
 
-/// Whose lines a function has.
+/// Who wrote a function, which decides where its faults are reported.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     User,
-    /// They mean nothing to users, so a fault is reported at the caller.
+    /// guanaco's own lines mean nothing to users, so a fault is reported at the caller.
     Library,
 }
 

@@ -17,7 +17,7 @@ use crate::{
 use std::sync::Arc;
 
 pub(crate) fn serial() -> Arc<dyn Backend> {
-    // What rustc compiled faults by a panic, which could not be caught.
+    // rustc's code reports a fault by a panic, which cannot be caught if panics abort.
     let set = if cfg!(panic = "abort") { instruction_set().ok().flatten() } else { None };
     let generator = set.map(|set| Generator { set, widens_blocks: false });
     Arc::new(Cpu::new(Arc::new(Serial), generator))

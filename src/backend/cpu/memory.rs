@@ -96,13 +96,14 @@ impl HostMemory {
         let address = (start + stagger).next_multiple_of(align);
         #[cfg(target_os = "linux")]
         {
-            // One byte in a huge page takes all of it, so a last one must be nearly full.
+            // Touching one byte of a huge page allocates all of it, so the last is huge only if
+            // nearly full.
             let round_down = |address: usize| address / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
             let (first, end) =
                 (round_down(address), round_down(address + bytes + HUGE_PAGE_BYTES / 8));
             let offset = first - mapping.as_ptr().addr();
             let len = (end - first).min(mapping.len() - offset);
-            // Any pages work.
+            // This is only advice, so a failure does no harm.
             mapping.advise(memmap2::Advice::NoHugePage).ok();
             mapping.advise_range(memmap2::Advice::HugePage, offset, len).ok();
         }

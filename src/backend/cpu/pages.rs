@@ -116,7 +116,7 @@ impl Drop for Reservation {
     }
 }
 
-/// A file that many [`Physical`]s share, since a process may often open only 1024.
+/// A file that many [`Physical`]s share, since a process is often limited to 1024 open files.
 struct Store {
     file: File,
     /// A forked child has the same file, and must neither take nor free parts of it.

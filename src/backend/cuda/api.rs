@@ -128,7 +128,7 @@ driver_table! {
         cuGraphLaunch(CUgraphExec, CUstream);
     }
     others {
-        // They take any status.
+        // cudarc's versions take its enum, but these must accept any status.
         cuGetErrorName(Status, *mut *const c_char);
         cuGetErrorString(Status, *mut *const c_char);
         // Every driver has these first versions, but only some of cudarc's version features do.
@@ -239,8 +239,9 @@ impl Api {
 
     /// Makes `context` this thread's until the guard is dropped.
     ///
-    /// On a thread that had none, a primary context stays, which saves two calls each time. Any
-    /// other could be destroyed meanwhile, and the thread would be left with a dangling handle.
+    /// If the thread had no context, a primary one stays current afterwards, which saves two calls
+    /// each time. Any other kind could be destroyed meanwhile, and would leave the thread with a
+    /// dangling handle.
     ///
     /// # Safety
     /// `context` is alive.

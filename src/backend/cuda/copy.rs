@@ -50,7 +50,8 @@ pub(super) fn describe_copy(to: &BoxPlace, from: &BoxPlace, size: BoxSize) -> CU
     }
 }
 
-/// Describes a copy to the driver. That takes one call, unless rows are gigabytes apart and so few.
+/// Describes a copy to the driver. That takes one call, unless the rows are gigabytes apart, in
+/// which case there can only be a few.
 pub(super) fn for_each_copy(
     context: &Context,
     [to, from]: [&BoxPlace; 2],
@@ -112,8 +113,8 @@ pub(super) unsafe fn described(
     }
 }
 
-/// The driver refuses a range of the host's of which only a part is pinned, as by a loan or by another
-/// library. So the bytes pass through pages that it knows nothing of.
+/// The driver refuses a range of host memory that is only partly pinned, such as by a loan or by
+/// another library. So this copies through new pages that the driver knows nothing of.
 ///
 /// # Safety
 /// As for [`copy`]. One end is the host's, and starts at its pointer.

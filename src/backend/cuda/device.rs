@@ -38,7 +38,8 @@ pub(crate) fn discover() -> Result<Vec<Members>> {
     let Some(first) = gpus.first() else {
         return Err(Error::new(ErrorKind::Unavailable, "the driver finds no GPU"));
     };
-    // Beside one that works, a GPU without a compiler is listed, so that each has the driver's number.
+    // If any GPU has a compiler, those without one are listed too, so that the indices match the
+    // driver's.
     if gpus.iter().all(|gpu| gpu.nvrtc.is_err()) {
         first.nvrtc.clone()?;
     }
@@ -261,7 +262,7 @@ impl Backend for CudaDevice {
     }
 
     fn max_image_extent(&self, rank: usize) -> Result<[usize; 3]> {
-        // Those of textures and of surfaces, from x on.
+        // The limits of textures and of surfaces, from x on.
         let limits: &[_] = match rank {
             1 => &[[
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH,

@@ -113,9 +113,11 @@ pub(crate) struct OpenClDevice {
     pub(super) context: Arc<LazyContext>,
     index: usize,
     pub(super) description: Description,
-    /// Functions are cached for good. They would keep the context alive if they owned these.
+    /// The device owns the kernels. Functions are cached for ever, and would keep the context alive
+    /// if they did.
     pub(super) kernels: Mutex<Vec<Arc<Kernel>>>,
-    /// What those have as an argument for good, and do not keep alive.
+    /// The buffers that are permanent arguments of those kernels. A kernel does not keep them
+    /// alive.
     pub(super) tables: Mutex<Vec<Owned<opencl3::memory::Buffer<u8>>>>,
 }
 

@@ -38,7 +38,7 @@ pub(super) fn describe(device: Device) -> Result<Description> {
 
 /// The latest OpenCL C after 1.2 that the device has. No one version fits all runtimes.
 fn language(device: Device) -> opencl3::Result<Option<u32>> {
-    // Only OpenCL 3.0 knows this question, and there the other one has 1.2 for an answer.
+    // Only OpenCL 3.0 has this query, and there the older query answers 1.2.
     let listed = device.opencl_c_all_versions().unwrap_or_default();
     let listed =
         listed.iter().map(|own| own.version >> (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS));
@@ -86,7 +86,7 @@ fn ask(device: Device) -> opencl3::Result<Description> {
         warp_sizes,
         max_block_threads: device.max_work_group_size()?,
         max_block_extent: [2, 1, 0].map(|axis| block.get(axis).copied().unwrap_or(1)),
-        // OpenCL cannot be asked. These are CUDA's, which are the lowest in use.
+        // OpenCL has no query for these limits. These are CUDA's, which are the lowest in use.
         max_grid_extent: [65_535, 65_535, i32::MAX as usize],
         shared_memory_bytes: bytes(device.local_mem_size()?),
         aspects: Properties::aspects_among(&[

@@ -236,7 +236,8 @@ impl Stream for OpenClStream {
                 }
             }?;
         }
-        // The command is in, so it must not be reported as refused. The next fence flushes again.
+        // The command has been enqueued, so a failed flush must not report it as refused. The next
+        // fence flushes again.
         self.flush().ok();
         Ok(())
     }

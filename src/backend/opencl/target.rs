@@ -10,7 +10,7 @@ use crate::compiler::{
 pub(super) struct Runtime<'a> {
     /// The name of the platform.
     pub name: &'a str,
-    /// That of the driver.
+    /// The version of the driver.
     pub version: &'a str,
     /// The name of the device.
     pub device: &'a str,
@@ -62,7 +62,7 @@ impl Runtime<'_> {
     pub fn copy_quirks(&self) -> CopyQuirks {
         let is_rusticl = self.is_rusticl();
         CopyQuirks {
-            // Mesa 25.0 has both.
+            // Mesa 25.0 has both bugs.
             mistakes_height_for_width: is_rusticl,
             scales_buffer_offset: is_rusticl,
             wants_last_gap: self.is_nvidia(),
@@ -116,12 +116,12 @@ impl Runtime<'_> {
                 widens_16_bit_negation: is_nvidia,
                 flushes_atomic_sums: false,
                 drops_endless_loops: is_nvidia || is_rusticl,
-                // Version 2026.2.1 does, with AVX-512.
+                // Seen in version 2026.2.1, with AVX-512.
                 vectorises_array_updates: self.is_intel_cpu(),
                 reorders_sums: self.is_intel_cpu(),
-                // Versions 3.1 and 6.0 do not.
+                // Versions 3.1 and 6.0 do not crash.
                 crashes_on_merges_at_barriers: is_pocl && self.version.starts_with("5."),
-                // Version 2025.0.5 does, with AVX-512.
+                // Seen in version 2025.0.5, with AVX-512.
                 miscompiles_byte_vectors: self.is_intel_cpu() && !self.is_cpu,
                 // All five have been seen in Mesa 25.0, on llvmpipe.
                 rewrites_arithmetic: is_rusticl,

@@ -41,7 +41,7 @@ fn record_of(words: impl Iterator<Item = u64>) -> Record {
     record
 }
 
-/// One function of a device, with every kernel that it has been.
+/// One function of a device, with its kernel as each pass left it.
 pub(crate) struct Audit {
     program: Arc<Program>,
     variant: Variant,
@@ -62,8 +62,8 @@ impl Audit {
         Self { program, variant, stages: stage::list(variant.proved, shaped) }
     }
 
-    /// Runs one grid, or both of a reduction. It leaves memory as the last kernel does, and gives
-    /// the record of a fault of that.
+    /// Runs one grid, or both grids of a reduction. Memory is left as the last stage leaves it, and
+    /// the result is that stage's fault record, if it faulted.
     ///
     /// # Safety
     /// `bases` has the allocation of each region and then that of a reduction's total. Nothing else

@@ -16,7 +16,7 @@ pub(crate) struct Counter<'a> {
     pub test: &'a Stmt,
     /// The part of its condition that compares the counter with the bound.
     pub comparison: Temp,
-    /// The test leaves for no other reason.
+    /// The counter is the only reason for which `test` leaves the loop.
     pub decides_alone: bool,
 }
 

@@ -82,7 +82,8 @@ impl Assignment<'_> {
                     self.through(&block.body, written);
                     written = self.exits.remove(block.label).unwrap_or(Self::UNREACHED);
                 }
-                // A later round has written no less than the first.
+                // One round is enough, since a later round starts with at least as many fields
+                // written.
                 Stmt::Loop(own) => return self.through(&own.body, written),
                 Stmt::Jump { label, .. } => {
                     *self.exits.entry(*label).get_or_insert(Self::UNREACHED) &= written;

@@ -22,7 +22,7 @@ impl KnownBits {
         self.value.trailing_zeros().min(self.count.into())
     }
 
-    /// What holds for the integers of both.
+    /// The bits that are known of a value which may be either of the two.
     fn or(self, other: Self) -> Self {
         let agreed = (self.value ^ other.value).trailing_zeros();
         Self::new(agreed.min(self.count.min(other.count).into()), self.value.into())

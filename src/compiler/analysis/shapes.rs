@@ -123,9 +123,9 @@ impl Shapes {
     }
 }
 
-/// The integers of a kernel as written that are linear along its rows, but for those from a division,
-/// which is quicker in 32 bits in any register. The test of a linear counter is among them, since
-/// the first and the last lane decide it for all rounds but the last.
+/// The integers that are linear along the rows of an unshaped kernel. Those that come from a
+/// division are left out, since that is quicker in 32 bits in any register. The test of a linear
+/// counter is included, since the first and the last lane decide it for all rounds but the last.
 pub(crate) fn linear(kernel: &Kernel, signature: &Signature) -> DenseSet<Temp> {
     let (shapes, mut linear) =
         (Shapes::of(kernel, Spread::Unplaced(signature, 2)), DenseSet::default());

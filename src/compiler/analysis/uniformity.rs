@@ -98,7 +98,8 @@ impl<'a> Analysis<'a> {
         escapes.retain(|escape| escape.0 != Some(label));
         let jumps = self.jumps.remove(label).unwrap_or_default();
         jumps.iter().for_each(|jump| self.arrive(temps, jump.1));
-        // Threads that part get different values, unless all jumps that they may take agree.
+        // Threads that diverge get different values, unless all the jumps that they may take pass
+        // the same.
         for level in [Uniformity::Warp, Uniformity::Thread] {
             let parted =
                 Vec::from_iter(jumps.iter().filter(|jump| jump.0 >= level).map(|jump| jump.1));

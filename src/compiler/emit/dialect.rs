@@ -104,9 +104,9 @@ pub(super) trait Dialect {
     fn atomic(&self, op: AtomicOp, ty: Type) -> String;
     /// The qualifier of that pointer.
     fn atomic_qualifier(&self) -> &'static str;
-    /// For a target without inline PTX.
+    /// A memory fence, for a target without inline PTX.
     fn fence(&self, scope: FenceScope) -> &'static str;
-    /// For a target that has one.
+    /// A barrier that counts the threads for which `holds` is true, if the language has one.
     fn counting_barrier(&self, holds: &str) -> Option<String>;
 
     fn read_pixel(

@@ -73,7 +73,8 @@ impl Emitter<'_> {
         Some(declaration.into())
     }
 
-    /// Intel's compiler does not vectorise a kernel that claims to be of vectors already.
+    /// An attribute that keeps the kernel scalar. Intel's compiler does not vectorise a kernel that
+    /// claims to use vectors already.
     fn stays_scalar(&self) -> &'static str {
         let is_on_bytes = |stmt: &Stmt| {
             matches!(

@@ -88,7 +88,7 @@ impl Emitter<'_> {
         format!("(({space} {pack}*)({address} - {past}))->lane[{}]", past / ty.bytes())
     }
 
-    /// What computes `op`, whose result is a `ty`.
+    /// The C expression that computes `op`, whose result is a `ty`.
     pub(super) fn operation(&mut self, ty: Type, op: &Op) -> String {
         let args = Vec::from_iter(op.operands().into_iter().map(|operand| self.operand(operand)));
         let (dialect, first) = (self.dialect, args.first().map_or("", String::as_str));

@@ -34,14 +34,14 @@ pub(super) struct Unit<'a> {
     pub fast_math: bool,
     pub kernel: &'a Kernel,
     pub signature: &'a Signature,
-    /// Those of the kernel, and then of a reduction's operator.
+    /// The parameters of the entry point.
     pub entry_point: EntryPoint,
     pub has_words_in_memory: bool,
     pub target: Target,
     /// The threads of a block along the driver's axes, the slowest first, if they are fixed.
     pub block: Option<[usize; 3]>,
     pub routines: Routines<'a>,
-    /// The kernel is one of those, and becomes a function of scalars.
+    /// The kernel is itself one of the library's routines, and is printed as a function of scalars.
     pub is_routine: bool,
 }
 

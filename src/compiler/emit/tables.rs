@@ -17,7 +17,7 @@ pub(super) struct Tables {
 }
 
 impl Tables {
-    /// The text has `room` for so many bytes.
+    /// Collects a kernel's tables, of which `room` bytes can be written into the source.
     pub fn of(kernel: &Kernel, mut room: usize) -> Self {
         let mut tables = Self::default();
         walk(&kernel.body, &mut |stmt| {

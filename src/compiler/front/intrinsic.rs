@@ -38,14 +38,15 @@ pub enum Intrinsic {
     Constant(Constant),
     /// An error at first use, with this text.
     Refused(&'static str),
-    /// Whether a number is a constant while lowering. It picks between codes that do the same.
+    /// Whether a number is a constant while lowering. The library uses it only to choose between
+    /// equivalent pieces of code.
     IsKnown,
     /// Says that the innermost loop may go on for as long as what it reads stays the same.
     MayNotEnd,
     /// A `u64` that stands for this point of lowering.
     Now,
-    /// Takes such a point and a reference. An error with this text, if the code since then changes
-    /// anything older but the variable referred to.
+    /// Takes a point that `Now` gave, and a reference. The kernel is refused with this text if the
+    /// code since that point changes any older state, other than the variable referred to.
     RefuseEffects(&'static str),
     /// Takes a reference to a borrowed iterator, which is about to advance.
     Advances,

@@ -29,7 +29,7 @@ struct Scope {
     start: Mark,
     kind: ScopeKind,
     jumps: usize,
-    /// The start of its first statement that holds a jump to it.
+    /// The start of the first statement in this scope that contains a jump to its label.
     first_jump: Mark,
     /// Each value that all jumps to it so far agree on.
     agreed: Vec<Option<Operand>>,
@@ -207,7 +207,7 @@ impl Builder {
         self.kernel.body.split_off(mark.stmts)
     }
 
-    /// Starts a branch, and says whether it can be taken. Only then must it be closed.
+    /// Starts a branch, and says whether it can be taken. Close it only if it can.
     pub fn open_if(&mut self, condition: Operand) -> bool {
         let condition = self.resolve(condition);
         if self.is_unreachable || condition.known() == Some(0) {

@@ -13,7 +13,8 @@ pub(crate) enum Effect {
     Guarded,
     /// It reads what may change. It stays in place, but may go if its result is unused.
     Reads,
-    /// The lanes of a warp do it together, so no branch may part them. It too may go if unused.
+    /// The lanes of a warp do it together, so they must not diverge before it. It too may be
+    /// removed if unused.
     Convergent,
     /// It must happen, in its order.
     Writes,
@@ -65,7 +66,7 @@ impl Op {
 }
 
 impl Stmt {
-    /// That of the statement itself, not of its body.
+    /// The effect of the statement itself, not counting its body.
     pub fn effect(&self) -> Effect {
         match self {
             Self::Let { op, .. } => op.effect(),

@@ -1,5 +1,6 @@
-//! The functions of floats that a device's library provides. Only a kernel with `fast_math` has
-//! the rounded ones. Those named `Own` are guanaco's, for a device whose operation is not exact.
+//! The functions of floats that a device's library provides. Only a kernel with `fast_math` uses
+//! those whose results IEEE 754 does not fix. Those named `Own` are guanaco's, for a device whose
+//! operation is not exact.
 
 use num_traits::Float;
 

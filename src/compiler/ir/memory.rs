@@ -69,7 +69,7 @@ pub(crate) struct Access {
     /// A `u64` of bytes.
     pub offset: Operand,
     pub sharing: Sharing,
-    /// The low bits of the address, where the device's compiler should hear of them.
+    /// The low bits of the address, if the device's compiler should be told of them.
     pub alignment: KnownBits,
 }
 

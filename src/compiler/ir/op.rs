@@ -12,7 +12,7 @@ pub enum UnaryOp {
     /// Between the bits of an IEEE half, as a `u16`, and `f32`.
     FromHalf,
     ToHalf,
-    /// A `u32` as it is, of which the device's compiler then knows nothing.
+    /// Returns its `u32` operand unchanged, but hides the value from the device's optimiser.
     Opaque,
 }
 
@@ -146,8 +146,9 @@ pub(crate) enum Op {
     Vote { vote: Vote, value: Operand, origin: Origin },
     /// A barrier that counts the threads for which something holds.
     BarrierCount { holds: Operand, origin: Origin },
-    /// Starts a message, and says whether the thread is to [`Put`](super::Stmt::Put) its words. One
-    /// that is printed has their count. Any other is that of the `Fault` which follows.
+    /// Starts a message, and says whether the thread is to [`Put`](super::Stmt::Put) its words. For
+    /// a print, `printed` is the number of words. Otherwise the message belongs to the `Fault` that
+    /// follows.
     Open { message: u32, printed: Option<Operand> },
 }
 

@@ -9,8 +9,8 @@ use std::ops::{Deref, DerefMut};
 
 /// What a pass does differently from a copy.
 pub(crate) trait Hook<'a> {
-    /// Writes the new form of some of the first of `stmts`, and says of how many. With none, the
-    /// first is copied.
+    /// Writes a replacement for the first few of `stmts`, and returns how many it has replaced. If
+    /// it returns 0, the first statement is copied.
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize;
 }
 

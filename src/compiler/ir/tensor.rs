@@ -28,7 +28,8 @@ pub enum TensorOp {
     CommitCopies,
     /// Takes a constant, and waits until no more batches than that are under way.
     AwaitCopies,
-    /// Lets a group's products see what this thread has written.
+    /// Makes this thread's writes visible to the products of a *group*: four warps that multiply
+    /// together.
     Publish,
     /// Takes a place, and a constant that says whether to transpose. A warp loads four matrices of
     /// 8 rows of 16 bytes, and each lane names one row.

@@ -18,7 +18,7 @@ use std::ops::Range;
 const MAX_SPECULATED: usize = 24;
 
 pub(super) struct Scope<'a> {
-    /// A branch has none.
+    /// `None` for a branch.
     label: Option<ir::Label>,
     temps: &'a [Temp],
     target: Label,
@@ -188,7 +188,7 @@ impl<'a> Gang<'a> {
         self.code.close_loop();
     }
 
-    /// What a jump of the machine passes.
+    /// The values that a jump passes in the machine code.
     fn arguments(
         &mut self,
         carried: Option<&[usize]>,
@@ -284,7 +284,8 @@ impl<'a> Gang<'a> {
             && self.body.shapes.is_parted(*label)
     }
 
-    /// Writes `body`, which does not end, for when an integer register is not zero.
+    /// Writes `body`, to run if the integer register `holds` is not zero. `body` must not fall
+    /// through.
     fn when(&mut self, holds: Value, is_cold: bool, body: &mut dyn FnMut(&mut Self)) {
         if self.code.open_when(holds, is_cold) {
             let before = (self.active.clone(), self.waiting.clone());

@@ -80,7 +80,8 @@ impl Gang<'_> {
         Address::in_frame(frame::SCRATCH + number * frame::SCRATCH_ROW)
     }
 
-    /// It may use this `row` of the scratch memory.
+    /// Makes the lanes of a value readable one by one, if need be through this `row` of scratch
+    /// memory.
     pub(super) fn apart(&mut self, held: &Held, ty: Type, row: usize) -> Lanes {
         let first = match held {
             Held::Sum(sum) if sum.index.is_none() => return Lanes::Linear(sum.clone(), ty),

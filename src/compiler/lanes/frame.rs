@@ -1,4 +1,5 @@
-//! The memory of one call of generated code, by byte offsets. It starts with `u64` words.
+//! The layout of a *frame*, the memory that one call of generated code works in. The constants are
+//! byte offsets, and the first part is `u64` words.
 
 /// The address of the launch's words, and of those of its allocations.
 pub(crate) const WORDS: usize = 0;
@@ -28,7 +29,7 @@ pub(super) const SCRATCH: usize = 256;
 pub(super) const SCRATCH_ROW: usize = 8 * super::MOST_LANES;
 pub(super) const SCRATCH_ROWS: usize = 8;
 
-/// That of the kernel. A block's shared memory comes after it.
+/// The kernel's workspace. A block's shared memory comes after it.
 pub(crate) const WORKSPACE: usize = SCRATCH + SCRATCH_ROWS * SCRATCH_ROW;
 /// A lane that is not active may read this far past either end of those.
 pub(crate) const PADDING: usize = 4 * SCRATCH_ROW;

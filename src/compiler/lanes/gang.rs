@@ -15,7 +15,8 @@ use crate::compiler::{
     types::Type,
 };
 
-/// The lanes of an integer of 8 or 16 bits have 32, and are extended as its sign asks.
+/// How a gang holds a value in registers. An integer of 8 or 16 bits is extended to lanes of 32
+/// bits, according to its sign.
 #[derive(Clone)]
 pub(super) enum Held {
     /// An integer or `bool` that is linear, or a 64-bit one that may not be needed in full.
@@ -32,7 +33,8 @@ pub(super) struct Gang<'a> {
     pub definitions: Definitions<'a>,
     /// How many vectors hold a 32-bit value of each lane.
     pub vectors: usize,
-    /// `None` if all lanes are. Code that touches memory runs only if some lane is.
+    /// The active lanes, or `None` if all are active. Code that touches memory runs only if some
+    /// lane is.
     pub active: Option<Mask>,
     /// The index or thread of the first lane, and its block.
     pub first: [Value; 3],
@@ -52,7 +54,7 @@ pub(super) struct Gang<'a> {
     pub(super) is_uniform: bool,
 }
 
-/// That of the lanes which hold a number of this type.
+/// The type of the lanes that hold a number of this type.
 pub(super) fn lane_type(ty: Type) -> Type {
     if ty.bits() >= 32 {
         ty
@@ -95,7 +97,8 @@ impl<'a> Gang<'a> {
         self.vectors * self.code.machine.lanes()
     }
 
-    /// Leaves only the first lanes active, as many as an integer register says that is below 2^31.
+    /// Leaves only the first `count` lanes active. `count` is an integer register, and is below
+    /// 2^31.
     pub fn limit(&mut self, count: Value) {
         if !self.code.machine.is_scalar {
             let (ty, lanes) = (self.body.mask_type.signed(), Sum { stride: 1, ..Sum::default() });

@@ -16,7 +16,7 @@ use crate::compiler::{
     types::Type,
 };
 
-/// In values. Past this, storing whole vectors takes longer than a scatter.
+/// The longest gap between records, in values. Past this, a scatter is quicker than whole vectors.
 const LONGEST_GAP: i64 = 5;
 
 /// Where each lane's record is.
@@ -65,7 +65,8 @@ impl Gang<'_> {
         (own, lane)
     }
 
-    /// The records as they are if the active lanes' lie side by side, and whether they do not.
+    /// Gives the records on the assumption that those of the active lanes are contiguous, and a
+    /// run-time flag that is set if they are not.
     pub(super) fn as_dense(&mut self, records: &Records) -> (Records, Value) {
         let ((shared, index), bytes) = (self.split(&records.place), records.ty.bytes() as i64);
         let dense = |place| Records { place: Sum { stride: bytes, ..place }, ..records.clone() };
@@ -164,7 +165,7 @@ impl Gang<'_> {
         if ty.bits() > from.bits() {
             parts = self.widened(&parts, from, Type::U64);
         } else if from == Type::U32 {
-            // The instruction takes its indices to have signs.
+            // The instruction treats its indices as signed.
             parts.iter_mut().for_each(|own| *own = self.code.by(Op::Xor, from, *own, 1 << 31));
             let base = shared.moved(scale << 31).register(self.code);
             shared = Sum::of(self.code, base);

@@ -11,7 +11,7 @@ pub(super) struct Mask {
     pub parts: Parts,
     /// `U32` or `U64`, for the lanes that its parts go with.
     pub ty: Type,
-    /// Its parts have the opposite, which most uses can take as it is.
+    /// Its parts hold the negation. Most uses can absorb that without an instruction.
     pub is_negated: bool,
     /// It has one part, whose lanes are all the same.
     pub is_uniform: bool,

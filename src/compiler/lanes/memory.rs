@@ -26,7 +26,8 @@ use crate::compiler::{
 const LINE_BYTES: usize = 64;
 /// How far ahead of a stream its memory is asked for. The CPU's own prefetching stops at each page.
 const LEAD_BYTES: isize = 2048;
-/// In values. Past this, most of a vector would be loaded in vain.
+/// The longest stride, in values, that is loaded as whole vectors and shuffled. Past this, most of
+/// each vector would be loaded in vain.
 const LONGEST_SHUFFLED_STRIDE: i64 = 4;
 
 /// One way to write an access.
@@ -78,7 +79,8 @@ impl Gang<'_> {
         start.plus(self.code, offset)
     }
 
-    /// Leaves to the address what an index of 32 bits has added or multiplied without wrapping.
+    /// Moves a term or a small factor that all lanes share out of a 32-bit index and into the
+    /// address, if the index was computed without wrapping.
     fn peeled(&mut self, sum: Sum) -> Sum {
         let Some(Index { ty: Type::I32, scale, source: Some(source), .. }) = sum.index else {
             return sum;
@@ -224,7 +226,8 @@ impl Gang<'_> {
         self.code.machine.vector_bytes() / lane_type(ty).bytes() * ty.bytes()
     }
 
-    /// Writes `usual`, and `rare` for when an integer register is not zero. It gives their values.
+    /// Writes a branch that runs `rare` if the integer register `is_rare` is not zero, and
+    /// otherwise `usual`. Returns the values of whichever ran.
     pub(super) fn unless(
         &mut self,
         is_rare: Value,
@@ -377,7 +380,7 @@ impl Gang<'_> {
         let mut active = self.active.clone();
         let can_mask = machine.has(Op::StoreMasked, ty, Class::Vector);
         let is_cheap = can_mask && machine.masks_stores_cheaply();
-        // No other thread of the system has the frame, so it may be written back as it was.
+        // No other OS thread uses the frame, so inactive lanes may store back what was there.
         if let Some(mask) = active.take_if(|_| records.is_padded && !is_cheap && ty.bits() >= 32) {
             let old = self.load_dense(records);
             parts = self.blend(ty, &mask, &parts, &old);

@@ -65,7 +65,7 @@ struct Body {
     shapes: Shapes,
     /// Each lane has arguments of its own, as a reduction's operator does.
     takes_values: bool,
-    /// That of the masks which are kept, to suit most of its values.
+    /// The type in which masks are kept. It is chosen to suit most of the kernel's values.
     mask_type: Type,
     /// What is added to the number of a message.
     first_message: u32,

@@ -14,18 +14,18 @@ use crate::{
     error::Result,
 };
 
-/// Lanes whose arrays are larger together would be waiting for memory.
+/// If the arrays of a gang's lanes were larger together, the lanes would be waiting for memory.
 const MAX_GANG_ARRAY_BYTES: usize = 512 << 10;
 /// More vectors of a longer kernel only fill the cache of instructions.
 const MAX_GANG_STATEMENTS: usize = 4000;
-/// What the cost of a loop's statement is multiplied by. The short ones have been unrolled.
+/// The number of rounds that the cost model assumes for a loop. Short loops have been unrolled.
 const ROUNDS: f32 = 256.0;
 /// What a lane of a gather and of a scatter costs, in plain operations.
 const GATHER_COST: f32 = 4.0;
 const SCATTER_COST: f32 = 10.0;
 /// Lanes whose addresses are further apart share no cache line.
 const NEAR_BYTES: i64 = 64;
-/// What a loop costs more if its lanes leave it at different times.
+/// The factor by which a loop costs more if its lanes leave it at different times.
 const IDLING: f32 = 1.5;
 
 /// How much memory a launch goes through.
@@ -43,7 +43,7 @@ pub(crate) enum Traffic {
 pub(crate) struct Task {
     pub proved: Proved,
     pub set: InstructionSet,
-    /// That of an element kernel's launch, without its leading axes of one index.
+    /// The rank of an element kernel's launch, not counting leading axes of length 1.
     pub rank: usize,
     pub spacing: Spacing,
     pub threads: [usize; 3],
@@ -55,14 +55,15 @@ pub(crate) struct Task {
     pub has_plain_loop: bool,
 }
 
-/// One way to write it.
+/// One way to generate the code for a task.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Plan {
     pub machine: Machine,
-    /// Those of a gang.
+    /// The number of vectors in a gang.
     pub vectors: usize,
     pub prefetches: bool,
-    /// Stores to what is only written pass the caches by, and so need not read it first.
+    /// Outputs that are never read get non-temporal stores, which bypass the caches and so need not
+    /// load the old contents first.
     pub streams: bool,
 }
 
@@ -119,7 +120,7 @@ pub(crate) fn suits_wide_blocks(program: &Program) -> Result<bool> {
 }
 
 impl Task {
-    /// The one that lanes lie along.
+    /// The axis that the lanes lie along.
     pub(super) fn axis(&self) -> usize {
         self.threads.iter().rposition(|&len| len > 1).unwrap_or(2)
     }
@@ -135,7 +136,7 @@ impl Task {
         self.traffic == Traffic::LargeOutput && self.combiner.is_none()
     }
 
-    /// Those that may be the quickest, the likeliest first.
+    /// The plans that may be the quickest, the likeliest first.
     pub fn plans(&self, program: &Program) -> Result<Vec<Plan>> {
         compiling(program.name, self.stack(program), || {
             let (form, machine) = (self.proved.inner, Machine::vectors(self.set));

@@ -10,7 +10,7 @@ use crate::compiler::{
 };
 use smallvec::SmallVec;
 
-/// Each holds a register for as long as the sum is in use.
+/// The most terms of a sum. Each holds a register for as long as the sum is in use.
 const MAX_TERMS: usize = 6;
 /// What is left of 32 bits for the lanes and fields of an access.
 const MAX_DISPLACEMENT: i64 = 1 << 30;
@@ -26,7 +26,7 @@ pub(super) struct Sum {
     pub index: Option<Index>,
 }
 
-/// A term that each lane has its own of.
+/// A term of a sum that has a separate value in each lane.
 #[derive(Clone)]
 pub(super) struct Index {
     pub parts: Parts,
@@ -90,7 +90,7 @@ impl Sum {
         }
     }
 
-    /// That of the first lane, without the index.
+    /// The first lane's value, without the index.
     pub fn register(&self, code: &mut Assembly) -> Value {
         total(code, &self.terms, self.constant)
     }

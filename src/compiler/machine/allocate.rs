@@ -1,4 +1,4 @@
-//! Gives values registers, in one walk over a function.
+//! Register allocation, in one walk over a function.
 //!
 //! When registers run out, the value whose next use is furthest away is evicted. That takes no
 //! instruction: a value that is ever reloaded is stored once, where it is defined. A loop starts
@@ -77,14 +77,14 @@ struct Allocator<'a> {
     out: Allocation,
     position: usize,
     registers: Registers,
-    /// What they held at each open branch, and whether that is cold.
+    /// What the registers held at each open branch, and whether that branch is cold.
     branches: Vec<(Registers, bool)>,
     /// By label: the jumps to a join, or the registers at the start of a loop.
     edges: Vec<Vec<Edge<'a>>>,
     headers: Vec<Option<Registers>>,
     /// The register that each parameter of a loop starts a round in.
     homes: Vec<Option<u8>>,
-    /// Those of the innermost loop, as a bit for each register of each class.
+    /// The `homes` of the innermost loop, as a bit for each register of each class.
     reserved: Vec<[u32; 3]>,
 }
 
@@ -176,7 +176,8 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// A register that holds nothing of use to this instruction, whose inputs are `busy`, or a later one.
+    /// A register whose value no later instruction needs, and that holds none of `busy`, which are
+    /// this instruction's inputs.
     fn free_register(&self, class: Class, busy: &[Value]) -> Option<u8> {
         let is_free = |&&register: &&u8| {
             let held = self.registers.0[class as usize][usize::from(register)];

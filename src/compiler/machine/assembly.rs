@@ -289,7 +289,7 @@ impl Assembly {
         self.op(Op::Compare(condition.negated()), ty, &operands)
     }
 
-    /// `holds` is an integer register for those, and a mask for vectors.
+    /// `holds` is an integer register to select between integer registers, and a mask for vectors.
     pub fn select(&mut self, ty: Type, holds: Value, then: Value, otherwise: Value) -> Value {
         if self.class(holds) != Class::Integer {
             return self.op(Op::Select, ty, &[holds, then, otherwise]);
@@ -306,7 +306,7 @@ impl Assembly {
         }
     }
 
-    /// Says whether the branch can be taken. Only then must it be closed.
+    /// Starts a branch, and says whether it can be taken. Close it only if it can.
     pub fn open_when(&mut self, holds: Value, is_cold: bool) -> bool {
         if self.is_unreachable || self.known(holds) == Some(0) {
             return false;

@@ -1,4 +1,4 @@
-//! Instructions on as many registers as they like, in static single assignment.
+//! Instructions on an unlimited number of virtual registers, in static single assignment.
 
 use super::Op;
 use crate::compiler::types::Type;

@@ -54,7 +54,7 @@ pub(super) enum Step {
 
 pub(super) struct Program {
     pub steps: Vec<Step>,
-    /// Every mark's number is less.
+    /// The number of marks, which are the targets of jumps.
     pub marks: usize,
     pub spill_bytes: usize,
 }

@@ -1,7 +1,7 @@
 //! Passes from IR to IR. [`pipeline`](super::pipeline) has their order.
 //!
-//! Each keeps every bit that a kernel computes, and every fault. One that may find nothing to do
-//! gives `None` then.
+//! Each keeps every bit that a kernel computes, and every fault. A pass that returns an `Option`
+//! gives `None` if it found nothing to do.
 
 pub(super) mod checks;
 pub(crate) mod lanes;

@@ -24,7 +24,7 @@ use std::{
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
 thread_local! {
-    /// Allocating one takes longer than a small launch.
+    /// A frame that is kept for reuse, since allocating one takes longer than a small launch.
     static IDLE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 

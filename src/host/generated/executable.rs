@@ -35,7 +35,7 @@ fn map(bytes: &[u8]) -> io::Result<Mmap> {
     let mut memory = MmapMut::map_anon(bytes.len())?;
     memory.copy_from_slice(bytes);
     let memory = memory.make_exec()?;
-    // The cache of instructions does not see stores there.
+    // On this architecture, the instruction cache does not see ordinary stores.
     #[cfg(all(target_arch = "aarch64", any(target_os = "linux", target_os = "macos", windows)))]
     // SAFETY: the range is mapped and readable.
     if !unsafe { clear_cache::clear_cache(memory.as_ptr(), memory.as_ptr_range().end) } {
@@ -57,8 +57,8 @@ pub(super) fn is_allowed() -> bool {
     !map(&[0]).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
 }
 
-/// Whether macOS runs this process under its Hardened Runtime. Without an entitlement, that maps new
-/// code and then kills the process at its first instruction.
+/// Whether macOS runs this process under its Hardened Runtime. Without an entitlement, the system
+/// lets new code be mapped, but then kills the process at its first instruction.
 pub(super) fn is_hardened() -> bool {
     #[cfg(target_os = "macos")]
     {

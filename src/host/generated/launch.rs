@@ -21,11 +21,12 @@ use std::{
 
 pub(crate) struct GeneratedLaunch {
     pub rivals: Arc<Rivals>,
-    /// The same launch, of rustc's loop.
+    /// The same launch, with the loop that rustc compiled.
     pub plain: HostLaunch,
 }
 
-/// The chunks that are timed. A *heat* gives neighbouring ones to each code.
+/// The chunks that are timed in a race between plans. A *heat* is one round of the race, which
+/// gives neighbouring chunks to the competing codes.
 struct Heats {
     codes: usize,
     /// From one heat's first chunk to the next one's.

@@ -23,7 +23,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How many times the cost of compiling its rivals the first plan runs before they are.
+/// The rivals are compiled once the first plan has run for this many times the cost of compiling
+/// them.
 const PATIENCE: u32 = 2;
 /// How often each rival is timed, on chunks or on launches.
 pub(super) const CHUNK_HEATS: usize = 15;
@@ -35,7 +36,7 @@ const MOST_CODES: usize = 8;
 /// The number of a code that is never generated, and stands for rustc's loop.
 const RUSTCS: usize = MOST_CODES;
 
-/// Is shown each code that is made.
+/// A hook that is called with each piece of generated code.
 pub(crate) type Observer = fn(&Program, &Task, Plan, &Functions, &Executable) -> Result<()>;
 
 /// What each code of a race is timed on.
@@ -64,7 +65,7 @@ pub(super) enum Stage {
     Over,
 }
 
-/// The codes of one task.
+/// The competing codes of one task: one for each plan that has been compiled.
 pub(crate) struct Rivals {
     pub task: Task,
     pub(super) program: &'static Program,
@@ -96,7 +97,7 @@ impl Rivals {
         self.code(self.leader.load(Acquire))
     }
 
-    /// It gives the code's number.
+    /// Compiles a plan, and returns the number of its code.
     fn compile(&self, plan: Plan) -> Result<Option<usize>> {
         let _lap = Lap::start();
         let Some(number) = self.codes.iter().position(|own| own.get().is_none()) else {
@@ -177,7 +178,7 @@ impl Race {
         for rival in 1..self.codes.len() {
             // Each is compared with the leader on neighbouring work.
             let mut shares = Vec::from_iter(heats.clone().map(|heat| heat[rival] / heat[0]));
-            // The bits of numbers that are not negative have their order.
+            // Floats that are not negative sort in the same order as their bits.
             sort_by_key(&mut shares, |share| share.to_bits());
             if shares[shares.len() / 2] < best.0 {
                 best = (shares[shares.len() / 2], rival);

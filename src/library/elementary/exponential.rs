@@ -4,8 +4,8 @@ use super::{coefficients::*, format::*, pair::*};
 use crate::kernel::Real;
 use guanaco_macros::device;
 
-/// Its exponential overflows, and that of its negative rounds to zero, with much to spare. It is still
-/// within the reach of [`scaled`].
+/// An argument whose exponential overflows, and whose negative's exponential rounds to zero, with
+/// much to spare. It is still within the reach of [`scaled`].
 pub const FAR: Constant = (170.0, 1400.0);
 
 #[device(library)]

@@ -13,7 +13,7 @@ pub type Constant = (f32, f64);
 /// Coefficients for each type, from the constant term up.
 pub type Polynomial = (&'static [f32], &'static [f64]);
 
-/// A sum with this has no fraction, and the other term's nearest integer in its last bits.
+/// Adding this to a small number rounds it to an integer, which is then in the sum's last bits.
 pub const ROUNDER: Constant = ((3 << 22) as f32, (3_u64 << 51) as f64);
 
 pub struct Format<T>(PhantomData<T>);
@@ -119,8 +119,8 @@ pub fn scaled<T: Real>(x: T, exponent: i32) -> T {
     x * two_to(half) * two_to(exponent - half)
 }
 
-/// The integer nearest to `x * factor`, twice. It must have fewer digits than a `T`, and the second
-/// is its last 32 bits.
+/// The integer nearest to `x * factor`, both as a `T` and as its last 32 bits. It must have fewer
+/// digits than a `T`.
 #[device(library)]
 #[inline(always)]
 pub fn nearest<T: Real>(x: T, factor: T) -> (T, i32) {

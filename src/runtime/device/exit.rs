@@ -1,6 +1,6 @@
 //! Finishing submitted work before the process ends.
 //!
-//! Drivers take themselves apart in exit handlers, and crash if a kernel is being compiled or run
+//! Drivers shut down in their exit handlers, and crash if a kernel is being compiled or run
 //! meanwhile.
 
 use super::vigil::Vigil;

@@ -110,7 +110,7 @@ impl Status {
     }
 }
 
-/// What is known of the first owed command of a queue.
+/// What is known of a queue's first unfinished command, which the exit is waiting for.
 struct Patient {
     head: Point,
     status: Status,

@@ -330,8 +330,8 @@ impl Drop for Allocation {
         }
         let owned = device.clone();
         device.janitor.later(move || {
-            // A command holds its allocations until it is issued. So the driver has all of these,
-            // and none waits for a host task.
+            // A command holds its allocations until it is issued. So all of these have reached the
+            // driver, and none waits for a host task.
             pending.iter().for_each(|point| _ = point.complete());
             release(id, storage, &owned);
         });

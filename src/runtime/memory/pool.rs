@@ -20,7 +20,7 @@ impl Pool {
         Self { blocks: Mutex::default(), most_bytes: device_bytes / 4 }
     }
 
-    /// Rounds a size up by a 32nd at most, so that similar sizes share blocks.
+    /// Rounds a size up by at most 1/32 of itself, so that similar sizes share blocks.
     pub fn size_class(bytes: usize) -> usize {
         bytes.next_multiple_of((bytes.next_power_of_two() / 64).max(AllocRequest::MIN_ALIGN))
     }

@@ -25,7 +25,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// Fences are left alone until there are so many pairs more than twice those that were not done.
+/// Fences are read in batches: once this many pairs are pending, plus twice the number that were
+/// unfinished last time.
 const BATCH: usize = 64;
 
 static IS_ASKED_FOR: LazyLock<bool> = LazyLock::new(|| {

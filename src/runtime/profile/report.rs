@@ -74,8 +74,8 @@ impl Profile {
         self.rows.iter().find(|row| row.name == name)
     }
 
-    /// For the graphs that were replayed, a sentence on each two neighbouring kernels that were not
-    /// joined, with the reason. Those that were joined have one row.
+    /// Why kernels were not joined. For the graphs that were replayed, there is a sentence for each
+    /// pair of neighbouring kernels that stayed separate. Kernels that were joined share one row.
     pub fn remarks(&self) -> &[String] {
         &self.remarks
     }
@@ -87,9 +87,9 @@ impl Profile {
 }
 
 impl ProfileRow {
-    /// A kernel's path within its crate, such as `pairs::force<f64>`, or a transfer such as `[upload]`.
-    /// A second kernel of one name ends in ` #2`. Kernels that a graph has joined are named as in
-    /// `scale + 2 x shift`.
+    /// A kernel's path within its crate, such as `pairs::force<f64>`, or a transfer such as
+    /// `[upload]`. If two kernels have the same name, the second ends in ` #2`. Kernels that a
+    /// graph has joined are named as in `scale + 2 x shift`.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -114,8 +114,8 @@ impl ProfileRow {
         self.share
     }
 
-    /// What all calls moved. For a kernel, that is the size of the arguments which it reads plus
-    /// that of those which it writes, however often or seldom it comes to each element.
+    /// The bytes that all calls moved. For a kernel, that is the size of the arguments that it
+    /// reads plus the size of those that it writes, however often it really accesses each element.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }

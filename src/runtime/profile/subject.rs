@@ -13,7 +13,7 @@ pub(crate) struct Identity {
     pub id: TypeId,
     /// As `type_name` gives it. Inline kernels of one function share theirs.
     pub path: &'static str,
-    /// A joined kernel is told by these, and has the first one's type and path.
+    /// The members of a joined kernel, which identify it. It has the type and path of the first.
     pub members: &'static [Identity],
 }
 

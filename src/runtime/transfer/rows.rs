@@ -19,7 +19,8 @@ pub(crate) struct Axis {
     pub pitches: [usize; 2],
 }
 
-/// The runs of bytes that have no gaps at either end.
+/// The rows of a copy: the runs of bytes that are contiguous in both the source and the
+/// destination.
 pub(super) struct Rows {
     /// The pitches are not set.
     pub first: [BoxPlace; 2],

@@ -41,7 +41,7 @@ pub fn rows<A: Acc>() -> Vec<Row<A>> {
     ]
 }
 
-/// Nearly so, with about as many elements as the other rows have.
+/// The extent of a nearly square matrix, with about as many elements as the other rows use.
 fn square<A: Acc>(bench: &Bench<A>) -> [usize; 2] {
     with_width(bench.size.elements, bench.size.side(2))
 }

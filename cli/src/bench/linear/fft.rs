@@ -14,7 +14,7 @@ use std::f64::consts::TAU;
 
 /// The default size has 4,096 rows of 4,096 on every device that has room for them.
 const MOST_BY_DEFAULT: usize = 1 << 24;
-/// So many results are summed by their definition.
+/// How many results are checked against the transform's definition.
 const DIRECT_SUMS: usize = 2;
 /// The terms of such a sum that one thread adds in a row.
 const BLOCK: usize = 1 << 10;

@@ -1,5 +1,5 @@
-//! What the source of the whole crate says of its names: the inherent methods of its types, and
-//! what it renames.
+//! A survey of the whole crate's source. It finds the inherent methods of the crate's types, and
+//! the names that its imports and aliases stand for.
 
 mod walk;
 

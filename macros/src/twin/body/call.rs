@@ -127,7 +127,8 @@ fn assigns_to(call: &ExprCall) -> bool {
     search.is_found
 }
 
-/// Has a wrong kind of index, or an assignment to a cell, give the error of `src/library/hints.rs`.
+/// Makes a wrong kind of index, or an assignment to a cell, give the error that
+/// `src/library/hints.rs` words.
 fn with_hint(key: Node, base: &Ident, index: &ExprIndex, access: Access) -> Node {
     let is_plain = access != Access::Write && matches!(bare(&index.index), Expr::Lit(_));
     if is_plain || is_in_guanaco() {

@@ -16,7 +16,7 @@ const GENERIC_METHODS: &str = "all and_then any filter filter_map find flat_map 
 
 struct Translated {
     plain: Node,
-    /// It has one if it captures nothing.
+    /// Only a closure that captures nothing has a stand-in.
     stand_in: Option<StandIn>,
 }
 

@@ -139,13 +139,14 @@ impl Translator {
     }
 }
 
-/// What tells the library whether this crate has overflow checks.
+/// The probe that tells the library whether this crate has overflow checks.
 fn probe() -> TokenStream {
     let probe = quote!(Some(::guanaco::__private::syntax::Probe {
         module: ::core::module_path!(),
         debug_assertions: ::core::cfg!(debug_assertions),
         add_one: {
-            // An inlined copy would follow the crate that it is compiled in.
+            // If it were inlined, it would get the overflow checks of the crate that it is inlined
+            // into.
             #[inline(never)]
             fn add_one(__value: ::core::primitive::u8) -> ::core::primitive::u8 {
                 __value + 1

@@ -94,7 +94,7 @@ impl Translator {
         slot
     }
 
-    /// Has the copy put the type of `node`, as a value and after coercions, in a slot.
+    /// Makes the copy record the type of `node` in a slot, as a value and after coercions.
     pub(super) fn watch(&mut self, node: &mut Node) -> Ident {
         match &node.slot {
             Some(slot) => slot.clone(),
@@ -129,7 +129,7 @@ impl Translator {
         (node, slot)
     }
 
-    /// Has the copy put the type of `node` in a slot, without moving it or needing its size.
+    /// Makes the copy record the type of `node` in a slot, without moving it or needing its size.
     pub(super) fn watch_place(&mut self, node: &mut Node, span: Span) -> Ident {
         let (slot, copy) = (self.slot(), &node.copy);
         node.copy = quote_spanned!(span.resolved_at(Span::call_site())=> (*::guanaco::__private::place(#slot, &#copy)));

@@ -21,14 +21,14 @@ const PATIENCE: Duration = Duration::from_millis(2);
 #[repr(align(128))]
 struct Apart<T>(T);
 
-/// The numbers of tasks, counted from 1.
+/// The state of one helper's share. Each field holds the number of a task, counted from 1.
 #[derive(Default)]
 struct Share {
-    /// The last of which this share was taken, by its helper or by the caller.
+    /// The last task whose share was taken, by its helper or by the caller.
     taken: AtomicUsize,
-    /// The last of which this share is done.
+    /// The last task whose share is done.
     done: AtomicUsize,
-    /// The last that its helper has seen.
+    /// The last task that the helper has seen.
     seen: Apart<AtomicUsize>,
 }
 

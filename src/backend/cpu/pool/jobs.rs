@@ -13,7 +13,7 @@ use crate::sync::{
 };
 use std::{collections::VecDeque, ptr};
 
-/// It lies on its caller's stack.
+/// One call of `broadcast`. It lives on the caller's stack.
 struct Launch<'a> {
     task: Task<'a>,
     /// The shares that wait, or that a job is running.
@@ -31,7 +31,8 @@ unsafe impl Send for Share {}
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Share>,
-    /// Those that have not begun. Any takes any share, so they do not pile up in a busy pool.
+    /// How many spawned jobs have not begun. Any job can take any share, so they do not pile up in
+    /// a busy pool.
     jobs: usize,
 }
 

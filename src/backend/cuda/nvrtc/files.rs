@@ -30,7 +30,7 @@ impl System {
         }
     }
 
-    /// The second library, which lies beside the first.
+    /// The path of NVRTC's library of builtins, which lies beside `library`.
     pub fn builtins(self, library: &Path, [major, minor]: [c_int; 2]) -> PathBuf {
         library.with_file_name(match self {
             Self::Unix => format!("libnvrtc-builtins.so.{major}.{minor}"),
@@ -54,9 +54,9 @@ impl System {
         }
         for root in toolkits {
             match self {
-                // conda has the second.
+                // conda uses `lib`.
                 Self::Unix => folders.extend([root.join("lib64"), root.join("lib")]),
-                // CUDA 12 has the second.
+                // CUDA 12 uses plain `bin`.
                 Self::Windows => folders.extend([root.join("bin").join("x64"), root.join("bin")]),
             }
         }

@@ -57,8 +57,8 @@ pub(crate) fn compile_offline(source: &Source, sm: u32) -> Result<Vec<u8>> {
 }
 
 impl Nvrtc {
-    /// The first that compiles for the compute capability `sm`. `driver` is the major CUDA version of
-    /// the driver, which cannot load what a newer one compiled.
+    /// The first NVRTC that compiles for the compute capability `sm`. `driver` is the major CUDA
+    /// version of the driver, which cannot load what a newer one compiled.
     pub fn find(driver: c_int, sm: u32) -> Result<&'static Self> {
         let (newest, mut unfit) = (driver.max(12), None);
         let paths = System::THIS.candidates(newest);
@@ -114,7 +114,8 @@ impl Nvrtc {
             (functions.nvrtcGetNumSupportedArchs)(&raw mut count);
             let (version, mut architectures) = ([major, minor], vec![0; count as usize]);
             (functions.nvrtcGetSupportedArchs)(architectures.as_mut_ptr());
-            // NVRTC opens this by name alone, which fails off the search path unless it is open.
+            // NVRTC opens its builtins by name alone. Outside the search path, that works only if
+            // the library is already open.
             let _libraries = (library, Library::new(System::THIS.builtins(path, version)).ok());
             Ok(Some(Self { path: path.into(), functions, version, architectures, _libraries }))
         }
@@ -131,7 +132,7 @@ impl Nvrtc {
     }
 
     pub fn options(&self, source: &Source, sm: u32) -> Vec<String> {
-        // The letter allows the instructions that only this architecture has.
+        // The suffix `a` allows the instructions that only this architecture has.
         let own = format!("sm_{sm}{}", if sm == 90 { "a" } else { "" });
         let target = self.stand_in(sm).map_or(own, |older| format!("compute_{older}"));
         vec![

@@ -47,7 +47,8 @@ impl Interval {
         other.low <= self.low && self.high <= other.high
     }
 
-    /// Covers `next` too. An end that moves jumps far, so that a loop settles in a few rounds.
+    /// Widening: an interval that also covers `next`. An end that has to move jumps far, so that
+    /// the analysis of a loop converges in a few rounds.
     pub fn widened(self, next: Self, ty: Type) -> Self {
         const STOPS: [i128; 3] = [0, 1 << 30, Interval::NARROW.high];
         let all = Self::of(ty);
@@ -116,7 +117,7 @@ impl Interval {
         Self::new((!may_fail).into(), may_hold.into())
     }
 
-    /// `ty` is the operand's type. `None` is for any value at all.
+    /// `ty` is the operand's type. `None` means that the result may have any value.
     pub fn unary(self, op: UnaryOp, ty: Type) -> Option<Self> {
         match op {
             UnaryOp::Not if ty == Type::Bool => Some(Self::point(1).minus(self)),
@@ -127,7 +128,7 @@ impl Interval {
         }
     }
 
-    /// `ty` is the first operand's type. `None` is for any value at all.
+    /// `ty` is the first operand's type. `None` means that the result may have any value.
     pub fn binary(self, op: BinaryOp, other: Self, ty: Type) -> Option<Self> {
         use BinaryOp::*;
         let (a, b) = (self, other);

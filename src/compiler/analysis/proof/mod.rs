@@ -59,7 +59,7 @@ pub(crate) struct Proof {
     pub claims: Claims,
     /// How many faults, and tests of the position, it has left open.
     pub undecided: usize,
-    /// What it cost.
+    /// What the proof cost to make.
     pub steps: usize,
 }
 
@@ -68,7 +68,7 @@ pub(crate) struct Proof {
 pub(crate) struct Prover {
     /// How each integer is computed from other integers.
     ops: DenseMap<Temp, Op>,
-    /// How many statements each is, with its body.
+    /// The size of each statement, counting those in its body.
     sizes: Vec<usize>,
     /// What is computed from a thread's position.
     positional: DenseSet<Temp>,

@@ -22,7 +22,7 @@ const RECENT: usize = 8;
 /// Beyond any difference of two integers.
 const FAR: i128 = 1 << 65;
 
-/// What a branch has taught.
+/// A fact that holds because a branch was taken, or was not.
 enum Lesson {
     Narrowed {
         temp: Temp,
@@ -89,7 +89,8 @@ impl<'a> Ranges<'a> {
         self.revised_within(operand, REVISION)
     }
 
-    /// As [`Self::revised`], for a value that was tested against another before that was narrowed.
+    /// As [`Self::revised`], and also applies the earlier comparisons of `operand` with values
+    /// whose ranges have narrowed since.
     pub fn reconsidered(&mut self, operand: Operand) -> Interval {
         let range = self.revised(operand);
         self.trail.iter().rev().take(MEMORY).fold(range, |range, lesson| match *lesson {
@@ -125,7 +126,7 @@ impl<'a> Ranges<'a> {
         self.set(temp, range.unwrap_or(Interval::of(temp.ty)));
     }
 
-    /// `None` is for any value at all.
+    /// The range of an operation's result. `None` means that it may have any value.
     fn arithmetic(&mut self, ty: Type, op: &Op, depth: u32) -> Option<Interval> {
         self.steps += 1;
         match *op {

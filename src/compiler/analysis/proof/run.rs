@@ -19,8 +19,8 @@ struct Run<'a> {
     arrivals: DenseMap<Label, Vec<Interval>>,
     /// The number of each open label's statement.
     numbers: DenseMap<Label, usize>,
-    /// The number of the loop whose parameters are being sought. What such a trial round sees does
-    /// not count, and it does not leave the loop.
+    /// The number of the loop whose parameters are being widened. Such a trial round makes no
+    /// claims, and does not leave the loop.
     trial: Option<usize>,
     decisions: Claims,
     undecided: usize,

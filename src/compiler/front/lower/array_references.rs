@@ -28,7 +28,8 @@ impl Lowering {
         has_changed.then(|| self.switch(*tag, &kept, &|_, case| Ok(case.clone()))).transpose()
     }
 
-    /// This runs whether or not the case is the true one, so it must not trust a position.
+    /// The code that this emits runs even if the value is another case, so it must not rely on a
+    /// position in the payload being valid.
     fn kept_case(&mut self, target: CellId, id: HeadId, case: &Value) -> Flow<Option<Value>> {
         match self.head(id) {
             // A pointer saves copying the array at each use of the variable.

@@ -86,7 +86,8 @@ impl Lowering {
         Ok(Value::Record(names, fields.gather()?.into()))
     }
 
-    /// Decides for a place that the closure changes, and does not surely move.
+    /// Whether the closure owns a place that it changes, where the types do not show that it moves
+    /// it.
     fn is_owned(
         &mut self,
         closure: &'static Closure,
@@ -94,7 +95,7 @@ impl Lowering {
         uses: &[&Use],
         depth: usize,
     ) -> Flow<bool> {
-        // A `&mut` is moved or borrowed again, by where it goes.
+        // A `&mut` is either moved or reborrowed, depending on where it is used.
         let may_move = uses.iter().any(|used| used.kind == Kind::MoveOrCopy)
             || self.heads_of(place).iter().any(|&id| self.head(id).is_reference());
         // The library's closures do not outlive their variables' values.

@@ -2,9 +2,9 @@
 
 /// With an order that is not total, these may do anything.
 const AMONG_EQUALS: [&str; 4] = ["sort", "select_nth", "binary_search", "partition_point"];
-/// These run a closure or a `clone` for each item,
+/// These run a closure or a `clone` for each item.
 const LAZY: [&str; 6] = ["map", "inspect", "cloned", "repeat", "repeat_n", "repeat_with"];
-/// which these may or may not do for one that nobody gets.
+/// These skip items, and std does not say whether a `LAZY` adaptor runs for a skipped one.
 const SKIPPING: [&str; 6] = ["skip", "nth", "nth_back", "step_by", "last", "count"];
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -103,7 +103,8 @@ impl Lowering {
         self.attempt(|this, failed| this.test(condition, failed).and_then(|()| body(this)))
     }
 
-    /// Runs `body`, and goes on after it also if it gives up.
+    /// Runs `body`, which may jump to the join that it is given. Either way, control continues
+    /// after it.
     pub(super) fn attempt(&mut self, body: impl FnOnce(&mut Self, JoinId) -> Flow<()>) -> Flow<()> {
         self.region(|this, failed| body(this, failed).map(|()| Value::unit())).map(drop)
     }

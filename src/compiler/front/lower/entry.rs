@@ -48,7 +48,8 @@ pub(in crate::compiler) fn kernel(
         purpose,
         fast_math: fast_math && purpose != Purpose::Host,
         has_checks: (purpose == Purpose::Host).then_some(has_checks),
-        // The first lowering has decided, so that every tag refuses the same kernels.
+        // The first lowering has already applied the size limit. Applying it again could make tags
+        // refuse different kernels.
         has_limit: !is_accepted && tiling.is_none(),
         tiling,
         globals,

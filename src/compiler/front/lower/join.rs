@@ -118,7 +118,8 @@ impl Lowering {
         })
     }
 
-    /// Repeats `body` until it leaves. `is_counted` says that this happens whatever it reads.
+    /// Repeats `body` until it jumps out. `is_counted` says that the loop ends whatever values it
+    /// reads.
     pub(super) fn looping<T>(
         &mut self,
         is_counted: bool,

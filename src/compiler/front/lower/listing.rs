@@ -28,7 +28,7 @@ pub(super) struct Listing {
     temps: u32,
     labels: u32,
     pub variables: Vec<Variable>,
-    /// When the source's variable was made that each is a part of.
+    /// For each of `variables`, when the source variable that it is part of was declared.
     pub made: Vec<Time>,
     pub loop_starts: DenseMap<Label, Time>,
     /// The variables that are constant tables.
@@ -37,7 +37,7 @@ pub(super) struct Listing {
     patches: DenseMap<Label, Vec<Stmt>>,
     /// How many statements have been made, including discarded ones.
     pub emitted: usize,
-    /// When the last statement was made that other threads or the host can tell from memory.
+    /// When the last statement was made whose effect other threads or the host can observe.
     pub last_effect: Time,
 }
 

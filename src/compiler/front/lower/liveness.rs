@@ -1,4 +1,5 @@
-//! Whether a closure owns a variable that it changes, where the types do not say.
+//! Decides whether a closure owns a variable that it changes, in the cases where the types do not
+//! say.
 //!
 //! If the function goes on to use the variable without assigning it first, rustc cannot have moved
 //! it. If it does not, nothing sees the changes, so owning it is right whatever rustc did.

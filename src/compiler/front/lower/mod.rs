@@ -132,7 +132,7 @@ struct Lowering {
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
-    /// Those without `move` that have taken something which they change.
+    /// The closures without `move` that own something which they change.
     owning_closures: HashSet<ByAddress<&'static Closure>>,
     effects: effects::Effects,
     messages: Vec<Message>,

@@ -1,9 +1,9 @@
 //! Integer overflow as a fault, where what rustc compiled would panic. Only the host has these checks.
 //!
 //! This follows rustc's rules. An operator is checked if the crate of its function has overflow
-//! checks. std's `abs`, `sum` and operators on references are always written with one. But all of
-//! these are inlined into the kernel, and rustc drops every such check in a crate that has them
-//! turned off. So the kernel's crate must have them too.
+//! checks. std's `abs`, `sum` and operators on references always contain a check. But all of these
+//! are inlined into the kernel, and rustc drops every such check in a crate that has them turned
+//! off. So the kernel's crate must have them too.
 
 use super::{
     Flow, Lowering, unless_diverged,
@@ -26,7 +26,8 @@ pub(crate) type HasChecks = fn(&Probe) -> bool;
 pub(super) struct Checks {
     /// Its own operators on numbers.
     operators: bool,
-    /// The functions of std that it calls. The outermost function of a user's decides that.
+    /// Whether the functions of std that it calls are checked. The outermost user function decides
+    /// that.
     inherited: Option<bool>,
 }
 

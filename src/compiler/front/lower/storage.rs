@@ -68,10 +68,11 @@ pub(super) enum TablePart {
 /// A loop that is being lowered.
 pub(super) struct OpenLoop {
     pub started: Time,
-    /// It ends whatever it reads.
+    /// The loop ends whatever values it reads.
     pub is_counted: bool,
     pub stays_rolled: bool,
-    /// A cell grew after the body read it, so the next round could see what the read did not expect.
+    /// A cell's shape grew after the body had read it. The next round could see a case that the
+    /// read did not handle, so the body must be lowered again.
     pub is_stale: bool,
 }
 

@@ -315,7 +315,7 @@ impl Search<'_> {
         })
     }
 
-    /// Comes after a call.
+    /// Ends the path after a call of a function that never returns.
     fn returned(&mut self, site: Site) {
         if !self.is_in_closure && self.lowering.callee(site).is_ok_and(|own| own.result.is_never) {
             self.step(Step::Stop);

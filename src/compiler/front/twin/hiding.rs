@@ -4,15 +4,16 @@
 use super::{Signature, Slot, never};
 use std::any::type_name;
 
-/// What a twin knows of an inherent method with the name of its own.
+/// What a twin knows about an inherent method with its own name, which would *hide* it: rustc would
+/// call that method instead.
 #[derive(Clone, Copy, Default)]
 pub enum Hider {
     #[default]
     Unchecked,
-    /// Its `impl` sees none.
+    /// The twin's `impl` sees no such method.
     None(Checked),
     Unmarked(&'static str),
-    /// It is one itself.
+    /// The twin's method is itself inherent.
     Inherent,
 }
 
@@ -20,7 +21,8 @@ pub enum Hider {
 #[derive(Clone, Copy)]
 pub struct Checked {
     pub module: &'static str,
-    /// Then it misses a method that is only for some of the type's arguments.
+    /// The `impl` is generic, so it misses a method that exists for only some of the type's
+    /// arguments.
     pub is_generic: bool,
 }
 

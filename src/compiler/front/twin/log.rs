@@ -44,7 +44,8 @@ pub fn callee_of<A, R, D: Describe, S>(_twin: impl Signature<A, Out = (R, D, S)>
     Callee::of::<D>()
 }
 
-/// Runs a describer. It is the only function that a program gets for each, but for its parts.
+/// Runs a describer. Apart from its parts, this is the only function that a program compiles for
+/// each.
 fn describe<D: Describe>(log: &mut Log) {
     open(slot::<D>())(log)
 }

@@ -21,8 +21,8 @@ const MAX_KEPT_BYTES: usize = 64 << 20;
     note = "mark the type #[device], or remove the bound on `Debug` or `Display` from the marked item"
 )]
 pub trait Receive {
-    /// It is not for a handle on a device's memory, an iterator of std or a function, nor for what
-    /// holds one.
+    /// Whether values of the type can be rebuilt on the host. That is false for a handle on a
+    /// device's memory, an iterator of std, a function, and anything that holds one of those.
     #[doc(hidden)]
     fn __is_data() -> bool
     where
@@ -63,7 +63,7 @@ pub struct Received<'a> {
     loans: Vec<(*mut u8, Layout)>,
     /// How many marked types the value that is being made lies in.
     depth: usize,
-    /// After a value that could not be made, nobody knows where the next one starts.
+    /// A value could not be rebuilt, so it is not known where the next one starts.
     is_lost: bool,
 }
 

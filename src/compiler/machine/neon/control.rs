@@ -34,7 +34,7 @@ pub(super) struct Pair {
     first: u8,
 }
 
-/// Those that the function overwrites, and must give back as it got them.
+/// The callee-saved registers that the function overwrites, and so must restore.
 pub(super) fn saved_pairs(program: &Program) -> Vec<Pair> {
     let mut written = [1 << FRAME | 1 << SLOTS | 1 << POOL, 0_u32];
     for place in program.steps.iter().filter_map(target) {

@@ -24,14 +24,14 @@ use encode::{Encoder, number};
 
 /// Whether an exclusive store has failed.
 const STATUS: u8 = 15;
-/// What an address has that its instruction cannot hold.
+/// Holds the part of an address that does not fit in its instruction.
 const ADDRESS: u8 = 16;
 const SCRATCH: u8 = 17;
 const FRAME: u8 = 19;
 /// The lowest address of the slots, since an offset reaches much further up than down.
 const SLOTS: u8 = 20;
 const POOL: u8 = 21;
-/// To some instructions it is the stack pointer.
+/// The zero register. To some instructions, this number means the stack pointer.
 const ZERO: u8 = 31;
 const SCRATCH_VECTOR: u8 = 31;
 
@@ -83,7 +83,7 @@ impl Machine {
         false
     }
 
-    /// Those that values may be given. The ones that a function must save come last.
+    /// The registers that values may be given. Those that a function must save come last.
     pub(super) fn registers(self, class: Class) -> &'static [u8] {
         match class {
             Class::Integer => {
@@ -97,7 +97,7 @@ impl Machine {
         }
     }
 
-    /// One that holds nothing between two steps.
+    /// A scratch register, which holds nothing between two steps.
     pub(super) fn scratch(self, class: Class) -> u8 {
         if class == Class::Integer { SCRATCH } else { SCRATCH_VECTOR }
     }

@@ -73,7 +73,7 @@ impl Encoder {
                 self.binary(FCMEQ | wide, to, a, b);
                 self.unary(NOT, to, to);
             }
-            // The machine's own treat NaNs and zeros otherwise.
+            // NEON's own minimum and maximum treat NaNs and zeros differently.
             Op::Min | Op::Max => {
                 let mask = if to == a || to == b { SCRATCH } else { to };
                 let [greater, less] = if op == Op::Min { [b, a] } else { [a, b] };

@@ -21,7 +21,7 @@ const RDX: u8 = 2;
 const RBX: u8 = 3;
 const RSP: u8 = 4;
 const RDI: u8 = 7;
-/// Those that a function must give back as it got them.
+/// The callee-saved registers.
 const SAVED: [u8; 6] = [RBX, 5, 12, 13, 14, 15];
 /// What a callee may use of its caller's stack on Windows, and what aligns that to 16.
 const CALL_BYTES: Place = Place::Immediate(40);
@@ -97,7 +97,7 @@ impl Machine {
         self.is_avx512()
     }
 
-    /// Those that values may be given.
+    /// The registers that values may be given.
     pub(super) fn registers(self, class: Class) -> &'static [u8] {
         const NUMBERS: &[u8] = &[
             1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
@@ -110,7 +110,7 @@ impl Machine {
         }
     }
 
-    /// One that holds nothing between two steps.
+    /// A scratch register, which holds nothing between two steps.
     pub(super) fn scratch(self, class: Class) -> u8 {
         u8::from(class == Class::Mask)
     }

@@ -1,5 +1,5 @@
-//! Makes one branch of the checks of several indices that were read from memory, so that no load
-//! waits for a check that it does not need.
+//! Merges the bounds checks of several indices that were read from memory into one branch, so that
+//! no load waits for a check that it does not need.
 //!
 //! ```text
 //! a = load; check a; load [a]          a = load; b = load

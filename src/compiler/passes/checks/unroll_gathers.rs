@@ -1,5 +1,6 @@
-//! Takes a loop that checks an index from memory several rounds at a time, so that `group_checks`
-//! can start all their loads together. A device's compiler does not unroll a loop with such exits.
+//! Partly unrolls a loop that checks an index which was read from memory, so that `group_checks`
+//! can start the loads of several rounds together. A device's compiler does not unroll a loop with
+//! such exits.
 //!
 //! ```text
 //! loop (k = start) {                   loop (k = start) {

@@ -4,7 +4,8 @@
 //! %1 = get $0[%0]    =>    %1 = load workspace[(%0 * lanes + lane) * 4]
 //! ```
 //!
-//! One that is the same in all lanes is kept once, and one that lives across a barrier for every thread.
+//! An array that is the same in all lanes is stored once. One that lives across a barrier is stored
+//! for every thread of the block.
 
 use super::{kept_type, rank, reserve, restored};
 use crate::compiler::{

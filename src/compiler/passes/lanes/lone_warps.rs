@@ -1,5 +1,5 @@
-//! Puts in what is known of a CPU's block: its threads, and that a warp is one of them. A block of
-//! one thread needs no barriers.
+//! Substitutes what is known of a block on a CPU: its extent, and that each warp is a single
+//! thread. In a block of one thread it also removes the barriers.
 //!
 //! ```text
 //! %0 = threads_in_block.x        %0 = 256

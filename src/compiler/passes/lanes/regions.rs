@@ -81,7 +81,8 @@ struct Cursor<'a> {
     scope: Vec<(Temp, usize)>,
 }
 
-/// Their workspace is that of the first. `None` if they would be too large.
+/// Cuts `kernel` into its regions, which all use the workspace of the first. `None` if they would
+/// be too large.
 pub(crate) fn regions(
     kernel: &Kernel,
     shapes: &Shapes,
@@ -224,8 +225,8 @@ impl<'a> Cutting<'a> {
         }
     }
 
-    /// Where a thread keeps a value, and what its own differs by from that. A gang keeps one of a
-    /// linear value, so that it stays linear.
+    /// Where a thread keeps a value, and the amount by which its own value differs from the stored
+    /// one. A linear value is stored once for each gang, so that it stays linear.
     fn own_place(&self, ir: &mut Builder, temp: Temp) -> (Access, Option<Operand>) {
         let (mut thread, mut step) = (rank(ir, self.threads), None);
         if let Shape::Linear(stride) = self.shapes.get(temp.into()) {
@@ -279,8 +280,8 @@ impl<'a> Cutting<'a> {
     }
 }
 
-/// Drops the stores of what a slot has already. They show only once a region's loops have become
-/// plain code.
+/// Drops each store that writes to a slot the value that it already has. Such stores become visible
+/// only once a region's loops have turned into straight code.
 #[derive(Default)]
 struct Unchanged {
     /// What the slot at each offset had at the region's start.

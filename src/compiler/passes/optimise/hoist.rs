@@ -1,4 +1,4 @@
-//! Computes before a loop what is the same in all its rounds.
+//! Loop-invariant code motion: computes before a loop what is the same in all its rounds.
 //!
 //! ```text
 //! loop @0 (%2 = 0) {             %3 = mul %0, %1
@@ -6,7 +6,8 @@
 //!   %4 = add %3, %2                %4 = add %3, %2
 //! ```
 //!
-//! What only some rounds compute stays, since it would hold a register in all of them.
+//! A value that only some rounds compute stays in the loop, since it would otherwise hold a
+//! register in all of them.
 
 use crate::compiler::{
     dense::DenseMap,

@@ -1,4 +1,5 @@
-//! Makes temporaries of each variable that is a scalar, or has only constant indices.
+//! Replaces a variable with temporaries if it is a scalar, or an array that has only constant
+//! indices. LLVM calls this mem2reg and scalar replacement of aggregates.
 //!
 //! ```text
 //! declare $0: [f32; 2]

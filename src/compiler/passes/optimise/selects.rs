@@ -1,4 +1,4 @@
-//! Computes both arms of a short branch, and selects the result.
+//! If-conversion: computes both arms of a short branch, and selects the result.
 //!
 //! ```text
 //! %3 = block @0 {

@@ -25,7 +25,8 @@ use std::sync::Arc;
 
 /// Narrow words cannot fill the memory bus unless a thread has several in flight.
 const WORDS_PER_THREAD: usize = 4;
-/// A thread looks through a pattern for its word, and stores more for each so many bytes of that.
+/// A thread searches the pattern for its word. To pay for that, it stores more words for each this
+/// many bytes of pattern.
 const SEARCHED_BYTES: usize = 64;
 /// Whole warps keep the accesses of neighbouring threads in the same lines of the cache.
 const WARP_THREADS: usize = 32;
