@@ -110,9 +110,9 @@ fn link(Idx([i]): Idx, mut own: LinkMut, plane: Plane, densities: &[u32], seeds:
 
 #[kernel]
 fn join(Idx([i]): Idx, point: &[f32; 2], links: LinkSlices, clusters: Cells<Cluster>) {
-    let mut last = links.get(i);
+    let mut last = links.read(i);
     while last.role == Role::Follower {
-        last = links.get(last.to as usize);
+        last = links.read(last.to as usize);
     }
     if last.role == Role::Seed {
         let cluster = &clusters[last.to as usize];

@@ -188,14 +188,14 @@ impl Melt {
     }
 
     fn save(&self, file: &mut File) -> Result<()> {
-        file.write_all(&self.atoms.position.map()?.bytes()?)?;
-        Ok(file.write_all(&self.atoms.velocity.map()?.bytes()?)?)
+        file.write_all(&self.atoms.position.map()?.to_bytes()?)?;
+        Ok(file.write_all(&self.atoms.velocity.map()?.to_bytes()?)?)
     }
 
     fn load(&mut self, file: &mut File) -> Result<()> {
         file.rewind()?;
-        file.read_exact(self.atoms.position.map_discard()?.bytes_mut()?)?;
-        file.read_exact(self.atoms.velocity.map_discard()?.bytes_mut()?)?;
+        file.read_exact(self.atoms.position.map_discard()?.as_bytes_mut()?)?;
+        file.read_exact(self.atoms.velocity.map_discard()?.as_bytes_mut()?)?;
         self.forces(true)
     }
 }

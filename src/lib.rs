@@ -53,8 +53,15 @@
 //!
 //! # Stability
 //!
-//! Semantic versioning covers what these pages show. It does not cover hidden items, the text of
-//! errors or generated source. Of the traits, a program implements only [`op::Operator`] by hand.
+//! Semantic versioning covers what these pages show. It does not cover:
+//!
+//! - Hidden items, the feature `testing`, and the variables that only
+//!   [Architecture](manual::architecture#tests) names.
+//! - Text for people: errors, `Debug`, generated source, [`Graph::to_dot`], and a [`Profile`]'s table
+//!   and remarks.
+//! - The names of a profile's rows for guanaco's own kernels and for joined ones.
+//!
+//! Of the traits, a program implements only [`op::Operator`] by hand.
 #![warn(missing_docs)]
 #![cfg_attr(
     not(all(feature = "cuda", feature = "sycl")),

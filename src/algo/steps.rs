@@ -112,7 +112,8 @@ impl<'a, A: Acc> Steps<'a, A> {
         })
     }
 
-    pub fn as_any(&self) -> Steps<'a, AnyAcc> {
+    /// The steps of one part of an algorithm. Its scratch memory is free again once they are dropped.
+    pub fn part(&self) -> Steps<'a, AnyAcc> {
         Steps {
             sink: self.sink,
             hardware: self.hardware,

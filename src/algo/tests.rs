@@ -209,6 +209,8 @@ impl Sink for Meter<'_> {
         self.bytes.set(self.bytes.get() + allocation.bytes());
         Ok(allocation)
     }
+
+    fn release_temporary(&self, _: AllocRequest, _: std::sync::Weak<Allocation>) {}
 }
 
 #[test]

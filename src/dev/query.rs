@@ -68,7 +68,8 @@ pub trait DeviceInfo: Sealed {
         &self.properties().warp_sizes
     }
 
-    /// The first of [`warp_sizes`](Self::warp_sizes).
+    /// The warp size that a launch gets, unless it asks for another with
+    /// [`WorkDiv::with_warp_size`](crate::WorkDiv::with_warp_size).
     fn preferred_warp_size(&self) -> usize {
         self.warp_sizes()[0]
     }

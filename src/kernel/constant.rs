@@ -7,8 +7,8 @@ use guanaco_macros::device;
 /// The kernel is compiled once for each value that it is given. So a loop up to such a value can be
 /// unrolled, a branch on it costs nothing, and a division by it is cheap. Each compilation takes
 /// time and is kept until the program ends, so use it for a parameter that takes few values, such
-/// as a radius or a table's shape. `cpu-serial` runs rustc's code, in which it is an ordinary
-/// argument.
+/// as a radius or a table's shape. `cpu-serial` translates the kernel for each value too, but
+/// gains nothing by it, since it runs rustc's code.
 ///
 /// ```
 /// use guanaco::{Const, prelude::*};

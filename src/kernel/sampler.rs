@@ -17,6 +17,7 @@ const MIRROR: u8 = 2;
 /// point outside the image gets the value at the nearest edge. A sampler can be a kernel's
 /// argument; one that is made in the kernel or is a constant costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, guanaco_macros::Element)]
+#[must_use = "each method gives a new sampler"]
 pub struct Sampler {
     filter: u8,
     address: u8,

@@ -95,6 +95,7 @@ macro_rules! windows {
         impl<'a, T: Element> $handle<'a, T, 3> {
             /// The plane at an index of the first axis. The index is checked.
             #[inline(always)]
+            #[must_use]
             #[track_caller]
             pub fn plane(self, index: usize) -> $handle<'a, T, 2> {
                 $handle { grid: self.grid.plane(index), borrow: PhantomData }

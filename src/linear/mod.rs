@@ -19,8 +19,8 @@ mod tile;
 pub use fft::{FftPlan, Fourier};
 pub use matmul::MatmulOptions;
 pub use scalar::{MultipliesInto, Scalar};
-pub use sparse::{CsrMatrix, SparseScalar};
-pub use tile::{Matrix, Tile};
+pub use sparse::{CsrMatrix, SpmvOptions};
+pub use tile::{MatrixView, Tile};
 
 use crate::{Acc, Commands, Region, Result};
 
@@ -99,26 +99,35 @@ pub trait Linear<A: Acc>: Commands<A> {
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless `y` has an element for each row
     /// of `a`, and `x` for each column.
-    fn spmv<T: SparseScalar>(
+    fn spmv<T: Scalar<Sum = T>>(
         &self,
         y: &mut Region<T, A>,
         a: &CsrMatrix<T, A>,
         x: &Region<T, A>,
     ) -> Result<()> {
-        self.spmv_add(y, T::one(), a, x, T::zero())
+        self.spmv_with(y, a, x, SpmvOptions::new())
     }
 
-    /// As [`spmv`](Self::spmv), but sets `y` to `alpha * a * x + beta * y`. If `beta` is 0, `y` is
-    /// not read.
-    fn spmv_add<T: SparseScalar>(
+    /// As [`spmv`](Self::spmv), with scaling.
+    ///
+    /// ```
+    /// # use guanaco::{linear::SpmvOptions, prelude::*};
+    /// # let dev = Device::select("cpu-serial")?;
+    /// let a = CsrMatrix::from_slices(&dev, [1, 2], &[0, 1], &[1], &[3.0_f32])?;
+    /// let (x, mut y) = (Buffer::from_slice(&dev, &[1.0, 2.0])?, Buffer::from_slice(&dev, &[10.0])?);
+    /// let subtract = SpmvOptions::new().alpha(-1.0).beta(1.0);
+    /// Queue::non_blocking(&dev)?.spmv_with(&mut y, &a, &x, subtract)?;
+    /// assert_eq!(y.to_vec()?, [4.0]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    fn spmv_with<T: Scalar<Sum = T>>(
         &self,
         y: &mut Region<T, A>,
-        alpha: T,
         a: &CsrMatrix<T, A>,
         x: &Region<T, A>,
-        beta: T,
+        options: SpmvOptions<T>,
     ) -> Result<()> {
-        sparse::multiply(self.sink(), y, a, x, [alpha, beta])
+        sparse::multiply(self.sink(), y, a, x, options)
     }
 }
 

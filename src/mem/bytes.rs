@@ -35,18 +35,28 @@ impl<T: Element> Map<'_, T> {
     ///
     /// A struct needs `#[repr(C)]` if another build is to read them.
     ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("")?;
+    /// let saved = Buffer::from_slice(&dev, &[1.5_f32, 2.5])?.map()?.to_bytes()?.into_owned();
+    /// let mut restored = Buffer::<f32, _>::zeros(&dev, 2)?;
+    /// restored.map_discard()?.copy_from_bytes(&saved)?;
+    /// assert_eq!(restored.to_vec()?, [1.5, 2.5]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`ErrorKind::OutOfMemory`] if there is no room for that copy.
     #[doc(alias = "as_bytes")]
-    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+    pub fn to_bytes(&self) -> Result<Cow<'_, [u8]>> {
         bytes(self)
     }
 }
 
 impl<T: Element> MapMut<'_, T> {
-    /// As [`Map::bytes`].
+    /// As [`Map::to_bytes`].
     #[doc(alias = "as_bytes")]
-    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+    pub fn to_bytes(&self) -> Result<Cow<'_, [u8]>> {
         bytes(self)
     }
 
@@ -55,8 +65,7 @@ impl<T: Element> MapMut<'_, T> {
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] if `T` has a `bool` or an enum. Those take
     /// [`copy_from_bytes`](Self::copy_from_bytes).
-    #[doc(alias = "as_bytes_mut")]
-    pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
+    pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
         patterns::require_any_bits::<T>(
             "write the bytes of",
             "use `copy_from_bytes`, which checks them",
@@ -75,7 +84,7 @@ impl<T: Element> MapMut<'_, T> {
         })
     }
 
-    /// Replaces the elements with what [`Map::bytes`] gave.
+    /// Replaces the elements with what [`Map::to_bytes`] gave.
     ///
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] if the length differs, or a `bool` or an enum would be invalid.

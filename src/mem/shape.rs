@@ -53,9 +53,9 @@ pub(crate) trait Bounds<const D: usize> {
     message = "`{Self}` is neither an extent nor ranges of rank {D}",
     note = "write `n` or `1..n` for rank 1, and `[h, w]` or `(1..h, ..w)` for more, all of `usize`"
 )]
-pub trait Domain<const D: usize>: Indices {}
+pub trait Domain<const D: usize>: IntoOver {}
 
-pub(crate) trait Indices {
+pub(crate) trait IntoOver {
     fn over(self) -> Over;
 }
 
@@ -63,7 +63,7 @@ macro_rules! domain {
     ([$($generics:tt)*] $rank:tt, $domain:ty, |$own:ident| $over:expr) => {
         impl<$($generics)*> Domain<$rank> for $domain {}
 
-        impl<$($generics)*> Indices for $domain {
+        impl<$($generics)*> IntoOver for $domain {
             #[inline(always)]
             fn over(self) -> Over {
                 let $own = self;

@@ -27,7 +27,8 @@ use std::{marker::PhantomData, ops::Deref};
 /// `cuda:0,cpu-rayon`. A tag alone stands for all its devices, and letter case and spaces do not
 /// matter. Naming a device that is absent is an error, and then nothing runs.
 ///
-/// `for_each_device!(in list, |dev| ...)` takes the list from a `&str` instead.
+/// `for_each_device!(in list, |dev| ...)` takes the list from a `&str` instead. It ignores the
+/// variable, so an empty list stands for all devices.
 ///
 /// The closure returns `Result<(), E>`, and so does the macro. `E` is [`Error`](crate::Error),
 /// unless the closure or the code around the macro asks for another type that implements

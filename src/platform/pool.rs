@@ -7,7 +7,7 @@ use crate::{
     error::Result,
     runtime::ContextState,
 };
-use rayon::ThreadPool;
+use rayon_core::ThreadPool;
 use std::sync::Arc;
 
 impl Device<CpuRayon> {

@@ -46,10 +46,15 @@ use std::{marker::PhantomData, ops::Deref};
     message = "a kernel cannot call `{Self}`",
     note = "a device needs the closure's source, so write it as `inline_kernel!(move |x: f32| ..)`"
 )]
-pub trait Closure: Capture<Value = <Self as Closure>::Function> {
+#[expect(private_bounds, reason = "sealed")]
+pub trait Closure: Sealed + Capture<Value = <Self as Closure>::Function> {
     /// The closure as a kernel has it.
     type Function: Copy + 'static;
 }
+
+trait Sealed {}
+
+impl<B, H> Sealed for Inline<B, H> {}
 
 /// A value or a [`Closure`].
 #[diagnostic::on_unimplemented(

@@ -80,6 +80,23 @@ conformance! {
         Ok(())
     }
 
+    fn the_sorts_of_a_graph_share_their_scratch_memory<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let mut host = random(9000, |rng| rng.u32(..));
+        let mut keys = Buffer::from_slice(dev, &host)?;
+        let mut record = |sorts: usize| {
+            Graph::record(dev, |recorder| {
+                (0..sorts).try_for_each(|n| recorder.sort(&mut keys.slice_mut(3000 * n..3000 * (n + 1))?))
+            })
+        };
+        let (one, three) = (record(1)?, record(3)?);
+        let buffers = |dot: String| (0..).take_while(|n| dot.contains(&format!("buffer {n}"))).count();
+        assert_eq!(buffers(three.to_dot()), buffers(one.to_dot()));
+        Queue::non_blocking(dev)?.replay(&three)?;
+        host.chunks_mut(3000).for_each(<[u32]>::sort_unstable);
+        same(&keys.to_vec()?, &host);
+        Ok(())
+    }
+
     fn each_key_needs_a_value<A: Acc>(dev: &Device<A>) -> Result<()> {
         let (mut keys, mut values) = (Buffer::from_slice(dev, &[2_i8, 1])?, Buffer::from_slice(dev, &[7_u32])?);
         let outcome = Queue::non_blocking(dev)?.sort_pairs(&mut keys, &mut values);

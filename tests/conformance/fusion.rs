@@ -173,6 +173,21 @@ conformance! {
         Ok(())
     }
 
+    fn large_private_arrays_do_not_add_up<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let dev = &private_device(dev)?;
+        let mut x = Buffer::from_slice(dev, &[5_u32, 1029])?;
+        let mark = inline_kernel!(|x: &mut u32| {
+            let mut marks = [0_u32; 1024];
+            marks[*x as usize % 1024] = 7;
+            *x = x.wrapping_add(marks[5]);
+        });
+        let (names, remarks) =
+            profile(dev, |recorder| (0..2).try_for_each(|_| recorder.for_each(mark.bind(&mut x))))?;
+        assert_eq!((names.len(), x.to_vec()?), (1, vec![12, 1036]));
+        assert!(!joins::<A>() || remarks.contains("too large"), "{remarks}");
+        Ok(())
+    }
+
     fn a_joined_fault_names_its_kernel_and_spares_the_rest<A: Acc>(dev: &Device<A>) -> Result<()> {
         let dev = &private_device(dev)?;
         let Memory { arrays: [mut x, mut y, z], .. } = Memory::new(dev)?;

@@ -35,8 +35,8 @@ conformance! {
 
     fn a_map_gives_and_takes_bytes<A: Acc>(dev: &Device<A>) -> Result<()> {
         let mut x = Buffer::from_shape(dev, [2, 2], &[1_u16, 0x0302, 4, 0x0605])?;
-        assert_eq!(*x.slice((.., 1..))?.map()?.bytes()?, [2, 3, 5, 6]);
-        x.row_mut(1)?.map_discard()?.bytes_mut()?.copy_from_slice(&[7, 0, 0, 1]);
+        assert_eq!(*x.slice((.., 1..))?.map()?.to_bytes()?, [2, 3, 5, 6]);
+        x.row_mut(1)?.map_discard()?.as_bytes_mut()?.copy_from_slice(&[7, 0, 0, 1]);
         assert_eq!(x.to_vec()?, [1, 0x0302, 7, 256]);
         refused(x.map_mut()?.copy_from_bytes(&[0; 7]), ErrorKind::InvalidArgument, &["7 bytes", "have 8"]);
 
@@ -45,15 +45,15 @@ conformance! {
         struct Padded<T>(T, u16);
         let mut padded = Buffer::<Padded<u8>, A>::zeros(dev, 2)?;
         Queue::blocking(dev)?.set_bytes(&mut padded, 9)?;
-        assert_eq!(*padded.map()?.bytes()?, [9, 0, 9, 9, 9, 0, 9, 9]);
-        assert_eq!(padded.map_mut()?.bytes_mut()?, [9, 0, 9, 9, 9, 0, 9, 9]);
+        assert_eq!(*padded.map()?.to_bytes()?, [9, 0, 9, 9, 9, 0, 9, 9]);
+        assert_eq!(padded.map_mut()?.as_bytes_mut()?, [9, 0, 9, 9, 9, 0, 9, 9]);
 
         let mut flags = Buffer::<Padded<bool>, A>::zeros(dev, 2)?;
         let mut map = flags.map_mut()?;
-        refused(map.bytes_mut(), ErrorKind::InvalidArgument, &["`copy_from_bytes`"]);
+        refused(map.as_bytes_mut(), ErrorKind::InvalidArgument, &["`copy_from_bytes`"]);
         map.copy_from_bytes(&[1, 99, 5, 0, 0, 0, 6, 0])?;
         refused(map.copy_from_bytes(&[0, 0, 0, 0, 2, 0, 0, 0]), ErrorKind::InvalidArgument, &["element 1"]);
-        assert_eq!(*map.bytes()?, [1, 0, 5, 0, 0, 0, 6, 0]);
+        assert_eq!(*map.to_bytes()?, [1, 0, 5, 0, 0, 0, 6, 0]);
         drop(map);
         assert_eq!(flags.to_vec()?, [Padded(true, 5), Padded(false, 6)]);
         Ok(())

@@ -232,6 +232,17 @@ conformance! {
     }
 }
 
+#[test]
+fn an_inline_kernel_may_have_type_parameters() -> Result<()> {
+    fn take_roots<T: Real, A: Acc>(queue: &Queue<A>, x: &mut Region<T, A>) -> Result<()> {
+        queue.for_each(inline_kernel!(<T: Real> |x: &mut T| *x = x.sqrt()).bind(x))
+    }
+    let (queue, mut x) = one_two_three(&Platform::<CpuChecked>::new()?.device(0)?)?;
+    take_roots(&queue, &mut x)?;
+    assert_eq!(x.to_vec()?, [1.0_f32, 2.0, 3.0].map(f32::sqrt));
+    Ok(())
+}
+
 /// Proofs and passes see only the flat parameters, so the same text means the same speed.
 #[test]
 fn a_capture_is_translated_as_an_argument_is() -> Result<()> {

@@ -31,7 +31,7 @@ fn drift(mut atom: AtomMut, time: f32) {
 
 #[kernel]
 fn towards_next<T: Number>(Idx([i]): Idx, mut to: PairMut<T>, from: PairSlices<T>) {
-    let (own, next) = (from.get(i), from.get((i + 1) % from.len()));
+    let (own, next) = (from.read(i), from.read((i + 1) % from.len()));
     to.set(Pair(next.0 - own.0, next.1 - own.1));
 }
 
@@ -44,14 +44,14 @@ struct Append<'a> {
 #[kernel]
 fn keep_id(atom: AtomRef, id: u32, out: Append) {
     if *atom.id == id {
-        out.atoms.set(out.len[0].fetch_add(1) as usize, atom.get());
+        out.atoms.write(out.len[0].fetch_add(1) as usize, atom.get());
         out.atoms.id[0].fetch_add(100);
     }
 }
 
 #[kernel]
 fn id_at(at: &u32, atoms: AtomSlices) -> u32 {
-    atoms.get(*at as usize).id
+    atoms.read(*at as usize).id
 }
 
 const ID_AT_LINE: u32 = line!() - 3;
@@ -59,8 +59,8 @@ const ID_AT_LINE: u32 = line!() - 3;
 #[kernel]
 fn mirror(Idx([x]): Idx, mut to: AtomMut, from: AtomViews<2>, offsets: PairViews<u32>) {
     let [height, width] = from.extent();
-    let atom = from.get([height - 1, width - 1 - x]);
-    to.set(Atom { id: from.id[[0, x]] + offsets.get([0]).1, ..atom });
+    let atom = from.read([height - 1, width - 1 - x]);
+    to.set(Atom { id: from.id[[0, x]] + offsets.read([0]).1, ..atom });
 }
 
 fn atom(id: u32) -> Atom {
@@ -181,7 +181,7 @@ fn only_the_fields_that_are_used_are_read_or_checked() -> Result<()> {
 
     #[kernel]
     fn whole(to: &mut u32, atoms: AtomSlices) {
-        *to = atoms.get(*to as usize).id;
+        *to = atoms.read(*to as usize).id;
     }
     let mut to = at;
     let source = whole::bind(&mut to, &atoms).cuda_source()?;

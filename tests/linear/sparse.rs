@@ -2,10 +2,19 @@
 
 use crate::support::{has, refused};
 use fastrand::Rng;
-use guanaco::{Complex, linear::SparseScalar, prelude::*};
+use guanaco::{
+    Complex,
+    linear::{Scalar, SpmvOptions},
+    num_traits::Num,
+    prelude::*,
+};
 use std::fmt::Debug;
 
 const WIDTH: usize = 300;
+
+trait Entry: Scalar<Sum = Self> + Num + Debug {}
+
+impl<T: Scalar<Sum = T> + Num + Debug> Entry for T {}
 
 struct Host<T> {
     offsets: Vec<u32>,
@@ -13,7 +22,7 @@ struct Host<T> {
     values: Vec<T>,
 }
 
-impl<T: SparseScalar> Host<T> {
+impl<T: Entry> Host<T> {
     fn new(lens: &[u32], rng: &mut Rng, number: fn(&mut Rng) -> T) -> Self {
         let mut offsets = vec![0];
         lens.iter().for_each(|len| offsets.push(offsets[offsets.len() - 1] + len));
@@ -39,7 +48,7 @@ impl<T: SparseScalar> Host<T> {
 }
 
 /// The order that the manual states.
-fn in_pieces<T: SparseScalar>(terms: Vec<T>) -> T {
+fn in_pieces<T: Entry>(terms: Vec<T>) -> T {
     let sum = |piece: &[T]| piece.iter().fold(T::zero(), |sum, &term| sum + term);
     if terms.len() <= 128 { sum(&terms) } else { in_pieces(terms.chunks(128).map(sum).collect()) }
 }
@@ -63,7 +72,7 @@ fn patterns(tag: &str, rng: &mut Rng) -> Vec<Vec<u32>> {
 }
 
 /// `wide` gives a number with more digits, and `epsilon` is the precision of its own.
-fn agrees<T: SparseScalar + Debug>(
+fn agrees<T: Entry>(
     dev: &Device<AnyAcc>,
     number: fn(&mut Rng) -> T,
     wide: fn(T) -> Complex<f64>,
@@ -76,9 +85,12 @@ fn agrees<T: SparseScalar + Debug>(
             [WIDTH, lens.len()].map(|len| Vec::from_iter((0..=len).map(|_| number(rng))));
         let (a, from, mut to) =
             (host.on(dev)?, Buffer::from_slice(dev, &x)?, Buffer::from_slice(dev, &before)?);
-        let (expected, alpha, beta) = (host.times(&x[1..]), number(rng), number(rng));
+        // Powers of two scale exactly, whether or not a product is fused.
+        let (expected, alpha) = (host.times(&x[1..]), T::one() + T::one());
+        let beta = T::one() / alpha;
+        let options = SpmvOptions::new().alpha(alpha).beta(beta);
 
-        queue.spmv_add(&mut to.slice_mut(1..)?, alpha, &a, &from.slice(1..)?, beta)?;
+        queue.spmv_with(&mut to.slice_mut(1..)?, &a, &from.slice(1..)?, options)?;
         let updated = expected.iter().zip(&before[1..]).map(|(&sum, &y)| alpha * sum + beta * y);
         assert!(to.to_vec()?[1..].iter().copied().eq(updated), "{} rows", lens.len());
         queue.spmv(&mut to.slice_mut(1..)?, &a, &from.slice(1..)?)?;
@@ -153,8 +165,27 @@ conformance! {
     fn a_matrix_may_have_no_columns<A: Acc>(dev: &Device<A>) -> Result<()> {
         let a = CsrMatrix::from_slices(dev, [2, 0], &[0; 3], &[], &[])?;
         let mut y = Buffer::from_slice(dev, &[1.0_f32, 2.0])?;
-        Queue::non_blocking(dev)?.spmv_add(&mut y, 5.0, &a, &Buffer::zeros(dev, 0)?, 3.0)?;
+        let options = SpmvOptions::new().alpha(5.0).beta(3.0);
+        Queue::non_blocking(dev)?.spmv_with(&mut y, &a, &Buffer::zeros(dev, 0)?, options)?;
         assert_eq!(y.to_vec()?, [3.0, 6.0]);
+        Ok(())
+    }
+
+    fn factors_of_zero_and_one_make_no_nan<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let [nan, infinite, one] = [f32::NAN, f32::INFINITY, 1.0].map(Complex::from);
+        let a = CsrMatrix::from_slices(dev, [1, 1], &[0, 1], &[0], &[nan])?;
+        let (x, mut y) = (Buffer::from_slice(dev, &[one])?, Buffer::from_slice(dev, &[infinite])?);
+        let options = SpmvOptions::new().alpha(Complex::from(0.0)).beta(one);
+        Queue::non_blocking(dev)?.spmv_with(&mut y, &a, &x, options)?;
+        assert_eq!(y.to_vec()?, [infinite]);
+        Ok(())
+    }
+
+    fn integers_wrap<A: Acc>(dev: &Device<A>) -> Result<()> {
+        let a = CsrMatrix::from_slices(dev, [1, 2], &[0, 2], &[0, 1], &[i32::MAX, 7])?;
+        let (x, mut y) = (Buffer::from_slice(dev, &[2, 3])?, Buffer::zeros(dev, 1)?);
+        Queue::non_blocking(dev)?.spmv(&mut y, &a, &x)?;
+        assert_eq!(y.to_vec()?, [19]);
         Ok(())
     }
 

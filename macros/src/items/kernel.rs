@@ -118,7 +118,9 @@ pub fn attribute(options: TokenStream, item: ItemFn) -> Result<TokenStream> {
     let options = match parse2::<Option<Ident>>(options.clone()) {
         Ok(None) => Options::default(),
         Ok(Some(option)) if option == "fast_math" => Options { fast_math: true, is_library: false },
-        Ok(Some(option)) if option == "library" => Options { fast_math: false, is_library: true },
+        Ok(Some(option)) if option == "library" && crate::names::is_in_guanaco() => {
+            Options { fast_math: false, is_library: true }
+        }
         _ => {
             return Err(Error::new_spanned(options, "the only option of #[kernel] is `fast_math`"));
         }

@@ -313,28 +313,31 @@ impl<'a> Table<'a> {
             Access::Views => Some(quote!(#at: [usize; #rank],)),
         };
         let passed = index.is_some().then(|| quote!(#at,));
+        // With an index, `get` would promise an `Option`, as that of a slice or a `View` does.
+        let [read, write] = if index.is_some() { ["read", "write"] } else { ["get", "set"] }
+            .map(|name| Ident::new(name, Span::call_site()));
         let reads = self.each(|member, _, is_nested| match access {
-            _ if is_nested => quote!(#member: self.#member.get(#passed)),
+            _ if is_nested => quote!(#member: self.#member.#read(#passed)),
             Access::Ref | Access::Mut => quote!(#member: *self.#member),
             Access::Slices | Access::Views => quote!(#member: self.#member[#at]),
             Access::Cells => quote!(#member: self.#member[#at].get()),
         });
         let writes = self.each(|member, _, is_nested| match access {
-            _ if is_nested => quote!(self.#member.set(#passed #value.#member);),
+            _ if is_nested => quote!(self.#member.#write(#passed #value.#member);),
             Access::Cells => quote!(self.#member[#at].set(#value.#member);),
             _ => quote!(*self.#member = #value.#member;),
         });
         let mut methods = quote! {
             /// A copy of the row. A field that nothing uses is not read.
             #[track_caller]
-            #vis fn get(&self, #index) -> #row { #name { #(#reads),* } }
+            #vis fn #read(&self, #index) -> #row { #name { #(#reads),* } }
         };
         if let Access::Mut | Access::Cells = access {
             let this = if is_table { quote!(&self) } else { quote!(&mut self) };
             methods.extend(quote! {
                 /// Writes every field of the row.
                 #[track_caller]
-                #vis fn set(#this, #index #value: #row) { #(#writes)* }
+                #vis fn #write(#this, #index #value: #row) { #(#writes)* }
             });
         }
         if let Some(first) = self.fields.members().next().filter(|_| is_table) {

@@ -40,7 +40,7 @@ pub(crate) fn parallel() -> Result<Arc<dyn Backend>> {
 }
 
 #[cfg(feature = "cpu-rayon")]
-pub(crate) fn in_pool(pool: Arc<rayon::ThreadPool>) -> Result<Arc<dyn Backend>> {
+pub(crate) fn in_pool(pool: Arc<rayon_core::ThreadPool>) -> Result<Arc<dyn Backend>> {
     generating(Arc::new(super::pool::SharedPool::new(pool)))
 }
 

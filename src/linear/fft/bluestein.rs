@@ -69,6 +69,7 @@ impl<T: Real> Bluestein<T> {
             let both = Adjustments { weights: chirp, filter, result_weights: chirp, ..adjustments };
             return self.padded.run(steps, batch, [to, from], both);
         }
+        let steps = &steps.part();
         let spectra = batch.scratch::<Complex<T>>(steps, self.padded.len)?;
         let there = Adjustments {
             weights: chirp,

@@ -184,16 +184,20 @@ impl<T: Real> MixedRadix<T> {
         let is_whole = self.schedule.holds_lines(batch, 1);
         let passes = if is_whole { std::slice::from_ref(&whole) } else { &self.schedule.passes };
         let has_room = to.kind == Kind::Complex && to.len == self.len;
+        let (steps, mut spare) = (&steps.part(), None);
         for (number, run) in passes.iter().enumerate() {
             // Only in the last pass does a block write the same places that it reads.
             let mut target = match passes.len() - number {
                 1 => to.clone(),
                 2 if has_room && !from.is_same_as(&to) => to.clone(),
-                _ => batch.scratch::<Complex<T>>(steps, self.len)?,
+                _ => {
+                    spare.take().map_or_else(|| batch.scratch::<Complex<T>>(steps, self.len), Ok)?
+                }
             };
             let own = adjustments.for_step(number == 0, number + 1 == passes.len());
             self.launch(steps, run.clone(), batch, [&mut target, &mut from], own)?;
-            from = target;
+            let read = std::mem::replace(&mut from, target);
+            spare = (number > 0).then_some(read);
         }
         Ok(())
     }

@@ -2,7 +2,10 @@
 
 use crate::{
     Const,
-    linear::{Matrix, Scalar, Tile, scalar::settled},
+    linear::{
+        MatrixView, Scalar, Tile,
+        scalar::{scaled, settled},
+    },
     prelude::*,
 };
 
@@ -29,9 +32,9 @@ impl<'a, T: Element> Factor<'a, T> {
         if self.is_transposed.0 { [x, y] } else { [y, x] }
     }
 
-    fn window(self, number: usize, start: [usize; 2], extent: [usize; 2]) -> Matrix<'a, T> {
+    fn window(self, number: usize, start: [usize; 2], extent: [usize; 2]) -> MatrixView<'a, T> {
         let window = self.matrix(number).window(self.ordered(start), self.ordered(extent));
-        Matrix::from(window).transposed_if(self.is_transposed.0)
+        MatrixView::from(window).transposed_if(self.is_transposed.0)
     }
 }
 
@@ -40,18 +43,6 @@ impl<'a, T: Element> Factor<'a, T> {
 pub(super) struct Parts {
     pub count: usize,
     pub depth: usize,
-}
-
-/// What becomes of a sum. A missing `alpha` is 1, and with a missing `beta` the old value is not read.
-#[device(library)]
-fn scaled<C: Scalar>(
-    sum: C::Sum,
-    alpha: Option<C::Sum>,
-    beta: Option<C::Sum>,
-    old: impl Fn() -> C,
-) -> C {
-    let sum = alpha.map_or(sum, |alpha| C::__fused(alpha, sum, C::__zero().__to_sum()));
-    C::__from_sum(beta.map_or(sum, |beta| C::__fused(beta, old().__to_sum(), sum)))
 }
 
 /// A block makes one tile of one matrix of `c`.

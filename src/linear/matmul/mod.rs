@@ -6,7 +6,7 @@ mod shape;
 
 pub use options::MatmulOptions;
 
-use super::scalar::Scalar;
+use super::scalar::{Scalar, scaling};
 use crate::{
     Const,
     algo::steps::{Steps, THREADS},
@@ -17,6 +17,7 @@ use crate::{
 };
 use kernels::{FactorArgs, Parts};
 use shape::{MIDDLE, Shape, batched};
+use std::marker::PhantomData;
 
 /// Up to this many rows and columns, a thread for each sum does better than a tile.
 const SMALL: usize = 16;
@@ -35,19 +36,18 @@ pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
     if c.is_empty() {
         return Ok(());
     }
-    let (zero, one) = (T::Sum::__zero(), <T::Sum as super::scalar::Sealed>::ONE);
     let (mut a, mut b) = (a.clone(), b.clone());
-    if options.alpha == Some(zero) || shape.depth == 0 {
+    if options.alpha == Some(T::Sum::__zero()) || shape.depth == 0 {
         shape.depth = 0;
         a = Span::dense(a.allocation, [shape.height, 0]);
         b = Span::dense(b.allocation, [0, shape.width]);
     }
     let unit = sink.device().target().map_or(MatrixUnit::Lanes, Target::matrix_unit);
     let is_fast = options.on_tensor_cores || size_of::<T>() < size_of::<T::Sum>();
-    let input = T::TENSOR_INPUT.filter(|_| is_fast && unit >= MatrixUnit::Warps);
+    let input = T::__TENSOR_INPUT.filter(|_| is_fast && unit >= MatrixUnit::Warps);
     let factor = |span, side: usize| {
         let is_transposed = options.transposes[side] && shape.depth > 0;
-        let own = Factor::<T, A> { span, is_transposed, _scratch: None };
+        let own = Factor::<T, A> { span, is_transposed, marker: PhantomData };
         // A copy pays if each element is used often enough.
         let uses = [shape.width, shape.height][side];
         let least_uses = if input.is_some() && size_of::<T>() < 4 { 1 } else { 4 * LONG };
@@ -56,8 +56,7 @@ pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
     };
     let (a, b) = (factor(a, 0)?, factor(b, 1)?);
     let product = Product { steps, shape, parts: shape.parts(), a, b, unit, input };
-    let (alpha, beta) =
-        (options.alpha.filter(|&own| own != one), options.beta.filter(|&own| own != zero));
+    let [alpha, beta] = scaling(options.alpha, options.beta);
 
     let mut span = c.clone();
     let c = Region::<C, A, 3>::from_span_mut(&mut span);
@@ -76,7 +75,7 @@ pub(super) fn matmul<T: Scalar, C: Scalar<Sum = T::Sum>, A: Acc>(
 struct Factor<T: Element, A: Acc> {
     span: Span,
     is_transposed: bool,
-    _scratch: Option<Buffer<T, A>>,
+    marker: PhantomData<(T, A)>,
 }
 
 impl<T: Scalar, A: Acc> Factor<T, A> {
@@ -101,7 +100,7 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
         let scratch = steps.scratch::<T>(Span::count(&padded, size_of::<T>())?)?;
         let mut span = scratch.reshape(padded)?.slice((.., .., ..width))?.span().clone();
         write(Region::from_span_mut(&mut span))?;
-        Ok(Self { span, is_transposed, _scratch: Some(scratch) })
+        Ok(Self { span, is_transposed, marker: PhantomData })
     }
 
     /// Copies it if the kernels cannot read it as it is. If it `is_worth_copying`, then also if they would
@@ -122,7 +121,7 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
         let [plane, row, step] = self.region().strides();
         let bytes = (self.span.offset | row | (plane * (batch - 1).min(1))) * size_of::<T>();
         let is_aligned = (bytes | self.span.allocation.align()).is_multiple_of(VECTOR_BYTES);
-        if const { T::IS_COMPLEX } && conjugates {
+        if const { T::__IS_COMPLEX } && conjugates {
             self = Self::copied(steps, extent, self.is_transposed, |to| {
                 steps.for_each(kernels::conjugate::bind(to, self.region()))
             })?;
@@ -131,7 +130,7 @@ impl<T: Scalar, A: Acc> Factor<T, A> {
             self = Self::copied(steps, extent, self.is_transposed, copy)?;
         }
         // Tensor cores take these only with their depth along the rows.
-        if const { matches!(T::TENSOR_INPUT, Some(TensorInput::I8 | TensorInput::Tf32)) }
+        if const { matches!(T::__TENSOR_INPUT, Some(TensorInput::I8 | TensorInput::Tf32)) }
             && is_large
             && is_on_cores
             && self.is_transposed == (side == 0)

@@ -1,17 +1,14 @@
 //! The matrix that users make, and its checks.
 
-use super::{
-    SparseScalar,
-    plan::{MOST_ROWS, Pass, plan},
-};
-use crate::{Error, prelude::*};
+use super::plan::{MOST_ROWS, Pass, plan};
+use crate::{Error, linear::Scalar, prelude::*};
 use std::fmt;
 
 /// A sparse matrix in compressed sparse rows, for [`spmv`](crate::linear::Linear::spmv).
 ///
 /// Row `i` has the entries `offsets[i]..offsets[i + 1]`, each with a column and a value. They may be
 /// in any order, and two in one column add up. This pattern is checked once and then fixed, while the
-/// [values](Self::values_mut) can change.
+/// [values](Self::values_mut) can change. They are `f32`, `f64`, `i32`, or a `Complex` of those floats.
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -32,7 +29,7 @@ pub struct CsrMatrix<T, A> {
     pub(super) passes: Vec<Pass>,
 }
 
-impl<T: SparseScalar, A: Acc> CsrMatrix<T, A> {
+impl<T: Scalar<Sum = T>, A: Acc> CsrMatrix<T, A> {
     /// A copy of a matrix on the host, whose `extent` is its numbers of rows and columns.
     ///
     /// # Errors
@@ -101,7 +98,7 @@ impl<T: SparseScalar, A: Acc> CsrMatrix<T, A> {
     }
 }
 
-impl<T: SparseScalar, A: Acc> fmt::Debug for CsrMatrix<T, A> {
+impl<T: Scalar<Sum = T>, A: Acc> fmt::Debug for CsrMatrix<T, A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CsrMatrix")
             .field("extent", &self.extent)

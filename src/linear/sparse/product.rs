@@ -1,7 +1,7 @@
 //! The product of a matrix and a vector, as [its plan](super::plan) cuts it up.
 
 use super::{
-    CsrMatrix, SparseScalar,
+    CsrMatrix, SpmvOptions,
     plan::{MOST_ROWS, Pass, TILE},
 };
 use crate::{
@@ -10,6 +10,7 @@ use crate::{
         chunks::unrolled,
         steps::{Steps, THREADS, nothing},
     },
+    linear::scalar::{Scalar, scaled, scaling},
     prelude::*,
     runtime::Sink,
 };
@@ -28,11 +29,11 @@ struct Terms<'a, T> {
 }
 
 #[device]
-impl<T: SparseScalar> Terms<'_, T> {
+impl<T: Scalar<Sum = T>> Terms<'_, T> {
     #[inline(always)]
     fn nth(self, number: usize) -> T {
         match self.columns {
-            Some(columns) => self.values[number] * self.x[columns[number] as usize],
+            Some(columns) => T::__multiplied(self.values[number], self.x[columns[number] as usize]),
             None => self.values[number],
         }
     }
@@ -44,32 +45,31 @@ struct Sums<'a, T> {
     y: Cells<'a, T>,
     carried: Cells<'a, T>,
     targets: Option<&'a [u32]>,
-    alpha: T,
-    beta: T,
+    alpha: Option<T>,
+    beta: Option<T>,
 }
 
 #[device]
-impl<T: SparseScalar> Sums<'_, T> {
+impl<T: Scalar<Sum = T>> Sums<'_, T> {
     #[inline(always)]
     fn put(self, piece: usize, sum: T) {
         let target = if let Some(targets) = self.targets { targets[piece] as usize } else { piece };
         if self.targets.is_some() && target >= MOST_ROWS {
             return self.carried[target - MOST_ROWS].set(sum);
         }
-        // A complex 1 would make a NaN of an infinite sum.
-        let (y, scaled) =
-            (&self.y[target], if self.alpha == T::one() { sum } else { self.alpha * sum });
-        y.set(if self.beta == T::zero() { scaled } else { scaled + self.beta * y.get_once() });
+        let is_dropped = self.alpha.is_some_and(|alpha| alpha == T::__zero());
+        let (y, sum) = (&self.y[target], if is_dropped { T::__zero() } else { sum });
+        y.set(scaled(sum, self.alpha, self.beta, || y.get_once()));
     }
 }
 
 /// `y = alpha * a * x + beta * y`.
-pub(in crate::linear) fn multiply<T: SparseScalar, A: Acc>(
+pub(in crate::linear) fn multiply<T: Scalar<Sum = T>, A: Acc>(
     sink: &dyn Sink,
     y: &mut Region<T, A>,
     a: &CsrMatrix<T, A>,
     x: &Region<T, A>,
-    factors: [T; 2],
+    options: SpmvOptions<T>,
 ) -> Result<()> {
     check_lengths(y.len(), a.extent(), x.len())?;
     let steps = Steps::new(sink, &[y.span()], &[a.values().span(), a.columns().span(), x.span()])?;
@@ -79,7 +79,7 @@ pub(in crate::linear) fn multiply<T: SparseScalar, A: Acc>(
         y.alike_mut(),
         &a.passes,
         TermsArgs { values, columns, x: x.alike() },
-        factors,
+        scaling(options.alpha, options.beta),
     )
 }
 
@@ -93,12 +93,12 @@ fn check_lengths(y: usize, extent @ [rows, columns]: [usize; 2], x: usize) -> Re
     )))
 }
 
-fn in_passes<T: SparseScalar, A: Acc>(
+fn in_passes<T: Scalar<Sum = T>, A: Acc>(
     steps: &Steps<A>,
     y: &mut Region<T, A>,
     passes: &[Pass],
     terms: TermsArgs<T, A>,
-    [alpha, beta]: [T; 2],
+    [alpha, beta]: [Option<T>; 2],
 ) -> Result<()> {
     let [pass, later @ ..] = passes else { return Ok(()) };
     let mut carried = if later.is_empty() {
@@ -129,7 +129,7 @@ fn in_passes<T: SparseScalar, A: Acc>(
 
 /// A thread goes through a tile alone.
 #[kernel(library)]
-fn add_serially<T: SparseScalar>(
+fn add_serially<T: Scalar<Sum = T>>(
     Idx([tile]): Idx,
     sums: Sums<T>,
     terms: Terms<T>,
@@ -140,9 +140,9 @@ fn add_serially<T: SparseScalar>(
     let ([first, start], [end, _]) = (tiles[tile], tiles[tile + 1]);
     let mut start = (start as usize).min(terms.values.len());
     for piece in first as usize..(end as usize).min(starts.len() - 1) {
-        let (mut sum, end) = (T::zero(), (starts[piece + 1] as usize).min(terms.values.len()));
+        let (mut sum, end) = (T::__zero(), (starts[piece + 1] as usize).min(terms.values.len()));
         for number in start..end {
-            sum = sum + terms.nth(number);
+            sum = T::__added(sum, terms.nth(number));
         }
         sums.put(piece, sum);
         start = end;
@@ -151,7 +151,7 @@ fn add_serially<T: SparseScalar>(
 
 /// The threads of a block load a tile's terms side by side, and then each adds up whole pieces.
 #[kernel(library)]
-fn add_in_blocks<T: SparseScalar>(
+fn add_in_blocks<T: Scalar<Sum = T>>(
     t: Thread,
     sums: Sums<T>,
     terms: Terms<T>,
@@ -171,9 +171,9 @@ fn add_in_blocks<T: SparseScalar>(
     }
     t.sync();
     for piece in (first as usize + me..end as usize).step_by(THREADS) {
-        let mut sum = T::zero();
+        let mut sum = T::__zero();
         for at in starts[piece] - start..starts[piece + 1] - start {
-            sum = sum + cell(at).get();
+            sum = T::__added(sum, cell(at).get());
         }
         sums.put(piece, sum);
     }
@@ -199,7 +199,7 @@ mod tests {
             steps.hardware.uses_tiles = uses_tiles;
             let mut y = Buffer::zeros(&dev, a.extent()[0])?;
             let terms = TermsArgs { values: a.values(), columns: Some(a.columns()), x: &x };
-            in_passes(&steps, &mut y, &a.passes, terms, [1.0, 0.0])?;
+            in_passes(&steps, &mut y, &a.passes, terms, [None; 2])?;
             results.push(y.to_vec()?);
         }
         assert_eq!(results[0], results[1]);

@@ -23,7 +23,7 @@ macro_rules! instructions {
 
 /// The twins are described for every type, but only those that have one reach these instructions.
 fn input<T: Scalar>() -> TensorInput {
-    T::TENSOR_INPUT.unwrap_or(TensorInput::F64)
+    T::__TENSOR_INPUT.unwrap_or(TensorInput::F64)
 }
 
 instructions! {

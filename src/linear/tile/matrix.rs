@@ -18,10 +18,10 @@ use std::{fmt, marker::PhantomData};
 /// A matrix in memory for a [`Tile`](super::Tile) to read: a [`View`], [`Cells`] or [`Shared`] of rank
 /// 2, or the transpose of one.
 ///
-/// Those types convert into a `Matrix`, so you need to name it only to call
+/// Those types convert into a `MatrixView`, so you need to name it only to call
 /// [`transposed_if`](Self::transposed_if).
 #[derive(Clone, Copy)]
-pub struct Matrix<'a, T> {
+pub struct MatrixView<'a, T> {
     grid: Grid<T, 2>,
     source: Source,
     is_transposed: bool,
@@ -35,15 +35,15 @@ enum Source {
     Shared,
 }
 
-crate::library::received::opaque!([T] Matrix<'_, T>;);
+crate::library::received::opaque!([T] MatrixView<'_, T>;);
 
-impl<T: Element> fmt::Debug for Matrix<'_, T> {
+impl<T: Element> fmt::Debug for MatrixView<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Matrix").field("extent", &self.extent()).finish_non_exhaustive()
+        f.debug_struct("MatrixView").field("extent", &self.extent()).finish_non_exhaustive()
     }
 }
 
-impl<T: Element> Matrix<'_, T> {
+impl<T: Element> MatrixView<'_, T> {
     /// Its transpose if `is_transposed`, and else the matrix itself. Nothing is copied.
     ///
     /// A product is quickest if the flag is a constant, as that of a [`Const`](crate::Const) is.
@@ -77,7 +77,7 @@ impl<T: Element> Matrix<'_, T> {
     }
 }
 
-/// What stands for a [`Matrix`] on a device.
+/// What stands for a [`MatrixView`] on a device.
 #[device(library)]
 pub(super) struct MatrixRecord<'a, T> {
     pub first: &'a Cell<T>,
@@ -108,7 +108,7 @@ impl<T: Element> MatrixRecord<'_, T> {
 }
 
 #[builtin]
-impl<T: Element> Matrix<'_, T> {
+impl<T: Element> MatrixView<'_, T> {
     pub fn transposed_if(self, is_transposed: bool) -> Self {
         let own: MatrixRecord<T> = pretend(self);
         pretend(MatrixRecord { is_transposed: own.is_transposed ^ is_transposed, ..own })
@@ -116,7 +116,7 @@ impl<T: Element> Matrix<'_, T> {
 }
 
 #[builtin]
-impl<T: Element> CloneTwin for Matrix<'_, T> {
+impl<T: Element> CloneTwin for MatrixView<'_, T> {
     fn clone(&self) -> Self {
         intrinsic!(Intrinsic::Read)
     }
@@ -130,7 +130,7 @@ pub(super) fn record_of<T>(grid: GridRecord<'_, T, 2>, is_shared: bool) -> Matri
 
 macro_rules! sources {
     ($($handle:ident $is_shared:literal),*) => { $(
-        impl<'a, T: Element> From<$handle<'a, T, 2>> for Matrix<'a, T> {
+        impl<'a, T: Element> From<$handle<'a, T, 2>> for MatrixView<'a, T> {
             fn from(handle: $handle<'a, T, 2>) -> Self {
                 let (grid, source) = (handle.grid, Source::$handle);
                 Self { grid, source, is_transposed: false, borrow: PhantomData }
@@ -139,13 +139,14 @@ macro_rules! sources {
 
         impl<'a, T: Element> $handle<'a, T, 2> {
             /// The same elements with rows and columns swapped, for a [`Tile`](super::Tile) to read.
-            pub fn transposed(self) -> Matrix<'a, T> {
-                Matrix::from(self).transposed_if(true)
+            #[must_use]
+            pub fn transposed(self) -> MatrixView<'a, T> {
+                MatrixView::from(self).transposed_if(true)
             }
         }
 
         #[builtin]
-        impl<'a, T: Element> FromTwin<$handle<'a, T, 2>> for Matrix<'a, T> {
+        impl<'a, T: Element> FromTwin<$handle<'a, T, 2>> for MatrixView<'a, T> {
             fn from(handle: $handle<'a, T, 2>) -> Self {
                 pretend(record_of::<T>(pretend(handle), $is_shared))
             }
@@ -153,8 +154,8 @@ macro_rules! sources {
 
         #[builtin]
         impl<'a, T: Element> $handle<'a, T, 2> {
-            pub fn transposed(self) -> Matrix<'a, T> {
-                Matrix::from(self).transposed_if(true)
+            pub fn transposed(self) -> MatrixView<'a, T> {
+                MatrixView::from(self).transposed_if(true)
             }
         }
     )* };

@@ -13,7 +13,7 @@ mod staging;
 mod storing;
 mod twins;
 
-pub use matrix::Matrix;
+pub use matrix::MatrixView;
 
 use super::scalar::{Scalar, settled};
 use crate::{
@@ -49,6 +49,7 @@ use std::{array::from_fn, fmt};
 /// # Ok(()) }).unwrap();
 /// ```
 #[derive(Clone)]
+#[must_use = "a tile changes no memory until it is stored"]
 pub struct Tile<T, const M: usize, const N: usize> {
     /// The host's threads take the rows in turn. These are this thread's.
     rows: Vec<[T; N]>,
@@ -73,7 +74,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
 
     /// A copy of `from`, with `padding` where that has fewer rows or columns. It is a fault if `from`
     /// has more.
-    pub fn load<'a, S: Into<Matrix<'a, T>>, const D: usize>(
+    pub fn load<'a, S: Into<MatrixView<'a, T>>, const D: usize>(
         t: Thread<D>,
         from: S,
         padding: T,
@@ -104,8 +105,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     pub fn multiply_add<'a, I, L, R, const D: usize>(&mut self, t: Thread<D>, a: L, b: R)
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         outside_resumable_form()
     }
@@ -116,8 +117,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     pub fn fast_multiply_add<'a, I, L, R, const D: usize>(&mut self, t: Thread<D>, a: L, b: R)
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         outside_resumable_form()
     }
@@ -163,8 +164,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     }
 
     #[inline(always)]
-    fn add_product<I: Scalar<Sum = T>>(&mut self, a: Matrix<I>, b: Matrix<I>) {
-        let element = |of: Matrix<I>, at| of.get(at).unwrap_or(I::__zero()).__to_sum();
+    fn add_product<I: Scalar<Sum = T>>(&mut self, a: MatrixView<I>, b: MatrixView<I>) {
+        let element = |of: MatrixView<I>, at| of.get(at).unwrap_or(I::__zero()).__to_sum();
         for k in (0..a.extent()[1]).filter(|_| self.rank < M) {
             let right: [T; N] = from_fn(|x| element(b, [k, x]));
             for (y, row) in (self.rank..).step_by(self.threads).zip(&mut self.rows) {
@@ -207,7 +208,7 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     }
 
     #[track_caller]
-    pub fn load__has_no_thread_parameter<'a, S: Into<Matrix<'a, T>>, const D: usize>(
+    pub fn load__has_no_thread_parameter<'a, S: Into<MatrixView<'a, T>>, const D: usize>(
         t: Thread<D>,
         from: S,
         padding: T,
@@ -247,8 +248,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     ) -> impl Future<Output = ()>
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         let (a, b) = (a.into(), b.into());
         let ([height, depth], [rows, width]) = (a.extent(), b.extent());
@@ -271,8 +272,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     ) -> impl Future<Output = ()>
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         self.multiply_add__has_no_thread_parameter(t, a, b)
     }

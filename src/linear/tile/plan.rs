@@ -2,6 +2,7 @@
 //! host while a kernel is lowered, so to the twins all of it is constants.
 
 use crate::compiler::{
+    VECTOR_BYTES,
     ir::TensorInput,
     tiling::{MatrixUnit, TileNeeds, Tiling},
 };
@@ -9,8 +10,6 @@ use guanaco_macros::device;
 
 /// Tensor cores read shared memory in rows of this many bytes.
 pub(super) const SWIZZLED_BYTES: usize = 128;
-/// The most that a thread moves at once.
-pub(super) const VECTOR_BYTES: usize = 16;
 /// A GPU's thread has no more registers than this, and a block 256 times as many.
 const REGISTER_BYTES: usize = 1024;
 /// What a thread needs of them besides its sums.

@@ -3,9 +3,10 @@
 use super::{
     instructions::{address, copy},
     matrix::MatrixRecord,
-    plan::{Order, Pipeline, SWIZZLED_BYTES, Slab, Team, VECTOR_BYTES},
+    plan::{Order, Pipeline, SWIZZLED_BYTES, Slab, Team},
     share::{divided, rounds, stay_rolled, thread, wrapped},
 };
+use crate::compiler::VECTOR_BYTES;
 use crate::{
     Cell, Element,
     compiler::intrinsic::{Intrinsic, TileIntrinsic},

@@ -2,9 +2,10 @@
 
 use super::{
     matrix::MatrixRecord,
-    plan::{Spread, Team, VECTOR_BYTES},
+    plan::{Spread, Team},
     share::{List, rounds, thread, unrolled},
 };
+use crate::compiler::VECTOR_BYTES;
 use crate::{Element, kernel::window::at_offset, library::namesakes::*};
 use guanaco_macros::builtin;
 

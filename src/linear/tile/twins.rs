@@ -1,7 +1,7 @@
 //! The methods of [`Tile`] on a device, where it is the [`List`] of a thread's share.
 
 use super::{
-    Matrix, Tile,
+    MatrixView, Tile,
     matrix::{MatrixRecord, record_of},
     plan::{Factors, Pipeline, Spread, check_extent},
     product::add_product,
@@ -40,7 +40,7 @@ fn pipeline<T: Scalar, const M: usize, const N: usize, const IS_FAST: bool>() ->
 
 fn factors<T: Scalar>(is_fast: bool) -> Factors {
     let (bytes, sum_bytes) = (size_of::<T>(), size_of::<T::Sum>());
-    Factors { bytes, sum_bytes, input: T::TENSOR_INPUT.filter(|_| is_fast || bytes < sum_bytes) }
+    Factors { bytes, sum_bytes, input: T::__TENSOR_INPUT.filter(|_| is_fast || bytes < sum_bytes) }
 }
 
 #[builtin]
@@ -51,12 +51,12 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
         pretend(spread::<M, N>().share(|_, _| value))
     }
 
-    pub fn load<'a, S: Into<Matrix<'a, T>>, const D: usize>(
+    pub fn load<'a, S: Into<MatrixView<'a, T>>, const D: usize>(
         _: Thread<D>,
         from: S,
         padding: T,
     ) -> Self {
-        let from: Matrix<T> = from.into();
+        let from: MatrixView<T> = from.into();
         pretend(load::<T>(spread::<M, N>(), pretend(from), padding))
     }
 
@@ -71,8 +71,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     pub fn multiply_add<'a, I, L, R, const D: usize>(&mut self, _: Thread<D>, a: L, b: R)
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         let plan = pipeline::<I, M, N, false>();
         multiply_add::<I>(state_mut(self), spread::<M, N>(), plan, a.into(), b.into());
@@ -81,8 +81,8 @@ impl<T: Element, const M: usize, const N: usize> Tile<T, M, N> {
     pub fn fast_multiply_add<'a, I, L, R, const D: usize>(&mut self, _: Thread<D>, a: L, b: R)
     where
         I: Scalar<Sum = T>,
-        L: Into<Matrix<'a, I>>,
-        R: Into<Matrix<'a, I>>,
+        L: Into<MatrixView<'a, I>>,
+        R: Into<MatrixView<'a, I>>,
     {
         let plan = pipeline::<I, M, N, true>();
         multiply_add::<I>(state_mut(self), spread::<M, N>(), plan, a.into(), b.into());
@@ -153,8 +153,8 @@ fn multiply_add<'a, T: Scalar>(
     sums: &mut List<T::Sum>,
     spread: Spread,
     plan: Pipeline,
-    a: Matrix<'a, T>,
-    b: Matrix<'a, T>,
+    a: MatrixView<'a, T>,
+    b: MatrixView<'a, T>,
 ) {
     let (a, b): (MatrixRecord<T>, MatrixRecord<T>) = (pretend(a), pretend(b));
     let ([height, depth], [rows, width]) = (a.rows_and_columns(), b.rows_and_columns());

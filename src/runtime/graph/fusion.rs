@@ -19,6 +19,8 @@ use std::{ops::Range, sync::Arc};
 const MOST_MEMBERS: usize = 16;
 /// A longer kernel may want more registers than a GPU has.
 const MOST_STATEMENTS: usize = 2000;
+/// A device keeps the arrays of all members at once, for each of its threads.
+const MOST_ARRAY_BYTES: usize = 4096;
 /// All arguments must fit a driver's 4 KiB.
 const MOST_WORDS: usize = 400;
 /// With more indices than this, the launch itself is a small part of a kernel's time.
@@ -84,8 +86,7 @@ pub(super) fn fuse(device: &DeviceState, steps: &[Step]) -> (Vec<Fused>, Vec<Rem
     };
     while first + 1 < steps.len() {
         let (mut group, mut end) = (Group::default(), first);
-        // A kernel gets no proof unless the next could join it.
-        let mut verdict = joinable(device, &steps[first + 1]).map(drop);
+        let mut verdict = Ok(());
         while verdict.is_ok() && end < steps.len() {
             verdict =
                 group.with(device, &steps[end]).map(|larger| (group, end) = (larger, end + 1));
@@ -160,12 +161,21 @@ impl<'a> Group<'a> {
         let shares = params.iter().any(|&param| usize::from(param) < self.arguments.len());
         group.members.push(Member { step, launch, params });
         group.check_gain(shares)?;
-        if step.action.words().is_none_or(|words| launch.may_fault(words).unwrap_or(true))
-            && group.culprit.replace(self.members.len()).is_some()
-        {
-            return Err(
-                "both have checks that might fail, and the first fault must be the one reported",
-            );
+        // A proof costs time and one of the kernel's few forms, so the first member's waits for a second.
+        let unproved = match self.members.len() {
+            0 => 0..0,
+            1 => 0..2,
+            len => len..len + 1,
+        };
+        for number in unproved {
+            let Member { step, launch, .. } = group.members[number];
+            if step.action.words().is_none_or(|words| launch.may_fault(words).unwrap_or(true))
+                && group.culprit.replace(number).is_some()
+            {
+                return Err(
+                    "both have checks that might fail, and the first fault must be the one reported",
+                );
+            }
         }
         group.check_poison().map(|()| group)
     }
@@ -207,10 +217,11 @@ impl<'a> Group<'a> {
 
     /// The last member `shares` an argument with the others, or not.
     fn check_gain(&self, shares: bool) -> Result<(), Apart> {
-        let (mut statements, mut words, mut has_loop) = (0, 0, false);
+        let (mut statements, mut array_bytes, mut words, mut has_loop) = (0, 0, 0, false);
         for Member { launch, .. } in &self.members {
             let program = &launch.kernel.program;
             statements += program.usage().statements;
+            array_bytes += program.usage().array_bytes;
             words += program.signature.words;
             has_loop |= program.usage().has_loop;
         }
@@ -219,6 +230,7 @@ impl<'a> Group<'a> {
             Ok(())
         } else if self.members.len() > MOST_MEMBERS
             || statements > MOST_STATEMENTS
+            || array_bytes > MOST_ARRAY_BYTES
             || words > MOST_WORDS
         {
             Err("together they would be too large")

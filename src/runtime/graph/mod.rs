@@ -11,6 +11,7 @@ use super::{
     schedule::{
         command::Uses,
         order::{self, Effects},
+        temporaries::Temporaries,
     },
 };
 use crate::compiler::sorting::sort_by_key;
@@ -27,7 +28,7 @@ use segment::Segment;
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     fmt::Write,
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 /// Stands for the scratch memory among allocation ids, since launches that use it take turns.
@@ -183,6 +184,7 @@ impl Draft {
 pub(crate) struct Recording {
     device: Arc<DeviceState>,
     draft: Mutex<Draft>,
+    temporaries: Temporaries,
 }
 
 impl Sink for Recording {
@@ -207,16 +209,27 @@ impl Sink for Recording {
     }
 
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>> {
-        let temporary = self.device.allocate(request, Contents::Unread)?;
+        let temporary = match self.temporaries.take(&request) {
+            Some(released) => released,
+            None => self.device.allocate(request, Contents::Unread)?,
+        };
         self.draft.lock().unused.insert(temporary.id());
         Ok(temporary)
+    }
+
+    fn release_temporary(&self, request: AllocRequest, temporary: Weak<Allocation>) {
+        self.temporaries.put(request, temporary);
     }
 }
 
 impl Recording {
     pub fn new(device: &Arc<DeviceState>) -> Result<Self> {
         device.check()?;
-        Ok(Self { device: device.clone(), draft: Mutex::default() })
+        Ok(Self {
+            device: device.clone(),
+            draft: Mutex::default(),
+            temporaries: Temporaries::default(),
+        })
     }
 
     pub fn barrier(&self) {

@@ -150,7 +150,7 @@ pub(crate) trait Sink {
     fn allocate_temporary(&self, request: AllocRequest) -> Result<Arc<Allocation>>;
 
     /// Says that every command which uses this temporary has been submitted.
-    fn release_temporary(&self, _request: AllocRequest, _temporary: Weak<Allocation>) {}
+    fn release_temporary(&self, request: AllocRequest, temporary: Weak<Allocation>);
 }
 
 impl From<Action> for Command {

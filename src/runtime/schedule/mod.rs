@@ -18,7 +18,7 @@ pub(super) mod progress;
 pub(super) mod queue;
 pub(super) mod result;
 pub(super) mod task;
-mod temporaries;
+pub(super) mod temporaries;
 pub(super) mod timeline;
 pub(super) mod vitals;
 mod waits;

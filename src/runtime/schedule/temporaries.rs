@@ -1,8 +1,9 @@
-//! Scratch memory that a queue's waiting commands still hold, and that its later commands may share.
+//! Scratch memory that earlier commands of a queue or a graph still hold, and that later ones may share.
 //!
 //! Memory goes back to the library's pool only when its last command is over. So a host that runs ahead
 //! of its queue would get new memory for each algorithm that it submits, and a CPU would have to fault
 //! in all those pages. But a queue runs in order, so it can use the same memory again at once.
+//! A graph holds its memory for good, and orders the commands that share some.
 
 use crate::{backend::AllocRequest, runtime::Allocation};
 use parking_lot::Mutex;
@@ -16,7 +17,7 @@ const MOST: usize = 64;
 
 /// It keeps no memory alive.
 #[derive(Default)]
-pub(super) struct Temporaries(Mutex<VecDeque<(AllocRequest, Weak<Allocation>)>>);
+pub(in crate::runtime) struct Temporaries(Mutex<VecDeque<(AllocRequest, Weak<Allocation>)>>);
 
 impl Temporaries {
     pub fn put(&self, request: AllocRequest, temporary: Weak<Allocation>) {

@@ -9,7 +9,7 @@ use crate::{
     results::{Measurement, Work},
 };
 use anyhow::Result;
-use guanaco::{linear::SparseScalar, prelude::*};
+use guanaco::{linear::Scalar, prelude::*};
 
 /// The columns of a row lie within so many of the diagonal.
 const BAND: usize = 2048;
@@ -41,7 +41,10 @@ fn fill_columns(Idx([entry]): Idx, column: &mut u32, sizes: [usize; 3]) {
     *column = column_of(entry, sizes) as u32;
 }
 
-fn spmv<T: Real + SparseScalar, A: Acc>(bench: &Bench<A>, pattern: Pattern) -> Result<Measurement> {
+fn spmv<T: Real + Scalar<Sum = T>, A: Acc>(
+    bench: &Bench<A>,
+    pattern: Pattern,
+) -> Result<Measurement> {
     let is_scattered = pattern == Pattern::Scattered;
     let n = bench.size.elements.min(if is_scattered { MOST_SCATTERED } else { usize::MAX });
     let offsets = Offsets::new(pattern, n)?;

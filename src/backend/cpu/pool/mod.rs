@@ -9,7 +9,7 @@ use crate::{
 };
 use board::Board;
 use jobs::Jobs;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::{num::NonZero, sync::Arc};
 
 type Task<'a> = &'a (dyn Fn(usize) + Sync);
@@ -75,7 +75,7 @@ impl Workers for SharedPool {
     fn broadcast(&self, task: Task) {
         self.jobs.broadcast(self.count(), task, || {
             let jobs = self.jobs.clone();
-            self.pool.spawn(move || jobs.help(rayon::current_thread_index().unwrap_or(0)));
+            self.pool.spawn(move || jobs.help(rayon_core::current_thread_index().unwrap_or(0)));
         });
     }
 }

@@ -150,7 +150,8 @@ impl Encoder {
     /// An instruction on integer registers. It always has the prefix that makes all their low bytes reachable.
     pub fn plain(&mut self, opcode: &[u8], is_wide: bool, reg: u8, rm: Place) {
         let (base, index) = registers(rm);
-        self.bytes.push(0x40 | u8::from(is_wide) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
+        self.bytes
+            .push(0x40 | u8::from(is_wide) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
         self.bytes.extend(opcode);
         self.operands(reg, rm, Some(1), 0);
     }
@@ -166,12 +167,19 @@ impl Encoder {
         let source = (!vvvv & 15) << 3 | op.prefix;
         let mut unit = Some(1);
         if self.machine.is_avx512() && !op.is_vex {
-            let x = if let Place::Register(..) = rm { inverted(base, 4, 6) } else { inverted(index, 3, 6) };
+            let x = if let Place::Register(..) = rm {
+                inverted(base, 4, 6)
+            } else {
+                inverted(index, 3, 6)
+            };
             self.bytes.extend([
                 0x62,
                 inverted(reg, 3, 7) | x | inverted(base, 3, 5) | inverted(reg, 4, 4) | op.map,
                 wide | source | 4,
-                u8::from(op.zeroes) << 7 | size << 5 | inverted(op.indices.unwrap_or(vvvv), 4, 3) | op.mask,
+                u8::from(op.zeroes) << 7
+                    | size << 5
+                    | inverted(op.indices.unwrap_or(vvvv), 4, 3)
+                    | op.mask,
             ]);
             unit = op.is_whole.then_some(length as i32);
         } else if op.map == 1 && !op.is_wide && base < 8 && index < 8 {
@@ -199,11 +207,19 @@ impl Encoder {
             Place::Memory { base, index, scale, offset } => (base & 7, index, scale, offset),
             Place::Immediate(_) => unreachable!("a constant was to be in a register"),
         };
-        let short = unit.filter(|unit| offset % unit == 0).and_then(|unit| i8::try_from(offset / unit).ok());
+        let short = unit
+            .filter(|unit| offset % unit == 0)
+            .and_then(|unit| i8::try_from(offset / unit).ok());
         let short = short.or((offset == 0).then_some(0));
         // Two bases are special in this encoding: `rbp` always needs a displacement, and `rsp` an
         // index byte.
-        let mode = if offset == 0 && base != 5 { 0 } else if short.is_some() { 0x40 } else { 0x80 };
+        let mode = if offset == 0 && base != 5 {
+            0
+        } else if short.is_some() {
+            0x40
+        } else {
+            0x80
+        };
         if index.is_some() || base == RSP {
             let index = index.unwrap_or(RSP) & 7;
             self.bytes.extend([mode | reg | 4, (scale.ilog2() as u8) << 6 | index << 3 | base]);

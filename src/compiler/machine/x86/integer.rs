@@ -91,15 +91,18 @@ impl Encoder {
                 self.plain(&[0x0f, 0x90 | code], false, 0, to);
             }
             (Op::Choose(condition), _) => {
-                let (code, [then, otherwise]) = (self.compare(condition, ty, a, b), [2, 3].map(|at| operands[at]));
-                let (code, first, other) = if to == then { (code ^ 1, then, otherwise) } else { (code, otherwise, then) };
+                let (code, [then, otherwise]) =
+                    (self.compare(condition, ty, a, b), [2, 3].map(|at| operands[at]));
+                let (code, first, other) =
+                    if to == then { (code ^ 1, then, otherwise) } else { (code, otherwise, then) };
                 self.copy_integer(to, first);
                 self.plain(&[0x0f, 0x40 | code], true, target, other);
             }
             (Op::Div | Op::MulHigh, _) => {
                 self.copy_integer(integer(RAX), a);
                 self.plain(&[0x33], false, RDX, integer(RDX));
-                let (which, result) = if op == Op::Div { (6, RAX) } else { (4 + u8::from(ty.is_signed()), RDX) };
+                let (which, result) =
+                    if op == Op::Div { (6, RAX) } else { (4 + u8::from(ty.is_signed()), RDX) };
                 self.plain(&[0xf7], is_wide, which, b);
                 self.copy_integer(to, integer(result));
             }
@@ -121,10 +124,13 @@ impl Encoder {
                 self.plain(&[0x69], is_wide, target, a);
                 self.bytes.extend(factor.to_le_bytes());
             }
-            (Op::Add, _) if to != a && (matches!(b, Place::Register(..)) || short(b, is_wide).is_some()) => {
+            (Op::Add, _)
+                if to != a && (matches!(b, Place::Register(..)) || short(b, is_wide).is_some()) =>
+            {
                 let offset = short(b, is_wide);
                 let index = offset.is_none().then(|| number(b));
-                let sum = Place::Memory { base: number(a), index, scale: 1, offset: offset.unwrap_or(0) };
+                let sum =
+                    Place::Memory { base: number(a), index, scale: 1, offset: offset.unwrap_or(0) };
                 self.plain(&[0x8d], is_wide, target, sum);
             }
             _ => {

@@ -42,7 +42,12 @@ impl Encoder {
                 self.avx(self.loading(ty).masked(operands[0], true), to, NONE, memory);
             }
             (Op::LoadMasked, _) => {
-                self.avx(Opcode::new(0x66_0f38_2c + u32::from(is_wide(ty))), to, operands[0], memory);
+                self.avx(
+                    Opcode::new(0x66_0f38_2c + u32::from(is_wide(ty))),
+                    to,
+                    operands[0],
+                    memory,
+                );
             }
             (Op::Atomic(op), _) => {
                 const LOCK: u8 = 0xf0;
@@ -83,7 +88,12 @@ impl Encoder {
             (Op::Prefetch, _) => self.plain(&[0x0f, 0x18], false, 1, memory),
             (Op::Store, Place::Register(Class::Integer, value)) => {
                 self.bytes.extend((ty.bytes() == 2).then_some(0x66));
-                self.plain(&[if ty.bytes() == 1 { 0x88 } else { 0x89 }], is_wide(ty), value, memory);
+                self.plain(
+                    &[if ty.bytes() == 1 { 0x88 } else { 0x89 }],
+                    is_wide(ty),
+                    value,
+                    memory,
+                );
             }
             (Op::Store, _) if ty.bytes() >= 4 || is_avx512 => self.avx(whole, value, NONE, memory),
             (Op::Store, _) => {
@@ -96,11 +106,22 @@ impl Encoder {
             }
             (Op::Stream, _) => self.avx(Opcode::new(0x0f_2b), value, NONE, memory),
             (Op::StoreFirst, _) => self.avx(self.one_lane(0x11, ty), value, NONE, memory),
-            (Op::StoreBlock(0), _) => self.avx(Opcode::new(0x0f_11).length(16), value, NONE, memory),
-            (Op::StoreBlock(block), _) => self.avx(Opcode::new(0x66_0f3a_19).part().with(block), value, NONE, memory),
-            (Op::StoreMasked, _) if is_avx512 => self.avx(whole.masked(operands[1], false), value, NONE, memory),
+            (Op::StoreBlock(0), _) => {
+                self.avx(Opcode::new(0x0f_11).length(16), value, NONE, memory)
+            }
+            (Op::StoreBlock(block), _) => {
+                self.avx(Opcode::new(0x66_0f3a_19).part().with(block), value, NONE, memory)
+            }
+            (Op::StoreMasked, _) if is_avx512 => {
+                self.avx(whole.masked(operands[1], false), value, NONE, memory)
+            }
             (Op::StoreMasked, _) => {
-                self.avx(Opcode::new(0x66_0f38_2e + u32::from(is_wide(ty))), value, operands[1], memory);
+                self.avx(
+                    Opcode::new(0x66_0f38_2e + u32::from(is_wide(ty))),
+                    value,
+                    operands[1],
+                    memory,
+                );
             }
             (Op::Scatter, _) => {
                 let mask = self.spent_mask(operands[..operands.len() - 1].get(2));

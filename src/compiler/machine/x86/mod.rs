@@ -128,7 +128,10 @@ impl Machine {
             (Class::Integer | Class::Mask, _) => false,
             _ if op.is_commutative(ty) => true,
             (_, Compare(_)) if !ty.is_float() && !self.is_avx512() => number == 0,
-            (_, Sub | Div | Min | Max | AndNot | Compare(_) | Select | Zip { .. } | PermuteBytes) => number == 1,
+            (
+                _,
+                Sub | Div | Min | Max | AndNot | Compare(_) | Select | Zip { .. } | PermuteBytes,
+            ) => number == 1,
             (_, MulAdd) => true,
             _ => false,
         }
@@ -149,7 +152,9 @@ pub(super) fn assemble(program: &Program, machine: Machine) -> Vec<u8> {
     let (mut marks, mut jumps) = (vec![0; program.marks], Vec::new());
     for step in &program.steps {
         match *step {
-            Step::Do { op, ty, result, ref operands } => encoder.instruction(op, ty, result, operands),
+            Step::Do { op, ty, result, ref operands } => {
+                encoder.instruction(op, ty, result, operands)
+            }
             Step::Copy { class: Class::Integer, to, from } => encoder.copy_integer(to, from),
             Step::Copy { class: Class::Vector, to, from } => encoder.copy_vector(to, from),
             Step::Copy { class: Class::Mask, to, from } => encoder.copy_mask(to, from),
@@ -192,12 +197,17 @@ impl Encoder {
             (Op::Return, _) => {
                 self.bytes.extend(VZEROUPPER);
                 self.on_integers(Op::Add, Type::U64, integer(RSP), &[integer(RSP), CALL_BYTES]);
-                SAVED.into_iter().rev().for_each(|register| self.with_register(0x58, false, register));
+                SAVED
+                    .into_iter()
+                    .rev()
+                    .for_each(|register| self.with_register(0x58, false, register));
                 self.bytes.push(0xc3);
             }
             (Op::Call(address), _) => {
                 self.bytes.extend(VZEROUPPER);
-                [RDI, RCX].into_iter().for_each(|own| self.copy_integer(integer(own), integer(RBX)));
+                [RDI, RCX]
+                    .into_iter()
+                    .for_each(|own| self.copy_integer(integer(own), integer(RBX)));
                 self.copy_integer(integer(RAX), Place::Immediate(address as u64));
                 self.plain(&[0xff], false, 2, integer(RAX));
             }

@@ -126,12 +126,21 @@ impl Encoder {
         let wide = u32::from(is_wide(ty));
         match op {
             Op::NoLanes => self.avx(Opcode::new(0x66_0f_ef), to, to, to),
-            Op::Sqrt => self.avx(self.floating(0x51, ty), to, if self.machine.is_scalar { a } else { NONE }, a),
-            Op::Round(mode) => self.avx(self.sized(0x66_0f3a_08 + wide, ty).with(8 | mode as u8), to, NONE, a),
+            Op::Sqrt => self.avx(
+                self.floating(0x51, ty),
+                to,
+                if self.machine.is_scalar { a } else { NONE },
+                a,
+            ),
+            Op::Round(mode) => {
+                self.avx(self.sized(0x66_0f3a_08 + wide, ty).with(8 | mode as u8), to, NONE, a)
+            }
             Op::LeadingZeros => self.avx(self.sized(0x66_0f38_44, ty), to, NONE, a),
             Op::MulAdd => self.mul_add(ty, to, a, b, c),
             Op::Compare(condition) => self.compare_lanes(condition, ty, to, a, b),
-            Op::Select if is_mask(a) => self.avx(self.sized(0x66_0f38_65, ty).masked(a, false), to, c, b),
+            Op::Select if is_mask(a) => {
+                self.avx(self.sized(0x66_0f38_65, ty).masked(a, false), to, c, b)
+            }
             Op::Select => self.avx(Opcode::new(0x66_0f3a_4a + wide).with(number(a) << 4), to, c, b),
             Op::Unzip { is_odd } => {
                 let within = match is_wide(ty) {
@@ -151,9 +160,16 @@ impl Encoder {
                 self.copy_vector(to, work);
             }
             Op::InsertLane(lane) => {
-                self.avx(Opcode::new(0x66_0f3a_22).wide(is_wide(ty)).length(16).with(lane), to, a, b);
+                self.avx(
+                    Opcode::new(0x66_0f3a_22).wide(is_wide(ty)).length(16).with(lane),
+                    to,
+                    a,
+                    b,
+                );
             }
-            Op::InsertBlock(block) => self.avx(Opcode::new(0x66_0f3a_18).part().with(block), to, a, b),
+            Op::InsertBlock(block) => {
+                self.avx(Opcode::new(0x66_0f3a_18).part().with(block), to, a, b)
+            }
             Op::Splat => self.splat(ty, to, a),
             Op::First => {
                 self.avx(Opcode::new(0x66_0f_7e).wide(is_wide(ty)).length(16), a, NONE, to);
@@ -161,7 +177,9 @@ impl Encoder {
                     self.extend(ty, to, to);
                 }
             }
-            Op::MaskBits if is_mask(a) => self.avx(Opcode::new(wide * 0x66_00_00 + 0x0f_93).vex(16), to, NONE, a),
+            Op::MaskBits if is_mask(a) => {
+                self.avx(Opcode::new(wide * 0x66_00_00 + 0x0f_93).vex(16), to, NONE, a)
+            }
             Op::MaskBits => self.avx(self.packed(0x50, ty), to, NONE, a),
             _ => self.convert(op, ty, to, a, b),
         }
@@ -186,8 +204,11 @@ impl Encoder {
             false => (0xb8, c, a, b),
         };
         // A copy from memory would read a whole vector.
-        let (byte, first, second, third) =
-            if is_register(first) || !self.machine.is_scalar { (byte, first, second, third) } else { (0xa8, a, b, c) };
+        let (byte, first, second, third) = if is_register(first) || !self.machine.is_scalar {
+            (byte, first, second, third)
+        } else {
+            (0xa8, a, b, c)
+        };
         self.copy_vector(to, first);
         let opcode = Opcode::new(0x66_0f38_00 | (byte + u32::from(self.machine.is_scalar)));
         self.avx(opcode.wide(is_wide(ty)), to, second, third);
@@ -196,7 +217,12 @@ impl Encoder {
     fn compare_lanes(&mut self, condition: Condition, ty: Type, to: Place, a: Place, b: Place) {
         let either = |narrow, wide| Opcode::new(if is_wide(ty) { wide } else { narrow });
         if ty.is_float() {
-            self.avx(self.floating(0xc2, ty).with([0, 4, 0x11, 0x12][condition as usize]), to, a, b);
+            self.avx(
+                self.floating(0xc2, ty).with([0, 4, 0x11, 0x12][condition as usize]),
+                to,
+                a,
+                b,
+            );
         } else if self.machine.is_avx512() {
             let opcode = self.sized(0x66_0f3a_1e + u32::from(ty.is_signed()), ty);
             self.avx(opcode.with((condition == Condition::Lt).into()), to, a, b);
@@ -218,7 +244,12 @@ impl Encoder {
         match (self.machine.is_scalar, is_register(from)) {
             (true, true) => self.copy_vector(to, from),
             (true, false) => self.avx(self.one_lane(0x10, ty), to, NONE, from),
-            _ => self.avx(self.sized(0x66_0f38_18 + u32::from(is_wide(ty)), ty).part(), to, NONE, from),
+            _ => self.avx(
+                self.sized(0x66_0f38_18 + u32::from(is_wide(ty)), ty).part(),
+                to,
+                NONE,
+                from,
+            ),
         }
     }
 
@@ -290,7 +321,9 @@ impl Encoder {
             Op::NoLanes => self.avx(sized(0x47).vex(32), to, NONE, NONE),
             Op::Not => self.avx(sized(0x44).vex(16), to, NONE, a),
             Op::Widen { is_upper: false, .. } => self.avx(sized(0x90).vex(16), to, NONE, a),
-            Op::Widen { .. } => self.avx(Opcode::new(0x66_0f3a_30).vex(16).wide(true).with(8), to, NONE, a),
+            Op::Widen { .. } => {
+                self.avx(Opcode::new(0x66_0f3a_30).vex(16).wide(true).with(8), to, NONE, a)
+            }
             Op::Unzip { .. } => self.avx(Opcode::new(0x66_0f_4b).vex(32), to, b, a),
             _ => unreachable!("{op:?} is not for masks"),
         }
