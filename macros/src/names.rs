@@ -6,6 +6,10 @@ use syn::{ext::IdentExt, *};
 
 /// The attributes of a generated item: the user's lints do not apply to it.
 pub fn generated() -> TokenStream {
+    if is_in_guanaco() {
+        // It denies no lint, and has thousands of these items for each user to compile.
+        return quote!(#[doc(hidden)] #[allow(warnings, overflowing_literals, clippy::all)]);
+    }
     quote! {
         #[doc(hidden)]
         #[allow(warnings, unused, non_camel_case_types, non_snake_case, private_interfaces, private_bounds)]
@@ -17,6 +21,12 @@ pub fn generated() -> TokenStream {
 pub fn is_in_guanaco() -> bool {
     let is_guanaco = |variable| std::env::var(variable).is_ok_and(|name| name == "guanaco");
     is_guanaco("CARGO_CRATE_NAME") && is_guanaco("CARGO_PKG_NAME")
+}
+
+/// Whether to check that no unmarked namesake takes a call. For the library's own code, its tests
+/// have done that, so its users need not wait for it.
+pub fn is_guarded() -> bool {
+    cfg!(feature = "testing") || !is_in_guanaco()
 }
 
 /// A local name that the user's code cannot see.

@@ -84,6 +84,12 @@ impl Combiner {
         1 << (Self::TILE_STATEMENTS / self.statements()).max(1).ilog2()
     }
 
+    /// How many blocks' totals a thread of the second pass combines at a time. A GPU's thread loads
+    /// several, to wait for memory only once. One that `is_alone` in its block takes each by itself.
+    pub fn partials_in_leaf(&self, is_alone: bool) -> usize {
+        if is_alone { 1 } else { self.most_lanes().min(8) }
+    }
+
     /// The scratch memory that both passes need, if each of `blocks` takes `run` leaves. A block
     /// stores its total, and a subtotal for each bit in the number of its rounds.
     pub fn scratch_bytes(&self, blocks: usize, run: usize) -> usize {

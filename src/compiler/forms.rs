@@ -55,9 +55,17 @@ pub(crate) struct LaunchShape<'a> {
     pub extent: [usize; 3],
     pub threads: [usize; 3],
     pub warp_size: usize,
+    /// The axes along which a margin pays only if the kernel has branches. Without any, it meets an
+    /// edge by choosing between indices, which costs a GPU less than a second form does.
+    pub has_cheap_edges: [bool; 3],
 }
 
-impl LaunchShape<'_> {
+impl<'a> LaunchShape<'a> {
+    /// With one thread at each place of the `extent`.
+    pub fn new(words: &'a [u64], extent: [usize; 3]) -> Self {
+        Self { words, extent, threads: [1; 3], warp_size: 1, has_cheap_edges: [false; 3] }
+    }
+
     /// How many indices or threads there are. It saturates.
     pub fn positions(&self) -> usize {
         self.extent.iter().chain(&self.threads).fold(1, |all, &len| len.saturating_mul(all))
@@ -102,10 +110,12 @@ impl Forms {
             let (mut search, mut forms) =
                 (Search { program, prover, shape, steps: 0 }, self.assumed.lock());
             let whole = search.prove(prover, program.optimised(), [0; 3], Goal::Checks);
-            let inside = search.inside_margin(&whole);
             let edge = search
                 .form(&mut forms, whole.claims, [0; 3])
                 .map_or_else(|| program.unproved(), Ok)?;
+            let has_margin =
+                shape.has_cheap_edges.map(|is_cheap| !is_cheap || edge.usage.has_branch);
+            let inside = search.inside_margin(whole.undecided, has_margin);
             let inner = inside.and_then(|(proof, margin)| {
                 Some((search.form(&mut forms, proof.claims, margin)?, margin))
             });
@@ -125,7 +135,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn prove(&mut self, prover: &Prover, form: &Form, margin: [usize; 3], goal: Goal) -> Proof {
-        let LaunchShape { words, extent, threads, warp_size } = self.shape;
+        let LaunchShape { words, extent, threads, warp_size, .. } = self.shape;
         let indices = std::array::from_fn(|axis| margin[axis]..extent[axis] - margin[axis]);
         let facts = Facts { words, known_words: self.prover.words(), indices, threads, warp_size };
         let proof = prover.prove(&form.kernel, &facts, goal);
@@ -134,10 +144,15 @@ impl Search<'_> {
     }
 
     /// Proves the interior of the launch. Gives the proof that leaves the fewest tests undecided
-    /// and the narrowest margin that it needs, unless the proof for the `whole` launch is as good.
-    fn inside_margin(&mut self, whole: &Proof) -> Option<(Proof, [usize; 3])> {
+    /// and the narrowest margin that it needs, unless the whole launch had as few `undecided`.
+    fn inside_margin(
+        &mut self,
+        undecided: usize,
+        has_margin: [bool; 3],
+    ) -> Option<(Proof, [usize; 3])> {
         let optimised = self.program.optimised();
-        if whole.undecided == 0
+        if undecided == 0
+            || has_margin == [false; 3]
             || self.program.signature.is_block_kernel()
             || optimised.usage.statements > MAX_DOUBLED_STATEMENTS
             || optimised.usage.array_bytes > MAX_DOUBLED_ARRAY_BYTES
@@ -146,11 +161,13 @@ impl Search<'_> {
         }
         let mut attempt = |width: usize| {
             // Most of each axis stays inside.
-            let margin = self.shape.extent.map(|len| width.min(len / 8));
+            let widest =
+                |axis: usize| if has_margin[axis] { self.shape.extent[axis] / 8 } else { 0 };
+            let margin = std::array::from_fn(|axis| width.min(widest(axis)));
             (self.prove(self.prover, optimised, margin, Goal::Checks), margin)
         };
         let least = attempt(MARGINS[MARGINS.len() - 1]).0.undecided;
-        (least < whole.undecided)
+        (least < undecided)
             .then(|| MARGINS.into_iter().map(attempt).find(|found| found.0.undecided <= least))?
     }
 

@@ -12,6 +12,7 @@ pub(crate) mod dense;
 mod emit;
 mod forms;
 mod front;
+pub(crate) mod id_map;
 pub mod image;
 pub mod inputs;
 pub(crate) mod ir;

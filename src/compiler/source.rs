@@ -45,6 +45,8 @@ pub(crate) struct Specialisation {
     pub target: Target,
     /// The threads of a block kernel's block, the slowest axis first, if the source may rely on them.
     pub block: Option<[usize; 3]>,
+    /// A block takes so much shared memory that it has a compute unit to itself.
+    pub fills_unit: bool,
     pub elements: ElementLoop,
     /// Every region starts at a multiple of 16 bytes, except the launch's own scalars.
     pub is_aligned: bool,
@@ -57,6 +59,7 @@ impl Specialisation {
         Self {
             target,
             block: None,
+            fills_unit: false,
             elements: ElementLoop::plain(1),
             is_aligned: false,
             reduction: None,
@@ -184,6 +187,7 @@ impl Variant {
                 has_words_in_memory,
                 target,
                 block: block.map(|block| target.arrange(block, block)),
+                fills_unit: self.specialisation.fills_unit,
                 routines,
                 is_routine: false,
             });
@@ -199,7 +203,8 @@ impl Variant {
     }
 
     fn shape(&self, program: &Program, routines: Routines) -> Result<Form> {
-        let Specialisation { target, block, elements, is_aligned, reduction } = self.specialisation;
+        let Specialisation { target, block, elements, is_aligned, reduction, .. } =
+            self.specialisation;
         let signature = &program.signature;
         let shaping = Shaping {
             signature,

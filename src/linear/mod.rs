@@ -129,6 +129,30 @@ pub trait Linear<A: Acc>: Commands<A> {
     ) -> Result<()> {
         sparse::multiply(self.sink(), y, a, x, options)
     }
+
+    /// Gives each entry of `a` a new value. `values` are in the order that the matrix was made with.
+    ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("cpu-serial")?;
+    /// let mut a = CsrMatrix::from_slices(&dev, [1, 1], &[0, 1], &[0], &[3.0_f32])?;
+    /// let (x, mut y) = (Buffer::from_slice(&dev, &[2.0])?, Buffer::zeros(&dev, 1)?);
+    /// let queue = Queue::non_blocking(&dev)?;
+    /// queue.set_values(&mut a, &Buffer::from_slice(&dev, &[5.0])?)?;
+    /// queue.spmv(&mut y, &a, &x)?;
+    /// assert_eq!(y.to_vec()?, [10.0]);
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless there is a value for each entry.
+    fn set_values<T: Scalar<Sum = T>>(
+        &self,
+        a: &mut CsrMatrix<T, A>,
+        values: &Region<T, A>,
+    ) -> Result<()> {
+        a.set_values(self.sink(), values)
+    }
 }
 
 impl<A: Acc, C: Commands<A>> Linear<A> for C {}

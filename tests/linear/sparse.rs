@@ -1,6 +1,6 @@
 //! Sparse products: against the order that the manual states, bit for bit, and against wider numbers.
 
-use crate::support::{has, refused};
+use crate::support::{device, has, refused};
 use fastrand::Rng;
 use guanaco::{
     Complex,
@@ -8,7 +8,7 @@ use guanaco::{
     num_traits::Num,
     prelude::*,
 };
-use std::fmt::Debug;
+use std::{fmt::Debug, ops::Range};
 
 const WIDTH: usize = 300;
 
@@ -118,6 +118,53 @@ fn compensated(terms: &[Complex<f64>]) -> Complex<f64> {
     sum + lost
 }
 
+/// Long rows that read all over `x`, with new values from a graph.
+fn scattered<T: Entry>(
+    dev: &Device<AnyAcc>,
+    [rows, width]: [usize; 2],
+    lens: Range<u32>,
+    number: fn(&mut Rng) -> T,
+) -> Result<()> {
+    let rng = &mut Rng::with_seed(3);
+    let lens = Vec::from_iter(
+        (0..rows).map(|row| if row % 1000 == 7 { 0 } else { rng.u32(lens.clone()) }),
+    );
+    let mut host = Host::new(&lens, rng, number);
+    host.columns.fill_with(|| rng.u32(..width as u32));
+    for ends in host.offsets.windows(2) {
+        host.columns[ends[0] as usize..ends[1] as usize].sort_unstable();
+    }
+    let mut a =
+        CsrMatrix::from_slices(dev, [rows, width], &host.offsets, &host.columns, &host.values)?;
+    // The sizes are chosen for GPUs like the H100.
+    assert!(format!("{a:?}").contains("panels") || dev.shared_memory_bytes() < 200 << 10, "{a:?}");
+    let x = Vec::from_iter((0..width).map(|_| number(rng)));
+    let (queue, from, mut y) =
+        (Queue::non_blocking(dev)?, Buffer::from_slice(dev, &x)?, Buffer::zeros(dev, rows)?);
+    queue.spmv(&mut y, &a, &from)?;
+    let first = host.times(&x);
+    assert!(y.to_vec()? == first);
+
+    host.values.reverse();
+    let values = Buffer::from_slice(dev, &host.values)?;
+    queue.replay(&Graph::record(dev, |recorder| {
+        recorder.set_values(&mut a, &values)?;
+        recorder.spmv_with(&mut y, &a, &from, SpmvOptions::new().beta(T::one()))
+    })?)?;
+    assert!(y.to_vec()?.into_iter().eq(first.into_iter().zip(host.times(&x)).map(|(a, b)| a + b)));
+    Ok(())
+}
+
+/// The first matrix gives each thread several rows, and the last gives each of the GPU's cores several blocks.
+#[test]
+fn cuda_keeps_the_stated_order_in_panels() -> Result<()> {
+    let Some(dev) = device::<Cuda>() else { return Ok(()) };
+    let dev = &dev.into_any();
+    scattered(dev, [110_003, 60_001], 20..60, |rng| rng.f32() - 0.5)?;
+    scattered(dev, [38_001, 30_001], 60..260, |rng| rng.f64() - 0.5)?;
+    scattered(dev, [420_001, 15_001], 8..24, |rng| Complex::new(rng.f64() - 0.5, rng.f64() - 0.5))
+}
+
 conformance! {
     fn single_precision_keeps_the_stated_order<A: Acc>(dev: &Device<A>) -> Result<()> {
         let dev = &dev.clone().into_any();
@@ -139,26 +186,18 @@ conformance! {
         let (queue, rng) = (Queue::non_blocking(dev)?, &mut Rng::with_seed(2));
         let mut host = Host::new(&[3, 0, 600], rng, Rng::f32);
         let [offsets, columns] = [&host.offsets, &host.columns].map(|own| Buffer::from_slice(dev, own));
-        let mut a = CsrMatrix::from_buffers([3, WIDTH], offsets?, columns?, Buffer::zeros(dev, 603)?)?;
+        let mut values = Buffer::zeros(dev, 603)?;
+        let mut a = CsrMatrix::from_regions([3, WIDTH], &*offsets?, &*columns?, &values)?;
         let (x, mut y) = (Buffer::from_slice(dev, &[0.5; WIDTH])?, Buffer::zeros(dev, 3)?);
         let graph = Graph::record(dev, |recorder| recorder.spmv(&mut y, &a, &x))?;
         for _ in 0..2 {
             host.values.fill_with(|| rng.f32());
-            a.values_mut().write(&host.values)?;
+            values.write(&host.values)?;
+            queue.set_values(&mut a, &values)?;
             queue.fill(&mut y, f32::NAN)?;
             queue.replay(&graph)?;
             assert_eq!(y.to_vec()?, host.times(&[0.5; WIDTH]));
         }
-        Ok(())
-    }
-
-    fn a_kernel_sets_values_by_their_place<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let mut a = CsrMatrix::from_slices(dev, [1, 3], &[0, 2], &[2, 1], &[0.0_f32; 2])?;
-        let (offsets, columns, values) = a.parts_mut();
-        let number = inline_kernel!(|value: &mut f32, column: &u32| *value = *column as f32);
-        Queue::non_blocking(dev)?.for_each(number.bind(values, columns))?;
-        assert_eq!(offsets.to_vec()?, [0, 2]);
-        assert_eq!(a.values().to_vec()?, [2.0, 1.0]);
         Ok(())
     }
 
@@ -207,10 +246,12 @@ conformance! {
     }
 
     fn the_vectors_must_fit<A: Acc>(dev: &Device<A>) -> Result<()> {
-        let a = CsrMatrix::from_slices(dev, [1, 2], &[0, 1], &[1], &[1.0_f32])?;
+        let mut a = CsrMatrix::from_slices(dev, [1, 2], &[0, 1], &[1], &[1.0_f32])?;
         let (x, mut y) = (Buffer::zeros(dev, 1)?, Buffer::zeros(dev, 2)?);
         let outcome = Queue::non_blocking(dev)?.spmv(&mut y, &a, &x);
         refused(outcome, ErrorKind::InvalidArgument, &["[1, 2] by 1 elements into 2", "`x` needs 2 and `y` 1"]);
+        let outcome = Queue::non_blocking(dev)?.set_values(&mut a, &y);
+        refused(outcome, ErrorKind::InvalidArgument, &["the 1 values", "from 2 elements"]);
         Ok(())
     }
 }

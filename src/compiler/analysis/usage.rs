@@ -20,6 +20,7 @@ pub(crate) struct Usage {
     pub uses_index: bool,
     pub uses_f64: bool,
     pub uses_atomics64: bool,
+    pub has_branch: bool,
     pub has_loop: bool,
     pub has_barrier: bool,
     /// It reads memory other than its own elements.
@@ -46,6 +47,7 @@ impl Usage {
                     usage.can_fault = true;
                     usage.record = usage.record.max(Some(Record::Short));
                 }
+                Stmt::If { .. } => usage.has_branch = true,
                 Stmt::Loop(_) => usage.has_loop = true,
                 Stmt::Declare { var } if declared.insert(*var) => {
                     let array = kernel.variable(*var);

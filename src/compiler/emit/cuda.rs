@@ -41,8 +41,8 @@ impl Dialect for Cuda {
         usize::MAX
     }
 
-    fn fixed_block(&self, [x, y, z]: [usize; 3]) -> String {
-        format!("__launch_bounds__({})", x * y * z)
+    fn fixed_block(&self, [x, y, z]: [usize; 3], fills_unit: bool) -> String {
+        format!("__launch_bounds__({}{})", x * y * z, if fills_unit { ", 1" } else { "" })
     }
 
     fn assumption(&self, holds: &str) -> Option<String> {

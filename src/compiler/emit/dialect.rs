@@ -75,7 +75,8 @@ pub(super) trait Dialect {
     fn table_bytes(&self) -> usize;
 
     /// The attribute that tells the driver's compiler the size of a block, the fastest axis first.
-    fn fixed_block(&self, threads: [usize; 3]) -> String;
+    /// It may also say that the block `fills_unit`, so that saving registers would gain nothing.
+    fn fixed_block(&self, threads: [usize; 3], fills_unit: bool) -> String;
     /// A statement that tells the compiler what holds, if the language has one.
     fn assumption(&self, holds: &str) -> Option<String>;
     /// The parameter for shared memory, if there is one, and what declares the pointer `shared`.

@@ -93,7 +93,8 @@ impl Emitter<'_> {
         let mut params = Vec::from_iter(params);
         params.extend((!self.tables.buffer.is_empty()).then(|| tables::PARAMETER.into()));
         let block = self.flat_block().map(|flat| [1, 1, flat.threads]).or(self.unit.block);
-        let block = block.map(|[z, y, x]| self.dialect.fixed_block([x, y, z]) + " ");
+        let block =
+            block.map(|[z, y, x]| self.dialect.fixed_block([x, y, z], self.unit.fills_unit) + " ");
         let warps = self.warps.map(Warps::attribute).unwrap_or_default();
         put!(self, "KERNEL {}{warps}{name}({}) {{", block.unwrap_or_default(), params.join(", "));
         self.pointers();

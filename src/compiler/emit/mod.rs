@@ -13,6 +13,7 @@ mod routines;
 mod statement;
 mod sub_groups;
 mod tables;
+#[cfg(feature = "linear")]
 mod tensor;
 
 use super::{
@@ -40,6 +41,7 @@ pub(super) struct Unit<'a> {
     pub target: Target,
     /// The threads of a block along the driver's axes, the slowest first, if they are fixed.
     pub block: Option<[usize; 3]>,
+    pub fills_unit: bool,
     pub routines: Routines<'a>,
     /// The kernel is itself one of the library's routines, and is printed as a function of scalars.
     pub is_routine: bool,

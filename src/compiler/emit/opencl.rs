@@ -45,7 +45,7 @@ impl Dialect for OpenCl {
         60 << 10
     }
 
-    fn fixed_block(&self, [x, y, z]: [usize; 3]) -> String {
+    fn fixed_block(&self, [x, y, z]: [usize; 3], _: bool) -> String {
         format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))")
     }
 

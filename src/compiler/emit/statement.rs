@@ -71,7 +71,10 @@ impl<'a> Emitter<'a> {
                 });
                 put!(self, "{write};");
             }
+            #[cfg(feature = "linear")]
             Stmt::Tensor { tensor, results, operands } => self.tensor(*tensor, results, operands),
+            #[cfg(not(feature = "linear"))]
+            Stmt::Tensor { .. } => unreachable!("only tiles use tensor cores"),
             Stmt::If { condition, body } if self.indent < MAX_BRACES => {
                 put!(self, "if ({}) {{", self.operand(*condition));
                 self.body(body, None);

@@ -41,7 +41,9 @@ pub(crate) use op::{Native, Op, Sampling};
 pub(crate) use rewrite::{Hook, Plain, Rewriter, rewrite, rewrite_each};
 pub(crate) use stmt::{Block, Loop, LoopKind, Stmt, size, walk, walk_mut};
 pub(crate) use tensor::Tensor;
-pub use tensor::{TensorInput, TensorOp};
+#[cfg(feature = "linear")]
+pub use tensor::TensorInput;
+pub use tensor::TensorOp;
 #[cfg(feature = "testing")]
 pub(crate) use verify::verify;
 

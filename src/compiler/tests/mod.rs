@@ -43,7 +43,7 @@ fn proved_of(program: &'static Program, extent: [usize; 3], regions: &[[usize; 3
         param.slots.write(&mut words, 0, own, [own[1] * own[2], own[2], 1]);
     }
     forms.words(program).unwrap();
-    let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
+    let launch = LaunchShape::new(&words, extent);
     forms.choose(program, launch).unwrap().0
 }
 

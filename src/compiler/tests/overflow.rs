@@ -121,12 +121,7 @@ fn compare<K: Kernel>(
         if round % 4 != 0 {
             // What holds for a larger launch holds for this corner of it.
             let (forms, side) = (Forms::default(), [2, 7, 1000][round % 3]);
-            let shape = LaunchShape {
-                words: &words,
-                extent: [1, side, side],
-                threads: [1; 3],
-                warp_size: 1,
-            };
+            let shape = LaunchShape::new(&words, [1, side, side]);
             forms.words(program).unwrap();
             form = forms.choose(program, shape).unwrap().0.edge;
         }

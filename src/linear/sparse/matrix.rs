@@ -1,14 +1,24 @@
 //! The matrix that users make, and its checks.
 
-use super::plan::{MOST_ROWS, Pass, plan};
-use crate::{Error, linear::Scalar, prelude::*};
-use std::fmt;
+use super::{
+    panels::{Layout, Panels},
+    plan::{MOST_ROWS, Pass, plan},
+};
+use crate::{
+    Error,
+    algo::steps::Steps,
+    linear::Scalar,
+    prelude::*,
+    queue::HasSink,
+    runtime::{Sink, Span},
+};
+use std::{fmt, marker::PhantomData};
 
 /// A sparse matrix in compressed sparse rows, for [`spmv`](crate::linear::Linear::spmv).
 ///
 /// Row `i` has the entries `offsets[i]..offsets[i + 1]`, each with a column and a value. They may be
 /// in any order, and two in one column add up. This pattern is checked once and then fixed, while the
-/// [values](Self::values_mut) can change. They are `f32`, `f64`, `i32`, or a `Complex` of those floats.
+/// [values](crate::linear::Linear::set_values) can change. They are `f32`, `f64`, `i32`, or a `Complex` of those floats.
 ///
 /// ```
 /// # use guanaco::prelude::*;
@@ -23,17 +33,23 @@ use std::fmt;
 /// ```
 pub struct CsrMatrix<T, A> {
     extent: [usize; 2],
-    offsets: Buffer<u32, A>,
-    columns: Buffer<u32, A>,
-    values: Buffer<T, A>,
-    pub(super) passes: Vec<Pass>,
+    offsets: Buffer<u32, AnyAcc>,
+    pub(super) columns: Buffer<u32, AnyAcc>,
+    pub(super) format: Format<T>,
+    tag: PhantomData<A>,
+}
+
+/// How the values are stored.
+pub(super) enum Format<T> {
+    Rows { values: Buffer<T, AnyAcc>, passes: Vec<Pass> },
+    Panels(Panels<T>),
 }
 
 impl<T: Scalar<Sum = T>, A: Acc> CsrMatrix<T, A> {
     /// A copy of a matrix on the host, whose `extent` is its numbers of rows and columns.
     ///
     /// # Errors
-    /// Those of [`from_buffers`](Self::from_buffers).
+    /// Those of [`from_regions`](Self::from_regions).
     pub fn from_slices(
         device: &Device<A>,
         extent: [usize; 2],
@@ -42,27 +58,46 @@ impl<T: Scalar<Sum = T>, A: Acc> CsrMatrix<T, A> {
         values: &[T],
     ) -> Result<Self> {
         let [offsets, columns] = [offsets, columns].map(|host| Buffer::from_slice(device, host));
-        Self::from_buffers(extent, offsets?, columns?, Buffer::from_slice(device, values)?)
+        Self::new(extent, offsets?, columns?, Buffer::from_slice(device, values)?)
     }
 
-    /// Takes over a matrix that is on a device already. It waits for the commands that write the
-    /// offsets and the columns, and copies only the offsets to the host.
+    /// A copy of a matrix that is on a device already. It waits for the commands that write it, and
+    /// copies only the offsets to the host.
     ///
     /// # Errors
     /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless there is one offset more than
     ///   rows and a column for each value, the offsets rise from 0 to the number of values and never
-    ///   fall, and each column lies in the extent. The same for more than 2^31 rows, or buffers of
+    ///   fall, and each column lies in the extent. The same for more than 2^31 rows, or regions of
     ///   different devices.
     /// - Those of [`to_vec`](Region::to_vec) and [`Buffer::zeros`].
-    pub fn from_buffers(
+    pub fn from_regions(
+        extent: [usize; 2],
+        offsets: &Region<u32, A>,
+        columns: &Region<u32, A>,
+        values: &Region<T, A>,
+    ) -> Result<Self> {
+        Self::new(extent, offsets.to_buffer()?, columns.to_buffer()?, values.to_buffer()?)
+    }
+
+    fn new(
         extent: [usize; 2],
         offsets: Buffer<u32, A>,
         columns: Buffer<u32, A>,
         values: Buffer<T, A>,
     ) -> Result<Self> {
-        let device = values.device().into_any();
-        let passes = analyse(&device, extent, offsets.as_any(), columns.as_any(), values.len())?;
-        Ok(Self { extent, offsets, columns, values, passes })
+        let (offsets, columns, values) =
+            (offsets.into_any(), columns.into_any(), values.into_any());
+        let queue = Queue::blocking(&values.device())?;
+        let on_host = checked(&queue, extent, &offsets, &columns, values.len())?;
+        let panels = match const { !A::IS_HOST } {
+            true => in_panels(&queue, extent, &on_host, [&offsets, &columns], &values)?,
+            false => None,
+        };
+        let format = match panels {
+            Some(panels) => Format::Panels(panels),
+            None => Format::Rows { values, passes: plan(&queue.device(), &on_host)? },
+        };
+        Ok(Self { extent, offsets, columns, format, tag: PhantomData })
     }
 
     /// The numbers of rows and of columns.
@@ -70,50 +105,82 @@ impl<T: Scalar<Sum = T>, A: Acc> CsrMatrix<T, A> {
         self.extent
     }
 
-    /// Where each row starts among the entries, and then their number.
-    pub fn offsets(&self) -> &Region<u32, A> {
-        &self.offsets
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.columns.len()
     }
 
-    /// The column of each entry.
-    pub fn columns(&self) -> &Region<u32, A> {
-        &self.columns
+    pub(in crate::linear) fn set_values(
+        &mut self,
+        sink: &dyn Sink,
+        from: &Region<T, A>,
+    ) -> Result<()> {
+        let (given, entries) = (from.len(), self.entries());
+        if given != entries {
+            return Err(Error::invalid(format!(
+                "cannot set the {entries} values of a sparse matrix from {given} elements"
+            )));
+        }
+        let steps = Steps::<AnyAcc>::new(sink, &[self.format.values()], &[from.span()])?;
+        match &mut self.format {
+            Format::Rows { values, .. } => steps.copy(values, from.as_any()),
+            Format::Panels(panels) => {
+                panels.pack(&steps, [&self.offsets, &self.columns], from.as_any())
+            }
+        }
     }
+}
 
-    /// The value of each entry.
-    pub fn values(&self) -> &Region<T, A> {
-        &self.values
-    }
-
-    /// The values, for any command to write. A graph that has recorded a product sees the new ones.
-    pub fn values_mut(&mut self) -> &mut Region<T, A> {
-        &mut self.values
-    }
-
-    /// The offsets, the columns and the values at once, for a kernel that computes each value from
-    /// its place.
-    #[expect(clippy::type_complexity, reason = "an alias would hide what the three are")]
-    pub fn parts_mut(&mut self) -> (&Region<u32, A>, &Region<u32, A>, &mut Region<T, A>) {
-        (&self.offsets, &self.columns, &mut self.values)
+impl<T: Element> Format<T> {
+    pub fn values(&self) -> &Span {
+        match self {
+            Self::Rows { values, .. } => values.span(),
+            Self::Panels(panels) => panels.values.span(),
+        }
     }
 }
 
 impl<T: Scalar<Sum = T>, A: Acc> fmt::Debug for CsrMatrix<T, A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let format = match self.format {
+            Format::Rows { .. } => "rows",
+            Format::Panels(_) => "panels",
+        };
         f.debug_struct("CsrMatrix")
             .field("extent", &self.extent)
-            .field("values", &self.values)
+            .field("entries", &self.entries())
+            .field("format", &format)
             .finish_non_exhaustive()
     }
 }
 
-fn analyse(
-    device: &Device<AnyAcc>,
+/// The matrix in panels, if that makes its products quicker and the device has room for both forms.
+fn in_panels<T: Scalar<Sum = T>>(
+    queue: &Queue<AnyAcc, Blocking>,
+    extent: [usize; 2],
+    offsets: &[u32],
+    pattern: [&Region<u32, AnyAcc>; 2],
+    values: &Region<T, AnyAcc>,
+) -> Result<Option<Panels<T>>> {
+    let steps = Steps::new(queue.sink(), &[], &[])?;
+    let Some(layout) = Layout::new(&steps, extent, offsets, size_of::<T>()) else {
+        return Ok(None);
+    };
+    match Panels::new(queue, layout, pattern) {
+        Ok(Some(mut panels)) => panels.pack(&steps, pattern, values).map(|()| Some(panels)),
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+        other => other,
+    }
+}
+
+/// Gives the offsets of a valid matrix.
+fn checked(
+    queue: &Queue<AnyAcc, Blocking>,
     extent @ [rows, width]: [usize; 2],
     offsets: &Region<u32, AnyAcc>,
     columns: &Region<u32, AnyAcc>,
     values: usize,
-) -> Result<Vec<Pass>> {
+) -> Result<Vec<u32>> {
     let refuse = |why: String| {
         Err(Error::invalid(format!("cannot make a sparse matrix of extent {extent:?}: {why}")))
     };
@@ -127,12 +194,12 @@ fn analyse(
         let columns = columns.len();
         return refuse(format!("it has {columns} columns for {values} values, and needs as many"));
     }
-    offsets.span().allocation.usable_on(device.state())?;
+    offsets.span().allocation.usable_on(queue.device().state())?;
     let offsets = offsets.to_vec()?;
     if let Some(why) = damage(&offsets, values) {
         return refuse(why);
     }
-    let entry = Queue::blocking(device)?.reduce(op::Min, if_outside::bind(columns, width))?;
+    let entry = queue.reduce(op::Min, if_outside::bind(columns, width))?;
     if entry < values {
         let column = columns.slice(entry..=entry)?.to_vec()?[0];
         let row = offsets.partition_point(|&offset| offset as usize <= entry) - 1;
@@ -141,7 +208,7 @@ fn analyse(
              less than {width}"
         ));
     }
-    plan(device, &offsets)
+    Ok(offsets)
 }
 
 /// What is wrong with the offsets of so many entries.

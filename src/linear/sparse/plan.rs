@@ -7,7 +7,7 @@
 use crate::prelude::*;
 
 /// The most terms of a piece. A GPU's other blocks keep its memory busy while a thread adds so many.
-const PIECE: u32 = 128;
+pub(super) const PIECE: u32 = 128;
 /// The most terms of a tile, and the most pieces.
 pub(super) const TILE: usize = 2048;
 /// A target from here on is no row, but a place among the carried sums.
@@ -27,6 +27,11 @@ pub(super) struct Pass {
 struct Row {
     number: u32,
     terms: u32,
+}
+
+/// The most entries of any row.
+pub(super) fn longest_row(offsets: &[u32]) -> u32 {
+    offsets.windows(2).fold(0, |most, ends| most.max(ends[1] - ends[0]))
 }
 
 /// The `offsets` have been checked.

@@ -2,6 +2,7 @@
 
 use super::{
     CsrMatrix, SpmvOptions,
+    matrix::Format,
     plan::{MOST_ROWS, Pass, TILE},
 };
 use crate::{
@@ -41,8 +42,8 @@ impl<T: Scalar<Sum = T>> Terms<'_, T> {
 
 /// Where the sums of a pass go.
 #[derive(Clone, Copy, Group)]
-struct Sums<'a, T> {
-    y: Cells<'a, T>,
+pub(super) struct Sums<'a, T> {
+    pub y: Cells<'a, T>,
     carried: Cells<'a, T>,
     targets: Option<&'a [u32]>,
     alpha: Option<T>,
@@ -52,7 +53,7 @@ struct Sums<'a, T> {
 #[device]
 impl<T: Scalar<Sum = T>> Sums<'_, T> {
     #[inline(always)]
-    fn put(self, piece: usize, sum: T) {
+    pub fn put(self, piece: usize, sum: T) {
         let target = if let Some(targets) = self.targets { targets[piece] as usize } else { piece };
         if self.targets.is_some() && target >= MOST_ROWS {
             return self.carried[target - MOST_ROWS].set(sum);
@@ -72,15 +73,22 @@ pub(in crate::linear) fn multiply<T: Scalar<Sum = T>, A: Acc>(
     options: SpmvOptions<T>,
 ) -> Result<()> {
     check_lengths(y.len(), a.extent(), x.len())?;
-    let steps = Steps::new(sink, &[y.span()], &[a.values().span(), a.columns().span(), x.span()])?;
-    let (values, columns) = (a.values().alike(), Some(a.columns().alike()));
-    in_passes(
-        &steps,
-        y.alike_mut(),
-        &a.passes,
-        TermsArgs { values, columns, x: x.alike() },
-        scaling(options.alpha, options.beta),
-    )
+    let steps = Steps::new(sink, &[y.span()], &[a.format.values(), x.span()])?;
+    let factors @ [alpha, beta] = scaling(options.alpha, options.beta);
+    match &a.format {
+        Format::Rows { values, passes } => {
+            let (values, columns) =
+                (Region::from_span(values.span()), Region::from_span(a.columns.span()));
+            let terms = TermsArgs { values, columns: Some(columns), x: x.alike() };
+            in_passes(&steps, y.alike_mut(), passes, terms, factors)
+        }
+        Format::Panels(panels) if const { !A::IS_HOST } => {
+            let mut carried = nothing(y);
+            let (y, carried) = (y.as_any_mut(), Region::from_span_mut(&mut carried));
+            panels.multiply(&steps, SumsArgs { y, carried, targets: None, alpha, beta }, x.as_any())
+        }
+        Format::Panels(_) => unreachable!("only a GPU has panels"),
+    }
 }
 
 fn check_lengths(y: usize, extent @ [rows, columns]: [usize; 2], x: usize) -> Result<()> {
@@ -187,8 +195,7 @@ mod tests {
     /// Only a GPU takes that form by itself, and `CpuChecked` would find a race in it.
     #[test]
     fn blocks_give_the_bits_of_single_threads() -> Result<()> {
-        let (dev, mut random) =
-            (Platform::<CpuChecked>::new()?.device(0)?, fastrand::Rng::with_seed(1));
+        let (dev, mut random) = (Device::select("cpu-checked")?, fastrand::Rng::with_seed(1));
         let offsets = [&[0, 3, 3, 40, 2700][..], &[2701; 300], &[2750]].concat();
         let (columns, values): (Vec<_>, Vec<_>) =
             (0..2750).map(|_| (random.u32(..2), random.f32())).unzip();
@@ -198,8 +205,9 @@ mod tests {
         for uses_tiles in [false, true] {
             steps.hardware.uses_tiles = uses_tiles;
             let mut y = Buffer::zeros(&dev, a.extent()[0])?;
-            let terms = TermsArgs { values: a.values(), columns: Some(a.columns()), x: &x };
-            in_passes(&steps, &mut y, &a.passes, terms, [None; 2])?;
+            let Format::Rows { values, passes } = &a.format else { panic!("it has panels") };
+            let terms = TermsArgs { values, columns: Some(&a.columns), x: &x };
+            in_passes(&steps, &mut y, passes, terms, [None; 2])?;
             results.push(y.to_vec()?);
         }
         assert_eq!(results[0], results[1]);

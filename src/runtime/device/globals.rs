@@ -1,5 +1,6 @@
 //! A device's instances of the statics that kernels use by name.
 
+use crate::compiler::id_map::IdMap;
 use crate::{
     backend::{AllocRequest, MemoryKind},
     compiler::types::Declaration,
@@ -12,7 +13,7 @@ use crate::{
 };
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 /// Threads that want one instance at once share its initialisation.
 type Instance = OnceCell<(&'static str, Span)>;
@@ -20,7 +21,7 @@ type Instance = OnceCell<(&'static str, Span)>;
 /// A device's instances, by the address of their static. The user's handles own them, and the
 /// device does not: each instance holds its device, so that would be a cycle which is never freed.
 #[derive(Default)]
-pub(crate) struct Globals(Mutex<HashMap<usize, Arc<Instance>>>);
+pub(crate) struct Globals(Mutex<IdMap<usize, Arc<Instance>>>);
 
 impl Globals {
     pub fn clear(&self) {
@@ -41,7 +42,8 @@ impl DeviceState {
 
     /// The instance of a static, which is made at first use.
     pub fn global(&self, global: &dyn Declaration) -> Result<Span> {
-        let instance = self.globals().0.lock().entry(global.address()).or_default().clone();
+        let instance =
+            self.globals().0.lock().get_or_insert_with(global.address(), Arc::default).clone();
         let new = || Ok::<_, Error>((global.name(), initialise(&self.to_arc(), global)?));
         Ok(instance.get_or_try_init(new)?.1.clone())
     }

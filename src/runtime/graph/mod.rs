@@ -14,9 +14,9 @@ use super::{
         temporaries::Temporaries,
     },
 };
-use crate::compiler::sorting::sort_by_key;
 use crate::{
     backend::AllocRequest,
+    compiler::{id_map::IdMap, sorting::sort_by_key},
     error::{Error, Result},
     sync,
 };
@@ -26,7 +26,6 @@ pub(in crate::runtime) use fusion::Members;
 use parking_lot::Mutex;
 use segment::Segment;
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
     fmt::Write,
     sync::{Arc, Weak},
 };
@@ -100,12 +99,12 @@ struct LastUses {
 struct Draft {
     steps: Vec<Step>,
     /// By id, with the strongest access of any step.
-    holds: HashMap<u64, (Hold, Access)>,
-    last_uses: HashMap<u64, LastUses>,
-    /// The ids of the temporaries that no step has used yet.
-    unused: HashSet<u64>,
-    /// The steps since the last barrier that none follows yet.
-    leaves: BTreeSet<usize>,
+    holds: IdMap<u64, (Hold, Access)>,
+    last_uses: IdMap<u64, LastUses>,
+    /// Whether each temporary waits for the first step of the algorithm that has taken it.
+    is_unused: IdMap<u64, bool>,
+    /// Whether each step since the last barrier is followed by none yet.
+    is_leaf: Vec<bool>,
     barrier: Barrier,
 }
 
@@ -118,8 +117,10 @@ struct Barrier {
 
 impl Draft {
     fn barrier(&mut self) {
-        if !self.leaves.is_empty() {
-            let leaves = std::mem::take(&mut self.leaves).into_iter().collect();
+        if !self.is_leaf.is_empty() {
+            let steps = (self.barrier.steps_before..).zip(std::mem::take(&mut self.is_leaf));
+            let leaves =
+                Vec::from_iter(steps.filter_map(|(step, is_leaf)| is_leaf.then_some(step))).into();
             self.barrier = Barrier { steps_before: self.steps.len(), leaves };
         }
     }
@@ -132,11 +133,11 @@ impl Draft {
         let cover = Cover::of(&memory);
         // Each replay has to find a temporary as good as new, without the poison of the one before.
         for (allocation, access) in &mut memory {
-            if self.unused.contains(&allocation.id()) {
+            if self.is_unused.get(allocation.id()) == Some(&true) {
                 *access = Access::Overwrite;
             }
         }
-        memory.iter().for_each(|(allocation, _)| _ = self.unused.remove(&allocation.id()));
+        memory.iter().for_each(|(allocation, _)| _ = self.is_unused.insert(allocation.id(), false));
         // The library cannot see what a host task touches.
         let is_task = matches!(action, Action::Task(_));
         if is_task {
@@ -145,7 +146,7 @@ impl Draft {
         let (number, mut after) = (self.steps.len(), Vec::new());
         let uses = memory.iter().map(|(allocation, access)| (allocation.id(), *access));
         for (id, access) in uses.chain(action.needs_scratch().then_some((SCRATCH, Access::Write))) {
-            let last = self.last_uses.entry(id).or_default();
+            let last = self.last_uses.get_or_insert_with(id, LastUses::default);
             if access.writes() {
                 after.extend(last.readers.drain(..).chain(last.writer.replace(number)));
             } else {
@@ -157,12 +158,12 @@ impl Draft {
         after.retain(|earlier| (self.barrier.steps_before..number).contains(earlier));
         sort_by_key(&mut after, |&own| own);
         after.dedup();
-        after.iter().for_each(|earlier| _ = self.leaves.remove(earlier));
-        self.leaves.insert(number);
+        after.iter().for_each(|earlier| self.is_leaf[earlier - self.barrier.steps_before] = false);
+        self.is_leaf.push(true);
         let after = if after.is_empty() { self.barrier.leaves.clone() } else { after.into() };
         for (allocation, access) in &memory {
-            let held = self.holds.entry(allocation.id());
-            let (_, strongest) = held.or_insert_with(|| (Hold::new(allocation), Access::Read));
+            let hold = || (Hold::new(allocation), Access::Read);
+            let (_, strongest) = self.holds.get_or_insert_with(allocation.id(), hold);
             *strongest = if access.writes() { Access::Write } else { *strongest };
         }
         let (action, follows_barrier) = (Arc::new(action), self.barrier.steps_before == number);
@@ -213,7 +214,7 @@ impl Sink for Recording {
             Some(released) => released,
             None => self.device.allocate(request, Contents::Unread)?,
         };
-        self.draft.lock().unused.insert(temporary.id());
+        self.draft.lock().is_unused.insert(temporary.id(), true);
         Ok(temporary)
     }
 
@@ -262,7 +263,7 @@ impl Recording {
             parts.extend(plain.map(Part::Step));
             first += run.len();
         }
-        let (holds, turn) = (holds.into_values().collect(), sync::Mutex::default());
+        let (holds, turn) = (holds.into_values(), sync::Mutex::default());
         Ok(GraphState {
             _counted: device.count_use(),
             device,
@@ -280,7 +281,7 @@ impl Recording {
 fn with_fused(recorded: &[Step], fused: Vec<Fused>) -> Vec<Step> {
     let (mut fused, mut steps) = (fused.into_iter().peekable(), Vec::new());
     // The new number of each recorded step, and the new form of each list that several may share.
-    let (mut numbers, mut lists) = (Vec::new(), HashMap::<*const usize, Arc<[usize]>>::new());
+    let (mut numbers, mut lists) = (Vec::new(), IdMap::<_, Arc<[usize]>>::default());
     while let Some(step) = recorded.get(numbers.len()) {
         let (first, number) = (numbers.len(), steps.len());
         let own = fused.next_if(|own| own.steps.start == first);
@@ -302,7 +303,7 @@ fn with_fused(recorded: &[Step], fused: Vec<Fused>) -> Vec<Step> {
                 || later.after.first().is_none_or(|&own| own >= first)
         };
         let after = match recorded[all.clone()].iter().all(adds_nothing) {
-            true => lists.entry(step.after.as_ptr()).or_insert_with(renumbered).clone(),
+            true => lists.get_or_insert_with(step.after.as_ptr(), renumbered).clone(),
             false => renumbered(),
         };
         let (memory, action, members) = match own {
@@ -386,14 +387,14 @@ impl GraphState {
 
     /// Buffers are numbered in the order of their first use, so that the text is reproducible.
     pub fn to_dot(&self) -> String {
-        let (mut dot, mut numbers) = (String::from("digraph {\n"), HashMap::new());
+        let (mut dot, mut numbers) = (String::from("digraph {\n"), IdMap::default());
         // The first step that follows each long list.
-        let mut joins = HashMap::new();
+        let mut joins = IdMap::default();
         for (number, step) in self.recorded.iter().enumerate() {
             let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
             for (allocation, access) in &step.memory {
                 let next = numbers.len();
-                let buffer = *numbers.entry(allocation.id()).or_insert(next);
+                let buffer = *numbers.get_or_insert_with(allocation.id(), || next);
                 let verb = if access.writes() { "writes" } else { "reads" };
                 _ = write!(label, "\\n{verb} buffer {buffer}");
             }
@@ -405,7 +406,7 @@ impl GraphState {
                 dot += &edges_to(&number.to_string());
                 continue;
             }
-            let join = joins.entry(step.after.as_ptr()).or_insert_with(|| {
+            let join = joins.get_or_insert_with(step.after.as_ptr(), || {
                 let join = format!("join{number}");
                 _ = write!(dot, "    {join} [shape=point];\n{}", edges_to(&join));
                 join

@@ -1,13 +1,12 @@
 //! A run of a graph's steps as one native graph, and how its faults are found.
 
 use super::{Cover, MOST_DIRECT_EDGES, Members, Step};
-use crate::compiler::sorting::sort_by_key;
 use crate::{
     backend::{
         AllocRequest, Base, Bindings, Handle, MemoryKind, NativeGraph, Node, StreamOp,
         launch::{Decoder, SCRATCH_BYTES, Work},
     },
-    compiler::abi::Record,
+    compiler::{abi::Record, id_map::IdMap, sorting::sort_by_key},
     error::{Error, Result},
     runtime::{
         Access, Action, Allocation, Contents, DeviceState, Point, QueueState,
@@ -19,7 +18,7 @@ use crate::{
     },
 };
 use parking_lot::Mutex;
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 type ShortRecord = [u64; Record::Short.words()];
 const RECORD_BYTES: usize = size_of::<ShortRecord>();
@@ -78,9 +77,9 @@ impl Segment {
         if !device.backend().has_graphs() {
             return Ok(None);
         }
-        let (mut memory, mut positions) = (Uses::new(), HashMap::new());
+        let (mut memory, mut positions) = (Uses::new(), IdMap::default());
         for (allocation, access) in steps.iter().flat_map(|step| &step.memory) {
-            let position = *positions.entry(allocation.id()).or_insert_with(|| {
+            let position = *positions.get_or_insert_with(allocation.id(), || {
                 memory.push((allocation.clone(), Access::Read));
                 memory.len() - 1
             });
@@ -172,7 +171,7 @@ fn nodes<'a>(
     let mut ends: Vec<Vec<usize>> = Vec::with_capacity(steps.len());
     let mut fault_record = (faults.map_or(Handle::default(), |faults| faults.records), 0);
     // The nodes that stand for each list of steps, since many steps may share one.
-    let mut known = HashMap::new();
+    let mut known = IdMap::default();
     for (step, allocations) in steps.iter().zip(handles) {
         let translate = || {
             let earlier = &step.after[step.after.partition_point(|earlier| *earlier < first)..];
@@ -189,7 +188,7 @@ fn nodes<'a>(
                 }
             }
         };
-        let mut after = known.entry(step.after.as_ptr()).or_insert_with(translate).clone();
+        let mut after = known.get_or_insert_with(step.after.as_ptr(), translate).clone();
         step.action.lower(Bindings { allocations, scratch, fault_record }, |op| {
             let after = std::mem::replace(&mut after, vec![nodes.len()]);
             nodes.push(Node { op: Some(op), after });

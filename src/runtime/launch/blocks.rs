@@ -159,12 +159,18 @@ impl LaunchRequest<'_> {
         if target.shuffle_bytes(threads).is_some_and(|bytes| bytes > spare_shared_bytes) {
             target.tuning.widest_quick_shuffle = u8::MAX;
         }
-        let launch = LaunchShape { words, extent: blocks, threads, warp_size: target.warp_size };
+        let launch =
+            LaunchShape { threads, warp_size: target.warp_size, ..LaunchShape::new(words, blocks) };
         let is_tuned = target.tunes(launch.positions());
         let proved = self.kernel.proofs.choose(&self.kernel.program, is_tuned, launch)?;
         let is_aligned = is_tuned && self.is_aligned();
-        let specialisation =
-            Specialisation { block: Some(threads), is_aligned, ..Specialisation::plain(target) };
+        let fills_unit = 2 * spare_shared_bytes < self.device.properties().shared_memory_bytes;
+        let specialisation = Specialisation {
+            block: Some(threads),
+            fills_unit,
+            is_aligned,
+            ..Specialisation::plain(target)
+        };
         self.build(Variant { proved, specialisation }).map(Some)
     }
 

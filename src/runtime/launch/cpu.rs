@@ -109,7 +109,7 @@ impl LaunchRequest<'_> {
     ) -> Result<Task> {
         let (program, extent) = (&*self.kernel.program, header::read_extent(words));
         let (launch, usage) =
-            (LaunchShape { words, extent, threads, warp_size: 1 }, program.usage());
+            (LaunchShape { threads, ..LaunchShape::new(words, extent) }, program.usage());
         let work = launch
             .positions()
             .saturating_mul(usage.statements * if usage.has_loop { ROUNDS } else { 1 });

@@ -16,6 +16,8 @@ pub(super) const LEAST_GPU_BLOCK_THREADS: usize = 64;
 pub(super) const BLOCKS_PER_UNIT: usize = 4;
 /// The width of a block whose threads read their neighbours in other rows.
 const STENCIL_BLOCK_WIDTH: usize = 128;
+/// A margin sends a whole warp at each end of a row to the slow form. Up to this length they are many.
+const LONGEST_UNSPLIT_ROW: usize = 1024;
 /// An OpenCL CPU device runs a block on one core, and keeps all its threads' arrays on one stack.
 const CPU_BLOCK_THREADS: usize = 4;
 /// A core prefetches best along a whole page of one row.
@@ -37,7 +39,8 @@ impl LaunchRequest<'_> {
         let (properties, program) = (self.device.properties(), &*self.kernel.program);
         let count: usize = extent.iter().product();
         self.kernel.check_aspects(self.device)?;
-        let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
+        let has_cheap_edges = [false, false, !target.is_cpu() && extent[2] <= LONGEST_UNSPLIT_ROW];
+        let launch = LaunchShape { has_cheap_edges, ..LaunchShape::new(&words, extent) };
         let proved =
             self.kernel.proofs.choose(program, target.tunes(launch.positions()), launch)?;
         let is_tuned = target.tunes(count) && !target.is_cpu();

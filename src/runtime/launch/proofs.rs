@@ -47,6 +47,7 @@ impl Proofs {
         let Some(words) = words else { return Proved::nothing(program) };
         let mut key: SmallVec<[u64; 24]> =
             sides.chain([&shape.warp_size]).map(|&n| n as u64).collect();
+        key.push(shape.has_cheap_edges.iter().fold(0, |bits, &own| bits << 1 | u64::from(own)));
         key.extend(words.iter().map(|&word| shape.words[word]));
         {
             let cache = self.cache.read();

@@ -89,7 +89,8 @@ impl RecordedLaunch {
             return Ok(false);
         }
         let extent = header::read_extent(words);
-        let launch = LaunchShape { words, extent, threads: [1; 3], warp_size: 1 };
+        let has_cheap_edges = [true; 3];
+        let launch = LaunchShape { has_cheap_edges, ..LaunchShape::new(words, extent) };
         let proved = self.kernel.proofs.choose(program, true, launch)?;
         Ok(proved.inner.usage.can_fault || proved.edge.usage.can_fault)
     }

@@ -42,7 +42,9 @@ impl LaunchRequest<'_> {
         let (count, combiner) = (extent.iter().product::<usize>(), reduce.reduction.combiner);
         self.kernel.check_aspects(self.device)?;
         reduce.operator.check_aspects(self.device)?;
-        let launch = LaunchShape { words: &words, extent, threads: [1; 3], warp_size: 1 };
+        // Only without a margin can all the loads of a round be under way at once.
+        let has_cheap_edges = [!target.is_cpu(); 3];
+        let launch = LaunchShape { has_cheap_edges, ..LaunchShape::new(&words, extent) };
         let proved = self.kernel.proofs.choose(program, target.tunes(count), launch)?;
         let is_tuned = target.tunes(count) && !target.is_cpu();
 
@@ -84,7 +86,8 @@ impl LaunchRequest<'_> {
             words,
         }]);
         if blocks > 1 {
-            let run = blocks.div_ceil(shape.tile[2]).next_power_of_two();
+            let run =
+                blocks.div_ceil(combiner.partials_in_leaf(shape.takes_runs)).next_power_of_two();
             let mut combining = Pass { grid: [1; 3], block: block(run), ..passes[0].clone() };
             header::write_extent(&mut combining.words, [0; 3]);
             combining.words[header::PARTIALS] = blocks as u64;

@@ -358,7 +358,7 @@ impl Order {
     /// Retires the commands up to `point`, each after those that it followed, so that poison
     /// spreads in the order in which the commands ran.
     fn retire_in_order(&mut self, point: Point, garbage: &mut Garbage) {
-        let mut goals: SmallVec<[Point; 4]> = smallvec::smallvec![point];
+        let mut goals: Dependencies = smallvec::smallvec![point];
         'goals: while let Some(goal) = goals.pop() {
             let timeline = &goal.timeline;
             let queue = timeline.queue.upgrade();

@@ -1,11 +1,12 @@
 //! What host tasks wait for, and refusing a wait that could never end.
 
 use super::order::{self, Order, current_task, depend};
+use crate::compiler::id_map::IdMap;
 use crate::{
     error::{Error, Result},
     runtime::Point,
 };
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 /// A future that a host task has polled. Unlike a blocking wait, the task may give it up.
 #[derive(Clone, PartialEq)]
@@ -55,13 +56,13 @@ pub(super) fn refuse_futile_wait(point: &Point) -> Result<()> {
 impl Order {
     /// `pending` and all that it follows, as the last unretired point of each timeline.
     pub(super) fn with_ancestors(&mut self, mut pending: Vec<Point>) -> Vec<Point> {
-        let (mut ends, mut positions) = (Vec::<Point>::new(), HashMap::new());
+        let (mut ends, mut positions) = (Vec::<Point>::new(), IdMap::default());
         while let Some(point) = pending.pop() {
             if point.is_retired() {
                 continue;
             }
             let timeline = &point.timeline;
-            let position = *positions.entry(Arc::as_ptr(timeline)).or_insert_with(|| {
+            let position = *positions.get_or_insert_with(Arc::as_ptr(timeline), || {
                 ends.push(timeline.at(timeline.retired()));
                 ends.len() - 1
             });

@@ -53,7 +53,8 @@ fn spmv<T: Real + Scalar<Sum = T>, A: Acc>(
         (bench.zeros([n])?, [n, rows, if is_scattered { rows } else { BAND }]);
     bench.queue.for_each(fill_columns::bind(&mut columns, sizes))?;
     let values = bench.noise::<T, 1>([n], 1)?;
-    let a = CsrMatrix::from_buffers([rows; 2], bench.upload(&offsets.0)?, columns, values)?;
+    let a = CsrMatrix::from_regions([rows; 2], &bench.upload(&offsets.0)?, &columns, &values)?;
+    drop((columns, values));
     let (x, mut y) = (bench.noise([rows], 2)?, bench.zeros([rows])?);
     let timing = bench.time(|| bench.queue.spmv(&mut y, &a, &x))?;
     offsets.check_each(&y, |entries, found| {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     guards::{hiding, origins},
     names::{
-        Form, bare, hidden, is_all_capitals, is_capitalised, is_in_guanaco, last_name, locate,
+        Form, bare, hidden, is_all_capitals, is_capitalised, is_guarded, is_in_guanaco, last_name, locate,
         member_name, mentions,
     },
     twin::{mirror, numbers, resumable::ThreadCall},
@@ -242,14 +242,15 @@ impl Translator {
         let place = if is_inherent { quote!(inherent) } else { quote!(at) };
         let twin = quote!((*::guanaco::__private::#place(#receiver_slot)).#twin #arguments);
         let (twin, adjusted) = self.reach(method.span(), &twin, Some(&slot));
-        let site = if self.decoys.is_some() {
+        let is_guarded = self.decoys.is_some() && is_guarded();
+        let site = if is_guarded {
             let name = method.unraw().to_string();
             let call = quote!(#twin, #name, ::core::module_path!(), (&#adjusted).__owner());
             self.lookup(method.span(), "method", call)
         } else {
             self.lookup(method.span(), "called", quote!(#twin))
         };
-        if let Some(decoys) = &mut self.decoys {
+        if let Some(decoys) = self.decoys.as_mut().filter(|_| is_guarded) {
             let again = quote!(::guanaco::__private::watch(#slot, ((*::guanaco::__private::at(#receiver_slot)).#method #arguments,).0));
             let probe = decoys.probe(method, &receiver_slot, &adjusted);
             let again = hiding::with_originals(method, &locate(again, method.span()));

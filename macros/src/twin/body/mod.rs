@@ -230,7 +230,7 @@ pub fn translate(sig: &Signature, block: &Block, original: &Original) -> Result<
         quote!(if false { loop {} let _: #result = #copy; })
     };
     let (slots, decoys) = (slots::declare(&slots), decoys.as_ref().and_then(Decoys::module));
-    let probe = if is_library { quote!(None) } else { probe() };
+    let probe = if is_library || !crate::names::is_guarded() { quote!(None) } else { probe() };
     let function = quote!(Function {
         file: #file, lines: &[#(#lines),*], locals: #locals,
         is_builtin: #is_builtin, is_library: #is_library, probe: #probe,

@@ -6,28 +6,29 @@ use super::{
 };
 use crate::compiler::{
     Purpose,
+    id_map::IdMap,
     intrinsic::Intrinsic,
     syntax::{Closure, Expr, Local, Pat, Site},
     twin::{Body, Callee, Description, Fact},
 };
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
 /// The code that a call runs, and the variables that it starts with.
 struct Code {
     description: Rc<Description>,
     closure: Option<&'static Closure>,
-    captures: HashMap<Local, Place>,
+    captures: IdMap<Local, Place>,
 }
 
 impl Lowering {
     pub(super) fn describe(&mut self, callee: Callee) -> Flow<Rc<Description>> {
-        if !self.descriptions.contains_key(&callee.identity()) {
+        if !self.descriptions.contains_key(callee.identity()) {
             // This is the one place where the compiler runs the user's code.
             let description = std::panic::catch_unwind(|| callee.describe())
                 .map_err(|_| self.refusal("evaluating one of its constants panicked"))?;
             self.descriptions.insert(callee.identity(), Rc::new(description));
         }
-        let description = self.descriptions[&callee.identity()].clone();
+        let description = self.descriptions[callee.identity()].clone();
         callee.confirm(&description).map_err(|why| self.refusal(why))?;
         Ok(description)
     }
@@ -76,7 +77,7 @@ impl Lowering {
                 )))
             }
             Body::Tree(_) => self.inline(
-                Code { description: callee.clone(), closure: None, captures: HashMap::new() },
+                Code { description: callee.clone(), closure: None, captures: IdMap::default() },
                 args,
                 can_suspend,
             ),

@@ -11,8 +11,9 @@ use super::{
     uses::{Kind, Use},
     value::{ByAddress, Head, Place, Store, Value},
 };
+use crate::compiler::id_map::IdMap;
 use crate::compiler::syntax::{Closure, Local};
-use std::{collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
 impl Lowering {
     pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Value> {
@@ -22,7 +23,7 @@ impl Lowering {
         for (local, _) in closure.captures {
             // A name that hygiene hides is listed too, and may have no value.
             let place =
-                self.frame().locals.get(local).cloned().unwrap_or(Place::Value(Value::unit()));
+                self.frame().locals.get(*local).cloned().unwrap_or(Place::Value(Value::unit()));
             captures.push(if closure.moves {
                 self.load(&place)?
             } else {
@@ -70,7 +71,7 @@ impl Lowering {
             return Ok(self.case(Head::CapturedFields, parts));
         }
         if has(Kind::Move) || has(Kind::Change) && self.is_owned(closure, place, uses, depth)? {
-            self.owning_closures.insert(ByAddress(closure));
+            self.owning_closures.insert(closure);
             let value = self.load(place)?;
             return Ok(self.case(Head::Moved, value));
         }
@@ -107,7 +108,7 @@ impl Lowering {
     /// Whether a call may change the closure itself.
     pub(super) fn has_state(&self, closure: &'static Closure) -> bool {
         closure.moves && closure.captures.iter().any(|capture| capture.1)
-            || self.owning_closures.contains(&ByAddress(closure))
+            || self.owning_closures.contains(closure)
     }
 
     /// Whether a copy of the place would copy an array, or read what has no value.
@@ -137,10 +138,10 @@ impl Lowering {
         &mut self,
         closure: &'static Closure,
         payload: Place,
-    ) -> Flow<HashMap<Local, Place>> {
+    ) -> Flow<IdMap<Local, Place>> {
         // A closure that is called once may change its own captures without being `mut`.
         let payload = if self.has_state(closure) { self.writable(payload)? } else { payload };
-        let mut captures = HashMap::new();
+        let mut captures = IdMap::default();
         for (position, (local, _)) in closure.captures.iter().enumerate() {
             let mut place = self.field(&payload, &position.to_string())?;
             if !closure.moves {

@@ -31,7 +31,7 @@ impl Lowering {
 
     pub(super) fn place(&mut self, expr: &'static Expr) -> Flow<Place> {
         match expr {
-            Expr::Local(local) => match self.frame().locals.get(local) {
+            Expr::Local(local) => match self.frame().locals.get(*local) {
                 Some(place) => Ok(place.clone()),
                 None => Err(self.defect("a variable is not in scope")),
             },

@@ -8,8 +8,8 @@ use super::{
     Flow, Lowering,
     uses::{Step, Use},
 };
+use crate::compiler::id_map::IdMap;
 use crate::compiler::syntax::{Closure, Local};
-use std::collections::HashMap;
 
 /// What follows some steps, until the variable gets a new value.
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct Future {
 
 /// Calls `goes_on` once with each step that can follow one of `starts`, and not past one that says no.
 fn follow(steps: &[Step], starts: &[usize], goes_on: &mut dyn FnMut(usize) -> bool) {
-    let mut targets = HashMap::new();
+    let mut targets = IdMap::default();
     for (at, step) in steps.iter().enumerate() {
         if let Step::Target(target) = step {
             targets.insert(*target, at);
@@ -36,8 +36,8 @@ fn follow(steps: &[Step], starts: &[usize], goes_on: &mut dyn FnMut(usize) -> bo
         }
         match &steps[at] {
             Step::Return | Step::Stop => {}
-            Step::Jump(target) => open.push(targets[target]),
-            Step::Branch(target) => open.extend([at + 1, targets[target]]),
+            Step::Jump(target) => open.push(targets[*target]),
+            Step::Branch(target) => open.extend([at + 1, targets[*target]]),
             _ => open.push(at + 1),
         }
     }

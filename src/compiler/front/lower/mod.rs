@@ -43,16 +43,14 @@ use super::{
 };
 use crate::compiler::{
     Purpose,
+    id_map::{IdMap, IdSet},
     ir::{Operand, Origin, Stmt},
     message::Message,
     tiling::{TileNeeds, Tiling},
 };
 use join::{Join, JoinId};
 use listing::Listing;
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::{collections::HashMap, rc::Rc};
 use storage::{Cell, CellId, OpenLoop};
 use value::{ByAddress, Head, HeadId, Place, Value};
 
@@ -109,7 +107,7 @@ struct Frame {
     /// It has called `Intrinsic::Collective`.
     is_collective: bool,
     checks: overflow::Checks,
-    locals: HashMap<syntax::Local, Place>,
+    locals: IdMap<syntax::Local, Place>,
     /// The latest index at each site that takes an element of an array or slice.
     indices: Vec<(Site, Operand)>,
     /// Where `break` and `continue` go, for each open label.
@@ -128,12 +126,12 @@ struct Lowering {
     cells: Vec<Cell>,
     heads: Vec<Head>,
     head_ids: HashMap<Head, HeadId>,
-    descriptions: HashMap<usize, Rc<Description>>,
+    descriptions: IdMap<usize, Rc<Description>>,
     constants: HashMap<(ByAddress<Rc<Description>>, Site), Value>,
     /// The cell of each constant table, by what it is made of.
     tables: HashMap<Vec<storage::TablePart>, CellId>,
     /// The closures without `move` that own something which they change.
-    owning_closures: HashSet<ByAddress<&'static Closure>>,
+    owning_closures: IdSet<*const Closure>,
     effects: effects::Effects,
     messages: Vec<Message>,
     choices: Choices,
@@ -161,10 +159,10 @@ impl Lowering {
             cells: Vec::new(),
             heads: Vec::new(),
             head_ids: HashMap::new(),
-            descriptions: HashMap::new(),
+            descriptions: IdMap::default(),
             constants: HashMap::new(),
             tables: HashMap::new(),
-            owning_closures: HashSet::new(),
+            owning_closures: IdSet::default(),
             effects: effects::Effects::default(),
             messages: Vec::new(),
             choices: Choices::default(),

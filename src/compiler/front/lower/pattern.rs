@@ -48,7 +48,7 @@ impl Lowering {
                     this.matches(case, guard, place.clone(), failed)?;
                     let values = bound.iter().map(|(local, _)| {
                         let place =
-                            this.frame().locals.get(local).cloned().ok_or(Stop::Diverged)?;
+                            this.frame().locals.get(*local).cloned().ok_or(Stop::Diverged)?;
                         this.load(&place)
                     });
                     let values = values.gather()?;

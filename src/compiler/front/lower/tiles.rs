@@ -13,6 +13,17 @@ use crate::compiler::{
 impl Lowering {
     pub(super) fn on_tiles(&mut self, intrinsic: &TileIntrinsic, args: &[Value]) -> Flow<Value> {
         match (intrinsic, args) {
+            (TileIntrinsic::Offset, [reference]) => {
+                self.in_memory(reference, &|_, _, _, at| Ok(at.into()))
+            }
+            (TileIntrinsic::PointAt, [reference, at]) => {
+                let at = self.scalar(at.clone())?;
+                self.in_memory(reference, &|this, _, store, _| {
+                    this.borrow(&Place::At(store.clone(), at), false)
+                })
+            }
+            // Only tiles need the rest, so a build without them leaves it out.
+            _ if cfg!(not(feature = "linear")) => Err(self.defect("there are no tiles")),
             (&TileIntrinsic::Plan { plan, needs }, _) => {
                 self.tile_needs = Some(needs.and(self.tile_needs.unwrap_or(TileNeeds::NONE)));
                 self.constant(&plan(self.tiling.unwrap_or(Tiling::FIRST)))
@@ -47,15 +58,6 @@ impl Lowering {
                 let space = self.planned(bytes).map(|bytes| self.staging_area(bytes))?;
                 let place = self.scalar(place.clone())?;
                 self.borrow(&Place::At(Store::Memory(space, layout.clone()), place), false)
-            }
-            (TileIntrinsic::Offset, [reference]) => {
-                self.in_memory(reference, &|_, _, _, at| Ok(at.into()))
-            }
-            (TileIntrinsic::PointAt, [reference, at]) => {
-                let at = self.scalar(at.clone())?;
-                self.in_memory(reference, &|this, _, store, _| {
-                    this.borrow(&Place::At(store.clone(), at), false)
-                })
             }
             (
                 &TileIntrinsic::Tensor(op @ (TensorOp::Address | TensorOp::Copy)),

@@ -183,7 +183,7 @@ impl Search<'_> {
     fn place(&mut self, expr: &'static Expr) -> Flow<Option<Spot>> {
         Ok(match *expr {
             Expr::Local(local) if self.closure.captures.contains(&(local, true)) => {
-                let place = self.lowering.frame().locals.get(&local).cloned();
+                let place = self.lowering.frame().locals.get(local).cloned();
                 let (reach, by_value) = (Reach::Field, Kind::MoveOrCopy);
                 place.map(|place| Spot { local, path: Vec::new(), place, reach, by_value })
             }

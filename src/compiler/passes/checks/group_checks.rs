@@ -12,12 +12,12 @@
 
 use crate::compiler::{
     analysis::Definitions,
+    id_map::IdMap,
     ir::{
         BinaryOp, Build, Effect, Hook, Kernel, Label, Op, Operand, Plain, Rewriter, Stmt, Temp,
         rewrite,
     },
 };
-use std::collections::HashMap;
 
 /// The most statements and checks of one group.
 const MAX_STATEMENTS: usize = 512;
@@ -86,10 +86,10 @@ impl Grouping<'_> {
     fn stages(&self, stmts: &[Stmt]) -> Vec<usize> {
         let (mut stages, mut checks, mut last) = (Vec::new(), 0, 0);
         // The first stage in which each temporary may be used from here on.
-        let mut ready = HashMap::<Temp, usize>::new();
-        let stage_of = |stmt: &Stmt, ready: &HashMap<Temp, usize>| {
+        let mut ready = IdMap::default();
+        let stage_of = |stmt: &Stmt, ready: &IdMap<Temp, usize>| {
             let temps = stmt.operands().into_iter().filter_map(Operand::temp);
-            temps.filter_map(|temp| ready.get(&temp).copied()).max().unwrap_or(0)
+            temps.filter_map(|temp| ready.get(temp).copied()).max().unwrap_or(0)
         };
         for (position, stmt) in stmts.iter().enumerate().take(MAX_STATEMENTS) {
             let (mut stage, earlier) = (stage_of(stmt, &ready), &stmts[..position]);
@@ -97,7 +97,7 @@ impl Grouping<'_> {
                 ready.insert(stmt.results()[0], stage);
             } else if can_wait(stmt) {
                 stage = MAX_STAGES;
-                ready.extend(stmt.results().iter().map(|&result| (result, stage)));
+                stmt.results().iter().for_each(|&result| _ = ready.insert(result, stage));
             } else if stage < MAX_STAGES
                 && checks < MAX_CHECKS
                 && let Some(loads) = loaded_index(&self.definitions, stmt, earlier)
@@ -106,7 +106,7 @@ impl Grouping<'_> {
                 for own in earlier.iter().filter(|own| is_movable(own)) {
                     let result = own.results()[0];
                     let after = if loads.contains(&result) { stage + 1 } else { 0 };
-                    ready.insert(result, after.max(stage_of(own, &ready)).max(ready[&result]));
+                    ready.insert(result, after.max(stage_of(own, &ready)).max(ready[result]));
                 }
             } else {
                 break;

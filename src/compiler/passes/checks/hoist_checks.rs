@@ -13,9 +13,9 @@
 use super::span::Spans;
 use crate::compiler::{
     analysis::Definitions,
+    id_map::IdSet,
     ir::{BinaryOp, Build, Hook, Kernel, Loop, Op, Operand, Plain, Rewriter, Stmt, rewrite},
 };
-use std::collections::HashSet;
 
 /// A longer loop spends too little of its time on checks to be worth compiling twice.
 const MAX_STATEMENTS: usize = 2000;
@@ -23,7 +23,7 @@ const MAX_STATEMENTS: usize = 2000;
 struct Hoisting<'a> {
     definitions: Definitions<'a>,
     /// The checks that the copy at hand leaves out.
-    hoisted: HashSet<*const Stmt>,
+    hoisted: IdSet<*const Stmt>,
 }
 
 pub(crate) fn hoist_checks(kernel: &Kernel) -> Option<Kernel> {
@@ -33,7 +33,7 @@ pub(crate) fn hoist_checks(kernel: &Kernel) -> Option<Kernel> {
     kernel.contains(&is_candidate).then(|| {
         rewrite(
             kernel,
-            &mut Hoisting { definitions: Definitions::of(kernel), hoisted: HashSet::new() },
+            &mut Hoisting { definitions: Definitions::of(kernel), hoisted: IdSet::default() },
         )
     })
 }
@@ -42,8 +42,7 @@ impl<'a> Hook<'a> for Hoisting<'a> {
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
         let stmt = &stmts[0];
         let Stmt::Loop(own) = stmt else {
-            return (!stmt.body().is_empty() && self.hoisted.contains(&std::ptr::from_ref(stmt)))
-                .into();
+            return (!stmt.body().is_empty() && self.hoisted.contains(stmt)).into();
         };
         // Not for a loop with a barrier or warp operation: threads that took different copies of it
         // would never meet.
@@ -65,7 +64,7 @@ impl<'a> Hook<'a> for Hoisting<'a> {
         if found.is_empty() || !to.open_if(all_pass) {
             return 0;
         }
-        self.hoisted.extend(&found);
+        found.iter().for_each(|&check| _ = self.hoisted.insert(check));
         to.statement(self, stmt);
         to.close_if();
         to.statement(&mut Plain, stmt);
@@ -75,7 +74,7 @@ impl<'a> Hook<'a> for Hoisting<'a> {
 
 struct Search<'s, 'a> {
     spans: Spans<'s, 'a>,
-    earlier: &'s HashSet<*const Stmt>,
+    earlier: &'s IdSet<*const Stmt>,
     found: Vec<*const Stmt>,
     /// None of the checks that have been found can fail.
     all_pass: Operand,
@@ -102,7 +101,7 @@ impl Search<'_, '_> {
     /// alone, since it would always send the loop the slow way.
     fn visit(&mut self, to: &mut Rewriter, stmt: &Stmt) -> bool {
         match stmt {
-            _ if self.earlier.contains(&std::ptr::from_ref(stmt)) => {}
+            _ if self.earlier.contains(stmt) => {}
             _ if let Some(fails) = stmt.check() => {
                 if let Some(passes) =
                     self.always(to, fails, false).filter(|own| own.known() != Some(0))

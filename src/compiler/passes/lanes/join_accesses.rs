@@ -9,6 +9,7 @@
 
 use crate::compiler::{
     analysis::{Definitions, Shape, Shapes},
+    id_map::{IdMap, IdSet},
     ir::{
         Access, BinaryOp, Build, Effect, Hook, Kernel, Op, Operand, Rewriter, Sharing, Stmt,
         rewrite,
@@ -16,7 +17,6 @@ use crate::compiler::{
     sorting::sort_by_key,
     types::Type,
 };
-use std::collections::{HashMap, HashSet};
 
 /// How far ahead neighbours are looked for, and how deep into an offset.
 const MAX_STATEMENTS: usize = 256;
@@ -43,8 +43,8 @@ struct Joining<'a> {
     definitions: Definitions<'a>,
     shapes: &'a Shapes,
     /// The fields that a statement accesses for others too, in the order of memory.
-    groups: HashMap<*const Stmt, Vec<Field<'a>>>,
-    seen: HashSet<*const Stmt>,
+    groups: IdMap<*const Stmt, Vec<Field<'a>>>,
+    seen: IdSet<*const Stmt>,
     has_joined: bool,
 }
 
@@ -144,8 +144,7 @@ impl<'a> Joining<'a> {
                 if is_store { usize::MAX - field.position } else { field.position }
             };
             if let Some(leader) = run.iter().min_by_key(place).filter(|_| run.len() > 1) {
-                self.groups
-                    .extend(run.iter().map(|field| (std::ptr::from_ref(field.stmt), Vec::new())));
+                run.iter().for_each(|field| _ = self.groups.insert(field.stmt, Vec::new()));
                 self.groups.insert(leader.stmt, run.to_vec());
                 self.has_joined = true;
             }
@@ -163,10 +162,10 @@ impl<'a> Hook<'a> for Joining<'a> {
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
         let stmt = &stmts[0];
         let Some((access, _)) = self.scattered(stmt) else { return 0 };
-        if !self.seen.contains(&std::ptr::from_ref(stmt)) {
+        if !self.seen.contains(stmt) {
             self.find_groups(stmts, access);
         }
-        let Some(group) = self.groups.get(&std::ptr::from_ref(stmt)) else { return 0 };
+        let Some(group) = self.groups.get(stmt) else { return 0 };
         let Some(own) = group.iter().find(|field| std::ptr::eq(field.stmt, stmt)) else { return 1 };
         let (offset, first) = (to.get(access.offset), group[0].value.ty());
         let offset = to.by(BinaryOp::Add, offset, group[0].at.wrapping_sub(own.at) as usize);

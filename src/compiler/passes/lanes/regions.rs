@@ -12,13 +12,13 @@ use super::{kept_type, rank, reserve, restored, slots::Slots};
 use crate::compiler::{
     analysis::{Definitions, Shape, Shapes, check_uniformity, same_in_block},
     dense::{DenseMap, DenseSet},
+    id_map::IdMap,
     ir::{
         Access, AtomicOp, BinaryOp, Build, Builder, Effect, Hook, Kernel, Label, Op, Operand,
         Rewriter, Sharing, Space, Stmt, Temp, rewrite, size, walk,
     },
     types::Type,
 };
-use std::collections::HashMap;
 
 /// The bytes of the workspace that have the number of the next region, or 0 at the end.
 pub(crate) const STATE: usize = 0;
@@ -68,7 +68,7 @@ struct Cutting<'a> {
     cuts_at_joins: bool,
     cuts: Vec<Cut<'a>>,
     /// The number of the cut just before a statement.
-    cut_before: HashMap<*const Stmt, usize>,
+    cut_before: IdMap<*const Stmt, usize>,
 }
 
 /// Where a walk is.
@@ -100,7 +100,7 @@ pub(crate) fn regions(
         bytes: kernel.workspace_bytes,
         cuts_at_joins: barriers > FEW_BARRIERS && check_uniformity(kernel).is_ok(),
         cuts: vec![Cut { path: Vec::new(), live: Vec::new() }],
-        cut_before: HashMap::new(),
+        cut_before: IdMap::default(),
     };
     cutting.find_cuts(&kernel.body, &mut Cursor::default());
     cutting.find_places(kernel);
@@ -367,7 +367,7 @@ impl<'a> Hook<'a> for Region<'_, 'a> {
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
         let (stmt, cutting) = (&stmts[0], self.cutting);
         let is_passed = self.passed.take().is_some();
-        let number = match cutting.cut_before.get(&std::ptr::from_ref(stmt)) {
+        let number = match cutting.cut_before.get(stmt) {
             Some(&number) if !is_passed => number,
             _ if let Stmt::Return { .. } = stmt => 0,
             _ => return 0,

@@ -12,10 +12,11 @@
 
 use crate::compiler::{
     dense::{DenseMap, DenseSet},
+    id_map::IdMap,
     ir::{Hook, Kernel, Label, Operand, Rewriter, Stmt, Temp, Var, rewrite, walk},
     types::Type,
 };
-use std::{collections::HashMap, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 /// A longer array would not fit the registers anyway.
 pub(super) const MAX_PROMOTED: usize = 256;
@@ -31,7 +32,7 @@ struct Promotion {
     /// What each held before it was last set.
     trail: Vec<(Slot, Operand)>,
     /// For each statement with a body, the elements from outside that it sets.
-    changed: HashMap<*const Stmt, Rc<[Slot]>>,
+    changed: IdMap<*const Stmt, Rc<[Slot]>>,
     /// The same, for the open blocks and loops.
     carried: DenseMap<Label, Rc<[Slot]>>,
 }
@@ -158,7 +159,7 @@ impl<'a> Hook<'a> for Promotion {
     fn rewrite(&mut self, to: &mut Rewriter<'a, '_>, stmts: &'a [Stmt]) -> usize {
         let stmt = &stmts[0];
         let changed =
-            (!stmt.body().is_empty()).then(|| self.changed[&std::ptr::from_ref(stmt)].clone());
+            (!stmt.body().is_empty()).then(|| self.changed[std::ptr::from_ref(stmt)].clone());
         match (stmt, self.slot(stmt), changed) {
             (Stmt::Declare { var }, ..) if let Some(slots) = self.slots.get(*var) => {
                 slots

@@ -3,7 +3,7 @@
 //!
 //! A *leaf* is the total of one tile. A block takes a run of leaves, a round at a time. Both are powers
 //! of two, and so whole branches of that tree. A second pass of the same kernel, with one block, has
-//! the blocks' totals in place of results.
+//! the blocks' totals in place of results, and a few of those in each leaf.
 //!
 //! ```text
 //!                                for each round of this block's run {
@@ -80,6 +80,10 @@ impl Reduction<'_> {
         self.elements.shape.tile[2]
     }
 
+    fn partials_in_leaf(&self) -> usize {
+        self.operator.combiner.partials_in_leaf(self.elements.shape.takes_runs)
+    }
+
     fn constant(&self, value: usize) -> Operand {
         self.elements.constant(value)
     }
@@ -95,7 +99,10 @@ impl Reduction<'_> {
         let (ty, room) = (self.count.ty(), self.operator.combiner.round());
         let (block, run) =
             (self.elements.native(ir, Native::Block, 2), self.elements.header(ir, header::RUN));
-        let (start, leaves) = (ir.no_wrap(Mul, block, run), div_ceil(ir, self.count, self.lanes()));
+        let (start, is_first_pass) = (ir.no_wrap(Mul, block, run), ir.by(Eq, self.partials, 0));
+        let of_results = div_ceil(ir, self.count, self.lanes());
+        let of_partials = div_ceil(ir, self.count, self.partials_in_leaf());
+        let leaves = ir.select(is_first_pass, of_results, of_partials);
         let leaves = ir.cast(leaves, ty);
         let left = ir.no_wrap(Sub, leaves, start);
         let own = least(ir, left, run);
@@ -156,33 +163,39 @@ impl Reduction<'_> {
             });
         }
         let Pairwise { thread, threads, .. } = self.workspace;
-        ir.count_up([thread, len, threads], self.elements.seldom_repeated(), &mut |ir, leaf| {
+        let (leaves, kind) = ([thread, len, threads], self.elements.seldom_repeated());
+        let is_second_pass = ir.by(BinaryOp::Ne, self.partials, 0);
+        ir.when(is_second_pass, &mut |ir| {
+            ir.count_up(leaves, kind, &mut |ir, leaf| self.leaf_of_partials(ir, first, leaf));
+            ir.jump(done, Vec::new());
+        });
+        ir.count_up(leaves, kind, &mut |ir, leaf| {
             let position = self.position(ir, first, leaf);
             let left = ir.no_wrap(Sub, self.count, position);
-            let is_first_pass = ir.by(Eq, self.partials, 0);
             let lanes = Vec::from_iter((0..self.lanes()).map(|_| self.operator.identity(ir)));
-            let results = &mut |ir: &mut Builder| {
-                // After a fault the total means nothing, but the thread must still meet the barriers.
-                Handler::around(ir, self.fault_width(), &mut |ir, handler| {
-                    self.results(ir, position, &lanes, handler);
-                });
-                Vec::new()
-            };
-            ir.if_else(is_first_pass, &[], results, &mut |ir| {
-                let last = ir.no_wrap(Sub, self.count, self.constant(1));
-                for (lane, total) in lanes.iter().enumerate() {
-                    let wanted = ir.no_wrap(Add, position, self.constant(lane));
-                    let index = least(ir, wanted, last);
-                    let values = self.partial(ir, index);
-                    total.set(ir, &values);
-                }
-                Vec::new()
+            // After a fault the total means nothing, but the thread must still meet the barriers.
+            Handler::around(ir, self.fault_width(), &mut |ir, handler| {
+                self.results(ir, position, &lanes, handler);
             });
             let values = Vec::from_iter(lanes.iter().map(|lane| lane.read(ir)));
             let total = self.operator.tree(ir, &values, Some(left));
             self.workspace.store(ir, leaf, &total);
         });
         ir.close_block(&[]);
+    }
+
+    fn leaf_of_partials(&self, ir: &mut Builder, first: Operand, leaf: Operand) {
+        let (width, number) = (self.partials_in_leaf(), ir.no_wrap(Add, first, leaf));
+        let position = ir.no_wrap(Mul, number, self.constant(width));
+        let left = ir.no_wrap(Sub, self.count, position);
+        let last = ir.no_wrap(Sub, self.count, self.constant(1));
+        let values = Vec::from_iter((0..width).map(|member| {
+            let wanted = ir.no_wrap(Add, position, self.constant(member));
+            let index = least(ir, wanted, last);
+            self.partial(ir, index)
+        }));
+        let total = self.operator.tree(ir, &values, Some(left));
+        self.workspace.store(ir, leaf, &total);
     }
 
     fn position(&self, ir: &mut Builder, first: Operand, leaf: Operand) -> Operand {
@@ -230,16 +243,20 @@ impl Reduction<'_> {
     }
 
     fn fill_whole(&self, ir: &mut Builder, first: Operand) {
-        let (Elements { inner, shape, .. }, mut leaves) = (self.elements, Vec::new());
+        let (mut leaves, mut starts, mut results) = (Vec::new(), Vec::new(), Vec::new());
         for before in (0..self.operator.combiner.round()).step_by(Combiner::BLOCK_THREADS) {
             let leaf = ir.no_wrap(Add, self.workspace.thread, self.constant(before));
             let position = self.position(ir, first, leaf);
-            let (index, mut results) = (self.elements.index_at(ir, position), Vec::new());
-            let tile = self.elements.tile(inner, index, shape.tile);
-            tile.run(ir, &self.operator.types(), None, &mut |_, own| results.push(own.to_vec()));
-            leaves.push((leaf, self.operator.tree(ir, &results, None)));
+            leaves.push(leaf);
+            starts.push(self.elements.index_at(ir, position));
         }
-        leaves.iter().for_each(|(leaf, total)| self.workspace.store(ir, *leaf, total));
+        let tile = self.elements.tile(self.elements.inner, starts[0], self.elements.shape.tile);
+        let types = self.operator.types();
+        tile.run_rows(ir, &starts, &types, None, &mut |_, own| results.push(own.to_vec()));
+        for (leaf, results) in leaves.into_iter().zip(results.chunks(self.lanes())) {
+            let total = self.operator.tree(ir, results, None);
+            self.workspace.store(ir, leaf, &total);
+        }
     }
 
     /// One thread takes all leaves, a row at a time, in loops that a compiler can vectorise.

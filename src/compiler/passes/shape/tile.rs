@@ -72,14 +72,25 @@ impl Tile<'_> {
         handler: Option<Handler>,
         each: &mut dyn FnMut(&mut Builder, &[Operand]),
     ) {
-        let [depth, height, width] = self.extent;
-        let rows = (0..depth * height).map(|row| {
-            let first = self.moved(ir, self.first, [row / height, row % height, 0]);
-            (first, self.load_row(ir, first))
-        });
-        let rows = Vec::from_iter(rows);
+        let [depth, height, _] = self.extent;
+        let starts = (0..depth * height)
+            .map(|row| self.moved(ir, self.first, [row / height, row % height, 0]));
+        let starts = Vec::from_iter(starts);
+        self.run_rows(ir, &starts, types, handler, each);
+    }
+
+    /// The same, for rows of the tile's width that start anywhere.
+    pub fn run_rows(
+        self,
+        ir: &mut Builder,
+        starts: &[[Operand; 3]],
+        types: &[Type],
+        handler: Option<Handler>,
+        each: &mut dyn FnMut(&mut Builder, &[Operand]),
+    ) {
+        let rows = Vec::from_iter(starts.iter().map(|&first| (first, self.load_row(ir, first))));
         for (first, fields) in &rows {
-            for lane in 0..width {
+            for lane in 0..self.extent[2] {
                 let index = self.moved(ir, *first, [0, 0, lane]);
                 let change = &mut |to: &mut Rewriter, stmt: &Stmt| {
                     self.at_index(to, stmt, index, fields, lane)
