@@ -77,11 +77,11 @@ extern crate harness;
 #[cfg(test)]
 use harness::main;
 
-mod error;
+use guanaco_compiler::{self as compiler, error, stack};
 
-#[doc(hidden)]
-mod compiler;
 mod macros;
+#[doc(hidden)]
+mod twin;
 
 mod host;
 mod kernel;
@@ -93,7 +93,6 @@ mod checker;
 mod backend;
 
 mod runtime;
-mod stack;
 mod sync;
 
 mod acc;
@@ -174,7 +173,6 @@ pub mod __private {
             inputs::{Inputs, Part},
             intrinsic::Intrinsic,
             syntax,
-            twin::*,
             types::{Adt, Constant, Layout, Variant},
         },
         host::print,
@@ -189,6 +187,7 @@ pub mod __private {
         },
         platform::{each::Visits, select::Selection},
         queue::{ArgumentList, Binds, bind, closure},
+        twin::*,
     };
     pub use guanaco_macros::mark_this_function_with_the_device_attribute;
 

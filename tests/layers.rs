@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-/// Tests of the compiler and the runtime, which drive them through the public types.
-const EXEMPT: [&str; 2] = ["compiler/tests", "runtime/tests"];
+/// These tests drive the compiler and the runtime through the public types.
+const EXEMPT: &str = "runtime/tests";
 
 /// The code of a file, or of all files in a folder, without comments or spaces.
 fn code(path: &Path) -> String {
-    if EXEMPT.iter().any(|tests| path.ends_with(tests)) {
+    if path.ends_with(EXEMPT) {
         return String::new();
     }
     if path.is_dir() {

@@ -148,6 +148,11 @@ pub(crate) trait Backend: Any + Send + Sync {
         Err(self.properties().lacks("a compiler: it runs kernels as rustc compiled them"))
     }
 
+    /// The size of the last cache before memory, if kernels can read without filling it. Otherwise 0.
+    fn cache_bytes(&self) -> usize {
+        0
+    }
+
     /// Whether [`Backend::instantiate`] works. If so, the device shares host memory.
     fn has_graphs(&self) -> bool {
         false

@@ -93,7 +93,7 @@ impl Memory {
     pub unsafe fn new(launch: Launch, bases: &[*mut u8], sites: &[Site]) -> Self {
         let (signature, mut bases) = (&launch.program.signature, bases.iter());
         let word = |number: usize| launch.words[number] as usize;
-        let params = signature.params.iter().map(|Param { kind, slots }| {
+        let params = signature.params.iter().map(|Param { kind, slots, .. }| {
             let base =
                 kind.region().and_then(|_| Some(bases.next()?.wrapping_add(word(slots.offset()))));
             match kind {

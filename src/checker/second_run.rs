@@ -43,7 +43,7 @@ struct Region<'a> {
 
 impl<'a> Region<'a> {
     fn of(number: usize, param: &'a Param, words: &[u64], base: *const u8) -> Option<Self> {
-        let (Param { kind, slots }, word) = (param, |number: usize| words[number] as usize);
+        let (Param { kind, slots, .. }, word) = (param, |number: usize| words[number] as usize);
         let (mut extent, mut strides) = ([1; MAX_RANK], [0; MAX_RANK]);
         if matches!(kind, Parameter::Element(..)) {
             extent = header::read_axes(words);

@@ -6,7 +6,7 @@
 //! and its value, and needs to know nothing of this.
 
 use super::{Cell, SharedCell};
-use crate::compiler::twin::hiding::{Earlier, Steps};
+use crate::twin::hiding::{Earlier, Steps};
 use num_complex::Complex;
 use std::{mem::offset_of, num::Wrapping, ops::Deref, ptr};
 

@@ -1,9 +1,9 @@
 //! The types that buffers hold.
 
 use super::patterns::Patterns;
-use crate::compiler::{
+use crate::{
+    compiler::types::Layout,
     twin::{Data, Primitive, Receive},
-    types::Layout,
 };
 use smallvec::{SmallVec, smallvec};
 use std::mem::offset_of;

@@ -4,11 +4,11 @@ use super::{Cell, Cells, Element, View, bytes_of, patterns::Patterns, view::Grid
 use crate::{
     compiler::{
         intrinsic::Intrinsic,
-        twin::Data,
         types::{Constant, Declaration, Layout},
     },
     host::instance_of,
     library::mirrors::IndexTwin,
+    twin::Data,
 };
 use guanaco_macros::{builtin, device};
 use std::{fmt, marker::PhantomData, ops::Index, ptr};

@@ -2,17 +2,15 @@
 
 use super::Element;
 use crate::{
-    compiler::{
-        twin::{Data, Primitive},
-        types::{Constant, Scalar, Type},
-    },
-    library::received::received,
+    compiler::types::{Constant, Scalar, Type},
     library::{
         Operand, elementary,
         mirrors::{CloneTwin, DefaultTwin, OrdTwin, PartialEqTwin, PartialOrdTwin},
         numbers::NumCastTwin,
+        received::received,
         routes::with_fma,
     },
+    twin::{Data, Primitive},
 };
 use num_traits::{
     Float, FloatConst, FromPrimitive, NumAssign, NumCast, PrimInt, WrappingAdd, WrappingMul,

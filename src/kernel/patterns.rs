@@ -7,11 +7,9 @@
 
 use super::Element;
 use crate::{
-    compiler::{
-        twin::Marked,
-        types::{Adt, Type},
-    },
+    compiler::types::{Adt, Type},
     error::{Error, Result},
+    twin::Marked,
 };
 use smallvec::{SmallVec, smallvec};
 use std::{any::type_name, mem::MaybeUninit};

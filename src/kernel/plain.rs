@@ -5,7 +5,7 @@
 //! the start of a word.
 
 use super::{Element, element::copy_scalars};
-use crate::compiler::{twin::Marked, types::Layout};
+use crate::{compiler::types::Layout, twin::Marked};
 use smallvec::{SmallVec, smallvec};
 
 /// A type that a kernel takes by value.

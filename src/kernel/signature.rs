@@ -5,9 +5,9 @@ use crate::{
     compiler::{
         Program, Purpose,
         inputs::{Inputs, Pattern},
-        twin::Callee,
     },
     error::Result,
+    twin::Callee,
 };
 use std::any::{TypeId, type_name};
 

@@ -1,9 +1,9 @@
 //! `char`, which is its code as a `u32`.
 
 use super::{mirrors::FromTwin, pretend};
-use crate::compiler::{
+use crate::{
+    compiler::types::{Constant, Type},
     twin::{Data, Primitive},
-    types::{Constant, Type},
 };
 use guanaco_macros::builtin;
 

@@ -7,8 +7,8 @@ use super::{
     slice_iterators::Owned,
     state,
 };
-use crate::compiler::{
-    intrinsic::{Intrinsic, UNKNOWN_CLONE},
+use crate::{
+    compiler::intrinsic::{Intrinsic, UNKNOWN_CLONE},
     twin::{Callee, Data, Marked, Slot, callee_of},
 };
 use guanaco_macros::{builtin, twin_of};

@@ -2,7 +2,7 @@
 
 use super::variant_rank;
 use crate::compiler::intrinsic::{BinaryOp, Intrinsic};
-use crate::compiler::twin::hiding::Hider;
+use crate::twin::hiding::Hider;
 use guanaco_macros::builtin;
 use std::{cmp::Ordering, num::FpCategory, ops::Range};
 

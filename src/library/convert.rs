@@ -5,8 +5,9 @@ use super::{
     slice::{as_array, as_array_mut},
 };
 use crate::{
-    compiler::{intrinsic::Intrinsic, twin::Primitive},
+    compiler::intrinsic::Intrinsic,
     kernel::{Integer, Number},
+    twin::Primitive,
 };
 use guanaco_macros::builtin;
 use num_traits::{NumCast, ToPrimitive};

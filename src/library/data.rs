@@ -5,12 +5,14 @@ use super::{
     read,
     received::{next, received},
 };
-use crate::compiler::twin::hiding::Hider;
-use crate::compiler::{
-    intrinsic::Intrinsic,
-    syntax::RANGE_INCLUSIVE,
+use crate::twin::hiding::Hider;
+use crate::{
+    compiler::{
+        intrinsic::Intrinsic,
+        syntax::RANGE_INCLUSIVE,
+        types::{Adt, Constant, Scalar, Type, Variant},
+    },
     twin::{Data, Marked, Primitive, Receive, host_default},
-    types::{Adt, Constant, Scalar, Type, Variant},
 };
 use guanaco_macros::builtin;
 use std::{
@@ -67,6 +69,9 @@ macro_rules! marked {
             };
         }
 
+        marked!(@values $name $(<$($t),*>)?, $is_enum: $($variant { $($field: $value),* }),*);
+    };
+    (@values $name:ident $(<$($t:ident),*>)?, $is_enum:literal: $($variant:ident { $($field:tt: $value:ident),* }),*) => {
         received!(|from| [$($($t: Receive),*)?] $name<$($($t),*)?> $(: $($t)*)? = {
             match Self::ADT.variants.get(if $is_enum { from.word()? as usize } else { 0 })?.name {
                 $(stringify!($variant) => Some($variant { $($field: next(from)?),* }),)*
@@ -92,7 +97,11 @@ mod shapes {
     use std::{cmp::Reverse, num::Wrapping};
     use {FpCategory::*, Ordering::*};
 
-    marked!(Option<T>, true: None {} = 0, Some { 0: value } = 0);
+    impl<T> Marked for Option<T> {
+        const ADT: &'static Adt = Adt::OPTION;
+    }
+
+    marked!(@values Option<T>, true: None {}, Some { 0: value });
     marked!(Result<T, E>, true: Ok { 0: value } = 0, Err { 0: error } = 0);
     marked!(Ordering, true: Less {} = -1, Equal {} = 0, Greater {} = 1);
     marked!(FpCategory, true: Nan {} = 0, Infinite {} = 1, Zero {} = 2, Subnormal {} = 3, Normal {} = 4);

@@ -5,11 +5,9 @@ use super::{
     elementary, reinterpret,
 };
 use crate::{
-    compiler::{
-        intrinsic::{Fast, Intrinsic, MathFn},
-        twin::{Data, Inherent, callee_of},
-    },
+    compiler::intrinsic::{Fast, Intrinsic, MathFn},
     kernel::Real,
+    twin::{Data, Inherent, callee_of},
 };
 use guanaco_macros::{builtin, twin_of};
 use std::{cmp::Ordering, num::FpCategory};

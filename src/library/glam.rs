@@ -10,7 +10,6 @@ use super::{
 use crate::{
     compiler::{
         intrinsic::Intrinsic,
-        twin::{Data, Marked, host_default},
         types::{Constant, Layout},
     },
     kernel::{
@@ -18,6 +17,7 @@ use crate::{
         components::{Components, Memory},
         patterns::Patterns,
     },
+    twin::{Data, Marked, host_default},
 };
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Vec2, Vec3, Vec4};
 use guanaco_macros::{builtin, device};

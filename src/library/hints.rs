@@ -2,8 +2,8 @@
 //! refuses a program that would compile without it.
 
 use crate::{
-    compiler::twin::{Slot, never},
     kernel::{Cell, Cells, DeviceConstant, DeviceGlobal, Shared, SharedCell, View},
+    twin::{Slot, never},
 };
 use std::ops::{Deref, Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 

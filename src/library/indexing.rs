@@ -1,6 +1,6 @@
 //! `Index` and `IndexMut`.
 
-use crate::compiler::twin::{Callee, Slot, callee_of};
+use crate::twin::{Callee, Slot, callee_of};
 use guanaco_macros::{builtin, twin_of};
 use std::ops::{Index, IndexMut};
 

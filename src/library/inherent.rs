@@ -1,7 +1,7 @@
 //! Lists the inherent methods of other crates' types. rustc prefers those to a method of the same
 //! name in a user's trait.
 
-use crate::compiler::twin::inherent::{Call, Owner, Receiver, Takes};
+use crate::twin::inherent::{Call, Owner, Receiver, Takes};
 use half::{bf16, f16};
 use num_complex::Complex;
 use std::{array, cmp::Ordering, iter::Peekable, num::Wrapping, ops::*, slice::*};

@@ -7,11 +7,9 @@ use super::{
     plain,
 };
 use crate::{
-    compiler::{
-        intrinsic::{BinaryOp, Intrinsic, UnaryOp},
-        twin::Inherent,
-    },
+    compiler::intrinsic::{BinaryOp, Intrinsic, UnaryOp},
     kernel::Integer,
+    twin::Inherent,
 };
 use guanaco_macros::builtin;
 use num_traits::Unsigned;

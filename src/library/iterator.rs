@@ -7,11 +7,8 @@ use super::{
     overflow::Checks,
     pretend, read,
 };
-use crate::compiler::twin::hiding::Hider;
-use crate::{
-    compiler::{intrinsic::Intrinsic, twin::Data},
-    kernel::Number,
-};
+use crate::twin::hiding::Hider;
+use crate::{compiler::intrinsic::Intrinsic, kernel::Number, twin::Data};
 use guanaco_macros::builtin;
 use std::{cmp::Ordering, iter::*};
 

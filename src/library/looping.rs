@@ -4,9 +4,8 @@
 //! can count and unroll. A loop over `next` is only the last resort.
 
 use super::mirrors::{IntoIteratorTwin, IteratorTwin};
-use crate::compiler::{
-    intrinsic::Intrinsic,
-    syntax::Site,
+use crate::{
+    compiler::{intrinsic::Intrinsic, syntax::Site},
     twin::{Fact, Log, Slot, callee_of, never},
 };
 use guanaco_macros::{builtin, twin_of};

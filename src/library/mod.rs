@@ -47,7 +47,7 @@ pub use data::variant_rank;
 pub use indexing::Indexing;
 pub use operators::{Operand, selectors};
 
-use crate::compiler::{intrinsic::Intrinsic, twin::Primitive};
+use crate::{compiler::intrinsic::Intrinsic, twin::Primitive};
 use guanaco_macros::builtin;
 
 /// The mirror of each trait of `core` that a marked `impl` or a bound may name.
@@ -79,7 +79,7 @@ pub mod numbers {
 pub mod methods {
     #[cfg(feature = "glam")]
     pub use super::glam::methods::*;
-    pub use crate::compiler::twin::{
+    pub use crate::twin::{
         IsKnown as _, IsUnknown as _,
         hiding::{Earlier as _, NoneEarlier as _},
         inherent::{IsNoOwner as _, IsOwner as _},

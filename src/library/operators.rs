@@ -1,8 +1,8 @@
 //! The arithmetic and bitwise operators, and what selects the twin of any operator.
 
 use super::mirrors::{PartialEqTwin, PartialOrdTwin};
-use crate::compiler::{
-    intrinsic::{BinaryOp, Intrinsic, UnaryOp},
+use crate::{
+    compiler::intrinsic::{BinaryOp, Intrinsic, UnaryOp},
     twin::{Callee, Operator, Primitive, callee_of},
 };
 use guanaco_macros::{builtin, twin_of};

@@ -1,6 +1,6 @@
 //! How the values of `core`'s types are rebuilt from the words of a message.
 
-use crate::compiler::twin::{Pointee, Receive, Received};
+use crate::twin::{Pointee, Receive, Received};
 use std::{
     array::{self, TryFromSliceError},
     convert::Infallible,
@@ -14,13 +14,13 @@ use std::{
 /// Each row is a type, the types of its parts, and its value.
 macro_rules! received {
     (|$from:ident| $([$($generics:tt)*] $t:ty $(: $($part:ident)*)? = $value:expr;)*) => { $(
-        impl<$($generics)*> $crate::compiler::twin::Receive for $t {
+        impl<$($generics)*> $crate::twin::Receive for $t {
             $(fn __is_data() -> bool {
                 $($part::__is_data())&&*
             })?
 
             #[inline]
-            fn __receive($from: &mut $crate::compiler::twin::Received) -> Option<Self> {
+            fn __receive($from: &mut $crate::twin::Received) -> Option<Self> {
                 $value
             }
         }
@@ -31,12 +31,12 @@ pub(crate) use received;
 /// For types whose values mean nothing to the host.
 macro_rules! opaque {
     (@one [$($generics:tt)*] $t:ty) => {
-        impl<$($generics)*> $crate::compiler::twin::Receive for $t {
+        impl<$($generics)*> $crate::twin::Receive for $t {
             fn __is_data() -> bool {
                 false
             }
 
-            fn __receive(_: &mut $crate::compiler::twin::Received) -> Option<Self> {
+            fn __receive(_: &mut $crate::twin::Received) -> Option<Self> {
                 None
             }
         }

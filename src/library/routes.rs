@@ -6,11 +6,9 @@
 
 use super::elementary;
 use crate::{
-    compiler::{
-        ir::{greater, lesser},
-        twin::{Signature, never},
-    },
+    compiler::ir::{greater, lesser},
     kernel::Real,
+    twin::{Signature, never},
 };
 use half::{bf16, f16};
 use num_complex::Complex;

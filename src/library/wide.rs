@@ -7,10 +7,7 @@ use super::{
     overflow::{check_add, check_mul, check_shl, check_shr, check_sub},
     plain, pretend,
 };
-use crate::{
-    compiler::{twin::Data, types::Constant},
-    kernel::Integer,
-};
+use crate::{compiler::types::Constant, kernel::Integer, twin::Data};
 use guanaco_macros::builtin;
 use std::cmp::Ordering;
 

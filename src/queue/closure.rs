@@ -7,14 +7,12 @@
 use super::{ArgumentList, Binds};
 use crate::{
     acc::Acc,
-    compiler::{
-        inputs::{Inputs, Part},
-        twin::{Callee, Describe, Signature, Slot, open, slot},
-    },
+    compiler::inputs::{Inputs, Part},
     kernel::{
         params::{Arguments, Param, Position},
         plain::Plain,
     },
+    twin::{Callee, Describe, Signature, Slot, open, slot},
 };
 use std::{marker::PhantomData, ops::Deref};
 
@@ -249,7 +247,7 @@ where
     type List = L;
 
     fn callee() -> Callee {
-        Callee::of::<D>()
+        crate::twin::callee_describing::<D>()
     }
 
     #[inline(always)]

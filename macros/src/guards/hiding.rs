@@ -1,7 +1,7 @@
 //! Checks that a method call reaches the function whose twin was found.
 //!
 //! Stable Rust cannot name what `x.m()` resolves to, so an unmarked `m` could take the call unseen.
-//! `compiler/front/twin/hiding.rs` has the other half of each check.
+//! `src/twin/hiding.rs` has the other half of each check.
 
 use super::inherent;
 use crate::{

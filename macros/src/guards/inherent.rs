@@ -4,7 +4,7 @@
 //! rustc can say whether `<Type>::m` exists where no trait is in scope, but fails to compile that if
 //! `m` is generic. So the source gives the names, and rustc confirms those that it safely can. Where
 //! another crate's macro has the type, rustc is also asked for the names that traits may give it.
-//! `compiler/front/twin/inherent.rs` draws the conclusion for each call.
+//! `src/twin/inherent.rs` draws the conclusion for each call.
 
 use super::{
     hiding::mark_of,

@@ -114,7 +114,7 @@ fn receive(item: &DeriveInput, cases: &[Case], is_enum: bool) -> TokenStream {
     let (from, option) = (hidden("from"), quote!(::core::option::Option));
     let arms = cases.iter().zip(0_u64..).map(|(Case { path, fields, .. }, number)| {
         let members = fields.members();
-        quote!(#number => #option::Some(#path { #(#members: #from.field()?),* }),)
+        quote!(#number => #option::Some(#path { #(#members: #from.field(#receive::__receive)?),* }),)
     });
     let variant = if is_enum { quote!(#from.word()?) } else { quote!(0) };
     quote! {

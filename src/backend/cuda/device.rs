@@ -55,6 +55,7 @@ pub(super) struct Gpu {
     /// The compute capability, as in `sm_90`.
     pub sm: u32,
     pub properties: Properties,
+    cache_bytes: usize,
     max_pitch: usize,
     has_pools: bool,
 }
@@ -117,9 +118,19 @@ impl Gpu {
                 ),
             ]),
         };
+        let cache_bytes = ask(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
         let max_pitch = ask(CU_DEVICE_ATTRIBUTE_MAX_PITCH)?;
         let has_pools = has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
-        Ok(Self { api, nvrtc, device, sm: sm as u32, properties, max_pitch, has_pools })
+        Ok(Self {
+            api,
+            nvrtc,
+            device,
+            sm: sm as u32,
+            properties,
+            cache_bytes,
+            max_pitch,
+            has_pools,
+        })
     }
 }
 
@@ -334,6 +345,10 @@ impl Backend for CudaDevice {
 
     fn build(&self, source: &Source) -> Result<Arc<dyn Function>> {
         kernel::build(&self.gpu, &self.context()?, source)
+    }
+
+    fn cache_bytes(&self) -> usize {
+        self.gpu.cache_bytes
     }
 
     fn has_graphs(&self) -> bool {

@@ -1,10 +1,7 @@
 //! Machine code in memory of its own, which is written first and only then made executable.
 
 use crate::{
-    compiler::{
-        lanes::{Functions, Plan, Totals},
-        machine::MachineCode,
-    },
+    compiler::lanes::{Functions, Plan, Totals},
     error::{Error, ErrorKind, Result},
 };
 use memmap2::{Mmap, MmapMut};
@@ -75,17 +72,6 @@ pub(super) fn is_hardened() -> bool {
     }
     #[cfg(not(target_os = "macos"))]
     false
-}
-
-impl Functions {
-    pub(crate) fn named(&self) -> impl Iterator<Item = (&'static str, &MachineCode)> {
-        let all = [
-            ("main", Some(&self.main)),
-            ("tree", self.tree.as_ref()),
-            ("folded", self.folded.as_ref()),
-        ];
-        all.into_iter().filter_map(|(name, code)| Some((name, code?)))
-    }
 }
 
 impl Executable {

@@ -13,11 +13,11 @@ use crate::{
     compiler::{
         intrinsic::{Intrinsic, TileIntrinsic},
         tiling::TileNeeds,
-        twin::Data,
     },
     kernel::{map_words, window::at_offset},
     library::{mirrors::CloneTwin, pretend, state, state_mut},
     linear::Scalar,
+    twin::Data,
 };
 use guanaco_macros::builtin;
 

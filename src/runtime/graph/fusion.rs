@@ -5,7 +5,7 @@
 
 use super::Step;
 use crate::{
-    compiler::{Purpose, abi::Record, lanes::needs_scalar_code, types::Parameter},
+    compiler::{Purpose, abi::Record, id_map::IdSet, lanes::needs_scalar_code, types::Parameter},
     error::{Error, ErrorKind},
     runtime::{
         Access, Action, Allocation, Command, DeviceState, Span,
@@ -69,8 +69,13 @@ pub(super) struct Fused {
     pub members: Arc<Members>,
 }
 
-/// Gives the runs of `steps` that it has joined, and why other neighbouring kernels stay apart.
-pub(super) fn fuse(device: &DeviceState, steps: &[Step]) -> (Vec<Fused>, Vec<Remark>) {
+/// Gives the runs of `steps` that it has joined, and why other neighbouring kernels stay apart. A
+/// kernel that reads a [`streamed`](super::streaming) allocation is planned again even by itself.
+pub(super) fn fuse(
+    device: &DeviceState,
+    steps: &[Step],
+    streamed: &IdSet<u64>,
+) -> (Vec<Fused>, Vec<Remark>) {
     let (mut all, mut remarks, mut first) = (Vec::new(), Vec::new(), 0);
     let mut remark = |later: usize, why: Apart| {
         let pair = [&steps[later - 1], &steps[later]];
@@ -84,7 +89,7 @@ pub(super) fn fuse(device: &DeviceState, steps: &[Step]) -> (Vec<Fused>, Vec<Rem
             }
         }
     };
-    while first + 1 < steps.len() {
+    while first < steps.len() {
         let (mut group, mut end) = (Group::default(), first);
         let mut verdict = Ok(());
         while verdict.is_ok() && end < steps.len() {
@@ -92,13 +97,17 @@ pub(super) fn fuse(device: &DeviceState, steps: &[Step]) -> (Vec<Fused>, Vec<Rem
                 group.with(device, &steps[end]).map(|larger| (group, end) = (larger, end + 1));
         }
         end = end.max(first + 1);
-        if let Err(why) = verdict {
+        if let Err(why) = verdict
+            && end < steps.len()
+        {
             remark(end, why);
         }
-        if group.members.len() > 1 {
-            match group.plan(device, first..end) {
+        let (streams, is_joined) = (group.streams(streamed), group.members.len() > 1);
+        if is_joined || !streams.is_empty() {
+            match group.plan(device, first..end, &streams) {
                 Some(fused) => all.push(fused),
-                None => remark(first + 1, "the device has no code for them together"),
+                None if is_joined => remark(first + 1, "the device has no code for them together"),
+                None => {}
             }
         }
         first = end;
@@ -265,15 +274,31 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// The numbers of its arguments that are `streamed`, and that it seems to go through only once.
+    fn streams(&self, streamed: &IdSet<u64>) -> Vec<u16> {
+        let mut numbers = Vec::new();
+        let has_loop = self.members.iter().any(|own| own.launch.kernel.program.usage().has_loop);
+        for (number, (_, kept)) in (0..).zip(&self.arguments) {
+            if let Kept::Region(span) = kept
+                && streamed.contains(span.allocation.id())
+                && span.extent == self.members[0].launch.extent
+                && !has_loop
+            {
+                numbers.push(number);
+            }
+        }
+        numbers
+    }
+
     /// `None` if the device cannot run them together. They then run apart, as they were planned.
-    fn plan(&self, device: &DeviceState, steps: Range<usize>) -> Option<Fused> {
+    fn plan(&self, device: &DeviceState, steps: Range<usize>, streams: &[u16]) -> Option<Fused> {
         let (mut launches, mut effects) = (Vec::new(), Vec::new());
         for Member { step, launch, params } in &self.members {
             launches.push((*launch, &params[..]));
             effects.push(step.effects());
         }
         let culprit = self.culprit.unwrap_or(0);
-        let command = plan_joined(device, &launches, &self.arguments, culprit).ok()?;
+        let command = plan_joined(device, &launches, &self.arguments, streams, culprit).ok()?;
         Some(Fused { steps, command, members: Arc::new(Members { effects, culprit }) })
     }
 }

@@ -3,6 +3,7 @@
 mod cover;
 mod fusion;
 pub(super) mod segment;
+mod streaming;
 
 use super::{
     Access, Action, Allocation, Command, Contents, DeviceState, DeviceUse, QueueState, Sink,
@@ -240,7 +241,9 @@ impl Recording {
     pub fn finish(self) -> Result<GraphState> {
         let (device, Draft { steps: mut recorded, holds, .. }) =
             (self.device, self.draft.into_inner());
-        let (fused, remarks) = fusion::fuse(&device, &recorded);
+        let memory = Vec::from_iter(holds.values().map(|(Hold(own), access)| (&**own, *access)));
+        let streamed = streaming::choose(device.backend().cache_bytes(), &memory);
+        let (fused, remarks) = fusion::fuse(&device, &recorded, &streamed);
         recorded.iter_mut().for_each(|step| step.launch = None);
         let joined = (!fused.is_empty()).then(|| with_fused(&recorded, fused));
         let steps = joined.as_ref().unwrap_or(&recorded);
@@ -393,7 +396,7 @@ impl GraphState {
         for (number, step) in self.recorded.iter().enumerate() {
             let mut label = step.action.kernel_name().unwrap_or(step.action.name()).to_owned();
             for (allocation, access) in &step.memory {
-                let next = numbers.len();
+                let next = numbers.values().len();
                 let buffer = *numbers.get_or_insert_with(allocation.id(), || next);
                 let verb = if access.writes() { "writes" } else { "reads" };
                 _ = write!(label, "\\n{verb} buffer {buffer}");

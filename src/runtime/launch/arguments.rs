@@ -50,7 +50,9 @@ impl<'a> LaunchRequest<'a> {
         params
             .filter(|(_, param)| !matches!(param.kind, Parameter::Index(_) | Parameter::Thread(_)))
             .zip(self.arguments)
-            .map(|((number, Param { kind, slots }), argument)| (number, kind, *slots, &argument.0))
+            .map(|((number, Param { kind, slots, .. }), argument)| {
+                (number, kind, *slots, &argument.0)
+            })
     }
 
     pub(super) fn invalid(&self, why: impl std::fmt::Display) -> Error {
@@ -136,7 +138,7 @@ impl<'a> LaunchRequest<'a> {
 
     fn pack_globals(&self, packed: &mut Packed) -> Result<()> {
         let Signature { params, globals, .. } = &self.kernel.program.signature;
-        for (Param { kind, slots }, global) in
+        for (Param { kind, slots, .. }, global) in
             params[params.len() - globals.len()..].iter().zip(globals)
         {
             let span = self.device.global(*global)?;

@@ -7,7 +7,9 @@ use super::{
 };
 use crate::{
     backend::launch::{Function, NativeKernel, Pass, Work},
-    compiler::{LaunchShape, Proved, Purpose, Specialisation, Target, Variant, abi::header},
+    compiler::{
+        LaunchShape, Proved, Purpose, Residents, Specialisation, Target, Variant, abi::header,
+    },
     error::Result,
     kernel::{Division, Extents},
     runtime::{Command, Span},
@@ -165,9 +167,11 @@ impl LaunchRequest<'_> {
         let proved = self.kernel.proofs.choose(&self.kernel.program, is_tuned, launch)?;
         let is_aligned = is_tuned && self.is_aligned();
         let fills_unit = 2 * spare_shared_bytes < self.device.properties().shared_memory_bytes;
+        let residents =
+            fills_unit.then(|| Residents { blocks: 1, threads: threads.iter().product() });
         let specialisation = Specialisation {
             block: Some(threads),
-            fills_unit,
+            residents,
             is_aligned,
             ..Specialisation::plain(target)
         };

@@ -172,7 +172,10 @@ impl KernelCache {
             Err(place) => place,
         };
         let (start, first) = (Instant::now(), members[0]);
-        let name = format!("{} and {} more", first.program.name, members.len() - 1).leak();
+        let name = match members.len() - 1 {
+            0 => first.program.name,
+            more => format!("{} and {more} more", first.program.name).leak(),
+        };
         let members = Vec::from_iter(members.iter().map(|own| own.identity)).leak();
         let identity = Identity { members, ..first.identity };
         let joined = &*Box::leak(Box::new(Self::new(join(name)?, identity, start, first.made_by)));

@@ -4,7 +4,8 @@ use super::{LaunchRequest, arguments::Words};
 use crate::{
     backend::launch::{NativeKernel, Pass},
     compiler::{
-        ElementLoop, LaunchShape, Specialisation, Target, Variant, abi::header, target::Threads,
+        ElementLoop, LaunchShape, Residents, Specialisation, Target, Variant, abi::header,
+        target::Threads,
     },
     error::Result,
 };
@@ -77,7 +78,10 @@ impl LaunchRequest<'_> {
             && extent[2].is_multiple_of(LANES)
             && exact_block(extent, LANES_BLOCK_THREADS, shape).iter().product::<usize>()
                 >= LEAST_EXACT_THREADS;
+        // A tile of a stencil of rank 3 has dozens of loads, and gains more by registers than by threads.
+        let is_deep = extent[0] > 1 && shape.tile[..2] != [1; 2];
         let specialisation = Specialisation {
+            residents: is_deep.then_some(Residents { blocks: 2, threads: GPU_BLOCK_THREADS }),
             elements: shape,
             is_aligned: is_tuned && self.is_aligned(),
             ..Specialisation::plain(target)

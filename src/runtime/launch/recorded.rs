@@ -102,9 +102,12 @@ pub(crate) fn plan_joined(
     device: &DeviceState,
     launches: &[(&RecordedLaunch, &[u16])],
     arguments: &[(Parameter, Kept)],
+    streams: &[u16],
     culprit: usize,
 ) -> Result<Command> {
     let (mut recipe, mut kernels, mut members) = (vec![culprit], Vec::new(), Vec::new());
+    recipe.push(streams.len());
+    streams.iter().for_each(|&param| recipe.push(param.into()));
     for &(launch, params) in launches {
         recipe.push(std::ptr::from_ref(launch.kernel).addr());
         params.iter().for_each(|&param| recipe.push(param.into()));
@@ -119,8 +122,9 @@ pub(crate) fn plan_joined(
             Kept::Value(bytes) => Given::Value(bytes.clone()),
         }));
     }
-    let kernel =
-        KernelCache::joined(recipe, &kernels, &|name| join(name, &members, &params, culprit))?;
+    let kernel = KernelCache::joined(recipe, &kernels, &|name| {
+        join(name, &members, &params, streams, culprit)
+    })?;
     let (last, _) = launches[launches.len() - 1];
     let reduce =
         last.total.as_ref().map(|&Total { operator, reduction, ref allocation, offset }| Reduce {

@@ -105,6 +105,8 @@ impl LaunchRequest<'_> {
         // A whole round pays for its barriers best, but the cost of a loop may be uneven.
         let ample = if has_loop { Combiner::BLOCK_THREADS } else { combiner.round() };
         let least = if target.is_cpu() && has_loop { 1 } else { LEAST_GPU_BLOCK_THREADS };
+        // With several leaves for each thread, only a whole round has all their loads under way at once.
+        let share = if share >= 2 * Combiner::BLOCK_THREADS { ample } else { share };
         let mut run = (1 << share.min(ample).max(least).ilog2()).min(leaves.next_power_of_two());
         let most =
             (properties.compute_units * MOST_BLOCKS_PER_UNIT).min(properties.max_grid_extent[2]);

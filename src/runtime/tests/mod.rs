@@ -6,6 +6,8 @@ mod injection;
 #[cfg(shuttle)]
 mod interleavings;
 #[cfg(not(shuttle))]
+mod passes;
+#[cfg(not(shuttle))]
 mod second_run;
 #[cfg(not(shuttle))]
 mod wrong_passes;

@@ -1,10 +1,10 @@
 //! `CpuChecked` finds a translation that differs from what rustc compiled.
 
 use crate::{
-    compiler::twin::Callee,
     kernel::{ElementKernel, Kernel, Params},
     prelude::*,
     queue::{ArgumentList, Bound, bind},
+    twin::Callee,
 };
 use std::marker::PhantomData;
 

@@ -7,8 +7,8 @@ use super::{
 use crate::{
     guards::{hiding, origins},
     names::{
-        Form, bare, hidden, is_all_capitals, is_capitalised, is_guarded, is_in_guanaco, last_name, locate,
-        member_name, mentions,
+        Form, bare, hidden, is_all_capitals, is_capitalised, is_guarded, is_in_guanaco, last_name,
+        locate, member_name, mentions,
     },
     twin::{mirror, numbers, resumable::ThreadCall},
 };

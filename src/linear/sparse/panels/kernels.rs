@@ -56,6 +56,7 @@ pub(super) struct Streams<'a> {
 
 /// A thread's way through its stream.
 #[device(library)]
+#[derive(Clone, Copy)]
 struct Cursor {
     /// How many chunks the thread has yet to take.
     left: u32,
@@ -190,7 +191,6 @@ pub(super) struct Form {
 
 /// A block multiplies one group. The last chunk is blank.
 #[kernel(library)]
-#[expect(clippy::too_many_arguments, reason = "two are shared memory")]
 pub(super) fn add_in_panels<T: Scalar<Sum = T>>(
     t: Thread,
     sums: Sums<T>,
@@ -218,13 +218,14 @@ pub(super) fn add_in_panels<T: Scalar<Sum = T>>(
             (places[at], values[at])
         })
     };
-    for number in 0..streams.lens.extent()[1] {
-        let mut cursor = Cursor::new(t, streams, group, number);
-        // These arrive while the block waits for its slowest warp, and for the panel.
-        let mut batch = fetch(&mut cursor);
+    let (panels, mut cursor) = (streams.lens.extent()[1], Cursor::new(t, streams, group, 0));
+    let mut batch = fetch(&mut cursor);
+    for number in 0..panels {
         t.sync();
         load_panel(t, panel, x, number * width, width);
         t.sync();
+        let next = Cursor::new(t, streams, group, (number + 1).min(panels - 1));
+        let next = Cursor { left: if number + 1 < panels { next.left } else { 0 }, ..next };
         loop {
             unrolled::<BATCH>(|item| {
                 let (places, values) = batch[item];
@@ -242,10 +243,13 @@ pub(super) fn add_in_panels<T: Scalar<Sum = T>>(
                     }
                 });
             });
-            if !t.warp_any(cursor.left > 0) {
+            // The next panel's first chunks arrive while the block waits for its slowest warp.
+            let is_done = !t.warp_any(cursor.left > 0);
+            cursor = if is_done { next } else { cursor };
+            batch = fetch(&mut cursor);
+            if is_done {
                 break;
             }
-            batch = fetch(&mut cursor);
         }
     }
     rows[me].set(own);

@@ -1,0 +1,44 @@
+//! Passes that make a kernel what one thread of a device's grid runs, in operations that the device has.
+
+mod align;
+mod atomics;
+mod conceal;
+mod coordinates;
+mod element_loop;
+mod endless;
+mod exact;
+mod fault_record;
+mod flatten;
+mod inline;
+mod legalise;
+mod messages;
+mod operator;
+mod overflows;
+mod pairwise;
+mod phases;
+mod pin;
+mod reduction;
+mod scalar_loops;
+mod subnormals;
+mod tile;
+mod watch;
+
+pub use align::{VECTOR_BYTES, align};
+pub use conceal::{conceal, conceal_widths};
+pub use coordinates::coordinates;
+pub use element_loop::{ElementLoop, Elements, element_loop};
+pub use endless::endless;
+pub use exact::{Routine, Routines, exact};
+pub use fault_record::fault_record;
+pub use flatten::{MOST_BRANCHES, branch_depth, flatten};
+pub use inline::{Callable, inline, with_one_return};
+pub use legalise::{legalise, saturated};
+pub use messages::messages;
+pub use operator::Operator;
+pub use overflows::overflows;
+pub use phases::phases;
+pub use pin::pin;
+pub use reduction::reduction;
+pub use subnormals::subnormals;
+pub use tile::{Body, at_one_index};
+pub use watch::watch;
