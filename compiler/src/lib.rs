@@ -6,6 +6,7 @@
 //!
 //! This crate is a part of `guanaco`, and has no stable API. It is a crate of its own so that cargo can
 //! optimise it while rustc checks the library.
+#![allow(rustdoc::private_intra_doc_links, reason = "these pages are for those who work on it")]
 
 pub mod abi;
 pub mod analysis;

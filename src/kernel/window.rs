@@ -85,6 +85,12 @@ macro_rules! windows {
         impl<T: Element, const D: usize> $handle<'_, T, D> {
             /// The part that has this `extent` and starts at the index `start`. It is cut off at the
             /// edges, so it may be smaller, or empty.
+            ///
+            /// ```
+            /// # use guanaco::View;
+            /// let corner = View::new(&[1, 2, 3, 4, 5, 6], [2, 3]).window([1, 1], [2, 2]);
+            /// assert_eq!((corner.extent(), corner[[0, 0]]), ([1, 2], 5));
+            /// ```
             #[inline(always)]
             #[must_use]
             pub fn window(self, start: [usize; D], extent: [usize; D]) -> Self {

@@ -120,6 +120,15 @@ impl<T: Element, A: Acc> Buffer<T, A> {
 impl<T: Element, A: Acc, const D: usize> Region<T, A, D> {
     /// Copies the region to a new contiguous buffer on the same device, and waits for the copy.
     ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// # let dev = Device::select("")?;
+    /// let grid = Buffer::from_shape(&dev, [2, 2], &[1, 2, 3, 4])?;
+    /// let column = grid.slice((.., 1..))?.to_buffer()?;
+    /// assert_eq!((column.extent(), column.to_vec()?), ([2, 1], vec![2, 4]));
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the device has too little memory left, and
     /// those of [`to_vec`](Self::to_vec).

@@ -30,7 +30,8 @@ impl Device<CpuRayon> {
     /// ```
     ///
     /// # Errors
-    /// If `GUANACO_VECTORS` names an instruction set that this CPU cannot use.
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `GUANACO_VECTORS`
+    /// names an instruction set that this CPU cannot use.
     pub fn from_rayon_pool(pool: Arc<ThreadPool>) -> Result<Self> {
         let context = ContextState::new(CpuRayon::NAME, vec![cpu::in_pool(pool)?]);
         Ok(Self::from_state(context.devices().remove(0)))

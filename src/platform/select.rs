@@ -51,6 +51,13 @@ impl Platform<AnyAcc> {
     /// Every device that `list` names, once each and in its order. The first is that of
     /// [`Device::select`].
     ///
+    /// ```
+    /// # use guanaco::prelude::*;
+    /// let both = Platform::select("cpu-checked,cpu-serial")?;
+    /// assert_eq!(both.device(1)?.tag(), "cpu-serial");
+    /// # Ok::<(), guanaco::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`Device::select`].
     #[inline]

@@ -238,3 +238,23 @@ conformance! {
         Ok(())
     }
 }
+
+/// One of these lengths makes a GPU with 4 to 128 MiB of cache read `u` past it.
+#[test]
+fn cuda_graphs_near_the_size_of_the_cache_are_right() -> Result<()> {
+    let Some(dev) = crate::support::device::<Cuda>() else { return Ok(()) };
+    for len in (19..25).map(|power| (1_usize << power) + 3) {
+        let host = Vec::from_iter((0..len).map(|i| (i % 7) as f32));
+        let (mut x, u) = (Buffer::zeros(&dev, len)?, Buffer::from_slice(&dev, &host)?);
+        let (other, a) = (u.to_buffer()?, Buffer::from_slice(&dev, &[2.0])?);
+        let graph = Graph::record(&dev, |recorder| {
+            recorder.for_each(gather::bind(&mut x, &other, len))?;
+            recorder.barrier();
+            recorder.for_each(axpy::bind(&mut x, &u, &a))
+        })?;
+        Queue::blocking(&dev)?.replay(&graph)?;
+        let expected = (0..len).map(|i| host[(i + 1) % len] + 2.0 * host[i]);
+        assert!(x.to_vec()?.into_iter().eq(expected), "{len}");
+    }
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! The IR: typed scalars in static single assignment, under structured control flow.
 //!
-//! These are its rules, which [`verify`] checks.
+//! These are its rules, which `verify` checks in tests.
 //!
 //! - A [`Temp`] is defined once. It is in scope for the rest of the list of statements that defines
 //!   it, so every definition dominates its uses. A [`Var`] is likewise in scope from its `Declare`.

@@ -18,6 +18,9 @@ use parking_lot::Mutex;
 use std::{any::Any, collections::BTreeSet, sync::Arc};
 use stream::SimulatedStream;
 
+/// It is small, since interpreting is slow.
+pub(crate) const CACHE_BYTES: usize = 8 << 10;
+
 /// Each thread of a block has all of a kernel's registers, so large blocks are slow to start.
 const ELEMENT_BLOCK_THREADS: usize = 64;
 
@@ -79,6 +82,10 @@ impl Backend for Simulated {
 
     fn target(&self) -> Option<Target> {
         Some(self.target)
+    }
+
+    fn cache_bytes(&self) -> usize {
+        if self.target.language == crate::compiler::Language::Cuda { CACHE_BYTES } else { 0 }
     }
 
     fn hardware(&self) -> usize {

@@ -62,7 +62,7 @@ impl<T: Scalar<Sum = T>, A: Acc> CsrMatrix<T, A> {
     }
 
     /// A copy of a matrix that is on a device already. It waits for the commands that write it, and
-    /// copies only the offsets to the host.
+    /// does not copy its entries to the host.
     ///
     /// # Errors
     /// - [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless there is one offset more than

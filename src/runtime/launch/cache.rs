@@ -198,6 +198,13 @@ impl KernelCache {
         self.functions.values()
     }
 
+    /// The joined kernels whose only member is this one.
+    #[cfg(all(test, not(shuttle)))]
+    pub(in crate::runtime) fn alone_in_graphs(&self) -> Vec<&'static Self> {
+        let all = JOINED.lock();
+        all.iter().map(|own| own.1).filter(|own| own.identity.members == [self.identity]).collect()
+    }
+
     /// This kernel, which combines its two arguments, as the operator of a reduction.
     pub fn combiner(
         &'static self,

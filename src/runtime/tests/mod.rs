@@ -10,4 +10,6 @@ mod passes;
 #[cfg(not(shuttle))]
 mod second_run;
 #[cfg(not(shuttle))]
+mod streaming;
+#[cfg(not(shuttle))]
 mod wrong_passes;

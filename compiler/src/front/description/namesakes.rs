@@ -51,7 +51,7 @@ pub enum Takes {
     Unknown,
 }
 
-/// The type that a method is called on, if that is an [`Owner`].
+/// The type that a method is called on, if it may have inherent methods.
 #[derive(Clone, Copy, Debug)]
 pub struct Seen {
     pub name: &'static str,
