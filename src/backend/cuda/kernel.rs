@@ -9,6 +9,7 @@ use crate::{
     backend::{
         Bindings,
         cache::CacheEntry,
+        file_size::check_room_to_compile,
         launch::{Function, Pass},
         own,
     },
@@ -51,6 +52,7 @@ pub(super) fn build(
     {
         return Ok(kernel);
     }
+    check_room_to_compile(source)?;
     let image = nvrtc.compile(source, gpu.sm)?;
     entry.inspect(|entry| entry.write(&image));
     load(gpu, context, &image, &source.entry)

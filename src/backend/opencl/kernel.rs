@@ -9,6 +9,7 @@ use crate::{
     backend::{
         Backend, Bindings,
         cache::CacheEntry,
+        file_size,
         launch::{Function, Pass},
         own,
     },
@@ -69,8 +70,9 @@ fn options(device: &OpenClDevice, source: &Source) -> String {
 }
 
 pub(super) fn build(device: &OpenClDevice, source: &Source) -> Result<Arc<dyn Function>> {
+    file_size::check_room_to_compile(source)?;
     if device.description.needs_files {
-        files::check_room(source)?;
+        files::open_some().map_err(|cause| file_size::no_files(source, cause))?;
     }
     let (context, properties) = (device.native_context()?, device.properties());
     let options = options(device, source);
