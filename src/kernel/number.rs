@@ -261,7 +261,7 @@ macro_rules! reals {
 
             #[inline]
             fn remainder(self, divisor: Self) -> Self {
-                libm::Libm::<Self>::remainder(self, divisor)
+                crate::compiler::ir::remainder(self, divisor)
             }
         }
     )* };

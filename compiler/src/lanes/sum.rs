@@ -112,7 +112,7 @@ impl Sum {
 }
 
 /// What changes least often comes first, so that its sum is computed outside more loops.
-fn ordered(code: &Assembly, terms: &[(Value, i64)]) -> SmallVec<[(Value, i64); 8]> {
+fn ordered(code: &Assembly, terms: &[(Value, i64)]) -> SmallVec<[(Value, i64); 3]> {
     let mut terms = SmallVec::from_slice(terms);
     sort_by_key(&mut terms, |term: &(Value, i64)| (code.depth(term.0), term.0));
     terms

@@ -91,7 +91,7 @@ impl Instruction {
     }
 
     /// Its operands, and those of its address.
-    pub fn inputs(&self) -> SmallVec<[Value; 6]> {
+    pub fn inputs(&self) -> SmallVec<[Value; 8]> {
         let mut inputs = SmallVec::from_slice(&self.operands);
         if let Some(Address { base, index, .. }) = self.memory {
             inputs.push(base);
