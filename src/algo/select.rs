@@ -51,7 +51,7 @@ pub(super) fn select<T: Element, F: Flag, A: Acc>(
     let (work, mut ends) = (WorkDiv::blocks([chunks]), steps.scratch(chunks)?);
     steps.launch(work, count_flags::bind(&mut ends, keep))?;
     if chunks > 1 {
-        scan_counts(&steps.part(), ends.as_any_mut(), true)?;
+        scan_counts(steps, &mut ends, true)?;
     }
     steps.launch(work, select_flagged::bind(to, count, from, keep, &ends))
 }

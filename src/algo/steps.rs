@@ -2,7 +2,7 @@
 //! of their kernels suit the device.
 
 use crate::{
-    Acc, AnyAcc, Buffer, Commands, Element, Region, Result,
+    Acc, Buffer, Commands, Element, Region, Result,
     backend::{AllocRequest, MemoryKind},
     compiler::Purpose,
     kernel::patterns::{self, Patterns},
@@ -113,7 +113,7 @@ impl<'a, A: Acc> Steps<'a, A> {
     }
 
     /// The steps of one part of an algorithm. Its scratch memory is free again once they are dropped.
-    pub fn part(&self) -> Steps<'a, AnyAcc> {
+    pub fn part(&self) -> Self {
         Steps {
             sink: self.sink,
             hardware: self.hardware,

@@ -49,7 +49,7 @@ pub(super) fn scan<T: Element, O: Operator<T>, A: Acc>(
         in_runs::<T, O, A, 1>(steps, to, from, is_inclusive)
     } else {
         // No device's shared memory holds a tile of these, nor a thread's arrays a group.
-        serially::<T, O, A, LONG_RUN, 1>(steps, to, from, is_inclusive)
+        serially::<T, O, A, LONG_RUN, 1, true>(steps, to, from, is_inclusive)
     }
 }
 
@@ -73,15 +73,19 @@ fn check_lengths(to: usize, from: usize) -> Result<()> {
     Err(Error::invalid(format!("cannot scan {from} elements into {to}; slice one to match")))
 }
 
-/// Sums counts in place, for the algorithms that place elements. It is inline, so that only a program
-/// which sorts or selects pays for compiling its kernels.
-#[inline]
-pub(super) fn scan_counts(
-    steps: &Steps<AnyAcc>,
-    counts: &mut Region<usize, AnyAcc>,
+/// Sums counts in place, for the algorithms that place elements. They are few, so it leaves out the
+/// kernel that adds up in any order, which takes a user's build the longest.
+pub(super) fn scan_counts<A: Acc>(
+    steps: &Steps<A>,
+    counts: &mut Region<usize, A>,
     is_inclusive: bool,
 ) -> Result<()> {
-    scan(steps, op::Sum, counts, None, is_inclusive)
+    let unused = nothing(counts);
+    let (steps, from) = (&steps.part(), Region::<_, A>::from_span(&unused));
+    if const { !A::IS_HOST } && steps.hardware.uses_tiles {
+        return in_blocks::<_, op::Sum, A, 15>(steps, counts, from, is_inclusive);
+    }
+    serially::<_, op::Sum, A, LONG_RUN, 1, false>(steps, counts, from, is_inclusive)
 }
 
 fn in_runs<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
@@ -94,13 +98,20 @@ fn in_runs<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize>(
         return in_blocks::<T, O, A, ITEMS>(steps, to, from, is_inclusive);
     }
     if const { O::__IS_ORDERLESS } {
-        serially::<T, O, A, LONG_RUN, 1>(steps, to, from, is_inclusive)
+        serially::<T, O, A, LONG_RUN, 1, true>(steps, to, from, is_inclusive)
     } else {
-        serially::<T, O, A, ITEMS, GROUP>(steps, to, from, is_inclusive)
+        serially::<T, O, A, ITEMS, GROUP, true>(steps, to, from, is_inclusive)
     }
 }
 
-fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: usize>(
+fn serially<
+    T: Element,
+    O: Operator<T>,
+    A: Acc,
+    const ITEMS: usize,
+    const RUNS: usize,
+    const MAY_REORDER: bool,
+>(
     steps: &Steps<A>,
     to: &mut Region<T, A>,
     from: &Region<T, A>,
@@ -109,7 +120,9 @@ fn serially<T: Element, O: Operator<T>, A: Acc, const ITEMS: usize, const RUNS: 
     let tiles = to.len().div_ceil(GROUPS * RUNS * ITEMS);
     let input = if from.is_empty() { &*to } else { from };
     let nodes = tree::build::<T, O, A>(steps, tiles, |totals| {
-        if const { A::MAY_BE_HOST && O::__IS_ORDERLESS } && (A::IS_HOST || steps.is_host()) {
+        if const { A::MAY_BE_HOST && O::__IS_ORDERLESS && MAY_REORDER }
+            && (A::IS_HOST || steps.is_host())
+        {
             let kernel =
                 serial::totals_in_any_order::<T, O>::bind(totals, input, GROUPS * RUNS * ITEMS);
             return steps.launch(WorkDiv::blocks([tiles]), kernel);

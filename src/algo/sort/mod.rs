@@ -152,7 +152,7 @@ fn by_digits<'a, K: SortKey, V: Element, A: Acc>(
             WorkDiv::blocks([chunks]),
             count_digits::bind(&mut table, from.0, listed, chunk_len, shift),
         )?;
-        scan_counts(&steps.part(), table.as_any_mut(), false)?;
+        scan_counts(steps, &mut table, false)?;
         move_chunks((to.0, to.1), (from.0, from.1), &table, shift)?;
         std::mem::swap(&mut from, &mut to);
     }

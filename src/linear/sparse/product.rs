@@ -85,7 +85,11 @@ pub(in crate::linear) fn multiply<T: Scalar<Sum = T>, A: Acc>(
         Format::Panels(panels) if const { !A::IS_HOST } => {
             let mut carried = nothing(y);
             let (y, carried) = (y.as_any_mut(), Region::from_span_mut(&mut carried));
-            panels.multiply(&steps, SumsArgs { y, carried, targets: None, alpha, beta }, x.as_any())
+            panels.multiply(
+                &Steps::new(sink, &[], &[])?,
+                SumsArgs { y, carried, targets: None, alpha, beta },
+                x.as_any(),
+            )
         }
         Format::Panels(_) => unreachable!("only a GPU has panels"),
     }

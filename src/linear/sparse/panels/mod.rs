@@ -140,9 +140,9 @@ impl<T: Scalar<Sum = T>> Panels<T> {
         steps.launch(work, kernels::pack::bind(places, values, streams, pattern, from, *layout))
     }
 
-    pub fn multiply<A: Acc>(
+    pub fn multiply(
         &self,
-        steps: &Steps<A>,
+        steps: &Steps<AnyAcc>,
         sums: SumsArgs<T, AnyAcc>,
         x: &Region<T, AnyAcc>,
     ) -> Result<()> {
@@ -162,7 +162,7 @@ impl<T: Scalar<Sum = T>> Panels<T> {
             panel,
             rows,
         );
-        steps.part().launch(work, kernel)
+        steps.launch(work, kernel)
     }
 }
 
