@@ -261,7 +261,7 @@ macro_rules! reals {
 
             #[inline]
             fn remainder(self, divisor: Self) -> Self {
-                crate::compiler::ir::remainder(self, divisor)
+                libm::Libm::<Self>::remainder(self, divisor)
             }
         }
     )* };

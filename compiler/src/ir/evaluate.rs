@@ -167,7 +167,7 @@ macro_rules! floats {
     (@one $name:ident $t:ident { $($function:ident $method:ident($($arg:tt)*))* }) => {
         #[allow(unused_variables, clippy::unnecessary_cast, reason = "only some expansions need them")]
         fn $name(op: Arithmetic, to: Type) -> Option<Function> {
-            use {Arithmetic::*, BinaryOp::*};
+            use {Arithmetic::*, BinaryOp::*, libm::Libm};
 
             #[inline(always)]
             fn get(bits: u64) -> $t {
@@ -201,16 +201,11 @@ macro_rules! floats {
                 (Math(MathFn::Min), _) => |a, b, _| put(super::lesser(get(a), get(b))),
                 (Math(MathFn::Max), _) => |a, b, _| put(super::greater(get(a), get(b))),
                 (Math(MathFn::Rsqrt), _) => |a, _, _| put(1.0 / get(a).sqrt()),
-                // Only the tests interpret these. See `MathFn::is_in_std`.
-                #[cfg(feature = "testing")]
-                (Math(MathFn::Erf), _) => |a, _, _| put(libm::Libm::<$t>::erf(get(a))),
-                #[cfg(feature = "testing")]
-                (Math(MathFn::Erfc), _) => |a, _, _| put(libm::Libm::<$t>::erfc(get(a))),
-                #[cfg(feature = "testing")]
-                (Math(MathFn::Gamma), _) => |a, _, _| put(libm::Libm::<$t>::tgamma(get(a))),
-                #[cfg(feature = "testing")]
-                (Math(MathFn::LnGamma), _) => |a, _, _| put(libm::Libm::<$t>::lgamma(get(a))),
-                (Math(MathFn::Remainder), _) => |a, b, _| put(super::remainder(get(a), get(b))),
+                (Math(MathFn::Erf), _) => |a, _, _| put(Libm::<$t>::erf(get(a))),
+                (Math(MathFn::Erfc), _) => |a, _, _| put(Libm::<$t>::erfc(get(a))),
+                (Math(MathFn::Gamma), _) => |a, _, _| put(Libm::<$t>::tgamma(get(a))),
+                (Math(MathFn::LnGamma), _) => |a, _, _| put(Libm::<$t>::lgamma(get(a))),
+                (Math(MathFn::Remainder), _) => |a, b, _| put(Libm::<$t>::remainder(get(a), get(b))),
                 $((Math(MathFn::$function), _) => |a, b, c| put(get(a).$method($(get([a, b, c][$arg])),*)),)*
                 _ => return None,
             })

@@ -34,7 +34,7 @@ pub use control::Local;
 pub use effect::Effect;
 pub use fold::fold;
 pub use math::MathFn;
-pub use math::{greater, lesser, remainder};
+pub use math::{greater, lesser};
 pub use memory::{Access, KnownBits, Sharing, Space, Table, Variable};
 pub use op::{AtomicOp, BinaryOp, Coordinate, FenceScope, UnaryOp, Vote};
 pub use op::{Native, Op, Sampling};

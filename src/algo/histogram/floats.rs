@@ -42,15 +42,6 @@ struct Binary {
     sign: u32,
 }
 
-/// That of an `f64`'s exponent.
-const BIAS: i32 = 1023;
-
-/// It must be a normal number.
-#[inline]
-fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent + BIAS) as u64) << 52)
-}
-
 impl<T: Number> FloatBins<T> {
     /// `low` is below `high`.
     pub fn new(count: usize, low: T, high: T) -> Self {
@@ -60,7 +51,7 @@ impl<T: Number> FloatBins<T> {
         };
         let (start, end) = (f64::of(low), f64::of(high));
         let larger = start.abs().max(end.abs()).clamp(least_normal, least_normal.recip());
-        let normaliser = power_of_two(BIAS - (larger.to_bits() >> 52) as i32);
+        let normaliser = libm::scalbn(1.0, -libm::ilogb(larger));
         let density = count as f64 / (end * normaliser - start * normaliser);
         // A product has at most seven roundings behind it, each of half an epsilon.
         let margin = 4.0 * epsilon;
@@ -81,7 +72,7 @@ impl<T: Number> RoundEdges<T> {
     /// `T` holds every integer up to `exact_up_to`.
     fn new(count: usize, low: f64, high: f64, exact_up_to: f64) -> Option<Self> {
         // These are far enough from both ends of `f32` that nothing overflows or underflows.
-        let mut units = (-64..=64).rev().map(power_of_two);
+        let mut units = (-64..=64).rev().map(|exponent| libm::scalbn(1.0, exponent));
         let is_whole = |end: f64, unit: f64| end == (end / unit).trunc() * unit;
         let unit = units.find(|&unit| is_whole(low, unit) && is_whole(high, unit))?;
         let largest = low.abs().max(high.abs()).max(high - low) / unit;

@@ -5,7 +5,6 @@ use super::{
     value::{Place, Value},
 };
 use crate::{
-    Purpose,
     description::Callee,
     intrinsic::{Fast, Intrinsic, MathFn},
     ir::{Build, Operand},
@@ -16,11 +15,6 @@ impl Lowering {
         let callee = match fast {
             _ if !self.fast_math => own,
             Fast::Formula(formula) => formula,
-            Fast::Function(function)
-                if self.purpose == Purpose::Checker && !function.is_in_std() =>
-            {
-                own
-            }
             Fast::Function(function) => {
                 let operands = args.iter().map(|arg| self.scalar(arg.clone())).gather()?;
                 let emitted = self.ir.emitted;
