@@ -88,9 +88,10 @@ fn an_unknown_instruction_set_is_an_error() {
     }
 }
 
-fn codes(folder: &Path) -> Vec<Vec<u8>> {
+/// The dumped codes whose names have this `start`.
+fn codes(folder: &Path, start: &str) -> Vec<Vec<u8>> {
     let files = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
-    let is_code = |name: &str| name.starts_with("wander-") && name.ends_with(".main.bin");
+    let is_code = |name: &str| name.starts_with(start) && name.ends_with(".main.bin");
     let files = files.filter(|file| is_code(file.file_name().unwrap().to_str().unwrap()));
     files.map(|file| fs::read(file).unwrap()).collect()
 }
@@ -112,12 +113,12 @@ fn each_plan_is_dumped_and_a_race_runs_each_index_once() -> Result<()> {
     while left > 0 {
         queue.for_each(wander::bind(&mut out, &there, 20))?;
         launches += 1;
-        left -= usize::from(codes(folder.as_ref()).len() > 1);
+        left -= usize::from(codes(folder.as_ref(), "wander-").len() > 1);
         assert!(launches < 100_000, "the first plan has no rival");
     }
     let expected = Vec::from_iter(wandered(LEN, &steps, 20).iter().map(|own| own * launches));
     assert!(out.to_vec()? == expected, "after {launches} launches");
-    assert!(codes(folder.as_ref()).iter().all(|code| code.len() > 100));
+    assert!(codes(folder.as_ref(), "wander-").iter().all(|code| code.len() > 100));
     if cfg!(target_os = "linux") {
         let map = format!("/tmp/perf-{}.map", process::id());
         assert!(fs::read_to_string(&map).unwrap().contains(" wander ("));
@@ -149,6 +150,39 @@ fn a_loop_over_elements_needs_no_mask_before_its_last_round() -> Result<()> {
     let files = fs::read_dir(env::var_os("GUANACO_DUMP").unwrap()).unwrap();
     let mut texts = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok());
     assert!(texts.any(|text| text.contains("vote.all")));
+    Ok(())
+}
+
+#[kernel]
+fn add_rows(Idx([row]): Idx, total: &mut u64, ends: &[usize], terms: &[u64]) {
+    *total = terms[ends[row]..ends[row + 1]].iter().sum();
+}
+
+/// The prefetches reach past the end of `terms`, where a load would touch the guard page.
+#[test]
+fn scalar_code_prefetches_along_a_loop() -> Result<()> {
+    const ROWS: usize = 1 << 15;
+    if !is_child() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut test = child("generated_code::scalar_code_prefetches_along_a_loop");
+        test.envs([("GUANACO_GANG", "0"), ("GUANACO_GUARD", "after")]);
+        passes(test.env("GUANACO_DUMP", folder.path()));
+        return Ok(());
+    }
+    let Some(dev) = generating_device() else { return Ok(()) };
+    let ends = Vec::from_iter((0..=ROWS).map(|row| row * 67 + row % 5));
+    let terms = Vec::from_iter(0..ends[ROWS] as u64);
+    let mut totals = Buffer::zeros(&dev, ROWS)?;
+    let (ends_there, there) = (Buffer::from_slice(&dev, &ends)?, Buffer::from_slice(&dev, &terms)?);
+    Queue::blocking(&dev)?.for_each(add_rows::bind(&mut totals, &ends_there, &there))?;
+    let expected = ends.windows(2).map(|row| terms[row[0]..row[1]].iter().sum::<u64>());
+    assert!(totals.to_vec()?.into_iter().eq(expected));
+    let codes = codes(env::var_os("GUANACO_DUMP").unwrap().as_ref(), "add_rows-scalar-prefetch");
+    assert_eq!(codes.len(), 1);
+    if cfg!(target_arch = "x86_64") {
+        const PREFETCH: [u8; 2] = [0x0f, 0x18];
+        assert!(codes[0].windows(2).any(|bytes| bytes == PREFETCH));
+    }
     Ok(())
 }
 

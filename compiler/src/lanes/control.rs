@@ -5,7 +5,7 @@
 //! control goes to the nearest label where some may be waiting. So no code ever runs with an empty
 //! mask.
 
-use super::{Gang, Held, Parts, frame, mask::Mask, sum::Sum};
+use super::{Gang, Held, Parts, frame, mask::Mask, prefetch::Round, sum::Sum};
 use crate::{
     analysis::Shape,
     ir::{self, Effect, Loop, MathFn, Operand, Stmt, Temp, walk},
@@ -170,6 +170,7 @@ impl<'a> Gang<'a> {
             carried: Some(carried.clone()),
             is_narrowed,
         });
+        let outer = self.round.replace(Round { of: own, prefetched: Vec::new() });
         if !is_parted {
             self.statements(&own.body);
         } else if let Some(values) =
@@ -184,6 +185,7 @@ impl<'a> Gang<'a> {
             all.extend(values);
             self.code.jump(target, &all);
         }
+        self.round = outer;
         self.scopes.pop();
         self.code.close_loop();
     }

@@ -5,6 +5,7 @@ use super::{
     control::Scope,
     mask::{Mask, mask_type},
     part,
+    prefetch::Round,
     sum::{Index, Sum},
 };
 use crate::{
@@ -43,9 +44,11 @@ pub(super) struct Gang<'a> {
     pub skipped: usize,
     /// What stands for the scalars at these bytes of the arguments, or of the workspace.
     pub given: Vec<(usize, Held)>,
-    /// It walks through memory that is not in a cache.
+    /// Outputs that are only written are stored past the caches.
     pub streams: bool,
+    /// The addresses that have a prefetch so far, or `None` if this gang has no prefetches.
     pub prefetched: Option<Vec<Sum>>,
+    pub(super) round: Option<Round<'a>>,
     pub(super) held: DenseMap<Temp, Held>,
     pub(super) scopes: Vec<Scope<'a>>,
     /// The lanes that wait at each open scope, and their values.
@@ -86,6 +89,7 @@ impl<'a> Gang<'a> {
             given: Vec::new(),
             streams: false,
             prefetched: None,
+            round: None,
             held: DenseMap::default(),
             scopes: Vec::new(),
             waiting: Vec::new(),

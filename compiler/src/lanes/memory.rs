@@ -23,9 +23,7 @@ use crate::{
     types::{Parameter, Type},
 };
 
-const LINE_BYTES: usize = 64;
-/// How far ahead of a stream its memory is asked for. The CPU's own prefetching stops at each page.
-const LEAD_BYTES: isize = 2048;
+pub(super) const LINE_BYTES: usize = 64;
 /// The longest stride, in values, that is loaded as whole vectors and shuffled. Past this, most of
 /// each vector would be loaded in vain.
 const LONGEST_SHUFFLED_STRIDE: i64 = 4;
@@ -152,7 +150,7 @@ impl Gang<'_> {
 
     pub(super) fn load(&mut self, access: Access, ty: Type, fields: usize) -> Vec<Held> {
         let records = self.records(access, ty, fields);
-        self.prefetch(&records);
+        self.prefetch(access, &records);
         if !self.is_mostly_dense(access, &records) {
             return self.load_records(&records);
         }
@@ -206,19 +204,6 @@ impl Gang<'_> {
             _ => self.gather(records),
         };
         parts.into_iter().map(Held::Vectors).collect()
-    }
-
-    fn prefetch(&mut self, Records { place, is_padded, .. }: &Records) {
-        let is_stream =
-            place.index.is_none() && (1..=LINE_BYTES as i64).contains(&place.stride) && !is_padded;
-        let Some(earlier) = self.prefetched.as_mut().filter(|_| is_stream) else { return };
-        if earlier.iter().all(|own| own.terms != place.terms) {
-            earlier.push(place.clone());
-            let ahead = place.address(self.code, true).moved(LEAD_BYTES);
-            for line in (0..self.lanes() * place.stride as usize).step_by(LINE_BYTES) {
-                self.code.write(Op::Prefetch, Type::U8, &[], ahead.moved(line as isize));
-            }
-        }
     }
 
     /// The bytes of memory that one vector of this type is loaded from.

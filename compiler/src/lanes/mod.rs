@@ -17,6 +17,7 @@ mod gather;
 mod mask;
 mod memory;
 mod plan;
+mod prefetch;
 mod reduction;
 mod statement;
 mod sum;

@@ -123,10 +123,11 @@ impl Task {
         self.threads.iter().rposition(|&len| len > 1).unwrap_or(2)
     }
 
-    /// Whether it walks straight through more memory than a core's caches hold.
-    fn may_prefetch(&self, program: &Program) -> bool {
+    /// Whether it may walk straight through more memory than a core's caches hold. Vectors do that in
+    /// a kernel without loops, and scalar code in a kernel's loops.
+    fn may_prefetch(&self, program: &Program, machine: Machine) -> bool {
         self.traffic > Traffic::Cached
-            && !self.proved.inner.usage.has_loop
+            && self.proved.inner.usage.has_loop == machine.is_scalar
             && !program.signature.is_block_kernel()
     }
 
@@ -138,12 +139,12 @@ impl Task {
     pub fn plans(&self, program: &Program) -> Result<Vec<Plan>> {
         compiling(program.name, self.stack(program), || {
             let (form, machine) = (self.proved.inner, Machine::vectors(self.set));
-            let prefetches = self.may_prefetch(program);
+            let prefetches = self.may_prefetch(program, machine);
             let streams = prefetches && self.may_stream();
             let scalar = Plan {
                 machine: Machine::scalar(self.set),
                 vectors: 1,
-                prefetches: false,
+                prefetches: self.may_prefetch(program, Machine::scalar(self.set)),
                 streams: false,
             };
             let array_bytes = match program.tile_needs {
@@ -204,7 +205,7 @@ impl Task {
     /// The other ways in which `plan` might treat memory.
     pub fn for_memory(&self, program: &Program, plan: Plan) -> Vec<Plan> {
         let mut plans = Vec::new();
-        if !plan.machine.is_scalar && self.may_prefetch(program) {
+        if self.may_prefetch(program, plan.machine) {
             plans.push(Plan { prefetches: !plan.prefetches, ..plan });
         }
         if !plan.machine.is_scalar && self.may_stream() {
