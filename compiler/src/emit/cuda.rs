@@ -55,6 +55,10 @@ impl Dialect for Cuda {
         })
     }
 
+    fn streaming_load(&self) -> Option<&'static str> {
+        Some("__ldcs")
+    }
+
     fn assumption(&self, holds: &str) -> Option<String> {
         Some(format!("__builtin_assume({holds});"))
     }

@@ -82,6 +82,8 @@ pub(super) trait Dialect {
         threads: Option<[usize; 3]>,
         residents: Option<Residents>,
     ) -> Option<String>;
+    /// The function that loads from a pointer without keeping the line in the cache, if there is one.
+    fn streaming_load(&self) -> Option<&'static str>;
     /// A statement that tells the compiler what holds, if the language has one.
     fn assumption(&self, holds: &str) -> Option<String>;
     /// The parameter for shared memory, if there is one, and what declares the pointer `shared`.

@@ -73,9 +73,10 @@ impl Emitter<'_> {
         (format!("{pointer} + {}", self.operand(access.offset)), space)
     }
 
-    /// Only a back end with CUDA's language streams anything.
-    pub(super) fn is_streamed(&self, access: Access) -> bool {
-        matches!(access.space, Space::Parameter(own) if self.unit.signature.param(own).is_streamed)
+    /// The function that reads this memory past the cache, if it is to be read so.
+    pub(super) fn streaming_load(&self, access: Access) -> Option<&'static str> {
+        let Space::Parameter(number) = access.space else { return None };
+        self.dialect.streaming_load().filter(|_| self.unit.signature.param(number).is_streamed)
     }
 
     /// The scalar in memory, to read or assign.
@@ -130,9 +131,11 @@ impl Emitter<'_> {
             Op::Lookup { ref table, .. } => self.lookup(table, ty, first),
             // A load that may be joined with its neighbours gains more by that.
             Op::Load { access }
-                if self.is_streamed(access) && access.alignment.count == 0 && ty != Type::Bool =>
+                if let Some(load) = self.streaming_load(access)
+                    && access.alignment.count == 0
+                    && ty != Type::Bool =>
             {
-                format!("__ldcs((const {ty}*)({}))", self.address(access).0)
+                format!("{load}((const {ty}*)({}))", self.address(access).0)
             }
             Op::Load { access } => self.scalar_at(access, ty),
             Op::Atomic { op, access, .. } => self.atomic(op, access, ty, &args[1..]),

@@ -50,6 +50,10 @@ impl Dialect for OpenCl {
         threads.map(|[x, y, z]| format!("__attribute__((reqd_work_group_size({x}, {y}, {z})))"))
     }
 
+    fn streaming_load(&self) -> Option<&'static str> {
+        None
+    }
+
     fn assumption(&self, _: &str) -> Option<String> {
         None
     }

@@ -54,11 +54,11 @@ impl<'a> Emitter<'a> {
                     .enumerate()
                     .map(|(at, own)| format!("t{} = all.{}; ", own.id, lane(at)));
                 let is_full = results.len() * results[0].ty.bytes() == VECTOR_BYTES;
-                let load = match self.is_streamed(*access) && is_full {
-                    true => format!(
-                        "union {{ uint4 bits; {ty} all; }}; bits = __ldcs((const uint4*)&{place});"
+                let load = match self.streaming_load(*access).filter(|_| is_full) {
+                    Some(load) => format!(
+                        "union {{ uint4 bits; {ty} all; }}; bits = {load}((const uint4*)&{place});"
                     ),
-                    false => format!("const {ty} all = {place};"),
+                    None => format!("const {ty} all = {place};"),
                 };
                 put!(self, "{{ {load} {}}}", String::from_iter(lanes));
             }

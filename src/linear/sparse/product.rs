@@ -73,23 +73,19 @@ pub(in crate::linear) fn multiply<T: Scalar<Sum = T>, A: Acc>(
     options: SpmvOptions<T>,
 ) -> Result<()> {
     check_lengths(y.len(), a.extent(), x.len())?;
-    let steps = Steps::new(sink, &[y.span()], &[a.format.values(), x.span()])?;
+    let (writes, reads) = ([y.span()], [a.format.values(), x.span()]);
     let factors @ [alpha, beta] = scaling(options.alpha, options.beta);
     match &a.format {
         Format::Rows { values, passes } => {
             let (values, columns) =
                 (Region::from_span(values.span()), Region::from_span(a.columns.span()));
             let terms = TermsArgs { values, columns: Some(columns), x: x.alike() };
-            in_passes(&steps, y.alike_mut(), passes, terms, factors)
+            in_passes(&Steps::new(sink, &writes, &reads)?, y.alike_mut(), passes, terms, factors)
         }
         Format::Panels(panels) if const { !A::IS_HOST } => {
-            let mut carried = nothing(y);
+            let (steps, mut carried) = (Steps::new(sink, &writes, &reads)?, nothing(y));
             let (y, carried) = (y.as_any_mut(), Region::from_span_mut(&mut carried));
-            panels.multiply(
-                &Steps::new(sink, &[], &[])?,
-                SumsArgs { y, carried, targets: None, alpha, beta },
-                x.as_any(),
-            )
+            panels.multiply(&steps, SumsArgs { y, carried, targets: None, alpha, beta }, x.as_any())
         }
         Format::Panels(_) => unreachable!("only a GPU has panels"),
     }

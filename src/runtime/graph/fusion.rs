@@ -224,15 +224,18 @@ impl<'a> Group<'a> {
         Ok(number as u16)
     }
 
+    fn has_loop(&self) -> bool {
+        self.members.iter().any(|own| own.launch.kernel.program.usage().has_loop)
+    }
+
     /// The last member `shares` an argument with the others, or not.
     fn check_gain(&self, shares: bool) -> Result<(), Apart> {
-        let (mut statements, mut array_bytes, mut words, mut has_loop) = (0, 0, 0, false);
+        let (mut statements, mut array_bytes, mut words) = (0, 0, 0);
         for Member { launch, .. } in &self.members {
             let program = &launch.kernel.program;
             statements += program.usage().statements;
             array_bytes += program.usage().array_bytes;
             words += program.signature.words;
-            has_loop |= program.usage().has_loop;
         }
         let is_large = self.members[0].launch.extent.iter().product::<usize>() > MOST_SMALL_INDICES;
         if self.members.len() == 1 {
@@ -245,7 +248,7 @@ impl<'a> Group<'a> {
             Err("together they would be too large")
         } else if is_large && !shares {
             Err("they share no argument, so joining would save no traffic")
-        } else if is_large && has_loop {
+        } else if is_large && self.has_loop() {
             Err("one has a loop, which would keep the other from using whole vectors of memory")
         } else {
             Ok(())
@@ -277,12 +280,11 @@ impl<'a> Group<'a> {
     /// The numbers of its arguments that are `streamed`, and that it seems to go through only once.
     fn streams(&self, streamed: &IdSet<u64>) -> Vec<u16> {
         let mut numbers = Vec::new();
-        let has_loop = self.members.iter().any(|own| own.launch.kernel.program.usage().has_loop);
         for (number, (_, kept)) in (0..).zip(&self.arguments) {
             if let Kept::Region(span) = kept
                 && streamed.contains(span.allocation.id())
                 && span.extent == self.members[0].launch.extent
-                && !has_loop
+                && !self.has_loop()
             {
                 numbers.push(number);
             }
