@@ -11,14 +11,14 @@ use crate::{
 /// Why [`Intrinsic::CloneFunction`] may be refused.
 pub const UNKNOWN_CLONE: &str = "an iterator is cloned with a closure that owns a value with no marked `Clone`; mark that `Clone` #[device], or let the closure borrow the value";
 
-/// How the device's own library gives an elementary function.
+/// What `fast_math` uses for an elementary function: the device's own, or a formula of those.
 #[derive(Clone, Copy, Debug)]
 pub enum Fast {
     Function(MathFn),
     Formula(Callee),
 }
 
-/// What an overflow's message says was attempted.
+/// The operation that an overflow's message names.
 #[derive(Clone, Copy, Debug)]
 pub enum Overflow {
     Add,
@@ -39,19 +39,22 @@ pub enum Intrinsic {
     /// Whether a number is a constant while lowering. The library uses it only to choose between
     /// equivalent pieces of code.
     IsKnown,
-    /// Says that the innermost loop may go on for as long as what it reads stays the same.
+    /// Says that the innermost loop might never end while the memory that it reads stays the same.
+    /// Such a loop may be waiting for another thread.
     MayNotEnd,
-    /// A `u64` that stands for this point of lowering.
+    /// The present time of lowering, as a `u64` for `RefuseEffects`.
     Now,
-    /// Takes a point that `Now` gave, and a reference. The kernel is refused with this text if the
-    /// code since that point changes any older state, other than the variable referred to.
+    /// Takes a time from `Now` and a reference. Refuses the kernel with this text if the code since
+    /// then has changed anything older, except the variable that the reference points to.
     RefuseEffects(&'static str),
-    /// Takes a reference to a borrowed iterator, which is about to advance.
+    /// Takes a reference to a borrowed iterator that is about to advance, so that `RefuseEffects`
+    /// allows that change.
     Advances,
-    /// The operators in the rest of this function have overflow checks if std's functions do.
+    /// Gives the operators in the rest of this function overflow checks wherever std's own
+    /// functions have them.
     InheritChecks,
-    /// Takes a function that says whether there is an overflow. It is a fault if std's functions
-    /// have checks, or the user's operators if `is_operator`.
+    /// Takes a function that says whether an operation overflows. That is a fault if overflow
+    /// checks are on: for the user's operators if `is_operator`, and otherwise for std's functions.
     CheckOverflow {
         overflow: Overflow,
         is_operator: bool,
@@ -61,12 +64,13 @@ pub enum Intrinsic {
     Unary(UnaryOp),
     /// Division and remainder check their operands.
     Binary(BinaryOp),
-    /// As `Binary`, into what the first argument points to.
+    /// As `Binary`, but stores the result through the first argument, as `+=` does.
     Update(BinaryOp),
     Cast(Type),
     Reinterpret(Type),
     Math(MathFn),
-    /// Calls `own`, or `fast` in a kernel with `fast_math`. It is one step of the kernel's size.
+    /// An elementary function. It calls `own`, or `fast` in a kernel with `fast_math`, and counts
+    /// as one step of the kernel's size.
     Elementary {
         own: Callee,
         fast: Fast,
@@ -83,7 +87,8 @@ pub enum Intrinsic {
     Write,
     /// Copies what lies behind any number of references.
     Dereference,
-    /// A `u32` that orders and tells apart the variants of what a reference points to.
+    /// Takes a reference to an enum, and gives a `u32` for its variant that sorts as a derived
+    /// `Ord` does.
     VariantRank,
     /// Calls a function with each index below this length.
     ArrayFromFn(usize),
@@ -95,9 +100,9 @@ pub enum Intrinsic {
     /// The part at a key that is known to be in bounds.
     Take,
     Index,
-    /// The same elements, known to be this many, as a reference to an array.
+    /// Turns a reference to a slice that is known to have this length into one to an array.
     AsArray(usize),
-    /// The elements of the arrays that are its elements.
+    /// Turns a sequence of arrays into one slice of their elements.
     Flatten,
     /// Indexes a `View`, `Cells` or `Shared`.
     IndexGrid,
@@ -106,14 +111,16 @@ pub enum Intrinsic {
     Image(ImageMethod, Format),
 
     Atomic(AtomicOp),
-    /// A `[usize; 3]`, with leading axes that the launch lacks as 0 or 1.
+    /// A `[usize; 3]`. If the launch has fewer axes, the leading ones are 0 for a position and 1
+    /// for an extent.
     Coordinate(Coordinate),
     /// Returns how many threads passed `true`, if it is given a `bool`.
     Barrier,
     Fence(FenceScope),
     /// Takes a `Thread` and a constant extent. The name is that of the element type.
     DeclareShared(Layout, &'static str),
-    /// Says that its caller is a collective of the block, whose results are the same with any warps.
+    /// Marks its caller as a collective of the block. Its results do not depend on the size of a
+    /// warp, so it does not count as a use of warps.
     Collective,
     WarpSize,
     WarpIndex,
@@ -126,24 +133,28 @@ pub enum Intrinsic {
     Tile(TileIntrinsic),
 }
 
-/// What matrix tiles are made of. None of these checks a bound.
+/// The intrinsics that matrix tiles are made of. None of them checks a bound.
 #[derive(Clone, Debug)]
 pub enum TileIntrinsic {
     /// The constant that `plan` gives for the launch.
     Plan { plan: fn(Tiling) -> Constant, needs: TileNeeds },
-    /// Takes a constant length, a constant flag and a function, and lists what that gives for each
-    /// index. With the flag, each index is a constant and each item a variable of its own.
+    /// Takes a constant length, a constant flag and a function, and makes a list of the function's
+    /// result for each index. If the flag is set this is unrolled, so that each item is a separate
+    /// variable.
     Repeat,
-    /// Takes a reference to such a list and an index, and gives the item. With a value too, it sets it.
+    /// Takes a reference to such a list and an index, and gives the item. If it is also given a
+    /// value, it sets the item.
     Item,
     /// Says that no compiler should unroll the innermost loop.
     StayRolled,
-    /// Takes the constant size of the staging area and an offset, and gives the cell there.
+    /// Takes the staging area's size, which is a constant, and an offset. Gives the cell at that
+    /// offset.
     Staged(Layout),
     /// The offset of a cell in its memory.
     Offset,
-    /// Takes a cell and an offset, and gives the cell there in the same memory.
+    /// Takes a cell and an offset, and gives the cell at that offset in the same memory.
     PointAt,
-    /// Takes the cell that it reads if there is one, its other operands, and the earlier results.
+    /// One of NVIDIA's tensor instructions. It takes the cell that it reads, if any, then its other
+    /// operands, and then the values that its results replace.
     Tensor(TensorOp),
 }

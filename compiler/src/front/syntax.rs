@@ -9,11 +9,13 @@ pub type Local = u32;
 /// The number of a loop or labelled block in its function.
 pub type Label = u32;
 
-/// A variant's name as it is written, after `Owner::` if it has one. Then come, each after a space, the
-/// names that an import may have had before it got this one, and as `name::` the crates that it may be from.
+/// A variant's name, with what is needed to notice that an import has renamed it. It starts with
+/// the name as written, after `Owner::` if it has one. Then follow, separated by spaces, the names
+/// that it may have had before an import, and as `name::` the crates that it may come from.
 pub type VariantName = &'static str;
 
-/// What the macros call these types. Importing them one by one would add a dozen items to each twin.
+/// The short names that twins use for these types. One glob import of these is cheaper to compile
+/// than a dozen imports in each twin.
 pub mod names {
     pub use super::{Arm, Bound, Closure, Expr as E, Function, Owned, Pat as P, Piece, Stmt as S};
     pub use Option::{None, Some};
@@ -31,17 +33,18 @@ pub struct Function {
     pub is_builtin: bool,
     /// It is built in or marked `#[device(library)]`, so its faults are reported at its caller.
     pub is_library: bool,
-    /// Only a user's function has one. guanaco's own say where they may overflow.
+    /// Only a user's function has one. guanaco's own functions say explicitly where they check for
+    /// overflow.
     pub probe: Option<Probe>,
     pub params: &'static [Pat],
     pub body: Expr,
 }
 
-/// What shows whether a function's crate has overflow checks.
+/// A means to find out whether a function's crate has overflow checks.
 pub struct Probe {
     pub module: &'static str,
     pub debug_assertions: bool,
-    /// It is compiled in that crate.
+    /// Adds 1. It is compiled in that crate, so it panics for 255 if the crate has checks.
     pub add_one: fn(u8) -> u8,
 }
 
@@ -50,7 +53,8 @@ pub enum Expr {
     Text(&'static str),
     Constant(Site),
     Local(Local),
-    /// In a closure, a mutable variable from outside or a field of one. The site says if it moves.
+    /// In a closure, a mutable variable from outside, or a field of one. The site says whether
+    /// using it by value moves it.
     Captured(Site, Boxed),
     Function(Site),
     Closure(&'static Closure),
@@ -63,7 +67,8 @@ pub enum Expr {
     Range(Option<Boxed>, Option<Boxed>, bool),
 
     Field(Boxed, &'static str),
-    /// In a method's receiver it has a second site, for `IndexMut`.
+    /// The site of `Index`, the base and the key. In a method's receiver there is a second site,
+    /// for `IndexMut`.
     Index(Site, Option<Site>, Boxed, Boxed),
     Deref(Boxed),
     /// The flag is set for `&mut`.
@@ -72,7 +77,8 @@ pub enum Expr {
     Coerce(Site, Boxed),
     Cast(Site, Boxed),
 
-    /// The flag says that the resumable form, which CPUs run, can wait at a barrier in this call.
+    /// The flag says that a barrier may be reached through this call: the form that rustc compiles
+    /// for CPUs can pause here.
     Call(Site, bool, Boxed, List),
     Method(Site, bool, Boxed, List),
     /// An operator that takes its operands by value.
@@ -84,7 +90,7 @@ pub enum Expr {
 
     And(Boxed, Boxed),
     Or(Boxed, Boxed),
-    /// Stands only in a condition.
+    /// `let` in the condition of an `if`, a `while` or a guard.
     Let(&'static Pat, Boxed),
     If(Boxed, Boxed, Boxed),
     Match(Boxed, &'static [Arm]),
@@ -119,9 +125,10 @@ pub struct Closure {
     pub moves: bool,
     /// The variables of the function that the body names, each with whether it is mutable.
     pub captures: &'static [(Local, bool)],
-    /// The variables of the patterns on an [`Expr::Captured`], each with a site as that has.
+    /// The variables that patterns bind from an [`Expr::Captured`], each with a site that says
+    /// whether it moves.
     pub bindings: &'static [(Local, Site)],
-    /// Where a `move` closure names a variable from outside, or a field of one.
+    /// For a `move` closure, each variable from outside that it names, or field of one.
     pub owned: &'static [Owned],
     pub params: &'static [Pat],
     pub body: Expr,
@@ -129,9 +136,11 @@ pub struct Closure {
 
 pub struct Owned {
     pub place: Expr,
-    /// Its marked `clone`, if any, and whether it moves. A function that is called has neither.
+    /// The sites of its marked `clone`, and of whether it moves. `None` if the place is a function
+    /// that is called.
     pub sites: Option<[Site; 2]>,
-    /// A pattern or `..` may take just some of its fields.
+    /// It is matched against a pattern or follows `..`, so the closure may own only some of its
+    /// fields.
     pub is_matched: bool,
 }
 
@@ -154,8 +163,9 @@ pub enum Pat {
     Range(Option<&'static Bound>, Option<&'static Bound>, bool),
     /// An or-pattern that binds nothing.
     Any(&'static [Pat]),
-    /// A whole pattern as one case for each choice in its or-patterns, and the variables that all of
-    /// them bind, each with whether it is mutable. A guard is tried for each case that matches.
+    /// A pattern whose or-patterns bind variables, expanded into one case for each combination.
+    /// Then come the variables, each with whether it is mutable. A guard is tried for each case
+    /// that matches.
     Cases(&'static [Pat], &'static [(Local, bool)]),
 }
 

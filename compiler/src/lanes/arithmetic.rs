@@ -12,7 +12,8 @@ use crate::{
     types::Type,
 };
 
-/// The type of the arithmetic that computes an integer in this register.
+/// The type in which to do arithmetic on `value`, whose own type is `ty`. Registers have no
+/// arithmetic for narrow types, so it may be wider.
 pub(super) fn working_type(code: &Assembly, ty: Type, value: Value) -> Type {
     match code.class(value) {
         Class::Integer if ty == Type::U32 => ty,
@@ -22,7 +23,7 @@ pub(super) fn working_type(code: &Assembly, ty: Type, value: Value) -> Type {
     }
 }
 
-/// Extends the bits that the type has, after arithmetic of its [`working_type`].
+/// Wraps the result of arithmetic in the [`working_type`] back into the range of `ty`.
 pub(super) fn wrapped(code: &mut Assembly, ty: Type, value: Value) -> Value {
     match code.class(value) {
         Class::Integer if ty != Type::U32 => code.op(Op::Extend, ty, &[value]),
@@ -169,7 +170,8 @@ impl Gang<'_> {
         })
     }
 
-    /// The result as a sum, if it is linear or may turn out to be an address.
+    /// The result as a [`Sum`], which takes no instruction yet. That suits a linear value, and a
+    /// 64-bit one that may turn out to be an address. `fits` says that the operation cannot wrap.
     fn symbolic(
         &mut self,
         op: BinaryOp,
@@ -302,7 +304,8 @@ impl Gang<'_> {
         Held::Mask(if is_negated { mask.negated() } else { mask })
     }
 
-    /// Tests in 32 bits whether a `u32` is below a `u64` that all lanes share, as an index from memory must be.
+    /// A shortcut for the bounds check of a `u32` index that was loaded from memory. It compares in
+    /// 32 bits with the `u64` bound that all lanes share, so that the indices need not be widened.
     fn below_bound(&mut self, condition: Condition, left: Operand, bound: Operand) -> Option<Mask> {
         let Some(&ir::Op::Cast { value }) = self.definitions.op(left) else { return None };
         if (condition, value.ty(), bound.ty()) != (Condition::Lt, Type::U32, Type::U64)
@@ -348,7 +351,7 @@ impl Gang<'_> {
         Held::Vectors(self.blend(lane_type(ty), &mask, &then, &otherwise))
     }
 
-    /// `None` if no instruction helps.
+    /// Computes a math function with instructions. `None` means that it needs a call instead.
     fn math(&mut self, function: MathFn, arguments: &[Operand]) -> Option<Held> {
         let (ty, sign) = (arguments[0].ty(), 1_u64 << (arguments[0].ty().bits() - 1));
         let with_sign_of = |code: &mut Assembly, size: Value, signed: Value| {
@@ -392,8 +395,9 @@ impl Gang<'_> {
         Some(self.each_part(arguments, &|code, own| code.op(op, ty, own)))
     }
 
-    /// `min` or `max`. The machine's instruction just gives its second operand for a NaN and for
-    /// two zeros, so those need more.
+    /// `min` or `max` of floats. The machine's instruction gives its second operand for a NaN and
+    /// for two zeros, so those cases are mended afterwards, unless a constant operand rules them
+    /// out.
     fn extreme(&mut self, op: Op, arguments: &[Operand]) -> Held {
         let ty = arguments[0].ty();
         let is_plain = |operand: Operand| {

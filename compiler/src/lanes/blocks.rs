@@ -22,7 +22,7 @@ struct Block<'a> {
     context: &'a Context<'a>,
     task: &'a Task,
     regions: &'a [Body],
-    /// A barrier counts threads.
+    /// Whether some barrier counts the threads for which a condition holds.
     counts: bool,
     index: [Value; 3],
 }
@@ -57,7 +57,7 @@ pub(super) fn blocks(code: &mut Assembly, context: &Context, regions: &[Body], t
 }
 
 impl Block<'_> {
-    /// Runs the one of these regions whose number is `state`.
+    /// Runs the region whose number is `state`, which it finds by a binary search among `numbers`.
     fn dispatch(
         &self,
         code: &mut Assembly,
@@ -122,7 +122,8 @@ impl Block<'_> {
         }
     }
 
-    /// Runs `gang` with the first thread of each.
+    /// Loops over the block's gangs, from `axis` inwards, and calls `gang` with the first thread of
+    /// each.
     fn along(
         &self,
         code: &mut Assembly,

@@ -1,4 +1,5 @@
-//! From one type of number to another. A float that becomes an integer is known to fit.
+//! Casts between types of numbers. Earlier passes have made sure that a float which becomes an
+//! integer fits in it.
 
 use super::{Gang, Held, Parts, arithmetic::wrapped, gang::lane_type, sum::Sum};
 use crate::{
@@ -62,7 +63,7 @@ impl Gang<'_> {
         )
     }
 
-    /// An integer's low bits, in lanes of this type.
+    /// An integer as vectors whose lanes have the type `to`, cut or extended as need be.
     pub(super) fn resized_integer(&mut self, value: Operand, to: Type) -> Parts {
         let (from, held) = (value.ty(), self.held(value));
         match held {
@@ -80,7 +81,7 @@ impl Gang<'_> {
         }
     }
 
-    /// One of the two types is a float.
+    /// Converts vectors where at least one of the two types is a float.
     fn converted(&mut self, parts: Parts, from: Type, to: Type) -> Parts {
         let (middle, parts) = match (from, to) {
             (F32, F64) | (I32, F64) => return self.widened(&parts, from, to),
@@ -102,8 +103,9 @@ impl Gang<'_> {
     }
 }
 
-/// Where a double would round an integer, this notes in one bit that lower ones were set. Rounding that
-/// to an `f32` then gives what one rounding would.
+/// Prepares a 64-bit integer for going to `f32` by way of `f64`, which would round twice. The bits
+/// that an `f64` cannot hold are replaced by one sticky bit, so the first step is exact and the
+/// second rounds as a direct conversion would.
 fn fit_for_double(code: &mut Assembly, value: Value, ty: Type) -> Value {
     let low = code.by(Op::And, ty, value, LOW_BITS);
     let carry = code.by(Op::Add, ty, low, LOW_BITS);
@@ -136,7 +138,8 @@ fn register_of_float(code: &mut Assembly, value: Value, from: Type, to: Type) ->
     if to != U64 {
         return code.op(Op::ToInteger, from, &[value]);
     }
-    // From 2^63 on, half of it is whole and fits.
+    // The instruction gives signed integers. A float of 2^63 or more is even, so convert half of it
+    // and double that.
     let half = code.float(from, 0.5);
     let half = code.op(Op::Mul, from, &[value, half]);
     let [whole, half] = [value, half].map(|own| code.op(Op::ToInteger, from, &[own]));

@@ -18,20 +18,23 @@ use std::ops::Range;
 const MAX_SPECULATED: usize = 24;
 
 pub(super) struct Scope<'a> {
-    /// `None` for a branch.
+    /// The label of the block or loop. The scope of a branch has none.
     label: Option<ir::Label>,
     temps: &'a [Temp],
     target: Label,
-    /// Its part of [`Gang::waiting`], which is a mask and then the values. It is empty if lanes never wait here.
+    /// The range of [`Gang::waiting`] that holds the lanes which wait at this label: their mask,
+    /// and then the values that they bring. It is empty if lanes never wait here.
     waiting: Range<usize>,
-    /// What a jump passes of all that waits, if not everything.
+    /// For a loop, the entries of [`Gang::waiting`] that its body may change, which go round with
+    /// it. A jump to a block passes all entries.
     carried: Option<Vec<usize>>,
-    /// A jump also passes the active lanes.
+    /// Fewer lanes may arrive here than entered the scope, so a jump passes their mask too.
     is_narrowed: bool,
 }
 
 impl<'a> Gang<'a> {
-    /// Writes the kernel, and gives what it returns, unless it always faults.
+    /// Writes the code of the whole kernel, and gives its results. `None` means that it always
+    /// faults.
     pub fn run(&mut self) -> Option<Vec<Held>> {
         let body = &self.body.kernel.body;
         self.statements(body);
@@ -102,7 +105,8 @@ impl<'a> Gang<'a> {
         self.mask_parts(&active, self.body.mask_type)
     }
 
-    /// Writes a block, and gives the values for its `temps`, unless its end is never reached.
+    /// Writes a block, and gives the values for its `temps`, or `None` if its end is never reached.
+    /// If it `is_parted`, lanes may arrive at its end at different times, and so wait there.
     fn block(
         &mut self,
         label: Option<ir::Label>,
@@ -190,7 +194,8 @@ impl<'a> Gang<'a> {
         self.code.close_loop();
     }
 
-    /// The values that a jump passes in the machine code.
+    /// All that a jump passes in the machine code: the `carried` entries of [`Gang::waiting`], the
+    /// active lanes if it is `with_mask`, and then the kernel's own `values`.
     fn arguments(
         &mut self,
         carried: Option<&[usize]>,
@@ -246,7 +251,8 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// Goes to the nearest place where lanes may wait.
+    /// Jumps to the nearest label at which lanes may be waiting. It is for when no lane is active
+    /// here.
     fn skip(&mut self) {
         match self.scopes.iter().rfind(|scope| !scope.waiting.is_empty()) {
             Some(scope) => self.code.jump(scope.target, &self.waiting[..scope.waiting.end]),
@@ -254,7 +260,8 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// Skips `rest` if no lane is active, unless running it for none does no harm.
+    /// Branches past `rest` if no lane is active, unless `rest` is so brief that a branch would
+    /// cost more.
     fn skip_if_idle(&mut self, rest: &[Stmt]) {
         if let Some(active) =
             self.active.clone().filter(|_| self.code.is_reachable() && !self.is_brief(rest))
@@ -267,7 +274,8 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// Whether `body` only computes a little, and then has its lanes wait.
+    /// Whether `body` is a little arithmetic and then a jump at which lanes wait. Such code is
+    /// harmless and cheap even with no active lane, so it needs no branch around it.
     fn is_brief(&self, body: &[Stmt]) -> bool {
         let Some((Stmt::Jump { label, .. }, lets)) = body.split_last() else { return false };
         let is_cheap = |stmt: &Stmt| match stmt {
@@ -335,7 +343,7 @@ impl<'a> Gang<'a> {
         });
     }
 
-    /// A branch that only some lanes may take. `rest` follows it.
+    /// Writes a branch that only some lanes may take. `rest` is the code after it.
     fn part_ways(&mut self, condition: Operand, body: &'a [Stmt], rest: &[Stmt]) {
         let mut mask = self.no_lanes();
         for (number, (reason, stays)) in self.jump_early(condition, body).into_iter().enumerate() {
@@ -374,7 +382,8 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// A check needs no mask afterwards, because the first lane to fault ends the whole call.
+    /// Writes a branch whose `body` only faults. The code after it needs no mask, because the first
+    /// lane to fault ends the whole call.
     fn check(&mut self, condition: Operand, failing: &Mask, body: &'a [Stmt]) {
         let exactly = &mut |this: &mut Self| {
             let fails = this.any(failing);
@@ -395,8 +404,9 @@ impl<'a> Gang<'a> {
         self.code.close_block(done);
     }
 
-    /// An integer register that is 1 only if `condition` has this value in all lanes. It looks at the
-    /// first and the last of linear values.
+    /// A quick test that `condition` has the value `holds` in all lanes, as an integer register of
+    /// 0 or 1. It compares only the first and last lanes of linear values, so a 0 proves nothing.
+    /// `None` if the condition has no such test.
     pub(super) fn surely(&mut self, condition: Operand, holds: bool) -> Option<Value> {
         let mut tests = Vec::new();
         for (part, holds) in self.definitions.conjuncts(condition, holds) {

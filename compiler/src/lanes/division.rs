@@ -1,4 +1,5 @@
-//! Quotients and remainders of integers. No divisor makes them trap, so they may move out of a loop.
+//! Quotients and remainders of integers. The code does not trap even for a divisor of 0, so it is
+//! safe to move it out of a loop or a branch.
 
 use super::{Gang, Held, Parts, arithmetic::wrapped, gang::lane_type};
 use crate::{
@@ -22,7 +23,8 @@ impl Gang<'_> {
     }
 }
 
-/// `known` is the size of the divisor, if that is a constant.
+/// Divides the absolute values, and then restores the sign. `known` is the divisor's absolute
+/// value, if that is a constant.
 fn divided(
     code: &mut Assembly,
     op: BinaryOp,
@@ -73,7 +75,8 @@ fn quotient(
     let is_vector = code.class(dividend) != Class::Integer;
     match known {
         Some(size) if size.is_power_of_two() => code.by(Op::Shr, ty, dividend, size.ilog2().into()),
-        // Granlund and Montgomery's multiplier, whose top bit is added by hand.
+        // Multiply by Granlund and Montgomery's reciprocal. It has one bit too many for the type,
+        // and the subtraction and halving stand for that bit.
         Some(size) => {
             let excess = (2_u128 << size.ilog2()) - u128::from(size);
             let factor = ((excess << ty.bits()) / u128::from(size) + 1) as u64;
@@ -84,8 +87,8 @@ fn quotient(
             let sum = code.op(Op::Add, ty, &[half, high]);
             code.by(Op::Shr, ty, sum, size.ilog2().into())
         }
-        // Vectors have no integer division, so divide as `f64`. That has so many bits more than 32
-        // that no quotient is rounded up to the next integer.
+        // Vectors have no integer division, so divide as `f64`. Its 53 bits are enough that no
+        // quotient of 32-bit integers is rounded up to the next whole number.
         None if is_vector => {
             const MIDDLE: u64 = 1 << 31;
             let signed = [dividend, divisor].map(|own| code.by(Op::Xor, ty, own, MIDDLE));
@@ -104,7 +107,8 @@ fn quotient(
             code.by(Op::Xor, ty, signed, MIDDLE)
         }
         None => {
-            // Away from the branch that it was proved for, a product may have bits above its type's.
+            // A divisor that was proved not to wrap may wrap after all, once this has moved out of
+            // the branch that the proof relied on. So cut it to its type before the test for zero.
             let divisor = code.op(Op::Extend, ty, &[divisor]);
             let (is_zero, one) =
                 (code.by(Op::Compare(Condition::Eq), Type::U64, divisor, 0), code.integer(1));

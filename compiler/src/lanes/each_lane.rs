@@ -7,16 +7,17 @@ use crate::{
     types::Type,
 };
 
-/// Gets the lanes' operands, each as an integer register has it, and perhaps gives a result likewise.
+/// Writes the code for one lane. It gets that lane's operands in integer registers, with floats as
+/// their bits, and gives its result in the same way.
 type Visit<'f> = &'f mut dyn FnMut(&mut Assembly, &[Value]) -> Option<Value>;
 
-/// Where the lanes of a value can be read one by one.
+/// A value in a form from which single lanes can be read: a formula, or a row of scratch memory.
 pub(super) enum Lanes {
     Linear(Sum, Type),
     Stored(Address, Type),
 }
 
-/// That of an integer register with the same bits.
+/// The type that a value has in an integer register, where a float is just its bits.
 fn bits_type(ty: Type) -> Type {
     if ty.is_float() { ty.unsigned() } else { ty }
 }
@@ -106,7 +107,7 @@ impl Gang<'_> {
         self.apart(held, ty, 0).get(self.code, lane)
     }
 
-    /// The value that all lanes share, from the bits in an integer register.
+    /// Turns the bits in an integer register into a value of `ty` that all lanes share.
     pub(super) fn with_bits(&mut self, bits: Value, ty: Type) -> Held {
         match ty.is_float() {
             true => Held::Vectors([self.code.op(Op::Splat, ty, &[bits])][..].into()),
@@ -114,7 +115,8 @@ impl Gang<'_> {
         }
     }
 
-    /// Visits the active lanes in their order, and gives the results if they have a type.
+    /// Writes a loop that runs `visit` for each active lane in turn. If there is a `result` type,
+    /// the results are gathered into vectors again.
     pub(super) fn each_lane(
         &mut self,
         operands: &[(Held, Type)],
@@ -158,7 +160,7 @@ impl Gang<'_> {
         operands.iter().map(|&own| (self.held(own), own.ty())).collect()
     }
 
-    /// An operation on floats that the interpreter's function computes.
+    /// Computes an operation on floats by calling the interpreter's function for it, lane by lane.
     pub(super) fn interpreted(&mut self, ty: Type, op: &ir::Op) -> Held {
         let (function, _) =
             evaluate::function(op, ty).expect("every operation on numbers has a function");
@@ -194,7 +196,7 @@ impl Gang<'_> {
         }
         let is_whole = self.active.is_none() && !self.is_uniform && !self.code.machine.is_scalar;
         if let ([value], true) = (values, is_alone && is_whole && !is_used) {
-            // Such an update is so short that a loop over the lanes would take most of the time.
+            // Unroll the loop over the lanes, which would take longer than these short updates.
             let (addresses, held) = (self.addresses(&place), self.held(*value));
             let values = self.apart(&held, ty, 1);
             for lane in 0..self.lanes() {
@@ -211,7 +213,8 @@ impl Gang<'_> {
     }
 }
 
-/// Gives the old value. If it `is_alone`, no other thread of the system has this memory.
+/// Writes one lane's atomic update, and gives the old value. If it `is_alone`, no other OS thread
+/// uses this memory, so a plain load and store will do.
 fn update(
     code: &mut Assembly,
     op: AtomicOp,

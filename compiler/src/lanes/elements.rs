@@ -18,9 +18,11 @@ use crate::{
     types::{Parameter, Type},
 };
 
-/// A larger kernel spends too little of its time on masks to be worth compiling again without them.
+/// A kernel is compiled twice: without masks for whole gangs, and with them for the end of a row. A
+/// kernel with more statements than this gains too little from the first copy.
 const MAX_COPIED_STATEMENTS: usize = 3000;
-/// A row of fewer gangs would lose more by a short first one than it gains by aligned stores.
+/// A row may start with a short gang, so that all later stores are aligned. That pays only if the
+/// row has this many gangs.
 const LEAST_ALIGNED_GANGS: usize = 8;
 
 pub(super) fn below(code: &mut Assembly, a: Value, b: Value) -> Value {
@@ -32,7 +34,7 @@ pub(super) fn least(code: &mut Assembly, a: Value, b: Value) -> Value {
     code.select(Type::U64, is_less, a, b)
 }
 
-/// Runs `round` with `start`, and then with what that gives, while that is below `end`. It gives the last.
+/// Writes `at = start; while at < end { at = round(at) }`, and gives the final `at`.
 pub(super) fn repeat(
     code: &mut Assembly,
     start: Value,
@@ -51,7 +53,7 @@ pub(super) fn repeat(
     code.close_block(done).map_or(start, |last| last[0])
 }
 
-/// Runs `row` with the plane and each row of the frame's box.
+/// Writes a loop over the rows that the frame asks for, and calls `row` with each one's `[z, y]`.
 pub(super) fn each_row(code: &mut Assembly, row: &mut dyn FnMut(&mut Assembly, [Value; 2])) {
     let (z, [first, end]) =
         (parameter(code, frame::PLANE), frame::ROWS.map(|own| parameter(code, own)));
@@ -69,7 +71,8 @@ struct Row<'a> {
     columns: [Value; 2],
 }
 
-/// `bodies` are the kernel inside the margin, and then outside it if that differs.
+/// Writes the loops of an element kernel. The first of the `bodies` is for the interior of the
+/// extent. If there is a second, it is for the margin, where more checks are left.
 pub(super) fn elements(
     code: &mut Assembly,
     context: &Context,
@@ -104,7 +107,7 @@ impl Row<'_> {
             let stop = code.select(Type::U64, is_early, x, high);
             let mut x = x;
             if has_whole {
-                // The last gang starts before this, which may wrap.
+                // A whole gang must start before `stop - (lanes - 1)`, which saturates at 0.
                 let reserve = code.integer(lanes as u64 - 1);
                 let reserve = least(code, reserve, stop);
                 let last = code.op(Op::Sub, Type::U64, &[stop, reserve]);
@@ -122,7 +125,8 @@ impl Row<'_> {
         });
     }
 
-    /// The columns that are inside the margin. The first is moved on to where stores are aligned.
+    /// The range of this row's columns that lie in the interior. If it `may_align`, the start is
+    /// moved on to the first column whose output is aligned to a cache line.
     fn inside(&self, code: &mut Assembly, may_align: bool) -> [Value; 2] {
         let ([mut low, mut high], end) = (self.columns, self.columns[1]);
         for (axis, margin) in
@@ -161,7 +165,8 @@ impl Row<'_> {
         [least(code, low, end), high]
     }
 
-    /// The address of the first `&mut` number in this column, and its size.
+    /// The address in column `x` of the first `&mut` element of 4 or 8 bytes, and its size. That is
+    /// the output which gangs are aligned to.
     fn output(&self, code: &mut Assembly, x: Value) -> Option<(Sum, usize)> {
         let (number, param, bytes) =
             self.context.signature.regions().find_map(|(number, param)| match &param.kind {
@@ -181,7 +186,7 @@ impl Row<'_> {
         ))
     }
 
-    /// One vector's lanes from the column `x` on, as far as they are before `end`.
+    /// Writes a gang of one vector from column `x` on, with the lanes from `end` on masked off.
     fn masked(&self, code: &mut Assembly, body: &Body, x: Value, end: Value) -> Value {
         if code.machine.is_scalar {
             return self.gang(code, body, x, None);
@@ -192,7 +197,8 @@ impl Row<'_> {
         self.gang(code, body, x, Some(count))
     }
 
-    /// It gives the column after the gang, which is whole unless it has a `count`.
+    /// Writes a gang from column `x` on, and gives the column after it. With a `count` it is one
+    /// vector with only so many active lanes.
     fn gang(&self, code: &mut Assembly, body: &Body, x: Value, count: Option<Value>) -> Value {
         let plan = self.context.plan;
         let mut gang =

@@ -20,9 +20,10 @@ use crate::{
 /// bits, according to its sign.
 #[derive(Clone)]
 pub(super) enum Held {
-    /// An integer or `bool` that is linear, or a 64-bit one that may not be needed in full.
+    /// An integer or `bool` that is linear. Also a 64-bit one whose vectors may never be needed,
+    /// because it becomes an address.
     Sum(Sum),
-    /// One vector stands for all, if all lanes are the same.
+    /// A value for each lane. If all lanes have the same, this is a single vector.
     Vectors(Parts),
     Mask(Mask),
 }
@@ -40,9 +41,11 @@ pub(super) struct Gang<'a> {
     /// The index or thread of the first lane, and its block.
     pub first: [Value; 3],
     pub block: [Value; 3],
-    /// The lanes of other gangs between that index and this one's.
+    /// How many lanes lie between `first` and this gang's own first lane. A reduction runs several
+    /// gangs from one `first`.
     pub skipped: usize,
-    /// What stands for the scalars at these bytes of the arguments, or of the workspace.
+    /// Scalars that are in registers already, by their byte offset in the arguments or in the
+    /// workspace.
     pub given: Vec<(usize, Held)>,
     /// Outputs that are only written are stored past the caches.
     pub streams: bool,
@@ -51,7 +54,7 @@ pub(super) struct Gang<'a> {
     pub(super) round: Option<Round<'a>>,
     pub(super) held: DenseMap<Temp, Held>,
     pub(super) scopes: Vec<Scope<'a>>,
-    /// The lanes that wait at each open scope, and their values.
+    /// For each open scope, the mask of the lanes that wait at its label, and then their values.
     pub(super) waiting: Vec<Value>,
     /// All lanes share the result of the statement at hand, so one vector is computed.
     pub(super) is_uniform: bool,
@@ -113,7 +116,7 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// How many vectors hold a value of this type.
+    /// How many vectors it takes to hold a value of this type for each lane.
     pub fn parts(&self, ty: Type) -> usize {
         if self.is_uniform || self.code.machine.is_scalar {
             1
@@ -138,7 +141,8 @@ impl<'a> Gang<'a> {
         Held::Sum(Sum::of(self.code, value))
     }
 
-    /// An integer or `bool` that all lanes share, or the first lane's of a linear one.
+    /// The integer register of an integer or `bool` that all lanes share. For a linear one it is
+    /// the first lane's.
     pub fn register(&mut self, operand: Operand) -> Value {
         match self.held(operand) {
             Held::Sum(sum) => sum.register(self.code),
@@ -147,7 +151,7 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// An integer, which has 64 bits unless it is linear.
+    /// An integer as a [`Sum`]. It must be linear, or have 64 bits.
     pub fn sum(&mut self, operand: Operand) -> Sum {
         match self.held(operand) {
             Held::Sum(sum) => sum,
@@ -170,7 +174,7 @@ impl<'a> Gang<'a> {
         self.vectors_of(&held, operand.ty())
     }
 
-    /// A `bool` becomes 0 or 1, in lanes of this type.
+    /// A value as vectors with lanes of the type `ty`. A `bool` becomes 0 or 1.
     pub fn vectors_of(&mut self, held: &Held, ty: Type) -> Parts {
         let (ty, count) = (lane_type(ty), self.parts(ty));
         match held {
@@ -183,7 +187,7 @@ impl<'a> Gang<'a> {
         }
     }
 
-    /// Computes a sum for each lane.
+    /// Computes the vectors of a [`Sum`], with each lane's own value.
     pub fn spread(&mut self, sum: &Sum, ty: Type) -> Parts {
         let (count, each) = (self.parts(ty), self.code.machine.vector_bytes() / ty.bytes());
         let is_in_vector = sum.stride != 0 || sum.terms.is_empty();
@@ -260,7 +264,7 @@ impl<'a> Gang<'a> {
         parts
     }
 
-    /// How many those are.
+    /// How many registers [`Self::passed`] gives for `temp`.
     pub fn width(&self, temp: Temp) -> usize {
         match self.body.shapes.get(temp.into()) {
             Shape::Linear(_) => 1,

@@ -19,10 +19,10 @@ use crate::{
 /// The longest gap between records, in values. Past this, a scatter is quicker than whole vectors.
 const LONGEST_GAP: i64 = 5;
 
-/// Where each lane's record is.
+/// The address of each lane's record: `first + scale * index`.
 pub(super) struct Addresses {
     first: Address,
-    /// What a lane adds to that, if not a stride, and how many times.
+    /// Each lane's index. Without these, the index is the number of the lane.
     indices: Option<Lanes>,
     scale: i64,
 }
@@ -34,12 +34,13 @@ pub(super) struct Butterfly {
     index_type: Type,
     first: Value,
     bits: Value,
-    /// Not zero unless `first` is a multiple of the lanes.
+    /// An integer register that is 0 if `first` is a multiple of the number of lanes. Only then can
+    /// the loads be whole vectors.
     pub is_misaligned: Value,
 }
 
 impl Gang<'_> {
-    /// A place as what all lanes share, and what each adds to that.
+    /// Splits an address into the part that all lanes share and the index that each adds to it.
     fn split(&mut self, place: &Sum) -> (Sum, Index) {
         let shared = Sum { stride: 0, index: None, ..place.clone() };
         let own = Sum { stride: place.stride, index: place.index.clone(), ..Sum::default() };
@@ -55,7 +56,7 @@ impl Gang<'_> {
         (shared, index)
     }
 
-    /// The first active lane's index, and vectors of it.
+    /// The index of the first active lane, and the number of that lane, in integer registers.
     fn leading(&mut self, index: &Index) -> (Value, Value) {
         let lane = self.first_active();
         let own = match self.active {
@@ -94,7 +95,8 @@ impl Gang<'_> {
             is_scattered = self.any(&others);
         }
         if index.ty != Type::U64 {
-            // Indices that wrap around would pass for neighbours.
+            // An index near its type's limit may wrap within the gang, which the test above would
+            // not notice.
             let last = index.ty.limits().1 as i64 - stride * self.lanes() as i64;
             let is_high = self.code.by(Op::Compare(Condition::Ge), Type::I64, own, last as u64);
             is_scattered = self.code.op(Op::Or, Type::U64, &[is_scattered, is_high]);
@@ -102,7 +104,7 @@ impl Gang<'_> {
         (dense(shared.plus(self.code, first.times(index.scale))), is_scattered)
     }
 
-    /// Sees whether the lanes read at `index ^ bits`, as in a sorting network or a transform.
+    /// Recognises a load at `index ^ bits`, as in a sorting network or a Fourier transform.
     pub(super) fn butterfly(
         &mut self,
         &Records { ref place, ty, .. }: &Records,
@@ -129,7 +131,8 @@ impl Gang<'_> {
         Some(Butterfly { shared, ty, index_type: index.ty, first, bits, is_misaligned })
     }
 
-    /// Each vector's lanes read one aligned vector, in another order.
+    /// Loads a [`Butterfly`]. The high `bits` choose an aligned vector, and the low ones shuffle
+    /// its lanes.
     pub(super) fn load_wings(&mut self, wings: &Butterfly) -> Parts {
         let (&Butterfly { ref shared, ty, index_type, first, bits, .. }, parts) =
             (wings, self.parts(wings.ty));
@@ -152,7 +155,8 @@ impl Gang<'_> {
         (0..parts).map(part).collect()
     }
 
-    /// What the machine's gather or scatter takes, if it has one for these.
+    /// The address and the operands of each vector for the machine's own gather or scatter. `None`
+    /// if it has none for this type and scale.
     fn native(&mut self, op: Op, records: &Records) -> Option<(Address, Vec<Parts>)> {
         let (ty, (mut shared, Index { mut parts, ty: from, scale, .. })) =
             (records.ty, self.split(&records.place));
@@ -177,7 +181,8 @@ impl Gang<'_> {
         Some((Address { scale: scale as u8, ..shared.address(self.code, false) }, operands))
     }
 
-    /// A lane that is not active gets the address of one that is.
+    /// Prepares the address of each lane. An inactive lane gets that of an active one, so that all
+    /// can be read.
     pub(super) fn addresses(&mut self, place: &Sum) -> Addresses {
         if place.index.is_none() && self.active.is_none() && place.stride.unsigned_abs() < (1 << 22)
         {
@@ -208,14 +213,15 @@ impl Gang<'_> {
         }
     }
 
-    /// The first field of each block of a record that has whole blocks. The last may overlap the one before.
+    /// Cuts a record into blocks of 16 bytes, and gives the first field of each. The last may
+    /// overlap the one before. `None` if the record is shorter than a block.
     fn blocks(records: &Records) -> Option<Vec<usize>> {
         let each = BLOCK_BYTES / records.ty.bytes();
         let last = records.fields.checked_sub(each)?;
         Some((0..records.fields).step_by(each).map(|first| first.min(last)).collect())
     }
 
-    /// The vectors of each field.
+    /// Loads the records of lanes that may lie anywhere, and gives the vectors of each field.
     pub(super) fn gather(&mut self, records: &Records) -> Vec<Parts> {
         let (ty, bytes, blocks) = (records.ty, records.ty.bytes() as isize, Self::blocks(records));
         if blocks.is_none()
@@ -279,7 +285,7 @@ impl Gang<'_> {
         fields
     }
 
-    /// Loads one lane of a block, of which the first makes a new one.
+    /// Loads one lane into a block. Lane 0 starts a new block, and ignores the one that is given.
     fn insert(&mut self, block: Value, ty: Type, lane: u8, at: Address) -> Value {
         let (op, operands) =
             if lane == 0 { (Op::Splat, &[][..]) } else { (Op::InsertLane(lane), &[block][..]) };
@@ -352,10 +358,11 @@ impl Gang<'_> {
         }
     }
 
-    /// The records follow each other closely, so their memory is written in whole vectors.
+    /// Stores records that follow each other closely, by shuffling their fields into whole vectors.
     fn store_near(&mut self, &Records { ref place, ty, .. }: &Records, fields: &[Parts]) {
         let (words, first) = (self.code.machine.lanes(), place.address(self.code, true));
-        // As for a load, a narrow value has a word to itself.
+        // A word here is a lane of 32 bits. A narrower value takes a whole one, and `unit` is its
+        // size in memory.
         let (unit, size) = (ty.bytes().min(4), ty.bytes().div_ceil(4));
         let (each, stride) = (words / size, place.stride as usize / unit);
         let record = fields.len() * size;

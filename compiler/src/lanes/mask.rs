@@ -9,11 +9,12 @@ use crate::{
 #[derive(Clone, PartialEq)]
 pub(super) struct Mask {
     pub parts: Parts,
-    /// `U32` or `U64`, for the lanes that its parts go with.
+    /// `U32` or `U64`, the width of the lanes that it is laid out for.
     pub ty: Type,
-    /// Its parts hold the negation. Most uses can absorb that without an instruction.
+    /// The parts hold the opposite of the mask. Most instructions can use that as it is, which
+    /// saves a `Not`.
     pub is_negated: bool,
-    /// It has one part, whose lanes are all the same.
+    /// All lanes are the same, so a single part stands for all.
     pub is_uniform: bool,
 }
 
@@ -23,7 +24,7 @@ impl Mask {
     }
 }
 
-/// The type of the masks for lanes of this one.
+/// The type of a mask that goes with lanes of `ty`.
 pub(super) fn mask_type(ty: Type) -> Type {
     if ty.bits() == 64 { Type::U64 } else { Type::U32 }
 }
@@ -43,7 +44,7 @@ impl Gang<'_> {
         }
     }
 
-    /// The mask that an integer register of 0 or 1 says for all lanes.
+    /// Turns an integer register of 0 or 1 into a mask of no lanes or of all.
     pub(super) fn spread_flag(&mut self, flag: Value, ty: Type) -> Mask {
         let zero = self.code.integer(0);
         let ones = self.code.op(Op::Sub, Type::U64, &[zero, flag]);
@@ -73,14 +74,15 @@ impl Gang<'_> {
         Mask { parts: (0..count).map(part).collect(), ty, ..*mask }
     }
 
-    /// All its parts as they are meant, for lanes of this type.
+    /// The registers of a mask for lanes of this type, with any negation carried out and a uniform
+    /// part repeated.
     pub(super) fn mask_parts(&mut self, mask: &Mask, lanes: Type) -> Parts {
         let Mask { parts, ty, is_negated, .. } = self.resized(mask, lanes);
         let parts = (0..self.parts(ty)).map(|number| part(&parts, number));
         parts.map(|own| if is_negated { self.code.op(Op::Not, ty, &[own]) } else { own }).collect()
     }
 
-    /// `op` is `And`, `Or` or `Xor`.
+    /// Combines two masks by `And`, `Or` or `Xor`, without carrying out their negations.
     pub(super) fn logic(&mut self, op: Op, a: &Mask, b: &Mask) -> Mask {
         let ty = match (a.is_uniform, b.is_uniform) {
             (true, _) => b.ty,
@@ -105,7 +107,7 @@ impl Gang<'_> {
         Mask { parts: parts.collect(), ty, is_negated, is_uniform: a.is_uniform && b.is_uniform }
     }
 
-    /// The active lanes among these.
+    /// The lanes of `mask` that are active.
     pub(super) fn among_active(&mut self, mask: &Mask) -> Mask {
         self.active.clone().map_or(mask.clone(), |active| self.logic(Op::And, &active, mask))
     }

@@ -31,13 +31,15 @@ const LONGEST_SHUFFLED_STRIDE: i64 = 4;
 /// One way to write an access.
 type Means<'f, G, R> = &'f mut dyn FnMut(&mut G) -> R;
 
-/// The fields of one type that each lane has in memory, one after the other.
+/// What one access reads or writes: for each lane, a *record* of so many neighbouring `fields` of
+/// one type.
 #[derive(Clone)]
 pub(super) struct Records {
     pub place: Sum,
     pub ty: Type,
     pub fields: usize,
-    /// They are in the frame, so a lane that is not active may read near one that is.
+    /// The records are in the frame, which has room around it. So a load needs no mask for inactive
+    /// lanes.
     pub is_padded: bool,
 }
 
@@ -124,7 +126,7 @@ impl Gang<'_> {
             true => Sum::indexed(self.vectors(index), Type::I32, index),
             false => self.sum(index),
         };
-        // The kernel's forms, and so their tables, outlive its code.
+        // The code may hold this address, since the kernel's forms and their tables outlive it.
         let start = self.code.integer(table.0.as_ptr() as u64);
         let place = index.times(8).plus(self.code, Sum::of(self.code, start));
         let records = Records {
@@ -238,7 +240,8 @@ impl Gang<'_> {
         self.unless(is_rare, &mut |this| write(this, usual), &mut |this| write(this, rare));
     }
 
-    /// Writes `quick` for when all lanes are active and `slow` for when some are, and gives their values.
+    /// Writes a branch that runs `quick` if all lanes are active and `slow` if not. Returns the
+    /// values of whichever ran.
     pub(super) fn by_activity(
         &mut self,
         quick: Means<Self, Parts>,
@@ -275,10 +278,12 @@ impl Gang<'_> {
             .collect()
     }
 
-    /// It reads only from the first lane's record to the last one's.
+    /// Loads records that are a short stride apart, as whole vectors that are then shuffled. It
+    /// reads nothing before the lowest record or after the highest.
     fn load_strided(&mut self, &Records { ref place, ty, fields, .. }: &Records) -> Vec<Parts> {
         let (words, first) = (self.code.machine.lanes(), place.address(self.code, true));
-        // The memory of a word, since a narrow value is widened to one as it is loaded.
+        // The bytes of memory for each 32-bit word of a vector. A narrow value is widened to a word
+        // as it is loaded.
         let unit = ty.bytes().min(4) as isize;
         let (size, stride) = (ty.bytes().div_ceil(4), place.stride as isize / unit);
         let each = words / size;
@@ -319,7 +324,7 @@ impl Gang<'_> {
             for (number, &value) in values.iter().enumerate() {
                 let held = self.held(value);
                 let (op, ty, value) = match held {
-                    // Of stores to one place the last one stays.
+                    // All lanes store to one place, so the last active one wins.
                     _ if !self.body.shapes.is_uniform(value) => {
                         let (all, lane) = (Held::Vectors(self.vectors(value)), self.last_active());
                         (Op::Store, ty.unsigned(), self.lane_of(&all, ty, lane))
@@ -347,7 +352,7 @@ impl Gang<'_> {
         );
     }
 
-    /// A vector as a store of `ty` takes it.
+    /// Clears the sign's extension from lanes of a narrow type, since a store expects zeros there.
     pub(super) fn low_bits(&mut self, ty: Type, vector: Value) -> Value {
         match ty.is_signed() && ty.bits() < 32 {
             true => super::arithmetic::wrapped(self.code, ty.unsigned(), vector),

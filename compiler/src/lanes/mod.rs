@@ -44,7 +44,8 @@ pub const MOST_LANES: usize = 64;
 /// The vectors that hold a value of each lane.
 type Parts = smallvec::SmallVec<[Value; 8]>;
 
-/// A single one stands for all.
+/// The part with this number. A value that all lanes share has a single part, which serves for
+/// each.
 fn part(parts: &[Value], number: usize) -> Value {
     parts[number.min(parts.len() - 1)]
 }
@@ -52,7 +53,8 @@ fn part(parts: &[Value], number: usize) -> Value {
 /// A function that generated code calls with its [`frame`]. It must not unwind.
 pub type Helper = unsafe extern "C" fn(*mut u8);
 
-/// What does the work of [`Op::Open`] and [`Stmt::Put`].
+/// The functions that generated code calls for [`Op::Open`] and [`Stmt::Put`], to print or to
+/// report a long fault.
 #[derive(Clone, Copy)]
 pub struct Helpers {
     /// Takes a message's number and the count of its words, which is `u64::MAX` for a fault's.
@@ -60,7 +62,8 @@ pub struct Helpers {
     pub put: Helper,
 }
 
-/// A kernel that is ready for lanes. It returns only at its end.
+/// A kernel after the passes for lanes, with the shapes of its values. Its only return is at its
+/// end.
 struct Body {
     kernel: Kernel,
     shapes: Shapes,
@@ -68,7 +71,8 @@ struct Body {
     takes_values: bool,
     /// The type in which masks are kept. It is chosen to suit most of the kernel's values.
     mask_type: Type,
-    /// What is added to the number of a message.
+    /// What is added to the numbers of its messages. An operator's come after those of the kernel
+    /// that it reduces.
     first_message: u32,
 }
 
@@ -101,17 +105,19 @@ struct Context<'a> {
 
 /// The functions that run a [`Task`]. Each takes a [`frame`].
 pub struct Functions {
-    /// Runs the frame's indices or blocks. In a reduction, their results become totals from its first on.
+    /// Runs the indices or blocks that the frame names. In a reduction, it stores each one's result
+    /// as a total, from `frame::FIRST_TOTAL` on.
     pub main: MachineCode,
     /// In a reduction: combines the frame's totals as a tree.
     pub tree: Option<MachineCode>,
-    /// As `main`, but gives one total for each [`FAN`] results. The indices are in one row and inside
-    /// the margin, and fill that many vectors a whole number of times.
+    /// A quicker `main` for a short reduction, which combines each [`FAN`] results into one total
+    /// in registers. The indices must lie in the interior of one row, and their number must be a
+    /// multiple of `FAN` vectors.
     pub folded: Option<MachineCode>,
     pub totals: Option<Totals>,
-    /// Where a block's shared memory starts in the frame. That is the last of it, but for padding.
+    /// Where a block's shared memory starts in the frame. Only padding comes after it.
     pub shared: usize,
-    /// The IR that they were made of.
+    /// The IR that the functions were generated from, for dumps.
     pub kernels: Vec<Kernel>,
 }
 
@@ -146,7 +152,7 @@ impl Task {
         program.stack().max(self.combiner.map_or(Stack::Usual, |own| own.program.stack()))
     }
 
-    /// `None` if the code would be out of proportion to the kernel.
+    /// Generates the code of one plan. `None` if it would be far larger than the kernel.
     pub fn generate(
         &self,
         program: &Program,
@@ -210,7 +216,7 @@ impl Task {
     }
 }
 
-/// Whether it prints, or reports a long fault.
+/// Whether a kernel calls a [`Helper`], which it does to print or to report a long fault.
 fn sends_words(kernel: &Kernel) -> bool {
     kernel.contains(&|stmt| matches!(stmt, Stmt::Let { op: Op::Open { .. }, .. }))
 }

@@ -1,5 +1,5 @@
-//! The requests for generated code, and the *plans* by which one can be met. All plans give the
-//! same bits.
+//! A *task* is what a launch needs from generated code, and a *plan* is one way to generate that.
+//! All plans of a task give the same bits.
 
 use super::{MOST_LANES, sends_words};
 use crate::{
@@ -12,9 +12,11 @@ use crate::{
     sorting::sort_by_key,
 };
 
-/// If the arrays of a gang's lanes were larger together, the lanes would be waiting for memory.
+/// Each lane has its own copy of a kernel's arrays. Past this size in all, they no longer fit a
+/// core's cache.
 const MAX_GANG_ARRAY_BYTES: usize = 512 << 10;
-/// More vectors of a longer kernel only fill the cache of instructions.
+/// A gang has a copy of the code for each vector. Past this many statements, that overflows the
+/// instruction cache.
 const MAX_GANG_STATEMENTS: usize = 4000;
 /// The number of rounds that the cost model assumes for a loop. Short loops have been unrolled.
 const ROUNDS: f32 = 256.0;
@@ -36,7 +38,7 @@ pub enum Traffic {
     LargeOutput,
 }
 
-/// All that a launch decides about its code.
+/// Everything about a launch that its generated code depends on.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Task {
     pub proved: Proved,
@@ -46,10 +48,10 @@ pub struct Task {
     pub spacing: Spacing,
     pub threads: [usize; 3],
     pub combiner: Option<&'static Combiner>,
-    /// How many lanes a row or a block can fill.
+    /// The most lanes that a row or a block can fill.
     pub most_lanes: usize,
     pub traffic: Traffic,
-    /// rustc has compiled the kernel too.
+    /// Whether there is also a loop that rustc has compiled, which can race the generated code.
     pub has_plain_loop: bool,
 }
 
@@ -110,7 +112,8 @@ fn may_spin(program: &Program) -> bool {
     kernel.contains(&spins)
 }
 
-/// Whether a block kernel gains by more threads than one, and is meant for them.
+/// Whether a block kernel shares its work among its threads, so that a block of many is quicker
+/// than a block of one.
 pub fn suits_wide_blocks(program: &Program) -> Result<bool> {
     compiling(program.name, program.stack(), || {
         program.tile_needs.is_some() || shares_its_work(program.kernel())
@@ -202,7 +205,8 @@ impl Task {
         })
     }
 
-    /// The other ways in which `plan` might treat memory.
+    /// The variants of `plan` with prefetches or streaming stores switched the other way, for a
+    /// race.
     pub fn for_memory(&self, program: &Program, plan: Plan) -> Vec<Plan> {
         let mut plans = Vec::new();
         if self.may_prefetch(program, plan.machine) {
@@ -222,7 +226,7 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    /// What a vector's indices cost as scalar code, and in lanes.
+    /// The cost of running one vector's worth of indices: as scalar code, and in lanes.
     fn cost(&self, body: &[Stmt]) -> [f32; 2] {
         body.iter().filter(|stmt| stmt.check().is_none()).fold([0.0; 2], |[scalar, lanes], stmt| {
             let [inner_scalar, inner_lanes] = self.cost(stmt.body());
@@ -257,7 +261,8 @@ impl Model<'_> {
                     Shape::Linear(stride) | Shape::Mostly(stride) if stride.abs() <= NEAR_BYTES => {
                         2.0
                     }
-                    // A later field of a record comes with the first.
+                    // This is probably a later field of a record, whose cache line the first has
+                    // fetched.
                     _ if matches!(
                         self.definitions.op(access.offset),
                         Some(Op::Binary { op: BinaryOp::Add, right: Operand::Constant(_), .. })
@@ -274,7 +279,7 @@ impl Model<'_> {
         })
     }
 
-    /// About how many registers one vector's lanes need at once.
+    /// An estimate of the most vector registers that a gang of one vector needs at once.
     fn most_live(&self, kernel: &Kernel) -> usize {
         let (definitions, mut changes, mut number) = (&self.definitions, Vec::new(), 0);
         walk(&kernel.body, &mut |stmt| {

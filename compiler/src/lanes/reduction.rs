@@ -22,23 +22,26 @@ use crate::{
 
 /// How many vectors of results are combined in registers.
 pub const FAN: usize = 8;
-/// A longer kernel or operator spends too little of its time on its totals to gain by that.
+/// A longer kernel or operator gets no folded function, since storing its totals is a small part of
+/// its time.
 const MAX_FOLDED_STATEMENTS: usize = 96;
-/// The totals of a batch stay in the nearest cache.
+/// The size of a batch of totals, which is chosen to stay in the first-level cache.
 const BATCH_BYTES: usize = 16 << 10;
 
-/// The arrays of totals.
+/// Where a reduction's totals are in the frame. There is an array for each scalar of the result's
+/// type.
 #[derive(Clone)]
 pub struct Totals {
     /// For each scalar: its array's place in the frame, and the type of that array's elements.
     pub arrays: Vec<(usize, Type)>,
-    /// How many may be combined at once, which is a power of two.
+    /// How many totals may be combined in one call. It is a power of two.
     pub batch: usize,
 }
 
 impl Totals {
-    /// A batch starts at this total. Those before it are the caller's, but combining may overwrite
-    /// a gang's worth after the last that it is given.
+    /// The number of the first total of a batch. The caller keeps its own totals before it, with
+    /// some to spare, because combining may overwrite up to a gang's worth after the last that it
+    /// is given.
     pub const FIRST: usize = 2 * MOST_LANES;
 
     fn new(combiner: &Combiner, workspace_bytes: &mut usize) -> Self {
@@ -59,7 +62,8 @@ impl Totals {
             .plus(code, total.clone().times(ty.bytes() as i64))
     }
 
-    /// Stores those of all lanes, active or not, from this `total` on.
+    /// Stores each lane's `values` as a total, from the number `total` on. Inactive lanes store
+    /// too.
     pub(super) fn store(&self, gang: &mut Gang, total: &Sum, values: &[Held]) {
         for (&array @ (_, ty), value) in self.arrays.iter().zip(values) {
             let first = Self::place(gang.code, array, total).address(gang.code, true);
@@ -105,7 +109,8 @@ pub(super) struct Operator<'a> {
 }
 
 impl<'a> Operator<'a> {
-    /// It takes its own part of the workspace.
+    /// Prepares the operator for lanes, and adds the room for it and its totals to
+    /// `workspace_bytes`.
     pub fn new(
         program: &Program,
         combiner: &'a Combiner,
@@ -131,7 +136,8 @@ impl<'a> Operator<'a> {
         Self { combiner, body, machine, totals: Totals::new(combiner, workspace_bytes) }
     }
 
-    /// One vector's lanes, or the first `count` of them. `None` if it always faults.
+    /// Applies the operator in each lane of one vector, or only in the first `count`. The results
+    /// are `None` if it always faults.
     fn combine<'g>(
         &'g self,
         code: &'g mut Assembly,
@@ -202,7 +208,8 @@ impl<'a> Operator<'a> {
         assembly.assemble()
     }
 
-    /// `None` if it would gain little.
+    /// Generates the function that combines [`FAN`] vectors of results in registers. `None` if it
+    /// would gain little.
     pub fn folded(&self, context: &Context, kernel: &Body) -> Option<MachineCode> {
         let is_short = |body: &Body| {
             size(&body.kernel.body) <= MAX_FOLDED_STATEMENTS
@@ -237,7 +244,8 @@ impl<'a> Operator<'a> {
         Some(assembly.assemble())
     }
 
-    /// One vector's totals, of these `vectors` of results after the index `first`.
+    /// Runs the kernel for these `vectors` of indices after `first`, and combines their results
+    /// into one vector of totals.
     fn subtotals(
         &self,
         code: &mut Assembly,

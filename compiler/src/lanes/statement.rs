@@ -1,4 +1,4 @@
-//! Statements that do not change where control is.
+//! Writes the statements that are not control flow.
 
 use super::{Gang, Held, each_lane::call, frame, sum::Sum};
 use crate::{
@@ -8,12 +8,12 @@ use crate::{
     types::Type,
 };
 
-/// A word of the frame that stays the same during a call.
+/// Loads a word of the frame that stays the same during a call.
 pub(super) fn parameter(code: &mut Assembly, offset: usize) -> Value {
     code.load_constant(Op::Load, Type::U64, Address::in_frame(offset))
 }
 
-/// The word with this number in the array whose address is such a word.
+/// Loads word `number` of an array. The frame has that array's address at the offset `array`.
 pub(super) fn entry(code: &mut Assembly, array: usize, number: usize) -> Value {
     let array = parameter(code, array);
     code.load_constant(Op::Load, Type::U64, Address::at(array, 8 * number))
@@ -52,7 +52,7 @@ impl Gang<'_> {
         self.given.iter().find(|given| given.0 == offset).map(|given| given.1.clone())
     }
 
-    /// `None` if nothing uses the result.
+    /// Writes an operation and gives its value. That may be `None` if nothing uses it.
     fn compute(&mut self, result: Temp, op: &ir::Op) -> Option<Held> {
         let ty = result.ty;
         Some(match *op {

@@ -12,17 +12,19 @@ use smallvec::SmallVec;
 
 /// The most terms of a sum. Each holds a register for as long as the sum is in use.
 const MAX_TERMS: usize = 6;
-/// What is left of 32 bits for the lanes and fields of an access.
+/// The largest constant that goes into an address's 32-bit displacement. It leaves room for the
+/// offsets of lanes and fields.
 const MAX_DISPLACEMENT: i64 = 1 << 30;
 
-/// A lane's value is the low bits of the sum. One that all lanes share is extended already.
+/// In lane `n` it is `terms + constant + n * stride + index`, cut to the bits of the value's type.
+/// If all lanes share it, the sum is in the type's range already.
 #[derive(Clone, Default)]
 pub(super) struct Sum {
     pub terms: SmallVec<[(Value, i64); 3]>,
     pub constant: i64,
-    /// What is added for each lane before this one.
+    /// What each lane has more than the one before it.
     pub stride: i64,
-    /// Only a sum of 64 bits has one.
+    /// A term that differs from lane to lane. Only a 64-bit sum has one.
     pub index: Option<Index>,
 }
 
@@ -33,7 +35,8 @@ pub(super) struct Index {
     /// `I32`, `U32` or `U64`.
     pub ty: Type,
     pub scale: i64,
-    /// The integer that it is, if that is the kernel's own.
+    /// The kernel's value that the parts hold, if there is one. Its definition may show a pattern
+    /// in the addresses.
     pub source: Option<Operand>,
 }
 
@@ -70,7 +73,7 @@ impl Sum {
         self
     }
 
-    /// At most one of the two has an index.
+    /// Adds two sums, of which at most one may have an index.
     pub fn plus(mut self, code: &mut Assembly, other: Self) -> Self {
         for (value, factor) in other.terms {
             match self.terms.iter_mut().find(|term| term.0 == value) {
@@ -95,7 +98,9 @@ impl Sum {
         total(code, &self.terms, self.constant)
     }
 
-    /// Likewise, as an address. If it `may_index`, what changes most often is scaled by the access.
+    /// The first lane's value as an address, without the index. If it `may_index`, the term that
+    /// changes most often becomes the address's scaled index, so that the rest is computed outside
+    /// the loop.
     pub fn address(&self, code: &mut Assembly, may_index: bool) -> Address {
         let offset =
             if self.constant.unsigned_abs() < MAX_DISPLACEMENT as u64 { self.constant } else { 0 };

@@ -19,12 +19,12 @@ use smallvec::SmallVec;
 use std::{cmp::Reverse, ops::Range};
 
 const CLASSES: [Class; 3] = [Class::Integer, Class::Vector, Class::Mask];
-/// What a loop's parameters leave of each class for the rest.
+/// How many registers of each class a loop's parameters must leave free for its body.
 const WORKING_REGISTERS: usize = 3;
 
 pub(super) enum Item {
     Step(Step),
-    /// Where a value is stored, if it is ever read back.
+    /// A value has just been computed here. If it turns out to be spilled, its store goes here.
     Defined(Value, Place),
     When {
         condition: Condition,
@@ -62,7 +62,7 @@ impl Registers {
     }
 }
 
-/// A jump whose label is yet to come.
+/// A forward jump. Its copies are known only once its label has been reached.
 struct Edge<'a> {
     registers: Registers,
     values: &'a [Value],
@@ -81,9 +81,10 @@ struct Allocator<'a> {
     /// By label: the jumps to a join, or the registers at the start of a loop.
     edges: Vec<Vec<Edge<'a>>>,
     headers: Vec<Option<Registers>>,
-    /// The register that each parameter of a loop starts a round in.
+    /// For each parameter of a loop, the register that it has at the start of a round.
     homes: Vec<Option<u8>>,
-    /// The `homes` of the innermost loop, as a bit for each register of each class.
+    /// For each open loop, its `homes` as a bit for each register of each class. Other values avoid
+    /// those.
     reserved: Vec<[u32; 3]>,
 }
 
@@ -163,7 +164,7 @@ impl<'a> Allocator<'a> {
         Some(Place::Register(class, register))
     }
 
-    /// Where a value is that has no register.
+    /// Where to find a value that is in no register. Asking marks a computed value as spilled.
     fn stored(&mut self, value: Value) -> Place {
         match self.function.source(value) {
             Source::Integer(bits) => Place::Immediate(bits),
@@ -187,11 +188,11 @@ impl<'a> Allocator<'a> {
         free.clone().find(|&register| reserved >> register & 1 == 0).or(free.next()).copied()
     }
 
-    /// The register whose value is needed last, and when that is.
+    /// The best register to evict, whose value is needed last, and the distance to that use.
     fn victim(&self, class: Class, busy: &[Value]) -> (usize, u8) {
         let distance = |&register: &u8| {
             let value = self.registers.0[class as usize][usize::from(register)]?;
-            // One that is in memory anyway needs no store.
+            // A value that is in memory anyway is cheaper to evict, since it needs no store.
             let is_stored = self.out.is_spilled[value.index()]
                 || self.function.source(value) != Source::Computed;
             let distance = self.next_use(value) - self.position;
@@ -256,9 +257,10 @@ impl<'a> Allocator<'a> {
         places
     }
 
-    /// The register that a value is going to be passed in.
+    /// The register of the loop's parameter that `value` will be passed for. Computing it there
+    /// saves a copy.
     fn wanted_register(&self, mut value: Value) -> Option<u8> {
-        // Parameters of loops may be passed for each other in a circle.
+        // The search has a limit, because parameters may be passed for each other in a circle.
         (0..8).find_map(|_| {
             value = self.out.liveness.life(value).passed_for?;
             self.homes[value.index()]
@@ -286,7 +288,8 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// What makes `to` of `from`, with `values` for the parameters of `label`.
+    /// The copies that a jump to `label` needs, to get from the registers `from` to the registers
+    /// `to` and to pass `values` for the label's parameters.
     fn moves(
         &mut self,
         from: &Registers,
@@ -322,7 +325,8 @@ impl<'a> Allocator<'a> {
         self.out.items.push(Item::Jump(label, moves));
     }
 
-    /// The last jump that is not cold keeps its registers, and the others copy.
+    /// Decides what the registers hold where forward jumps meet. The last jump that is not cold
+    /// keeps its registers, and the others copy to match.
     fn join(&mut self, label: Label) {
         let edges = std::mem::take(&mut self.edges[label.index()]);
         let model = edges.iter().rfind(|edge| !edge.is_cold).unwrap_or(&edges[0]);
@@ -403,8 +407,8 @@ impl<'a> Allocator<'a> {
         self.start(label, true);
     }
 
-    /// The most values of each class that a loop defines and needs at once, and those from outside
-    /// that would gain from a register, the most used first.
+    /// Measures a loop. It gives the most registers of each class that the loop's own values need
+    /// at once, and the values from outside that it uses, the most used first.
     fn survey(&self, span: &Range<usize>) -> ([usize; 3], Vec<Value>) {
         let (mut changes, mut outside) = (vec![[0_isize; 3]; span.len() + 1], Vec::new());
         for (position, instruction) in span.clone().zip(&self.function.instructions[span.clone()]) {
@@ -436,7 +440,8 @@ impl<'a> Allocator<'a> {
         outside.dedup();
         outside.retain(|&value| uses(value) > 0);
         sort_by_key(&mut outside, |&value| Reverse(uses(value)));
-        // What stays in memory needs a register to be read into.
+        // If some values from outside must stay in memory, one more register is needed to load them
+        // into.
         for class in CLASSES {
             let count = outside.iter().filter(|&&own| self.function.class(own) == class).count();
             let is_short = most[class as usize] + count > self.machine.registers(class).len();

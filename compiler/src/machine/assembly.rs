@@ -19,7 +19,7 @@ enum ScopeKind {
 struct Scope {
     kind: ScopeKind,
     instructions: Vec<Instruction>,
-    /// What can be reused until it ends.
+    /// The pure values that were computed in this scope. They can be reused until it ends.
     computed: Vec<Value>,
 }
 
@@ -27,7 +27,7 @@ pub struct Assembly {
     pub machine: Machine,
     function: Function,
     scopes: Vec<Scope>,
-    /// For each value, the position of its scope, and how it is computed if that is pure.
+    /// For each value, the depth of its scope. `definitions` has its instruction, if that is pure.
     depths: Vec<usize>,
     definitions: Vec<Option<Instruction>>,
     computed: HashMap<Instruction, Value>,
@@ -79,7 +79,7 @@ impl Assembly {
         self.function.class(value)
     }
 
-    /// Greater for a value that changes more often.
+    /// The depth of the scope that a value is computed in. A deeper value changes more often.
     pub fn depth(&self, value: Value) -> usize {
         self.depths[value.index()]
     }
@@ -110,7 +110,8 @@ impl Assembly {
         self.splat(ty, bits)
     }
 
-    /// A constant of the same class as `other`.
+    /// A constant to go with `other`: an integer if that is in an integer register, and otherwise a
+    /// vector.
     pub fn like(&mut self, other: Value, ty: Type, bits: u64) -> Value {
         match self.class(other) {
             Class::Integer => self.integer(Wrap::to(ty).apply(bits)),
@@ -138,7 +139,7 @@ impl Assembly {
         if let Source::Integer(bits) = self.function.source(value) { Some(bits) } else { None }
     }
 
-    /// The operation and operands of a value that is computed from those alone.
+    /// How a value was computed, if that was a pure operation which is still in scope.
     pub fn definition(&self, value: Value) -> Option<(Op, Type, &[Value])> {
         let own = self.definitions[value.index()].as_ref()?;
         Some((own.op, own.ty, &own.operands))
@@ -169,7 +170,7 @@ impl Assembly {
         self.pure(instruction, class)
     }
 
-    /// With a constant on the right.
+    /// As [`Self::op`], with a constant as the right operand.
     pub fn by(&mut self, op: Op, ty: Type, left: Value, right: u64) -> Value {
         let right = match op {
             Op::Shl | Op::Shr | Op::RotateLeft => self.integer(right),
@@ -178,7 +179,8 @@ impl Assembly {
         self.op(op, ty, &[left, right])
     }
 
-    /// Reads memory that exists and stays the same for as long as the function runs.
+    /// Loads from memory that is valid and unchanged for the whole call. So the load may be reused,
+    /// or moved out of loops.
     pub fn load_constant(&mut self, op: Op, ty: Type, address: Address) -> Value {
         let class = if op == Op::Splat { Class::Vector } else { Class::Integer };
         self.pure(Instruction { memory: Some(address), ..Instruction::new(op, ty, &[]) }, class)
@@ -206,7 +208,8 @@ impl Assembly {
         result
     }
 
-    /// Reads memory, here and now, into a register of this class.
+    /// Reads memory into a register of this class. Unlike a constant's load, this one stays where
+    /// it is.
     pub fn read(
         &mut self,
         op: Op,
@@ -275,7 +278,8 @@ impl Assembly {
         Label(self.jumps.len() as u32 - 1)
     }
 
-    /// The comparison that says whether an integer register is not zero.
+    /// A comparison that is true if the integer register `holds` is not zero. If `holds` came from
+    /// a comparison, it is that one.
     fn test(&mut self, holds: Value) -> (Condition, Type, [Value; 2]) {
         match self.definition(holds) {
             Some((Op::Compare(condition), ty, &[a, b])) => (condition, ty, [a, b]),
@@ -289,7 +293,8 @@ impl Assembly {
         self.op(Op::Compare(condition.negated()), ty, &operands)
     }
 
-    /// `holds` is an integer register to select between integer registers, and a mask for vectors.
+    /// `if holds { then } else { otherwise }`. `holds` is an integer register if the two values
+    /// are, and a mask if they are vectors.
     pub fn select(&mut self, ty: Type, holds: Value, then: Value, otherwise: Value) -> Value {
         if self.class(holds) != Class::Integer {
             return self.op(Op::Select, ty, &[holds, then, otherwise]);
@@ -341,7 +346,7 @@ impl Assembly {
         self.label()
     }
 
-    /// Gives what the jumps to the block have passed, unless there was none.
+    /// Ends a block, and gives the values that its jumps pass. `None` if nothing jumps to it.
     pub fn close_block(&mut self, label: Label) -> Option<Vec<Value>> {
         let (start, jumps) =
             (self.scopes.len() - 2, std::mem::take(&mut self.jumps[label.index()]));
@@ -368,7 +373,8 @@ impl Assembly {
         Some(values)
     }
 
-    /// Gives the loop's label and parameters. One that starts as undefined is a vector.
+    /// Starts a loop, and gives its label and parameters. A parameter whose initial value is
+    /// undefined is a vector.
     pub fn open_loop(&mut self, initial: &[Value]) -> (Label, Vec<Value>) {
         self.open(ScopeKind::Loop);
         let label = self.label();

@@ -6,7 +6,7 @@ use crate::{ir::evaluate::Wrap, sorting::sort_by_key, types::Type};
 use {Condition::*, Op::*, Type::*};
 
 const LOW_HALF: u64 = u32::MAX as u64;
-/// A double with this added has a small whole number in its low bits.
+/// Adding this to a small whole `f64` leaves that number as an integer in the low bits.
 const SHIFTER: f64 = (3_u64 << 51) as f64;
 const TWO_TO_32: f64 = (1_u64 << 32) as f64;
 
@@ -65,7 +65,7 @@ impl Assembly {
             .then(|| self.by(RotateLeft, ty.unsigned(), value, left))
     }
 
-    /// The operands are vectors.
+    /// Writes an operation on vectors that the machine has no instruction for.
     pub(super) fn emulate(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         let sign = 1 << (ty.bits() - 1);
         match (op, operands) {
@@ -114,7 +114,8 @@ impl Assembly {
                 let numbers = self.vector(U32, &|word| from(word) as u64);
                 self.op(PermuteTwo, U32, &[a, b, numbers])
             }
-            // Only a machine whose vectors are one block lacks it.
+            // Only a machine whose vectors are a single block lacks this, so shuffling bytes within
+            // the block will do.
             (Permute, &[value, numbers]) => {
                 let lanes = self.by(And, U32, numbers, 3);
                 let firsts = self.by(Mul, U32, lanes, 0x0404_0404);
@@ -127,7 +128,8 @@ impl Assembly {
         }
     }
 
-    /// Of the halves of 64-bit lanes: low by low, the two mixed ones, and high by high.
+    /// The four products of the 32-bit halves of 64-bit lanes: low by low, the two mixed ones, and
+    /// high by high.
     fn partial_products(&mut self, a: Value, b: Value) -> [Value; 4] {
         let [high_a, high_b] = [a, b].map(|own| self.by(Shr, U64, own, 32));
         [[a, b], [high_a, b], [a, high_b], [high_a, high_b]]
@@ -168,7 +170,8 @@ impl Assembly {
         value
     }
 
-    /// Each half is exact as a float, so their sum is rounded once.
+    /// Converts an integer to a float in two halves. Each half is exact as a float, so only their
+    /// sum is rounded.
     fn float_by_halves(&mut self, from: Type, ty: Type, value: Value) -> Value {
         let half = from.bits() / 2;
         let halves =
@@ -203,7 +206,8 @@ impl Assembly {
         self.op(Add, bits, &[high, low])
     }
 
-    /// The vector whose lane `n` of 32 bits is the lane `from(n)` of `sources`, one after the other.
+    /// A shuffle of 32-bit lanes. Lane `n` of the result is lane `from(n)` of `sources`, which are
+    /// numbered as one long vector.
     pub fn rearranged(&mut self, sources: &[Value], from: &dyn Fn(usize) -> usize) -> Value {
         let lanes = self.machine.lanes();
         let wanted = Vec::from_iter((0..lanes).map(from));
@@ -222,7 +226,8 @@ impl Assembly {
                 self.op(PermuteTwo, U32, &[so_far, sources[source], numbers])
             });
         }
-        // If no two lanes come from the same place in their vectors, one shuffle serves all.
+        // If no two wanted lanes have the same position in their vectors, blend the vectors first
+        // and shuffle only once.
         let is_apart =
             wanted.iter().all(|a| wanted.iter().all(|b| a == b || a % lanes != b % lanes));
         let blended = used.iter().fold(Value::UNDEFINED, |so_far, &source| {
@@ -238,7 +243,7 @@ impl Assembly {
         if is_apart { self.op(Permute, U32, &[blended, within]) } else { blended }
     }
 
-    /// For lanes of 32 bits.
+    /// A constant mask for lanes of 32 bits.
     pub fn constant_mask(&mut self, is_set: &dyn Fn(usize) -> bool) -> Value {
         let mask = self.vector(U32, &|lane| if is_set(lane) { u64::MAX } else { 0 });
         match self.machine.mask_class() {

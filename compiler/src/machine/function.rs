@@ -40,10 +40,10 @@ pub enum Class {
 pub(super) enum Source {
     Frame,
     Undefined,
-    /// It is a result or a parameter.
+    /// It is the result of an instruction, or a parameter of a label.
     Computed,
     Integer(u64),
-    /// The vector at this byte of the pool.
+    /// A constant vector, at this byte of the pool of constants that follows the code.
     Pool(u32),
 }
 
@@ -81,7 +81,7 @@ pub(super) struct Instruction {
     pub ty: Type,
     pub result: Option<Value>,
     pub operands: SmallVec<[Value; 4]>,
-    /// It counts as one more operand, after the others.
+    /// The address that it accesses. This counts as one more operand, after the others.
     pub memory: Option<Address>,
 }
 
@@ -110,7 +110,7 @@ impl Instruction {
 pub(super) struct Function {
     pub instructions: Vec<Instruction>,
     pub values: Vec<(Class, Source)>,
-    /// Those of each label.
+    /// The parameters of each label.
     pub parameters: Vec<Vec<Value>>,
     pub pool: Vec<u8>,
 }

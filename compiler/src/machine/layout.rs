@@ -13,11 +13,13 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 /// The first slot is kept free, as a temporary for breaking a cycle of copies.
 const SPARE_BYTES: usize = 64;
 
-/// Where each spilled value starts, and the bytes of all.
+/// Gives each spilled value a slot. Returns the offset of each value's slot, and the bytes of all
+/// slots.
 fn slots(function: &Function, allocation: &Allocation, machine: Machine) -> (Vec<u32>, usize) {
     let lives = &allocation.liveness.lives;
     let mut spans = Vec::from_iter(lives.iter().map(|life| (life.start, life.end.max(life.start))));
-    // The next value of a loop's parameter takes its slot, if it is not needed by then.
+    // The next value of a loop's parameter shares that parameter's slot, if the old value is dead
+    // by then. That saves a copy in each round.
     let mut owners = Vec::from_iter(0..lives.len());
     let mut has_heir = vec![false; lives.len()];
     for instruction in &function.instructions {
@@ -50,7 +52,7 @@ fn slots(function: &Function, allocation: &Allocation, machine: Machine) -> (Vec
     spilled.dedup();
     let (mut offsets, mut bytes) = (vec![0; lives.len()], SPARE_BYTES);
     for is_vector in [true, false] {
-        // Each slot, with the end of its last value.
+        // The slots so far, each with the position from which it is free again.
         let mut taken = BinaryHeap::<Reverse<(usize, u32)>>::new();
         for &value in &spilled {
             if (function.class(Value(value as u32)) == Class::Vector) != is_vector {
@@ -73,7 +75,8 @@ fn slots(function: &Function, allocation: &Allocation, machine: Machine) -> (Vec
 
 /// How an open branch is laid out.
 enum Branch {
-    /// The code after it has this mark.
+    /// Its body follows the test, and the code after the body has this mark. The body of one that
+    /// is `Apart` goes to the function's end.
     InLine(usize),
     Apart,
 }
@@ -155,7 +158,7 @@ pub(super) fn layout(function: &Function, allocation: Allocation, machine: Machi
     Program { steps: parts.concat(), marks, spill_bytes }
 }
 
-/// Drops a last jump to the mark that comes next.
+/// If the last step is a jump to `mark`, which is about to follow, drops that jump.
 pub(super) fn fall_into(steps: &mut Vec<Step>, mark: usize) {
     let last = steps.iter().rposition(|step| !matches!(step, Step::Mark { .. }));
     if let Some(last) = last.filter(|&last| matches!(steps[last], Step::Goto(to) if to == mark)) {

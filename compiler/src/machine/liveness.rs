@@ -15,11 +15,11 @@ pub(super) struct Life {
     pub start: usize,
     /// Its last use, or the end of a loop that uses it and does not define it.
     pub end: usize,
-    /// Those outside cold code, in order.
+    /// The positions of its uses outside cold code, in order.
     uses: Vec<u32>,
-    /// The start of the loop that `end` is the end of.
+    /// If `end` is the end of a loop, the start of that loop. Otherwise 0.
     loop_start: usize,
-    /// A parameter that it is passed for.
+    /// A label's parameter for which a jump passes this value. The two should share a register.
     pub passed_for: Option<Value>,
 }
 
@@ -59,7 +59,8 @@ impl Liveness {
         }
         let mut lives = vec![Life::default(); function.values.len()];
         let (mut loops, mut branches) = (Vec::<Range<usize>>::new(), Vec::new());
-        // The loops around a value's definition are those that start before this.
+        // The position of each definition. A loop that starts here or later does not contain it,
+        // and so keeps the value alive to its end.
         let mut defined_at = vec![0; lives.len()];
         for (position, instruction) in function.instructions.iter().enumerate() {
             for input in instruction.inputs() {

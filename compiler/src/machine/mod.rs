@@ -43,7 +43,8 @@ pub const BLOCK_BYTES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Machine {
     pub set: InstructionSet,
-    /// Vectors are one block wide, and only their first lane counts.
+    /// This is for scalar code. Floats are still kept in vector registers, of which only the first
+    /// lane counts.
     pub is_scalar: bool,
 }
 
@@ -72,11 +73,11 @@ impl Machine {
 
 /// A function that takes the address of its frame, which is aligned to 64.
 pub struct MachineCode {
-    /// They start with the entry, and run at any address that is aligned to 64.
+    /// The code, with its entry point first. It can run at any address that is aligned to 64.
     pub bytes: Vec<u8>,
-    /// How many of them are instructions. Constants follow.
+    /// How many of the bytes are instructions. The pool of constants follows them.
     pub instruction_bytes: usize,
-    /// What it uses below that address, which is a multiple of 64.
+    /// How many bytes below the frame's address it uses for spilled values. It is a multiple of 64.
     pub spill_bytes: usize,
 }
 

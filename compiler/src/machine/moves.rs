@@ -13,7 +13,8 @@ pub(super) struct Move {
     pub from: Place,
 }
 
-/// No two `moves` have the same target. `spare` is a slot that holds nothing.
+/// Puts the copies in an order that is safe. No two may have the same target. `spare` is a free
+/// slot for breaking a cycle.
 pub(super) fn in_order(mut moves: Vec<Move>, machine: Machine, spare: Place) -> Vec<Step> {
     moves.retain(|own| own.to != own.from);
     let mut steps = Vec::new();
@@ -24,7 +25,8 @@ pub(super) fn in_order(mut moves: Vec<Move>, machine: Machine, spare: Place) -> 
             steps.push(Step::Copy { class, to, from });
             continue;
         }
-        // Only cycles are left. A copy between slots needs the scratch register for itself.
+        // Only cycles are left, so save one source first. The scratch register will do, unless a
+        // copy between two slots needs it.
         let is_between_slots =
             |own: &Move| matches!((own.to, own.from), (Place::Slot(_), Place::Slot(_)));
         let Move { class, from, .. } = moves[0];

@@ -22,7 +22,7 @@ pub enum Condition {
 }
 
 impl Condition {
-    /// For integers.
+    /// The opposite test. It is valid only for integers, since a NaN fails both.
     pub fn negated(self) -> Self {
         use Condition::*;
         [Ne, Eq, Ge, Gt, Le, Lt][self as usize]
@@ -45,37 +45,38 @@ pub enum Rounding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    // On integer registers or on vectors.
+    // Arithmetic, on integer registers or on vectors.
     Add,
     Sub,
     Mul,
     /// The upper half of the product.
     MulHigh,
-    /// Of floats, or of unsigned integer registers by a divisor that is not zero.
+    /// Divides floats, or unsigned integer registers. An integer divisor must not be zero.
     Div,
-    /// The count is less than the width. It is a constant integer, or of the first operand's class.
+    /// The count must be less than the width. It is a constant, or in a register of the same class
+    /// as the first operand.
     Shl,
     Shr,
-    /// By a constant.
+    /// The count must be a constant.
     RotateLeft,
     CountOnes,
     LeadingZeros,
     /// Gives 0 or 1 for integer registers, and a mask for vectors. The type is that of the operands.
     Compare(Condition),
 
-    // On those, or on masks.
+    // Logic, on integer registers, vectors or masks.
     And,
     Or,
     Xor,
     /// `!a & b`, but not for integer registers.
     AndNot,
 
-    // On integer registers.
-    /// Extends the bits that the type has.
+    // Only on integer registers. Cuts a value to the type's bits, and extends it to 64 again by the
+    // type's sign.
     Extend,
-    /// Of a value that is not zero.
+    /// The operand must not be zero.
     TrailingZeros,
-    /// Compares the first two operands, which have the type, and gives the third or else the fourth.
+    /// `if a ? b { c } else { d }`, where `?` is the condition. The type is that of `a` and `b`.
     Choose(Condition),
 
     // On vectors.
@@ -102,26 +103,25 @@ pub enum Op {
         from: Type,
         is_upper: bool,
     },
-    /// Converts two vectors of `F64` to one of `F32` or `I32`.
+    /// Converts two vectors of `F64` to a single vector of `F32` or `I32`.
     Narrow,
     /// Between `F32` and the bits of a half float, as a `U32`.
     FromHalf,
     ToHalf,
 
-    // Shuffles.
-    /// Every other lane of two vectors, from the first or the second on. For masks, the even ones
-    /// make one for 32 bits of two for 64.
+    // Shuffles. Takes two vectors, and gives their even lanes, or their odd ones. On masks, it
+    // turns two for lanes of 64 bits into one for lanes of 32.
     Unzip {
         is_odd: bool,
     },
-    /// In each block, lanes of the two vectors in turn, from that block's lower or upper half.
+    /// Interleaves two vectors within each block, from the lower or the upper half of that block.
     Zip {
         is_upper: bool,
     },
-    /// Takes a vector and the number of a lane for each lane, of 32 bits. Only the bits of a number
-    /// that can name a lane count.
+    /// Takes a vector, and for each 32-bit lane the number of the lane to put there. The high bits
+    /// of those numbers are ignored.
     Permute,
-    /// Likewise, for two vectors and then the numbers.
+    /// As `Permute`, but chooses among the lanes of two vectors.
     PermuteTwo,
     /// Takes a vector, and for each byte the number of one in the same block.
     PermuteBytes,
@@ -149,22 +149,22 @@ pub enum Op {
     /// Replaces this block of a vector with the first block of another, or with memory.
     InsertBlock(u8),
 
-    // On memory. A type of 8 or 16 bits is extended to lanes of 32, and stored from lanes that are
-    // extended with zeros.
-    /// Fills an integer register or a vector.
+    // On memory. Loads an integer register or a vector. A type of 8 or 16 bits is extended to lanes
+    // of 32. To be stored again, such lanes must have zeros in their upper bits.
     Load,
-    /// The first block. The others may become anything.
+    /// Loads only the first block. The others may become anything.
     LoadBlock,
-    /// Takes a mask, and touches the memory of no other lane. Those may become anything.
+    /// Takes a mask, and reads memory only for the lanes that are set. The others may become
+    /// anything.
     LoadMasked,
-    /// Takes signed indices as wide as the lanes, which stand in for the address's own, and then
-    /// perhaps a mask.
+    /// Takes a vector of signed indices as wide as the lanes, and perhaps a mask. The indices
+    /// replace the address's own index.
     Gather,
     /// Takes an integer register or a vector.
     Store,
     /// Takes a vector, and stores it past the caches. The address is aligned to its size.
     Stream,
-    /// Takes a vector.
+    /// Stores the first lane of a vector. `StoreBlock` stores one block of it.
     StoreFirst,
     StoreBlock(u8),
     /// Takes a vector and a mask.
@@ -175,16 +175,15 @@ pub enum Op {
     /// ordering. It gives the old value. The type is `U32` or `U64`, and the address is aligned to it.
     Atomic(AtomicOp),
     Prefetch,
-    /// Orders all accesses before it with all after it, streams too.
+    /// Orders all accesses before it with all after it, including streaming stores.
     Fence,
 
-    // Control.
-    /// Calls the `extern "C"` function at this address with the frame. Only the frame's register
-    /// need survive.
+    // Control. Calls the `extern "C"` function at this address with the frame. It may overwrite any
+    // register but the frame's.
     Call(usize),
     Return,
-    /// Runs what comes up to its `End` if two integer registers compare so. That ends in a jump or
-    /// a return.
+    /// Compares two integer registers. If the condition holds, runs the instructions up to its
+    /// `End`, which must finish with a jump or a return.
     When {
         condition: Condition,
         is_cold: bool,
@@ -192,9 +191,10 @@ pub enum Op {
     End,
     /// Takes a value for each parameter of the label.
     Jump(Label),
-    /// Where jumps from before it go. Control does not fall into it.
+    /// The target of forward jumps. Control never falls into it.
     Join(Label),
-    /// Where jumps from up to its `EndLoop` go. It takes the first values of the parameters.
+    /// The target of backward jumps, from as far as its `EndLoop`. It takes the initial values of
+    /// the parameters.
     Loop(Label),
     EndLoop,
 }

@@ -13,7 +13,7 @@ use super::step::{Program, Step};
 const MAX_TEST_STEPS: usize = 12;
 
 pub(super) fn rotate(program: &mut Program) {
-    // For the mark of each loop so far: what stands for a jump to it.
+    // By the mark of each loop that has been rotated: the steps that replace a jump back to it.
     let mut endings = vec![Vec::new(); program.marks];
     let (mut steps, mut old) = (Vec::new(), &program.steps[..]);
     while let [step, rest @ ..] = old {
@@ -46,7 +46,7 @@ pub(super) fn rotate(program: &mut Program) {
     program.steps = steps;
 }
 
-/// The plain steps up to a branch, and that.
+/// The test at the start of a loop: a few steps without effects, and the branch after them.
 fn first_test(steps: &[Step]) -> Option<(&[Step], &Step)> {
     let is_plain =
         |step: &Step| matches!(step, Step::Do { result: Some(_), .. } | Step::Copy { .. });
@@ -54,7 +54,8 @@ fn first_test(steps: &[Step]) -> Option<(&[Step], &Step)> {
     Some((&steps[..len], &steps[len]))
 }
 
-/// Whether a short loop's usual way back is a plain jump. A long one gains nothing.
+/// Whether the loop is short, and goes back by a plain jump. A long one gains nothing from one
+/// branch less.
 fn ends_in_goto(steps: &[Step], mark: usize) -> bool {
     const MAX_ROUND_STEPS: usize = 64;
     steps.iter().take(MAX_ROUND_STEPS).any(|step| matches!(*step, Step::Goto(to) if to == mark))

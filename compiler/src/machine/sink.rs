@@ -14,7 +14,8 @@ enum Users {
 
 pub(super) fn sink(function: &mut Function) {
     let instructions = std::mem::take(&mut function.instructions);
-    // The outermost cold branch that each is in, and then that it is to be in.
+    // For each instruction, the outermost cold branch that it is in. Those that move are entered
+    // below.
     let (mut branches, mut open) = (Vec::new(), Vec::<Option<usize>>::new());
     for (position, instruction) in instructions.iter().enumerate() {
         let around = open.last().copied().flatten();

@@ -18,27 +18,28 @@ pub(super) enum Place {
     },
     /// A spilled value, which starts so many bytes below the frame's address.
     Slot(u32),
-    /// The vector at this byte of the pool.
+    /// A constant vector, at this byte of the pool.
     Pool(u32),
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Step {
-    /// An operand is a register, unless the machine has said that it may be something else. The
-    /// instruction's memory is the last. The result may share a register with any of them.
+    /// An instruction. Each operand is a register, unless `Machine::reads_memory` or
+    /// `Op::takes_immediate` allows more. Its address, if any, comes last. The result may share a
+    /// register with any operand.
     Do {
         op: Op,
         ty: Type,
         result: Option<Place>,
         operands: SmallVec<[Place; 4]>,
     },
-    /// To a register or a slot, from anything but `Memory`.
+    /// Copies to a register or a slot, from any place but `Memory`.
     Copy {
         class: Class,
         to: Place,
         from: Place,
     },
-    /// Goes to a mark if two integers compare so, as in [`Op::When`].
+    /// Jumps to a mark if the condition holds for two integers.
     Branch {
         condition: Condition,
         ty: Type,
@@ -59,7 +60,7 @@ pub(super) struct Program {
     pub spill_bytes: usize,
 }
 
-/// Where the pool is put, after so many bytes of instructions.
+/// Where the pool of constants starts, after so many bytes of instructions.
 pub(super) fn pool_start(instruction_bytes: usize) -> usize {
     instruction_bytes.next_multiple_of(64)
 }

@@ -6,14 +6,15 @@ use super::{Body, Description, Hider, Notes, Seen, Takes};
 const LIBRARIES: [&str; 7] =
     ["core::", "std::", "guanaco::", "glam::", "half::", "num_complex::", "num_traits::"];
 
-/// A function with all its generic arguments, not yet described.
+/// A function with all its generic arguments. Its description is made only when lowering reaches a
+/// call of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Callee {
     describe: fn(&mut Notes),
     called: Called,
 }
 
-/// How a call names its function.
+/// How a call names its function, which decides how to check that rustc calls the same one.
 #[derive(Clone, Copy, Debug)]
 pub enum Called {
     /// In a way that can mean nothing else, such as by an operator.
@@ -22,7 +23,7 @@ pub enum Called {
     OnBorrowedBase,
     /// By a path, which really names this function.
     ByPath(&'static str),
-    /// As `x.m()` in a user's code, on a type that rustc saw there, and not just its bounds.
+    /// As `x.m()` in a user's code, where `x` has a concrete type that might have its own `m`.
     AsMethod { method: &'static str, module: &'static str, on: Seen },
 }
 
@@ -32,7 +33,7 @@ impl Callee {
         Self { describe, called }
     }
 
-    /// Equal for two callees only if their descriptions are.
+    /// A key for caching descriptions. Two callees with the same key have the same description.
     pub fn identity(self) -> usize {
         self.describe as usize
     }
@@ -76,7 +77,8 @@ impl Callee {
             }
             _ => return Ok(()),
         };
-        // No user can mark a library's method. The name of a primitive has no path.
+        // Do not advise marking a method of a library or of a primitive type, since no user can. A
+        // primitive's name has no path.
         Err(
             if is_in_library(&hider) || hider.starts_with('[') || hider.matches("::").count() == 1 {
                 format!(
@@ -96,7 +98,7 @@ fn is_in_library(path: &str) -> bool {
     LIBRARIES.iter().any(|root| without_self_type(path).starts_with(root))
 }
 
-/// `<Type as Trait>::method` from `Trait` on, and any other path whole.
+/// The path `<Type as Trait>::method` from `Trait` on. Any other path is returned whole.
 fn without_self_type(path: &str) -> &str {
     let depth_at = |at: usize| {
         path[..at].matches('<').count() + path[..at].matches("->").count()

@@ -27,7 +27,8 @@ pub struct Passing {
 }
 
 impl Passing {
-    // Stable Rust has no other way to ask this of a type parameter.
+    // Reads this from a type's name, since stable Rust has no other way to ask it of a type
+    // parameter.
     fn of(type_name: &str) -> Self {
         let (mut depth, mut rest) = (0, type_name);
         while let Some(inner) = rest.strip_prefix('&') {
@@ -49,7 +50,7 @@ pub enum Fact {
     Wide,
     Number(usize),
     IsMoved(bool),
-    /// `None` for a value that the host cannot rebuild.
+    /// How the host shows a value in a message. `None` if it cannot rebuild one of that type.
     Show(Option<Show>),
 }
 
@@ -109,11 +110,11 @@ impl Description {
     }
 }
 
-/// A description while it is made.
+/// A description that a describer is still adding to.
 pub struct Notes {
     description: Description,
-    /// Always [`Description::note`]. rustc searches everything that each describer calls, but stops
-    /// at a pointer, so this shortens a user's build.
+    /// Always [`Description::note`]. rustc walks through everything that a describer calls
+    /// directly, for each describer. It stops at a pointer, so this shortens a user's build.
     add: fn(&mut Description, Note),
 }
 

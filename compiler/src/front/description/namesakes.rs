@@ -6,14 +6,15 @@
 pub enum Hider {
     #[default]
     Unchecked,
-    /// The twin's `impl` sees no such method.
+    /// The twin's `impl` has looked for one, and found none.
     None(Checked),
     Unmarked(&'static str),
     /// The twin's method is itself inherent.
     Inherent,
 }
 
-/// Where an `impl` has looked for an inherent method.
+/// The place from which an `impl` has looked for an inherent method. A private method may be
+/// visible from the call, and not from there.
 #[derive(Clone, Copy)]
 pub struct Checked {
     pub module: &'static str,
@@ -40,7 +41,7 @@ pub struct Call {
     pub owner: &'static str,
     /// The twin is guanaco's own.
     pub is_library: bool,
-    /// Where the twin's `impl` has found no such method.
+    /// Set if the twin's `impl` has looked for an inherent method of that name, and found none.
     pub checked: Option<Checked>,
 }
 
@@ -59,7 +60,8 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// The name of the type behind the reference, and whether it takes this call.
+    /// The name of the receiver's type without its reference, and whether an inherent method of
+    /// that type would take this call.
     pub(super) fn takes(
         self,
         method: &'static str,

@@ -14,7 +14,7 @@ pub struct Received<'a> {
     words: &'a mut dyn Iterator<Item = u64>,
     strings: &'a [&'static str],
     loans: Vec<(*mut u8, Layout)>,
-    /// How many marked types the value that is being made lies in.
+    /// How many marked types are around the value that is being rebuilt.
     depth: usize,
     /// A value could not be rebuilt, so it is not known where the next one starts.
     pub is_lost: bool,
@@ -34,7 +34,7 @@ impl<'a> Received<'a> {
         self.strings.get(self.word()? as usize).copied()
     }
 
-    /// A field of a marked type, which `receive` makes.
+    /// Rebuilds a field of a marked type with `receive`.
     pub fn field<T>(&mut self, receive: fn(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
         let value = receive(self);

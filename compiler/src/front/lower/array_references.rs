@@ -15,7 +15,8 @@ use crate::ir::{BinaryOp, Build, Operand};
 use std::rc::Rc;
 
 impl Lowering {
-    /// What to write to `target` in place of `value`, if that is a reference which must change.
+    /// Checks a `value` that is about to be stored in `target`. If it is a reference that would go
+    /// stale, gives the value to store instead.
     pub(super) fn kept_in(&mut self, target: CellId, value: &Value) -> Flow<Option<Value>> {
         let Value::Choice(tag, cases) = value else { return Ok(None) };
         let (mut kept, mut has_changed) = (Vec::new(), false);
@@ -28,11 +29,11 @@ impl Lowering {
         has_changed.then(|| self.switch(*tag, &kept, &|_, case| Ok(case.clone()))).transpose()
     }
 
-    /// The code that this emits runs even if the value is another case, so it must not rely on a
-    /// position in the payload being valid.
+    /// Does that for one case of a choice. Its code runs even if the value turns out to be another
+    /// case, so it must not trust a position in the payload.
     fn kept_case(&mut self, target: CellId, id: HeadId, case: &Value) -> Flow<Option<Value>> {
         match self.head(id) {
-            // A pointer saves copying the array at each use of the variable.
+            // Point at a long array, so that it is not copied at each use of the variable.
             Head::Snapshot(Some(len)) if len > MAX_SELECTED => {
                 let Place::Value(Value::Array(array)) = self.pointee(case)? else {
                     return Ok(None);
@@ -53,7 +54,8 @@ impl Lowering {
         }
     }
 
-    /// Whether `copy` is frozen, and filled anew in each round of a loop that `target` is outside of.
+    /// Whether `target` lives longer than the contents of the frozen `copy`: it is outside a loop
+    /// that refills the copy in each round.
     fn outlives(&self, target: CellId, copy: CellId) -> bool {
         let made = self.cells[target.0 as usize].made;
         let is_in_loop =
@@ -62,7 +64,8 @@ impl Lowering {
             && !matches!(self.cells[copy.0 as usize].shape, Shape::Empty)
     }
 
-    /// A reference to `place` that takes along what it needs of `copy`.
+    /// A reference to `place` that carries the contents which it needs, and so no longer depends on
+    /// `copy`.
     fn by_value(&mut self, copy: CellId, place: Place) -> Flow<Value> {
         let (positions, zero) = (self.cells[copy.0 as usize].positions, Operand::size(0));
         match place {

@@ -41,15 +41,16 @@ impl Lowering {
         }
     }
 
-    /// `can_suspend` says that the caller's resumable form awaits this call.
+    /// Inlines a call. `can_suspend` says that a barrier may be reached through it: the form of the
+    /// caller that rustc compiles for CPUs can pause at this call.
     pub(super) fn invoke(
         &mut self,
         callee: &Rc<Description>,
         args: Vec<Value>,
         can_suspend: bool,
     ) -> Flow<Value> {
-        // A built-in twin has no resumable form. On a CPU the real function runs, whose form can
-        // wait, so calls from the twin count as able to.
+        // A built-in twin has no such form. A CPU runs the real function in its place, which can
+        // pause, so the twin's own calls count as able to.
         let can_suspend = self
             .frames
             .last()
@@ -134,7 +135,8 @@ impl Lowering {
         callee: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Value> {
-        // An argument may assign to a reference or a `fn` pointer, which has been read by then.
+        // rustc reads a reference or a `fn` pointer before the arguments, one of which may assign
+        // to it.
         let mut callee = self.place(callee).and_then(|place| self.innermost(place))?;
         let has_captures = self.heads_of(&callee).into_iter().any(
             |id| matches!(self.head(id), Head::Closure(closure, _) if !closure.0.captures.is_empty()),
@@ -197,7 +199,8 @@ impl Lowering {
         self.invoke(&callee, values, can_suspend)
     }
 
-    /// The place of a method that takes `&mut self`, which goes through a user's `IndexMut`.
+    /// The place of the receiver of a `&mut self` method. Any indexing in it goes through the
+    /// user's `IndexMut`, and not `Index`.
     fn changed_receiver(&mut self, place: &'static Expr) -> Flow<Place> {
         match *place {
             Expr::Field(base, name) => {
@@ -223,7 +226,7 @@ impl Lowering {
         }
     }
 
-    /// `base` is the place that `whole` has named.
+    /// Evaluates `whole[key]`, where `whole` has already been evaluated to `base`.
     pub(super) fn indexed(
         &mut self,
         site: Site,
@@ -261,8 +264,8 @@ impl Lowering {
         }
     }
 
-    /// What a place that has just been evaluated names now, with the same indices. There is no
-    /// answer if it starts from a temporary, which nothing can have changed.
+    /// Evaluates a place once more, with the indices that it had the first time. `None` if it
+    /// starts from a temporary, which nothing can have changed.
     fn place_again(&mut self, place: &'static Expr) -> Flow<Option<Place>> {
         let (Expr::Captured(_, whole)
         | Expr::Field(whole, _)
@@ -291,7 +294,7 @@ impl Lowering {
         left: &'static Expr,
         right: &'static Expr,
     ) -> Flow<Value> {
-        // Numbers are read at once, since the right side may change the left.
+        // Read numbers at once and do not borrow them, since the right side may change the left.
         let callee = self.callee(site)?;
         let are_numbers = matches!(callee.body, Body::Intrinsic(_));
         let mut operand = |expr| {
@@ -299,7 +302,7 @@ impl Lowering {
                 return self.value(expr);
             }
             let mut place = self.place(expr)?;
-            // So is a `u128`, which looks like any small record here.
+            // So must a `u128` be, which cannot be told from other small records here.
             if callee.is_builtin && !self.is_costly(&place) {
                 place = Place::Value(self.load(&place)?);
             }

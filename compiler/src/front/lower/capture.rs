@@ -23,7 +23,8 @@ impl Lowering {
         let uses = if closure.moves { Vec::new() } else { self.uses_in(closure)? };
         let mut captures = Vec::new();
         for (local, _) in closure.captures {
-            // A name that hygiene hides is listed too, and may have no value.
+            // The list may have a name that a macro's hygiene hides from the body. That may have no
+            // value yet.
             let place =
                 self.frame().locals.get(*local).cloned().unwrap_or(Place::Value(Value::unit()));
             captures.push(if closure.moves {
@@ -38,7 +39,7 @@ impl Lowering {
         Ok(self.case(Head::Closure(ByAddress(closure), description), Value::tuple(captures)))
     }
 
-    /// What a closure holds of `place`, which is `depth` fields into its variable.
+    /// Captures `place`, which lies `depth` fields deep in its variable, as these `uses` need it.
     fn capture(
         &mut self,
         closure: &'static Closure,
@@ -80,7 +81,8 @@ impl Lowering {
         self.borrow(place, false)
     }
 
-    /// Stands for a field that is not captured, which a pattern may still take apart.
+    /// A stand-in for a field that is not captured. It has the field's structure and no data, since
+    /// a pattern may still take it apart.
     fn hollow(&mut self, place: &Place) -> Flow<Value> {
         let (names, count) = self.fields_of(place).unwrap_or_default();
         let fields = (0..count).map(|position| {
@@ -89,8 +91,8 @@ impl Lowering {
         Ok(Value::Record(names, fields.gather()?.into()))
     }
 
-    /// Whether the closure owns a place that it changes, where the types do not show that it moves
-    /// it.
+    /// Whether the closure owns a place that it changes, for the cases in which the types do not
+    /// say whether it is moved.
     fn is_owned(
         &mut self,
         closure: &'static Closure,
@@ -101,7 +103,8 @@ impl Lowering {
         // A `&mut` is either moved or reborrowed, depending on where it is used.
         let may_move = uses.iter().any(|used| used.kind == Kind::MoveOrCopy)
             || self.heads_of(place).iter().any(|&id| self.head(id).is_reference());
-        // The library's closures do not outlive their variables' values.
+        // The library's own closures never outlive what they capture, so borrowing is always right
+        // for them.
         Ok(may_move
             && !self.frame().tree.is_builtin
             && self.may_own(closure, uses[0].local, &uses[0].path[..depth])?)
@@ -113,7 +116,8 @@ impl Lowering {
             || self.owning_closures.contains(closure)
     }
 
-    /// Whether a copy of the place would copy an array, or read what has no value.
+    /// Whether the place is better borrowed than copied, because a copy would take an array along
+    /// or read something that has no value yet.
     pub(super) fn is_costly(&self, place: &Place) -> bool {
         match place {
             Place::Value(_) => false,
@@ -135,7 +139,7 @@ impl Lowering {
         }
     }
 
-    /// The places that a closure's body knows its captures by.
+    /// The place of each captured variable, for the closure's body.
     pub(super) fn captures(
         &mut self,
         closure: &'static Closure,
@@ -154,7 +158,7 @@ impl Lowering {
         Ok(captures)
     }
 
-    /// The inverse of [`Self::capture`].
+    /// The place that a capture stands for. This undoes [`Self::capture`].
     fn captured_place(&mut self, held: &Place) -> Flow<Place> {
         let (tag, mut places) = (self.tag(held)?, Vec::new());
         for id in self.heads_of(held) {

@@ -1,6 +1,6 @@
 //! Notes the calls for which std leaves a choice open, so that a device may differ from the host.
 
-/// With an order that is not total, these may do anything.
+/// With an order that is not total, std leaves the results of these unspecified.
 const AMONG_EQUALS: [&str; 4] = ["sort", "select_nth", "binary_search", "partition_point"];
 /// These run a closure or a `clone` for each item.
 const LAZY: [&str; 6] = ["map", "inspect", "cloned", "repeat", "repeat_n", "repeat_with"];
@@ -16,7 +16,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// `name` is that of a built-in twin.
+    /// Notes a call of the built-in twin with this `name`.
     pub(super) fn note(&mut self, name: &str) {
         self.among_equals |= AMONG_EQUALS.iter().any(|start| name.starts_with(start));
         self.is_lazy |= LAZY.contains(&name);
@@ -28,7 +28,8 @@ impl Choices {
         self.among_equals || self.is_lazy && self.skips
     }
 
-    /// A `zip` or `eq` may take more items than std's. Only a fault can show that, since effects are refused.
+    /// Our `zip` or `eq` may take one more item from an iterator than std's does. Effects are
+    /// refused there, so only a fault in making that item can show it.
     pub fn may_add_a_fault(self) -> bool {
         self.is_lazy && self.zips
     }

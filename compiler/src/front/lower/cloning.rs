@@ -10,7 +10,7 @@ use crate::{
     syntax::{Expr, Local, Owned},
 };
 
-/// One use of something that a closure owns.
+/// A place that a `move` closure names, as a variable and a path of fields.
 struct Part {
     local: Local,
     fields: Vec<&'static str>,
@@ -49,7 +49,8 @@ impl Lowering {
         self.switch(tag, &cases, &|this, &id| {
             let (head, payload) = (this.head(id), this.payload(place, id)?);
             let captures = match &head {
-                // Any other closure that an iterator can hold has only references.
+                // A closure without `move` that an iterator can hold has only references, so a copy
+                // is a clone.
                 Head::Closure(closure, description) if closure.0.moves => {
                     let parts = Vec::from_iter(closure.0.owned.iter().filter_map(Part::of));
                     let captures = closure.0.captures.iter().enumerate().map(|(at, capture)| {
@@ -71,7 +72,8 @@ impl Lowering {
         self.heads_of(place).into_iter().any(|id| matches!(self.head(id), Head::Closure(..)))
     }
 
-    /// `place` is `depth` fields into its variable, and `parts` are the uses of it or of its fields.
+    /// Clones a capture. `place` lies `depth` fields deep in its variable, and `parts` are the
+    /// closure's uses of it or of its fields.
     fn clone_capture(
         &mut self,
         place: &Place,
@@ -100,7 +102,9 @@ impl Lowering {
             });
             return Ok(Value::Record(names, fields.gather()?.into()));
         };
-        // A pattern captures only the fields that it names, and a built-in clone is that of each field.
+        // A pattern captures only the fields that it names, so the whole value's own `clone` might
+        // not be the one that rustc calls. A built-in `clone` is safe, since it only clones each
+        // field.
         let may_be_split = fields.is_some() && whole.iter().all(|part| part.owned.is_matched);
         if let Some(Fact::Callee(clone)) = description.facts[clone as usize] {
             let clone = self.describe(clone)?;

@@ -61,8 +61,8 @@ impl Lowering {
         if adt.is_enum { self.case(Head::Variant(adt, variant), record) } else { record }
     }
 
-    /// The position of the variant with this [`VariantName`](crate::syntax::VariantName).
-    /// A struct has 0.
+    /// The position of the variant that this [`VariantName`](crate::syntax::VariantName) means, or
+    /// 0 for a struct. It refuses a name that an import may have given to another variant.
     pub(super) fn variant_named(&self, adt: &Adt, written: &str) -> Flow<usize> {
         if !adt.is_enum {
             return Ok(0);
@@ -76,7 +76,8 @@ impl Lowering {
             ))
         })?;
         let mut crates = sources.split(' ').filter_map(|source| source.strip_suffix("::"));
-        // The enum's own crate has said what it renames.
+        // The enum's own crate records which variants it renames. Any other crate might have
+        // renamed one unseen.
         let is_from_third_crate =
             sources.ends_with("::") && crates.all(|own| adt.module.split("::").next() != Some(own));
         let is_doubtful = is_from_third_crate

@@ -14,7 +14,7 @@ use crate::{
 /// An open `for` loop. Its iterator's twin does the looping, and calls this with each item.
 #[derive(Clone, Copy)]
 pub(super) struct LoopBody {
-    /// How many frames are open, down to that of the loop's own function.
+    /// How many frames were open at the loop. Those of the iterator's twin come after them.
     frames: usize,
     label: Label,
     done: JoinId,
@@ -212,7 +212,8 @@ impl Lowering {
         })
     }
 
-    /// One round of an open `for` loop, in the function that it stands in.
+    /// Lowers one round of the open `for` loop with this number. The iterator's frames are set
+    /// aside meanwhile, so that the body sees its own function's variables.
     pub(super) fn visit(&mut self, number: usize, item: Value) -> Flow<Value> {
         let LoopBody { frames, label, done, pattern, body } = self.loop_bodies[number];
         let drivers = self.frames.split_off(frames);

@@ -8,7 +8,7 @@ use super::{
     value::{Head, Store, Value},
 };
 
-/// What happened to which variable when, in order.
+/// When each variable was assigned, and when each borrowed iterator advanced, in order of time.
 #[derive(Default)]
 pub(super) struct Effects {
     assigned: Vec<(Time, CellId)>,
@@ -29,7 +29,8 @@ impl Lowering {
         after(start, &self.effects.assigned).any(|cell| self.cells[cell.0 as usize].made < start)
     }
 
-    /// std's `zip` advances a borrowed iterator as a device does, except in a fold. Its `eq` may not.
+    /// Allows a borrowed iterator to advance, where std's `zip` would advance it just as far. In a
+    /// fold or in `eq`, std may take another number of items, so there it stays an effect.
     pub(super) fn note_advance(&mut self, iterator: &Value) {
         let mut consumers = self.frames.iter().rev().take_while(|frame| frame.tree.is_builtin);
         if !consumers

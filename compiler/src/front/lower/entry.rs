@@ -31,8 +31,8 @@ pub(crate) struct Options {
     pub purpose: Purpose,
     pub fast_math: bool,
     pub has_checks: super::HasChecks,
-    /// The kernel has been accepted for devices, so this lowering must not refuse it for its size
-    /// or its barriers.
+    /// The kernel has already been accepted for devices. This second lowering must not refuse it
+    /// for its size or its barriers.
     pub is_accepted: bool,
     pub tiling: Option<Tiling>,
 }
@@ -72,12 +72,12 @@ pub(crate) fn kernel(
     Ok(Lowered { kernel, signature, messages, choices, uses_warps, tile_needs })
 }
 
-/// The next part and the next parameter of a signature.
+/// A cursor in a signature: the next part and the next parameter to turn into values.
 struct Rest<'a> {
     signature: &'a Signature,
     part: usize,
     param: u16,
-    /// The first parameter of the table that they are in.
+    /// If these parts are the columns of a table, the parameter of its first column.
     table: Option<u16>,
 }
 
@@ -96,7 +96,7 @@ impl Lowering {
         Ok(types)
     }
 
-    /// Lists as much of a result as a reduction could take.
+    /// Lists the scalars of a value, but no more than a reduction's result can have.
     pub(super) fn list_scalars(&mut self, value: &Value, scalars: &mut Vec<Operand>) -> Flow<()> {
         match value {
             _ if scalars.len() == Combiner::MAX_BYTES => {}
@@ -117,7 +117,7 @@ impl Lowering {
         Ok(())
     }
 
-    /// The value of the next part, with all that it has.
+    /// Makes the value of the signature's next part, including any parts that are nested in it.
     fn input(&mut self, rest: &mut Rest) -> Flow<Value> {
         let (part, number) = (rest.signature.parts[rest.part], rest.param);
         rest.part += 1;
@@ -126,7 +126,8 @@ impl Lowering {
         rest.table = table.or(matches!(part, Part::Table(_)).then_some(number));
         let mut children = |count: usize| (0..count).map(|_| self.input(rest)).gather();
         let value = match part {
-            // With one length for a whole table, a row needs one check.
+            // All columns of a table take the first one's length, so that a row needs only one
+            // bounds check.
             Part::Leaf => {
                 let slots = &signature.param(table.unwrap_or(number)).slots;
                 self.parameter(signature, number, slots)?
@@ -202,7 +203,8 @@ impl Lowering {
         }
     }
 
-    /// The scalar at `offset` in the bytes that are `known`, or else among the launch's arguments.
+    /// The scalar at `offset`: a constant if its bytes are `known`, and otherwise a read of the
+    /// launch's arguments.
     fn argument_bits(&mut self, ty: Type, known: Option<&[u8]>, offset: usize) -> Operand {
         let Some(known) = known else { return self.ir.op(ty, Op::Argument { offset }) };
         let mut bits = [0; 8];
@@ -235,7 +237,8 @@ impl Lowering {
         })
     }
 
-    /// The variants share their bytes. Those of one that was not given mean nothing, and are never used.
+    /// Reads a struct or enum that is passed by value. An enum's variants share their bytes, so the
+    /// fields of the other variants get nonsense, which is never used.
     fn packed(
         &mut self,
         adt: &'static Adt,

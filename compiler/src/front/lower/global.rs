@@ -13,7 +13,7 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Globals {
-    /// The number of the first one's parameter.
+    /// The number of the first static's parameter.
     first: usize,
     used: Vec<&'static dyn Declaration>,
 }
@@ -23,8 +23,8 @@ impl Globals {
         Self { first: signature.params.len(), used: Vec::new() }
     }
 
-    /// Adds the parameters of those that `kernel` uses. One that is only read says so, which
-    /// lets its launches run side by side.
+    /// Adds a parameter for each static that `kernel` uses. One that it only reads is declared
+    /// read-only, so that launches which share it can run side by side.
     pub fn declare(self, kernel: &Kernel, signature: &mut Signature) {
         for global in &self.used {
             let space = Space::Parameter(signature.params.len() as u16);

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::ir::{BinaryOp, Build, Label, LoopKind, Operand, Stmt};
 
-/// How often a loop's body is lowered before the shapes of its variables must have settled.
+/// The most times that a loop's body is lowered, while the shapes of its variables are still
+/// growing.
 const MAX_ATTEMPTS: usize = 12;
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,8 @@ pub(super) struct Join {
     edges: Vec<Edge>,
 }
 
-/// One way to a join: the value that it brings, and room for the code that hands that over.
+/// One path to a join: the value that it brings, and a patch where the code to hand that over can
+/// go.
 #[derive(Clone)]
 struct Edge {
     patch: Label,
@@ -87,7 +89,8 @@ impl Lowering {
         }
     }
 
-    /// Leaves for `otherwise` unless `condition` holds. With no such region, it is known to hold.
+    /// Leaves for `otherwise` unless `condition` holds. With `None`, rustc has proved that it
+    /// holds.
     pub(super) fn require(&mut self, condition: Operand, otherwise: Option<JoinId>) -> Flow<()> {
         match otherwise {
             Some(join) => {
@@ -99,7 +102,7 @@ impl Lowering {
         }
     }
 
-    /// Evaluates `each` for the case that `tag` selects.
+    /// Branches on `tag`, and evaluates `each` for the case that it selects.
     pub(super) fn switch<T>(
         &mut self,
         tag: Operand,
@@ -147,7 +150,8 @@ impl Lowering {
         Err(self.refusal("a variable outside this loop keeps referring to new variables inside it; declare it in the loop"))
     }
 
-    /// One value that stands for that of whichever edge was taken.
+    /// Merges the values of a join's edges into one, which has the value of whichever edge was
+    /// taken.
     fn merge(&mut self, mut edges: Vec<Edge>) -> Flow<Value> {
         if edges.len() == 1 {
             return Ok(edges.remove(0).value);
@@ -239,7 +243,7 @@ impl Lowering {
         Ok(())
     }
 
-    /// Adds code at a place that lowering has passed.
+    /// Runs `code` so that its statements go into an earlier `patch`.
     pub(super) fn on_edge<T>(
         &mut self,
         patch: Label,

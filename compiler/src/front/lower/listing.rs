@@ -33,7 +33,7 @@ pub(super) struct Listing {
     pub loop_starts: DenseMap<Label, Time>,
     /// The variables that are constant tables.
     pub tables: DenseMap<Var, Table>,
-    /// The statements that each patch stands for.
+    /// The statements that each patch has been filled with.
     patches: DenseMap<Label, Vec<Stmt>>,
     /// How many statements have been made, including discarded ones.
     pub emitted: usize,
@@ -104,8 +104,8 @@ impl Listing {
         self.open.pop().expect("lists are closed as they were opened").stmts
     }
 
-    /// Appends `stmts` to the outermost list in which everything made by `time` is ready, and
-    /// returns what [`Listing::is_open`] knows that list by.
+    /// Appends `stmts` to the list that was innermost at `time` and is still open, which moves them
+    /// out of later loops. Returns when that list was opened, for [`Listing::is_open`].
     pub fn hoist(&mut self, time: Time, stmts: Vec<Stmt>) -> Time {
         let list = self.open.iter_mut().rfind(|list| list.opened <= time);
         let list = list.expect("the outermost list opened first");
@@ -122,7 +122,7 @@ impl Listing {
         Label(self.labels)
     }
 
-    /// Leaves room for statements that are not known yet.
+    /// Makes a *patch*: a place in the listing that can be filled with statements later.
     #[inline(never)]
     pub fn patch(&mut self) -> Label {
         let patch = self.label();

@@ -13,16 +13,17 @@ use crate::{
     syntax::{Closure, Local},
 };
 
-/// What follows some steps, until the variable gets a new value.
+/// What may happen to a variable after some step, until it gets a new value.
 #[derive(Default)]
 struct Future {
     is_used: bool,
     returns: bool,
-    /// The steps that give it that value.
+    /// The steps that give it a new value.
     renewals: Vec<usize>,
 }
 
-/// Calls `goes_on` once with each step that can follow one of `starts`, and not past one that says no.
+/// Walks along all paths from `starts`, and calls `goes_on` once with each step. A path ends where
+/// that returns false.
 fn follow(steps: &[Step], starts: &[usize], goes_on: &mut dyn FnMut(usize) -> bool) {
     let mut targets = IdMap::default();
     for (at, step) in steps.iter().enumerate() {
@@ -69,7 +70,8 @@ fn future(steps: &[Step], start: usize, local: Local, path: &[usize]) -> Future 
     future
 }
 
-/// Whether the closure at `start` has a name, which is used after one of `renewals`.
+/// Whether the closure that is made at `start` is bound to a name that is still used after one of
+/// the `renewals`.
 fn outlives(steps: &[Step], start: usize, renewals: &[usize]) -> bool {
     let Step::Bind(name) = steps[start + 1] else { return false };
     let mut is_named = false;
@@ -92,7 +94,8 @@ impl Lowering {
         let start = steps.iter().position(|step| matches!(step, Step::Closure));
         let start = start.ok_or_else(|| self.defect("a closure is not in its function"))?;
         let Future { is_used, returns, renewals } = future(&steps, start, local, path);
-        // What an outer closure has captured may be used after that returns.
+        // A variable that an outer closure has captured may still be used after that closure
+        // returns.
         let is_outer =
             self.frame().closure.is_some_and(|own| own.captures.contains(&(local, true)));
         Ok(!is_used && (!(returns && is_outer) || outlives(&steps, start, &renewals)))

@@ -19,12 +19,13 @@ use std::collections::HashSet;
 /// An array up to this long is listed without a loop.
 const MAX_UNROLLED: usize = 8;
 
-/// The most words of a short message, with those that are constant.
+/// The most words of a short message, including the constant ones that are not sent.
 const MAX_SHORT_WORDS: usize = 64;
 
 /// Where the words of a message go.
 enum Sink {
-    /// Into a `fault`. `None` once they are too many, or how many is decided at run time.
+    /// Into the values of a `Stmt::Fault`. It becomes `None` if they are too many, or if their
+    /// number is known only at run time.
     Short(Option<Vec<Operand>>),
     /// They are only counted, in this variable.
     Count(Var),
@@ -44,7 +45,8 @@ struct Sender {
     strings: Vec<&'static str>,
 }
 
-/// A user's `fmt` may hold on to a `&'static str`. A program has only so many literals.
+/// Interns a string for good, since a user's `fmt` may hold on to a `&'static str`. This is
+/// bounded, because a program has only so many literals.
 fn kept(string: &str) -> &'static str {
     static STRINGS: Mutex<Option<HashSet<&'static str>>> = Mutex::new(None);
     let mut strings = STRINGS.lock();
@@ -70,7 +72,7 @@ impl Lowering {
         self.fault_unless(condition, parts, numbers)
     }
 
-    /// The same, for a text that depends on the numbers.
+    /// As [`Self::check`], for a message whose wording `show` chooses from the numbers.
     pub(super) fn check_showing(
         &mut self,
         condition: Operand,
@@ -216,7 +218,8 @@ impl Lowering {
         }
     }
 
-    /// An enum or a string.
+    /// Sends an enum as its variant's number and fields, or a string as its number among the
+    /// message's strings.
     fn send_choice(&mut self, place: &Place, to: &mut Sender) -> Flow<()> {
         let (tag, mut heads) = (self.tag(place)?, self.heads_of(place));
         heads.retain(|head| tag.known().is_none() || head.tag() == tag);

@@ -71,7 +71,7 @@ enum Stop {
 
 type Flow<T> = Result<T, Stop>;
 
-/// Goes on after code that control does not leave.
+/// Turns divergence into `None`, so that lowering can go on after code that control never leaves.
 fn unless_diverged<T>(flow: Flow<T>) -> Flow<Option<T>> {
     match flow {
         Ok(value) => Ok(Some(value)),
@@ -102,9 +102,10 @@ struct Frame {
     description: Rc<Description>,
     tree: &'static Function,
     closure: Option<&'static Closure>,
-    /// The resumable form, which CPUs run, can wait at a barrier here.
+    /// Whether a barrier may be reached here. It may if the form that rustc compiles for CPUs can
+    /// pause at every call down to this one.
     can_suspend: bool,
-    /// It has called `Intrinsic::Collective`.
+    /// The function is a collective of the block, as it has said with `Intrinsic::Collective`.
     is_collective: bool,
     checks: overflow::Checks,
     locals: IdMap<syntax::Local, Place>,
@@ -184,7 +185,8 @@ impl Lowering {
         self.frames.last_mut().expect("expressions are evaluated inside a function")
     }
 
-    /// What the twin said of `site`, which becomes the place of any fault or refusal.
+    /// What the twin said about `site`. That site also becomes the one that a fault or refusal is
+    /// reported at.
     #[inline(never)]
     fn fact(&mut self, site: Site) -> Flow<Fact> {
         self.frame().site = site;
@@ -202,7 +204,7 @@ impl Lowering {
         })
     }
 
-    /// Comes before an access to memory, whose line `CpuChecked` may have to report.
+    /// Notes the source line before an access to memory, since `CpuChecked` may have to report it.
     fn note_line(&mut self) {
         if self.purpose == Purpose::Checker {
             // This does not count towards the kernel's size, or the checker would have a lower

@@ -24,7 +24,7 @@ pub type HasChecks = fn(&Probe) -> bool;
 /// What is checked in one function.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Checks {
-    /// Its own operators on numbers.
+    /// Whether its own operators on numbers are checked.
     operators: bool,
     /// Whether the functions of std that it calls are checked. The outermost user function decides
     /// that.
@@ -77,12 +77,13 @@ impl Lowering {
         checks.operators = checks.inherits();
     }
 
-    /// Calls the twin of an operator that is written as one.
+    /// Calls the twin of an operator that the source writes as a symbol, such as `a + b`.
     pub(super) fn operate(&mut self, callee: &Rc<Description>, args: Vec<Value>) -> Flow<Value> {
         let (checks, is_library) = (self.frame().checks, self.frame().tree.is_library);
         let calls_std = callee.params.iter().any(|param| param.depth > 0 && !param.is_mutable);
         if matches!(callee.body, Body::Intrinsic(_)) && (is_library || !calls_std) {
-            // An intrinsic has no frame of its own, and takes itself for a call of std's.
+            // An intrinsic has no frame of its own, and checks whatever std's functions do. Here it
+            // must follow the caller's operators instead.
             self.frame().checks.inherited = Some(checks.operators);
         }
         let result = self.invoke(callee, args, false);
@@ -112,7 +113,8 @@ impl Lowering {
         self.fault_if(Overflow::Negate, &|this| Ok(this.ir.overflows(BinaryOp::Sub, zero, value)))
     }
 
-    /// `test` is a function that says whether the operation overflows.
+    /// Faults if the function `test` says that an operation overflows, and such overflows are
+    /// checked here.
     pub(super) fn check_by(
         &mut self,
         overflow: Overflow,

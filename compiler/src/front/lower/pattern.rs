@@ -11,7 +11,8 @@ use crate::{
     types::{Scalar, Type},
 };
 
-/// How a plain name binds: by value, or as the kind of reference that the pattern looked through.
+/// How a plain name in a pattern binds: by value, or by reference once the pattern has looked
+/// through one.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Value,
@@ -172,7 +173,8 @@ impl Lowering {
         }
     }
 
-    /// The fields of the variant `name`, or else a jump to `failed`. A struct is its own fields.
+    /// Gives the fields of the variant `name`, and jumps to `failed` if the place holds another.
+    /// For a struct it gives the place itself.
     pub(super) fn variant(
         &mut self,
         place: &Place,

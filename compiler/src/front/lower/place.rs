@@ -103,7 +103,8 @@ impl Lowering {
         Ok(())
     }
 
-    /// Applies a projection that emits no branch to a place, or to each place that it may be.
+    /// Finds a part of a place with `to`, which must emit no branch. For a place that is one of
+    /// several, it does so in each.
     pub(super) fn project(
         &mut self,
         place: &Place,
@@ -215,7 +216,7 @@ impl Lowering {
         }
     }
 
-    /// The payload of the choice in a place, given that it is this case.
+    /// The payload of the choice in a place, on the assumption that it is the case `head`.
     pub(super) fn payload(&mut self, place: &Place, head: HeadId) -> Flow<Place> {
         self.project(place, &mut |this, place| {
             let payload = match place {
@@ -353,7 +354,8 @@ impl Lowering {
     /// a method's receiver.
     pub(super) fn adjust(&mut self, place: Place, depth: usize, is_mutable: bool) -> Flow<Value> {
         let chain = self.chain(place)?;
-        // `twin/hiding.rs` looks through three references for a method that takes the call.
+        // The guards in `twin/hiding.rs` look through only three references for a method that would
+        // take the call.
         if chain.len() > depth + 4 && !self.frame().tree.is_library {
             return Err(self.refusal(
                 "a method is called through more than three references; write `*` before the receiver",

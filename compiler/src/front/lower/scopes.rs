@@ -9,12 +9,12 @@ use crate::{
     ir::{Block, Op, Operand, Stmt, Temp, Var},
 };
 
-/// A list of statements around the one at hand.
+/// A list of statements that encloses the one at hand.
 #[derive(Clone, Copy)]
 struct OpenList {
     /// Lists are numbered in the order of the text.
     number: usize,
-    /// When the innermost loop around it started, or zero.
+    /// The time at which the innermost loop around it started, or 0 if there is none.
     loop_start: Time,
 }
 
@@ -60,8 +60,8 @@ impl Listing {
         body.iter().flat_map(Stmt::results).for_each(|&result| in_scope.remove(result));
     }
 
-    /// Finds the innermost list that holds all uses of each variable, and is in no loop that the
-    /// variable outlives.
+    /// Finds where to declare each variable: in the innermost list that holds all its uses, but
+    /// outside any loop that it must outlive.
     fn find_homes(
         &self,
         body: &[Stmt],
@@ -75,7 +75,8 @@ impl Listing {
         for stmt in body {
             if let Some((Var(var), _)) = stmt.indexed() {
                 let (home, made) = (&mut homes[var as usize], self.made[var as usize]);
-                // An open list that started no later than the old home is around that one too.
+                // A list that is still open, and started no later than the home so far, encloses
+                // that home too.
                 let fits = |list: &OpenList| {
                     list.loop_start <= made && home.is_none_or(|home| list.number <= home)
                 };
@@ -107,7 +108,8 @@ fn write_escaped(body: &mut Vec<Stmt>, carriers: &DenseMap<Temp, Var>) {
     }
 }
 
-/// Starts each list with the next of `declared`.
+/// Puts the declarations at the start of each list. `declared` has them by list, in the order of
+/// the text.
 fn declare(body: &mut Vec<Stmt>, declared: &mut std::vec::IntoIter<Vec<Stmt>>) {
     let mut all = declared.next().unwrap_or_default();
     body.iter_mut().filter_map(Stmt::body_mut).for_each(|inner| declare(inner, declared));

@@ -12,17 +12,20 @@ use crate::{
 };
 use std::rc::Rc;
 
-/// An immutable array up to this long is indexed by comparing, which keeps it in registers.
+/// An immutable array up to this length is indexed by a chain of selections, which keeps it in
+/// registers.
 pub(super) const MAX_SELECTED: usize = 4;
 
 /// What indexes a sequence.
 pub(super) enum Key {
     One(Operand),
-    /// The start, the end, and whether an inclusive end was below `usize::MAX`.
+    /// The start, the exclusive end, and a flag that is false if an inclusive end of `usize::MAX`
+    /// has made that wrap.
     Range(Operand, Operand, Operand),
 }
 
-/// std's message, from the start, the end past the last element, and the length.
+/// Words a bad range's message as std does. The words are the start, the exclusive end and the
+/// length.
 fn bad_range<const IS_INCLUSIVE: bool>(words: &mut Received) -> Option<String> {
     let (start, end, len) = (words.word()?, words.word()?, words.word()?);
     let last = end.wrapping_sub(1);
@@ -116,7 +119,8 @@ impl Lowering {
         self.generate(len, None, read)
     }
 
-    /// A large array of what `element` gives for each index, but for the `first` if that is made.
+    /// Makes a large array in a loop, with what `element` gives for each index. `first` is element
+    /// 0, if that has been made already.
     pub(super) fn generate(
         &mut self,
         len: usize,
@@ -252,7 +256,7 @@ impl Lowering {
     pub(super) fn flattened(&mut self, place: &Place) -> Flow<Place> {
         self.project(place, &mut |this, place| {
             let (store, first, len) = this.run(place)?;
-            // Nothing has given the elements of an empty array a shape.
+            // The elements of an empty array have no shape, so there is no inner length to find.
             if len.known() == Some(0) {
                 return Ok(Place::Run(store, first, len, false));
             }
@@ -339,8 +343,8 @@ impl Lowering {
             (extent.get(index.len()), if index.len() < extent.len() { "row" } else { "index" });
         // Each axis has a check of its own, which can be proved or hoisted without the others.
         for (axis, &len) in extent[..index.len()].iter().enumerate() {
-            // Above rank 3, the whole index and extent would make a long fault, which slows every
-            // launch.
+            // Above rank 3, name only the axis. The whole index and extent would make a long fault,
+            // which slows every launch.
             let (bounds, lens) = match extent.len() {
                 ..=3 if width.is_none() => (format!("extent [{list}]"), &*extent),
                 _ => (format!("length {{}} on axis {axis}"), &extent[axis..=axis]),

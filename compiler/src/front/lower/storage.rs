@@ -26,13 +26,13 @@ pub(super) struct CellId(pub u32);
 pub(super) struct Cell {
     pub shape: Shape,
     pub positions: usize,
-    /// It holds the elements of an array, or a part of each.
+    /// It holds an array's elements, or one field of each of them.
     is_element: bool,
-    /// The variable that it is part of, and when that was made.
+    /// The cell of the whole variable that it is part of. `made` is when that was declared.
     pub root: CellId,
     pub made: Time,
     last_read: Time,
-    /// In the root of a copy that cannot change: when it was filled.
+    /// Set in the root of a *frozen* copy, which cannot change. It is when the copy was filled.
     frozen: Option<Time>,
 }
 
@@ -47,16 +47,16 @@ pub(super) enum Shape {
     Unchanged(Unchanged),
 }
 
-/// An array that has been stored once, and not copied yet.
+/// An array that has been assigned to a variable, and not yet copied into it.
 #[derive(Clone)]
 pub(super) struct Unchanged {
     array: Rc<Array>,
-    /// Where it was stored, which is where the copy goes.
+    /// The place of that assignment, where the copy goes if one turns out to be needed.
     patch: Label,
     last_read: Time,
 }
 
-/// Constant arrays with the same parts share a table.
+/// One item in the key of a constant array. Arrays with equal keys share a table.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum TablePart {
     Scalar(Operand),
@@ -131,7 +131,8 @@ impl Lowering {
         Ok(place)
     }
 
-    /// The shape of a cell, for code that depends on it.
+    /// The shape of a cell. This notes the read, so that a loop is lowered again if the shape grows
+    /// later.
     pub(super) fn shape(&mut self, id: CellId) -> Shape {
         let now = self.ir.tick();
         let cell = &mut self.cells[id.0 as usize];
@@ -143,7 +144,8 @@ impl Lowering {
     pub(super) fn shape_in_place(&mut self, id: CellId) -> Flow<Shape> {
         let cell = &mut self.cells[id.0 as usize];
         if let Shape::Unchanged(Unchanged { array, patch, last_read }) = cell.shape.clone() {
-            // Only a read of the whole value could miss what is written from now on.
+            // Only earlier reads of the whole array could miss a later write, so only those still
+            // count.
             (cell.shape, cell.last_read) = (Shape::Empty, last_read);
             let (value, effects) = (Value::Array(array), std::mem::take(&mut self.effects));
             self.on_edge(patch, |this| this.copy_into(id, Operand::size(0), &value))?;
@@ -152,8 +154,8 @@ impl Lowering {
         Ok(self.shape(id))
     }
 
-    /// Whether the cell can stand for `array`: this is its first store, which no loop repeats while
-    /// the cell lives.
+    /// Whether copying `array` into the cell can be put off. It can if this is the cell's first
+    /// store, and no loop repeats it while the cell lives.
     fn can_stand_for(&self, id: CellId, array: &Array) -> bool {
         let cell = &self.cells[id.0 as usize];
         matches!(cell.shape, Shape::Empty)
@@ -343,7 +345,8 @@ impl Lowering {
         }
     }
 
-    /// The elements of an array that cannot change, in a cell that can be indexed at run time.
+    /// Copies an immutable array into a frozen cell, so that it can be indexed at run time. An
+    /// earlier copy is reused while it is in scope.
     pub(super) fn spill(&mut self, array: &Array) -> Flow<CellId> {
         match (&array.elements, array.spilled.get()) {
             (Elements::Stored(cell), _) => return Ok(*cell),
@@ -354,7 +357,8 @@ impl Lowering {
         let (cell, block) = if self.constant_parts(array, &mut parts) {
             (self.table(array, parts)?, 0)
         } else {
-            // The copy is made where the array is, so that a loop which reads it does not repeat that.
+            // Put the copy where the array was made, so that a loop which reads it does not copy it
+            // in each round.
             let cell = self.new_elements(array.len);
             self.ir.open();
             let written = self.write_elements(&Store::Cell(cell), Operand::size(0), array);
@@ -367,7 +371,7 @@ impl Lowering {
         Ok(cell)
     }
 
-    /// Collects what tells a constant array from every other, and says whether it is one.
+    /// Says whether an array is constant, and adds its key to `parts`.
     fn constant_parts(&self, array: &Array, parts: &mut Vec<TablePart>) -> bool {
         let Elements::Listed(elements) = &array.elements else { return false };
         parts.push(TablePart::Array(array.len));

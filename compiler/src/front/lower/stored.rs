@@ -13,10 +13,12 @@ use crate::{
 };
 use std::ops::Range;
 
-/// Up to this many variants are told apart by comparisons, which later tests see through.
+/// Up to this many variants are told apart by comparisons, which later tests of the tag can fold
+/// away.
 const MAX_COMPARED: usize = 4;
 
-/// Whether there are many cases, and their heads and their numbers both count up in ones.
+/// Whether there are many cases, with consecutive heads and consecutive numbers. Then a tag and a
+/// number differ by a constant.
 fn is_a_run(cases: &[(HeadId, i128)]) -> bool {
     cases.len() > MAX_COMPARED
         && cases.windows(2).all(|two| two[0].0.0 + 1 == two[1].0.0 && two[0].1 + 1 == two[1].1)
@@ -34,7 +36,7 @@ impl Lowering {
         first..first + adt.variants.len() as u32
     }
 
-    /// The number, `bool` or enum that `bits` stand for. An enum without bytes has none.
+    /// The number, `bool` or enum that stored `bits` stand for. An enum of size 0 has no bits.
     pub(super) fn stored_value(&mut self, shape: &Shape, bits: Option<Operand>) -> Value {
         let bits = bits.unwrap_or(Operand::size(0));
         match *shape {
@@ -49,8 +51,8 @@ impl Lowering {
         }
     }
 
-    /// The scalar that memory has for a value. There is none for an aggregate, or for a choice that
-    /// is no enum without fields.
+    /// The scalar that stands for a value in memory. `None` unless it is a number, a `bool` or an
+    /// enum without fields.
     pub(super) fn stored_bits(&mut self, value: &Value) -> Flow<Option<Operand>> {
         match value {
             Value::Scalar(flag) if flag.ty() == Type::Bool => {

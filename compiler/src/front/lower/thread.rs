@@ -23,7 +23,8 @@ pub(super) struct SharedArrays {
     pub arrays: Vec<SharedArray>,
     pub bytes: usize,
     pub align: usize,
-    /// The number of the one through which all products of tiles pass their operands.
+    /// The number of the array that is the staging area, through which products of tiles pass their
+    /// operands.
     staging: Option<usize>,
 }
 
@@ -124,7 +125,8 @@ impl Lowering {
         Ok(self.ir.op(ty, op))
     }
 
-    /// `values` are the expected one, for a compare-exchange, and then the new one.
+    /// An atomic operation. `values` has the new value, after the expected one if this is a
+    /// compare-exchange.
     fn atomic(&mut self, cell: &Place, op: AtomicOp, values: &[Operand]) -> Flow<Value> {
         match cell {
             Place::At(Store::Memory(space, _), at) if let [expected @ .., value] = values => {
@@ -142,7 +144,8 @@ impl Lowering {
         }
     }
 
-    /// `value`, with each 32 bits of each scalar replaced by what `change` makes of them.
+    /// Cuts each scalar of `value` into 32-bit words, applies `change` to each, and puts the value
+    /// together again.
     fn map_words(
         &mut self,
         value: &Value,

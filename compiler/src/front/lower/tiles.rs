@@ -1,4 +1,5 @@
-//! The intrinsics from which `src/linear/tile` makes matrix tiles, and with which a window is cut.
+//! The intrinsics that `src/linear/tile` makes matrix tiles from. Windows of a grid use the first
+//! two as well.
 
 use super::{
     Flow, Gather, Lowering,
@@ -94,7 +95,7 @@ impl Lowering {
         }
     }
 
-    /// Gives a tuple with the new value of each scalar in `old`.
+    /// Emits a tensor instruction, and gives a tuple with the new value of each scalar in `old`.
     fn tensor(&mut self, tensor: Tensor, inputs: &Value, old: &Value) -> Flow<Value> {
         let mut operands = Vec::new();
         self.list_scalars(inputs, &mut operands)?;

@@ -27,15 +27,17 @@ pub(super) struct Use {
     pub kind: Kind,
 }
 
-/// What code does, as far as rustc's check of moves can tell.
+/// One event in a function's flow of control, in just enough detail to follow rustc's check of
+/// moves.
 pub(super) enum Step {
     Use(Use),
-    /// With `=`, to a whole field.
+    /// A whole variable or field is assigned with `=`.
     Assign(Use),
-    /// Any variable is declared, or named.
+    /// A variable is declared. `Name` is any mention of one that the closure does not capture
+    /// mutably.
     Bind(Local),
     Name(Local),
-    /// The closure in question is made.
+    /// The closure that is being examined is made here.
     Closure,
     Target(usize),
     Jump(usize),
@@ -46,13 +48,13 @@ pub(super) enum Step {
     Stop,
 }
 
-/// Where an expression or pattern is, seen from the last field that could be captured by itself.
+/// How far an expression or pattern reaches past the last field that could be captured separately.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
     Field,
-    /// In an element or a variant of it.
+    /// Into an element or a variant of that field.
     Inside,
-    /// Behind the reference that it holds.
+    /// Through the reference that the field holds.
     Behind,
 }
 
@@ -62,7 +64,7 @@ struct Spot {
     path: Vec<usize>,
     place: Place,
     reach: Reach,
-    /// What taking the field by value does.
+    /// Whether taking the field by value reads it or moves it.
     by_value: Kind,
 }
 
@@ -71,7 +73,8 @@ struct Search<'a> {
     closure: &'static Closure,
     /// In an inner `move` closure, which takes by value whatever it names.
     is_moving: bool,
-    /// All that a closure's body does counts as a use, at the moment when the closure is made.
+    /// The search is inside a closure's body. Everything there counts as a use at the moment when
+    /// the closure is made.
     is_in_closure: bool,
     steps: Vec<Step>,
     targets: usize,
@@ -375,7 +378,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// `whole` is the loop or block that has this label and body.
+    /// Follows a loop or a labelled block. `whole` is that expression.
     fn labelled(&mut self, label: Label, whole: &'static Expr, body: &'static Expr) -> Flow<()> {
         let (done, next) = (self.target(), self.target());
         self.step(Step::Target(next));
@@ -431,7 +434,8 @@ impl Search<'_> {
 
     fn called(&mut self, callee: &'static Expr) -> Flow<()> {
         let Some(spot) = self.place(callee)? else { return Ok(()) };
-        // The library calls its functions while they live, so it is spared the copies.
+        // The library calls a closure only while the original is alive, so it can always borrow it
+        // and spare the copy.
         let is_builtin = self.lowering.frame().tree.is_builtin;
         let heads = self.lowering.heads_of(&spot.place);
         let may_change = spot.reach == Reach::Inside
@@ -500,7 +504,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// How many fields there are, if they can be captured one by one.
+    /// The number of fields at this spot, if they can be captured one by one.
     fn record(&mut self, spot: &Option<Spot>) -> Option<usize> {
         let spot = spot.as_ref().filter(|spot| spot.reach == Reach::Field)?;
         self.lowering.fields_of(&spot.place).map(|(_, count)| count)
@@ -508,7 +512,7 @@ impl Search<'_> {
 
     fn field_pattern(&mut self, part: &'static Pat, of: &Option<Spot>, name: &str) -> Flow<()> {
         let field = of.clone().map(|spot| self.field(spot, name)).transpose()?;
-        // Whether the whole is `Copy` says little of a field.
+        // A field may be `Copy` though the whole is not, so how it is taken is unknown again.
         self.pattern(part, field.map(|spot| Spot { by_value: Kind::MoveOrCopy, ..spot }))
     }
 

@@ -16,7 +16,8 @@ pub(super) enum Value {
     Scalar(Operand),
     Record(Names, Rc<[Value]>),
     Array(Rc<Array>),
-    /// One of the cases, chosen by the tag. Enums, references, closures and functions are all this.
+    /// A *choice*: one of several cases, as the tag says at run time. Enums, references, closures
+    /// and functions are all choices.
     Choice(Operand, Rc<[(HeadId, Value)]>),
 }
 
@@ -24,14 +25,15 @@ pub(super) struct Array {
     pub len: usize,
     pub elements: Elements,
     pub made: Time,
-    /// A copy that can be indexed at run time, and the block that it is valid in.
+    /// A copy that can be indexed at run time, and when the list of statements that it is valid in
+    /// was opened.
     pub spilled: Cell<Option<(CellId, Time)>>,
 }
 
 pub(super) enum Elements {
     Listed(Vec<Value>),
     Repeated(Value),
-    /// In a cell that nothing else writes.
+    /// They are in a cell that nothing writes any more.
     Stored(CellId),
 }
 
@@ -48,28 +50,31 @@ impl HeadId {
 /// The part of a choice's case that is known while lowering. The rest is its payload.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Head {
-    /// The payload is a record of the fields.
+    /// A variant of an enum. The payload is a record of its fields.
     Variant(&'static Adt, usize),
-    /// A shared reference to a value that cannot change, which is the payload. An array has its
-    /// length here, so that references to two arrays can meet as a slice.
+    /// A shared reference to a value that cannot change. The payload is that value. For an array
+    /// the head has its length, so that references to arrays of different lengths can be cases of
+    /// one slice.
     Snapshot(Option<usize>),
-    /// The payload is the position in the store.
+    /// A reference into a store. The payload is the position there.
     Pointer(Store),
     /// A reference to an array of this length. The payload is the first element's position.
     ArrayPointer(Store, usize),
-    /// The payload is the first element's position and the length.
+    /// A reference to a slice. The payload is its first element's position and its length.
     SlicePointer(Store),
-    /// A shared reference to a part of an array of this length that cannot change: a slice, or an
-    /// array of the second length. The payload is the whole array, the first index and the length.
+    /// A shared reference to a part of an immutable array with the first length. The part is an
+    /// array with the second length, or else a slice. The payload is the whole array, the part's
+    /// first index and its length.
     Excerpt(usize, Option<usize>),
-    /// The payload is a tuple of the captures.
+    /// A closure. The payload is a tuple of its captures.
     Closure(ByAddress<&'static Closure>, ByAddress<Rc<Description>>),
     /// A capture that the closure owns and changes. The payload is its value.
     Moved,
-    /// A capture whose payload is a record, with a capture for each field.
+    /// A capture of a struct, field by field. The payload is a record of those captures.
     CapturedFields,
     Function(ByAddress<Rc<Description>>),
-    /// An `inline_kernel!` that the kernel was given. The payload is a tuple of its last arguments.
+    /// An `inline_kernel!` that the kernel was given. The payload is a tuple of its captures, which
+    /// its function takes as its last arguments.
     Inline(ByAddress<Rc<Description>>),
     /// A tuple struct or variant, as a function.
     Constructor(&'static Adt, usize),
@@ -95,9 +100,9 @@ impl Head {
 /// Something that holds values at numbered positions.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Store {
-    /// A position is an index.
+    /// A variable. A position is an index among its cell's elements.
     Cell(CellId),
-    /// A position is a byte offset.
+    /// A region or shared memory. A position is a byte offset.
     Memory(Space, Layout),
 }
 
@@ -107,9 +112,10 @@ pub(super) enum Place {
     /// A temporary or an immutable variable.
     Value(Value),
     At(Store, Operand),
-    /// Neighbouring elements: the first position, the length, and whether that is part of the type.
+    /// Neighbouring elements: the first one's position, their number, and whether they are an array
+    /// and not a slice.
     Run(Store, Operand, Operand, bool),
-    /// The place whose number the tag equals.
+    /// One of several places, as the tag says at run time.
     Either(Operand, Rc<[(HeadId, Place)]>),
     /// A struct or tuple whose fields a closure has captured one by one.
     Parts(Names, Rc<[Place]>),

@@ -1,5 +1,6 @@
-//! Addresses. An instruction adds either an index or a short offset to its base, so a register gets the
-//! rest. It keeps that for the next access, which is often to the next vector of a gang.
+//! Addresses. An instruction can add an index or a short offset to its base, but not both. So any
+//! other address is first computed in the register `ADDRESS`. That is remembered, since the next
+//! access is often close by.
 
 use super::{
     ADDRESS, Encoder, POOL, Place, SLOTS, Type,
@@ -27,7 +28,8 @@ impl Address {
     }
 }
 
-/// The fields with which an access of so many bytes adds this offset.
+/// The fields that encode `offset` in an access of so many bytes, or `None` if it is too long for
+/// them.
 fn short_offset(offset: i64, bytes: usize) -> Option<u32> {
     match (offset / bytes as i64, offset % bytes as i64) {
         (count @ 0..0x1000, 0) => Some(SCALED_OFFSET | (count as u32) << 10),
@@ -48,7 +50,8 @@ impl Encoder {
         }
     }
 
-    /// A register with the address of `place`. It overwrites no other than the one for addresses.
+    /// Gives a register that holds the address of `place`. It may overwrite `ADDRESS`, and no
+    /// other.
     pub(super) fn pointer(&mut self, place: Place) -> u8 {
         self.in_register(self.address_of(place))
     }

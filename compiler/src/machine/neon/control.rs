@@ -20,14 +20,15 @@ pub(super) enum Reach {
     Any,
 }
 
-/// An instruction that lacks the distance to a mark, or else to the pool.
+/// An instruction whose distance is filled in at the end. It refers to a mark, or without one to
+/// the pool of constants.
 pub(super) struct Jump {
     word: usize,
     mark: Option<usize>,
     reach: Reach,
 }
 
-/// A register and the next.
+/// Two neighbouring registers, which one instruction saves.
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
     class: Class,
@@ -72,7 +73,7 @@ impl Encoder {
         self.words.push(RET);
     }
 
-    /// A core fetches at least four aligned instructions at once.
+    /// Aligns a loop's start to four instructions, which is the least that a core fetches at once.
     pub(super) fn align(&mut self) {
         self.words.resize(self.words.len().next_multiple_of(4), NOP);
     }
@@ -119,7 +120,8 @@ impl Encoder {
         self.words[word] |= ((self.words.len() - word) as u32) << 5;
     }
 
-    /// Fills in all distances, unless one is too long. `marks` count in words.
+    /// Fills in the distances of all jumps. `None` if one is out of reach. `marks` are positions in
+    /// words.
     pub(super) fn link(&mut self, marks: &[usize]) -> Option<()> {
         let pool = pool_start(4 * self.words.len()) / 4;
         for &Jump { word, mark, reach } in &self.jumps {

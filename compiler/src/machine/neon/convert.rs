@@ -18,7 +18,7 @@ impl Encoder {
         self.unary(lanes::SSHLL | flags | bits << 16, to, from);
     }
 
-    /// Halves it to so many bits.
+    /// Halves the width of lanes, to so many bits.
     pub(super) fn truncate_lanes(&mut self, bits: u32, to: u8, from: u8) {
         self.unary(lanes::XTN | ((bits / 8).ilog2() * WIDE_LANES), to, from);
     }
@@ -85,7 +85,8 @@ impl Encoder {
                 self.binary(lanes::UMAXP, SCRATCH_VECTOR, a, a);
                 self.first(Type::U64, to, SCRATCH_VECTOR);
             }
-            // Where two lanes meet, two bits stand for both.
+            // Narrow the lanes so that all fit an integer register. There each pair of lanes meets
+            // at two neighbouring bits, which one instruction extracts.
             Op::MaskBits => {
                 let half = ty.bits() / 2;
                 self.truncate_lanes(half, SCRATCH_VECTOR, a);

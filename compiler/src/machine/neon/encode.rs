@@ -1,4 +1,4 @@
-//! The words of instructions, and the constants that fit into them.
+//! Encodes instructions as words, and finds out which constants fit into them.
 
 use super::{
     Machine, Place, Type,
@@ -22,12 +22,12 @@ impl Encoder {
         Self { machine, words: Vec::new(), spill_bytes, reach, jumps: Vec::new(), address: None }
     }
 
-    /// The registers are `d` and `n` in Arm's manual.
+    /// An instruction with two registers, which are `Rd` and `Rn` in Arm's manual.
     pub fn unary(&mut self, opcode: u32, to: u8, a: u8) {
         self.words.push(opcode | u32::from(a) << 5 | u32::from(to));
     }
 
-    /// And then `m`.
+    /// One with a third register, `Rm`.
     pub fn binary(&mut self, opcode: u32, to: u8, a: u8, b: u8) {
         self.unary(opcode | u32::from(b) << 16, to, a);
     }
@@ -42,12 +42,12 @@ pub(super) fn flag(bit: u32, is_set: bool) -> u32 {
     if is_set { bit } else { 0 }
 }
 
-/// What fits an instruction on integer registers to a type.
+/// The bit that makes an instruction on integer registers as wide as `ty`.
 pub(super) fn width(ty: Type) -> u32 {
     flag(WIDE, ty.bits() == 64)
 }
 
-/// Likewise for lanes and floats.
+/// The bit that does so for an instruction on lanes or floats.
 pub(super) fn lane_width(ty: Type) -> u32 {
     flag(WIDE_LANES, ty.bits() == 64)
 }
@@ -60,7 +60,8 @@ pub(super) fn short_number(size: u64) -> Option<u32> {
     }
 }
 
-/// The fields for a constant of logic, which is a rotated run of ones that may repeat.
+/// The fields that encode `bits` as the constant of a logical instruction. Only a rotated run of
+/// ones fits there, which may repeat.
 pub(super) fn bitmask(bits: u64, ty: Type) -> Option<u32> {
     let bits = if ty.bits() == 64 { bits } else { u64::from(bits as u32) * 0x1_0000_0001 };
     let period = [2, 4, 8, 16, 32, 64].into_iter().find(|&own| bits.rotate_right(own) == bits)?;

@@ -6,7 +6,7 @@ use super::{
     opcodes::*,
 };
 
-/// How an instruction names a condition of the flags.
+/// The code by which an instruction tests the flags for this condition.
 pub(super) fn code(condition: Condition, ty: Type) -> u32 {
     let codes = if ty.is_signed() { [0, 1, 11, 13, 12, 10] } else { [0, 1, 3, 9, 8, 2] };
     codes[condition as usize]
@@ -66,8 +66,9 @@ impl Encoder {
         self.binary(opcode | width(ty), to, a, b);
     }
 
-    /// Takes these bits of a register, and extends them as the type's sign asks. If `first` is above
-    /// `last`, the bits up to `last` move up by what `first` lacks of the type's width.
+    /// `sbfm` or `ubfm`: moves the bits `first..=last` to the bottom, and extends them by the
+    /// type's sign. If `first` is above `last`, it instead moves the bits `0..=last` up by the
+    /// type's width less `first`.
     pub(super) fn bit_field(&mut self, ty: Type, to: u8, a: u8, [first, last]: [u32; 2]) {
         let opcode = if ty.is_signed() { SBFM } else { UBFM };
         self.unary(opcode | width(ty) | lane_width(ty) | first << 16 | last << 10, to, a);

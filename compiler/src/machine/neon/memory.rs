@@ -8,7 +8,8 @@ use super::{
 };
 use crate::ir::AtomicOp;
 
-/// Those that a vector is loaded from, if it has values of this type.
+/// The bytes of memory that fill a vector with values of this type. Narrow ones are widened to 32
+/// bits.
 fn bytes_of_vector(ty: Type) -> usize {
     4 * ty.bytes().min(4)
 }
@@ -73,7 +74,8 @@ impl Encoder {
             (Op::Store, Place::Register(Class::Integer, value)) => {
                 self.access(STUR, ty.bytes(), value, at);
             }
-            // These CPUs notice by themselves when whole lines are written, and then do not read them.
+            // A streaming store is a plain one. These CPUs notice when whole lines are written, and
+            // then do not read them first.
             (Op::Store | Op::Stream, Place::Register(_, mut value)) => {
                 for bits in [16, 8].into_iter().filter(|&bits| bits >= ty.bits()) {
                     self.truncate_lanes(bits, SCRATCH_VECTOR, value);
@@ -107,7 +109,7 @@ impl Encoder {
             AtomicOp::Add => self.binary(ADD | width(ty), SCRATCH, SCRATCH, last),
             AtomicOp::Swap => {}
             _ => {
-                // Another value skips the store and the jump back.
+                // If the old value is not the expected one, skip the store and the jump back.
                 self.binary(SUBS | width(ty), ZERO, SCRATCH, first);
                 self.words.push(B_COND | 3 << 5 | code(Condition::Ne, ty));
             }

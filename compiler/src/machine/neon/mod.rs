@@ -22,13 +22,13 @@ use crate::types::Type;
 use control::Reach;
 use encode::{Encoder, number};
 
-/// Whether an exclusive store has failed.
+/// The register that says whether an exclusive store has failed.
 const STATUS: u8 = 15;
 /// Holds the part of an address that does not fit in its instruction.
 const ADDRESS: u8 = 16;
 const SCRATCH: u8 = 17;
 const FRAME: u8 = 19;
-/// The lowest address of the slots, since an offset reaches much further up than down.
+/// Points at the lowest slot, since an instruction's offset reaches much further up than down.
 const SLOTS: u8 = 20;
 const POOL: u8 = 21;
 /// The zero register. To some instructions, this number means the stack pointer.
@@ -56,7 +56,8 @@ impl InstructionSet {
         16
     }
 
-    /// What every CPU with this set also has.
+    /// The set with the narrowest vectors that every CPU with this one also has. Scalar code uses
+    /// it.
     pub fn narrowest(self) -> Self {
         self
     }
@@ -67,7 +68,8 @@ impl Machine {
         Class::Vector
     }
 
-    /// Whether it has an instruction whose first operand is of this class.
+    /// Whether the machine has an instruction for `op`, when its first operand is of this class. If
+    /// not, it is emulated.
     pub fn has(self, op: Op, ty: Type, class: Class) -> bool {
         use {Op::*, Type::*};
         match op {
@@ -106,7 +108,7 @@ impl Machine {
         FRAME
     }
 
-    /// Only loads and stores touch memory.
+    /// No operand may be in memory, since only loads and stores reach it.
     pub(super) fn reads_memory(self, _: Op, _: Type, _: Class, _: usize) -> bool {
         false
     }
@@ -123,7 +125,7 @@ pub(super) fn assemble(program: &Program, machine: Machine) -> Vec<u8> {
         .expect("a function has less than 2 GiB")
 }
 
-/// `None` if a jump does not reach its mark.
+/// Encodes the program with jumps of this `reach`. `None` if one of them is too short.
 fn assemble_with(program: &Program, machine: Machine, reach: Reach) -> Option<Vec<u8>> {
     let mut encoder = Encoder::new(machine, program.spill_bytes, reach);
     let (saved, exit) = (control::saved_pairs(program), program.marks);
@@ -158,7 +160,7 @@ fn assemble_with(program: &Program, machine: Machine, reach: Reach) -> Option<Ve
     Some(encoder.words.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
-/// What a step overwrites.
+/// The place that a step overwrites, if any.
 fn target(step: &Step) -> Option<Place> {
     match *step {
         Step::Do { result, .. } => result,

@@ -1,9 +1,9 @@
-//! Instructions by their names in Arm's manual, with zeros in their fields. Each is for 32 bits, or for
-//! four lanes of those, and for numbers with signs.
+//! Instructions by their names in Arm's manual, with zeros in the fields of their operands. Each is
+//! the signed form for 32 bits, or for four lanes of 32 bits. The flags below give the others.
 
 /// Makes an instruction on integer registers one for 64 bits.
 pub(super) const WIDE: u32 = 1 << 31;
-/// Likewise for lanes and floats. A move of bit fields needs both.
+/// Does the same for lanes and floats. `sbfm` and `ubfm` need both flags.
 pub(super) const WIDE_LANES: u32 = 1 << 22;
 /// Makes an instruction on vectors one for numbers without signs.
 pub(super) const UNSIGNED: u32 = 1 << 29;
@@ -17,8 +17,8 @@ pub(super) const SUBS: u32 = 0x6b00_0000;
 pub(super) const AND: u32 = 0x0a00_0000;
 pub(super) const ORR: u32 = 0x2a00_0000;
 pub(super) const EOR: u32 = 0x4a00_0000;
-/// The bits in which those differ from their forms with a constant, and in which adding differs from
-/// subtracting.
+/// XOR these into one of the above, to make its last operand a number or a bitmask, or to swap
+/// adding and subtracting.
 pub(super) const WITH_NUMBER: u32 = 0x1a00_0000;
 pub(super) const WITH_BITMASK: u32 = 0x1800_0000;
 pub(super) const NEGATED: u32 = ADD ^ SUB;
@@ -65,9 +65,9 @@ pub(super) const LDUR: u32 = 0x3840_0000;
 pub(super) const LDURS: u32 = 0x3880_0000;
 pub(super) const STUR_VECTOR: u32 = 0x3c00_0000;
 pub(super) const LDUR_VECTOR: u32 = 0x3c40_0000;
-/// At the size of 8 bytes.
+/// The prefetch. It is a signed load's opcode, used with a size of 8 bytes.
 pub(super) const PRFUM: u32 = LDURS;
-/// What gives those their other forms.
+/// Flags for a load or store of a whole vector, with an offset of 12 bits, or with an index.
 pub(super) const WHOLE_VECTOR: u32 = 0x0080_0000;
 pub(super) const SCALED_OFFSET: u32 = 0x0100_0000;
 pub(super) const INDEXED: u32 = 0x0020_6800;
@@ -149,11 +149,12 @@ pub(super) mod lanes {
     pub const ADDV: u32 = 0x4e31_b800;
     pub const TBL: u32 = 0x4e00_0000;
     pub const MOVI: u32 = 0x6f00_e400;
-    /// Their narrow lanes are bytes, and twice as wide for each [`WIDE_LANES`](super::WIDE_LANES).
+    /// These two widen or narrow. Their narrow lanes are bytes, and double in size for each
+    /// [`WIDE_LANES`](super::WIDE_LANES) that is added.
     pub const UADDLP: u32 = 0x6e20_2800;
     pub const XTN: u32 = 0x0e21_2800;
 
-    // One field has both the lanes' width and a count or a lane.
+    // In these, one field holds both the width of the lanes and a count or the number of a lane.
     pub const SHL: u32 = 0x4f00_5400;
     pub const SLI: u32 = 0x6f00_5400;
     pub const SSHR: u32 = 0x4f00_0400;

@@ -6,7 +6,7 @@ use super::{
     opcodes::{UNSIGNED, UPPER, WIDE_LANES, first, lanes::*},
 };
 
-/// What fits an instruction to the sign of a type.
+/// The flag that makes an instruction unsigned, if `ty` is.
 pub(super) fn sign(ty: Type) -> u32 {
     flag(UNSIGNED, !ty.is_signed())
 }
@@ -18,7 +18,7 @@ impl Encoder {
         }
     }
 
-    /// The instruction that does all of an operation on one or two vectors.
+    /// The opcode of an operation on one or two vectors, if a single instruction does it.
     fn plain(&self, op: Op, ty: Type) -> Option<u32> {
         let floating = |first, all| if self.machine.is_scalar { first } else { all };
         let sized = match (op, ty.is_float()) {
@@ -112,7 +112,8 @@ impl Encoder {
         }
     }
 
-    /// Each of the three forms overwrites one operand.
+    /// NEON has three instructions that select, and each overwrites a different operand. Take the
+    /// one that needs no copy.
     fn select(&mut self, to: u8, mask: u8, then: u8, otherwise: u8) {
         if to == otherwise {
             self.binary(BIT, to, then, mask);
@@ -131,7 +132,8 @@ impl Encoder {
             Op::Shl => self.unary(SHL | left, to, value),
             Op::Shr => self.unary(SSHR | sign(ty) | right, to, value),
             _ => {
-                // A shift to the right by the rest of the width has the field of this one to the left.
+                // A rotation is a shift right by `bits - count` and an insertion shifted left by
+                // `count`. Both have the same field.
                 let work = if to == value { SCRATCH } else { to };
                 self.unary(SSHR | UNSIGNED | left, work, value);
                 self.unary(SLI | left, work, value);

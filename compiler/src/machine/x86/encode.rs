@@ -6,27 +6,28 @@ use crate::machine::Class;
 /// An instruction of AVX or AVX-512. Its operands are `reg`, `vvvv` and `rm` in Intel's manual.
 #[derive(Clone, Copy)]
 pub(super) struct Opcode {
-    /// 0 for none, and then 66, F3 and F2.
+    /// The prefix as VEX encodes it: 0 for none, 1 for 66, 2 for F3 and 3 for F2.
     prefix: u8,
-    /// 1 for 0F, and then 0F38 and 0F3A.
+    /// The opcode map: 1 for 0F, 2 for 0F38 and 3 for 0F3A.
     map: u8,
     byte: u8,
     is_wide: bool,
-    /// It has only the older encoding.
+    /// It is encoded with VEX even on AVX-512, where others have EVEX.
     is_vex: bool,
     /// The bytes of its vectors, if not the machine's.
     length: Option<usize>,
-    /// Its memory is a whole vector, which a short displacement then counts in.
+    /// It accesses a whole vector of memory. EVEX then counts a short displacement in vectors.
     is_whole: bool,
     mask: u8,
     zeroes: bool,
     immediate: Option<u8>,
-    /// The vector that stands in for the index of its address.
+    /// For a gather or scatter, the vector register that takes the place of the address's index.
     indices: Option<u8>,
 }
 
 impl Opcode {
-    /// As the manual writes it, such as `0x66_0f38_18`. The prefix may be left out.
+    /// Takes the bytes as Intel's manual writes them, such as `0x66_0f38_18`. The prefix may be
+    /// left out.
     pub const fn new(code: u32) -> Self {
         let (map, prefix) = match code >> 8 & 0xff {
             0x38 => (2, code >> 24),
@@ -66,7 +67,7 @@ impl Opcode {
         Self { length: Some(bytes), ..self.part() }
     }
 
-    /// Its memory is less than a vector.
+    /// Marks an instruction that accesses less than a whole vector of memory.
     pub fn part(self) -> Self {
         Self { is_whole: false, ..self }
     }
@@ -97,7 +98,8 @@ pub(super) fn number(register: Place) -> u8 {
 pub(super) struct Encoder {
     pub machine: Machine,
     pub bytes: Vec<u8>,
-    /// The end of each displacement that is to reach a byte of the pool.
+    /// The references to the pool of constants: where each one's displacement ends, and the byte of
+    /// the pool that it wants.
     pub pool_uses: Vec<(usize, usize)>,
 }
 
@@ -115,14 +117,15 @@ impl Encoder {
         Self { machine, bytes: Vec::new(), pool_uses: Vec::new() }
     }
 
-    /// Makes the four bytes before `end` the distance from there to `target`.
+    /// Adds the distance from `end` to `target` to the displacement in the four bytes before `end`.
     pub fn patch(&mut self, end: usize, target: usize) {
         let bytes = &mut self.bytes[end - 4..end];
         let bias = i32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
         bytes.copy_from_slice(&(bias + (target as isize - end as isize) as i32).to_le_bytes());
     }
 
-    /// Pads with few instructions that do nothing, so that a short loop is fetched at once.
+    /// Pads to a multiple of 32 bytes with as few no-ops as possible, so that a short loop is
+    /// fetched at once.
     pub fn align(&mut self) {
         const NOPS: [&[u8]; 8] = [
             &[0x90],
@@ -147,7 +150,8 @@ impl Encoder {
         self.bytes.push(opcode | register & 7);
     }
 
-    /// An instruction on integer registers. It always has the prefix that makes all their low bytes reachable.
+    /// An instruction on integer registers. It always gets a REX prefix, without which the low
+    /// bytes of some registers cannot be named.
     pub fn plain(&mut self, opcode: &[u8], is_wide: bool, reg: u8, rm: Place) {
         let (base, index) = registers(rm);
         self.bytes
@@ -193,7 +197,9 @@ impl Encoder {
         self.bytes.extend(op.immediate);
     }
 
-    /// A short displacement counts in `unit`s, and so many `trailing` bytes end the instruction.
+    /// Encodes the operands: ModRM, SIB and displacement. A one-byte displacement counts in
+    /// `unit`s. `trailing` is the bytes of the instruction still to come, which a reference to the
+    /// pool must allow for.
     fn operands(&mut self, reg: u8, rm: Place, unit: Option<i32>, trailing: i32) {
         let reg = (reg & 7) << 3;
         let (base, index, scale, offset) = match rm {

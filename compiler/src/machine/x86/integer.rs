@@ -6,14 +6,15 @@ use super::{
     integer,
 };
 
-/// A constant as the 32 bits that an instruction extends, if it is one.
+/// The operand as an immediate of 32 bits, if it is a constant that fits one.
 fn short(operand: Place, is_wide: bool) -> Option<i32> {
     let Place::Immediate(bits) = operand else { return None };
     if is_wide { i32::try_from(bits as i64).ok() } else { Some(bits as i32) }
 }
 
 impl Encoder {
-    /// It leaves the flags alone.
+    /// Copies an integer without changing the flags, so that it may come between a comparison and
+    /// its use.
     pub(super) fn copy_integer(&mut self, to: Place, from: Place) {
         match (to, from) {
             _ if to == from => {}
@@ -50,7 +51,8 @@ impl Encoder {
         integer(RDX)
     }
 
-    /// One of the eight operations that share their encodings, in place.
+    /// `to = to op operand`, for `add`, `or`, `and`, `sub`, `xor` or `cmp`. Those share one
+    /// encoding, in which `which` is the operation.
     fn arithmetic(&mut self, which: u8, is_wide: bool, to: Place, operand: Place) {
         if let Some(value) = short(operand, is_wide) {
             let is_byte = i8::try_from(value).is_ok();

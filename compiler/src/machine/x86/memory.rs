@@ -20,7 +20,8 @@ impl Encoder {
         }
     }
 
-    /// A copy of the mask, or one of all lanes, for an instruction that clears it.
+    /// A gather or scatter clears its mask as it goes. So this gives it a scratch copy of `mask`,
+    /// or one with all lanes set.
     fn spent_mask(&mut self, mask: Option<&Place>) -> Place {
         match (self.machine.is_avx512(), mask) {
             (true, Some(&mask)) => self.copy_mask(SCRATCH_MASK, mask),

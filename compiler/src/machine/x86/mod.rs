@@ -23,7 +23,8 @@ const RSP: u8 = 4;
 const RDI: u8 = 7;
 /// The callee-saved registers.
 const SAVED: [u8; 6] = [RBX, 5, 12, 13, 14, 15];
-/// What a callee may use of its caller's stack on Windows, and what aligns that to 16.
+/// The stack that a function reserves: 32 bytes that a callee may use on Windows, and 8 that keep
+/// it aligned to 16.
 const CALL_BYTES: Place = Place::Immediate(40);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +59,8 @@ impl InstructionSet {
         [64, 32][self as usize]
     }
 
-    /// What every CPU with this set also has.
+    /// The set with the narrowest vectors that every CPU with this one also has. Scalar code uses
+    /// it.
     pub fn narrowest(self) -> Self {
         Self::Avx2
     }
@@ -73,7 +75,8 @@ impl Machine {
         if self.is_avx512() { Class::Mask } else { Class::Vector }
     }
 
-    /// Whether it has an instruction whose first operand is of this class.
+    /// Whether the machine has an instruction for `op`, when its first operand is of this class. If
+    /// not, it is emulated.
     pub fn has(self, op: Op, ty: Type, class: Class) -> bool {
         use {Op::*, Type::*};
         match op {
@@ -137,7 +140,8 @@ impl Machine {
         }
     }
 
-    /// Whether scalar code's instruction reads no more of a vector in memory than its first lane.
+    /// Whether an instruction of scalar code reads only one float from an operand in memory, and
+    /// not a whole vector.
     pub(super) fn reads_one_lane(self, op: Op, ty: Type) -> bool {
         use Op::*;
         ty.is_float() && matches!(op, Add | Sub | Mul | Div | Min | Max | MulAdd | Compare(_))

@@ -12,7 +12,7 @@ fn is_register(place: Place) -> bool {
     matches!(place, Place::Register(..))
 }
 
-/// Whether its lanes have 64 bits.
+/// Whether lanes of this type have 64 bits.
 pub(super) fn is_wide(ty: Type) -> bool {
     ty.bytes() == 8
 }
@@ -39,17 +39,18 @@ impl Encoder {
         }
     }
 
-    /// An instruction that has one opcode for all widths under AVX2, and a bit for them under AVX-512.
+    /// An instruction whose opcode is the same for both widths of lanes. AVX-512 tells them apart
+    /// by the W bit, and AVX2 need not.
     pub(super) fn sized(&self, code: u32, ty: Type) -> Opcode {
         Opcode::new(code).wide(is_wide(ty) && self.machine.is_avx512())
     }
 
-    /// Its prefix says whether it is for `f32` or `f64`.
+    /// An instruction on all lanes of floats, whose prefix says whether they are `f32` or `f64`.
     pub(super) fn packed(&self, byte: u32, ty: Type) -> Opcode {
         self.sized(if is_wide(ty) { 0x66_0f_00 } else { 0x0f_00 } | byte, ty)
     }
 
-    /// Likewise, and scalar code does it to the first lane alone.
+    /// As [`Self::packed`], except that scalar code gets the form for the first lane alone.
     fn floating(&self, byte: u32, ty: Type) -> Opcode {
         if self.machine.is_scalar { self.one_lane(byte, ty) } else { self.packed(byte, ty) }
     }
@@ -195,7 +196,8 @@ impl Encoder {
         self.avx(self.sized(0x66_0f_00 | byte, ty).with(count), which, to, value);
     }
 
-    /// Each of the three forms overwrites one operand, and may read another from memory.
+    /// FMA has three forms, which differ in the operand that they overwrite and the one that may be
+    /// in memory. Take the one that needs no copy.
     fn mul_add(&mut self, ty: Type, to: Place, a: Place, b: Place, c: Place) {
         let [a, b] = if to == b { [b, a] } else { [a, b] };
         let (byte, first, second, third) = match to == a {
@@ -203,7 +205,7 @@ impl Encoder {
             true => (0x98, a, c, b),
             false => (0xb8, c, a, b),
         };
-        // A copy from memory would read a whole vector.
+        // Scalar code must not copy `first` from memory, since that would read a whole vector.
         let (byte, first, second, third) = if is_register(first) || !self.machine.is_scalar {
             (byte, first, second, third)
         } else {
@@ -310,7 +312,8 @@ impl Encoder {
         }
     }
 
-    /// A mask for 64-bit lanes has zeros in its upper byte.
+    /// An operation on AVX-512's mask registers. A mask for 64-bit lanes must keep zeros in its
+    /// upper byte.
     fn on_masks(&mut self, op: Op, ty: Type, to: Place, a: Place, b: Place) {
         let sized = |byte: u32| Opcode::new(if is_wide(ty) { 0x66_0f_00 } else { 0x0f_00 } | byte);
         match op {
