@@ -33,7 +33,8 @@ pub enum Direction {
 
 impl Definitions<'_> {
     pub fn counter<'a>(&self, own: &'a Loop) -> Option<Counter<'a>> {
-        // The bound of `while k < n - 1` has a check, which goes the same way in every round.
+        // In `while k < n - 1`, the overflow check of the bound comes before the test. It goes the
+        // same way in every round, so look past it.
         let is_steady = |fails: Operand| {
             matches!(self.op(fails), Some(Op::Overflows { .. }))
                 && self.is_outside(fails, own.label)
@@ -43,7 +44,8 @@ impl Definitions<'_> {
                 && !stmt.check().is_some_and(is_steady)
         };
         self.tested_by(own, own.body.iter().find(is_control)?).or_else(|| {
-            // A round that starts at the bound runs too, as in `for k in a..=b`.
+            // With the test at the end, a round that starts at the bound runs too, as in `for k in
+            // a..=b`.
             let last = self.tested_by(own, own.body.iter().rfind(is_control)?)?;
             let is_inclusive = (last.direction, last.step.known()) == (Direction::Below, Some(1))
                 && self.incoming(last.param).len() == 2

@@ -11,7 +11,8 @@ use std::ops::Range;
 #[derive(Default)]
 pub struct Definitions<'a> {
     ops: DenseMap<Temp, &'a Op>,
-    /// For a result or parameter, its value at each jump. A loop's initial one is first.
+    /// For a block's result or a loop's parameter, the value that each jump passes. A loop's
+    /// initial value comes first.
     incoming: DenseMap<Temp, Vec<Operand>>,
     /// The indices and values of each variable's assignments.
     assigned: DenseMap<Var, Vec<Operand>>,
@@ -73,7 +74,8 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// How an operand is computed, unless it is a constant, result or parameter.
+    /// The operation that computes an operand. `None` for a constant, a block's result or a loop's
+    /// parameter.
     pub fn op(&self, operand: Operand) -> Option<&'a Op> {
         self.ops.get(operand.temp()?).copied()
     }
@@ -138,7 +140,7 @@ impl<'a> Definitions<'a> {
         self.closure_through(roots, |_| true)
     }
 
-    /// As [`Self::closure`], but only by way of the values that `passes`.
+    /// As [`Self::closure`], but follows only the values for which `passes` is true.
     pub fn closure_through(&self, mut roots: Vec<Operand>, passes: fn(Operand) -> bool) -> Reached {
         let mut reached = Reached::default();
         while let Some(operand) = roots.pop() {

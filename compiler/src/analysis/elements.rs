@@ -16,7 +16,7 @@ const MAX_FIELDS: usize = 32;
 pub struct Field {
     pub offset: usize,
     pub ty: Type,
-    /// Its old value is read, or may be left as it is.
+    /// The old value must be loaded: the kernel reads it, or does not overwrite it on every path.
     pub is_loaded: bool,
     pub is_stored: bool,
 }
@@ -62,7 +62,8 @@ pub(super) fn fields(kernel: &Kernel, signature: &Signature) -> DenseMap<u16, Ve
     all
 }
 
-/// Follows which fields of one element are surely written, as a bit for each.
+/// Follows the paths through a kernel, with a bit for each field of one element that is surely
+/// written so far.
 struct Assignment<'a> {
     number: u16,
     fields: &'a mut [Field],

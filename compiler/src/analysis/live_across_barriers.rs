@@ -17,7 +17,7 @@ const UNROLLED_ELEMENTS: usize = 256;
 #[derive(Default)]
 struct Stretches {
     current: usize,
-    /// Where each temporary is computed, until a later stretch reads it.
+    /// The stretch in which each temporary is computed. It is removed once it has been counted.
     temps: DenseMap<Temp, usize>,
     temp_bytes: usize,
     first_use: DenseMap<Var, usize>,

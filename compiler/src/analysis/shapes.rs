@@ -9,7 +9,8 @@ use crate::{
     types::{Parameter, Type},
 };
 
-/// A longer stride gains nothing, and a gang's span of it must fit a displacement.
+/// A longer stride counts as varying. It would gain nothing, and a whole gang's worth must fit an
+/// address's displacement.
 const LONGEST_STRIDE: u64 = 1 << 20;
 
 /// How a value differs between lanes. It holds only for the lanes that are active where the value
@@ -61,7 +62,8 @@ impl Shape {
 pub enum Spread<'a> {
     /// The index or the thread, along this axis.
     Axis(usize),
-    /// Likewise, in a kernel whose own elements have no addresses yet.
+    /// As `Axis`, for a kernel whose own elements have no addresses yet. Loads of those vary,
+    /// whatever their offsets say.
     Unplaced(&'a Signature, usize),
     Arguments,
 }
@@ -71,9 +73,10 @@ pub enum Spread<'a> {
 pub struct Shapes {
     temps: DenseMap<Temp, Shape>,
     varying_variables: DenseSet<Var>,
-    /// Lanes may arrive at these at different times, and so wait there for each other.
+    /// The labels that lanes may reach at different times, and where they therefore wait for each
+    /// other.
     parted: DenseSet<Label>,
-    /// Some lanes may leave these for an outer label, while others stay.
+    /// The labels that only some of the entering lanes may reach, because others jump further out.
     narrowed: DenseSet<Label>,
 }
 
@@ -81,7 +84,7 @@ pub struct Shapes {
 struct Scope<'a> {
     label: Option<Label>,
     is_loop: bool,
-    /// The values of each jump to it, and whether that leaves a loop.
+    /// For each jump to it, the values that it passes, and whether it leaves a loop on the way.
     jumps: Vec<(&'a [Operand], bool)>,
 }
 
@@ -123,9 +126,10 @@ impl Shapes {
     }
 }
 
-/// The integers that are linear along the rows of an unshaped kernel. Those that come from a
-/// division are left out, since that is quicker in 32 bits in any register. The test of a linear
-/// counter is included, since the first and the last lane decide it for all rounds but the last.
+/// The integers that are linear along the rows of a kernel before shaping. On a CPU they stay in
+/// integer registers, and so gain nothing from 32 bits. Results of a division are left out, since
+/// that is quicker in 32 bits anywhere. The test of a linear counter is included, since the first
+/// and last lanes decide it in all rounds but the last.
 pub fn linear(kernel: &Kernel, signature: &Signature) -> DenseSet<Temp> {
     let (shapes, mut linear) =
         (Shapes::of(kernel, Spread::Unplaced(signature, 2)), DenseSet::default());
@@ -252,7 +256,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// The shape of an integer, if that may keep a stride.
+    /// The shape of an integer operation that may keep its operands' stride. `None` for any other.
     fn regular(&self, ty: Type, op: &Op) -> Option<Shape> {
         use BinaryOp::*;
         if ty.is_float() || ty.bits() < 32 {

@@ -5,7 +5,7 @@ use crate::{
     ir::{Coordinate, Kernel, Label, Op, Operand, Sharing, Stmt, Temp, Var, walk},
 };
 
-/// Among which threads a value, or the path taken, is the same.
+/// The largest group of threads in which a value, or the path taken, is known to be the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Uniformity {
     #[default]
@@ -86,7 +86,7 @@ impl<'a> Analysis<'a> {
         escapes
     }
 
-    /// Jumps to `label` define `temps`.
+    /// Analyses the body of a block or loop. Jumps to `label` define `temps`.
     fn labelled(
         &mut self,
         label: Label,

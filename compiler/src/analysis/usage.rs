@@ -15,7 +15,7 @@ pub struct Usage {
     /// The size of a thread's own arrays.
     pub array_bytes: usize,
     pub can_fault: bool,
-    /// What it needs for its faults and prints.
+    /// The kind of record that its faults and prints need, if any.
     pub record: Option<Record>,
     pub uses_index: bool,
     pub uses_f64: bool,

@@ -103,7 +103,7 @@ impl Interval {
         self.corners(divisor, |a, b| (b > 0).then(|| a / b))
     }
 
-    /// Whether `a op b` holds, where these are the values of `a - b`.
+    /// The values that the comparison `a op b` can have, given that `self` is the range of `a - b`.
     pub fn compared(self, op: BinaryOp) -> Self {
         let (less, equal, greater) = (self.low < 0, self.low <= 0 && 0 <= self.high, self.high > 0);
         let (may_hold, may_fail) = match op {

@@ -19,7 +19,8 @@ use std::{collections::HashSet, ops::Range};
 /// A larger or deeper kernel keeps its checks.
 const MAX_STATEMENTS: usize = 50_000;
 const MAX_DEPTH: usize = 96;
-/// A position that goes round more loops than this before it is tested is not followed.
+/// How many nested loops a thread's position is followed through, to find the tests that depend on
+/// it.
 const POSITION_ROUNDS: usize = 3;
 
 /// Something that holds for every thread of a launch. `at` is a statement's number.
@@ -29,7 +30,7 @@ pub enum Claim {
     NeverFaults { at: usize },
     /// The condition of this branch or select always has this value.
     Decided { at: usize, holds: bool },
-    /// This `a % b` is `a - b` if it wraps, and otherwise `a`.
+    /// This `a % b` is just `a - b` if it `wraps`, and otherwise just `a`.
     Remainder { at: usize, wraps: bool },
     /// This 64-bit integer fits an `i32`, and so do those that it is computed from.
     Narrow(Temp),
@@ -47,7 +48,8 @@ pub enum Goal {
 /// What is known of a launch.
 pub struct Facts<'a> {
     pub words: &'a [u64],
-    /// The parameters' words that a proof may look at, in order.
+    /// The numbers of the words that a proof may look at, sorted. The others may differ between
+    /// launches that share it.
     pub known_words: &'a [usize],
     /// The elements or blocks that the proof is for. No axis is empty.
     pub indices: [Range<usize>; 3],
@@ -57,7 +59,8 @@ pub struct Facts<'a> {
 
 pub struct Proof {
     pub claims: Claims,
-    /// How many faults, and tests of the position, it has left open.
+    /// How many faults it could not rule out, plus the tests of the position that may go either
+    /// way.
     pub undecided: usize,
     /// What the proof cost to make.
     pub steps: usize,
@@ -145,7 +148,7 @@ impl Prover {
         operand.temp().is_some_and(|temp| self.positional.contains(temp))
     }
 
-    /// An offset is a sum of products of an index and a size.
+    /// Marks the sums and products that make up these byte offsets, but not the indices in them.
     fn mark_offsets(&mut self, mut offsets: Vec<Operand>) {
         while let Some(offset) = offsets.pop() {
             if let Some(&Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Mul), left, right }) =

@@ -8,16 +8,17 @@ use crate::{
     types::{Scalar, Type},
 };
 
-/// How many definitions back a condition is followed.
+/// How many definitions back the consequences of a condition are followed.
 const REACH: u32 = 8;
 /// How many definitions back a value is computed again, with what has been learnt since.
 const REVISION: u32 = 3;
 /// Reading this many entries of a table counts as a step.
 const ENTRIES_PER_STEP: usize = 16;
 
-/// How many lessons back the order of two integers is looked for.
+/// How many of the latest lessons are searched for a comparison of two integers.
 const MEMORY: usize = 64;
-/// How many lessons back the check of an operation is looked for. It comes just before it.
+/// How many are searched for an operation's overflow check. Few are enough, since the check comes
+/// just before the operation.
 const RECENT: usize = 8;
 /// Beyond any difference of two integers.
 const FAR: i128 = 1 << 65;
@@ -28,7 +29,8 @@ enum Lesson {
         temp: Temp,
         from: Interval,
     },
-    /// The values of `left - right`, which their own ranges do not show.
+    /// A branch has compared two integers, so `left - right` is in this range. Their own ranges
+    /// cannot show that.
     Ordered {
         left: Operand,
         right: Operand,
@@ -171,7 +173,8 @@ impl<'a> Ranges<'a> {
         [a, b]: [Interval; 2],
     ) -> Interval {
         let plain = a.unwrapped(op, b);
-        // A distance that has been moved by a constant is exact only if that move did not wrap.
+        // If `left` is a compared value plus or minus a constant, its distance is exact only if
+        // that step did not wrap.
         let has_wrapped = |own: &Op| match *own {
             Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub), left, right } => {
                 !self.get(left).unwrapped(op, self.get(right)).is_within(Interval::of(left.ty()))
@@ -191,7 +194,7 @@ impl<'a> Ranges<'a> {
             && self.trail.iter().rev().take(RECENT).any(is_about)
     }
 
-    /// What the launch or a table says of an operation.
+    /// The range of an operation whose value comes from the launch or from a constant table.
     fn given(&mut self, ty: Type, op: &Op) -> Option<Interval> {
         let Facts { words, known_words, indices, threads, warp_size } = self.facts;
         let below = |end: usize| Interval::new(0, end as i128 - 1);
@@ -225,7 +228,8 @@ impl<'a> Ranges<'a> {
         })
     }
 
-    /// The values of `a - b`, within `plain`. A test for overflow compares a sum with its own term.
+    /// Narrows `plain`, the range of `a - b`, when one of the two is a sum with the other as a
+    /// term. Tests for overflow have that form.
     fn difference(&self, a: Operand, b: Operand, plain: Interval) -> Interval {
         let excess = |sum: Operand, term: Operand| match *self.prover.op(sum)? {
             Op::Binary { op: BinaryOp::Add, left, right } if left == term || right == term => {
@@ -264,7 +268,7 @@ impl<'a> Ranges<'a> {
         })
     }
 
-    /// Learns that `condition` has the value `holds`, and says whether it can have.
+    /// Learns that `condition` has the value `holds`. Returns false if that is impossible.
     pub fn learn(&mut self, condition: Operand, holds: bool) -> bool {
         let value = Interval::point(holds.into());
         value.is_within(self.revised(condition)) && self.confine(condition, value, REACH).is_some()

@@ -15,7 +15,7 @@ struct Run<'a> {
     prover: &'a Prover,
     goal: Goal,
     ranges: Ranges<'a>,
-    /// The values that have been brought to each label.
+    /// For each label, the ranges of the values that jumps have passed so far.
     arrivals: DenseMap<Label, Vec<Interval>>,
     /// The number of each open label's statement.
     numbers: DenseMap<Label, usize>,
@@ -168,8 +168,8 @@ impl Run<'_> {
         Ok(can_skip || rejoins || is_check)
     }
 
-    /// Claims a branch's outcome only if it depends on the thread's position. Otherwise each value
-    /// of a kernel's flags would cost a form of its own.
+    /// Claims a branch's outcome only if it depends on the thread's position. A claim about a flag
+    /// in the arguments would compile a new form for each value of that flag.
     fn decide(&mut self, condition: Operand, outcome: Option<bool>, at: usize) {
         self.claim(condition, outcome.map(|holds| Claim::Decided { at, holds }));
     }
@@ -181,7 +181,8 @@ impl Run<'_> {
         }
     }
 
-    /// Gives the values that the body brings to its own label, if it gets there.
+    /// Runs the body of a block or loop, and gives the ranges that its jumps pass to its own label.
+    /// `None` if there are none.
     fn labelled(
         &mut self,
         label: Label,
@@ -204,7 +205,8 @@ impl Run<'_> {
         }
     }
 
-    /// Widens the parameters until a round stays within them, and then runs one that counts.
+    /// Runs a loop. Trial rounds widen the parameters' ranges until a round stays within them, and
+    /// a last round makes the claims.
     fn repeat(&mut self, own: &Loop, at: usize) -> Result<(), TooLong> {
         let initial =
             Vec::from_iter(own.initial.iter().map(|&value| self.ranges.reconsidered(value)));
@@ -231,7 +233,7 @@ impl Run<'_> {
             Op::Select { condition, .. } => {
                 let outcome = self.ranges.revised(condition).single();
                 self.decide(condition, outcome.map(|holds| holds == 1), at);
-                // The arm that is not chosen may lose bits.
+                // The arm that is not chosen need not fit 32 bits, so only the result counts.
                 operands.clear();
             }
             Op::Binary { op: BinaryOp::Rem, left, right } if !result.ty.is_float() => {

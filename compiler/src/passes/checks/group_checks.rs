@@ -22,7 +22,7 @@ use crate::{
 /// The most statements and checks of one group.
 const MAX_STATEMENTS: usize = 512;
 const MAX_CHECKS: usize = 16;
-/// How many times over an index may come from a load with a checked index.
+/// The longest chain in which a load with a checked index gives the next index.
 const MAX_STAGES: usize = 2;
 /// How many operations may lie between a load and an index.
 const MAX_DEPTH: usize = 4;
@@ -31,7 +31,8 @@ pub(super) fn is_movable(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Let { op, .. } if op.effect() <= Effect::Guarded)
 }
 
-/// Whether it is a branch that only computes its results, and so can wait until after later checks.
+/// Whether `stmt` is a block that only computes its results, so that later checks can move above
+/// it.
 pub(super) fn can_wait(stmt: &Stmt) -> bool {
     fn stays_inside(stmt: &Stmt, open: &mut Vec<Label>) -> bool {
         match stmt {
@@ -47,7 +48,8 @@ pub(super) fn can_wait(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Block(_)) && stays_inside(stmt, &mut Vec::new())
 }
 
-/// If `stmt` checks an index that is computed from loads among `earlier`: those loads.
+/// If `stmt` checks an index that is computed from loads among `earlier`, gives the results of
+/// those loads.
 pub(super) fn loaded_index(
     definitions: &Definitions,
     stmt: &Stmt,
@@ -81,8 +83,9 @@ struct Grouping<'a> {
 }
 
 impl Grouping<'_> {
-    /// The stage of each of the first of `stmts`, as far as they can move. What follows a check and
-    /// is computed from its loads is in a later stage than the check.
+    /// Assigns a *stage* to each statement at the start of `stmts`, up to the first that cannot
+    /// move. The checks of one stage become one branch. A statement that follows a check and uses
+    /// that check's loads gets a later stage.
     fn stages(&self, stmts: &[Stmt]) -> Vec<usize> {
         let (mut stages, mut checks, mut last) = (Vec::new(), 0, 0);
         // The first stage in which each temporary may be used from here on.
@@ -113,7 +116,8 @@ impl Grouping<'_> {
             }
             stages.push(stage);
         }
-        // What no check waits for keeps its order, which needs the fewest registers.
+        // Statements that no check depends on all go in the last stage. That keeps their order,
+        // which needs the fewest registers.
         stages.into_iter().map(|stage| stage.min(last)).collect()
     }
 }

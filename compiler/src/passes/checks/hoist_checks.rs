@@ -76,7 +76,7 @@ struct Search<'s, 'a> {
     spans: Spans<'s, 'a>,
     earlier: &'s IdSet<*const Stmt>,
     found: Vec<*const Stmt>,
-    /// None of the checks that have been found can fail.
+    /// A condition before the loop, which is true if none of the checks found so far can fail.
     all_pass: Operand,
 }
 
@@ -88,7 +88,8 @@ impl Search<'_, '_> {
         for stmt in
             own.body.iter().filter(|&stmt| counter.is_none_or(|own| !std::ptr::eq(own.test, stmt)))
         {
-            // A branch that leaves the loop is no reason to think that a check would fail.
+            // After a branch on a counter that may start the next round, the later checks are
+            // guarded by it, so stop. If that branch only leaves the loop, go on.
             if !self.visit(to, stmt) && stmt.contains(&|inner| inner.jumps_to(own.label)) {
                 break;
             }
@@ -147,7 +148,7 @@ impl Search<'_, '_> {
         Some(all)
     }
 
-    /// Likewise for `low < high` or `low <= high`.
+    /// A condition before the loop under which `low < high` or `low <= high` holds in every round.
     fn ordered(
         &self,
         to: &mut Rewriter,

@@ -9,8 +9,8 @@ use crate::{
 /// How many operations may lie between an index and the counters that it follows.
 const MAX_DEPTH: usize = 8;
 
-/// Two `u64`s, both included. They hold only if `is_valid` does, which says that no value on the way
-/// is negative or wraps.
+/// The least and greatest value, as `u64`s. They are right only if `is_valid` is true at run time,
+/// which means that no value on the way is negative or wraps.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
     pub least: Operand,
@@ -20,7 +20,7 @@ pub(super) struct Span {
 
 pub(super) struct Spans<'d, 'a> {
     pub definitions: &'d Definitions<'a>,
-    /// The loop that they are computed before.
+    /// The loop before which the spans are computed.
     pub outer: Label,
     /// The counters that are in range at the statement at hand.
     pub counters: Vec<(Temp, Span)>,
@@ -35,7 +35,8 @@ impl Spans<'_, '_> {
         self.definitions.is_outside(operand, self.outer)
     }
 
-    /// Adds the counter of the loop or of one inside it, unless its range differs between rounds.
+    /// Adds the span of a counter, which is that of the outer loop or of one inside it. A counter
+    /// whose bounds change between the outer loop's rounds is left out.
     pub fn add(&mut self, to: &mut Rewriter, counter: &Counter) {
         use BinaryOp::*;
         let Counter { param, start, bound, step, direction, .. } = *counter;
@@ -66,7 +67,8 @@ impl Spans<'_, '_> {
         self.counters.push((param, span));
     }
 
-    /// Whether `operand` is computed from nothing but counters and what the loop leaves as it is.
+    /// Whether `operand` is computed only from counters and from values that the loop does not
+    /// change.
     pub fn follows_counters(&self, operand: Operand, depth: usize) -> bool {
         let is_followed = |op: &Op| {
             matches!(op, Op::Unary { .. } | Op::Binary { .. } | Op::Cast { .. } | Op::Select { .. })
@@ -124,7 +126,8 @@ impl Spans<'_, '_> {
                 _ => return None,
             }
         };
-        // A negative value has become a huge one.
+        // The span is valid only if it fits the type. A negative value fails that too, since it is
+        // huge as a `u64`.
         let fits = match ty == Type::U64 || self.is_fixed(operand) && !ty.is_signed() {
             true => Operand::flag(true),
             false => {

@@ -32,7 +32,8 @@ pub fn unroll_gathers(kernel: &Kernel) -> Option<Kernel> {
 struct Unrolling<'a>(Definitions<'a>);
 
 impl<'a> Unrolling<'a> {
-    /// The loop, its counter, and how far that moves before the last of [`ROUNDS`].
+    /// If `stmt` is a loop that suits this pass, gives it, its counter, and how far the counter
+    /// moves from the first of [`ROUNDS`] rounds to the last.
     fn gathering_loop<'s>(&self, stmt: &'s Stmt) -> Option<(&'s Loop, Counter<'s>, Operand)> {
         let Stmt::Loop(own) = stmt else { return None };
         let (last, round) = own.body.split_last().filter(|_| own.body.len() <= MAX_STATEMENTS)?;

@@ -34,7 +34,7 @@ struct Layout<'a> {
     bytes: usize,
 }
 
-/// A gang has up to so many `lanes`.
+/// `lanes` is the most lanes of a gang, and `threads` the extent of a block.
 pub fn arrays(kernel: &Kernel, shapes: &Shapes, lanes: usize, threads: [usize; 3]) -> Kernel {
     let mut layout = Layout {
         kernel,
@@ -72,7 +72,8 @@ pub fn arrays(kernel: &Kernel, shapes: &Shapes, lanes: usize, threads: [usize; 3
 }
 
 impl Layout<'_> {
-    /// Says whether `body` has a barrier.
+    /// Gives each array that `body` declares a place in the workspace. Returns whether `body` has a
+    /// barrier.
     fn place(&mut self, body: &[Stmt]) -> bool {
         body.iter().rfold(false, |meets_barrier, stmt| {
             if let Stmt::Declare { var } = *stmt {
@@ -81,7 +82,8 @@ impl Layout<'_> {
                     (_, true) => Copies::ForLanes,
                     _ => Copies::One,
                 };
-                // A pass may have copied the declaration.
+                // A pass may have copied the declaration. Keep the earlier place, unless this copy
+                // needs one for each thread.
                 if self.places.get(var).is_none_or(|own| own.1 != copies && meets_barrier) {
                     let array = self.kernel.variable(var);
                     let bytes = array.len * kept_type(array.ty).bytes() * self.pitch(copies);

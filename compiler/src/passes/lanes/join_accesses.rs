@@ -18,7 +18,8 @@ use crate::{
     types::Type,
 };
 
-/// How far ahead neighbours are looked for, and how deep into an offset.
+/// How many statements ahead to look for neighbouring fields, and how many operations deep into an
+/// offset.
 const MAX_STATEMENTS: usize = 256;
 const MAX_DEPTH: usize = 6;
 
@@ -32,7 +33,7 @@ struct Offset {
 #[derive(Clone, Copy)]
 struct Field<'a> {
     stmt: &'a Stmt,
-    /// The number of the statement, from the group's first.
+    /// The position of its statement, counted from the first of the group.
     position: usize,
     at: i64,
     /// What is loaded or stored.
@@ -42,7 +43,8 @@ struct Field<'a> {
 struct Joining<'a> {
     definitions: Definitions<'a>,
     shapes: &'a Shapes,
-    /// The fields that a statement accesses for others too, in the order of memory.
+    /// For the statement that makes a joint access, all its fields in the order of memory. The
+    /// group's other statements have an empty list, and are dropped.
     groups: IdMap<*const Stmt, Vec<Field<'a>>>,
     seen: IdSet<*const Stmt>,
     has_joined: bool,
@@ -106,7 +108,8 @@ impl<'a> Joining<'a> {
         offset
     }
 
-    /// Loads move up to the first of a group, and stores down to the last.
+    /// Finds the accesses that can be joined with the first of `stmts`. Loads move up to the first
+    /// of their group, and stores down to the last.
     fn find_groups(&mut self, stmts: &'a [Stmt], first: Access) {
         let (is_store, origin) = (matches!(stmts[0], Stmt::Store { .. }), self.offset(first));
         let mut fields = Vec::<Field>::new();
@@ -152,7 +155,7 @@ impl<'a> Joining<'a> {
     }
 }
 
-/// How many of these neighbours are accessed as one value.
+/// How many of these neighbouring fields are packed into one 32-bit word.
 fn fields_in_word(run: &[Field]) -> usize {
     let each = (4 / run[0].value.ty().bytes()).max(1);
     if run.len() < 4 && !run.len().is_multiple_of(each) { 1 } else { each }

@@ -12,7 +12,8 @@ use crate::{
     passes::shape::saturated,
 };
 
-/// It also writes out how a cast of a float saturates.
+/// This also spells out how a cast from a float saturates, since the machine's instruction does
+/// not.
 pub fn lone_warps(kernel: &Kernel, threads: [usize; 3]) -> Kernel {
     rewrite_each(kernel, &mut |to, stmt| {
         let (result, op) = match stmt {

@@ -41,7 +41,8 @@ fn rank(ir: &mut Builder, threads: [usize; 3]) -> Operand {
     })
 }
 
-/// The offset of so many new bytes of the workspace, which start a cache line.
+/// Reserves so many bytes at the end of the workspace, aligned to a cache line, and gives their
+/// offset.
 fn reserve(workspace_bytes: &mut usize, bytes: usize) -> usize {
     let offset = workspace_bytes.next_multiple_of(64);
     *workspace_bytes = offset + bytes;

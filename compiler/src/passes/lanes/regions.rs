@@ -20,12 +20,15 @@ use crate::{
     types::Type,
 };
 
-/// The bytes of the workspace that have the number of the next region, or 0 at the end.
+/// The offset in the workspace of the number of the next region. That is 0 once the block has
+/// ended.
 pub const STATE: usize = 0;
-/// What is the same for a whole block has two words. Threads read the first as a constant, and write
-/// the one that is so many bytes on, which the block copies back between regions.
+/// A value that a whole block shares is kept in two words, this many bytes apart. Threads read the
+/// first as a constant and write the second, and the block copies that to the first between
+/// regions.
 pub const NEXT: usize = 8;
-/// Such a pair, for how many threads have passed `true` to a barrier. The second starts as zero.
+/// The offset of such a pair, which counts the threads that passed `true` to a barrier. Its second
+/// word starts at 0 in each region.
 pub const COUNT: usize = 8;
 
 /// The cost of recomputing a vector operation, where one on integer registers costs 1. That is not
@@ -33,9 +36,10 @@ pub const COUNT: usize = 8;
 const VECTOR_COST: usize = 64;
 /// Computing a value again is quicker than keeping it, if that takes up to four vector operations.
 const MAX_RECOMPUTED: usize = 5 * VECTOR_COST - 1;
-/// Past so many barriers, the code after a branch with one is not copied for each way to it.
+/// With more barriers than this, a branch that has one gets an extra cut after it. Otherwise the
+/// code that follows would be copied for each way to get there.
 const FEW_BARRIERS: usize = 8;
-/// How many times its size a kernel's regions may have together.
+/// All regions together may be at most this many times as large as the kernel.
 const MAX_GROWTH: usize = 32;
 /// An instruction's displacement must reach all of the workspace.
 const MAX_BYTES: usize = 1 << 30;
@@ -43,7 +47,7 @@ const MAX_BYTES: usize = 1 << 30;
 /// How a value gets across a barrier.
 #[derive(Clone, Copy)]
 enum Passage {
-    /// With what that costs.
+    /// It is computed again after the barrier, at this cost.
     Recomputed(usize),
     ForBlock,
     ForThread,
@@ -51,7 +55,8 @@ enum Passage {
 
 /// A place between two statements where all threads meet.
 struct Cut<'a> {
-    /// From the outside in, the rest of each list around it, from the statement that it is in or after.
+    /// The way to it, from the outside in. For each enclosing list, this is the rest of that list
+    /// from the statement that contains the cut, or that the cut follows.
     path: Vec<&'a [Stmt]>,
     /// What is needed after it, in the order of definition.
     live: Vec<Temp>,
@@ -71,12 +76,13 @@ struct Cutting<'a> {
     cut_before: IdMap<*const Stmt, usize>,
 }
 
-/// Where a walk is.
+/// The position of a walk through the kernel.
 #[derive(Default)]
 struct Cursor<'a> {
     path: Vec<&'a [Stmt]>,
     number: usize,
-    /// The number of each loop around it, and each temporary in scope with how many are around that.
+    /// The number of each enclosing loop. `scope` has each temporary in scope, with the number of
+    /// loops around its definition.
     loops: Vec<usize>,
     scope: Vec<(Temp, usize)>,
 }
@@ -130,7 +136,8 @@ impl<'a> Cutting<'a> {
             if !stmt.is_barrier() {
                 self.define(stmt.results(), at);
             }
-            // All threads get to the later barrier, and so they get here.
+            // All threads reach the later barrier, so they all pass here too, and this can be a
+            // cut.
             let is_join = self.cuts_at_joins
                 && Some(position) < last_meeting
                 && stmt.contains(&Stmt::is_barrier);
@@ -165,7 +172,8 @@ impl<'a> Cutting<'a> {
                     }
                 })
             });
-            // Loading a vector is cheap, but would lose what is known of an index.
+            // A varying value is as good when it is loaded again. An index would lose its shape, so
+            // spend more on recomputing that.
             let most = if self.shapes.get(temp.into()) == Shape::Varying {
                 2 * VECTOR_COST - 1
             } else {
@@ -300,14 +308,17 @@ fn workspace(offset: Operand, sharing: Sharing) -> Access {
 struct Region<'c, 'a> {
     cutting: &'c Cutting<'a>,
     done: Label,
-    /// What each value was at its start.
+    /// The value that each live temporary had at the region's start. One that is unchanged need not
+    /// be stored.
     first: DenseMap<Temp, Operand>,
-    /// The statement whose cut it starts at, until that is copied.
+    /// The statement just after the cut at which this region starts. That cut must not end the
+    /// region at once.
     passed: Option<&'a Stmt>,
 }
 
 impl<'a> Region<'_, 'a> {
-    /// Copies what follows the end of `path`, within the list that it starts in.
+    /// Copies the code that follows a cut, given the `path` to it. It finishes the innermost list
+    /// first, and then each enclosing one.
     fn resume(&mut self, to: &mut Rewriter<'a, '_>, path: &[&'a [Stmt]]) {
         let [[stmt, rest @ ..], inner @ ..] = path else { return };
         match stmt {

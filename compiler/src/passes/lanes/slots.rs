@@ -9,12 +9,13 @@ use crate::{
     ir::{Kernel, Stmt, Temp, walk},
 };
 
-/// A bound on the barriers that one slot serves keeps the time linear.
+/// The most barriers that one slot serves. The limit keeps the time of this pass linear.
 const MAX_CUTS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Slots {
-    /// Another value with the same slot, which is nearer to its owner.
+    /// A union-find forest: for each value, another with the same slot that is nearer to the slot's
+    /// owner.
     parents: DenseMap<Temp, Temp>,
     /// For an owner, the numbers of the cuts at which its slot is in use.
     cuts: DenseMap<Temp, Vec<usize>>,

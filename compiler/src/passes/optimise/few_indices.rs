@@ -23,7 +23,7 @@ const MAX_LEN: usize = 64;
 
 type Values = SmallVec<[Operand; MAX_VALUES]>;
 
-/// The integers that can have only a few values, with those.
+/// The integers that can have only a few values, each with those values.
 #[derive(Default)]
 struct Few(DenseMap<Temp, Values>);
 

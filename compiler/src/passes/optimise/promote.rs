@@ -29,11 +29,12 @@ struct Promotion {
     slots: DenseMap<Var, Range<Slot>>,
     /// What each element holds here.
     values: Vec<Operand>,
-    /// What each held before it was last set.
+    /// An undo log: each element that has been set, with the value that it had before.
     trail: Vec<(Slot, Operand)>,
     /// For each statement with a body, the elements from outside that it sets.
     changed: IdMap<*const Stmt, Rc<[Slot]>>,
-    /// The same, for the open blocks and loops.
+    /// The same lists by label, for the open blocks and loops. Their jumps pass these elements
+    /// along.
     carried: DenseMap<Label, Rc<[Slot]>>,
 }
 
@@ -82,8 +83,8 @@ impl Promotion {
         Some(slots.start + if slots.len() == 1 { 0 } else { index.known()? as usize })
     }
 
-    /// Fills in `changed`. An element is already in the list of each open statement up to the one
-    /// that it is `noted` for, or is declared inside that one.
+    /// Fills in `changed`. `noted` has, for each element, the number of the innermost open
+    /// statement that already lists it or declares it, so that no element is listed twice.
     fn survey(
         &mut self,
         body: &[Stmt],
@@ -135,7 +136,7 @@ impl Promotion {
         }
     }
 
-    /// `values`, and then those of the elements.
+    /// `values`, followed by the present values of these elements.
     fn with(&self, mut values: Vec<Operand>, slots: &[Slot]) -> Vec<Operand> {
         values.extend(slots.iter().map(|&slot| self.values[slot]));
         values

@@ -25,7 +25,8 @@ fn is_short(block: &Block) -> bool {
     pay(&block.body, block.label, &mut allowance).is_some()
 }
 
-/// `None` if `body` costs too much, or does more than compute and jump to `label`.
+/// Takes the cost of `body` off the `allowance`. `None` if that runs out, or if `body` does more
+/// than compute and jump to `label`.
 fn pay(body: &[Stmt], label: Label, allowance: &mut usize) -> Option<()> {
     for stmt in body {
         let cost = match stmt {

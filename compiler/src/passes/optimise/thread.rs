@@ -23,7 +23,8 @@ use crate::{
 
 /// The most operations between the block and the branch.
 const MAX_BETWEEN: usize = 24;
-/// The most of those that depend on the block's results. Each jump gets a copy of them.
+/// The most of those operations that may depend on the block's results, since each jump gets a copy
+/// of them.
 const MAX_COPIED: usize = 8;
 
 /// A block and the branch that follows it.
@@ -76,7 +77,8 @@ impl<'a> Fork<'a> {
                 dependent.push(stmt);
             }
         }
-        // The block moves into those that the branch starts, so nothing after them may need it.
+        // The branch may lie at the start of other blocks. The fork's block then moves inside
+        // those, so its results must not be used after them.
         let mut branch = next;
         while let Stmt::Block(outer) = branch {
             let end = definitions.span(outer.label).end;

@@ -17,7 +17,7 @@ use crate::{
     types::Type,
 };
 
-/// The most rounds, and statements in all of them.
+/// The most rounds of a loop that is unrolled, and the most statements of all its rounds together.
 struct Limits {
     rounds: usize,
     statements: usize,
@@ -26,7 +26,7 @@ struct Limits {
 const PLAIN: Limits = Limits { rounds: 64, statements: 1024 };
 /// For a loop whose unrolling gives a private array constant indices, and so puts it in registers.
 const INDEXING: Limits = Limits { rounds: MAX_PROMOTED, statements: 4096 };
-/// A test for overflow, its branch and its fault.
+/// The statements of one overflow check: the test, its branch and its fault.
 const CHECK_STATEMENTS: usize = 3;
 /// Counting the rounds of one loop is given up after so many statements.
 const MAX_STEPS: usize = 1 << 15;
@@ -54,7 +54,8 @@ pub fn unroll(kernel: &Kernel, allowance: &mut Allowance) -> Option<Kernel> {
 
 struct Unrolling<'p> {
     allowance: &'p mut Allowance,
-    /// Empty between trials.
+    /// The values of a [`Trial`]. The map is empty between trials, and is kept to save allocating
+    /// it.
     values: DenseMap<Temp, Operand>,
     has_unrolled: bool,
 }
@@ -92,11 +93,12 @@ impl<'a> Hook<'a> for Unrolling<'_> {
     }
 }
 
-/// What the unrolled code has.
+/// Counts of what the unrolled code would contain.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     statements: usize,
-    /// Those of them that check for overflow. Most will be proved away, so no loop is too long for them.
+    /// How many of the statements check for overflow. Most of those will be proved away, so they do
+    /// not count towards the limits.
     checks: usize,
     /// Conditions that constants have decided.
     decided: usize,
@@ -106,7 +108,7 @@ struct Tally {
     barriers: usize,
 }
 
-/// A run of a loop in which each temporary is a constant, or else stands for itself.
+/// A trial run of a loop, which follows its constants and leaves every other value unknown.
 struct Trial<'t, 'a, 'b> {
     to: &'t Rewriter<'a, 'b>,
     values: &'t mut DenseMap<Temp, Operand>,
@@ -169,7 +171,8 @@ impl Trial<'_, '_, '_> {
         None
     }
 
-    /// Gives what the body brings to its own label, if it gets there.
+    /// Runs the body of a block or loop, and gives the constants that its jumps pass to its own
+    /// label. `None` if there are none.
     fn labelled(&mut self, label: Label, body: &[Stmt]) -> Option<Vec<Option<Operand>>> {
         self.arrivals.push((label, None));
         self.body(body);

@@ -25,7 +25,8 @@ fn hidden(ir: &mut Builder, value: Operand, number: usize) -> Operand {
 /// Hides that a number was widened from 8 or 16 bits, so that no choice between it and a constant is
 /// narrowed again. C widens the operands of a choice between bytes too.
 pub fn conceal_widths(kernel: &Kernel) -> Kernel {
-    // No operand of [`conceal`] has this one, or the two zeros would cancel.
+    // The number of this pass's zero. It differs from all that [`conceal`] uses, or the two could
+    // cancel.
     const NUMBER: usize = 3;
     rewrite_each(kernel, &mut |to, stmt| {
         let Stmt::Let { result, op } = to.mapped(stmt) else { return false };

@@ -20,14 +20,15 @@ use crate::{
 /// How the threads of an element kernel share out its indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ElementLoop {
-    /// That of its planes, rows and columns.
+    /// How many of the three axes (planes, rows and columns) the launch has.
     pub rank: usize,
     pub spacing: Spacing,
     /// The box of indices that a thread takes at once.
     pub tile: [usize; 3],
     /// A thread takes a run of one row in place of a tile, in loops that a compiler can vectorise.
     pub takes_runs: bool,
-    /// A row's first tile may start before it.
+    /// The tiles are shifted to align them with memory, so a row's first tile may start before the
+    /// row.
     pub is_skewed: bool,
     /// A bit for each parameter whose part of a tile's row is aligned, and so moves as one vector.
     pub vectors: u64,
@@ -35,8 +36,8 @@ pub struct ElementLoop {
     pub margin: [usize; 3],
     /// The grid may be smaller than the launch, so threads stride by it.
     pub strides: bool,
-    /// The grid has just one thread for each index, so none asks whether it has one, and a whole
-    /// block takes the same side of the margin.
+    /// The grid has exactly one thread for each index. So no thread tests whether it is in range,
+    /// and a whole block takes the same side of the margin.
     pub is_exact: bool,
     /// An axis, or all positions of a reduction, may be longer than [`Self::LONGEST_NARROW_AXIS`].
     pub is_wide: bool,
@@ -132,7 +133,8 @@ impl<'a> Elements<'a> {
         index
     }
 
-    /// A GPU's compiler would unroll loops that mostly run once.
+    /// The kind of a loop that mostly runs once. It stays rolled, since a GPU's compiler would
+    /// unroll it for nothing.
     pub(super) fn seldom_repeated(&self) -> LoopKind {
         LoopKind { stays_rolled: !self.shape.takes_runs, ..LoopKind::default() }
     }

@@ -38,7 +38,7 @@ pub fn endless(kernel: &mut Kernel) {
     });
 }
 
-/// Whether something leaves the loop that only its rounds can tell.
+/// Whether the loop has a result or an effect that cannot be known without running its rounds.
 fn has_result(own: &Loop, definitions: &Definitions) -> bool {
     let (mut inner_labels, mut equated, mut leaving) =
         (DenseSet::default(), DenseSet::default(), Vec::new());

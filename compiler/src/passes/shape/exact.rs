@@ -25,11 +25,12 @@ pub enum Routine {
     NearestRemainder(Type),
 }
 
-/// The compiler cannot name the library's functions itself.
+/// Gives the kernel of a routine. The runtime supplies this, since the compiler cannot name the
+/// library's functions.
 pub type Routines<'a> = &'a dyn Fn(Routine) -> Callable<'static>;
 
 impl Routine {
-    /// The one that computes `function`, if the device's library does not.
+    /// The routine that computes `function`, or `None` if the device's own library does.
     pub fn behind(function: MathFn, ty: Type) -> Option<Self> {
         match function {
             MathFn::OwnAdd => Some(Self::Add),
@@ -39,7 +40,8 @@ impl Routine {
         }
     }
 
-    /// Sums and products are too many to be written out, so they stay calls.
+    /// Inlines the routine. Sums and products are too many for that, so they become calls of a
+    /// function in the source.
     pub(super) fn call(self, ir: &mut Builder, routines: Routines, values: &[Operand]) -> Operand {
         let function = match self {
             Self::Add => MathFn::OwnAdd,

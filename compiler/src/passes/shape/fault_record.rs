@@ -82,12 +82,13 @@ pub struct Handler {
 }
 
 impl Handler {
-    /// Starts a stretch whose faults have up to `width` values. It must not run to its end.
+    /// Starts a stretch of code whose faults have up to `width` values. That code must end in a
+    /// jump, or it would run on into the handler.
     pub fn open(ir: &mut Builder, width: usize) -> Self {
         Self { label: ir.open_block(), width, first_message: 0 }
     }
 
-    /// The same, for the messages of another kernel.
+    /// The same handler for an inlined kernel, whose messages are numbered from `first_message`.
     pub fn numbering_from(self, first_message: u32) -> Self {
         Self { first_message, ..self }
     }

@@ -24,7 +24,8 @@ use crate::{
 const GROUP: usize = 4;
 /// The deepest branches that such a compiler gets. llvmpipe has room for 80, and adds some itself.
 pub const MOST_BRANCHES: usize = 72;
-/// A kernel is left as it is up to here. The estimate can be too low.
+/// A kernel whose branches nest no deeper than this is left as it is. That is far below the limit,
+/// because the estimate can be too low.
 const FEW_BRANCHES: usize = 24;
 
 /// Where a jump or `return` goes. `None` is the kernel's end.
@@ -61,7 +62,8 @@ pub fn branch_depth(body: &[Stmt]) -> usize {
     deepest
 }
 
-/// One round, which leaves a quarter of the exits in a row. All faults are jumps by now.
+/// One round of the pass, which leaves a quarter of the exits in each row. Faults must have become
+/// jumps already.
 pub fn flatten(kernel: &Kernel) -> Option<Kernel> {
     let mut groups = Groups { found: false };
     let flat = (branch_depth(&kernel.body) > FEW_BRANCHES).then(|| rewrite(kernel, &mut groups));

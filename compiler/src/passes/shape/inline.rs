@@ -16,8 +16,9 @@ struct Inlining<'f> {
     change: Change<'f>,
 }
 
-/// Gives the first of the values that `kernel` returns, which have these types. Its faults go to
-/// `handler`, if there is one. `change` sees each statement first, and says whether it has written it.
+/// Copies `kernel` into `ir`, and gives as many of its results as there are `types`. Its faults go
+/// to `handler`, if there is one. `change` sees each statement first, and returns true if it has
+/// written that itself.
 pub fn inline(
     ir: &mut Builder,
     kernel: &Kernel,
@@ -69,7 +70,8 @@ pub struct Callable<'a> {
 }
 
 impl Callable<'_> {
-    /// Each of `arguments` has the scalars at these byte `offsets` of its type.
+    /// Inlines a call. Each of the `arguments` lists the scalars that lie at these byte `offsets`
+    /// of its type.
     pub(super) fn call(
         self,
         ir: &mut Builder,

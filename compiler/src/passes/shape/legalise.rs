@@ -23,9 +23,9 @@ struct Legaliser {
     target: Target,
     /// The threads of a block along the driver's axes, if the code may rely on them.
     block: Option<[usize; 3]>,
-    /// Where a barrier counts, once one has.
+    /// The offset in the workspace of the counter for counting barriers, once one needs it.
     count: Option<usize>,
-    /// Where lanes leave their values, once a shuffle has.
+    /// The offset of the memory through which lanes shuffle, likewise.
     lanes: Option<usize>,
 }
 
@@ -74,7 +74,8 @@ impl Legaliser {
             }
             Op::Atomic { op, access, value, .. } => atomic(ir, self.target, op, access, value),
             Op::Shuffle { value, .. } if warp_size == 1 => Some(value),
-            // A driver's broadcast is quick at any size.
+            // A constant lane makes this a broadcast, which the driver does quickly at any size of
+            // warp.
             Op::Shuffle { value, lane: lane @ Operand::Temp(_), origin } => {
                 self.shuffle_in_memory(ir, value, lane, origin)
             }
@@ -97,7 +98,8 @@ impl Legaliser {
         let (bytes, size) = (self.target.shuffle_bytes(self.block?)?, self.target.warp_size);
         let start = Operand::size(*self.lanes.get_or_insert_with(|| ir.workspace(bytes)));
         let own = ir.rank(Native::Thread, Native::Threads);
-        // A thread that `phases` takes along may name any lane.
+        // Keep the lane within the warp. A thread that is only being taken along by `phases` may
+        // name any.
         let (first, lane) =
             (ir.by(BinaryOp::And, own, !(size - 1)), ir.by(BinaryOp::And, lane, size - 1));
         let [own, other] = [own, ir.binary(BinaryOp::Or, first, lane)].map(|rank| {
@@ -132,7 +134,8 @@ impl Legaliser {
     }
 }
 
-/// Rust saturates, and gives zero for NaN. Both limits are zero or powers of two, and so exact.
+/// A cast from a float as Rust does it: it saturates, and gives 0 for NaN. The limits that it
+/// compares with are 0 or powers of two, and so are exact as floats.
 pub fn saturated(ir: &mut Builder, value: Operand, ty: Type) -> Operand {
     let (least, greatest) = ty.limits();
     let [low, high] = [least, greatest + 1].map(|limit| Operand::float(value.ty(), limit as f64));
@@ -150,7 +153,8 @@ pub fn saturated(ir: &mut Builder, value: Operand, ty: Type) -> Operand {
     ir.select(is_high, Operand::integer(ty, greatest), raised)
 }
 
-/// Equal numbers differ only in a zero's sign, so an operation on their bits chooses between them.
+/// A minimum or maximum that takes -0 to be less than +0. Equal operands can differ only in that
+/// sign, so `or` or `and` of their bits chooses between them.
 fn with_ordered_zeros(
     ir: &mut Builder,
     function: MathFn,
@@ -184,8 +188,8 @@ fn by_way_of_32_bits(ir: &mut Builder, ty: Type, op: &Op) -> Option<Operand> {
     Some(ir.cast(hidden, ty))
 }
 
-/// Calls a function of one argument only where that is not its own result: a NaN, or for rounding
-/// a number too large to have a fraction.
+/// Guards a function of one argument, so that it is not called where the argument is its own
+/// result. That is a NaN, or for rounding a number too large to have a fraction.
 fn guarded(ir: &mut Builder, function: MathFn, arguments: &[Operand]) -> Option<Operand> {
     let &[value] = arguments else { return None };
     let ty = value.ty();

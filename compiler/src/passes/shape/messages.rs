@@ -84,7 +84,7 @@ impl Room {
         let start = add(ir, journal::ASKED, with_header);
         require(ir, BinaryOp::Lt, start, journal::WORDS);
 
-        // The host knows from its header that an entry did not fit.
+        // Write the header even if the entry does not fit, since that is how the host finds out.
         let first = ir.by(BinaryOp::Add, start, journal::FIRST);
         let header = ir.by(BinaryOp::Shl, words, 32);
         let header = ir.by(BinaryOp::Or, header, message as usize);

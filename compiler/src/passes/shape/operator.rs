@@ -41,7 +41,8 @@ impl Operator<'_> {
         Total(scalars.map(|value| ir.scalar(Operand::Constant(value))).collect())
     }
 
-    /// After a fault it gives the identity, and the thread goes on to meet its barriers.
+    /// Inlines one call of the operator. After a fault it gives the identity, so that the thread
+    /// can go on to meet its barriers.
     pub(super) fn combine(&self, ir: &mut Builder, a: &[Operand], b: &[Operand]) -> Vec<Operand> {
         let offsets = Vec::from_iter(self.combiner.scalars.iter().map(|scalar| scalar.0));
         let total = self.identity(ir);
@@ -53,7 +54,8 @@ impl Operator<'_> {
         total.read(ir)
     }
 
-    /// Combines `values`, which are a power of two, in pairs. Only the first `len` count, if given.
+    /// Combines `values` as a binary tree. Their number is a power of two, but with a `len` only
+    /// the first so many count.
     pub(super) fn tree(
         &self,
         ir: &mut Builder,

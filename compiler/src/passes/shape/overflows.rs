@@ -29,7 +29,7 @@ pub fn overflows(kernel: &Kernel) -> Option<Kernel> {
     })
 }
 
-/// If one operand is a constant: the other, and its least and greatest value that does not overflow.
+/// If one operand is a constant, gives the other and the range in which it causes no overflow.
 fn safe_range(op: BinaryOp, left: Operand, right: Operand) -> Option<(Operand, [i128; 2])> {
     use BinaryOp::*;
     let (least, greatest) = left.ty().limits();
@@ -67,7 +67,8 @@ fn of_variables(to: &mut Rewriter, op: BinaryOp, left: Operand, right: Operand) 
         (Add, false) => to.binary(Lt, wrapped, left),
         (Sub, false) => to.binary(Lt, left, right),
         (Add | Sub, true) => {
-            // The result has lost the left's sign, though the right led away from zero.
+            // It overflows if the right operand leads away from zero, and yet the result's sign
+            // differs from the left's.
             let turned = to.binary(Xor, wrapped, left);
             let away = to.binary(Xor, right, if op == Add { wrapped } else { left });
             let both = to.and(turned, away);

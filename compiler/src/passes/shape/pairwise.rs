@@ -11,7 +11,8 @@ use crate::{
     types::Type,
 };
 
-/// Larger groups need fewer barriers, but more copies of the operator.
+/// How many neighbours a thread combines in one step. Larger groups need fewer barriers, but more
+/// copies of the operator.
 const GROUP: usize = 8;
 const GROUP_STATEMENTS: usize = 64;
 
@@ -33,7 +34,7 @@ pub(super) struct Pairwise<'a> {
 }
 
 impl<'a> Pairwise<'a> {
-    /// Leaves are counted in `ty`.
+    /// `ty` is the type of the indices of leaves.
     pub fn new(ir: &mut Builder, operator: Operator<'a>, ty: Type, is_alone: bool) -> Self {
         let combiner = operator.combiner;
         let group = if combiner.statements() <= GROUP_STATEMENTS { GROUP } else { 2 };
@@ -102,8 +103,9 @@ impl<'a> Pairwise<'a> {
         ir.when(is_first, body);
     }
 
-    /// Gives the total of the first `len` leaves to `then`, in the first thread. No other writes the
-    /// first slot of a list before the next barrier, so the next round need not wait for that.
+    /// Combines the first `len` leaves, and runs `then` with their total in the first thread. No
+    /// other thread writes the first slot of a list before the next barrier, so the next round can
+    /// start without waiting for `then`.
     pub fn combine(
         &self,
         ir: &mut Builder,
@@ -127,7 +129,8 @@ impl<'a> Pairwise<'a> {
         });
     }
 
-    /// Gives the length of the new list.
+    /// Combines each group of the list at `from` into the list at `to`, and gives the length of
+    /// that.
     fn step(&self, ir: &mut Builder, len: Operand, [from, to]: [Operand; 2]) -> Operand {
         let combine = |ir: &mut Builder, number, len: Option<Operand>| {
             let before = ir.no_wrap(Mul, number, self.constant(self.pitch));

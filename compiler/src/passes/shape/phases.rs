@@ -31,15 +31,15 @@ use crate::{
     types::Type,
 };
 
-/// The `skip` of a thread that goes to the kernel's end. Those of branches count down from it, and
-/// those of labels up from 1.
+/// The `skip` of a thread that goes to the kernel's end. The codes for the ends of branches count
+/// down from this, and those for labels count up from 1.
 const ENDED: u32 = u32::MAX;
 
 fn code(number: u32) -> Operand {
     Operand::integer(Type::U32, number.into())
 }
 
-/// The line of a warp operation in `body`, unless that has a barrier too.
+/// If `body` has warp operations and no barrier, the source line of one of them.
 fn only_warps_meet(body: &[Stmt]) -> Option<Origin> {
     let (mut found, mut has_barrier) = (None, false);
     walk(body, &mut |stmt| match *stmt {
@@ -54,7 +54,7 @@ fn only_warps_meet(body: &[Stmt]) -> Option<Origin> {
 
 struct Phases<'a> {
     definitions: Definitions<'a>,
-    /// What every thread must reach.
+    /// Tells the statements that every thread must reach: barriers, and perhaps warp operations.
     is_meeting: fn(&Stmt) -> bool,
     skip: Operand,
     /// The number of the next statement.
@@ -63,7 +63,8 @@ struct Phases<'a> {
     branches: u32,
     /// For each block or loop that holds a barrier, where a jump leaves its values.
     targets: DenseMap<Label, Vec<Local>>,
-    /// Set once a thread of the block has faulted, if a loop must know.
+    /// A flag in the workspace that is set once a thread of the block has faulted. It exists only
+    /// if a loop has to know.
     flag: Option<Access>,
 }
 
@@ -108,7 +109,7 @@ impl<'a> Phases<'a> {
         ir.binary(BinaryOp::Eq, self.skip, code(target))
     }
 
-    /// A thread that was skipping to `target` is there.
+    /// Lets a thread that was skipping to `target` run again.
     fn arrive(&mut self, ir: &mut Builder, target: u32) {
         let is_here = self.is_skipping_to(ir, target);
         self.skip = ir.select(is_here, code(0), self.skip);
@@ -178,7 +179,8 @@ impl<'a> Phases<'a> {
                 self.arrive(to, block.label.0 + 1);
             }
             Stmt::Loop(own) => self.repeat(to, own),
-            // Either the whole warp is skipping, or the launch has failed.
+            // A warp operation can run as it is. A lane skips it only together with its whole warp,
+            // or after a fault.
             _ if stmt.is_warp_operation() => to.statement(&mut Plain, stmt),
             _ => {
                 let (mut barrier, is_active) = (to.mapped(stmt), self.is_skipping_to(to, 0));

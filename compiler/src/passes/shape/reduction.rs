@@ -40,7 +40,8 @@ struct Reduction<'a> {
     elements: Elements<'a>,
     operator: Operator<'a>,
     workspace: Pairwise<'a>,
-    /// How many values this pass combines, and how many of them are totals of the first: none or all.
+    /// How many values this pass combines. `partials` is the same number in the second pass, and 0
+    /// in the first.
     count: Operand,
     partials: Operand,
 }
@@ -88,8 +89,8 @@ impl Reduction<'_> {
         self.elements.constant(value)
     }
 
-    /// Leaves the total of this block's run with its first thread. `fill` gets the first leaf of a
-    /// round and how many it has.
+    /// Combines this block's run, and leaves the `total` with its first thread. `fill` stores the
+    /// leaves of one round, given the first and their number.
     fn rounds(
         &self,
         ir: &mut Builder,
@@ -203,7 +204,8 @@ impl Reduction<'_> {
         ir.no_wrap(Mul, leaf, self.constant(self.lanes()))
     }
 
-    /// Sets those of `lanes` that the tile at `position` has.
+    /// Runs the kernel on the tile at `position`, and puts each index's result in its own one of
+    /// `lanes`. At the end of the launch some keep the identity.
     fn results(&self, ir: &mut Builder, position: Operand, lanes: &[Total], handler: Handler) {
         let (first, types) = (self.elements.index_at(ir, position), self.operator.types());
         self.elements.each_tile(ir, first, &mut |ir, tile| {
@@ -230,7 +232,8 @@ impl Reduction<'_> {
             && statements * combiner.round() / Combiner::BLOCK_THREADS <= STRAIGHT_STATEMENTS
     }
 
-    /// Whether a round has all its results, and the block its usual size.
+    /// Whether this is a full round of the first pass in a block of the usual size, which is what
+    /// `fill_whole` needs.
     fn is_whole(&self, ir: &mut Builder, first: Operand, len: Operand) -> Operand {
         let end = self.position(ir, first, len);
         let conditions = [

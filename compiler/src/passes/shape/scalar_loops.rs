@@ -27,7 +27,7 @@ type Loops = u64;
 
 #[derive(Default)]
 struct Sums {
-    /// The loops whose rounds a value is known to follow.
+    /// For each value, the loops whose rounds are known to change it.
     follows: DenseMap<Temp, Loops>,
 }
 
@@ -36,7 +36,8 @@ impl Sums {
         operand.temp().and_then(|temp| self.follows.get(temp)).map_or(0, |&loops| loops)
     }
 
-    /// Gives the loops in which every float that `body` writes goes to a new place in each round.
+    /// Marks the loops in `body`. Returns the enclosing loops in which every float that `body`
+    /// stores goes to a new address in each round.
     fn mark(&mut self, body: &mut [Stmt], depth: u32) -> Loops {
         let mut moving = Loops::MAX;
         for stmt in body {

@@ -37,7 +37,7 @@ pub fn subnormals(kernel: &Kernel, routines: Routines) -> Kernel {
     })
 }
 
-/// `op` takes `f32`.
+/// The replacement for an operation on `f32`, or `None` if it needs none.
 fn replace(ir: &mut Builder, routines: Routines, ty: Type, op: &Op) -> Option<Operand> {
     use {BinaryOp::*, MathFn::*};
     Some(match *op {
@@ -104,7 +104,8 @@ fn raised(ir: &mut Builder, is_tiny: Operand, value: Operand) -> Operand {
     ir.select(is_subnormal, normal, value)
 }
 
-/// Flushing keeps the order unless both are tiny.
+/// Compares two `f32`. Flushing can change the result only if both are tiny, so only then are they
+/// raised.
 fn compare(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Operand {
     let [first, second] = [left, right].map(|own| is_tiny(ir, own));
     let are_tiny = ir.and(first, second);

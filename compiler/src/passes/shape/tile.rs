@@ -58,13 +58,14 @@ pub fn at_one_index(
 struct Lanes {
     param: u16,
     field: Field,
-    /// That of the first element's.
+    /// The access to this field in the row's first element.
     access: Access,
     locals: Vec<Local>,
 }
 
 impl Tile<'_> {
-    /// `each` gets the first values that the kernel returns for an index, which have these types.
+    /// Runs the kernel at each index of the tile. `each` gets the results for one index, as many as
+    /// there are `types`.
     pub fn run(
         self,
         ir: &mut Builder,
@@ -198,7 +199,7 @@ impl Tile<'_> {
         }
     }
 
-    /// Writes a statement that depends on the index, and says whether this is one.
+    /// If `stmt` depends on the index, writes it for this `index` and returns true.
     fn at_index(
         &self,
         to: &mut Rewriter,

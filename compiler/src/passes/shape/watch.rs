@@ -18,11 +18,12 @@ use crate::{
 /// How many rounds pass between two looks at the record.
 const ROUNDS: usize = 1 << 14;
 
-/// `kernel` is pinned, and some thread of its launch can fault.
+/// Call this after `pin`, and only if some thread of the launch can fault.
 pub fn watch(kernel: &Kernel) -> Option<Kernel> {
     let hears_others = |stmt: &Stmt| match stmt {
         Stmt::Let { op: Op::Load { access }, .. } => access.sharing == Sharing::Volatile,
-        // A lane that has faulted gives its warp any value, and no vote.
+        // A warp operation counts too, since a lane that has faulted gives its warp any value and
+        // no vote.
         _ => stmt.is_collective() || matches!(stmt, Stmt::Let { op: Op::Atomic { .. }, .. }),
     };
     let may_wait = |stmt: &Stmt| matches!(stmt, Stmt::Loop(own) if own.kind.may_wait);
