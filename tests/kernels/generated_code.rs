@@ -177,13 +177,44 @@ fn scalar_code_prefetches_along_a_loop() -> Result<()> {
     Queue::blocking(&dev)?.for_each(add_rows::bind(&mut totals, &ends_there, &there))?;
     let expected = ends.windows(2).map(|row| terms[row[0]..row[1]].iter().sum::<u64>());
     assert!(totals.to_vec()?.into_iter().eq(expected));
-    let codes = codes(env::var_os("GUANACO_DUMP").unwrap().as_ref(), "add_rows-scalar-prefetch");
+    assert_prefetches("add_rows-scalar-prefetch");
+    Ok(())
+}
+
+#[kernel]
+fn count_up(t: Thread<1>, out: Cells<u64>) {
+    let [i] = t.global_idx();
+    out[i].set(i as u64);
+}
+
+/// The prefetches reach past the end of `out`, where a store would touch the guard page.
+#[test]
+fn a_block_kernel_prefetches_for_its_stores() -> Result<()> {
+    const LEN: usize = 3 << 20;
+    if !is_child() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut test = child("generated_code::a_block_kernel_prefetches_for_its_stores");
+        test.envs([("GUANACO_GANG", "1"), ("GUANACO_GUARD", "after")]);
+        passes(test.env("GUANACO_DUMP", folder.path()));
+        return Ok(());
+    }
+    let Some(dev) = generating_device() else { return Ok(()) };
+    let mut out = Buffer::zeros(&dev, LEN)?;
+    Queue::blocking(&dev)?.launch(WorkDiv::new([LEN / 64], [64]), count_up::bind(&mut out))?;
+    assert!(out.to_vec()?.into_iter().eq(0..LEN as u64));
+    let set = dev.driver().rsplit(' ').next().unwrap().to_owned();
+    assert_prefetches(&format!("count_up-{set}x1-prefetch"));
+    Ok(())
+}
+
+/// Checks the one dumped code whose name starts so.
+fn assert_prefetches(start: &str) {
+    let codes = codes(env::var_os("GUANACO_DUMP").unwrap().as_ref(), start);
     assert_eq!(codes.len(), 1);
     if cfg!(target_arch = "x86_64") {
         const PREFETCH: [u8; 2] = [0x0f, 0x18];
         assert!(codes[0].windows(2).any(|bytes| bytes == PREFETCH));
     }
-    Ok(())
 }
 
 #[cfg(target_os = "linux")]

@@ -336,6 +336,7 @@ impl Gang<'_> {
             }
             return;
         }
+        self.prefetch_store(access, &records);
         let fields = Vec::from_iter(values.iter().map(|&value| self.vectors(value)));
         let place = &records.place;
         if place.index.is_none() && place.stride == ty.bytes() as i64 && values.len() == 1 {
@@ -402,7 +403,7 @@ impl Gang<'_> {
             return;
         }
         let fills_lines = ty.bits() >= 32 && (self.lanes() * ty.bytes()).is_multiple_of(LINE_BYTES);
-        if !(self.streams && fills_lines && self.is_only_written(access)) {
+        if !(fills_lines && self.may_stream(access)) {
             write(self, Op::Store);
             return;
         }
@@ -411,9 +412,11 @@ impl Gang<'_> {
         self.unless(skew, &mut |this| write(this, Op::Stream), &mut |this| write(this, Op::Store));
     }
 
-    fn is_only_written(&self, access: Access) -> bool {
+    /// Whether the plan has streaming stores, and this store is to an output that is only written.
+    pub(super) fn may_stream(&self, access: Access) -> bool {
         let Space::Parameter(number) = access.space else { return false };
-        access.sharing != Sharing::Volatile
+        self.streams
+            && access.sharing != Sharing::Volatile
             && !matches!(self.context.signature.param(number).kind, Parameter::Shared(..))
             && self.context.outputs.contains(&number)
     }

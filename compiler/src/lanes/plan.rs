@@ -127,11 +127,13 @@ impl Task {
     }
 
     /// Whether it may walk straight through more memory than a core's caches hold. Vectors do that in
-    /// a kernel without loops, and scalar code in a kernel's loops.
+    /// a block kernel or one without loops, and scalar code in an element kernel's loops.
     fn may_prefetch(&self, program: &Program, machine: Machine) -> bool {
         self.traffic > Traffic::Cached
-            && self.proved.inner.usage.has_loop == machine.is_scalar
-            && !program.signature.is_block_kernel()
+            && match program.signature.is_block_kernel() {
+                true => !machine.is_scalar,
+                false => self.proved.inner.usage.has_loop == machine.is_scalar,
+            }
     }
 
     fn may_stream(&self) -> bool {
@@ -143,7 +145,7 @@ impl Task {
         compiling(program.name, self.stack(program), || {
             let (form, machine) = (self.proved.inner, Machine::vectors(self.set));
             let prefetches = self.may_prefetch(program, machine);
-            let streams = prefetches && self.may_stream();
+            let streams = prefetches && self.may_stream() && !program.signature.is_block_kernel();
             let scalar = Plan {
                 machine: Machine::scalar(self.set),
                 vectors: 1,

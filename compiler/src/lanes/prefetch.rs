@@ -1,7 +1,10 @@
-//! Asks for memory some time before it is loaded, since a CPU's own prefetching stops at each page.
+//! Asks for memory some time before it is used, since a CPU's own prefetching stops at each page.
 //!
-//! There are two ways to walk through an array. Vector code does so from one gang to the next. Scalar
-//! code does so in a loop of the kernel's own, as over the entries of a sparse row.
+//! An element kernel has two ways to walk through an array. Vector code does so from one gang to the
+//! next. Scalar code does so in a loop of the kernel's own, as over the entries of a sparse row.
+//!
+//! A block kernel often writes a tile, which is more rows at once than a CPU can follow. Its loads of
+//! those overlap by themselves, but each store waits in turn for its cache line.
 
 use super::{
     Gang,
@@ -16,6 +19,8 @@ use crate::{
 
 /// How far ahead of a load its memory is asked for.
 const LEAD_BYTES: isize = 2048;
+/// The same for a block's store. The rows of a tile are short, and a longer lead would overshoot them.
+const STORE_LEAD_BYTES: isize = 256;
 /// A loop that moves further in a round probably skips lines, as down a column.
 const MOST_ROUND_BYTES: i128 = 256;
 /// An address that takes more operations to compute is not worth following.
@@ -36,8 +41,26 @@ impl Gang<'_> {
             true => self.bytes_of_round(access),
             false => self.bytes_of_gang(records),
         };
-        let Some(bytes) = bytes else { return };
-        let ahead = records.place.address(self.code, true).moved(LEAD_BYTES);
+        if let Some(bytes) = bytes {
+            self.ask_for(records, LEAD_BYTES, bytes);
+        }
+    }
+
+    /// Prefetches for a block kernel's store, if the plan asks for that and the lanes' records lie
+    /// side by side.
+    pub(super) fn prefetch_store(&mut self, access: Access, records: &Records) {
+        let Records { place, ty, fields, is_padded } = records;
+        let bytes = fields * ty.bytes();
+        let is_wanted = self.context.plan.prefetches && self.context.signature.is_block_kernel();
+        let is_walk = place.index.is_none() && place.stride == bytes as i64 && bytes <= LINE_BYTES;
+        // A streaming store would only evict the line again.
+        if is_wanted && is_walk && !is_padded && !self.may_stream(access) {
+            self.ask_for(records, STORE_LEAD_BYTES, self.lanes() * bytes);
+        }
+    }
+
+    fn ask_for(&mut self, records: &Records, lead: isize, bytes: usize) {
+        let ahead = records.place.address(self.code, true).moved(lead);
         for line in (0..bytes).step_by(LINE_BYTES) {
             self.code.write(Op::Prefetch, Type::U8, &[], ahead.moved(line as isize));
         }
