@@ -206,6 +206,49 @@ fn records_go_every_way_on_cpu_rayon() -> Result<()> {
     })
 }
 
+#[kernel]
+fn halve<T: Element, const N: usize>(
+    Idx([i]): Idx,
+    window: &mut [T; N],
+    fine: &[T],
+    gaps: &[usize],
+) {
+    if !(i + 1).is_multiple_of(gaps[0]) {
+        let own = &fine[2 * i..2 * i + N];
+        *window = from_fn(|at| own[at]);
+    }
+}
+
+/// The last window ends with the buffer. A long launch has its bounds proved, and a short one has not.
+#[test]
+fn windows_overlap_on_cpu_rayon() -> Result<()> {
+    fn check<T: Element + PartialEq + Debug, const N: usize>(
+        dev: &Device<CpuRayon>,
+        value: fn(u64) -> T,
+    ) -> Result<()> {
+        for (len, gaps) in [(203, 97), (1 << 16, 97), (1 << 16, usize::MAX)] {
+            let fine = Vec::from_iter((0..2 * (len - 1) + N).map(noise).map(value));
+            let mut windows = vec![[value(0); N]; len];
+            let mut there = Buffer::from_slice(dev, &windows)?;
+            let given = (Buffer::from_slice(dev, &fine)?, Buffer::from_slice(dev, &[gaps])?);
+            Queue::blocking(dev)?.for_each(halve::bind(&mut there, &given.0, &given.1))?;
+            for (i, window) in windows.iter_mut().enumerate() {
+                halve(Idx([i]), window, &fine, &[gaps]);
+            }
+            assert!(there.to_vec()? == windows, "{N} of {}", std::any::type_name::<T>());
+        }
+        Ok(())
+    }
+    on_cpu_rayon(|dev| {
+        check::<_, 3>(dev, |bits| bits as u8)?;
+        check::<_, 3>(dev, |bits| bits as i16)?;
+        check::<_, 3>(dev, |bits| bits as f32)?;
+        check::<_, 4>(dev, |bits| bits as u32)?;
+        check::<_, 3>(dev, |bits| bits as f64)?;
+        check::<_, 7>(dev, |bits| bits)
+    })
+}
+
 #[test]
 fn shared_memory_goes_every_way_on_cpu_rayon() -> Result<()> {
     on_cpu_rayon(|dev| {

@@ -7,6 +7,7 @@
 //! | Mostly side by side | Those, after a test |
 //! | Those of neighbours, with some bits flipped | Whole vectors, each shuffled |
 //! | A short stride apart | Whole vectors, and shuffles. A store leaves the gaps by a mask |
+//! | Two values apart, and overlapping | Those, for each pair of fields |
 //! | Any, of 16 bytes or more | A block for each lane, transposed |
 //! | Any | A gather, or one scalar for each lane |
 
@@ -188,6 +189,9 @@ impl Gang<'_> {
             };
             return (0..fields).map(field).collect();
         }
+        if place.index.is_none() && place.stride == 2 * bytes && fields > 2 {
+            return self.load_windows(records);
+        }
         let is_short = place.index.is_none()
             && place.stride % bytes == 0
             && (fields as i64 * bytes..=LONGEST_SHUFFLED_STRIDE * bytes)
@@ -206,6 +210,20 @@ impl Gang<'_> {
             _ => self.gather(records),
         };
         parts.into_iter().map(Held::Vectors).collect()
+    }
+
+    /// Loads records that start two values apart and overlap, as the windows of a stencil that halves a
+    /// grid do. Each pair of their fields lies side by side with the next lane's.
+    fn load_windows(&mut self, records: &Records) -> Vec<Held> {
+        let mut all = Vec::new();
+        while all.len() < records.fields {
+            // An odd last field shares the one before, so that nothing past the record is read.
+            let first = all.len().min(records.fields - 2);
+            let place = records.place.clone().moved((first * records.ty.bytes()) as i64);
+            all.truncate(first);
+            all.extend(self.load_records(&Records { place, fields: 2, ..*records }));
+        }
+        all
     }
 
     /// The bytes of memory that one vector of this type is loaded from.
