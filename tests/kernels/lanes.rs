@@ -517,6 +517,26 @@ fn streams_fill_each_row_on_cpu_rayon() -> Result<()> {
     })
 }
 
+#[kernel]
+fn stamp_records(Idx([y, x]): Idx<2>, wide: &mut [u64; 2], narrow: &mut [u32; 3]) {
+    (*wide, *narrow) = ([y, x].map(|own| own as u64), [x, y, x + y].map(|own| own as u32));
+}
+
+#[test]
+fn streams_of_records_fill_each_row_on_cpu_rayon() -> Result<()> {
+    on_cpu_rayon(|dev| {
+        let extent = [301, 4001];
+        let (mut wide, mut narrow) = (Buffer::zeros(dev, extent)?, Buffer::zeros(dev, extent)?);
+        Queue::blocking(dev)?.for_each(stamp_records::bind(&mut wide, &mut narrow))?;
+        for (at, actual) in wide.to_vec()?.into_iter().zip(narrow.to_vec()?).enumerate() {
+            let mut expected = ([0; 2], [0; 3]);
+            stamp_records(Idx::unflatten(at, extent), &mut expected.0, &mut expected.1);
+            assert!(actual == expected, "{actual:?} at {at}");
+        }
+        Ok(())
+    })
+}
+
 /// Any other device would build a kernel for each of these shapes.
 fn shapes<A: Acc, T>(all: &[T]) -> &[T] {
     if A::NAME == CpuRayon::NAME { all } else { &all[..1] }

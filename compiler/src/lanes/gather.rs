@@ -6,12 +6,12 @@ use super::{
     frame,
     gang::lane_type,
     mask::{Mask, mask_type},
-    memory::Records,
+    memory::{LINE_BYTES, Records},
     sum::{Index, Sum},
 };
 use crate::{
     analysis::Shape,
-    ir::{self, BinaryOp},
+    ir::{self, Access, BinaryOp},
     machine::{Address, BLOCK_BYTES, Class, Condition, Op, Value},
     types::Type,
 };
@@ -296,15 +296,21 @@ impl Gang<'_> {
         self.code.op(op, lane_type(ty), &[operands, &[value]].concat())
     }
 
-    pub(super) fn scatter(&mut self, records: &Records, fields: &[Parts]) {
+    pub(super) fn scatter(&mut self, records: &Records, fields: &[Parts], access: Access) {
         let Records { ref place, ty, .. } = *records;
-        let (bytes, blocks) = (ty.bytes() as isize, Self::blocks(records));
+        let bytes = ty.bytes() as isize;
         let gap = place.stride - fields.len() as i64 * bytes as i64;
         let can_skip = bytes >= 4
             && self.code.machine.masks_stores_cheaply()
             && place.stride % bytes as i64 == 0
             && (0..=LONGEST_GAP * bytes as i64).contains(&gap);
         let is_near = place.index.is_none() && (can_skip || gap == 0 && fields.len() <= 4);
+        // Two shuffles turn pairs into whole lines, where blocks would take four stores for each.
+        let is_zipped = is_near
+            && gap == 0
+            && fields.len() == 2
+            && self.code.machine.vector_bytes() == LINE_BYTES;
+        let blocks = Self::blocks(records).filter(|_| !is_zipped);
         if blocks.is_none() && !is_near {
             let Some((first, operands)) = self.native(Op::Scatter, records) else {
                 return self.store_each(records, fields);
@@ -324,7 +330,7 @@ impl Gang<'_> {
         let whole = &mut |this: &mut Self| {
             match &blocks {
                 Some(blocks) => this.store_blocks(records, fields, blocks),
-                None => this.store_near(records, fields),
+                None => this.store_near(records, fields, access),
             }
             Parts::new()
         };
@@ -359,7 +365,8 @@ impl Gang<'_> {
     }
 
     /// Stores records that follow each other closely, by shuffling their fields into whole vectors.
-    fn store_near(&mut self, &Records { ref place, ty, .. }: &Records, fields: &[Parts]) {
+    fn store_near(&mut self, records: &Records, fields: &[Parts], access: Access) {
+        let (&Records { ref place, ty, .. }, mut whole) = (records, Parts::new());
         let (words, first) = (self.code.machine.lanes(), place.address(self.code, true));
         // A word here is a lane of 32 bits. A narrower value takes a whole one, and `unit` is its
         // size in memory.
@@ -379,14 +386,17 @@ impl Gang<'_> {
                     }
                 };
                 let value = self.code.rearranged(&sources, &from);
-                let at = first.moved((unit * (part * each * stride + start)) as isize);
                 if stride == record {
-                    self.code.store(ty, value, at);
+                    whole.push(value);
                 } else {
+                    let at = first.moved((unit * (part * each * stride + start)) as isize);
                     let mask = self.code.constant_mask(&is_own);
                     self.code.write(Op::StoreMasked, Type::U32, &[value, mask], at);
                 }
             }
+        }
+        if stride == record {
+            self.store_whole(records, &whole, access);
         }
     }
 

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     analysis::Shape,
     ir::{self, Access, BinaryOp, Operand, Sharing, Space, Table},
-    machine::{Assembly, Class, Condition, Op, Value},
+    machine::{Address, Assembly, Class, Condition, Op, Value},
     types::{Parameter, Type},
 };
 
@@ -277,10 +277,7 @@ impl Gang<'_> {
     }
 
     fn load_dense(&mut self, records: &Records) -> Parts {
-        let (ty, first) = (records.ty, records.place.address(self.code, true));
-        let addresses = Vec::from_iter(
-            (0..self.parts(ty)).map(|at| first.moved((at * self.part_bytes(ty)) as isize)),
-        );
+        let (ty, addresses) = (records.ty, self.part_addresses(records, self.parts(records.ty)));
         let whole = &mut |this: &mut Self| {
             addresses.iter().map(|&at| this.code.load_vector(ty, at)).collect()
         };
@@ -361,13 +358,13 @@ impl Gang<'_> {
             return self.store_dense(&records, &fields[0], access);
         }
         if !self.is_mostly_dense(access, &records) {
-            return self.scatter(&records, &fields);
+            return self.scatter(&records, &fields, access);
         }
         let (dense, is_scattered) = self.as_dense(&records);
         self.store_unless(
             is_scattered,
             &mut |this| this.store_dense(&dense, &fields[0], access),
-            &mut |this| this.scatter(&records, &fields),
+            &mut |this| this.scatter(&records, &fields, access),
         );
     }
 
@@ -380,54 +377,59 @@ impl Gang<'_> {
     }
 
     fn store_dense(&mut self, records: &Records, parts: &[Value], access: Access) {
-        let (ty, first, machine) =
-            (records.ty, records.place.address(self.code, true), self.code.machine);
-        let addresses = Vec::from_iter(
-            (0..parts.len()).map(|at| first.moved((at * self.part_bytes(ty)) as isize)),
-        );
+        let (ty, machine) = (records.ty, self.code.machine);
         let mut parts = Parts::from_iter(parts.iter().map(|&own| self.low_bits(ty, own)));
-        let mut active = self.active.clone();
+        let Some(active) = self.active.clone() else {
+            return self.store_whole(records, &parts, access);
+        };
         let can_mask = machine.has(Op::StoreMasked, ty, Class::Vector);
         let is_cheap = can_mask && machine.masks_stores_cheaply();
         // No other OS thread uses the frame, so inactive lanes may store back what was there.
-        if let Some(mask) = active.take_if(|_| records.is_padded && !is_cheap && ty.bits() >= 32) {
+        if records.is_padded && !is_cheap && ty.bits() >= 32 {
             let old = self.load_dense(records);
-            parts = self.blend(ty, &mask, &parts, &old);
+            parts = self.blend(ty, &active, &parts, &old);
+            return self.store_whole(records, &parts, access);
         }
-        let write = |this: &mut Self, op| {
-            parts
-                .iter()
-                .zip(&addresses)
-                .for_each(|(&own, &at)| this.code.write(op, ty, &[own], at));
-            Parts::new()
-        };
+        let addresses = self.part_addresses(records, parts.len());
         let masked = &mut |this: &mut Self| {
-            match active.as_ref().filter(|_| can_mask) {
-                Some(active) => {
-                    for (at, mask) in this.mask_parts(active, ty).into_iter().enumerate() {
-                        this.code.write(Op::StoreMasked, ty, &[parts[at], mask], addresses[at]);
-                    }
+            if can_mask {
+                for (at, mask) in this.mask_parts(&active, ty).into_iter().enumerate() {
+                    this.code.write(Op::StoreMasked, ty, &[parts[at], mask], addresses[at]);
                 }
-                None => this.store_each(records, std::slice::from_ref(&parts)),
+            } else {
+                this.store_each(records, std::slice::from_ref(&parts));
             }
             Parts::new()
         };
-        if active.is_some() {
-            _ = if is_cheap {
-                masked(self)
-            } else {
-                self.by_activity(&mut |this| write(this, Op::Store), masked)
-            };
-            return;
-        }
-        let fills_lines = ty.bits() >= 32 && (self.lanes() * ty.bytes()).is_multiple_of(LINE_BYTES);
+        let whole = &mut |this: &mut Self| this.write_parts(Op::Store, ty, &parts, &addresses);
+        _ = if is_cheap { masked(self) } else { self.by_activity(whole, masked) };
+    }
+
+    /// Stores these vectors side by side, from the first lane's place on and with no mask.
+    pub(super) fn store_whole(&mut self, records: &Records, parts: &[Value], access: Access) {
+        let (ty, addresses) = (records.ty, self.part_addresses(records, parts.len()));
+        let plain = &mut |this: &mut Self| this.write_parts(Op::Store, ty, parts, &addresses);
+        let fills_lines =
+            ty.bits() >= 32 && (parts.len() * self.part_bytes(ty)).is_multiple_of(LINE_BYTES);
         if !(fills_lines && self.may_stream(access)) {
-            write(self, Op::Store);
+            plain(self);
             return;
         }
         let address = records.place.register(self.code);
         let skew = self.code.by(Op::And, Type::U32, address, LINE_BYTES as u64 - 1);
-        self.unless(skew, &mut |this| write(this, Op::Stream), &mut |this| write(this, Op::Store));
+        self.unless(skew, &mut |this| this.write_parts(Op::Stream, ty, parts, &addresses), plain);
+    }
+
+    /// The addresses of so many vectors that lie side by side, from the first lane's place on.
+    fn part_addresses(&mut self, records: &Records, count: usize) -> Vec<Address> {
+        let (first, bytes) = (records.place.address(self.code, true), self.part_bytes(records.ty));
+        (0..count).map(|at| first.moved((at * bytes) as isize)).collect()
+    }
+
+    /// Gives no values, so that it can be one way of a branch.
+    fn write_parts(&mut self, op: Op, ty: Type, parts: &[Value], addresses: &[Address]) -> Parts {
+        parts.iter().zip(addresses).for_each(|(&own, &at)| self.code.write(op, ty, &[own], at));
+        Parts::new()
     }
 
     /// Whether the plan has streaming stores, and this store is to an output that is only written.
